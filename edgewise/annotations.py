@@ -1,0 +1,57 @@
+"""What a user has drawn on an image, or approved."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from shapely import LineString
+from shapely.geometry.base import BaseGeometry
+
+Kind = Literal["object", "boundary", "background", "complete", "excluded"]
+Origin = Literal["traced", "snapped", "as_drawn", "accepted", "edited", "imported", "rejected", "proposed"]
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """One shape on one image, in (x, y) pixels with the top-left pixel's corner at (0, 0).
+
+    Attributes
+    ----------
+    geometry
+        A valid Polygon or MultiPolygon for an object, a complete or an excluded region; a LineString for
+        an open piece of boundary; either for background.
+    origin
+        "traced" is rough and still to be snapped. "rejected" is a wrong shape, which says nothing about
+        the pixels under it. "proposed" is the model's and unreviewed, so nothing is learned from it.
+        All others are finished outlines, which snapping leaves alone.
+    plane
+        The plane of a stack that it lies on; None means whichever plane the image is opened on.
+    tracing
+        The stroke as it was drawn, where `geometry` came from one.
+    zoom
+        Screen pixels per image pixel while it was drawn: a stroke made from far out is rougher.
+    band
+        How far to either side snapping searches, in pixels; None chooses from the data.
+    doubt
+        For a proposal, from 0 (surely right) to 1 (surely wrong).
+    """
+
+    geometry: BaseGeometry
+    kind: Kind = "object"
+    origin: Origin = "traced"
+    class_name: str | None = None
+    name: str | None = None
+    plane: int | None = None
+    tracing: LineString | None = None
+    zoom: float | None = None
+    band: float | None = None
+    doubt: float | None = None
+
+    @property
+    def is_outline(self) -> bool:
+        """Whether this is an object that a person stands behind."""
+        return self.kind == "object" and self.origin not in ("rejected", "proposed")
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether snapping should move this."""
+        return self.origin == "traced" and self.kind in ("object", "boundary")

@@ -1,0 +1,1 @@
+"""Large images by tile, folders of images, and clusters."""

@@ -1,0 +1,1 @@
+"""Oriented descriptors of the image round a point."""

@@ -1,0 +1,1 @@
+"""Images, annotations and the model file, on disk."""

@@ -1,0 +1,105 @@
+"""One plane of an image, read by window, with its raw values."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from edgewise.errors import InputError
+
+MAX_PROJECTION = -1
+"""The `plane` that stands for the maximum over all planes."""
+
+_STATISTICS_SIDE = 1024
+
+
+class Source(Protocol):
+    """Upright pixels with axes (plane, row, col, channel), indexed by an int and two slices."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype: ...
+    def __getitem__(self, key: tuple[int, slice, slice]) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class PixelSize:
+    x: float
+    y: float
+    unit: str
+
+
+@dataclass(frozen=True)
+class Image:
+    """An image opened on one plane. Pixels are read when they are asked for."""
+
+    source: Source
+    name: str = "image"
+    plane: int = 0
+    pixel_size: PixelSize | None = None
+    is_rgb: bool = False
+
+    @property
+    def planes(self) -> int:
+        return self.source.shape[0]
+
+    @property
+    def height(self) -> int:
+        return self.source.shape[1]
+
+    @property
+    def width(self) -> int:
+        return self.source.shape[2]
+
+    @property
+    def channels(self) -> int:
+        return self.source.shape[3]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.source.dtype
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """All raw values, (H, W, C)."""
+        return self.window(slice(None), slice(None))
+
+    def window(self, rows: slice, cols: slice) -> np.ndarray:
+        """Raw values, (h, w, C). The slices may have steps."""
+        if self.plane != MAX_PROJECTION:
+            return self.source[self.plane, rows, cols]
+        brightest = self.source[0, rows, cols]
+        for plane in range(1, self.planes):
+            brightest = np.fmax(brightest, self.source[plane, rows, cols])
+        return brightest
+
+    def at_plane(self, plane: int | None) -> "Image":
+        """The same image on another plane; None stays on this one."""
+        if plane is None or plane == self.plane:
+            return self
+        if not MAX_PROJECTION <= plane < self.planes:
+            raise InputError(f"{self.name} has no plane {plane}: its planes are 0 to {self.planes - 1}")
+        return replace(self, plane=plane)
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """Evenly spread raw values, (h, w, C) with sides of at most 1024: the basis of all statistics."""
+        every = slice(None, None, -(-max(self.shape) // _STATISTICS_SIDE))
+        return self.window(every, every)
+
+
+def as_image(image: Image | np.ndarray) -> Image:
+    """Take an (H, W) or (H, W, C) array as an image."""
+    if isinstance(image, Image):
+        return image
+    pixels = np.asarray(image)
+    if pixels.ndim not in (2, 3) or pixels.size == 0 or pixels.dtype.kind not in "buif":
+        raise InputError(f"an image must be numbers of shape (H, W) or (H, W, C), got {pixels.shape}")
+    pixels = np.atleast_3d(pixels)
+    return Image(pixels[None], is_rgb=pixels.shape[2] == 3 and pixels.dtype == np.uint8)

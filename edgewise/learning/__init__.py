@@ -1,0 +1,1 @@
+"""From outlines to a detector, and from pixels to maps."""

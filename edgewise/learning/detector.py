@@ -1,0 +1,82 @@
+"""What every learner is given, and what it gives back. All of it is at the model's working scale."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+
+from edgewise.settings import Settings
+
+
+@dataclass(frozen=True)
+class Example:
+    """A patch of a training image, and what is known about it.
+
+    Attributes
+    ----------
+    pixels : (H, W, C) ndarray of float32
+        Normalised to about 0..1.
+    labels : (H, W) ndarray of int32
+        The outlined objects. 0 is unknown, unless `background` says more.
+    background : (H, W) ndarray of bool
+        Background strokes, and whatever is not outlined in a complete region.
+    complete : (H, W) ndarray of bool
+        Where every object is outlined.
+    valid : (H, W) ndarray of bool
+        False in excluded regions and beyond the image.
+    edge_points, edge_normals : (N, 2) ndarray of float
+        True boundary as (row, col), under a pixel apart, and its unit normals, which point out of the
+        object. Open pieces are included; stretches along the edge of `valid` are not.
+    """
+
+    pixels: np.ndarray
+    labels: np.ndarray
+    background: np.ndarray
+    complete: np.ndarray
+    valid: np.ndarray
+    edge_points: np.ndarray
+    edge_normals: np.ndarray
+
+
+@dataclass(frozen=True)
+class Maps:
+    """A detector's (H, W) float32 answers.
+
+    Attributes
+    ----------
+    boundary
+        0 to 1: how surely a boundary passes here.
+    angle
+        Its normal in radians, as atan2(row, col).
+    inside
+        0 to 1: how surely this belongs to an object.
+    depth
+        0 on an object's rim and outside, 1 in its middle.
+    """
+
+    boundary: np.ndarray
+    angle: np.ndarray
+    inside: np.ndarray
+    depth: np.ndarray
+
+
+class Detector(Protocol):
+    """A trained learner."""
+
+    @property
+    def margin(self) -> int:
+        """How far away a pixel can be and still change the maps."""
+
+    def maps(self, pixels: np.ndarray) -> Maps:
+        """Apply to (H, W, C) normalised float32 pixels."""
+
+    def importance(self) -> dict[str, float]:
+        """Each named feature's share in the answer, summing to 1."""
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Everything learned, for the model file."""
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings, channels: int) -> Self:
+        """The inverse of `to_arrays`. Raises InputError for arrays that could send a kernel out of bounds."""

@@ -1,0 +1,1 @@
+"""Sizes, distributions, grain size and accuracy."""

@@ -1,0 +1,10 @@
+"""How slow work reports to whoever waits for it."""
+
+from collections.abc import Callable
+
+Progress = Callable[[float], None]
+"""Called with the share of the work done, 0 to 1. It cancels the work by raising."""
+
+
+def silent(share: float) -> None:
+    """The progress callback of a caller who is not watching."""

@@ -1,0 +1,36 @@
+"""Every choice that affects a model. The browser's Advanced panel and the commands' options show these."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Settings(BaseModel):
+    """A model is a function of its annotations and one of these."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    method: Literal["auto", "forest", "od-moe"] = Field("auto", description="The learner.")
+    selection: Literal["auto", "extended", "basic", "none"] = Field(
+        "auto", description="How tracings are snapped; none learns from them as drawn."
+    )
+    features: Literal["auto", "profile", "gabor", "contrast", "log-gabor", "dog"] = Field(
+        "auto", description="Features for the papers' selections and learners."
+    )
+    objects: Literal["auto", "watershed", "polar"] = Field("auto", description="How maps become objects.")
+    layout: Literal["auto", "background", "filled"] = Field(
+        "auto", description="Whether objects sit on a background or fill the image."
+    )
+    channels: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(
+        None, min_length=1, description="Channels to learn from, counted from 0; all if not given."
+    )
+    seed: int = Field(0, ge=0, lt=2**32, description="Seed of every random choice.")
+    theta: float | None = Field(
+        None, ge=1e-3, le=1e3, description="Kernel width θ of sample selection; automatic if not given."
+    )
+    drop_outliers: bool = Field(False, description="Selection leaves out rows that break ranks.")
+    drop_flat: bool = Field(False, description="Selection leaves out rows that show no boundary.")
+    row_contrast: float = Field(0, ge=0, le=10, description="Weight of contrast within a row in selection.")
+    prune_features: bool = Field(False, description="The forest drops features of little importance.")
+    expert: Literal["tree", "linear"] = Field("tree", description="The kind of OD-MoE's experts.")
+    alpha: int = Field(0, ge=0, le=4, description="Exponent α of OD-MoE's synthesis filter.")

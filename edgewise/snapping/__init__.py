@@ -1,0 +1,1 @@
+"""From rough tracings to precise outlines."""
