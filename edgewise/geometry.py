@@ -1,0 +1,148 @@
+"""Between shapes and arrays: the one place that knows both conventions.
+
+Shapes are shapely geometries in (x, y), with the top-left pixel's corner at (0, 0). Points and arrays are
+(row, col), with pixel centres on integers. So the centre of the top-left pixel is (0.5, 0.5) as a shape
+and (0, 0) as a point.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+from shapely import LineString, MultiPolygon, Polygon
+from shapely.geometry.base import BaseGeometry
+
+from edgewise import limits
+from edgewise.errors import InputError
+
+
+def to_points(line: BaseGeometry | ArrayLike) -> np.ndarray:
+    """The (N, 2) points of a line, or of an (..., 2) array of x, y. A ring repeats its first point last."""
+    xy = shapely.get_coordinates(line) if isinstance(line, BaseGeometry) else np.asarray(line, dtype=float)
+    return xy[..., ::-1] - 0.5
+
+
+def to_xy(points: ArrayLike) -> np.ndarray:
+    """The (..., 2) x, y of (..., 2) points."""
+    return np.asarray(points, dtype=float)[..., ::-1] + 0.5
+
+
+def checked_xy(xy: ArrayLike) -> np.ndarray:
+    """Vertices as (N, 2) floats, refused unless they are finite and within the limit."""
+    vertices = np.asarray(xy, dtype=float).reshape(-1, 2)
+    if not (np.abs(vertices) <= limits.MAX_COORDINATE).all():
+        raise InputError(f"a coordinate is not a number within ±{limits.MAX_COORDINATE:,.0f} pixels")
+    return vertices
+
+
+def clean_polygon(drawn: BaseGeometry | ArrayLike, shape: tuple[int, int]) -> Polygon | MultiPolygon:
+    """Make a valid area inside an image of (height, width) `shape`. It is empty if none is left.
+
+    A stroke (a line, or (N, 2) x, y) is closed and gives everything that it encloses: all lobes and no
+    holes. An area keeps its holes, and comes back unchanged if it was valid and inside the image.
+    """
+    xy = checked_xy(shapely.get_coordinates(drawn) if isinstance(drawn, BaseGeometry) else drawn)
+    if len(xy) < 3:
+        return Polygon()
+    is_area = isinstance(drawn, BaseGeometry) and not isinstance(drawn, LineString)
+    area = drawn if is_area else Polygon(xy)
+    if not shapely.is_valid(area):
+        longest = shapely.get_num_coordinates(shapely.get_rings(shapely.get_parts(area))).max(initial=0)
+        limits.check(longest, limits.MAX_STROKE_VERTICES, "vertices in an outline that crosses itself")
+        if is_area:
+            area = shapely.make_valid(area, method="structure", keep_collapsed=False)
+        else:
+            faces = shapely.polygonize([shapely.union_all(shapely.boundary(area))])
+            area = shapely.union_all(shapely.get_parts(faces))
+    if xy.min() < 0 or (xy > shape[::-1]).any():
+        area = shapely.intersection(area, frame(shape))
+    return polygons_of(area)
+
+
+def frame(shape: tuple[int, int]) -> Polygon:
+    """The whole of an image of (height, width) `shape`."""
+    return shapely.box(0, 0, shape[1], shape[0])
+
+
+def polygons_of(geometry: BaseGeometry) -> Polygon | MultiPolygon:
+    """The area of a geometry, without the points and lines that set operations leave beside it."""
+    if isinstance(geometry, Polygon | MultiPolygon):
+        return geometry
+    parts = [part for part in shapely.get_parts(shapely.get_parts(geometry)) if part.area > 0]
+    return MultiPolygon(parts) if len(parts) > 1 else Polygon(*parts)
+
+
+def rasterize(
+    geometries: Iterable[BaseGeometry], shape: tuple[int, int], *, origin: tuple[int, int] = (0, 0)
+) -> np.ndarray:
+    """Paint areas into int32 labels of `shape`, each with its index + 1.
+
+    A pixel counts if its centre is inside, and a later area wins. Lines paint nothing. `origin` is the
+    (row, col) in the image of the window's first pixel.
+    """
+    labels = np.zeros(shape, np.int32)
+    runs = (column.tolist() for column in row_runs(geometries, shape, origin=origin))
+    for index, row, start, stop in zip(*runs, strict=True):
+        labels[row, start:stop] = index + 1
+    return labels
+
+
+def row_runs(
+    geometries: Iterable[BaseGeometry], shape: tuple[int, int], *, origin: tuple[int, int] = (0, 0)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The pixels that `rasterize` paints, as sorted runs: the area's index, row, start and stop column.
+
+    A centre exactly on an edge belongs to the area on its right or below, so neighbours never share one.
+    """
+    areas = np.fromiter(geometries, dtype=object)
+    left, top, right, bottom = (shapely.bounds(areas) - np.tile(origin[::-1], 2)).T
+    near = np.flatnonzero((right > 0) & (bottom > 0) & (left < shape[1]) & (top < shape[0]))
+    parts, area_of_part = shapely.get_parts(areas[near], return_index=True)
+    rings, part_of_ring = shapely.get_rings(parts, return_index=True)
+    xy, ring = shapely.get_coordinates(rings, return_index=True)
+    rows, cols = to_points(xy).T
+
+    edge = np.flatnonzero(ring[1:] == ring[:-1])
+    descends = rows[edge] < rows[edge + 1]
+    upper, lower = edge + ~descends, edge + descends
+    first, last = (
+        np.clip(np.ceil(rows[end]) - origin[0], 0, shape[0]).astype(np.intp) for end in (upper, lower)
+    )
+    counts = last - first
+    upper, lower = np.repeat(upper, counts), np.repeat(lower, counts)
+    row = np.arange(len(upper)) + np.repeat(last - np.cumsum(counts), counts)
+    slope = (cols[lower] - cols[upper]) / (rows[lower] - rows[upper])
+    crossing = cols[upper] + (row + origin[0] - rows[upper]) * slope
+    col = np.clip(np.ceil(crossing) - origin[1], 0, shape[1]).astype(np.intp)
+
+    index = near[area_of_part[part_of_ring[ring[upper]]]]
+    order = np.argsort((index * shape[0] + row) * (shape[1] + 1) + col)
+    enters, leaves = order[::2], order[1::2]
+    filled = col[enters] < col[leaves]
+    enters, leaves = enters[filled], leaves[filled]
+    return index[enters], row[enters], col[enters], col[leaves]
+
+
+def vectorize(
+    labels: np.ndarray, *, origin: tuple[int, int] = (0, 0), smooth: bool = False
+) -> dict[int, Polygon | MultiPolygon]:
+    """The valid outline of each non-zero label, in rising order. `rasterize` gives its pixels back exactly.
+
+    Outlines follow the pixels' edges, or with `smooth` run between the pixel centres without stair steps.
+    `origin` is the (row, col) in the image of the window's first pixel.
+    """
+    if not labels.any():
+        return {}
+    from edgewise import contours  # scipy.sparse is slow to import
+
+    rings = contours.trace(labels)
+    points, ring = contours.smoothed(rings, labels.shape) if smooth else contours.corners(rings)
+    outlines = shapely.linearrings(to_xy(points + origin).round(2), indices=ring)
+    parts = shapely.polygons(outlines, indices=rings.part)
+    values, owner, counts = np.unique(rings.label, return_inverse=True, return_counts=True)
+    several = counts[owner] > 1
+    areas = parts[np.cumsum(counts) - 1]
+    if several.any():
+        shapely.multipolygons(parts[several], indices=owner[several], out=areas)
+    return dict(zip(values.astype(np.int64).tolist(), areas, strict=True))

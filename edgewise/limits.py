@@ -1,0 +1,28 @@
+"""How much Edgewise takes in. Each limit is above real use, and is checked before the memory is spent."""
+
+from edgewise.errors import InputError
+
+MAX_PIXELS = 2_500_000_000
+"""Pixels in one plane of an image that is read by window: 50,000 × 50,000."""
+MAX_DECODED_PIXELS = 250_000_000
+"""Pixels in an image that can only be decoded whole, such as a PNG or a JPEG."""
+MAX_CHANNELS = 128
+MAX_PLANES = 100_000
+MAX_IMAGE_BYTES = 16 * 2**30
+MAX_ANNOTATION_BYTES = 512 * 2**20
+MAX_UNPACKED_BYTES = 2 * 2**30
+"""What one compressed thing may grow to in memory: a TIFF strip, a label mask, an archive's member."""
+MAX_OBJECTS = 500_000
+"""Shapes on one image."""
+MAX_VERTICES = 20_000_000
+"""Vertices of all the shapes on one image."""
+MAX_STROKE_VERTICES = 50_000
+"""Vertices of one stroke, or of one ring that crosses itself and has to be repaired."""
+MAX_COORDINATE = 1e7
+"""How far from the image's corner a vertex may lie, in pixels."""
+
+
+def check(amount: float, limit: float, what: str) -> None:
+    """Refuse an `amount` above `limit`. `what` is a plural, such as "objects"."""
+    if amount > limit:
+        raise InputError(f"too many {what}: {amount:,.0f}, and the limit is {limit:,.0f}")
