@@ -1,0 +1,1 @@
+"""One blueprint per resource. A route validates, calls a service and returns."""

@@ -1,0 +1,121 @@
+"""Annotations, and the change sets that are the one way to write them."""
+
+from typing import Annotated, Literal
+
+from apiflask.fields import UploadFile
+from pydantic import Field
+
+from edgewise.annotations import Kind
+from webapp.schemas.base import ClientId, Id, In, Name, Out
+from webapp.schemas.geometry import Geometry, LineString
+from webapp.schemas.jobs import JobOut
+
+StoredOrigin = Literal["traced", "snapped", "as_drawn", "accepted", "edited", "imported", "rejected"]
+Band = Annotated[
+    float, Field(ge=1, le=500, description="How far to either side snapping searches, in pixels.")
+]
+Zoom = Annotated[float, Field(ge=1e-4, le=1e4, description="Screen pixels per image pixel while drawing.")]
+
+
+class AnnotationIn(In):
+    id: ClientId
+    kind: Kind = "object"
+    origin: StoredOrigin = Field("traced", description='"traced" is snapped before the answer is sent.')
+    geometry: Geometry = Field(
+        discriminator="type",
+        description="As drawn: it may cross itself or leave the image. A line is closed where the kind is an area.",
+    )
+    tracing: LineString | None = Field(None, description='Taken from a "traced" or "as_drawn" geometry.')
+    class_name: Name | None = None
+    name: Name | None = None
+    plane: int | None = Field(None, ge=-1, description="By default, the plane that the image is on.")
+    zoom: Zoom | None = None
+    band: Band | None = None
+
+
+class Reference(In):
+    id: ClientId
+    revision: Id = Field(description="The annotation's revision that this edit was based on.")
+
+
+class AnnotationUpdate(Reference):
+    """Only the fields that are given change."""
+
+    geometry: Geometry | None = Field(None, discriminator="type")
+    origin: StoredOrigin | None = Field(
+        None,
+        description='Alone, "traced" snaps the tracing again and "as_drawn" goes back to it. '
+        'With a new geometry, the default is "edited".',
+    )
+    class_name: Name | None = None
+    name: Name | None = None
+    band: Band | None = None
+
+
+class ChangeSetIn(In):
+    id: ClientId = Field(description="Sending the same id again changes nothing, so a retry is safe.")
+    label: Name = Field("Edit", description='What the step is called in "Undo ...".')
+    created: list[AnnotationIn] = Field([], fail_fast=True)
+    updated: list[AnnotationUpdate] = Field([], fail_fast=True)
+    deleted: list[Reference] = Field([], fail_fast=True)
+
+
+class StepIn(In):
+    id: ClientId = Field(description="Sending the same id again changes nothing.")
+    revision: Id | None = Field(None, description="Refuse if the image is no longer at this revision.")
+
+
+class CompleteIn(In):
+    id: ClientId
+    complete: bool = True
+    accept_model_id: Id | None = Field(None, description="Also accept this model's remaining proposals.")
+
+
+class AnnotationOut(Out):
+    id: str
+    revision: int
+    order: int = Field(description="Where outlines overlap, the higher one owns the pixel.")
+    kind: Kind
+    origin: StoredOrigin
+    geometry: Geometry
+    tracing: LineString | None
+    class_name: str | None
+    name: str | None
+    plane: int | None
+    zoom: float | None
+    band: float | None
+
+
+class HistoryOut(Out):
+    revision: int = Field(description="The image's revision. Every change to its annotations raises it.")
+    undo: str | None = Field(description="The label of the step that undo would take back.")
+    redo: str | None
+    outlines: int
+    complete: bool
+
+
+class AnnotationsOut(HistoryOut):
+    annotations: list[AnnotationOut]
+
+
+class ChangeOut(AnnotationsOut):
+    """The present state of the annotations that a step touched."""
+
+    deleted: list[str]
+    missed: bool = Field(description="Something else changed the image meanwhile: fetch all annotations.")
+    warnings: list[str] = Field(description="For instance, why a saved stroke could not be snapped.")
+
+
+class ImportIn(In):
+    file: list[UploadFile]
+    mode: Literal["auto", "rough", "finished"] = Field(
+        "auto", description="Tracings to snap, or outlines to keep. Auto: masks are finished, vectors rough."
+    )
+    image_id: Id | None = Field(None, description="Put everything on this image instead of pairing by name.")
+
+
+class ImportOut(Out):
+    images: int
+    annotations: int
+    unpaired: list[str] = Field(description="Files that match no image, and were left out.")
+    job: JobOut | None = Field(description="Snaps the rough ones.")

@@ -1,0 +1,39 @@
+"""What all schemas share."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+MAX_ID = 2**53
+
+Id = Annotated[int, Field(ge=0, le=MAX_ID)]
+ClientId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=255)]
+Text = Annotated[str, StringConstraints(max_length=1024)]
+
+
+class In(BaseModel):
+    """A request body. An unknown field is a mistake, and is refused."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Query(BaseModel):
+    """A query string. It may carry anything else, to get past the browser's cache."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class Out(BaseModel):
+    """A response, which can be read off a table's row."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+
+class ErrorOut(Out):
+    message: str = Field(description="One plain line for the user.")
+    detail: dict[str, Any] = Field(description="More for programs: the fields at fault, the ids in conflict.")
+
+
+class Listing(Query):
+    deleted: bool = Field(False, description="List what was deleted, and can be restored.")

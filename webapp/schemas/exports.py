@@ -1,0 +1,20 @@
+"""Results as files."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from webapp.schemas.base import Id, In, Query
+
+Format = Literal["labels", "png", "geojson", "imagej", "coco", "labelme", "overlay", "boundaries"]
+
+
+class ExportQuery(Query):
+    format: Format = Field("labels", description="labels is a TIFF; png holds the same in 16 bits.")
+    proposals: bool = Field(True, description="Whether the remaining proposals join the reviewed outlines.")
+
+
+class ExportIn(In):
+    formats: list[Format] = Field(["labels"], min_length=1, max_length=8)
+    proposals: bool = True
+    image_ids: list[Id] | None = Field(None, description="All of the project's images if not given.")

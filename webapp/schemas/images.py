@@ -1,0 +1,82 @@
+"""Images, and how they are shown."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from apiflask.fields import UploadFile
+from pydantic import Field
+
+from webapp.schemas.base import Id, In, Name, Out, Query, Text
+
+
+class FileIn(In):
+    file: UploadFile
+
+
+class ImageIn(FileIn):
+    folder: Text = Field("", description="The folder it came from, with slashes. It is the first group.")
+
+
+class PixelSize(In):
+    x: float = Field(ge=1e-12, le=1e12)
+    y: float = Field(ge=1e-12, le=1e12)
+    unit: Name
+
+
+class Channel(In):
+    low: float = Field(description="The raw value shown as black.")
+    high: float = Field(description="The raw value shown in full colour.")
+    color: str = Field(pattern="^#[0-9a-fA-F]{6}$")
+    visible: bool = True
+
+
+class ImagePatch(In):
+    """Only the fields that are given change. Null puts display, axes or pixel size back to the file's."""
+
+    name: Name | None = None
+    group: Text | None = None
+    plane: int | None = Field(None, ge=-1, description="-1 is the maximum projection.")
+    axes: Annotated[str, Field(pattern="^[A-Za-z]{2,8}$")] | None = None
+    pixel_size: PixelSize | None = None
+    display: list[Channel] | None = None
+
+
+class ImagesPatch(ImagePatch):
+    image_ids: list[Id] | None = Field(None, description="All of the project's images if not given.")
+
+
+class ImageOut(Out):
+    id: int
+    project_id: int
+    name: str
+    folder: str
+    group: str
+    width: int
+    height: int
+    channels: int
+    planes: int
+    plane: int
+    axes: str | None = Field(description="The user's reading of the file's axes.")
+    info: dict[str, Any] = Field(
+        description="As `edgewise info` gives it: dtype, min, max, any guess at axes."
+    )
+    pixel_size: PixelSize | None
+    display: list[Channel]
+    tile_size: int
+    max_zoom: int = Field(description="The z of full-size tiles. Each z below halves the size.")
+    view_key: str = Field(
+        description="Changes when tiles would. Add it to their address as ?v= to cache them."
+    )
+    revision: int
+    outlines: int
+    complete: bool
+    deleted_at: datetime | None
+
+
+class PositionQuery(Query):
+    x: float
+    y: float
+
+
+class ValueOut(Out):
+    values: list[float | None] = Field(description="One raw value per channel; null where it is not finite.")

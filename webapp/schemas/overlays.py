@@ -1,0 +1,70 @@
+"""What is drawn over an image: proposals, boundaries and the grids of snapping."""
+
+from pydantic import Field
+
+from webapp.schemas.annotations import Band
+from webapp.schemas.base import Id, Out, Query
+from webapp.schemas.geometry import Geometry, Position
+
+
+class ViewQuery(Query):
+    """The visible area. On a large image it comes first."""
+
+    left: float = 0
+    top: float = 0
+    right: float = 1e9
+    bottom: float = 1e9
+
+
+class ProposalsQuery(ViewQuery):
+    wait: float = Field(3, ge=0, le=20, description="Seconds to wait for the model, at most.")
+
+
+class ProposalOut(Out):
+    id: str = Field(description="Stays the same for as long as the model does.")
+    geometry: Geometry
+    doubt: float
+
+
+class ProposalsOut(Out):
+    model_id: int | None
+    revision: int = Field(description="The image's revision whose outlines these avoid.")
+    pending: int = Field(description="Parts of the view that are not yet segmented: ask again.")
+    proposals: list[ProposalOut]
+
+
+class BoundariesQuery(Query):
+    model_id: Id | None = Field(None, description="By default, the current model.")
+    direction: bool = Field(False, description="Colour by direction.")
+    color: str = Field("ffe14d", pattern="^[0-9a-fA-F]{6}$")
+
+
+class GridOut(Out):
+    """Each row crosses the tracing, and is given by its two ends: the samples are evenly spaced."""
+
+    id: str
+    revision: int
+    closed: bool
+    grid: list[tuple[Position, Position]]
+    corrected_grid: list[tuple[Position, Position]]
+    samples: int = Field(description="Samples in a row.")
+
+
+class GridsOut(Out):
+    grids: list[GridOut]
+    omitted: int = Field(description="Tracings in view that were left out: zoom in.")
+
+
+class InspectionQuery(Query):
+    band: Band | None = Field(None, description="Try this band instead of the stored one.")
+
+
+class InspectionOut(GridOut):
+    outline: Geometry = Field(description="Where the tracing would snap now.")
+    curve: list[Position] = Field(description="The chosen point of each row.")
+    confidence: list[float] = Field(description="0 to 1 for each row.")
+    path: list[float] = Field(description="The chosen sample of each row, as a column of `before`.")
+    before: list[list[list[int]]] = Field(description="The unrolled band: rows, samples, RGB from 0 to 255.")
+    after: list[list[list[int]]]
+    homogeneity: list[float] = Field(description="One value for each iteration.")
+    band: float

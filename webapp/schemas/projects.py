@@ -1,0 +1,53 @@
+"""Projects, and what is going on in them."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from edgewise.settings import Settings
+from webapp.schemas.annotations import HistoryOut
+from webapp.schemas.base import Id, In, Name, Out, Query
+from webapp.schemas.jobs import JobOut
+from webapp.schemas.models import ModelOut
+
+
+class ProjectIn(In):
+    name: Name
+    settings: Settings = Settings()
+
+
+class ProjectPatch(In):
+    name: Name | None = None
+    settings: Settings | None = Field(None, description="Only the settings that are given change.")
+    auto_train: bool | None = None
+
+
+class ProjectOut(Out):
+    id: int
+    name: str
+    hint: str | None = Field(description="A sample project's advice on the first stroke.")
+    settings: Settings
+    auto_train: bool = Field(description="Restoring or uploading a model turns this off, so that it stays.")
+    model_id: int | None
+    image_count: int
+    cover_image_id: int | None
+    created_at: datetime
+    deleted_at: datetime | None
+
+
+class StatusQuery(Query):
+    since: str | None = Field(None, description="The last stamp seen: answer only once it has changed.")
+    wait: float = Field(10, ge=0, le=20, description="But after this many seconds at the latest.")
+    image_id: Id | None = Field(None, description="The image in view.")
+
+
+class StatusOut(Out):
+    stamp: str
+    revision: int = Field(description="Rises with every change to what the model learns from.")
+    images_revision: int = Field(description="Rises when images are added, changed or deleted.")
+    auto_train: bool
+    model: ModelOut | None
+    training: JobOut | None = Field(description="The latest training run, whatever its state.")
+    jobs: list[JobOut] = Field(description="Other jobs that are queued or running.")
+    resnap: int = Field(description="How many outlines re-snapping would improve; 0 if it is not worth it.")
+    image: HistoryOut | None

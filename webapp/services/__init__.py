@@ -1,0 +1,1 @@
+"""What the server does, apart from HTTP. Every function here needs an app context."""

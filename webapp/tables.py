@@ -1,0 +1,166 @@
+"""Everything that a workspace remembers. Ids are never used twice, so caches can be keyed by them."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Index,
+    TypeDecorator,
+    UniqueConstraint,
+    func,
+    select,
+)
+from sqlalchemy.orm import Mapped, column_property, mapped_column
+
+from webapp.database import Base
+
+_NEW_IDS = {"sqlite_autoincrement": True}
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Moment(TypeDecorator):
+    """A time in UTC. SQLite forgets the zone."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class ImageRow(Base):
+    __tablename__ = "image"
+    __table_args__ = _NEW_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("project.id"), index=True)
+    name: Mapped[str]
+    folder: Mapped[str] = mapped_column(default="")
+    group: Mapped[str] = mapped_column(default="")
+    sha256: Mapped[str]
+    width: Mapped[int]
+    height: Mapped[int]
+    channels: Mapped[int]
+    planes: Mapped[int]
+    plane: Mapped[int] = mapped_column(default=0)
+    axes: Mapped[str | None]
+    info: Mapped[dict[str, Any]] = mapped_column(JSON)
+    pixel_size: Mapped[dict[str, Any] | None] = mapped_column(JSON)
+    display: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
+    revision: Mapped[int] = mapped_column(default=0)
+    # These two sum up the annotations on the current plane, so that listing images reads none.
+    outlines: Mapped[int] = mapped_column(default=0)
+    complete: Mapped[bool] = mapped_column(default=False)
+    deleted_at: Mapped[datetime | None] = mapped_column(Moment)
+
+
+class Project(Base):
+    __tablename__ = "project"
+    __table_args__ = _NEW_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    hint: Mapped[str | None]
+    settings: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
+    measuring: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
+    auto_train: Mapped[bool] = mapped_column(default=True)
+    model_id: Mapped[int | None]
+    revision: Mapped[int] = mapped_column(default=0)
+    images_revision: Mapped[int] = mapped_column(default=0)
+    created_at: Mapped[datetime] = mapped_column(Moment, default=now)
+    deleted_at: Mapped[datetime | None] = mapped_column(Moment)
+
+    _its_images = (ImageRow.project_id == id) & ImageRow.deleted_at.is_(None)
+    image_count: Mapped[int] = column_property(
+        select(func.count(ImageRow.id)).where(_its_images).scalar_subquery(), deferred=True
+    )
+    cover_image_id: Mapped[int | None] = column_property(
+        select(func.min(ImageRow.id)).where(_its_images).scalar_subquery(), deferred=True
+    )
+
+
+class AnnotationRow(Base):
+    """An `edgewise.Annotation`, with its geometry and tracing as WKB."""
+
+    __tablename__ = "annotation"
+    __table_args__ = (Index(None, "image_id", "kind", "origin", "plane"), Index(None, "image_id", "order"))
+
+    image_id: Mapped[int] = mapped_column(ForeignKey("image.id"), primary_key=True)
+    id: Mapped[str] = mapped_column(primary_key=True)
+    revision: Mapped[int]
+    order: Mapped[int]
+    kind: Mapped[str]
+    origin: Mapped[str]
+    class_name: Mapped[str | None]
+    name: Mapped[str | None]
+    plane: Mapped[int | None]
+    zoom: Mapped[float | None]
+    band: Mapped[float | None]
+    # How many tracings the snapper had learned from when it placed this outline.
+    snapped_with: Mapped[int | None]
+    geometry: Mapped[bytes]
+    tracing: Mapped[bytes | None]
+
+
+class Step(Base):
+    """One entry of an image's history.
+
+    `other` maps the id of each annotation that it touched to the state on the other side of the step, or to
+    null where there is none. Undo and redo both swap that with the present state.
+    """
+
+    __tablename__ = "step"
+    __table_args__ = (UniqueConstraint("image_id", "change_id"), Index(None, "image_id", "state"), _NEW_IDS)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    image_id: Mapped[int] = mapped_column(ForeignKey("image.id"))
+    change_id: Mapped[str]
+    # Shared by the steps of one action on many images.
+    batch: Mapped[str | None] = mapped_column(index=True)
+    label: Mapped[str]
+    # "done", "undone", or "spent": kept only so that a retry is recognised.
+    state: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(Moment, default=now)
+    other: Mapped[dict[str, Any]] = mapped_column(JSON, deferred=True)
+
+
+class ModelVersion(Base):
+    __tablename__ = "model_version"
+    __table_args__ = _NEW_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("project.id"), index=True)
+    number: Mapped[int]
+    name: Mapped[str | None]
+    quick: Mapped[bool]
+    uploaded: Mapped[bool] = mapped_column(default=False)
+    exported: Mapped[bool] = mapped_column(default=False)
+    sha256: Mapped[str]
+    fingerprint: Mapped[str]
+    revision: Mapped[int | None]
+    outlines: Mapped[int] = mapped_column(default=0)
+    description: Mapped[dict[str, Any]] = mapped_column(JSON)
+    scores: Mapped[dict[str, Any] | None] = mapped_column(JSON)
+    created_at: Mapped[datetime] = mapped_column(Moment, default=now)
+
+
+class Job(Base):
+    __tablename__ = "job"
+    __table_args__ = _NEW_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("project.id"), index=True)
+    kind: Mapped[str]
+    arguments: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
+    state: Mapped[str] = mapped_column(default="queued")
+    attempts: Mapped[int] = mapped_column(default=0)
+    error: Mapped[str | None]
+    result: Mapped[dict[str, Any] | None] = mapped_column(JSON)
+    created_at: Mapped[datetime] = mapped_column(Moment, default=now)
