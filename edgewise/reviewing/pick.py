@@ -1,0 +1,61 @@
+"""Outline the object under a click."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from scipy import ndimage
+from shapely import Point
+from shapely.geometry.base import BaseGeometry
+
+from edgewise import geometry
+from edgewise.errors import InputError
+from edgewise.objects.polar import polar_contour
+from edgewise.reviewing.evidence import Evidence
+from edgewise.reviewing.shapes import parts, tidy
+
+_SCALES = (0.5, 1, 2.2)
+_LEAST_RIM = 0.08
+_SCREEN_SIZE = 60
+"""With nothing else to go by, objects are taken to be about this many screen pixels across."""
+
+
+def pick(evidence: Evidence, point: Point, taken: Sequence[BaseGeometry], *, zoom: float = 1) -> BaseGeometry:
+    """Find the best closed contour round a point, at several scales, and keep it off the `taken` areas."""
+    if not geometry.frame(evidence.image.shape).intersects(point):
+        raise InputError("Click inside the image.")
+    if any(shape.intersects(point) for shape in taken):
+        raise InputError("This spot is already outlined or excluded.")
+    model = evidence.model
+    size = model.size if model else _SCREEN_SIZE / zoom
+    view = evidence.view((point.x, point.y), 110, zoom=zoom)
+    free = np.pad(view.rasterize(list(taken)) == 0, 1)
+    # An object may end where the image ends or a neighbour begins, though nothing shows there.
+    walls = free ^ ndimage.binary_dilation(free)
+    boundary = np.maximum(np.pad(view.boundary, 1), 0.5 * walls)
+    inside = None if view.inside is None else np.pad(view.inside, 1) * free
+    seed = view.to_points(np.array([point.x, point.y])) + 1
+
+    candidates = []
+    for scale in _SCALES:
+        radius = max(scale * size / 2 / view.step, 2)
+        contour = polar_contour(boundary, seed, radius, inside=inside)
+        # A click near the rim sees the object askew, so look again from nearer its middle.
+        contour = polar_contour(boundary, (contour.mean(axis=0) * 2 + seed) / 3, radius, inside=inside)
+        area = geometry.clean_polygon(view.to_xy(contour - 1), evidence.image.shape)
+        if area.intersects(point):
+            candidates.append((_merit(boundary, contour), area))
+    merit, area = max(candidates, key=lambda candidate: candidate[0], default=(0, point))
+    near = [shape for shape in taken if shape.intersects(area)]
+    pieces = parts(tidy(area.difference(shapely.union_all([*near, shapely.Polygon()]))))
+    if merit < _LEAST_RIM or not pieces:
+        raise InputError("No boundary shows round this spot. Trace the object instead.")
+    return min(pieces, key=point.distance)
+
+
+def _merit(boundary: np.ndarray, contour: np.ndarray) -> float:
+    """A strong rim round a quiet interior."""
+    middle = contour.mean(axis=0)
+    rings = middle + np.linspace(0.2, 0.7, 8)[:, None, None] * (contour - middle)
+    interior = ndimage.map_coordinates(boundary, rings.T, order=1).max(axis=1)
+    return float(ndimage.map_coordinates(boundary, contour.T, order=1).mean() - 0.5 * interior.mean())

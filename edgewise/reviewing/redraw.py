@@ -1,0 +1,103 @@
+"""Redraw part of an outline. Neighbours that shared the old stretch share the new one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from shapely import LineString, Point, Polygon
+from shapely.geometry.base import BaseGeometry
+from shapely.ops import substring
+
+from edgewise.errors import InputError
+from edgewise.reviewing.edits import Replacements
+from edgewise.reviewing.shapes import SPECK, diameter, overlap, parts, tidy, weld
+
+_TOUCHING = 1.5
+"""Outlines that were snapped one by one share an edge to within this many pixels."""
+
+
+def redraw(
+    shapes: Sequence[BaseGeometry], stroke: LineString, *, preferred: int | None = None
+) -> Replacements:
+    """Let the stroke replace the stretch of outline between its ends.
+
+    Parameters
+    ----------
+    preferred
+        The index of the object to change, if the stroke starts and ends near it. Otherwise it is the one
+        whose outline passes nearest to both ends. It comes first in the result.
+    """
+    index, part = _target(shapes, stroke, preferred)
+    old = shapes[index]
+    redrawn = _reroute(part, _trim(stroke, part))
+    gained, lost = redrawn.difference(Polygon(part.exterior)), part.difference(redrawn)
+    new = tidy(redrawn.difference(Polygon(part.exterior).difference(part)).union(old.difference(part)))
+    if new.is_empty or gained.area + lost.area < SPECK:
+        raise InputError("The outline already runs there.")
+
+    neighbours = {i: shape for i, shape in enumerate(shapes) if i != index}
+    inherited = _bequeath(tidy(lost), part, neighbours)
+    changed: Replacements = {index: [new]}
+    for i, shape in neighbours.items():
+        if i in inherited or shape.intersection(gained).area >= SPECK:
+            grown = weld([shape, inherited[i]], 2 * _TOUCHING) if i in inherited else shape
+            rest = parts(tidy(grown.difference(new)))[: len(parts(shape))]
+            changed[i] = [shapely.union_all(rest)] if rest else []
+    return changed
+
+
+def _target(shapes: Sequence[BaseGeometry], stroke: LineString, preferred: int | None) -> tuple[int, Polygon]:
+    candidates = []
+    for index, shape in enumerate(shapes):
+        for part in parts(shape):
+            ends = shapely.points(shapely.get_coordinates(stroke)[[0, -1]])
+            trimmed = shapely.points(shapely.get_coordinates(_trim(stroke, part))[[0, -1]])
+            if part.exterior.distance(trimmed).max() <= max(4, 0.25 * diameter(part)):
+                candidates.append((index != preferred, part.exterior.distance(ends).sum(), index, part))
+    if not candidates:
+        raise InputError("Nothing was redrawn: start and end the stroke on the same outline.")
+    return min(candidates, key=lambda candidate: candidate[:3])[2:]
+
+
+def _trim(stroke: LineString, part: Polygon) -> LineString:
+    """Drop the short tails by which the stroke overshoots the outline."""
+    along = stroke.project(shapely.points(shapely.get_coordinates(stroke.intersection(part.exterior))))
+    start = min(along[along < 0.3 * stroke.length], default=0)
+    end = max(along[along > 0.7 * stroke.length], default=stroke.length)
+    return substring(stroke, start, end)
+
+
+def _reroute(part: Polygon, stroke: LineString) -> BaseGeometry:
+    """The stroke closed by one of the two arcs between its ends: whichever changes the object less."""
+    ring, points = LineString(part.exterior), shapely.get_coordinates(stroke)
+    start, end = (ring.project(Point(point)) for point in points[[0, -1]])
+    if start > end:
+        start, end, points = end, start, points[::-1]
+    ways_back = [[(end, start)], [(end, ring.length), (0, start)]]
+    closed = []
+    for way in ways_back:
+        arc = shapely.get_coordinates([substring(ring, *stretch) for stretch in way])
+        filled = shapely.make_valid(Polygon(np.vstack([points, arc])), method="structure")
+        closed.append(next(iter(parts(filled)), Polygon()))
+    return max(closed, key=lambda shape: overlap(shape, part))
+
+
+def _bequeath(
+    lost: BaseGeometry, old: Polygon, neighbours: dict[int, BaseGeometry]
+) -> dict[int, BaseGeometry]:
+    """Share out a lost area: each point goes to whoever lay across the nearest bit of the old edge."""
+    edge = old.exterior.intersection(lost.buffer(0.01)).segmentize(1)
+    sites = shapely.points(np.unique(shapely.get_coordinates(edge).round(2), axis=0))
+    if len(sites) < 2 or not neighbours:
+        return {}
+    distances = np.array([shape.distance(sites) for shape in neighbours.values()])
+    owners = np.where(distances.min(0) <= _TOUCHING, np.array(list(neighbours))[distances.argmin(0)], -1)
+    cells = shapely.get_parts(
+        shapely.voronoi_polygons(shapely.multipoints(sites), extend_to=lost, ordered=True)
+    )
+    shares = {
+        int(owner): tidy(shapely.union_all(shapely.make_valid(cells[owners == owner])).intersection(lost))
+        for owner in np.unique(owners[owners >= 0])
+        if (owners == owner).sum() > 2 * _TOUCHING  # more than a corner that happens to be near
+    }
+    return {owner: share for owner, share in shares.items() if not share.is_empty}

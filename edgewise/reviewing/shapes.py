@@ -1,0 +1,54 @@
+"""Plane geometry that the corrections share. All of it is in (x, y) pixels."""
+
+import numpy as np
+import shapely
+from shapely import MultiPolygon, Polygon
+from shapely.geometry.base import BaseGeometry
+
+from edgewise.geometry import polygons_of
+
+SPECK = 2.0
+"""Areas under this many square pixels are rounding, not something a person meant."""
+
+
+def diameter(shape: BaseGeometry) -> float:
+    """The diameter of the disc with the same area."""
+    return float(2 * np.sqrt(shape.area / np.pi))
+
+
+def overlap(a: BaseGeometry, b: BaseGeometry) -> float:
+    """Intersection over union."""
+    common = a.intersection(b).area
+    return common / (a.area + b.area - common) if common else 0.0
+
+
+def parts(geometry: BaseGeometry) -> list[Polygon]:
+    """The polygons in any geometry, largest first."""
+    found = shapely.get_parts(polygons_of(geometry))
+    return sorted((part for part in found if not part.is_empty), key=lambda part: -part.area)
+
+
+def holes(shape: BaseGeometry) -> list[Polygon]:
+    return [Polygon(ring) for part in parts(shape) for ring in part.interiors]
+
+
+def tidy(geometry: BaseGeometry) -> BaseGeometry:
+    """A Polygon or MultiPolygon, possibly empty, without the specks and pinholes that overlays leave."""
+    kept = [
+        Polygon(part.exterior, [ring for ring in part.interiors if Polygon(ring).area >= SPECK])
+        for part in parts(geometry)
+        if part.area >= SPECK
+    ]
+    return kept[0] if len(kept) == 1 else shapely.union_all(kept) if kept else MultiPolygon()
+
+
+def weld(shapes: list[BaseGeometry], gap: float) -> BaseGeometry:
+    """The union, with the gaps between the shapes filled where they are up to `gap` wide."""
+    union = shapely.union_all(shapes)
+    closed = union.buffer(gap / 2, quad_segs=4).buffer(-gap / 2, quad_segs=4)
+    fills = [
+        fill.buffer(0.01, quad_segs=1)  # an overlap, so that rounding leaves no crack
+        for fill in parts(closed.difference(union))
+        if shapely.dwithin(fill, shapes, 0.01).sum() > 1
+    ]
+    return tidy(shapely.union_all([union, *fills]))

@@ -1,0 +1,100 @@
+"""Compare a project's images: which would teach the model most, and which look unusual."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgewise.annotations import Annotation
+from edgewise.image import Image
+from edgewise.reviewing.shapes import diameter
+
+_FEWEST_TO_COMPARE = 4
+_UNUSUAL = 3.5
+"""Robust standard deviations from the median (Iglewicz and Hoaglin's modified z-score)."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A few numbers on one image and what the model finds in it. Intensities are raw values."""
+
+    per_megapixel: float
+    size: float
+    doubt: float
+    brightness: float
+    contrast: float
+    sharpness: float
+
+
+@dataclass(frozen=True)
+class _Trait:
+    field: str
+    least_spread: float  # as a natural log: images that agree closely must not make small differences unusual
+    low: str
+    high: str
+
+
+_TRAITS = (
+    _Trait("per_megapixel", 0.25, "Far fewer objects than the others", "Far more objects than the others"),
+    _Trait("size", 0.12, "Much smaller objects than the others", "Much larger objects than the others"),
+    _Trait("doubt", 0.15, "", "The model is much less sure than on the others"),
+    _Trait("brightness", 0.17, "Much darker than the others", "Much brighter than the others"),
+    _Trait("contrast", 0.2, "Much less contrast than the others", "Much more contrast than the others"),
+    _Trait("sharpness", 0.15, "More blurred than the others", "Noisier than the others"),
+)
+
+
+def survey(image: Image, proposals: Sequence[Annotation], area: float | None = None) -> Survey:
+    """Sum up an image from the proposals in all of it, or in a window of `area` pixels."""
+    grey = np.nan_to_num(image.sample.astype(np.float64), posinf=0, neginf=0).mean(axis=2)
+    contrast = float(grey.std())
+    steps = np.abs(np.diff(grey.ravel()))
+    return Survey(
+        per_megapixel=1e6 * len(proposals) / (area or image.height * image.width),
+        size=float(np.median([diameter(p.geometry) for p in proposals])) if proposals else 0,
+        doubt=float(np.mean([p.doubt or 0 for p in proposals])) if proposals else 1,
+        brightness=float(np.abs(grey).mean()),
+        contrast=contrast,
+        sharpness=float(steps.mean()) / contrast if contrast else 0,
+    )
+
+
+def _logs(surveys: Mapping[int, Survey]) -> np.ndarray:
+    """(images, traits), in logs so that differences are ratios."""
+    values = np.array([[getattr(s, trait.field) for trait in _TRAITS] for s in surveys.values()])
+    return np.log(values + 0.02 * np.median(values, axis=0) + 1e-12)
+
+
+def unusual_images(surveys: Mapping[int, Survey]) -> dict[int, str]:
+    """The images that stand out from the rest, the oddest first, each with the reason."""
+    if len(surveys) < _FEWEST_TO_COMPARE:
+        return {}
+    logs = _logs(surveys)
+    logs -= np.median(logs, axis=0)
+    scores = logs / np.maximum(1.4826 * np.median(np.abs(logs), axis=0), [t.least_spread for t in _TRAITS])
+    odd = []
+    for (key, own), row in zip(surveys.items(), scores, strict=True):
+        reasons = [(abs(z), t.high if z > 0 else t.low) for z, t in zip(row, _TRAITS, strict=True)]
+        strength, reason = max(entry for entry in reasons if entry[1])
+        if strength > _UNUSUAL:
+            odd.append((strength, key, reason if own.per_megapixel else "No objects were found"))
+    return {key: reason for _, key, reason in sorted(odd, reverse=True)}
+
+
+def most_instructive(
+    surveys: Mapping[int, Survey], outlines: Mapping[int, int], finished: set[int]
+) -> tuple[int, str] | None:
+    """The unfinished image to work on next, and why: doubtful, and unlike those that have outlines."""
+    keys = list(surveys)
+    if len(keys) < 2 or finished.issuperset(keys):
+        return None
+    looks = _logs(surveys) / [trait.least_spread for trait in _TRAITS]
+    counts = np.array([outlines.get(key, 0) for key in keys])
+    taught = looks[counts > 0] if counts.any() else looks
+    novelty = np.sqrt(((looks[:, None] - taught) ** 2).mean(axis=2)).min(axis=1)
+    doubt = np.array([surveys[key].doubt if surveys[key].per_megapixel else 0.2 for key in keys])
+    worth = (0.05 + doubt) * (1 + np.minimum(novelty, 3)) / (1 + counts / 10)
+    best = max((i for i, key in enumerate(keys) if key not in finished), key=lambda i: worth[i])
+    if novelty[best] > 1.5:
+        return keys[best], "It looks unlike the images that you have traced on"
+    return keys[best], "The model is unsure here, and has few outlines from it"

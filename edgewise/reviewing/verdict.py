@@ -1,0 +1,47 @@
+"""A held-out score in plain words."""
+
+from typing import Literal
+
+from edgewise.reviewing.score import FEWEST, Score
+
+Verdict = Literal["too_few", "pending", "helps", "levelled", "good"]
+
+_ENOUGH_TO_TELL = 15
+_ENOUGH_TO_STOP = 30
+
+
+def headline(score: Score | None) -> str:
+    if score is None:
+        return "No score yet"
+    found = f"{score.found} of {score.tested} traced objects found"
+    if score.checked is None:
+        return found
+    return f"{found}; {score.false_objects} of {score.checked} false in complete regions"
+
+
+def judge(score: Score | None, traced: int) -> tuple[Verdict, str]:
+    """Say whether more tracing still helps, given the latest score and the number of hand-made outlines."""
+    if traced < FEWEST:
+        return "too_few", f"Trace {FEWEST - traced} more, so that some can be held back to test the model on."
+    if score is None:
+        return "pending", "The model is tested on objects that it has not seen whenever you pause."
+    if score.tested < _ENOUGH_TO_TELL:
+        return "helps", f"Keep tracing: {score.tested} objects are too few to tell how good the model is."
+    if score.share >= 0.9:
+        if score.checked is None:
+            return (
+                "good",
+                "It finds nearly all that you trace. Mark a region complete to count false objects too.",
+            )
+        if (score.false_objects or 0) <= 0.1 * score.checked:
+            return "good", "It finds nearly all that you trace, and little else. Segment all images."
+        return "helps", "It finds what you trace, but other things too. Draw background strokes over those."
+    gain = score.found - score.found_with_half
+    if gain >= max(2, 0.04 * score.tested):
+        return "helps", f"More tracing still helps: with half as many outlines it found {gain} fewer."
+    if score.tested < _ENOUGH_TO_STOP:
+        return "helps", "Keep tracing, most of all the kinds of object that the model gets wrong."
+    return "levelled", (
+        "More of the same is unlikely to help: half as many outlines did about as well. "
+        "Trace objects of another kind, or correct the remaining proposals by hand."
+    )
