@@ -58,6 +58,7 @@ class ImageRow(Base):
     # These two sum up the annotations on the current plane, so that listing images reads none.
     outlines: Mapped[int] = mapped_column(default=0)
     complete: Mapped[bool] = mapped_column(default=False)
+    survey: Mapped[dict[str, Any] | None] = mapped_column(JSON)
     deleted_at: Mapped[datetime | None] = mapped_column(Moment)
 
 
@@ -77,12 +78,17 @@ class Project(Base):
     created_at: Mapped[datetime] = mapped_column(Moment, default=now)
     deleted_at: Mapped[datetime | None] = mapped_column(Moment)
 
-    _its_images = (ImageRow.project_id == id) & ImageRow.deleted_at.is_(None)
     image_count: Mapped[int] = column_property(
-        select(func.count(ImageRow.id)).where(_its_images).scalar_subquery(), deferred=True
+        select(func.count(ImageRow.id))
+        .where(ImageRow.project_id == id, ImageRow.deleted_at.is_(None))
+        .scalar_subquery(),
+        deferred=True,
     )
     cover_image_id: Mapped[int | None] = column_property(
-        select(func.min(ImageRow.id)).where(_its_images).scalar_subquery(), deferred=True
+        select(func.min(ImageRow.id))
+        .where(ImageRow.project_id == id, ImageRow.deleted_at.is_(None))
+        .scalar_subquery(),
+        deferred=True,
     )
 
 
