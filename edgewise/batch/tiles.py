@@ -6,10 +6,10 @@ tile also claims what is just outside it, and where two claim the same object th
 The tiles depend only on the model and the image's shape, never on the machine.
 """
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise, product
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from scipy import ndimage
 
 from edgewise import geometry
 from edgewise.annotations import Annotation
+from edgewise.batch.workers import Workers, local_workers
 from edgewise.image import Image
 from edgewise.progress import Progress, silent
 
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
 
 Tile = tuple[slice, slice]
 """Rows and columns, with their starts and stops inside the image."""
+
+TILES_AT_ONCE = 2
+"""On one machine. The model spreads each tile over the cores, so more would only cost memory."""
 
 _WORKING_SIDE = 2048  # The model's maps cost memory by the working pixel,
 _IMAGE_SIDE = 4096  # and the raw values and labels by the image pixel.
@@ -89,17 +93,9 @@ def paint(found: Iterable[Claim], labels: Any) -> None:
 
 
 def claims(
-    model: "Model",
-    image: Image,
-    *,
-    progress: Progress = silent,
-    executor: Executor | None = None,
-    ahead: int = 2,
+    model: "Model", image: Image, *, workers: Workers | None = None, progress: Progress = silent
 ) -> Iterator[Claim]:
-    """Every object once, tile by tile, with no pixel in two claims.
-
-    `ahead` tiles are worked on at a time, which bounds the memory: on `executor`, or else on threads.
-    """
+    """Every object once, tile by tile, with no pixel in two claims."""
     tiles = plan(model, image.shape)
     progress(0)
     if len(tiles) == 1:
@@ -108,15 +104,14 @@ def claims(
         return
     _ = image.sample  # Read once here, and not again by every worker.
     neighbours: list[Claim] = []
-    with ThreadPoolExecutor(ahead) as threads:
-        results = _in_order(executor or threads, ahead, model, image, tiles)
-        for done, (tile, found) in enumerate(zip(tiles, results, strict=True), start=1):
-            top = tile[0].start - _WIDENINGS[-1] * model.margin
+    with nullcontext(workers) if workers else local_workers(TILES_AT_ONCE) as running:
+        for index, future in enumerate(running.run(partial(claim, model, image), tiles)):
+            top = tiles[index][0].start - _WIDENINGS[-1] * model.margin
             neighbours = [earlier for earlier in neighbours if earlier.window[0].stop > top]
-            found = _without(found, neighbours)
+            found = _without(future.result(), neighbours)
             neighbours.append(replace(found, labels=found.labels > 0))
             yield found
-            progress(done / len(tiles))
+            progress((index + 1) / len(tiles))
 
 
 def claim(model: "Model", image: Image, tile: Tile) -> Claim:
@@ -139,18 +134,6 @@ def claim(model: "Model", image: Image, tile: Tile) -> Claim:
         if not cut[owned].any():
             break
     return Claim(window, finding.labels, finding.doubt).keep(owned)
-
-
-def _in_order(
-    executor: Executor, ahead: int, model: "Model", image: Image, tiles: list[Tile]
-) -> Iterator[Claim]:
-    running: deque[Future[Claim]] = deque()
-    for tile in tiles:
-        running.append(executor.submit(claim, model, image, tile))
-        if len(running) > ahead:
-            yield running.popleft().result()
-    while running:
-        yield running.popleft().result()
 
 
 def _without(found: Claim, earlier: list[Claim]) -> Claim:
