@@ -1,0 +1,170 @@
+"""Size distributions as SVG, for the Measure tab and the report alike.
+
+Axes and text take the surrounding text's colour, so one drawing serves both themes and paper.
+"""
+
+from dataclasses import dataclass
+from itertools import cycle, product
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import numpy as np
+
+from edgewise.measuring.distribution import Distribution
+from edgewise.measuring.options import SIZE_NAMES
+from edgewise.measuring.study import Study
+
+_WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 320, 40, 310, 10, 150
+_MAIN = "#2f8fd6"
+# Okabe and Ito's colours, which colour-blind readers can tell apart; dashes come in when they run out.
+_COLOURS = ("#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a8a8a")
+_STYLES = list(product(("none", "5 2", "1 2"), _COLOURS))
+_LOG_RATIO = 8
+_LEGEND_LETTERS = 24
+
+
+@dataclass(frozen=True)
+class _Axis:
+    low: float
+    high: float
+    is_log: bool = False
+
+    def share(self, values: np.ndarray | float) -> np.ndarray:
+        if self.is_log:
+            return np.log(np.divide(values, self.low)) / np.log(self.high / self.low)
+        return np.subtract(values, self.low) / (self.high - self.low)
+
+    def spread(self, count: int) -> np.ndarray:
+        return (np.geomspace if self.is_log else np.linspace)(self.low, self.high, count)
+
+    def ticks(self) -> np.ndarray:
+        if self.is_log and self.high > _LOG_RATIO * self.low:
+            decades = 10 ** np.arange(np.floor(np.log10(self.low)), np.log10(self.high))
+            ticks = np.outer(decades, (1, 2, 5) if len(decades) < 5 else (1,)).ravel()
+        else:
+            least = (self.high - self.low) / 5
+            step = next(s for s in 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10]) if s >= least)
+            ticks = step * np.arange(np.ceil(self.low / step), self.high / step + 1)
+        return ticks[(self.low <= ticks) & (ticks <= self.high)]
+
+
+def histogram(study: Study) -> str | None:
+    """The share of the weight in each size class, pooled as bars and by group as steps. None if empty."""
+    overall = study.overall.distribution
+    if overall is None:
+        return None
+    sizes = _size_axis(overall, is_log=overall.sizes[-1] > _LOG_RATIO * overall.sizes[0])
+    edges = sizes.spread(int(np.clip(np.sqrt(len(overall.sizes)), 8, 30)) + 1)
+    shares = np.diff(overall.passing(edges))
+    groups = {name: np.diff(group.passing(edges)) for name, group in _groups(study).items()}
+    tallest = max(values.max() for values in (shares, *groups.values()))
+
+    chart = _Chart(study, "Size histogram", sizes, _Axis(0, tallest * 1.05), "Share")
+    for left, right, share in zip(edges[:-1], edges[1:], shares, strict=True):
+        chart.bar(left, right, share, opacity=0.3 if groups else 0.85)
+    chart.series({name: (edges.repeat(2), np.r_[0, values.repeat(2), 0]) for name, values in groups.items()})
+    return chart.markup()
+
+
+def cumulative_curve(study: Study) -> str | None:
+    """Percent passing against size on a log axis, with D10, D50 and D90 marked. None if empty."""
+    overall = study.overall.distribution
+    if overall is None:
+        return None
+    sizes = _size_axis(overall, is_log=True)
+    along = sizes.spread(_RIGHT - _LEFT)
+    chart = _Chart(study, "Cumulative size curve", sizes, _Axis(0, 100), "Passing")
+    chart.series({name: (along, group.passing(along)) for name, group in _groups(study).items()})
+    chart.line(along, overall.passing(along), stroke=_MAIN, stroke_width=2)
+    for percent, size in zip((10, 50, 90), overall.percentiles((10, 50, 90)), strict=True):
+        chart.mark(size, percent, f"D{percent} {figure(size)}")
+    return chart.markup()
+
+
+def figure(value: float | None) -> str:
+    """A number for reading: three significant digits, or all of its whole part."""
+    if value is None:
+        return "–"
+    decimals = 2 - int(np.floor(np.log10(abs(float(f"{value:.3g}"))))) if value else 0
+    return f"{value:,.{max(decimals, 0)}f}"
+
+
+def _size_axis(distribution: Distribution, *, is_log: bool) -> _Axis:
+    return _Axis(distribution.sizes[0] / 1.05, distribution.sizes[-1] * 1.05, is_log)
+
+
+def _groups(study: Study) -> dict[str, Distribution]:
+    return {pool.name: pool.distribution for pool in study.groups if pool.distribution}
+
+
+class _Chart:
+    def __init__(self, study: Study, title: str, x: _Axis, y: _Axis, quantity: str) -> None:
+        self._x_axis, self._y_axis = x, y
+        self._height = _BOTTOM + 34
+        self._svg = Element(
+            "svg", {"role": "img", "aria-label": title, "fill": "currentColor", "font-size": "10"}
+        )
+        grid = {"stroke": "currentColor", "opacity": 0.12}
+        for tick in x.ticks():
+            self.line(np.full(2, tick), y.spread(2), **grid)
+            self._add("text", f"{tick:g}", x=self._x(tick), y=_BOTTOM + 13, text_anchor="middle", opacity=0.8)
+        for tick in y.ticks():
+            self.line(x.spread(2), np.full(2, tick), **grid)
+            self._add("text", f"{tick:g}", x=_LEFT - 5, y=self._y(tick) + 3.5, text_anchor="end", opacity=0.8)
+        self.line(x.spread(2), np.zeros(2), stroke="currentColor", opacity=0.5)
+        size = SIZE_NAMES[study.options.size]
+        self._add(
+            "text", f"{size} ({study.unit})", x=(_LEFT + _RIGHT) / 2, y=_BOTTOM + 28, text_anchor="middle"
+        )
+        upright = f"translate(10 {(_TOP + _BOTTOM) / 2}) rotate(-90)"
+        self._add(
+            "text", f"{quantity} (% by {study.options.weight})", transform=upright, text_anchor="middle"
+        )
+
+    def bar(self, left: float, right: float, share: float, *, opacity: float) -> None:
+        x, y = self._x(left) + 0.5, self._y(share)
+        width = self._x(right) - x - 0.5
+        bar = self._add("rect", x=x, y=y, width=width, height=_BOTTOM - y, fill=_MAIN, opacity=opacity)
+        SubElement(bar, "title").text = f"{figure(left)} to {figure(right)}: {share:.1f}%"
+
+    def line(self, x: np.ndarray, y: np.ndarray, **style: object) -> None:
+        points = " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(self._x(x), self._y(y), strict=True))
+        self._add("polyline", None, points=points, fill="none", stroke_linejoin="round", **style)
+
+    def mark(self, size: float, percent: float, text: str) -> None:
+        """Dot the curve, and write on whichever side has room: below to the right, or above to the left."""
+        x, y = self._x(size), self._y(percent)
+        self._add("circle", cx=x, cy=y, r=3, fill=_MAIN)
+        if x < _RIGHT - 62:
+            self._add("text", text, x=x + 7, y=y + 8, font_weight=600)
+        else:
+            self._add("text", text, x=x - 7, y=y - 2, font_weight=600, text_anchor="end")
+
+    def series(self, lines: dict[str, tuple[np.ndarray, np.ndarray]]) -> None:
+        """Draw a line for each group, and a legend in two columns."""
+        for index, ((name, points), (dash, colour)) in enumerate(zip(lines.items(), cycle(_STYLES))):
+            style = {"stroke": colour, "stroke_dasharray": dash, "stroke_width": 1.4}
+            self.line(*points, **style)
+            x, y = 10 + index % 2 * _WIDTH / 2, self._height + 9 + index // 2 * 13
+            self._add("line", None, x1=x, x2=x + 14, y1=y - 3, y2=y - 3, **style)
+            short = name if len(name) <= _LEGEND_LETTERS else f"…{name[1 - _LEGEND_LETTERS :]}"
+            self._add("text", short, x=x + 18, y=y)
+        self._height += (len(lines) + 1) // 2 * 13
+
+    def markup(self) -> str:
+        self._svg.set("viewBox", f"0 0 {_WIDTH} {self._height}")
+        return tostring(self._svg, encoding="unicode")
+
+    def _x(self, values: np.ndarray | float) -> np.ndarray:
+        return _LEFT + (_RIGHT - _LEFT) * self._x_axis.share(values)
+
+    def _y(self, values: np.ndarray | float) -> np.ndarray:
+        return _BOTTOM - (_BOTTOM - _TOP) * self._y_axis.share(values)
+
+    def _add(self, tag: str, text: str | None = None, **attributes: object) -> Element:
+        written = {
+            name.replace("_", "-"): f"{value:.2f}" if isinstance(value, float) else str(value)
+            for name, value in attributes.items()
+        }
+        element = SubElement(self._svg, tag, written)
+        element.text = text
+        return element

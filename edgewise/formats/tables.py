@@ -1,0 +1,130 @@
+"""Measurements as CSV: one row per object, per image and per group."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from math import isfinite
+from pathlib import Path
+
+import numpy as np
+
+from edgewise.image import MAX_PROJECTION
+from edgewise.measuring.distribution import PERCENTS
+from edgewise.measuring.field import Field
+from edgewise.measuring.pool import Pool
+from edgewise.measuring.properties import INTENSITIES, LENGTH_POWERS
+from edgewise.measuring.study import Study
+
+Cell = str | float | bool | None
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "\0")
+_OBJECT_COLUMNS = ("object", "class", "name", "origin", "on_border", "x", "y", *LENGTH_POWERS)
+
+
+def write_objects(path: Path, study: Study) -> None:
+    """Write one row for each counted object. Channels are numbered from 1."""
+    channels = max((field.objects["mean"].shape[1] for field in study.fields), default=0)
+    header = ["image", "group", *_OBJECT_COLUMNS, "unit", "border_weight"]
+    header += [f"{name}_{channel + 1}" for channel in range(channels) for name in INTENSITIES]
+    _write(path, header, (row for field in study.fields for row in _object_rows(field, channels)))
+
+
+def write_images(path: Path, study: Study) -> None:
+    """Write one row for each image, also for those without objects."""
+    _write_records(path, [_image_record(pool, study) for pool in study.images])
+
+
+def write_groups(path: Path, study: Study) -> None:
+    """Write one row for all images pooled and one for each group, with intervals."""
+    _write_records(path, [_group_record(pool, study) for pool in (study.overall, *study.groups)])
+
+
+TABLES = {"objects.csv": write_objects, "images.csv": write_images, "groups.csv": write_groups}
+
+
+def _object_rows(field: Field, channels: int) -> Iterator[Sequence[Cell]]:
+    count = len(field.border_weights)
+    columns = [np.full(count, field.measurement.name), np.full(count, field.group)]
+    columns += [*map(field.column, _OBJECT_COLUMNS), np.full(count, field.unit), field.border_weights]
+    for values in zip(*(field.column(name).T for name in INTENSITIES), strict=True):
+        columns += values
+    columns += [np.full(count, np.nan)] * len(INTENSITIES) * (channels - field.objects["mean"].shape[1])
+    return zip(*(column.tolist() for column in columns), strict=True)
+
+
+def _image_record(pool: Pool, study: Study) -> dict[str, Cell]:
+    (field,) = pool.fields
+    plane = field.measurement.plane
+    record: dict[str, Cell] = {
+        "image": pool.name,
+        "group": field.group,
+        "plane": "max" if plane == MAX_PROJECTION else plane,
+        "pixel_width": field.pixel_width,
+        "pixel_height": field.pixel_height,
+        **_pool_record(pool, study),
+    }
+    if pool.distribution:
+        record |= zip((f"d{p}" for p in PERCENTS), pool.distribution.percentiles().tolist(), strict=True)
+    return record | _grain_record(pool, study, intervals=False)
+
+
+def _group_record(pool: Pool, study: Study) -> dict[str, Cell]:
+    record: dict[str, Cell] = {"group": pool.name, "images": len(pool.fields), **_pool_record(pool, study)}
+    for value in pool.d_values:
+        d = f"d{value.percent}"
+        record |= {d: value.size, f"{d}_low": value.low, f"{d}_high": value.high}
+        record[f"{d}_too_small"] = value.too_small
+    if fit := pool.rosin_rammler:
+        record |= {f"rosin_rammler_{name}": value for name, value in asdict(fit).items()}
+    return record | _grain_record(pool, study, intervals=True)
+
+
+def _pool_record(pool: Pool, study: Study) -> dict[str, Cell]:
+    return {
+        "unit": pool.fields[0].unit,
+        **asdict(pool.counts),
+        "field_area": pool.area,
+        "unresolved_share": pool.unresolved,
+        **{f"mean_{name}": pool.mean(name) for name in LENGTH_POWERS if name != "angle"},
+        **{f"mean_intensity_{channel}": mean for channel, mean in enumerate(pool.intensities, 1)},
+        "size": study.options.size,
+        "weight": study.options.weight,
+    }
+
+
+def _grain_record(pool: Pool, study: Study, *, intervals: bool) -> dict[str, Cell]:
+    if not study.gives_grain_size or pool.grain_size is None:
+        return {}
+    size = pool.grain_size
+    record: dict[str, Cell] = {"grains": size.grains, "hits": size.hits}
+    for name, value, number in (
+        ("g_planimetric", "grains_per_mm2", size.planimetric),
+        ("g_intercept", "mean_intercept_mm", size.intercept),
+    ):
+        if number:
+            record |= {value: number.value, name: number.number}
+        if number and intervals:
+            record |= {f"{name}_low": number.low, f"{name}_high": number.high}
+    return record
+
+
+def _write_records(path: Path, records: list[dict[str, Cell]]) -> None:
+    header = list(dict.fromkeys(name for record in sorted(records, key=len, reverse=True) for name in record))
+    _write(path, header, ([record.get(name) for name in header] for record in records))
+
+
+def _write(path: Path, header: list[str], rows: Iterable[Sequence[Cell]]) -> None:
+    # Excel reads a file as UTF-8 only if it has a byte order mark.
+    with Path(path).open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(header)
+        writer.writerows(map(_cell, row) for row in rows)
+
+
+def _cell(value: Cell) -> str:
+    """Numbers stay numbers, and an apostrophe keeps a spreadsheet from running text as a formula."""
+    if isinstance(value, str):
+        return f"'{value}" if value.startswith(_FORMULA_STARTS) else value
+    if isinstance(value, int):
+        return f"{value:d}"
+    return f"{value:.12g}" if value is not None and isfinite(value) else ""

@@ -1,0 +1,195 @@
+"""Measure every object of one image, strip by strip, before any rule or filter is applied."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import BinaryIO, Literal, Protocol
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from edgewise.annotations import Annotation
+from edgewise.errors import InputError
+from edgewise.geometry import frame, rasterize
+from edgewise.image import Image, PixelSize, as_image
+from edgewise.measuring.grains import EXCLUDED, line_positions, line_segments
+from edgewise.measuring.properties import Columns, properties, tally
+from edgewise.measuring.units import PIXELS
+from edgewise.progress import Progress, silent
+
+Source = Literal["reviewed", "model", "unknown"]
+"""Who stands behind an object. A label image does not say."""
+
+_ONE_PIXEL = PixelSize(1, 1, PIXELS)
+_STRIP_PIXELS = 2_000_000
+_STRIP_ROWS = 256
+
+
+class Labels(Protocol):
+    """An (H, W) array of integers, in memory or on disk."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    def __getitem__(self, rows: slice, /) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """All that tables, distributions and grain sizes need of one image.
+
+    Attributes
+    ----------
+    pixel_size
+        Its unit is that of the lengths in `objects`: "px" for an image with no scale.
+    field_pixels
+        How many pixels are not excluded.
+    frame
+        Height and width of the box round those pixels.
+    objects
+        The columns of `properties.properties`, with `class`, `name` and `origin`.
+    segments
+        What the grain size test lines pass through; see `grains.line_segments`.
+    folder
+        The image's group, where images are grouped by folder.
+    """
+
+    name: str
+    shape: tuple[int, int]
+    plane: int
+    pixel_size: PixelSize
+    field_pixels: int
+    frame: tuple[int, int]
+    objects: Columns
+    segments: np.ndarray
+    folder: str = ""
+
+    @property
+    def count(self) -> int:
+        return len(self.objects["object"])
+
+    def save(self, file: Path | BinaryIO) -> None:
+        """Write plain arrays. A path should end in .npz."""
+        header = {**vars(self), "pixel_size": asdict(self.pixel_size), "objects": None, "segments": None}
+        np.savez(file, allow_pickle=False, header=json.dumps(header), segments=self.segments, **self.objects)
+
+    @classmethod
+    def load(cls, file: Path | BinaryIO) -> "Measurement":
+        with np.load(file) as stored:
+            objects = dict(stored)
+        header = json.loads(str(objects.pop("header")))
+        header.update(
+            shape=tuple(header["shape"]),
+            frame=tuple(header["frame"]),
+            pixel_size=PixelSize(**header["pixel_size"]),
+            segments=objects.pop("segments"),
+            objects=objects,
+        )
+        return cls(**header)
+
+
+def measure_labels(
+    image: Image | np.ndarray,
+    labels: Labels,
+    *,
+    excluded: Sequence[BaseGeometry] = (),
+    origin: Source = "unknown",
+    progress: Progress = silent,
+) -> Measurement:
+    """Measure the objects of a label image, which keep their labels as their numbers.
+
+    Pixels in `excluded` regions belong to no object, and an object beside one counts as cut by the border.
+    """
+    image = as_image(image)
+    if tuple(labels.shape) != image.shape:
+        found = " × ".join(map(str, labels.shape[::-1]))
+        raise InputError(f"{image.name} is {image.width} × {image.height} pixels, but its labels are {found}")
+    measured = _measure(image, lambda top, bottom: labels[top:bottom], excluded, progress)
+    text = {"class": "", "name": "", "origin": origin}
+    columns = {column: np.full(measured.count, value) for column, value in text.items()}
+    return replace(measured, objects=measured.objects | columns)
+
+
+def measure_annotations(
+    image: Image | np.ndarray, annotations: Sequence[Annotation], *, progress: Progress = silent
+) -> Measurement:
+    """Measure outlines and proposals by the pixels that they own, so exactly as their label image.
+
+    Objects are numbered from 1 in the order of the annotations that pass `is_measured`.
+    """
+    image = as_image(image)
+    annotations = [item for item in annotations if item.plane in (None, image.plane)]
+    objects = [item for item in annotations if is_measured(item)]
+    shapes = [item.geometry for item in objects]
+    measured = _measure(
+        image,
+        lambda top, bottom: rasterize(shapes, (bottom - top, image.width), origin=(top, 0)),
+        [item.geometry for item in annotations if item.kind == "excluded"],
+        progress,
+    )
+    found = [objects[label - 1] for label in measured.objects["object"]]
+    columns = {
+        "class": np.array([item.class_name or "" for item in found], str),
+        "name": np.array([item.name or "" for item in found], str),
+        "origin": np.array(["reviewed" if item.is_outline else "model" for item in found], str),
+    }
+    return replace(measured, objects=measured.objects | columns)
+
+
+def is_measured(annotation: Annotation) -> bool:
+    """Whether this is an outline or a proposal."""
+    return annotation.kind == "object" and annotation.origin != "rejected"
+
+
+def _measure(
+    image: Image, read: Callable[[int, int], np.ndarray], excluded: Sequence[BaseGeometry], progress: Progress
+) -> Measurement:
+    height, width = image.shape
+    line_rows, line_cols = line_positions(height), line_positions(width)
+    tallies, across, down = [], [], []
+    field_pixels = 0
+    above = np.zeros(width, np.int64)
+    step = max(_STRIP_PIXELS // width, _STRIP_ROWS)
+    for top in range(0, height, step):
+        bottom = min(top + step, height)
+        outside, rim = _outside(excluded, image.shape, top, bottom)
+        labels = np.asarray(read(top, bottom)).astype(np.int64).clip(0)
+        labels[outside] = EXCLUDED
+        tallies.append(tally(labels, above, image.window(slice(top, bottom), slice(None)), rim, top))
+        above = labels[-1]
+        across.append(labels[line_rows[(top <= line_rows) & (line_rows < bottom)] - top])
+        down.append(labels[:, line_cols])
+        field_pixels += outside.size - int(np.count_nonzero(outside))
+        progress(bottom / height)
+
+    size = image.pixel_size or _ONE_PIXEL
+    return Measurement(
+        name=image.name,
+        shape=image.shape,
+        plane=image.plane,
+        pixel_size=size,
+        field_pixels=field_pixels,
+        frame=_field_box(excluded, image.shape),
+        objects=properties(tallies, np.array([size.y, size.x], float)),
+        segments=line_segments(np.vstack(across), np.vstack(down).T),
+    )
+
+
+def _outside(
+    excluded: Sequence[BaseGeometry], shape: tuple[int, int], top: int, bottom: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which pixels of a strip are excluded, and which lie beside such a pixel or on the image's edge."""
+    outside = rasterize(excluded, (bottom - top + 2, shape[1] + 2), origin=(top - 1, -1)) > 0
+    outside[:, [0, -1]] = True
+    outside[0] |= top == 0
+    outside[-1] |= bottom == shape[0]
+    return outside[1:-1, 1:-1], outside[:-2, 1:-1] | outside[2:, 1:-1] | outside[1:-1, :-2] | outside[
+        1:-1, 2:
+    ]
+
+
+def _field_box(excluded: Sequence[BaseGeometry], shape: tuple[int, int]) -> tuple[int, int]:
+    field = frame(shape).difference(shapely.union_all([shapely.Polygon(), *excluded]))
+    left, top, right, bottom = np.nan_to_num(field.bounds)
+    return round(bottom - top), round(right - left)

@@ -1,0 +1,93 @@
+"""The choices that turn measured objects into reported numbers."""
+
+import re
+from dataclasses import dataclass
+from math import inf
+from pathlib import PurePosixPath
+from typing import Literal
+
+from edgewise.errors import InputError
+from edgewise.measuring.units import METRES, PIXELS
+
+Size = Literal["equivalent_diameter", "minor_axis", "min_feret"]
+Weight = Literal["number", "area", "volume"]
+Border = Literal["keep", "drop", "correct"]
+
+SIZE_NAMES: dict[Size, str] = {
+    "equivalent_diameter": "equivalent diameter",
+    "minor_axis": "b-axis",
+    "min_feret": "minimum Feret diameter",
+}
+
+_GROUP = "{group}"
+_UNGROUPED = "(no group)"
+
+
+@dataclass(frozen=True)
+class MeasuringOptions:
+    """By default every object counts once.
+
+    Attributes
+    ----------
+    size
+        The property that filters and distributions take as an object's size.
+    weight
+        What an object counts for in a distribution. Its volume is that of a sphere of the same area.
+    border
+        Objects cut by the edge of the image or of an excluded region are kept, dropped, or dropped with
+        the others weighted up to make good the loss (Miles-Lantuéjoul).
+    min_size, max_size
+        Objects outside these limits are left out. They are in `limit_unit`, which defaults to `unit`.
+    unit
+        The unit of the results; None takes the one that most images have.
+    group_by
+        "folder", or a pattern for file names in which `{group}` is the group and `*` is any text.
+    grain_size
+        Whether to give the grain size number; None gives it where objects fill the images.
+    """
+
+    size: Size = "equivalent_diameter"
+    weight: Weight = "number"
+    border: Border = "keep"
+    min_size: float | None = None
+    max_size: float | None = None
+    limit_unit: str | None = None
+    unit: str | None = None
+    group_by: str | None = None
+    grain_size: bool | None = None
+
+    def __post_init__(self) -> None:
+        least, greatest = self.limits
+        if not (0 <= least < inf and least <= greatest):
+            raise InputError(
+                f"Size limits must run upwards from 0 or more, not from {least:g} to {greatest:g}"
+            )
+        for unit, known in (self.unit, [*METRES]), (self.limit_unit, [PIXELS, *METRES]):
+            if unit is not None and unit not in known:
+                raise InputError(f"The unit must be one of {', '.join(known)}, not {unit!r}")
+        if self.group_by not in (None, "folder") and str(self.group_by).count(_GROUP) != 1:
+            raise InputError(f"A pattern for file names needs {_GROUP} once, as in {_GROUP}_* or *_{_GROUP}")
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return self.min_size or 0, inf if self.max_size is None else self.max_size
+
+    def group(self, name: str, folder: str) -> str:
+        """The group of an image; empty if images are not grouped."""
+        if self.group_by is None:
+            return ""
+        if self.group_by == "folder":
+            return folder or _UNGROUPED
+        pattern, path = _compile(self.group_by), PurePosixPath(name)
+        match = pattern.fullmatch(path.stem) or pattern.fullmatch(path.name)
+        return match[1] if match else _UNGROUPED
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    """Each wildcard but the last takes as little as it can and never gives back, so matching is linear."""
+    head, *rest = re.split(r"(\*|\{group\})", pattern)
+    *steps, last = (
+        ("(.+?)" if wildcard == _GROUP else ".*?") + re.escape(text)
+        for wildcard, text in zip(rest[::2], rest[1::2], strict=True)
+    )
+    return re.compile(re.escape(head) + "".join(f"(?>{step})" for step in steps) + last, re.DOTALL)

@@ -1,0 +1,133 @@
+"""The objects of several images taken together. Objects are pooled; no D value or G is ever averaged."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from edgewise.measuring.distribution import Distribution, DValue, RosinRammler
+from edgewise.measuring.field import Field
+from edgewise.measuring.grains import GrainNumber, grain_number, intercept_number, planimetric_number
+from edgewise.measuring.units import conversion
+
+
+@dataclass(frozen=True)
+class Counts:
+    """`found` objects, less those removed, leave the `counted` ones, which the other numbers divide up."""
+
+    found: int
+    removed_border: int
+    removed_small: int
+    removed_large: int
+    counted: int
+    on_border: int
+    reviewed: int
+    model_only: int
+
+
+@dataclass(frozen=True)
+class GrainSize:
+    planimetric: GrainNumber | None
+    intercept: GrainNumber | None
+    grains: float
+    hits: int
+
+
+class Pool:
+    """Fields that share a unit."""
+
+    def __init__(self, name: str, fields: list[Field]) -> None:
+        self.name = name
+        self.fields = fields
+
+    def column(self, name: str) -> np.ndarray:
+        """One property of the counted objects."""
+        return np.concatenate([field.column(name) for field in self.fields])
+
+    @cached_property
+    def counts(self) -> Counts:
+        left_out = np.concatenate([field.left_out for field in self.fields])
+        origins = self.column("origin")
+        return Counts(
+            found=len(left_out),
+            removed_border=int((left_out == "border").sum()),
+            removed_small=int((left_out == "small").sum()),
+            removed_large=int((left_out == "large").sum()),
+            counted=len(origins),
+            on_border=int(self.column("on_border").sum()),
+            reviewed=int((origins == "reviewed").sum()),
+            model_only=int((origins == "model").sum()),
+        )
+
+    @property
+    def area(self) -> float:
+        """The area of the images outside their excluded regions."""
+        return sum(field.area for field in self.fields)
+
+    @property
+    def unresolved(self) -> float:
+        """The share of that area which lies in no object, counted or not."""
+        covered = sum(float(field.objects["area"].sum()) for field in self.fields)
+        return round(1 - covered / self.area, 9) + 0.0 if self.area else 0.0
+
+    def mean(self, name: str) -> float | None:
+        """The mean of a property over the counted objects, with their border weights."""
+        return (
+            float(np.average(self.column(name), weights=self._border_weights))
+            if self.counts.counted
+            else None
+        )
+
+    @cached_property
+    def intensities(self) -> list[float | None]:
+        """For each channel, the mean of the objects' mean values."""
+        means = [field.column("mean") for field in self.fields]
+        sums, weights = np.zeros((2, max(mean.shape[1] for mean in means)))
+        for field, mean in zip(self.fields, means, strict=True):
+            is_finite = np.isfinite(mean)
+            sums[: mean.shape[1]] += field.border_weights @ np.where(is_finite, mean, 0)
+            weights[: mean.shape[1]] += field.border_weights @ is_finite
+        return [
+            float(total / weight) if weight else None for total, weight in zip(sums, weights, strict=True)
+        ]
+
+    @cached_property
+    def distribution(self) -> Distribution | None:
+        if not self.counts.counted:
+            return None
+        sizes = np.concatenate([field.sizes[field.counted] for field in self.fields])
+        return Distribution(sizes, np.concatenate([field.weights for field in self.fields]))
+
+    @cached_property
+    def d_values(self) -> list[DValue]:
+        if self.distribution is None:
+            return []
+        return self.distribution.d_values(max(field.pixel for field in self.fields if field.counted.any()))
+
+    @property
+    def rosin_rammler(self) -> RosinRammler | None:
+        return self.distribution.rosin_rammler() if self.distribution else None
+
+    @cached_property
+    def grain_size(self) -> GrainSize | None:
+        """None without a pixel size. Images without grains are taken as not segmented, and skipped."""
+        mm = conversion(self.fields[0].unit, "mm")
+        fields = [field for field in self.fields if field.grains]
+        if mm is None or not fields:
+            return None
+        densities = [field.grains / (field.area * mm**2) for field in fields]
+        lengths = [
+            field.intercepts.length(field.pixel_width, field.pixel_height) * mm / len(field.intercepts.hits)
+            for field in fields
+            if len(field.intercepts.hits)
+        ]
+        return GrainSize(
+            planimetric=grain_number(densities, planimetric_number),
+            intercept=grain_number(lengths, intercept_number),
+            grains=sum(field.grains for field in fields),
+            hits=sum(len(field.intercepts.hits) for field in fields),
+        )
+
+    @cached_property
+    def _border_weights(self) -> np.ndarray:
+        return np.concatenate([field.border_weights for field in self.fields])
