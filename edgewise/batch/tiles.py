@@ -1,14 +1,14 @@
 """Segment an image of any size, one window at a time.
 
-The image is cut into tiles. The model looks at each with a margin round it, and an object belongs to the
-tile that holds the centre of its bounding box. Two windows can see one object a little differently, so a
-tile also claims what is just outside it, and where two claim the same object the earlier tile keeps it.
-The tiles depend only on the model and the image's shape, never on the machine.
+The image is cut into tiles, and the model looks at each with a margin round it. Neighbouring windows see
+the same objects where they overlap, and each object belongs to the one tile that holds the centre of its
+bounding box. So tiles can be worked on in any order and anywhere. They depend only on the model and the
+image's shape, never on the machine.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise, product
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,7 @@ from edgewise import geometry
 from edgewise.annotations import Annotation
 from edgewise.batch.workers import Workers, local_workers
 from edgewise.image import Image
+from edgewise.learning.detector import Maps
 from edgewise.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -28,13 +29,10 @@ if TYPE_CHECKING:
 Tile = tuple[slice, slice]
 """Rows and columns, with their starts and stops inside the image."""
 
-TILES_AT_ONCE = 2
-"""On one machine. The model spreads each tile over the cores, so more would only cost memory."""
-
 _WORKING_SIDE = 2048  # The model's maps cost memory by the working pixel,
 _IMAGE_SIDE = 4096  # and the raw values and labels by the image pixel.
-_SLACK = 1 / 8  # How far outside itself a tile claims objects, as a share of the margin.
 _WIDENINGS = (1, 2, 4)  # Margins to try, in turn, while the window cuts one of the tile's objects.
+_TILES_AT_ONCE = 2  # The model spreads each tile over the cores, so more would only cost memory.
 
 
 @dataclass(frozen=True)
@@ -44,11 +42,6 @@ class Claim:
     window: Tile
     labels: np.ndarray
     doubt: np.ndarray
-
-    def keep(self, wanted: np.ndarray) -> "Claim":
-        """Only the objects marked in an (n,) mask, numbered afresh."""
-        numbers = np.r_[0, np.cumsum(wanted) * wanted].astype(np.min_scalar_type(len(wanted)))
-        return Claim(self.window, numbers[self.labels], self.doubt[wanted])
 
     def proposals(self) -> list[Annotation]:
         rows, cols = self.window
@@ -73,93 +66,63 @@ def segment(model: "Model", image: Image, *, progress: Progress = silent) -> np.
 
 
 def propose(model: "Model", image: Image, *, progress: Progress = silent) -> list[Annotation]:
-    """The objects of `segment`, in the order of their labels, as proposals."""
+    """The objects of `segment` as proposals, in the order of their labels: tile by tile."""
     return [proposal for found in claims(model, image, progress=progress) for proposal in found.proposals()]
 
 
-def propose_area(model: "Model", image: Image, area: Tile) -> list[Annotation]:
-    """Proposals for the objects centred in one area, to show while `propose` works on a large image."""
-    return claim(model, image, area).proposals()
+def find_area(model: "Model", image: Image, tile: Tile) -> tuple[Claim, Callable[[], Maps]]:
+    """One tile's objects, and a function that gives the maps of the same pass over the claim's window.
 
-
-def paint(found: Iterable[Claim], labels: Any) -> None:
-    """Write disjoint claims, numbered on from each other, into zeros: a numpy or a zarr array."""
-    count = 0
-    for each in found:
-        window = labels[each.window]
-        np.add(each.labels, np.int32(count), out=window, where=each.labels > 0)
-        labels[each.window] = window
-        count += len(each.doubt)
+    An object is whole unless it reaches over four margins beyond the tile.
+    """
+    low, high = _corners(tile)
+    for widening in _WIDENINGS:
+        start = np.maximum(low - widening * model.margin, 0)
+        stop = np.minimum(high + widening * model.margin, image.shape)
+        window = slice(int(start[0]), int(stop[0])), slice(int(start[1]), int(stop[1]))
+        finding = model.find(image, *window)
+        if window == tile:
+            return Claim(window, finding.labels, finding.doubt), finding.maps
+        boxes = (
+            np.reshape([_corners(box) for box in ndimage.find_objects(finding.labels)], (-1, 2, 2)) + start
+        )
+        centres = boxes.mean(axis=1)
+        owned = ((low <= centres) & (centres < high)).all(axis=1)
+        cut = ((boxes[:, 0] == start) & (start > 0)) | ((boxes[:, 1] == stop) & (stop < image.shape))
+        if not cut[owned].any():
+            break
+    numbers = np.r_[0, np.cumsum(owned) * owned].astype(np.min_scalar_type(len(owned)))
+    return Claim(window, numbers[finding.labels], finding.doubt[owned]), finding.maps
 
 
 def claims(
     model: "Model", image: Image, *, workers: Workers | None = None, progress: Progress = silent
 ) -> Iterator[Claim]:
-    """Every object once, tile by tile, with no pixel in two claims."""
+    """The objects of each tile of `plan`, in its order."""
     tiles = plan(model, image.shape)
     progress(0)
-    if len(tiles) == 1:
-        yield claim(model, image, tiles[0])
-        progress(1)
-        return
     _ = image.sample  # Read once here, and not again by every worker.
-    neighbours: list[Claim] = []
-    with nullcontext(workers) if workers else local_workers(TILES_AT_ONCE) as running:
-        for index, future in enumerate(running.run(partial(claim, model, image), tiles)):
-            top = tiles[index][0].start - _WIDENINGS[-1] * model.margin
-            neighbours = [earlier for earlier in neighbours if earlier.window[0].stop > top]
-            found = _without(future.result(), neighbours)
-            neighbours.append(replace(found, labels=found.labels > 0))
-            yield found
-            progress((index + 1) / len(tiles))
+    with nullcontext(workers) if workers else local_workers(_TILES_AT_ONCE) as running:
+        for done, future in enumerate(running.run(partial(_claim, model, image), tiles), start=1):
+            yield future.result()
+            progress(done / len(tiles))
 
 
-def claim(model: "Model", image: Image, tile: Tile) -> Claim:
-    """The objects centred in a tile, whole unless they reach over four margins beyond it."""
-    low, high = _corners(tile)
-    slack = _SLACK * model.margin
-    for widening in _WIDENINGS:
-        start = np.maximum(low - widening * model.margin, 0)
-        stop = np.minimum(high + widening * model.margin, image.shape)
-        window = _window(start, stop)
-        finding = model.find(image, *window)
-        if window == tile:
-            return Claim(window, finding.labels, finding.doubt)
-        boxes = (
-            np.reshape([_corners(box) for box in ndimage.find_objects(finding.labels)], (-1, 2, 2)) + start
-        )
-        centres = boxes.mean(axis=1)
-        owned = ((centres >= low - slack) & (centres <= high + slack)).all(axis=1)
-        cut = ((boxes[:, 0] == start) & (start > 0)) | ((boxes[:, 1] == stop) & (stop < image.shape))
-        if not cut[owned].any():
-            break
-    return Claim(window, finding.labels, finding.doubt).keep(owned)
+def paint(found: Iterable[Claim], labels: Any) -> None:
+    """Write claims, numbered on from each other, into zeros: a numpy or a zarr array."""
+    count = 0
+    for claim in found:
+        window = labels[claim.window]
+        np.add(claim.labels, np.int32(count), out=window, where=claim.labels > 0)
+        labels[claim.window] = window
+        count += len(claim.doubt)
 
 
-def _without(found: Claim, earlier: list[Claim]) -> Claim:
-    """Drop the objects that are mostly in earlier claims, and trim the others to the pixels left."""
-    start, stop = _corners(found.window)
-    taken = np.zeros(found.labels.shape, bool)
-    for other in earlier:
-        other_start, other_stop = _corners(other.window)
-        low, high = np.maximum(start, other_start), np.minimum(stop, other_stop)
-        if (low < high).all():
-            taken[_window(low - start, high - start)] |= other.labels[
-                _window(low - other_start, high - other_start)
-            ]
-    bins = len(found.doubt) + 1
-    lost, area = (
-        np.bincount(found.labels[taken], minlength=bins),
-        np.bincount(found.labels.ravel(), minlength=bins),
-    )
-    return replace(found, labels=found.labels * ~taken).keep((2 * lost < area)[1:])
+def _claim(model: "Model", image: Image, tile: Tile) -> Claim:
+    return find_area(model, image, tile)[0]
 
 
 def _corners(window: Tile) -> np.ndarray:
     """(2, 2): the first (row, col), and the one after the last."""
     rows, cols = window
     return np.array([[rows.start, cols.start], [rows.stop, cols.stop]])
-
-
-def _window(start: np.ndarray, stop: np.ndarray) -> Tile:
-    return slice(int(start[0]), int(stop[0])), slice(int(start[1]), int(stop[1]))
