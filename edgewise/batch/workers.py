@@ -22,6 +22,7 @@ class Workers:
 
     executor: Executor
     count: Callable[[], int]
+    remote: bool = False
 
     def run(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Future[Result]]:
         """One future per item, in order. Only a few are started ahead, so results do not pile up."""
@@ -57,4 +58,5 @@ def cluster_workers(address: str) -> Iterator[Workers]:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
-        yield Workers(client.get_executor(pure=False), lambda: max(1, sum(client.nthreads().values())))
+        executor = client.get_executor(pure=False)
+        yield Workers(executor, lambda: max(1, sum(client.nthreads().values())), remote=True)

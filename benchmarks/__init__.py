@@ -1,0 +1,1 @@
+"""Measurements of accuracy and speed. Each module with a `main(data)` is one benchmark."""

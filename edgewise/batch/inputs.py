@@ -1,0 +1,85 @@
+"""From the files and folders that a user names to opened images, each with a name for its outputs."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+
+from edgewise.errors import InputError
+from edgewise.formats.images import SUFFIXES, read_image
+from edgewise.image import Image, PixelSize
+
+COMPANIONS = ("_labels", "_cp_masks", "_masks", "_mask", "_overlay", "_boundaries")
+"""Ends of the stems of pictures that describe an image, and are not one to work on."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    """How to open images: the choices of `read_image`, and a pixel size that overrules the file's."""
+
+    plane: int = 0
+    axes: str | None = None
+    pixel_size: PixelSize | None = None
+
+    def read(self, path: Path) -> Image:
+        image = read_image(path, plane=self.plane, axes=self.axes)
+        return replace(image, pixel_size=self.pixel_size) if self.pixel_size else image
+
+
+def find_images(paths: Iterable[Path], *, skip: Path | None = None) -> dict[str, Path]:
+    """The named files, and the images in the named folders at any depth, by unique stem.
+
+    A folder's hidden files and its subfolder `skip` are left out, as are the companions of other images,
+    such as a_labels.tif where there is an a.png.
+    """
+    named = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - a link keeps its own name
+    listed = {file: None for path in named if path.is_dir() for file in list_images(path, skip=skip)}
+    stems = {file.stem for file in listed}
+    wanted = [file for file in listed if not any(stem in stems for stem in described_stems(file))]
+    files = sorted({*wanted, *(path for path in named if not path.is_dir())})
+    if not files:
+        raise InputError(f"there are no images in {', '.join(map(str, named))}")
+    return _by_unique_stem(files)
+
+
+def list_images(folder: Path, *, skip: Path | None = None) -> Iterator[Path]:
+    """Every visible file with an image's suffix, in a folder and those under it."""
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or path.name == "__MACOSX":
+            continue
+        if path.is_dir():
+            if not (skip and path.resolve() == skip.resolve()) and not folder.resolve().is_relative_to(
+                path.resolve()
+            ):
+                yield from list_images(path, skip=skip)
+        elif path.suffix.lower() in SUFFIXES:
+            yield path
+
+
+def described_stems(path: Path) -> list[str]:
+    """The stems of the images that this would be a companion of: ["a"] for a_labels.tif."""
+    return [path.stem.removesuffix(end) for end in COMPANIONS if path.stem.endswith(end)]
+
+
+def _by_unique_stem(files: list[Path]) -> dict[str, Path]:
+    """Tell files of one stem apart by folder and suffix. Case does not count, as on Windows and macOS."""
+    sharing = defaultdict(list)
+    for file in files:
+        sharing[file.stem.casefold()].append(file)
+    taken = set(sharing)
+    stems = {}
+    for file in files:
+        others = sharing[file.stem.casefold()]
+        stem = file.stem
+        if len(others) > 1:
+            common = Path(os.path.commonpath([other.relative_to(other.anchor).parent for other in others]))
+            parts = [*file.relative_to(file.anchor).parent.relative_to(common).parts, file.stem]
+            if sum(other.parent == file.parent for other in others) > 1:
+                parts.append(file.suffix[1:])
+            candidates = ("_".join([*parts, str(n)] if n > 1 else parts) for n in count(1))
+            stem = next(name for name in candidates if name.casefold() not in taken)
+            taken.add(stem.casefold())
+        stems[stem] = file
+    return stems

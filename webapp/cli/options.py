@@ -1,0 +1,131 @@
+"""Arguments and options that several commands share."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+from pydantic import ValidationError
+
+from edgewise.errors import InputError
+from edgewise.settings import Settings
+
+Command = Callable[..., None]
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+
+_NUMBER = r"(\d*\.?\d+(?:e-?\d+)?)"
+_PIXEL_SIZE = re.compile(rf"{_NUMBER}(?:\s*[x×]\s*{_NUMBER})?\s*([^\W\d]+)")
+
+images_argument = click.argument(
+    "images", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
+)
+output_folder = click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder to write to. It is made if need be.",
+)
+tracings_option = click.option(
+    "--tracings",
+    required=True,
+    type=FOLDER,
+    help="A folder of annotations in any format, paired with the images by file stem.",
+)
+finished_option = click.option(
+    "--finished/--rough",
+    default=None,
+    help="Whether the shapes are finished outlines or rough tracings to snap. "
+    "By default masks and Edgewise's own outlines are finished, and all else is rough.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def image_options(command: Command) -> Command:
+    """Add --plane, --axes and --pixel-size, which reach the command as one `reader`."""
+
+    @click.option(
+        "--plane", default="0", metavar="N|max", help="The plane of a stack, from 0, or the maximum of all."
+    )
+    @click.option(
+        "--axes", help="The order of a TIFF's axes, such as ZYX or CYX, where it was guessed wrongly."
+    )
+    @click.option(
+        "--pixel-size", metavar="SIZE", help="Such as 0.65um or 0.5x0.6mm. It overrules the file's."
+    )
+    @functools.wraps(command)
+    def with_reader(plane: str, axes: str | None, pixel_size: str | None, **others: Any) -> None:
+        from edgewise.batch.inputs import Reader
+        from edgewise.image import MAX_PROJECTION, PixelSize
+
+        if plane != "max" and not plane.isdecimal():
+            raise click.BadParameter(f"{plane!r} is neither a number from 0 nor max", param_hint="--plane")
+        size = PixelSize(*_parse_pixel_size(pixel_size)) if pixel_size else None
+        command(reader=Reader(MAX_PROJECTION if plane == "max" else int(plane), axes, size), **others)
+
+    return with_reader
+
+
+def settings_options(command: Command) -> Command:
+    """Add an option for every field of `Settings`, which reach the command as one `settings`."""
+
+    @functools.wraps(command)
+    def with_settings(**values: Any) -> None:
+        try:
+            settings = Settings(**{name: values.pop(name) for name in Settings.model_fields})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise click.BadParameter(problem["msg"], param_hint=_flag(str(problem["loc"][0]))) from error
+        command(settings=settings, **values)
+
+    decorated: Command = with_settings
+    for name, schema in reversed(Settings.model_json_schema()["properties"].items()):
+        decorated = _setting(name, schema)(decorated)
+    return decorated
+
+
+def comma_list(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
+    return None if text is None else [part.strip() for part in text.split(",")]
+
+
+def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+    """Refuse to write over what a command reads."""
+    read = {path.resolve() for path in inputs}
+    for path in outputs:
+        if path.resolve() in read:
+            raise InputError(f"{path} is one of the inputs and would be overwritten: write elsewhere")
+
+
+def _setting(name: str, schema: dict[str, Any]) -> Callable[[Command], Command]:
+    value = schema.get("anyOf", [schema])[0]
+    shared = {"default": schema["default"], "help": schema["description"], "show_default": True}
+    flag = _flag(name)
+    if "enum" in value:
+        return click.option(flag, type=click.Choice(value["enum"]), **shared)
+    if value["type"] == "boolean":
+        return click.option(f"{flag}/--no-{flag[2:]}" if schema["default"] else flag, is_flag=True, **shared)
+    if value["type"] == "array":
+        return click.option(flag, metavar="N,N,...", callback=comma_list, **shared)
+    return click.option(flag, type={"integer": int, "number": float}[value["type"]], **shared)
+
+
+def _flag(field: str) -> str:
+    return "--" + field.replace("_", "-")
+
+
+def _parse_pixel_size(text: str) -> tuple[float, float, str]:
+    from edgewise.measuring.units import METRES
+
+    if match := _PIXEL_SIZE.fullmatch(text.strip()):
+        x, y, unit = float(match[1]), float(match[2] or match[1]), re.sub("^[uμ]m$", "µm", match[3])
+        if unit in METRES and 0 < x * y < float("inf"):
+            return x, y, unit
+    units = ", ".join(METRES).replace("µm", "um")
+    raise click.BadParameter(
+        f"{text!r} is not a length such as 0.65um, in {units}", param_hint="--pixel-size"
+    )
