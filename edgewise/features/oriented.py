@@ -15,6 +15,7 @@ MARGIN = 28
 """How far from a point a pixel can be and still change its features."""
 
 _LINE = np.arange(-6.0, 7.0)
+_LONG_LINE = np.array([-15.0, -10, -6, -3, 0, 3, 6, 10, 15])
 _WINDOW = np.exp(-((_LINE / 4) ** 2) / 2).astype(np.float32)[:, None]
 _CONTRAST_FLOOR = 0.15
 _WAVELENGTHS = (4, 8, 16)
@@ -57,8 +58,18 @@ class FeatureImage:
 
 
 def oriented_cues(features: str, channels: int) -> list[Cue]:
-    """The cues of "profile" or "gabor". Any other choice of features gets the contrast-normalised profiles."""
+    """The cues of "profile" or "gabor"; for any other choice, the contrast-normalised profiles."""
     return list({"profile": _profiles, "gabor": _gabors}.get(features, _contrasts)(channels))
+
+
+def surrounding_cues(channels: int) -> list[Cue]:
+    """Long, coarse profiles: enough to tell an object's inside from its outside."""
+    planes = {f"Channel {c}": partial(_smooth, channel=c, sigma=1.2) for c in range(channels)}
+    planes["Gradient"] = lambda pixels: ndimage.gaussian_filter(_gradient(pixels), 1.5, mode="nearest")
+    return [
+        Cue(f"{name}: surroundings", plane, _LONG_LINE, np.asarray, len(_LONG_LINE))
+        for name, plane in planes.items()
+    ]
 
 
 def _profiles(channels: int) -> Iterator[Cue]:
@@ -77,9 +88,11 @@ def _gabors(channels: int) -> Iterator[Cue]:
 
 
 def _contrasts(channels: int) -> Iterator[Cue]:
+    """The gradient, which is blind to polarity, weighs as much as all channels together."""
+    read = partial(_normalise, weight=channels**-0.5)
     for channel in range(channels):
         plane = partial(_smooth, channel=channel, sigma=0.7)
-        yield Cue(f"Channel {channel}: contrast profile", plane, _LINE, _normalise, len(_LINE))
+        yield Cue(f"Channel {channel}: contrast profile", plane, _LINE, read, len(_LINE))
     yield Cue("Gradient profile", _gradient, _LINE, _normalise, len(_LINE))
 
 
@@ -103,10 +116,10 @@ def _gabor(samples: np.ndarray) -> np.ndarray:
     return np.stack([even, odd, np.sqrt(even**2 + odd**2)])
 
 
-def _normalise(samples: np.ndarray) -> np.ndarray:
+def _normalise(samples: np.ndarray, weight: float = 1) -> np.ndarray:
     """The shape of a profile, whatever its brightness and, above a floor, its contrast."""
     shape = (samples - (_WINDOW / _WINDOW.sum()).T @ samples) * _WINDOW
-    return shape / (np.sqrt(np.einsum("kn,kn->n", shape, shape)) + _CONTRAST_FLOOR)
+    return shape * (weight / (np.sqrt(np.einsum("kn,kn->n", shape, shape)) + _CONTRAST_FLOOR))
 
 
 @numba.njit(cache=True, nogil=True)

@@ -87,7 +87,7 @@ def pixel_scores(truth: np.ndarray, found: np.ndarray) -> dict[str, float]:
 
 
 def label_score(truth: np.ndarray, found: np.ndarray) -> float:
-    """Levner, Greiner and Zhang's local intersection over union, 0 to 1, which punishes fused and cut objects.
+    """Levner, Greiner and Zhang's local intersection over union, which punishes fused and cut objects.
 
     With A_j and B_i the 4-connected regions of one value, L = min(S(A, B), S(B, A)) and
     S(A, B) = Σ_j (|A_j| / |A|) Σ_i IoU(A_j, B_i) |B_i| / Σ_{i' meets A_j} |B_i'|.

@@ -19,7 +19,7 @@ class Lattice:
         axes = np.triu(np.ones((d + 1, d))) - np.eye(d + 1, d, -1) * np.arange(1, d + 1)
         elevated = np.asarray(points, np.float64) @ (spread * axes / np.linalg.norm(axes, axis=0)).T
 
-        # A corner is known by a linear 64-bit hash of its coordinates, so a step along an axis adds a constant.
+        # A corner is known by a linear hash of its coordinates, so a step along an axis adds a constant.
         multipliers = np.random.default_rng(0).integers(-(2**63), 2**63, d + 1) | 1
         steps = (np.eye(d + 1, dtype=np.int64) * (d + 1) - 1) @ multipliers
         codes, weights = _simplices(elevated, multipliers)

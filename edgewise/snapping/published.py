@@ -83,7 +83,7 @@ def select_samples(samples: np.ndarray, contours: Contours, settings: Settings) 
 
 
 def automatic_theta(samples: np.ndarray) -> float:
-    """The kernel width at which the median of (S, d) samples has a fixed share of the others as neighbours."""
+    """The kernel width at which the median one of (S, d) samples has a tenth of all as neighbours."""
     probes, others = (samples[np.linspace(0, len(samples) - 1, count).astype(int)] for count in (101, 1009))
     spread = float(np.sqrt(samples.var(0).sum())) + 1e-6
     low, high = 0.1 * spread, 2 * spread

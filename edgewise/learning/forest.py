@@ -1,0 +1,204 @@
+"""The random forest boundary detector P(x, y, α) = c(I(x, y, α)) of Horn and Berthold."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import ndimage
+
+from edgewise.errors import InputError
+from edgewise.features.oriented import MARGIN, Cue, FeatureImage, oriented_cues, surrounding_cues
+from edgewise.learning.detector import Example, Maps
+from edgewise.learning.stored import stored_array
+from edgewise.learning.trees import Trees
+from edgewise.settings import Settings
+from edgewise.threads import parallel_map
+
+_ANGLES = np.linspace(-np.pi, np.pi, 12, endpoint=False, dtype=np.float32)
+_BOUNDARY_TREES, _REGION_TREES = 16, 6
+_SCOUTS, _HOPELESS = 2, 0.05
+_POSITIVES, _REGION_SAMPLES = 6000, 16000
+_BAND = 8
+_USELESS = 0.5
+_CHUNK = 8192
+
+_Samples = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""(N, 2) points, their (N,) angles, and (T, N) targets."""
+
+
+@dataclass(frozen=True)
+class BoundaryForest:
+    """The paper's forest for boundaries, and a small one of ours that tells which side is the object.
+
+    Attributes
+    ----------
+    kept : ndarray of bool
+        Which of the features' cues the boundary forest reads. The others are never computed.
+    region
+        Trees for `inside`, then as many for `depth`.
+    """
+
+    features: str
+    channels: int
+    kept: np.ndarray
+    boundary: Trees
+    region: Trees
+
+    @classmethod
+    def fit(cls, examples: Sequence[Example], settings: Settings, rng: np.random.Generator) -> Self:
+        """Learn from the examples' edges, against the rest of the grid round them and random pixels."""
+        channels = examples[0].pixels.shape[2]
+        edge_count = sum(len(example.edge_points) for example in examples)
+        if not edge_count:
+            raise InputError("every outline runs along the edge of the image: trace an object inside it")
+        cues = oriented_cues(settings.features, channels)
+        features, targets = _describe(examples, cues, lambda e: _boundary_samples(e, edge_count, rng))
+        kept = np.ones(len(cues), bool)
+        boundary = _grow(features, targets, _BOUNDARY_TREES, rng, min_leaf=3)
+        if settings.prune_features:
+            kept = _cue_importance(boundary, cues) >= _USELESS * boundary.importance.sum() / len(cues)
+            columns = np.repeat(kept, [cue.width for cue in cues])
+            boundary = _grow(features[columns], targets, _BOUNDARY_TREES, rng, min_leaf=3)
+
+        share = _REGION_SAMPLES // len(examples) + 1
+        features, targets = _describe(
+            examples, surrounding_cues(channels), lambda e: _region_samples(e, share, rng)
+        )
+        region = _grow(features, targets, _REGION_TREES, rng, min_leaf=10)
+        return cls(settings.features, channels, kept, boundary, region)
+
+    @property
+    def margin(self) -> int:
+        return MARGIN + 4
+
+    @property
+    def cues(self) -> list[Cue]:
+        return _kept_cues(self.features, self.channels, self.kept)
+
+    def probability(self, features: np.ndarray) -> np.ndarray:
+        """The classifier c, for (d, N) features. Where the first trees see nothing, the rest are not asked."""
+        votes = self.boundary[:_SCOUTS].predict(features).sum(0)
+        hopeful = votes > _HOPELESS * _SCOUTS
+        votes[hopeful] += self.boundary[_SCOUTS:].predict(features.compress(hopeful, axis=1)).sum(0)
+        return votes / len(self.boundary)
+
+    def maps(self, pixels: np.ndarray) -> Maps:
+        shape = pixels.shape[:2]
+        near, far = FeatureImage(pixels, self.cues), FeatureImage(pixels, surrounding_cues(self.channels))
+
+        def answer(start: int) -> np.ndarray:
+            points = np.column_stack(
+                np.divmod(np.arange(start, min(start + _CHUNK, np.prod(shape))), shape[1])
+            )
+            chance = np.stack([self.probability(near.at(points, normal)) for normal in _unit(_ANGLES)])
+            # Doubled angles let the two polarities of a ridge agree on its direction.
+            axis = np.angle(np.einsum("a,an->n", np.exp(2j * _ANGLES), chance**2)) / 2
+            angle = np.where(
+                np.cos(axis - _ANGLES[chance.argmax(0)]) < 0, axis - np.copysign(np.pi, axis), axis
+            )
+            region = np.mean(
+                [self.region.predict(far.at(points, normal)) for normal in _unit(_ANGLES[::3])], 0
+            )
+            return np.vstack([chance.max(0), angle, region.reshape(2, _REGION_TREES, -1).mean(1)])
+
+        answers = np.hstack(parallel_map(answer, range(0, np.prod(shape), _CHUNK)), dtype=np.float32)
+        boundary, angle, inside, depth = answers.reshape(4, *shape)
+        return Maps(boundary, angle, ndimage.gaussian_filter(inside, 1), ndimage.gaussian_filter(depth, 1))
+
+    def importance(self) -> dict[str, float]:
+        """Each cue's share in the boundary forest; 0 for one that was dropped."""
+        shares = np.zeros(len(self.kept))
+        shares[self.kept] = _cue_importance(self.boundary, self.cues) + 1e-9
+        names = [cue.name for cue in oriented_cues(self.features, self.channels)]
+        return dict(zip(names, (shares / shares.sum()).tolist(), strict=True))
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {"kept": self.kept, **self.boundary.to_arrays("boundary"), **self.region.to_arrays("region")}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings, channels: int) -> Self:
+        kept = stored_array(arrays, "kept", np.bool_, (len(oriented_cues(settings.features, channels)),))
+        near = sum(cue.width for cue in _kept_cues(settings.features, channels, kept))
+        far = sum(cue.width for cue in surrounding_cues(channels))
+        boundary = Trees.from_arrays(arrays, "boundary", count=_BOUNDARY_TREES, features=near)
+        region = Trees.from_arrays(arrays, "region", count=2 * _REGION_TREES, features=far)
+        return cls(settings.features, channels, kept, boundary, region)
+
+
+def _kept_cues(features: str, channels: int, kept: np.ndarray) -> list[Cue]:
+    return [cue for cue, keep in zip(oriented_cues(features, channels), kept, strict=True) if keep]
+
+
+def _cue_importance(trees: Trees, cues: Sequence[Cue]) -> np.ndarray:
+    return np.bincount(np.repeat(np.arange(len(cues)), [cue.width for cue in cues]), trees.importance)
+
+
+def _grow(
+    features: np.ndarray, targets: np.ndarray, count: int, rng: np.random.Generator, min_leaf: int
+) -> Trees:
+    """A random forest of `count` trees for each target."""
+    targets, share = np.repeat(targets, count, axis=0), len(features) ** -0.5
+    return Trees.fit(
+        features, targets, rng, sample_share=0.6, feature_share=share, min_leaf=min_leaf, depth=16
+    )
+
+
+def _describe(
+    examples: Sequence[Example], cues: Sequence[Cue], choose: Callable[[Example], _Samples]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (d, N) features and (T, N) targets of the samples chosen in each example."""
+    features, targets = [], []
+    for example in examples:
+        points, angles, target = choose(example)
+        features.append(FeatureImage(example.pixels, cues).at(points, _unit(angles)))
+        targets.append(target)
+    return np.hstack(features), np.hstack(targets)
+
+
+def _boundary_samples(example: Example, edge_count: int, rng: np.random.Generator) -> _Samples:
+    """Ŝ, jittered by as much as the pixel grid and the angles tried can miss it, and four times as many others."""
+    count = round(_POSITIVES * len(example.edge_points) / edge_count)
+    chosen = rng.integers(max(len(example.edge_points), 1), size=(4, count))
+    side = rng.choice([-1, 1], (4, count))
+    on, beside, far_beside, askew = [(0, 0.5), (1, 3), (3, _BAND), (0, 1)]
+    offsets = side * np.stack([rng.uniform(*span, count) for span in (on, beside, far_beside, askew)])
+    turns = rng.uniform(-1, 1, (4, count)) * np.pi / len(_ANGLES)
+    turns[3] = side[0] * rng.uniform(np.pi / 4, 3 * np.pi / 4, count)
+    normals = example.edge_normals[chosen]
+    points = (example.edge_points[chosen] + offsets[..., None] * normals).reshape(-1, 2)
+    angles = (np.arctan2(normals[..., 0], normals[..., 1]) + turns).ravel()
+
+    # Where background is marked, or objects are, there is surely no boundary; elsewhere there seldom is.
+    known = example.background | (example.labels > 0)
+    anywhere = np.vstack(
+        [_pick(example.valid, count // 2, rng), _pick(known & example.valid, count // 2, rng)]
+    )
+    points, angles = np.vstack([points, anywhere]), np.r_[angles, rng.uniform(-np.pi, np.pi, len(anywhere))]
+    return points, angles, (np.arange(len(points)) < count)[None].astype(float)
+
+
+def _region_samples(example: Example, count: int, rng: np.random.Generator) -> _Samples:
+    inside = example.labels > 0
+    rim = ndimage.binary_dilation(inside, iterations=3) & ~inside
+    masks = ((inside, count // 2), (rim, count // 4), (example.background, count // 2))
+    points = np.vstack([_pick(mask & example.valid, wanted, rng) for mask, wanted in masks])
+    targets = np.stack([inside, depth_map(example.labels)])[:, points[:, 0], points[:, 1]]
+    return points, rng.uniform(-np.pi, np.pi, len(points)), targets
+
+
+def depth_map(labels: np.ndarray) -> np.ndarray:
+    core = (ndimage.minimum_filter(labels, 3) == ndimage.maximum_filter(labels, 3)) & (labels > 0)
+    d = ndimage.distance_transform_edt(core)
+    top = np.r_[1, np.maximum(ndimage.maximum(d, labels, range(1, labels.max() + 1)), 1)]
+    return d / top[labels]
+
+
+def _pick(mask: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """So many random (row, col) of a mask; none of an empty one."""
+    places = np.argwhere(mask)
+    return rng.choice(places, count) if len(places) else places
+
+
+def _unit(angles: np.ndarray) -> np.ndarray:
+    return np.c_[np.sin(angles), np.cos(angles)]

@@ -1,0 +1,61 @@
+"""Objects by a watershed's over-segmentation and region merging (Horn and Berthold, sect. 4)."""
+
+import numpy as np
+from scipy import ndimage, sparse
+from scipy.sparse import csgraph
+from skimage import segmentation
+
+from edgewise.learning.detector import Maps
+from edgewise.objects.threshold import without_specks
+
+_LEVELS = np.linspace(0.04, 0.28, 7)
+_LEAST_RIM = 0.2
+
+
+def watershed_objects(maps: Maps, size: float, fills_image: bool) -> np.ndarray:
+    """Flood the boundary map from all its minima, then join the basins that no boundary parts.
+
+    `size` is a typical object's diameter in pixels of the maps. Returns int32 labels numbered from 1.
+    """
+    # The slope of depth closes the gaps in a boundary, and gives a flat interior one lowest point.
+    relief = maps.boundary - maps.depth / 2
+    smooth = ndimage.gaussian_filter(relief, size / 20)
+    seeds = ndimage.label(smooth == ndimage.minimum_filter(smooth, 3))[0]
+    basins = segmentation.watershed(ndimage.gaussian_filter(relief, 0.6), seeds)
+    if not fills_image:
+        inside = np.bincount(basins.ravel(), maps.inside.ravel() - 0.5) > 0
+        basins = basins * inside[basins]
+
+    first, second, strength = _borders(basins, maps.boundary)
+    region = np.arange(basins.max() + 1)
+    for level in _LEVELS:
+        region = _join_weak(region[first], region[second], strength, level, len(region))[region]
+
+    if not fills_image:
+        a, b = region[first], region[second]
+        sides, weights = np.r_[a[a != b], b[a != b]], np.tile(strength[a != b], 2)
+        region *= (np.bincount(sides, weights - _LEAST_RIM, len(region)) > 0)[region]
+    labels = without_specks(region[basins], size)
+    return segmentation.expand_labels(labels, size) if fills_image else labels
+
+
+def _borders(basins: np.ndarray, boundary: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For every two neighbouring pixels in different basins: the two basins, and the stronger boundary."""
+    parts = []
+    for labels, strength in ((basins, boundary), (basins.T, boundary.T)):
+        differ = labels[:-1] != labels[1:]
+        parts.append(
+            (labels[:-1][differ], labels[1:][differ], np.maximum(strength[:-1], strength[1:])[differ])
+        )
+    return tuple(np.concatenate(column) for column in zip(*parts, strict=True))
+
+
+def _join_weak(a: np.ndarray, b: np.ndarray, strength: np.ndarray, level: float, count: int) -> np.ndarray:
+    """New numbers for `count` regions, shared by those whose border is on average below the level.
+
+    Region 0, the background, stays alone and keeps its number.
+    """
+    between = (a != b) & (a > 0) & (b > 0)
+    pairs = np.minimum(a, b)[between], np.maximum(a, b)[between]
+    weakness = sparse.csr_array((level - strength[between], pairs), shape=(count, count))
+    return csgraph.connected_components(weakness > 0, directed=False)[1]
