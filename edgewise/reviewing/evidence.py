@@ -18,7 +18,7 @@ _TILES_KEPT = 36
 
 @dataclass(frozen=True)
 class View:
-    """(h, w) maps of every `step`-th pixel from `origin` on, as in `Maps`. Only a model gives the last two."""
+    """`Maps` of every `step`-th pixel from `origin` on. Only a model gives `inside` and `depth`."""
 
     origin: tuple[int, int]
     step: int

@@ -9,8 +9,8 @@ from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
+from edgewise.curves import diameter
 from edgewise.reviewing.evidence import Evidence
-from edgewise.reviewing.shapes import diameter
 
 _REACH = 512
 _LEAST_GAP = 0.15

@@ -20,10 +20,11 @@ from edgewise.training import train
 FEWEST = 4
 """Below this many traced objects, a score would say nothing."""
 
+HAND_MADE = ("snapped", "as_drawn", "edited", "imported")
+
 _FOLDS = 3
 _TILE = 512
 _TILES_PER_FOLD = 4
-_HAND_MADE = ("snapped", "as_drawn", "edited", "imported")
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,8 @@ class Score:
 
 
 def is_truth(annotation: Annotation) -> bool:
-    """Whether a person made this outline. An accepted proposal is the model's own answer, so it is no test."""
-    return annotation.kind == "object" and annotation.origin in _HAND_MADE
+    """Whether a person made this outline. An accepted proposal is the model's own answer: no test."""
+    return annotation.kind == "object" and annotation.origin in HAND_MADE
 
 
 def held_out_score(
@@ -160,7 +161,7 @@ def _windows(
     areas: list[BaseGeometry],
     side: float,
 ) -> Iterator[tuple[Image, Sequence[Annotation], BaseGeometry]]:
-    """The few tiles of a fold that hold the most truth, each cut down to where there is something to check."""
+    """The few tiles of a fold that hold the most truth, each cut down to what can be checked."""
     tiles: dict[tuple[int, int, int], list[BaseGeometry]] = {}
     for i, own in enumerate(annotations):
         for centre in (a.geometry.centroid for a in own if is_truth(a)):

@@ -1,6 +1,5 @@
 """Plane geometry that the corrections share. All of it is in (x, y) pixels."""
 
-import numpy as np
 import shapely
 from shapely import MultiPolygon, Polygon
 from shapely.geometry.base import BaseGeometry
@@ -9,11 +8,6 @@ from edgewise.geometry import polygons_of
 
 SPECK = 2.0
 """Areas under this many square pixels are rounding, not something a person meant."""
-
-
-def diameter(shape: BaseGeometry) -> float:
-    """The diameter of the disc with the same area."""
-    return float(2 * np.sqrt(shape.area / np.pi))
 
 
 def overlap(a: BaseGeometry, b: BaseGeometry) -> float:

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edgewise import geometry
 from edgewise.annotations import Annotation
+from edgewise.curves import diameter
 from edgewise.image import Image
-from edgewise.reviewing.shapes import diameter
+from edgewise.model import Model
 
+_GLANCE = 512
 _FEWEST_TO_COMPARE = 4
 _UNUSUAL = 3.5
 """Robust standard deviations from the median (Iglewicz and Hoaglin's modified z-score)."""
@@ -57,6 +60,16 @@ def survey(image: Image, proposals: Sequence[Annotation], area: float | None = N
         contrast=contrast,
         sharpness=float(steps.mean()) / contrast if contrast else 0,
     )
+
+
+def glance(image: Image, model: Model) -> Survey:
+    """Survey an image by the objects in its middle alone, which costs the same however large it is."""
+    reach = int(_GLANCE * model.step / 2)
+    rows, cols = (slice(max(side // 2 - reach, 0), min(side // 2 + reach, side)) for side in image.shape)
+    finding = model.find(image, rows, cols)
+    shapes = geometry.vectorize(finding.labels)
+    proposals = [Annotation(area, doubt=float(finding.doubt[label - 1])) for label, area in shapes.items()]
+    return survey(image, proposals, finding.labels.size)
 
 
 def _logs(surveys: Mapping[int, Survey]) -> np.ndarray:

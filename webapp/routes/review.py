@@ -2,4 +2,63 @@
 
 from apiflask import APIBlueprint
 
-bp = APIBlueprint("review", __name__, url_prefix="/api")
+from webapp.schemas.review import (
+    CorrectionIn,
+    CorrectionOut,
+    GuidanceOut,
+    PickOut,
+    PlacesOut,
+    PlacesQuery,
+    ScoreOut,
+    SpotQuery,
+    WireOut,
+)
+from webapp.services import corrections, guidance, images, projects, review
+
+bp = APIBlueprint("review", __name__)
+
+
+@bp.post("/images/<int:image_id>/corrections")
+@bp.input(CorrectionIn, arg_name="correction")
+@bp.output(CorrectionOut)
+def compute_correction(image_id: int, correction: CorrectionIn) -> CorrectionOut:
+    """The change set that splits, merges, redraws or makes a hole. Nothing is saved."""
+    return corrections.correct(images.get(image_id), correction)
+
+
+@bp.get("/images/<int:image_id>/pick")
+@bp.input(SpotQuery, location="query", arg_name="spot")
+@bp.output(PickOut)
+def pick_object(image_id: int, spot: SpotQuery) -> PickOut:
+    """The outline of the object at a point. Nothing is saved."""
+    return review.object_at(images.get(image_id), spot)
+
+
+@bp.get("/images/<int:image_id>/wire")
+@bp.input(SpotQuery, location="query", arg_name="spot")
+@bp.output(WireOut)
+def read_wire(image_id: int, spot: SpotQuery) -> WireOut:
+    """The live wire's paths to an anchor."""
+    return review.wire_from(images.get(image_id), spot)
+
+
+@bp.get("/images/<int:image_id>/places")
+@bp.input(PlacesQuery, location="query", arg_name="near")
+@bp.output(PlacesOut)
+def list_places(image_id: int, near: PlacesQuery) -> PlacesOut:
+    """The proposals and empty areas that are left to review, the most useful first."""
+    return review.next_places(images.get(image_id), near)
+
+
+@bp.get("/projects/<int:project_id>/score")
+@bp.output(ScoreOut)
+def read_score(project_id: int) -> ScoreOut:
+    """The held-out score, its curve, and whether more tracing still helps."""
+    return guidance.score_report(projects.get(project_id))
+
+
+@bp.get("/projects/<int:project_id>/guidance")
+@bp.output(GuidanceOut)
+def read_guidance(project_id: int) -> GuidanceOut:
+    """Which image would teach most, and which look unusual."""
+    return guidance.image_advice(projects.get(project_id))

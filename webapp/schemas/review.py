@@ -1,0 +1,107 @@
+"""Corrections, the live wire, and guidance."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from edgewise import limits
+from edgewise.reviewing.verdict import Verdict
+from webapp.schemas.annotations import Zoom
+from webapp.schemas.base import In, Out, Query
+from webapp.schemas.geometry import Coordinate, Geometry, MultiPolygon, Polygon, Position
+
+
+class SeenProposal(In):
+    id: str = Field(max_length=64)
+    geometry: Polygon | MultiPolygon = Field(discriminator="type")
+
+
+class CorrectionIn(In):
+    tool: Literal["split", "merge", "redraw", "hole"]
+    stroke: list[Position] = Field(
+        min_length=1, max_length=limits.MAX_STROKE_VERTICES, description="One point fills a hole."
+    )
+    proposals: list[SeenProposal] = Field(
+        [], max_length=2000, description="The proposals near the stroke, as the user saw them."
+    )
+    selected: str | None = Field(None, description="The outline or proposal to prefer when redrawing.")
+    snap: bool = Field(True, description="Move the stroke onto the boundary first.")
+    zoom: Zoom | None = None
+
+
+class CorrectionOut(Out):
+    change: dict[str, Any] | None = Field(description="A change set, to be sent to `changes` as it is.")
+    reason: str | None = Field(description="Why the stroke changes nothing.")
+
+
+class SpotQuery(Query):
+    x: Coordinate
+    y: Coordinate
+    zoom: Zoom = 1
+
+
+class PickOut(Out):
+    geometry: Geometry | None
+    reason: str | None = Field(description="Why there is no outline.")
+
+
+class WireOut(Out):
+    """Cheapest paths to the anchor from a grid of samples round it. Both maps are bytes, row by row."""
+
+    corner: Position = Field(description="Where the first sample lies.")
+    step: int = Field(description="Pixels from one sample to the next.")
+    width: int
+    height: int
+    steps: str = Field(
+        description="Base64. Byte s leads by (s % 3 - 1, s // 3 - 1) in x, y; 4 is the anchor."
+    )
+    strength: str = Field(description="Base64. How surely a boundary passes, 0 to 255.")
+    learned: bool = Field(description="False while there is no model, and plain gradients stand in.")
+
+
+class PlacesQuery(Query):
+    x: Coordinate | None = Field(None, description="On a large image, empty areas are sought round here.")
+    y: Coordinate | None = None
+
+
+class PlaceOut(Out):
+    proposal_id: str | None = Field(description="Null for an empty area.")
+    bounds: tuple[float, float, float, float]
+    worth: float = Field(description="Roughly the chance that there is a mistake to put right.")
+    reason: str
+
+
+class PlacesOut(Out):
+    model_id: int | None
+    places: list[PlaceOut] = Field(description="The most useful first.")
+
+
+class ScorePoint(Out):
+    version_id: int
+    outlines: int = Field(description="How many outlines the project had.")
+    tested: int = Field(description="Hand-made outlines that were held out and looked for.")
+    found: int
+    share: float
+    low: float = Field(description="The 95% interval of `share`.")
+    high: float
+    overlap: float | None = Field(description="The mean IoU of those found.")
+    checked: int | None = Field(description="The model's objects inside complete regions.")
+    false_objects: int | None
+
+
+class ScoreOut(Out):
+    latest: ScorePoint | None
+    curve: list[ScorePoint]
+    headline: str
+    verdict: Verdict
+    advice: str
+
+
+class ImageAdvice(Out):
+    image_id: int
+    reason: str
+
+
+class GuidanceOut(Out):
+    teach_most: ImageAdvice | None
+    unusual: list[ImageAdvice]

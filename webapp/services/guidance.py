@@ -1,0 +1,106 @@
+"""The held-out score and the comparison of images: worked out while the user pauses, and stored."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+from typing import Any
+
+from sqlalchemy import func, select
+
+from edgewise.annotations import Annotation
+from edgewise.errors import InputError
+from edgewise.progress import Progress
+from edgewise.reviewing import verdict
+from edgewise.reviewing.score import HAND_MADE, Score, held_out_score
+from edgewise.reviewing.survey import Survey, glance, most_instructive, survey, unusual_images
+from webapp.database import db, writing
+from webapp.schemas.review import GuidanceOut, ImageAdvice, ScoreOut, ScorePoint
+from webapp.services import annotations, images, models, pixels, projects
+from webapp.tables import AnnotationRow, ImageRow, ModelVersion, Project
+
+_GLANCES = 24
+"""Images looked at in one pause, those with the oldest survey first."""
+
+
+def assess(project_id: int, progress: Progress) -> None:
+    """Score the current model, then glance at the images. What is done already is not done again."""
+    project = projects.get(project_id)
+    version = models.current(project)
+    if version is None:
+        return
+    if version.scores is None and version.revision == project.revision:
+        _score(project, version, lambda share: progress(share / 2))
+    stale = [row for row in images.listing(project) if _surveyed_by(row) != version.id]
+    stale = sorted(stale, key=_surveyed_by)[:_GLANCES]
+    for done, row in enumerate(stale):
+        progress((1 + done / len(stale)) / 2)
+        try:
+            seen = glance(pixels.open_image(row), models.load(version))
+        except InputError:  # the model does not fit this image, which "Segment all" reports
+            continue
+        with writing():
+            _store(row, version, seen)
+
+
+def record_survey(row: ImageRow, version: ModelVersion, proposals: Sequence[Annotation]) -> None:
+    """Note what a model found in a whole image. Call inside `writing`."""
+    _store(row, version, survey(pixels.open_image(row), proposals))
+
+
+def _store(row: ImageRow, version: ModelVersion, seen: Survey) -> None:
+    row.survey = {"version_id": version.id, "traits": asdict(seen)}
+
+
+def _surveyed_by(row: ImageRow) -> int:
+    return row.survey["version_id"] if row.survey else 0
+
+
+def _score(project: Project, version: ModelVersion, progress: Progress) -> None:
+    _, pictures, known = annotations.training_set(project)
+    outlines = [list(own.values()) for own in known]
+    score = held_out_score(pictures, outlines, projects.settings_of(project), progress=progress)
+    if score is None:
+        return
+    low, high = score.interval
+    point = {**asdict(score), "version_id": version.id, "share": score.share, "low": low, "high": high}
+    with writing():
+        version.scores = point
+        # After an undo or a change of settings, the curve keeps only what leads up to the present.
+        project.scores = [*(p for p in project.scores if p["outlines"] < score.outlines), point]
+
+
+def score_report(project: Project) -> ScoreOut:
+    """The latest score, the curve that leads to it, and what it means."""
+    traced = db.session.scalar(
+        select(func.count())
+        .select_from(AnnotationRow)
+        .join(ImageRow)
+        .where(ImageRow.project_id == project.id, ImageRow.deleted_at.is_(None))
+        .where(AnnotationRow.kind == "object", AnnotationRow.origin.in_(HAND_MADE))
+    )
+    points = project.scores if traced else []
+    score = _as_score(points[-1]) if points else None
+    word, advice = verdict.judge(score, traced or 0)
+    curve = [ScorePoint(**point) for point in points]
+    return ScoreOut(
+        latest=curve[-1] if curve else None,
+        curve=curve,
+        headline=verdict.headline(score),
+        verdict=word,
+        advice=advice,
+    )
+
+
+def _as_score(point: dict[str, Any]) -> Score:
+    return Score(**{field.name: point[field.name] for field in fields(Score)})
+
+
+def image_advice(project: Project) -> GuidanceOut:
+    """Which image would teach most, and which look unusual."""
+    rows = images.listing(project)
+    surveys = {row.id: Survey(**row.survey["traits"]) for row in rows if row.survey}
+    finished = {row.id for row in rows if row.complete}
+    best = most_instructive(surveys, {row.id: row.outlines for row in rows}, finished)
+    return GuidanceOut(
+        teach_most=ImageAdvice(image_id=best[0], reason=best[1]) if best else None,
+        unusual=[ImageAdvice(image_id=key, reason=why) for key, why in unusual_images(surveys).items()],
+    )

@@ -1,0 +1,89 @@
+"""What the model's maps say round the cursor: the object there, the live wire, and where to look next."""
+
+from base64 import b64encode
+from threading import Lock
+
+import numpy as np
+import shapely
+from cachetools import LRUCache
+from shapely.geometry import mapping
+
+from edgewise.errors import InputError
+from edgewise.reviewing.evidence import Evidence
+from edgewise.reviewing.pick import pick
+from edgewise.reviewing.places import places
+from edgewise.snapping.livewire import wire_tree
+from webapp.schemas.review import PickOut, PlaceOut, PlacesOut, PlacesQuery, SpotQuery, WireOut
+from webapp.services import annotations, models, pixels, projects, results
+from webapp.state import per_app
+from webapp.tables import ImageRow, ModelVersion
+
+_WIRE_REACH = 110
+
+_kept = per_app(lambda: (Lock(), LRUCache(3)))
+
+
+def _current(row: ImageRow) -> ModelVersion | None:
+    return models.current(projects.get(row.project_id))
+
+
+def _evidence(row: ImageRow, version: ModelVersion | None) -> Evidence:
+    key = pixels.key(row), version and version.id
+    lock, kept = _kept()
+    with lock:
+        if key not in kept:
+            kept[key] = Evidence(pixels.open_image(row), models.load(version) if version else None)
+        return kept[key]
+
+
+def object_at(row: ImageRow, spot: SpotQuery) -> PickOut:
+    """The outline that a click here would give, or why it would give none."""
+    taken = [a.geometry for a in annotations.load(row).values() if a.is_outline or a.kind == "excluded"]
+    try:
+        outline = pick(_evidence(row, _current(row)), shapely.Point(spot.x, spot.y), taken, zoom=spot.zoom)
+    except InputError as error:
+        return PickOut(geometry=None, reason=str(error))
+    return PickOut.model_validate({"geometry": mapping(outline), "reason": None})
+
+
+def wire_from(row: ImageRow, spot: SpotQuery) -> WireOut:
+    """The tree of cheapest paths to an anchor."""
+    version = _current(row)
+    view = _evidence(row, version).view((spot.x, spot.y), _WIRE_REACH, zoom=spot.zoom)
+    height, width = view.boundary.shape
+    anchor = np.clip(np.round(view.to_points(np.array([spot.x, spot.y]))), 0, [height - 1, width - 1])
+    steps = wire_tree(view.boundary, (int(anchor[0]), int(anchor[1])))
+    return WireOut(
+        corner=view.to_xy(np.zeros(2)).tolist(),
+        step=view.step,
+        width=width,
+        height=height,
+        steps=b64encode(steps.tobytes()).decode(),
+        strength=b64encode((255 * view.boundary).astype(np.uint8).tobytes()).decode(),
+        learned=version is not None,
+    )
+
+
+def next_places(row: ImageRow, near: PlacesQuery) -> PlacesOut:
+    """What is left to review in an image, the most useful first."""
+    version = _current(row)
+    if version is None:
+        return PlacesOut(model_id=None, places=[])
+    proposals = results.proposals(row, version)
+    centre = None if near.x is None or near.y is None else (near.x, near.y)
+    found = places(
+        _evidence(row, version), list(annotations.load(row).values()), list(proposals.values()), centre
+    )
+    ids = list(proposals)
+    return PlacesOut(
+        model_id=version.id,
+        places=[
+            PlaceOut(
+                proposal_id=None if place.proposal is None else ids[place.proposal],
+                bounds=place.area.bounds,
+                worth=place.worth,
+                reason=place.reason,
+            )
+            for place in found
+        ],
+    )
