@@ -16,6 +16,7 @@ from edgewise.settings import Settings
 from edgewise.threads import parallel_map
 
 SAMPLES = 20_000
+_FEATURES_PER_SPLIT = 8
 _LEAST_LEVEL = 0.35
 _DEEPEST = 12
 
@@ -57,18 +58,10 @@ def fit_regressors(
     """One "tree" or "linear" regressor for each row of the targets."""
     if kind == "linear":
         return Lines.fit(features, targets)
+    share = min(_FEATURES_PER_SPLIT / len(features), 1.0)
     return Trees.fit(
-        features,
-        targets,
-        rng,
-        sample_share=sample_share,
-        feature_share=FS / len(features),
-        min_leaf=ML,
-        depth=DEPTH,
+        features, targets, rng, sample_share=sample_share, feature_share=share, min_leaf=10, depth=10
     )
-
-
-FS, ML, DEPTH = 16, 10, 12
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from edgewise.threads import parallel_map
 _ANGLES = np.linspace(-np.pi, np.pi, 12, endpoint=False, dtype=np.float32)
 _BOUNDARY_TREES, _REGION_TREES = 16, 6
 _SCOUTS, _HOPELESS = 2, 0.05
-_POSITIVES, _REGION_SAMPLES = 6000, 16000
+_POSITIVES, _REGION_SAMPLES = 4000, 16000
 _BAND = 8
 _USELESS = 0.5
 _CHUNK = 8192
@@ -52,7 +52,7 @@ class BoundaryForest:
         edge_count = sum(len(example.edge_points) for example in examples)
         if not edge_count:
             raise InputError("every outline runs along the edge of the image: trace an object inside it")
-        cues = oriented_cues(settings.features, channels)
+        cues = _all_cues(settings.features, channels)
         features, targets = _describe(examples, cues, lambda e: _boundary_samples(e, edge_count, rng))
         kept = np.ones(len(cues), bool)
         boundary = _grow(features, targets, _BOUNDARY_TREES, rng, min_leaf=3)
@@ -77,7 +77,7 @@ class BoundaryForest:
         return _kept_cues(self.features, self.channels, self.kept)
 
     def probability(self, features: np.ndarray) -> np.ndarray:
-        """The classifier c, for (d, N) features. Where the first trees see nothing, the rest are not asked."""
+        """The classifier c, for (d, N) features. If the first trees see nothing, no more are asked."""
         votes = self.boundary[:_SCOUTS].predict(features).sum(0)
         hopeful = votes > _HOPELESS * _SCOUTS
         votes[hopeful] += self.boundary[_SCOUTS:].predict(features.compress(hopeful, axis=1)).sum(0)
@@ -110,7 +110,7 @@ class BoundaryForest:
         """Each cue's share in the boundary forest; 0 for one that was dropped."""
         shares = np.zeros(len(self.kept))
         shares[self.kept] = _cue_importance(self.boundary, self.cues) + 1e-9
-        names = [cue.name for cue in oriented_cues(self.features, self.channels)]
+        names = [cue.name for cue in _all_cues(self.features, self.channels)]
         return dict(zip(names, (shares / shares.sum()).tolist(), strict=True))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -118,7 +118,7 @@ class BoundaryForest:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings, channels: int) -> Self:
-        kept = stored_array(arrays, "kept", np.bool_, (len(oriented_cues(settings.features, channels)),))
+        kept = stored_array(arrays, "kept", np.bool_, (len(_all_cues(settings.features, channels)),))
         near = sum(cue.width for cue in _kept_cues(settings.features, channels, kept))
         far = sum(cue.width for cue in surrounding_cues(channels))
         boundary = Trees.from_arrays(arrays, "boundary", count=_BOUNDARY_TREES, features=near)
@@ -126,8 +126,13 @@ class BoundaryForest:
         return cls(settings.features, channels, kept, boundary, region)
 
 
+def _all_cues(features: str, channels: int) -> list[Cue]:
+    """Left to choose, the forest also looks farther afield, which tells a rim from an object's texture."""
+    return oriented_cues(features, channels) + (surrounding_cues(channels) if features == "auto" else [])
+
+
 def _kept_cues(features: str, channels: int, kept: np.ndarray) -> list[Cue]:
-    return [cue for cue, keep in zip(oriented_cues(features, channels), kept, strict=True) if keep]
+    return [cue for cue, keep in zip(_all_cues(features, channels), kept, strict=True) if keep]
 
 
 def _cue_importance(trees: Trees, cues: Sequence[Cue]) -> np.ndarray:
@@ -157,7 +162,7 @@ def _describe(
 
 
 def _boundary_samples(example: Example, edge_count: int, rng: np.random.Generator) -> _Samples:
-    """Ŝ, jittered by as much as the pixel grid and the angles tried can miss it, and four times as many others."""
+    """Ŝ, jittered by as much as whole pixels and our angles can miss it, and many more others."""
     count = round(_POSITIVES * len(example.edge_points) / edge_count)
     chosen = rng.integers(max(len(example.edge_points), 1), size=(4, count))
     side = rng.choice([-1, 1], (4, count))
@@ -170,10 +175,8 @@ def _boundary_samples(example: Example, edge_count: int, rng: np.random.Generato
     angles = (np.arctan2(normals[..., 0], normals[..., 1]) + turns).ravel()
 
     # Where background is marked, or objects are, there is surely no boundary; elsewhere there seldom is.
-    known = example.background | (example.labels > 0)
-    anywhere = np.vstack(
-        [_pick(example.valid, count // 2, rng), _pick(known & example.valid, count // 2, rng)]
-    )
+    masks = ((example.valid, count), (example.labels > 0, 3 * count), (example.background, 2 * count))
+    anywhere = np.vstack([_pick(mask & example.valid, wanted, rng) for mask, wanted in masks])
     points, angles = np.vstack([points, anywhere]), np.r_[angles, rng.uniform(-np.pi, np.pi, len(anywhere))]
     return points, angles, (np.arange(len(points)) < count)[None].astype(float)
 

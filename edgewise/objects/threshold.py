@@ -18,7 +18,7 @@ def threshold_objects(maps: Maps, size: float, fills_image: bool) -> np.ndarray:
     above = maps.inside > 0.5
     cores = without_specks(ndimage.label(ndimage.binary_erosion(above, border_value=1))[0], size)
     labels = segmentation.expand_labels(cores, size if fills_image else 1.5)
-    holes, count = ndimage.label(labels == 0)
+    holes = ndimage.label(labels == 0)[0]
     small = (np.bincount(holes.ravel()) < _SPECK * size**2)[holes]
     return np.where(small, segmentation.expand_labels(labels, size), labels)
 
