@@ -17,8 +17,9 @@ def watershed_objects(maps: Maps, size: float, fills_image: bool) -> np.ndarray:
 
     `size` is a typical object's diameter in pixels of the maps. Returns int32 labels numbered from 1.
     """
+    boundary = maps.boundary * (1 - maps.depth) ** 2  # deep inside an object, an edge is only texture
     # The slope of depth closes the gaps in a boundary, and gives a flat interior one lowest point.
-    relief = maps.boundary - maps.depth / 2
+    relief = boundary - maps.depth / 2
     smooth = ndimage.gaussian_filter(relief, size / 20)
     seeds = ndimage.label(smooth == ndimage.minimum_filter(smooth, 3))[0]
     basins = segmentation.watershed(ndimage.gaussian_filter(relief, 0.6), seeds)
@@ -26,7 +27,7 @@ def watershed_objects(maps: Maps, size: float, fills_image: bool) -> np.ndarray:
         inside = np.bincount(basins.ravel(), maps.inside.ravel() - 0.5) > 0
         basins = basins * inside[basins]
 
-    first, second, strength = _borders(basins, maps.boundary)
+    first, second, strength = _borders(basins, boundary)
     region = np.arange(basins.max() + 1)
     for level in _LEVELS:
         region = _join_weak(region[first], region[second], strength, level, len(region))[region]

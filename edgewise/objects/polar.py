@@ -11,7 +11,7 @@ _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 _RAYS = np.c_[np.sin(_ANGLES), np.cos(_ANGLES)]
 # Radii grow by a constant factor, so that one step between rays bends small and large contours alike.
 _RADII = np.geomspace(0.2, 2.8, 56)
-_SHADOW = 0.5
+_SHADOW = 0.2
 _LEAST_RIM = 0.2
 _MOST_OVERLAP = 0.3
 
