@@ -47,9 +47,13 @@ class Annotation:
     doubt: float | None = None
 
     @property
+    def is_trusted(self) -> bool:
+        """Whether a person stands behind this."""
+        return self.origin not in ("rejected", "proposed")
+
+    @property
     def is_outline(self) -> bool:
-        """Whether this is an object that a person stands behind."""
-        return self.kind == "object" and self.origin not in ("rejected", "proposed")
+        return self.kind == "object" and self.is_trusted
 
     @property
     def is_rough(self) -> bool:

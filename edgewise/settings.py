@@ -2,7 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from edgewise.errors import InputError
 
 
 class Settings(BaseModel):
@@ -34,3 +36,12 @@ class Settings(BaseModel):
     prune_features: bool = Field(False, description="The forest drops features of little importance.")
     expert: Literal["tree", "linear"] = Field("tree", description="The kind of OD-MoE's experts.")
     alpha: int = Field(0, ge=0, le=4, description="Exponent α of OD-MoE's synthesis filter.")
+
+
+def choose_settings(settings: Settings | None, options: dict[str, object]) -> Settings:
+    """The given or the default settings, with some fields replaced."""
+    try:
+        return Settings.model_validate((settings or Settings()).model_dump() | options)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"setting {first['loc'][0]} = {first['input']!r}: {first['msg']}") from error

@@ -1,0 +1,119 @@
+"""From raw values to the roughly 0..1 that snapping and learning expect."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgewise.errors import InputError
+from edgewise.frames import Frame
+from edgewise.image import Image
+from edgewise.threads import parallel_map
+
+_PERCENTILES = 1, 50, 99.8
+_SAMPLE_SIDE = 256
+_FLOOR = 0.5  # of the weakest training image's span
+
+
+@dataclass(frozen=True)
+class View:
+    """Some channels of an image, each shifted by `low` and divided by `span`."""
+
+    image: Image
+    channels: list[int]
+    low: np.ndarray
+    span: np.ndarray
+
+    def read(self, frame: Frame) -> np.ndarray:
+        """The frame's (h, w, C) float32 pixels."""
+        return frame.resample(self._window, self.image.shape)
+
+    def _window(self, rows: slice, cols: slice) -> np.ndarray:
+        raw = self.image.window(rows, cols)
+        planes = np.empty((len(self.channels), *raw.shape[:2]), np.float32)
+        for plane, channel, low, span in zip(planes, self.channels, self.low, self.span, strict=True):
+            np.multiply(raw[..., channel] - low, 1 / span, out=plane)
+            if raw.dtype.kind == "f":
+                np.nan_to_num(plane, copy=False, posinf=1, neginf=0)
+        # A few very bright pixels must not swamp the filters round them.
+        return np.moveaxis(np.clip(planes, -3, 4, out=planes), 0, 2)
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """How the training images were exposed, as (C,) arrays over the channels learned from.
+
+    Each image is stretched between its own percentiles, but never by much more than the training images
+    were: otherwise an empty image's noise would grow into objects.
+
+    Attributes
+    ----------
+    span
+        The least distance between the percentiles.
+    clarity
+        The least span over noise. It tells an image in other units from an empty one.
+    middle
+        Where the median lay between the percentiles.
+    """
+
+    channels: list[int]
+    image_channels: int
+    span: np.ndarray
+    clarity: np.ndarray
+    middle: np.ndarray
+
+    @classmethod
+    def fit(cls, images: Sequence[Image], channels: Sequence[int] | None) -> "Contrast":
+        widest = max(images, key=lambda image: image.channels)
+        chosen = list(range(widest.channels) if channels is None else channels)
+        if max(chosen) >= widest.channels:
+            raise InputError(
+                f"there is no channel {max(chosen)}: {widest.name} has 0 to {widest.channels - 1}"
+            )
+        statistics = parallel_map(
+            lambda image: _statistics(image, _channels_of(image, chosen, widest.channels)), images
+        )
+        low, median, high, noise = np.stack(statistics, axis=1)
+        span = np.maximum(high - low, noise)
+        middle = np.median((median - low) / span, axis=0)
+        return cls(chosen, widest.channels, span.min(axis=0), (span / noise).min(axis=0), middle)
+
+    def view(self, image: Image) -> View:
+        channels = _channels_of(image, self.channels, self.image_channels)
+        low, median, high, noise = _statistics(image, channels)
+        floor = _FLOOR * np.minimum(self.span, 2 * self.clarity * noise)
+        span = np.maximum(high - low, floor)
+        # The more of the span comes from the floor, the more the median is all that there is to go by.
+        trust = (high - low) / span
+        low = trust * low + (1 - trust) * (median - self.middle * span)
+        precision = np.result_type(image.dtype, np.float32)
+        return View(image, channels, low.astype(precision), span.astype(precision))
+
+
+def _channels_of(image: Image, chosen: list[int], expected: int) -> list[int]:
+    """Grey pictures are saved with one channel or with three equal ones, so either stands for the other."""
+    if image.channels == expected:
+        return chosen
+    if image.channels == 1 and expected == 3:
+        return [0] * len(chosen)
+    if image.channels == 3 and expected == 1 and (image.sample == image.sample[..., :1]).all():
+        return chosen
+    raise InputError(f"{image.name} has {image.channels} channels, but the traced images have {expected}")
+
+
+def _statistics(image: Image, channels: list[int]) -> np.ndarray:
+    """Rows of low, median, high and noise, a column per channel. The noise is above zero."""
+    sample = image.sample
+    every = -(-max(sample.shape[:2]) // _SAMPLE_SIDE)
+    columns = []
+    for channel in channels:
+        rows = sample[::every, :, channel].astype(np.float64)
+        rows[~np.isfinite(rows)] = np.nan
+        values = rows[:, ::every][~np.isnan(rows[:, ::every])]
+        levels = np.percentile(values, _PERCENTILES) if values.size else np.zeros(3)
+        steps = np.abs(np.diff(rows[::2], axis=1))
+        steps = np.sort(steps[~np.isnan(steps)])
+        quiet = steps[: 1 + len(steps) * 3 // 4].mean() if steps.size else 0
+        resolution = 0.5 if image.dtype.kind != "f" else max(np.abs(levels).max() * 1e-4, 1e-30)
+        columns.append([*levels, max(quiet, resolution)])
+    return np.array(columns).T

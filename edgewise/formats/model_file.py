@@ -1,0 +1,90 @@
+"""The model file: a zip of `manifest.json` and plain `.npy` arrays. Nothing in it is ever run."""
+
+import io
+import math
+import zipfile
+import zlib
+from collections.abc import Mapping
+from os import PathLike
+from typing import IO, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from edgewise import limits
+from edgewise.errors import InputError
+from edgewise.settings import Settings
+
+VERSION = 1
+MAX_BYTES = 512 * 2**20
+_MANIFEST = "manifest.json"
+
+File = str | PathLike[str] | IO[bytes]
+
+
+class Header(BaseModel):
+    """What every version of the manifest starts with."""
+
+    format: Literal["edgewise-model"]
+    version: int
+
+
+class Manifest(Header):
+    """See docs/model-file.md."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    settings: Settings
+    quick: bool
+    outlines: int = Field(ge=0)
+    image_channels: int = Field(ge=1, le=limits.MAX_CHANNELS)
+    step: float = Field(ge=0.5, le=1000)
+    size: float = Field(gt=0, le=100_000)
+    fills_image: bool
+
+
+def pack(manifest: Manifest, arrays: Mapping[str, np.ndarray]) -> bytes:
+    """The file's bytes, which are equal for equal models."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest.model_dump_json(indent=2), zipfile.ZIP_DEFLATED)
+        for name, array in sorted(arrays.items()):
+            member = io.BytesIO()
+            np.save(member, np.ascontiguousarray(array), allow_pickle=False)
+            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED, 1)
+    return packed.getvalue()
+
+
+def unpack(file: File) -> tuple[Manifest, dict[str, np.ndarray]]:
+    """Read a model file whose arrays are all finite numbers. Their shapes are for their users to check."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            limits.check(sum(each.file_size for each in archive.infolist()), MAX_BYTES, "bytes in the model")
+            text = archive.read(_MANIFEST)
+            if (version := Header.model_validate_json(text).version) > VERSION:
+                raise InputError(
+                    f"the model is of format {version}, from a newer Edgewise: upgrade to open it"
+                )
+            names = (name for name in archive.namelist() if name.endswith(".npy"))
+            arrays = {name.removesuffix(".npy"): _array(archive.read(name)) for name in names}
+            return Manifest.model_validate_json(text), arrays
+    except (InputError, FileNotFoundError, PermissionError):
+        raise
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"the model's manifest is damaged at {first['loc']}: {first['msg']}") from error
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, OSError, RuntimeError) as error:
+        raise InputError("this is not an Edgewise model file, or it is damaged") from error
+
+
+def _array(member: bytes) -> np.ndarray:
+    """Unlike `np.load`, this sets no memory aside for whatever size a header claims."""
+    stream = io.BytesIO(member)
+    np.lib.format.read_magic(stream)
+    shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
+    if fortran or dtype.kind not in "biuf" or not dtype.isnative:
+        raise InputError("the model holds an array that is not plain numbers")
+    array = np.frombuffer(member, dtype, math.prod(shape), stream.tell()).reshape(shape).copy()
+    if not np.isfinite(array).all():
+        raise InputError("the model holds numbers that are not finite")
+    return array

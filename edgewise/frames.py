@@ -1,0 +1,97 @@
+"""Windows on an image at another scale."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import PIL.Image
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from edgewise import geometry
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A window on the lattice whose pixels are `step` image pixels wide.
+
+    The lattice starts at the image's corner, so overlapping frames of one step agree pixel for pixel.
+    A frame may reach beyond the image.
+    """
+
+    top: int
+    left: int
+    height: int
+    width: int
+    step: float
+
+    @classmethod
+    def around(cls, bounds: Sequence[float], step: float, margin: int = 0) -> "Frame":
+        """The frame that covers a shape's (left, top, right, bottom), and `margin` of its own pixels more."""
+        left, top = (math.floor(edge / step) - margin for edge in bounds[:2])
+        right, bottom = (math.ceil(edge / step) + margin for edge in bounds[2:])
+        return cls(top, left, max(bottom - top, 1), max(right - left, 1), step)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def box(self) -> shapely.Polygon:
+        """The part of the image that it covers."""
+        corners = self.left, self.top, self.left + self.width, self.top + self.height
+        return shapely.box(*(corner * self.step for corner in corners))
+
+    def within(self, shape: tuple[int, int]) -> "Frame":
+        """The part that lies on an image of this shape."""
+        whole = Frame.around((0, 0, *shape[::-1]), self.step)
+        top, left = max(self.top, 0), max(self.left, 0)
+        bottom = min(self.top + self.height, whole.height)
+        right = min(self.left + self.width, whole.width)
+        return Frame(top, left, bottom - top, right - left, self.step)
+
+    def from_image(self, points: np.ndarray) -> np.ndarray:
+        return (points + 0.5) / self.step - 0.5 - (self.top, self.left)
+
+    def to_image(self, points: np.ndarray) -> np.ndarray:
+        return (points + 0.5 + (self.top, self.left)) * self.step - 0.5
+
+    def rasterize(self, areas: Sequence[BaseGeometry]) -> np.ndarray:
+        """Labels of the frame's shape, with each area's index + 1."""
+        scaled = shapely.transform(np.fromiter(areas, object), lambda xy: xy / self.step)
+        return geometry.rasterize(scaled, self.shape, origin=(self.top, self.left))
+
+    def resample(self, window: Callable[[slice, slice], np.ndarray], shape: tuple[int, int]) -> np.ndarray:
+        """The frame's (h, w, C) float32 pixels, mirrored beyond the edge of an image of `shape`.
+
+        `window` reads float32 pixels of that image.
+        """
+        part = self.within(shape)
+        start = np.array([part.top, part.left]) * self.step
+        stop = start + np.array(part.shape) * self.step
+        support = 0 if self.step == 1 else math.ceil(max(self.step, 1)) + 1
+        low, high = np.floor(start).astype(int) - support, np.ceil(stop).astype(int) + support
+        pixels = window(*map(slice, np.maximum(low, 0).tolist(), np.minimum(high, shape).tolist()))
+        if self.step != 1:
+            missing = np.c_[np.maximum(-low, 0), np.maximum(high - shape, 0)]
+            box = (*(start - low)[::-1], *(stop - low)[::-1])
+            planes = (np.pad(plane, missing, "edge") for plane in np.moveaxis(pixels, 2, 0))
+            pixels = np.dstack([resize(plane, part.shape, box) for plane in planes])
+        above, before = part.top - self.top, part.left - self.left
+        below, after = self.height - part.height - above, self.width - part.width - before
+        return np.pad(pixels, ((above, below), (before, after), (0, 0)), "symmetric")
+
+    def enlarge(self, plane: np.ndarray, rows: slice, cols: slice, *, nearest: bool = False) -> np.ndarray:
+        """One of the frame's planes on the image's own pixels, in a window that the frame covers."""
+        edges = np.array([cols.start, rows.start, cols.stop, rows.stop]) / self.step
+        box = np.clip(edges - (self.left, self.top) * 2, 0, self.shape[::-1] * 2)
+        return resize(plane, (rows.stop - rows.start, cols.stop - cols.start), tuple(box), nearest=nearest)
+
+
+def resize(
+    plane: np.ndarray, shape: tuple[int, int], box: tuple[float, ...] | None = None, *, nearest: bool = False
+) -> np.ndarray:
+    """A float32 or int32 plane, or its (left, top, right, bottom) box, at another size and without aliasing."""
+    how = PIL.Image.Resampling.NEAREST if nearest else PIL.Image.Resampling.BILINEAR
+    return np.asarray(PIL.Image.fromarray(plane).resize(shape[::-1], how, box))  # type: ignore[arg-type]

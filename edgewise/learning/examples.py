@@ -1,0 +1,80 @@
+"""Cuts training patches out of the annotated images."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+import shapely
+from scipy import ndimage
+
+from edgewise import curves
+from edgewise.contrast import Contrast, View
+from edgewise.frames import Frame
+from edgewise.learning.detector import Example
+from edgewise.sheets import Sheet
+from edgewise.threads import parallel_map
+
+_SURROUND = 48  # working pixels round each annotation
+_LONGEST_SIDE = 640
+_STROKE_RADIUS = 2  # working pixels
+
+
+def examples_of(
+    sheets: Sequence[Sheet], contrast: Contrast, step: float, budget: int, rng: np.random.Generator
+) -> list[Example]:
+    """Patches that hold all annotations, or a random choice of them if they exceed `budget` pixels."""
+    pieces = [(sheet, frame) for sheet in sheets for frame in _frames(sheet, step)]
+    order = rng.permutation(len(pieces))
+    areas = np.array([np.prod(pieces[index][1].shape) for index in order])
+    outlined = [shapely.intersects(pieces[i][1].box, pieces[i][0].shapes("object")).any() for i in order]
+    affordable = np.cumsum(areas) - areas < budget
+    affordable[np.argmax(outlined)] = True
+    chosen = [pieces[index] for index in np.sort(order[affordable])]
+    return parallel_map(lambda piece: _example(piece[0], contrast.view(piece[0].image), piece[1]), chosen)
+
+
+def _frames(sheet: Sheet, step: float) -> list[Frame]:
+    """Windows that do not overlap: one for each cluster of annotations, or several for a large one."""
+    shapes = [
+        each.geometry for each in sheet.annotations if each.kind != "excluded" and each.origin != "proposed"
+    ]
+    boxes = shapely.box(
+        *(shapely.bounds(shapes).reshape(-1, 4) + np.array([-1, -1, 1, 1]) * _SURROUND * step).T
+    )
+    while len(merged := shapely.envelope(shapely.get_parts(shapely.union_all(boxes)))) < len(boxes):
+        boxes = merged
+    frames = []
+    for bounds in sorted(shapely.bounds(boxes).tolist()):
+        whole = Frame.around(bounds, step).within(sheet.image.shape)
+        if min(whole.shape) > 0:
+            rows, cols = (np.linspace(0, n, -(-n // _LONGEST_SIDE) + 1).astype(int) for n in whole.shape)
+            for i, j in product(range(len(rows) - 1), range(len(cols) - 1)):
+                height, width = int(rows[i + 1] - rows[i]), int(cols[j + 1] - cols[j])
+                frames.append(Frame(whole.top + int(rows[i]), whole.left + int(cols[j]), height, width, step))
+    tree = shapely.STRtree(shapes)
+    return [frame for frame in frames if len(tree.query(frame.box))]
+
+
+def _example(sheet: Sheet, view: View, frame: Frame) -> Example:
+    def near(shapes: Sequence[shapely.Geometry]) -> list[shapely.Geometry]:
+        return [shapes[index] for index in np.flatnonzero(shapely.intersects(frame.box, shapes))]
+
+    outlines = near(sheet.shapes("object"))
+    valid = frame.rasterize(sheet.shapes("excluded")) == 0
+    labels = frame.rasterize(outlines) * valid
+    complete = (frame.rasterize(sheet.shapes("complete")) > 0) & valid
+    strokes = [
+        shape if shape.area else shape.buffer(_STROKE_RADIUS * frame.step, quad_segs=2)
+        for shape in near(sheet.shapes("background"))
+    ]
+    background = (complete | (frame.rasterize(strokes) > 0)) & (labels == 0) & valid
+
+    edges = [np.empty((0, 4))]
+    for shape in [*outlines, *near(sheet.shapes("boundary"))]:
+        for points, closed in curves.curves_of(shape):
+            points = curves.resample(frame.from_image(points), closed, 0.7)
+            edges.append(np.c_[points, curves.normals(points, closed, 2)])
+    edge = np.concatenate(edges)
+    on_patch = ((edge[:, :2] >= 0) & (edge[:, :2] <= np.subtract(frame.shape, 1))).all(axis=1)
+    edge = edge[on_patch & curves.lies_on(sheet.ground, frame.to_image(edge[:, :2]))]
+    return Example(view.read(frame), labels, background, complete, valid, edge[:, :2], edge[:, 2:])
