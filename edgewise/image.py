@@ -33,17 +33,42 @@ class PixelSize:
 
 @dataclass(frozen=True)
 class Image:
-    """An image opened on one plane. Pixels are read when they are asked for."""
+    """An image opened on one plane. Pixels are read when they are asked for.
+
+    Attributes
+    ----------
+    inverted
+        Whether the file says that low values are bright. The values themselves stay as stored.
+    axes
+        How the file's dimensions were read: Y and X, S for colour samples, C for channels, Z and T for
+        planes. `axes_guessed` says that the file did not tell; `axes_choices` are the likely readings.
+    time_points
+        Planes count through Z first, then through this many time points.
+    orientation
+        The TIFF orientation, 1 to 8, that was applied to turn the stored pixels upright.
+    """
 
     source: Source
     name: str = "image"
     plane: int = 0
     pixel_size: PixelSize | None = None
     is_rgb: bool = False
+    inverted: bool = False
+    channel_names: tuple[str, ...] = ()
+    axes: str = "YXC"
+    axes_guessed: bool = False
+    axes_choices: tuple[str, ...] = ()
+    time_points: int = 1
+    orientation: int = 1
 
     @property
     def planes(self) -> int:
         return self.source.shape[0]
+
+    @property
+    def depth(self) -> int:
+        """Planes at each time point."""
+        return self.planes // self.time_points
 
     @property
     def height(self) -> int:
@@ -90,8 +115,12 @@ class Image:
     @cached_property
     def sample(self) -> np.ndarray:
         """Evenly spread raw values, (h, w, C) with sides of at most 1024: the basis of all statistics."""
-        every = slice(None, None, -(-max(self.shape) // _STATISTICS_SIDE))
+        every = slice(None, None, self.step_to_fit(_STATISTICS_SIDE))
         return self.window(every, every)
+
+    def step_to_fit(self, side: int) -> int:
+        """The least power of two that thins the image to at most `side`. Large files read these fastest."""
+        return 1 << ((max(self.shape) - 1) // side).bit_length()
 
 
 def as_image(image: Image | np.ndarray) -> Image:

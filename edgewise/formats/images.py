@@ -1,0 +1,140 @@
+"""Images in. The decoder is chosen by a file's content, never by its name."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgewise import limits
+from edgewise.errors import InputError
+from edgewise.formats import pictures, tiff
+from edgewise.formats.files import StrPath, read_head, refusing_as
+from edgewise.formats.stored import TURNS, Stored, Upright
+from edgewise.image import Image, PixelSize
+
+SUFFIXES = frozenset(
+    {".png", ".jpg", ".jpeg", ".mpo", ".bmp", ".webp", ".gif", ".heic", ".heif"}
+    | {".tif", ".tiff", ".btf", ".svs"}
+)
+"""The endings, in lower case, by which images are picked out of a folder."""
+
+_STRIP_ROWS = 512
+
+
+def read_image(path: StrPath, *, plane: int = 0, axes: str | None = None, name: str | None = None) -> Image:
+    """Open an image file, upright and with its raw values.
+
+    Parameters
+    ----------
+    plane
+        The plane of a stack, counted from 0; -1 is the maximum projection.
+    axes
+        One letter for each of the file's dimensions, such as "CYX", to overrule the file or the guess.
+    name
+        What to call the image, if not by the file's name.
+    """
+    path = Path(path)
+    name = name or path.name
+    with refusing_as(name):
+        stored = as_stored = read_stored(path)
+        if axes:
+            stored = _with_axes(stored, axes.upper())
+        source = _FileSource(stored, path.absolute())
+    size, channels = stored.pixel_size, source.shape[3]
+    if size and TURNS[stored.orientation][0]:
+        size = PixelSize(size.y, size.x, size.unit)
+    return Image(
+        source,
+        name,
+        pixel_size=size,
+        is_rgb=stored.is_rgb and stored.size("S") >= 3,
+        inverted=stored.inverted,
+        channel_names=stored.channel_names if len(stored.channel_names) == channels else (),
+        axes=stored.axes,
+        axes_guessed=stored.axes_guessed,
+        axes_choices=_axes_choices(as_stored),
+        time_points=stored.size("T"),
+        orientation=stored.orientation if read_head(path).startswith(tiff.SIGNATURES) else 1,
+    ).at_plane(plane)
+
+
+def is_image(head: bytes) -> bool:
+    """Whether a file that starts with these bytes is in one of the image formats."""
+    return head.startswith(tiff.SIGNATURES) or pictures.format_of(head) is not None
+
+
+def read_stored(path: Path, *, indices: bool = False) -> Stored:
+    """An image file's values as it stores them. With `indices`, a palette is not looked up."""
+    head = read_head(path)
+    if head.startswith(tiff.SIGNATURES):
+        return tiff.read_tiff(path)
+    if format := pictures.format_of(head):
+        with path.open("rb") as file:
+            return pictures.read_picture(file, format, indices=indices)
+    raise InputError("not an image in a format that Edgewise reads: PNG, JPEG, TIFF, BMP, WebP, GIF or HEIC")
+
+
+def describe(image: Image) -> dict[str, Any]:
+    """An image's facts, ready for JSON. `min` and `max` are over the finite values of the open plane."""
+    extremes = []
+    for top in range(0, image.height, _STRIP_ROWS):
+        values = image.window(slice(top, top + _STRIP_ROWS), slice(None))
+        if values.dtype.kind == "f":
+            values = values[np.isfinite(values)]
+        if values.size:
+            extremes += [values.min().item(), values.max().item()]
+    return {
+        "name": image.name,
+        "height": image.height,
+        "width": image.width,
+        "channels": image.channels,
+        "planes": image.planes,
+        "dtype": image.dtype.name,
+        "min": min(extremes, default=None),
+        "max": max(extremes, default=None),
+        "pixel_size": asdict(image.pixel_size) if image.pixel_size else None,
+        "rgb": image.is_rgb,
+        "inverted": image.inverted,
+        "channel_names": list(image.channel_names),
+        "axes": image.axes,
+        "axes_guessed": image.axes_guessed,
+        "axes_choices": list(image.axes_choices),
+    }
+
+
+class _FileSource(Upright):
+    """Pickles as its path, so that sending it to a worker costs nothing."""
+
+    def __init__(self, stored: Stored, path: Path) -> None:
+        super().__init__(stored)
+        self._path = path
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _reopen, (self._path, self.stored.axes)
+
+
+def _reopen(path: Path, axes: str) -> object:
+    return read_image(path, axes=axes).source
+
+
+def _with_axes(stored: Stored, axes: str) -> Stored:
+    shape = stored.values.shape
+    if len(axes) != len(shape) or set(axes) - set("TZCYXS") or [axes.count(side) for side in "YX"] != [1, 1]:
+        raise InputError(
+            f"the axes {axes} do not fit its {' x '.join(map(str, shape))} values, now read as {stored.axes}: "
+            "give each a letter: one Y, one X, C for channels, Z or T for planes"
+        )
+    changed = replace(stored, axes=axes, axes_guessed=False)
+    return changed if changed.size("S") == stored.size("S") else replace(changed, alpha=(), is_rgb=False)
+
+
+def _axes_choices(stored: Stored) -> tuple[str, ...]:
+    """The file's reading, then each with one axis taken the other way, or with two of them swapped."""
+    axes, choices = stored.axes, [stored.axes]
+    for index, axis in enumerate(axes):
+        others = {"Z": "C", "T": "C", "C": "Z", "S": "CZ"}.get(axis, "")
+        choices += [axes[:index] + other + axes[index + 1 :] for other in others]
+    choices.append(axes.translate(str.maketrans("ZC", "CZ")))
+    fitting = (each for each in choices if replace(stored, axes=each).size("CS") <= limits.MAX_CHANNELS)
+    return tuple(dict.fromkeys(fitting))

@@ -1,0 +1,80 @@
+"""PNG, JPEG, BMP, WebP, GIF and HEIC, which are decoded whole."""
+
+from dataclasses import replace
+from typing import IO
+
+import imagecodecs
+import numpy as np
+import PIL.Image
+from PIL import ExifTags, ImageSequence
+
+from edgewise import limits
+from edgewise.formats.files import decoding
+from edgewise.formats.stored import TURNS, Stored, check_pixels
+
+PIL.Image.MAX_IMAGE_PIXELS = limits.MAX_DECODED_PIXELS
+
+_GREY_MODES = ("1", "L", "I", "I;16", "I;16B", "F")
+_PNG_DEPTH_AT = 24
+
+
+def format_of(head: bytes) -> str | None:
+    """Pillow's name for the picture format that starts with these bytes."""
+    if head[4:8] == b"ftyp":
+        import pi_heif  # slow to load, and few people have such files
+
+        pi_heif.register_heif_opener()
+    PIL.Image.preinit()
+    if head.startswith(b"RIFF"):
+        PIL.Image.init()
+    for name in ("PNG", "JPEG", "BMP", "GIF", "WEBP", "HEIF"):
+        accepts = PIL.Image.OPEN.get(name, (None, None))[1]
+        if accepts and accepts(head):
+            return name
+    return None
+
+
+def read_picture(file: IO[bytes], format: str, *, indices: bool = False) -> Stored:
+    """Decode a picture. With `indices`, a palette is not looked up: in a mask the indices are the labels."""
+    head = file.read(64)
+    file.seek(0)
+    with decoding(f"{format} file"):
+        # Image.open would refuse a huge picture without saying what its sides are.
+        picture = PIL.Image.OPEN[format][0](file, "")
+        check_pixels(*picture.size, limits.MAX_DECODED_PIXELS)
+        picture.load()
+        orientation = picture.getexif().get(ExifTags.Base.Orientation, 1)
+        if format == "PNG" and head[_PNG_DEPTH_AT] == 16 and picture.mode not in _GREY_MODES:
+            file.seek(0)
+            stored = _deep_png(file.read())
+        else:
+            stored = _frames(picture, indices=indices, animated=format in ("GIF", "WEBP", "PNG"))
+    lossy = format in ("JPEG", "HEIF") or (format == "WEBP" and head[12:16] == b"VP8 ")
+    return replace(stored, lossy=lossy, orientation=orientation if orientation in TURNS else 1)
+
+
+def _frames(picture: PIL.Image.Image, *, indices: bool, animated: bool) -> Stored:
+    """An animation's frames are planes. The further frames of a photograph are only previews."""
+    if picture.mode in _GREY_MODES or (indices and picture.mode == "P"):
+        mode = picture.mode
+    else:
+        mode = "L" if picture.mode == "LA" else "RGB"
+
+    def values(frame: PIL.Image.Image) -> np.ndarray:
+        frame.info.pop("transparency", None)
+        return np.asarray(frame if frame.mode == mode else frame.convert(mode))
+
+    axes = "YXS" if mode == "RGB" else "YX"
+    count = getattr(picture, "n_frames", 1) if animated else 1
+    if count == 1:
+        return Stored(values(picture), axes, is_rgb=mode == "RGB")
+    limits.check(count * picture.width * picture.height, limits.MAX_DECODED_PIXELS, "pixels in all frames")
+    frames = np.stack([values(frame) for frame in ImageSequence.Iterator(picture)])
+    return Stored(frames, "T" + axes, is_rgb=mode == "RGB")
+
+
+def _deep_png(data: bytes) -> Stored:
+    """Pillow keeps only 8 of 16 bits where there are several samples."""
+    values = imagecodecs.png_decode(data)
+    samples = values.shape[2]
+    return Stored(values, "YXS", alpha=() if samples == 3 else (samples - 1,), is_rgb=samples >= 3)

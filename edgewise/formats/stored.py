@@ -1,0 +1,102 @@
+"""Pixels as a file stores them, and their arrangement into upright planes of channels."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from edgewise import limits
+from edgewise.errors import InputError
+from edgewise.image import PixelSize
+
+TURNS = {
+    1: (False, False, False),
+    2: (False, False, True),
+    3: (False, True, True),
+    4: (False, True, False),
+    5: (True, False, False),
+    6: (True, False, True),
+    7: (True, True, True),
+    8: (True, True, False),
+}
+"""By EXIF orientation, the way to upright: whether to transpose, then to reverse rows, and columns."""
+
+
+class Array(Protocol):
+    """Values that are read with one forward slice for each axis."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype: ...
+    def __getitem__(self, key: tuple[slice, ...], /) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file's values with one letter for each axis, and what the file says about them.
+
+    `alpha` lists the samples (axis S) that are transparency and not data.
+    """
+
+    values: Array
+    axes: str
+    axes_guessed: bool = False
+    alpha: tuple[int, ...] = ()
+    is_rgb: bool = False
+    inverted: bool = False
+    lossy: bool = False
+    orientation: int = 1
+    pixel_size: PixelSize | None = None
+    channel_names: tuple[str, ...] = ()
+
+    def size(self, letters: str) -> int:
+        """The number of positions along all the axes with these letters."""
+        return math.prod(n for axis, n in zip(self.axes, self.values.shape, strict=True) if axis in letters)
+
+
+def check_pixels(width: int, height: int, limit: int) -> None:
+    if width * height > limit:
+        raise InputError(
+            f"the image is too large: {width} x {height} pixels, and the limit is {limit // 10**6:,} megapixels"
+        )
+
+
+class Upright:
+    """Stored values as an image's `Source`: upright, without alpha, in native byte order."""
+
+    def __init__(self, stored: Stored) -> None:
+        self.stored = stored
+        self._turn = TURNS[stored.orientation]
+        self._sides = "XY" if self._turn[0] else "YX"
+        rank = ("T", "Z", *self._sides, "C", "S")
+        self._order = sorted(range(len(stored.axes)), key=lambda axis: rank.index(stored.axes[axis]))
+        samples = stored.size("S")
+        alpha = stored.alpha if "S" in stored.axes else ()
+        limits.check(stored.size("CS"), limits.MAX_CHANNELS, "channels")
+        limits.check(stored.size("TZ"), limits.MAX_PLANES, "planes")
+        self._channels = [index for index in range(stored.size("CS")) if index % samples not in alpha]
+        self.shape = (stored.size("TZ"), *map(stored.size, self._sides), len(self._channels))
+        dtype = stored.values.dtype.newbyteorder("=")
+        self.dtype = np.dtype({"bool": "uint8", "float16": "float32"}.get(dtype.name, dtype.name))
+
+    def __getitem__(self, key: tuple[int, slice, slice]) -> np.ndarray:
+        stored, (plane, *window) = self.stored, key
+        index = [slice(None)] * len(stored.axes)
+        for axis in reversed(self._order):
+            if stored.axes[axis] in "TZ":
+                plane, position = divmod(plane, stored.values.shape[axis])
+                index[axis] = slice(position, position + 1)
+        lengths, directions = [], []
+        for letter, wanted, flipped in zip(self._sides, window, self._turn[1:], strict=True):
+            span = range(stored.size(letter))[:: -1 if flipped else 1][wanted]
+            direction = 1 if span.step > 0 else -1
+            span = span[::direction] or range(0)
+            index[stored.axes.index(letter)] = slice(span.start, span.stop, span.step)
+            lengths.append(len(span))
+            directions.append(slice(None, None, direction))
+        pixels = stored.values[tuple(index)].transpose(self._order).reshape(*lengths, stored.size("CS"))
+        if len(self._channels) < pixels.shape[2]:
+            pixels = pixels[..., self._channels]
+        return np.array(pixels[tuple(directions)], dtype=self.dtype, order="C")

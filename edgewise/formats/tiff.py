@@ -1,0 +1,116 @@
+"""TIFF in all its kinds: plain, BigTIFF, ImageJ, OME and pyramids."""
+
+import logging
+import math
+from dataclasses import replace
+from pathlib import Path
+
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPageSeries
+
+from edgewise import limits
+from edgewise.errors import InputError
+from edgewise.formats import tiff_metadata
+from edgewise.formats.files import decoding
+from edgewise.formats.pictures import read_picture
+from edgewise.formats.stored import TURNS, Array, Stored, check_pixels
+from edgewise.formats.tiff_windows import windowed
+
+SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+_DECODED_AT_ONCE_BYTES = 64 * 2**20
+_FEW_CHANNELS = 8
+_CUT_SHORT = "the TIFF file is cut short"
+
+# What tifffile only logs is checked here and refused in one line.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
+
+
+def read_tiff(path: Path) -> Stored:
+    """The largest image in a TIFF file. A small one is decoded at once, a large one by window."""
+    with decoding("TIFF file"), _open(path) as tiff:
+        if not tiff.series:
+            raise InputError(_CUT_SHORT)
+        series = max(tiff.series, key=lambda series: series.keyframe.imagewidth * series.keyframe.imagelength)
+        page = series.keyframe
+        check_pixels(page.imagewidth, page.imagelength, limits.MAX_PIXELS)
+        _check_whole(tiff, series)
+        if series.dtype.kind not in "buif" or not series.size:
+            raise InputError(f"{series.shape} values of type {series.dtype} are not an image")
+        pixel_size = tiff_metadata.pixel_size(tiff, series)
+        jpeg = page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+        subsampled = (
+            page.photometric == PHOTOMETRIC.YCBCR and page.compression != COMPRESSION.APERIO_JP2000_YCBC
+        )
+        if page.photometric in (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB) or (subsampled and not jpeg):
+            with path.open("rb") as file:
+                return replace(read_picture(file, "TIFF"), pixel_size=pixel_size)
+
+        axes, guessed = _name_axes(series.axes, series.shape)
+        first_extra = page.samplesperpixel - len(page.extrasamples)
+        extras = enumerate(page.extrasamples, first_extra)
+        orientation = page.tags.valueof("Orientation", 1)
+        return Stored(
+            _values(path, series),
+            axes,
+            axes_guessed=guessed,
+            alpha=tuple(index for index, extra in extras if index > 0 and extra != EXTRASAMPLE.UNSPECIFIED),
+            is_rgb=page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) and first_extra == 3,
+            inverted=page.photometric == PHOTOMETRIC.MINISWHITE,
+            lossy=jpeg,
+            orientation=int(orientation) if orientation in TURNS else 1,
+            pixel_size=pixel_size,
+            channel_names=tiff_metadata.channel_names(tiff, series),
+        )
+
+
+def _open(path: Path) -> TiffFile:
+    """Open only this file, whichever others its metadata names."""
+    with TiffFile(path, _multifile=False) as tiff:
+        # A stack that tifffile wrote page by page comes back as one series for each page.
+        page_by_page = tiff.is_shaped and len(tiff.series) == len(tiff.pages) > 1
+    return TiffFile(path, _multifile=False, is_shaped=False if page_by_page else None)
+
+
+def _check_whole(tiff: TiffFile, series: TiffPageSeries) -> None:
+    """Refuse a cut file, of which tifffile would return the planes that are left."""
+    size = tiff.filehandle.size
+    if series.dataoffset is not None:
+        end = series.dataoffset + series.nbytes
+    elif any(page is None for page in series):
+        raise InputError("the TIFF file is cut short, or some of its planes are in other files")
+    else:
+        end = max(
+            max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) for page in series if page
+        )
+    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+    more_pages = any(tiff.filehandle.read(tiff.tiff.offsetsize))
+    promised = (tiff.imagej_metadata or {}).get("images", 1)
+    if (
+        end > size
+        or more_pages
+        or series.size < promised * series.keyframe.imagewidth * series.keyframe.imagelength
+    ):
+        raise InputError(_CUT_SHORT)
+
+
+def _values(path: Path, series: TiffPageSeries) -> Array:
+    if series.nbytes > _DECODED_AT_ONCE_BYTES and (lazy := windowed(path, series)):
+        return lazy
+    limits.check(series.nbytes, limits.MAX_UNPACKED_BYTES, "bytes to unpack at once")
+    limits.check(math.prod(series.keyframe.chunks), limits.MAX_DECODED_PIXELS, "pixels in one tile")
+    return series.asarray(maxworkers=1).reshape(series.shape)
+
+
+def _name_axes(axes: str, shape: tuple[int, ...]) -> tuple[str, bool]:
+    """Give each axis one of our letters, and say whether that took a guess."""
+    unknown = [index for index, axis in enumerate(axes) if axis not in "TZCYXS"]
+    if not unknown:
+        return axes, False
+    # An (H, W, C) array saved from Python without a word about its axes.
+    if "S" not in axes and shape[-1] <= _FEW_CHANNELS < min(shape[-3:-1]):
+        return "Z" * (len(axes) - 3) + "YXC", True
+    letters = ["Z" if index in unknown else axis for index, axis in enumerate(axes)]
+    shortest = min(unknown, key=shape.__getitem__)
+    if len(unknown) > 1 and shape[shortest] <= _FEW_CHANNELS and not {"C", "S"} & set(axes):
+        letters[shortest] = "C"
+    return "".join(letters), True
