@@ -1,0 +1,153 @@
+"""COCO instance annotations: many images in one file, as polygons or run lengths."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import shapely
+from pydantic import Field, NonNegativeInt
+
+from edgewise.annotations import Annotation
+from edgewise.errors import InputError
+from edgewise.formats import names, rle, shapes
+from edgewise.formats.documents import Record, write_json
+from edgewise.formats.files import StrPath, replacing
+from edgewise.image import Image
+
+UNCLASSIFIED = "object"
+"""The class written where a format needs one and the object has none."""
+
+
+class _Image(Record):
+    id: str
+    file_name: str
+    width: NonNegativeInt | None = None
+    height: NonNegativeInt | None = None
+
+
+class _Category(Record):
+    id: str
+    name: str
+
+
+class _Runs(Record):
+    size: tuple[int, int]
+    counts: list[int] | str
+
+
+class _Owned(Record):
+    image_id: str
+
+
+class _Object(Record):
+    category_id: str | None = None
+    name: str | None = None
+    segmentation: list[list[float]] | list[float] | _Runs | None = None
+    bbox: list[float] | None = None
+
+
+class _Index(Record):
+    images: list[_Image]
+    categories: list[_Category] = Field(default_factory=list)
+    annotations: list[Any]
+
+
+class Dataset:
+    """A COCO document, sorted by image."""
+
+    def __init__(self, document: Any) -> None:
+        index = _Index.check(document, "the COCO file")
+        self._images = index.images
+        self._classes: dict[str | None, str] = {category.id: category.name for category in index.categories}
+        self._objects: dict[str, list[tuple[int, Any]]] = defaultdict(list)
+        known = {image.id for image in index.images}
+        for number, item in enumerate(index.annotations, 1):
+            image_id = _Owned.check(item, f"annotation {number}").image_id
+            if image_id not in known:
+                raise InputError(f"annotation {number} is on image {image_id}, which the file does not list")
+            self._objects[image_id].append((number, item))
+        self.file_names = names.Names(image.file_name for image in index.images)
+
+    def read(self, image: Image) -> shapes.Shapes:
+        """The objects of the entry with this image's name."""
+        found = self.file_names.matching(image.name)
+        if not found:
+            raise InputError(
+                f"there is no image named {self.file_names.summary()}: the image is {image.name}"
+            )
+        if len(found) > 1:
+            raise InputError(f"{len(found)} of its images could be {image.name}, so it is not clear which is")
+        entry = self._images[found[0]]
+        shapes.check_made_for(entry.width, entry.height, image)
+        objects = [_Object.check(item, f"annotation {number}") for number, item in self._objects[entry.id]]
+        runs = (each.segmentation for each in objects if isinstance(each.segmentation, _Runs))
+        outlines = shapes.outlines_of(_crop(each, image) for each in runs)
+        for each in objects:
+            geometry = next(outlines) if isinstance(each.segmentation, _Runs) else _polygons(each)
+            yield shapes.classified(geometry, self._classes.get(each.category_id), name=each.name)
+
+
+def write_dataset(path: StrPath, results: Iterable[tuple[Image, Sequence[Annotation]]]) -> None:
+    """Write the objects of many images as one file, holding only one image's at a time."""
+    images: list[dict[str, Any]] = []
+    categories: dict[str, int] = {}
+
+    def objects() -> Iterator[dict[str, Any]]:
+        for image, annotations in results:
+            images.append(
+                {"id": len(images) + 1, "file_name": image.name, "width": image.width, "height": image.height}
+            )
+            kept = [each for each in annotations if each.kind == "object" and each.origin != "rejected"]
+            for annotation, shape in zip(kept, _shapes(kept, image), strict=True):
+                category = categories.setdefault(annotation.class_name or UNCLASSIFIED, len(categories) + 1)
+                named = {"name": annotation.name} if annotation.name else {}
+                yield {"image_id": len(images), "category_id": category, **named, **shape}
+
+    def listed_categories() -> Iterator[dict[str, Any]]:
+        yield from ({"id": number, "name": name} for name, number in categories.items())
+
+    with replacing(path) as partial:
+        write_json(
+            partial,
+            {"info": {"description": "Exported by Edgewise"}, "licenses": []},
+            annotations=({"id": number, **each} for number, each in enumerate(objects(), 1)),
+            images=images,
+            categories=listed_categories(),
+        )
+
+
+def _crop(runs: _Runs, image: Image) -> shapes.Crop:
+    shapes.check_made_for(runs.size[1], runs.size[0], image)
+    return rle.decode(runs.counts, image.shape)
+
+
+def _polygons(item: _Object) -> shapely.Geometry:
+    """An object's polygons, or its box if it has none."""
+    rings: list[Any] = item.segmentation if isinstance(item.segmentation, list) else []
+    rings = [rings] if rings and not isinstance(rings[0], list) else [ring for ring in rings if ring]
+    if any(len(ring) % 2 for ring in rings):
+        raise InputError("a polygon has an odd number of coordinates")
+    if not rings and item.bbox and len(item.bbox) == 4:
+        x, y, width, height = item.bbox
+        rings = [[x, y, x + width, y, x + width, y + height, x, y + height]]
+    return shapes.area([ring] for ring in rings)
+
+
+def _shapes(annotations: Sequence[Annotation], image: Image) -> Iterator[dict[str, Any]]:
+    """Polygons where they can hold the shape. Several of them are a union, so a hole needs run lengths."""
+    areas = [annotation.geometry for annotation in annotations]
+    rings = shapes.rings_of(areas)
+    holed = [any(len(part) > 1 for part in parts) for parts in rings]
+    runs = iter(
+        rle.encode([area for area, has_hole in zip(areas, holed, strict=True) if has_hole], image.shape)
+    )
+    for area, parts, has_hole in zip(areas, rings, holed, strict=True):
+        left, top, right, bottom = area.bounds
+        yield {
+            "segmentation": {"size": image.shape, "counts": next(runs)}
+            if has_hole
+            else [part[0][:-1].ravel().tolist() for part in parts],
+            "area": area.area,
+            "bbox": [left, top, right - left, bottom - top],
+            "iscrowd": 0,
+        }

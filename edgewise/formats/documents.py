@@ -1,0 +1,56 @@
+"""JSON files: reading, checking and writing, for the formats that are JSON."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import to_json
+
+from edgewise.errors import InputError
+
+
+class Record(BaseModel):
+    """Part of another program's file. Fields that we do not use are passed over."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def check(cls, data: object, where: str) -> Self:
+        """Validate `data`, or refuse it with the place and the cause."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            field = ".".join(map(str, fault["loc"]))[:80]
+            raise InputError(
+                f"{where} is not valid: {field + ': ' if field else ''}{fault['msg']}"
+            ) from error
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except UnicodeDecodeError as error:
+        raise InputError("the text is not UTF-8: save it again as UTF-8") from error
+    except json.JSONDecodeError as error:
+        if not error.doc[error.pos :].strip() or "}" not in error.doc[error.pos :]:
+            raise InputError("the JSON is cut short") from error
+        raise InputError(
+            f"not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}"
+        ) from error
+    except (RecursionError, ValueError) as error:
+        raise InputError("the JSON is nested too deeply, or holds a number that is too long") from error
+
+
+def write_json(path: Path, fields: dict[str, Any], **lists: Iterable[object]) -> None:
+    """Write an object of `fields` and long `lists`. Those are streamed in turn, one item to a line."""
+    with path.open("wb") as file:
+        file.write(to_json(fields)[:-1])
+        for name, items in lists.items():
+            file.write(b',\n"%s":[' % name.encode())
+            for index, item in enumerate(items):
+                file.write((b",\n" if index else b"\n") + to_json(item))
+            file.write(b"\n]")
+        file.write(b"}\n")

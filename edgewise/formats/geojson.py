@@ -1,0 +1,210 @@
+"""GeoJSON as QuPath writes it. Our own facts sit in `properties.edgewise`, so an export loses nothing."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import shapely
+from pydantic import BeforeValidator, Field, NonNegativeInt
+from shapely import LineString
+from shapely.geometry.base import BaseGeometry
+
+from edgewise.annotations import Annotation, Origin
+from edgewise.errors import InputError
+from edgewise.formats import shapes
+from edgewise.formats.documents import Record, write_json
+from edgewise.image import MAX_PROJECTION, Image
+
+_Positions = list[Annotated[list[float], Field(min_length=2)]]
+
+
+class _Plane(Record):
+    z: NonNegativeInt = 0
+    t: NonNegativeInt = 0
+
+
+class _Located(Record):
+    plane: _Plane | None = None
+
+
+class _Points(_Located):
+    type: Literal["Point", "MultiPoint"]
+
+
+class _Line(_Located):
+    type: Literal["LineString"]
+    coordinates: _Positions
+
+
+class _Rings(_Located):
+    type: Literal["Polygon", "MultiLineString"]
+    coordinates: list[_Positions]
+
+
+class _Parts(_Located):
+    type: Literal["MultiPolygon"]
+    coordinates: list[list[_Positions]]
+
+
+class _Collection(_Located):
+    type: Literal["GeometryCollection"]
+    geometries: list[Annotated[_Points | _Line | _Rings | _Parts, Field(discriminator="type")]]
+
+
+class _Class(Record):
+    name: str | None = None
+    names: list[str] = Field(default_factory=list)
+
+
+class _Ours(Record):
+    origin: Origin = "traced"
+    class_name: str | None = None
+    plane: int | None = Field(None, ge=MAX_PROJECTION)
+    tracing: _Positions | None = None
+    zoom: float | None = Field(None, gt=0)
+    band: float | None = Field(None, gt=0)
+    doubt: float | None = Field(None, ge=0, le=1)
+    is_object: bool = False
+
+
+class _Properties(Record):
+    name: str | None = None
+    classification: Annotated[
+        _Class | None, BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
+    ] = None
+    edgewise: _Ours | None = None
+
+
+class _Feature(Record):
+    geometry: Annotated[_Points | _Line | _Rings | _Parts | _Collection, Field(discriminator="type")] | None
+    properties: _Properties | None = None
+
+
+def read(document: Any, image: Image) -> shapes.Shapes:
+    """Read a FeatureCollection, a list of features, one feature, or bare geometries."""
+    items = document.get("features", [document]) if isinstance(document, dict) else document
+    if not isinstance(items, list):
+        raise InputError("the GeoJSON's features are not a list")
+    items = [{"geometry": item} if _is_bare(item) else item for item in items]
+    # QuPath names no plane for shapes on the first.
+    on_planes = any(isinstance(item, dict) and _has_plane(item.get("geometry")) for item in items)
+    for number, item in enumerate(items, 1):
+        feature = _Feature.check(item, f"feature {number}")
+        if feature.geometry is None:
+            yield "empty feature"
+            continue
+        properties = feature.properties or _Properties()
+        label = properties.classification or _Class()
+        class_name = label.name or ": ".join(label.names)
+        at = feature.geometry.plane or _Plane()
+        plane = shapes.plane_at(image, at.z, at.t) if on_planes else None
+        for geometry in _geometries(feature.geometry):
+            if geometry is None:
+                yield "point"
+                continue
+            annotation = shapes.classified(geometry, class_name, name=properties.name, plane=plane)
+            yield _restored(annotation, properties.edgewise, image) if properties.edgewise else annotation
+
+
+def write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
+    """Write one feature for each annotation, in order, with its coordinates unrounded."""
+    rings = shapes.rings_of([annotation.geometry for annotation in annotations])
+    features = (
+        _feature(annotation, parts, image) for annotation, parts in zip(annotations, rings, strict=True)
+    )
+    write_json(path, {"type": "FeatureCollection"}, features=features)
+
+
+def _is_bare(item: object) -> bool:
+    return isinstance(item, dict) and ("coordinates" in item or "geometries" in item)
+
+
+def _has_plane(geometry: object) -> bool:
+    return isinstance(geometry, dict) and "plane" in geometry
+
+
+def _geometries(geometry: _Points | _Line | _Rings | _Parts | _Collection) -> list[BaseGeometry | None]:
+    """All the polygons as one area, then each line, and None for points."""
+    parts: list[list[_Positions]] = []
+    others: list[BaseGeometry | None] = []
+    for member in geometry.geometries if isinstance(geometry, _Collection) else [geometry]:
+        if isinstance(member, _Points):
+            others.append(None)
+        elif isinstance(member, _Line):
+            others.append(shapes.line(_flat(member.coordinates)))
+        elif isinstance(member, _Parts):
+            parts += member.coordinates
+        elif member.type == "Polygon":
+            parts.append(member.coordinates)
+        else:
+            others += [shapes.line(_flat(line)) for line in member.coordinates]
+    return [shapes.area(map(_flat, part) for part in parts), *others] if parts or not others else others
+
+
+def _flat(positions: list[list[float]]) -> list[float]:
+    """The x and y of each position in turn, without any height."""
+    return [value for position in positions for value in position[:2]]
+
+
+def _restored(annotation: Annotation, ours: _Ours, image: Image) -> Annotation:
+    if ours.plane is not None and ours.plane >= image.planes > 1:
+        raise InputError(f"a shape lies on plane {ours.plane}, but {image.name} has {image.planes} planes")
+    tracing = shapes.line(_flat(ours.tracing or []))
+    return replace(
+        annotation,
+        kind="object" if ours.is_object and annotation.kind != "boundary" else annotation.kind,
+        origin=ours.origin,
+        class_name=ours.class_name or annotation.class_name,
+        plane=ours.plane if (ours.plane or 0) < image.planes else None,
+        tracing=None if tracing.is_empty else tracing,
+        zoom=ours.zoom,
+        band=ours.band,
+        doubt=ours.doubt,
+    )
+
+
+def _feature(annotation: Annotation, parts: list[list[Any]], image: Image) -> dict[str, Any]:
+    polygons = [[ring.tolist() for ring in part] for part in parts]
+    geometry: dict[str, Any]
+    if isinstance(annotation.geometry, LineString):
+        geometry = {
+            "type": "LineString",
+            "coordinates": shapely.get_coordinates(annotation.geometry).tolist(),
+        }
+    elif len(polygons) == 1:
+        geometry = {"type": "Polygon", "coordinates": polygons[0]}
+    else:
+        geometry = {"type": "MultiPolygon", "coordinates": polygons}
+    if (annotation.plane or 0) > 0:
+        t, z = divmod(annotation.plane or 0, image.depth)
+        geometry["plane"] = {"c": -1, "z": z, "t": t}
+
+    class_name = shapes.class_of(annotation)
+    # What the class name alone would get wrong, such as an object of a class called "Complete".
+    implied = shapes.classified(annotation.geometry, class_name)
+    ours = {
+        "origin": annotation.origin,
+        "is_object": True if implied.kind != annotation.kind else None,
+        "class_name": annotation.class_name if implied.class_name != annotation.class_name else None,
+        "plane": annotation.plane,
+        "zoom": annotation.zoom,
+        "band": annotation.band,
+        "doubt": annotation.doubt,
+        "tracing": shapely.get_coordinates(annotation.tracing).tolist() or None,
+    }
+    properties = {
+        "objectType": "annotation",
+        "name": annotation.name,
+        "classification": {"name": class_name} if class_name else None,
+        "edgewise": _given(ours),
+    }
+    return {"type": "Feature", "geometry": geometry, "properties": _given(properties)}
+
+
+def _given(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: value.item() if hasattr(value, "item") else value
+        for key, value in fields.items()
+        if value is not None
+    }

@@ -1,0 +1,195 @@
+"""ImageJ ROIs, alone or zipped as the ROI Manager saves them. A class name is the ROI property `class`."""
+
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import shapely
+from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
+from shapely import LineString
+from shapely.geometry.base import BaseGeometry
+
+from edgewise import limits
+from edgewise.annotations import Annotation
+from edgewise.errors import InputError
+from edgewise.formats import shapes
+from edgewise.formats.files import decoding, refusing_as
+from edgewise.formats.stored import TURNS
+from edgewise.geometry import checked_xy, polygons_of
+from edgewise.image import Image
+
+ROI_SIGNATURE = b"Iout"
+ZIP_SIGNATURE = b"PK"
+
+_LINES = (ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE)
+_POLYGONS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
+_SKIPPED = {ROI_TYPE.POINT: "point", ROI_TYPE.LINE: "straight line", ROI_TYPE.ANGLE: "angle"}
+_MOVE, _DRAW, _CLOSE = 0, 1, 4
+_SPLINE_STEPS = 12
+
+
+def read_roi(path: Path, image: Image) -> shapes.Shapes:
+    yield _annotation(path.read_bytes(), None, image)
+
+
+def read_zip(path: Path, image: Image) -> shapes.Shapes:
+    with decoding("zip file"), zipfile.ZipFile(path) as archive:
+        entries = [entry for entry in archive.infolist() if _is_roi(PurePosixPath(entry.filename))]
+        if not entries and archive.infolist():
+            raise InputError("there are no ROIs in the archive")
+        limits.check(len(entries), limits.MAX_OBJECTS, "shapes")
+        limits.check(sum(entry.file_size for entry in entries), limits.MAX_ANNOTATION_BYTES, "unpacked bytes")
+        for entry in entries:
+            with archive.open(entry) as file:
+                data = file.read(entry.file_size)
+            with refusing_as(entry.filename):
+                yield _annotation(data, PurePosixPath(entry.filename).stem, image)
+
+
+def write_roi(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
+    if len(annotations) != 1:
+        raise InputError(f"a .roi file holds one shape, not {len(annotations)}: write a .zip instead")
+    path.write_bytes(next(_rois(annotations, image)).tobytes())
+
+
+def write_zip(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
+    """Entries are named after their ROIs, as ImageJ expects, with a number where a name repeats."""
+    taken: set[str] = set()
+    with zipfile.ZipFile(path, "w") as archive:
+        for number, roi in enumerate(_rois(annotations, image), 1):
+            name = re.sub(r"[^\w -]", "_", roi.name)[:60]
+            name = f"{name}.{number}" if name.casefold() in taken else name
+            taken.add(name.casefold())
+            archive.writestr(zipfile.ZipInfo(f"{name}.roi"), roi.tobytes())
+
+
+def _is_roi(entry: PurePosixPath) -> bool:
+    return entry.suffix.lower() == ".roi" and not entry.name.startswith(".") and "__MACOSX" not in entry.parts
+
+
+def _annotation(data: bytes, entry: str | None, image: Image) -> Annotation | str:
+    with decoding("ROI file"):
+        roi = ImagejRoi.frombytes(data)
+        if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE):
+            return "text or picture overlay"
+        if roi.roitype not in (*_LINES, *_POLYGONS, ROI_TYPE.RECT, ROI_TYPE.OVAL):
+            return _SKIPPED.get(roi.roitype, "unknown ROI")
+        geometry = _turned(_geometry(roi), image, upright=True)
+    class_name = re.search(r"^class: (.+)$", roi.props, re.MULTILINE)
+    return shapes.classified(
+        geometry, class_name and class_name[1], name=roi.name or entry, plane=_plane(roi, image)
+    )
+
+
+def _plane(roi: ImagejRoi, image: Image) -> int | None:
+    """Positions count from 1. A plain stack has one position, which counts through channels too."""
+    if roi.z_position > 0 or roi.t_position > 0:
+        return shapes.plane_at(image, max(roi.z_position - 1, 0), max(roi.t_position - 1, 0))
+    if roi.position > 0:
+        return shapes.plane_at(image, (roi.position - 1) // (image.channels if "C" in image.axes else 1), 0)
+    return None
+
+
+def _geometry(roi: ImagejRoi) -> BaseGeometry:
+    if roi.composite:
+        rings = (shapes.area([[ring]]) for ring in roi.coordinates(multi=True))
+        limits.check(roi.shape_roi_size // 3, limits.MAX_VERTICES, "vertices")
+        return _even_odd([shapely.make_valid(ring) for ring in rings])
+    if roi.roitype in _LINES:
+        return shapes.line(_vertices(roi) + 0.5)  # lines run through pixel centres
+    if roi.roitype in _POLYGONS:
+        return shapes.area([[_vertices(roi)]])
+    box = (roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top)
+    corner, size = checked_xy((roi.xd, roi.yd, roi.widthd, roi.heightd) if roi.subpixelrect else box)
+    if roi.roitype == ROI_TYPE.OVAL:
+        return shapes.ellipse(corner + size / 2, size / 2)
+    radius = min(roi.rounded_rect_arc_size, *size * 0.999) / 2
+    if radius > 0:
+        return shapely.box(*corner + radius, *corner + size - radius).buffer(radius)
+    return shapely.box(*corner, *corner + size)
+
+
+def _even_odd(rings: list[BaseGeometry]) -> BaseGeometry:
+    """What an odd number of the rings enclose. Halving keeps the work near linear for many holes."""
+    half = len(rings) // 2
+    if half:
+        rings = [_even_odd(rings[:half]), _even_odd(rings[half:])]
+    return polygons_of(reduce(shapely.symmetric_difference, rings))
+
+
+def _vertices(roi: ImagejRoi) -> np.ndarray:
+    """A spline-fitted ROI stores only its handles, so the curve is fitted again as ImageJ does."""
+    xy = checked_xy(roi.coordinates())
+    if not roi.options & ROI_OPTIONS.SPLINE_FIT or len(xy) < 3:
+        return xy
+    from scipy.interpolate import CubicSpline  # slow to import
+
+    closed = roi.roitype in _POLYGONS
+    handles = np.vstack([xy, xy[:1]]) if closed else xy
+    knots = np.r_[0, np.cumsum(np.sqrt(np.hypot(*np.diff(handles, axis=0).T)).clip(0.001))]
+    curve = CubicSpline(knots, handles, bc_type="periodic" if closed else "natural")
+    return curve(np.linspace(0, knots[-1], _SPLINE_STEPS * len(handles)))
+
+
+def _turned(geometry: BaseGeometry, image: Image, *, upright: bool) -> BaseGeometry:
+    """To the upright image, or back: ImageJ shows a TIFF as it is stored, whatever its orientation."""
+    if image.orientation == 1:
+        return geometry
+    transposed, flip_rows, flip_cols = TURNS[image.orientation]
+    order = [1, 0] if transposed else [0, 1]
+
+    def flip(xy: np.ndarray) -> np.ndarray:
+        return np.where([flip_cols, flip_rows], image.shape[::-1] - xy, xy)
+
+    return shapely.transform(geometry, lambda xy: flip(xy[:, order]) if upright else flip(xy)[:, order])
+
+
+def _rois(annotations: Sequence[Annotation], image: Image) -> Iterator[ImagejRoi]:
+    geometries = [_turned(annotation.geometry, image, upright=False) for annotation in annotations]
+    listed = zip(annotations, geometries, shapes.rings_of(geometries), strict=True)
+    for number, (annotation, geometry, parts) in enumerate(listed, 1):
+        rings = [ring[:-1] for part in parts for ring in part]
+        if isinstance(geometry, LineString):
+            roi = ImagejRoi.frompoints(shapely.get_coordinates(geometry) - 0.5, name="")
+            roi.roitype = ROI_TYPE.POLYLINE
+        elif len(rings) == 1:
+            roi = ImagejRoi.frompoints(rings[0], name="")
+            roi.roitype = ROI_TYPE.POLYGON
+        else:
+            roi = _composite(rings, geometry.bounds)
+        roi.name = _plain(annotation.name or str(number))
+        if class_name := shapes.class_of(annotation):
+            roi.props = f"class: {_plain(class_name)}\n"
+        if image.planes > 1 and annotation.plane is not None and annotation.plane >= 0:
+            t, z = divmod(annotation.plane, image.depth)
+            if "C" in image.axes or 1 < image.depth < image.planes:
+                roi.z_position, roi.t_position = z + 1, t + 1
+            else:
+                roi.position = annotation.plane + 1
+        yield roi
+
+
+def _plain(text: str) -> str:
+    """One line without emoji, whose length roifile would write wrongly."""
+    return re.sub("[\r\n\U00010000-\U0010ffff]", "_", text)
+
+
+def _composite(rings: list[np.ndarray], bounds: tuple[float, ...]) -> ImagejRoi:
+    steps = []
+    for ring in rings:
+        commands = np.where(np.arange(len(ring)) == 0, _MOVE, _DRAW)
+        steps += [np.column_stack([commands, ring]).ravel(), np.array([_CLOSE])]
+    outline = np.concatenate(steps).astype(np.float32)
+    left, top, right, bottom = map(int, (*np.floor(bounds[:2]), *np.ceil(bounds[2:])))
+    return ImagejRoi(
+        roitype=ROI_TYPE.RECT,
+        left=left,
+        top=top,
+        right=right,
+        bottom=bottom,
+        multi_coordinates=outline,
+        shape_roi_size=len(outline),
+    )

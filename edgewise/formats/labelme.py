@@ -1,0 +1,124 @@
+"""LabelMe's JSON. Shapes with the same label and group are one object."""
+
+import base64
+import io
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely import LineString, MultiPolygon
+from shapely.geometry.base import BaseGeometry
+
+from edgewise.annotations import Annotation
+from edgewise.errors import InputError
+from edgewise.formats import shapes
+from edgewise.formats.coco import UNCLASSIFIED
+from edgewise.formats.documents import Record, write_json
+from edgewise.formats.files import decoding
+from edgewise.formats.pictures import read_picture
+from edgewise.geometry import checked_xy
+from edgewise.image import Image
+
+_SKIPPED = {"point": "point", "points": "point", "line": "straight line"}
+
+
+class _Shape(Record):
+    label: str | None = None
+    points: list[tuple[float, float]]
+    shape_type: str | None = None
+    group_id: str | None = None
+    description: str | None = None
+    mask: str | None = None
+
+
+class File(Record):
+    shapes: list[Any]
+    imagePath: str | None = None
+    imageWidth: int | None = None
+    imageHeight: int | None = None
+
+
+def read(document: Any, image: Image) -> shapes.Shapes:
+    file = File.check(document, "the LabelMe file")
+    shapes.check_made_for(file.imageWidth, file.imageHeight, image)
+    drawn = [_Shape.check(item, f"shape {number}") for number, item in enumerate(file.shapes, 1)]
+    masks = shapes.outlines_of(_crop(shape) for shape in drawn if shape.shape_type == "mask")
+    groups: dict[object, tuple[_Shape, list[BaseGeometry]]] = {}
+    for number, shape in enumerate(drawn):
+        geometry = next(masks) if shape.shape_type == "mask" else _geometry(shape)
+        if geometry is None:
+            yield _SKIPPED.get(shape.shape_type or "", "unknown shape")
+            continue
+        alone = shape.group_id is None or isinstance(geometry, LineString)
+        groups.setdefault(number if alone else (shape.label, shape.group_id), (shape, []))[1].append(geometry)
+    for shape, members in groups.values():
+        geometry = members[0] if len(members) == 1 else MultiPolygon(list(shapely.get_parts(members)))
+        yield shapes.classified(geometry, shape.label, name=shape.description or None)
+
+
+def write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
+    header = {
+        "version": "5.4.1",
+        "flags": {},
+        "imagePath": image.name,
+        "imageData": None,
+        "imageHeight": image.height,
+        "imageWidth": image.width,
+    }
+    write_json(path, header, shapes=_shapes(annotations))
+
+
+def _geometry(shape: _Shape) -> BaseGeometry | None:
+    points = checked_xy(shape.points)
+    match shape.shape_type or "polygon", len(points):
+        case "rectangle", 2:
+            return shapely.box(*points.min(axis=0), *points.max(axis=0))
+        case "circle", 2:
+            return shapes.ellipse(points[0], [np.hypot(*points[1] - points[0])] * 2)
+        case "polygon" | "rectangle" | "oriented_rectangle", _:
+            return shapes.area([[points]])
+        case "linestrip", _:
+            return shapes.line(points)
+    return None
+
+
+def _crop(shape: _Shape) -> shapes.Crop:
+    if not shape.mask or not shape.points:
+        raise InputError("a mask shape has no mask, or no position")
+    with decoding("mask of a shape"):
+        stored = read_picture(io.BytesIO(base64.b64decode(shape.mask)), "PNG", indices=True)
+    if stored.axes not in ("YX", "YXS"):
+        raise InputError("the mask of a shape is not one picture")
+    col, row = checked_xy(shape.points).min(axis=0).round()
+    return np.atleast_3d(stored.values[slice(None),]).any(axis=2), int(row), int(col)
+
+
+def _shapes(annotations: Sequence[Annotation]) -> Iterator[dict[str, Any]]:
+    rings = shapes.rings_of([annotation.geometry for annotation in annotations])
+    for number, (annotation, parts) in enumerate(zip(annotations, rings, strict=True), 1):
+        outlines = [_bridged(part) for part in parts] or [shapely.get_coordinates(annotation.geometry)]
+        for outline in outlines:
+            yield {
+                "label": shapes.class_of(annotation) or UNCLASSIFIED,
+                "points": outline.tolist(),
+                "group_id": number if len(parts) > 1 else None,
+                "description": annotation.name or "",
+                "shape_type": "polygon" if parts else "linestrip",
+                "flags": {},
+            }
+
+
+def _bridged(rings: list[np.ndarray]) -> np.ndarray:
+    """One ring for a polygon with holes: each hole is reached by a cut of no width, and walked backwards."""
+    outer = rings[0][:-1]
+    if len(rings) == 1:
+        return outer
+    turns = shapely.is_ccw([shapely.linearrings(ring) for ring in rings])
+    places, detours = [], []
+    for hole, turn in zip(rings[1:], turns[1:], strict=True):
+        nearest = np.hypot(*(outer - hole[0]).T).argmin()
+        detours += [hole[::-1] if turn == turns[0] else hole, outer[nearest : nearest + 1]]
+        places += [nearest + 1] * (len(hole) + 1)
+    return np.insert(outer, places, np.concatenate(detours), axis=0)

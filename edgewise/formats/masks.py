@@ -1,0 +1,200 @@
+"""Label masks: one value for each object, and 0 for background."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import shapely
+import tifffile
+from shapely.geometry.base import BaseGeometry
+
+from edgewise import limits
+from edgewise.annotations import Annotation
+from edgewise.errors import InputError
+from edgewise.formats import shapes
+from edgewise.formats.files import StrPath, decoding, read_head, refusing_as, replacing
+from edgewise.formats.images import read_stored
+from edgewise.formats.stored import Array, Stored, Upright, check_pixels
+from edgewise.geometry import rasterize, vectorize
+from edgewise.image import Image
+
+NUMPY_SIGNATURE = b"\x93NUMPY"
+MAX_ID = 2**32 - 1
+
+_WHOLE_PIXELS = 2**26
+_TILE = 512
+_STRIP_PIXELS = 2**24
+
+
+class Painted:
+    """The labels of areas, painted window by window as they are sliced. `ids` are 1, 2, ... if not given."""
+
+    dtype = np.dtype(np.uint32)
+
+    def __init__(
+        self, areas: Sequence[BaseGeometry], shape: tuple[int, int], ids: Sequence[int] | None = None
+    ) -> None:
+        self.shape = shape
+        self._tree = shapely.STRtree(areas)
+        self._ids = np.array(ids or range(1, len(areas) + 1), self.dtype)
+
+    def __getitem__(self, key: tuple[slice, ...] | slice) -> np.ndarray:
+        rows, cols = (range(side)[part] for side, part in zip(self.shape, _both(key), strict=True))
+        near = np.sort(self._tree.query(shapely.box(cols.start, rows.start, cols.stop, rows.stop)))
+        shape = (max(rows.stop - rows.start, 0), max(cols.stop - cols.start, 0))
+        painted = rasterize(self._tree.geometries[near], shape, origin=(rows.start, cols.start))
+        return np.insert(self._ids[near], 0, 0)[painted[:: rows.step, :: cols.step]]
+
+
+class _LabelFile:
+    """One plane of a mask file, checked window by window as it is sliced."""
+
+    def __init__(self, source: Upright, plane: int, name: str) -> None:
+        self._source, self._plane, self._name = source, plane, name
+        self.shape = source.shape[1:3]
+        self.dtype = self[:1, :1].dtype
+
+    def __getitem__(self, key: tuple[slice, ...] | slice) -> np.ndarray:
+        rows, cols = _both(key)
+        with refusing_as(self._name):
+            return _ids(self._source[self._plane, rows, cols])
+
+
+def read_labels(path: StrPath, image: Image | None = None) -> np.ndarray:
+    """A mask file as (H, W) integers. A mask of one value is split into its connected pieces.
+
+    With `image`, a mask of another size is refused, and of a stack of masks the open plane is taken.
+    """
+    with refusing_as(Path(path).name):
+        source = _open(Path(path), image)
+        return _whole(source, _plane(source, image))
+
+
+def open_labels(path: StrPath, image: Image | None = None) -> Array:
+    """As `read_labels`, but a huge mask with many values is only read as it is sliced."""
+    name = Path(path).name
+    with refusing_as(name):
+        source = _open(Path(path), image)
+        plane = _plane(source, image)
+        if source.shape[1] * source.shape[2] > _WHOLE_PIXELS and source.shape[3] == 1:
+            every = slice(None, None, 8)
+            if not _is_binary(source[plane, every, every]):
+                return _LabelFile(source, plane, name)
+        return _whole(source, plane)
+
+
+def read(path: Path, image: Image) -> shapes.Shapes:
+    """Each object as a finished outline, named by its value."""
+    source = _open(path, image)
+    planes = source.shape[0]
+    for plane in range(planes):
+        for value, outline in vectorize(_whole(source, plane)).items():
+            yield Annotation(outline, origin="imported", name=str(value), plane=plane if planes > 1 else None)
+
+
+def write_labels(path: StrPath, labels: Array) -> None:
+    """Write a 16-bit PNG or a compressed 32-bit TIFF, by the path's ending.
+
+    `labels` is an (H, W) array, or anything that is sliced like one: a large TIFF is written tile by tile.
+    """
+    height, width = labels.shape
+    everything = (slice(None), slice(None))
+    with replacing(path) as partial:
+        if Path(path).suffix.lower() == ".png":
+            check_pixels(width, height, limits.MAX_DECODED_PIXELS)
+            values = labels[everything]
+            if values.max() >= 2**16:
+                raise InputError(f"a PNG cannot hold the label {values.max()}: write a TIFF instead")
+            PIL.Image.fromarray(values.astype(np.uint16)).save(partial, "PNG", compress_level=3)
+            return
+        # ImageJ opens strips by itself, but tiles only through Bio-Formats.
+        tiled = height * width > _WHOLE_PIXELS
+        strips = (labels[top : top + _TILE, :].astype(np.uint32) for top in range(0, height, _TILE))
+        tiles = (strip[:, left : left + _TILE] for strip in strips for left in range(0, width, _TILE))
+        tifffile.imwrite(
+            partial,
+            tiles if tiled else labels[everything].astype(np.uint32),
+            shape=(height, width),
+            dtype=np.uint32,
+            tile=(_TILE, _TILE) if tiled else None,
+            photometric="minisblack",
+            compression="zlib",
+            compressionargs={"level": 1},
+            metadata=None,
+            maxworkers=1,
+        )
+
+
+def _both(key: tuple[slice, ...] | slice) -> tuple[slice, ...]:
+    return key if isinstance(key, tuple) else (key, slice(None))
+
+
+def _open(path: Path, image: Image | None) -> Upright:
+    head = read_head(path)
+    stored = _numpy_array(path, head) if head.startswith(NUMPY_SIGNATURE) else read_stored(path, indices=True)
+    if stored.lossy:
+        raise InputError("JPEG is lossy and cannot hold labels, like other photo formats: use PNG or TIFF")
+    source = Upright(stored)
+    planes, height, width, channels = source.shape
+    if image and (height, width) != image.shape:
+        raise InputError(f"the mask is {width} x {height}, but the image is {image.width} x {image.height}")
+    if image and planes not in (1, image.planes):
+        raise InputError(f"the mask has {planes} planes, but the image has {image.planes}")
+    if channels != 1 and (channels, source.dtype) != (3, np.uint8):
+        raise InputError(
+            f"a mask has one channel, or is 8-bit RGB, but this has {channels} of {source.dtype}"
+        )
+    return source
+
+
+def _numpy_array(path: Path, head: bytes) -> Stored:
+    if b"'|O'" in head:
+        raise InputError("this is pickled Python data, which could run code: use the mask PNG or TIFF")
+    with decoding("NumPy file"):
+        values = np.load(path, mmap_mode="r", allow_pickle=False)
+    if values.ndim != 2 or values.dtype.kind not in "buif" or not values.size:
+        raise InputError(f"a mask is rows and columns of numbers, not {values.shape} of {values.dtype}")
+    return Stored(values, "YX")
+
+
+def _plane(source: Upright, image: Image | None) -> int:
+    if source.shape[0] > 1 and (image is None or image.plane < 0):
+        raise InputError(f"the mask has {source.shape[0]} planes, and one is needed")
+    return image.plane if image and source.shape[0] > 1 else 0
+
+
+def _whole(source: Upright, plane: int) -> np.ndarray:
+    _, height, width, channels = source.shape
+    limits.check(height * width * 4, limits.MAX_UNPACKED_BYTES, "bytes to unpack at once")
+    labels = np.empty((height, width), _ids(source[plane, :1, :1]).dtype)
+    rows = max(_STRIP_PIXELS // width, 1)
+    for top in range(0, height, rows):
+        labels[top : top + rows] = _ids(source[plane, top : top + rows, :])
+    if channels == 3:
+        if labels.all():
+            labels[labels == 0xFFFFFF] = 0
+        if not (labels % 0x010101).any():
+            labels //= 0x010101
+    if _is_binary(labels):
+        from scipy import ndimage  # slow to import
+
+        pieces, count = ndimage.label(labels)
+        return pieces if count > 1 else labels
+    return labels
+
+
+def _is_binary(labels: np.ndarray) -> bool:
+    return np.count_nonzero(labels) == np.count_nonzero(labels == labels.max()) or not labels.any()
+
+
+def _ids(window: np.ndarray) -> np.ndarray:
+    """The (h, w) labels of (h, w, C) values. A colour is one number, 0xRRGGBB."""
+    if window.shape[2] == 3:
+        return window.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    values = window[..., 0]
+    if values.dtype.kind == "f" and not (np.isfinite(values).all() and (values == values.round()).all()):
+        raise InputError("the values are not whole numbers, so they are no labels: threshold them first")
+    if values.min(initial=0) < 0 or values.max(initial=0).item() > MAX_ID:
+        raise InputError(f"labels run from 0 to {MAX_ID:,}, but these from {values.min()} to {values.max()}")
+    return values.astype(np.int32 if np.can_cast(values.dtype, np.int32) else np.uint32, copy=False)

@@ -1,0 +1,48 @@
+"""Matching file names that have passed through other programs and other systems."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import PureWindowsPath
+
+_SHOWN = 3
+
+
+def folded(name: str) -> str:
+    """A name without the differences that Windows and macOS ignore: case, and how accents are encoded."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def stem(name: str) -> str:
+    """The folded name without its folders and its extension, of which `.ome.tif` is one."""
+    return folded(PureWindowsPath(name).stem).removesuffix(".ome")
+
+
+class Names:
+    """File names, perhaps with folders, to look others up in."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = list(names)
+        self._by_stem: dict[str, list[int]] = defaultdict(list)
+        for index, name in enumerate(self.names):
+            self._by_stem[stem(name)].append(index)
+
+    def matching(self, name: str) -> list[int]:
+        """The indices of the names with this stem that agree best in extension and folders."""
+        agreement = {
+            index: _agreement(self.names[index], name) for index in self._by_stem.get(stem(name), [])
+        }
+        best = max(agreement.values(), default=None)
+        return [index for index, each in agreement.items() if each == best]
+
+    def summary(self) -> str:
+        shown = " or ".join(PureWindowsPath(name).name for name in self.names[:_SHOWN]) or "in the file"
+        return shown + (f" (or any of {len(self.names) - _SHOWN} more)" if len(self.names) > _SHOWN else "")
+
+
+def _agreement(first: str, second: str) -> tuple[list[bool], bool]:
+    """Which parts of two paths agree, from the last, and whether the names agree even in case."""
+    ours, theirs = PureWindowsPath(first), PureWindowsPath(second)
+    pairs = zip(reversed(ours.parts), reversed(theirs.parts), strict=False)
+    same = [folded(one) == folded(other) for one, other in pairs]
+    return same[: [*same, False].index(False)], ours.name == theirs.name

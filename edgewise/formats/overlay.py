@@ -1,0 +1,117 @@
+"""Pictures of results: coloured outlines over the image with a scale bar, and the boundary map."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import shapely
+import tifffile
+from PIL import ImageDraw, ImageFont
+
+from edgewise import display, limits
+from edgewise.annotations import Annotation
+from edgewise.formats.files import StrPath, replacing
+from edgewise.formats.stored import Array, check_pixels
+from edgewise.geometry import rasterize
+from edgewise.image import Image
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+_PALETTE = np.array(
+    [
+        (230, 159, 0),
+        (86, 180, 233),
+        (0, 158, 115),
+        (240, 228, 66),
+        (0, 114, 178),
+        (213, 94, 0),
+        (204, 121, 167),
+    ],
+    np.uint8,
+)
+_FILL = 0.2
+_LONGEST_SIDE = 4096
+_PIXELS_PER_LINE_WIDTH = 1200
+
+
+def draw_overlay(
+    image: Image,
+    objects: Array | Sequence[Annotation],
+    *,
+    channels: Sequence[display.Channel] | None = None,
+    longest_side: int = _LONGEST_SIDE,
+) -> PIL.Image.Image:
+    """The image with its objects, given as labels or annotations. A large one is halved until it fits."""
+    step = image.step_to_fit(longest_side)
+    every = slice(None, None, step)
+    picture = display.render(image, every, every, channels)
+    if isinstance(objects, Sequence):
+        areas = [each.geometry for each in objects if each.kind == "object" and each.origin != "rejected"]
+        thinned = shapely.transform(np.fromiter(areas, dtype=object), lambda xy: (xy - 0.5) / step + 0.5)
+        labels = rasterize(thinned, picture.shape[:2])
+    else:
+        labels = objects[every, every]
+    inside = labels != 0
+    colors = _PALETTE[labels[inside] % len(_PALETTE)]
+    border = _borders(labels, 1 + max(labels.shape) // _PIXELS_PER_LINE_WIDTH)[inside]
+    opacity = np.where(border, np.float32(1), np.float32(_FILL))[:, None]
+    picture[inside] = picture[inside] * (1 - opacity) + colors * opacity
+    overlay = PIL.Image.fromarray(picture)
+    size = image.pixel_size
+    _draw_scale_bar(overlay, step * (size.x if size else 1), size.unit if size else "px")
+    return overlay
+
+
+def write_overlay(
+    path: StrPath,
+    image: Image,
+    objects: Array | Sequence[Annotation],
+    *,
+    channels: Sequence[display.Channel] | None = None,
+) -> None:
+    """Write `draw_overlay` as a PNG, or as a JPEG if the path ends so."""
+    overlay = draw_overlay(image, objects, channels=channels)
+    format = "JPEG" if Path(path).suffix.lower() in (".jpg", ".jpeg") else "PNG"
+    with replacing(path) as partial:
+        overlay.save(partial, format, quality=92, compress_level=1)
+
+
+def write_boundaries(path: StrPath, strength: np.ndarray) -> None:
+    """Write (H, W) boundary strengths of 0 to 1: in a TIFF as they are, in a PNG as 0 to 255."""
+    with replacing(path) as partial:
+        if Path(path).suffix.lower() == ".png":
+            check_pixels(*strength.shape[::-1], limits.MAX_DECODED_PIXELS)
+            PIL.Image.fromarray((strength.clip(0, 1) * 255).round().astype(np.uint8)).save(partial, "PNG")
+        else:
+            tifffile.imwrite(
+                partial, strength.astype(np.float32, copy=False), compression="zlib", metadata=None
+            )
+
+
+def _borders(labels: np.ndarray, width: int) -> np.ndarray:
+    """The pixels within `width` of another label."""
+    border = np.zeros(labels.shape, bool)
+    for values, marks in ((labels, border), (labels.T, border.T)):
+        for reach in range(1, width + 1):
+            differs = values[reach:] != values[:-reach]
+            marks[reach:] |= differs
+            marks[:-reach] |= differs
+    return border
+
+
+def _draw_scale_bar(picture: PIL.Image.Image, per_pixel: float, unit: str) -> None:
+    """A bar of a round length, at most a quarter of the width, on a dark plate in the lower right corner."""
+    longest = picture.width / 4 * per_pixel
+    decade = 10.0 ** math.floor(math.log10(longest))
+    length = decade * max(digit for digit in (1, 2, 5) if digit == 1 or digit * decade <= longest)
+    text, bar = f"{length:g} {unit}", max(round(length / per_pixel), 1)
+    size = max(max(picture.size) // 45, 10)
+    gap, font = size // 3, ImageFont.load_default(size)
+    draw = ImageDraw.Draw(picture, "RGBA")
+    half = round(max(bar, draw.textlength(text, font)) / 2) + gap
+    middle, bottom = picture.width - 2 * gap - half, picture.height - 2 * gap
+    draw.rectangle((middle - half, bottom - size - 4 * gap, middle + half, bottom), fill=(0, 0, 0, 170))
+    left = middle - bar // 2
+    draw.rectangle((left, bottom - 2 * gap, left + bar - 1, bottom - gap), fill="white")
+    draw.text((middle, bottom - 3 * gap), text, "white", font, anchor="ms")

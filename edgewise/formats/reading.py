@@ -1,0 +1,173 @@
+"""Annotation files in: the format is told by content, and every shape is cleaned the same way."""
+
+import logging
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely import LineString, Polygon
+
+from edgewise import limits
+from edgewise.annotations import Annotation
+from edgewise.errors import InputError
+from edgewise.formats import cellpose, coco, geojson, imagej, labelme, masks
+from edgewise.formats.documents import read_json
+from edgewise.formats.files import StrPath, read_head, refusing_as
+from edgewise.formats.images import is_image
+from edgewise.formats.shapes import Shapes
+from edgewise.geometry import clean_polygon, frame
+from edgewise.image import Image, as_image
+
+_log = logging.getLogger(__name__)
+
+_BEFORE_TEXT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"
+_OUTSIDE = "outside"
+# One COCO file is asked for each of a folder's images in turn, and is parsed once.
+_latest_dataset: dict[tuple[object, ...], coco.Dataset] = {}
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A file's annotations in its order, and sentences for the user about what was left out."""
+
+    annotations: list[Annotation]
+    notes: list[str]
+
+
+def read_annotations(
+    path: StrPath, image: Image | np.ndarray, *, finished: bool | None = None
+) -> list[Annotation]:
+    """Read a file in any annotation format for `image`. What had to be left out is logged as a warning.
+
+    `finished` says whether the shapes are outlines to keep or rough tracings to snap. If it is not given,
+    a mask is finished and complete, Edgewise's own GeoJSON says for each shape, and all else is rough.
+    """
+    imported = import_annotations(path, as_image(image), finished=finished)
+    for note in imported.notes:
+        _log.warning("%s: %s", Path(path).name, note)
+    return imported.annotations
+
+
+def import_annotations(
+    path: StrPath,
+    image: Image,
+    *,
+    finished: bool | None = None,
+    complete: bool | None = None,
+    name: str | None = None,
+) -> Imported:
+    """As `read_annotations`, with the notes returned. A refusal imports nothing.
+
+    `complete` adds a complete region over the whole image; if it is not given, finished masks get one.
+    `name` is what refusals call the file.
+    """
+    path = Path(path)
+    with refusing_as(name or path.name):
+        head = read_head(path, limits.MAX_ANNOTATION_BYTES)
+        is_mask = is_image(head) or head.startswith(masks.NUMPY_SIGNATURE)
+        annotations, skipped = _cleaned(
+            masks.read(path, image) if is_mask else _read(path, head, image), image, finished
+        )
+    if complete or (complete is None and is_mask and finished is not False):
+        annotations.append(Annotation(frame(image.shape), "complete", "imported"))
+    notes = [_skipped_note(what, count) for what, count in skipped.items()]
+    return Imported(annotations, notes)
+
+
+def load_document(path: Path) -> Any:
+    """A JSON file's content, as a `coco.Dataset` if it is one; None if the file is not JSON."""
+    if not read_head(path, limits.MAX_ANNOTATION_BYTES).lstrip(_BEFORE_TEXT).startswith((b"{", b"[")):
+        return None
+    status = path.stat()
+    version = (path.absolute(), status.st_ino, status.st_size, status.st_mtime_ns)
+    if dataset := _latest_dataset.get(version):
+        return dataset
+    document = read_json(path)
+    if isinstance(document, dict) and "annotations" in document and "images" in document:
+        document = coco.Dataset(document)
+        _latest_dataset.clear()
+        _latest_dataset[version] = document
+    return document
+
+
+def _read(path: Path, head: bytes, image: Image) -> Shapes:
+    if head.startswith(imagej.ROI_SIGNATURE):
+        return imagej.read_roi(path, image)
+    if head.startswith(imagej.ZIP_SIGNATURE):
+        return imagej.read_zip(path, image)
+    document = load_document(path)
+    if isinstance(document, coco.Dataset):
+        return document.read(image)
+    if isinstance(document, dict) and "shapes" in document:
+        return labelme.read(document, image)
+    if isinstance(document, list) or (document and document.keys() & {"type", "features", "geometry"}):
+        return geojson.read(document, image)
+    if document is None and head.lstrip(_BEFORE_TEXT)[:1] in b"0123456789":
+        return cellpose.read(path, image)
+    raise InputError(
+        "not annotations that Edgewise reads: GeoJSON, ImageJ ROIs, COCO, LabelMe, or a label mask"
+    )
+
+
+def _cleaned(shapes: Shapes, image: Image, finished: bool | None) -> tuple[list[Annotation], Counter[str]]:
+    annotations: list[Annotation] = []
+    skipped: Counter[str] = Counter()
+    whole, vertices = frame(image.shape), 0
+    for count, shape in enumerate(shapes, 1):
+        limits.check(count, limits.MAX_OBJECTS, "shapes")
+        if isinstance(shape, str):
+            skipped[shape] += 1
+            continue
+        vertices += shapely.get_num_coordinates(shape.geometry)
+        limits.check(vertices, limits.MAX_VERTICES, "vertices")
+        annotation = _valid(_with_origin(shape, finished), image)
+        if annotation.geometry.length > 0 and whole.intersects(annotation.geometry):
+            annotations.append(annotation)
+        elif shape.geometry.length > 0 and not whole.intersects(shape.geometry.envelope):
+            skipped[_OUTSIDE] += 1
+        else:
+            skipped["empty shape"] += 1
+    if skipped[_OUTSIDE] and not annotations:
+        raise InputError(f"all objects lie outside the image, which is {image.width} x {image.height}")
+    return annotations, skipped
+
+
+def _with_origin(annotation: Annotation, finished: bool | None) -> Annotation:
+    if finished is None or annotation.kind not in ("object", "boundary") or annotation.origin == "rejected":
+        return annotation
+    if not finished:
+        return replace(annotation, origin="traced")
+    return (
+        replace(annotation, origin="imported") if annotation.origin in ("traced", "proposed") else annotation
+    )
+
+
+def _valid(annotation: Annotation, image: Image) -> Annotation:
+    """Repair and clip an area. A rough stroke that this changes is kept as the tracing."""
+    drawn = annotation.geometry
+    if isinstance(drawn, LineString):
+        return annotation
+    try:
+        area = clean_polygon(drawn, image.shape)
+        if area is drawn:
+            return annotation
+        is_stroke = annotation.is_rough and annotation.tracing is None and isinstance(drawn, Polygon)
+        if is_stroke and not drawn.is_empty and not drawn.interiors:
+            stroke = LineString(drawn.exterior)
+            filled = clean_polygon(stroke, image.shape)
+            # A ring that leaves out a pixel or more goes round a hole on purpose.
+            if filled.area - area.area < 1:
+                return replace(annotation, geometry=filled, tracing=stroke)
+    except shapely.errors.GEOSException as error:
+        raise InputError(f"a shape is too tangled to repair ({error})") from error
+    return replace(annotation, geometry=area)
+
+
+def _skipped_note(what: str, count: int) -> str:
+    plural = "s" if count > 1 else ""
+    if what == _OUTSIDE:
+        return f"Left out {count} shape{plural} outside the image."
+    return f"Left out {count} {what}{plural}: no area to outline."

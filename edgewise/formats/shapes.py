@@ -1,0 +1,125 @@
+"""What the annotation formats share: from lists of vertices to shapes, and back."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+from shapely import LineString, MultiPolygon, Polygon
+from shapely.geometry.base import BaseGeometry
+
+from edgewise.annotations import Annotation, Kind
+from edgewise.errors import InputError
+from edgewise.geometry import checked_xy, vectorize
+from edgewise.image import Image
+
+Shapes = Iterator[Annotation | str]
+"""What a reader yields: annotations that are not yet cleaned, and a noun for each thing that it skips."""
+
+Crop = tuple[np.ndarray, int, int]
+"""One object as a boolean mask, with the row and column of the mask's first pixel."""
+
+CLASS_OF_KIND: dict[Kind, str] = {"background": "Background", "complete": "Complete", "excluded": "Excluded"}
+_KIND_OF_CLASS: dict[str | None, Kind] = {
+    **{name: kind for kind, name in CLASS_OF_KIND.items()},
+    "background": "background",
+    "_background_": "background",  # LabelMe's conventions
+    "__ignore__": "excluded",
+    "Ignore*": "excluded",  # QuPath's
+}
+_SHEET_PIXELS = 2**22
+
+
+def classified(geometry: BaseGeometry, class_name: str | None = None, **fields: Any) -> Annotation:
+    """An annotation whose kind follows from its class name and its geometry."""
+    kind = _KIND_OF_CLASS.get(class_name)
+    if isinstance(geometry, LineString) and kind != "background":
+        return Annotation(geometry, "boundary", class_name=class_name or None, **fields)
+    return Annotation(geometry, kind or "object", class_name=None if kind else class_name or None, **fields)
+
+
+def class_of(annotation: Annotation) -> str | None:
+    """The class name from which `classified` gets the kind back."""
+    return CLASS_OF_KIND.get(annotation.kind, annotation.class_name)
+
+
+def line(xy: ArrayLike) -> LineString:
+    vertices = checked_xy(xy)
+    return shapely.linestrings(vertices) if len(vertices) > 1 else LineString()
+
+
+def area(parts: Iterable[Iterable[ArrayLike]]) -> Polygon | MultiPolygon:
+    """Polygons, each an outer ring and its holes. Rings of under three vertices are left out."""
+    polygons = []
+    for part in parts:
+        rings = [checked_xy(ring) for ring in part]
+        if rings and len(rings[0]) > 2:
+            polygons.append(Polygon(rings[0], [hole for hole in rings[1:] if len(hole) > 2]))
+    return MultiPolygon(polygons) if len(polygons) > 1 else Polygon(*polygons)
+
+
+def ellipse(centre: ArrayLike, radii: ArrayLike) -> Polygon:
+    """A polygon with the area of an upright ellipse."""
+    angles, step = np.linspace(0, 2 * np.pi, 96, endpoint=False, retstep=True)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)]) * np.sqrt(step / np.sin(step))
+    return Polygon(checked_xy(circle * checked_xy(radii) + checked_xy(centre)))
+
+
+def rings_of(geometries: Sequence[BaseGeometry]) -> list[list[list[np.ndarray]]]:
+    """For each area its parts, for each part its outer ring and holes, as closed (N, 2) x, y."""
+    parts, area_of_part = shapely.get_parts(np.fromiter(geometries, dtype=object), return_index=True)
+    rings, part_of_ring = shapely.get_rings(parts, return_index=True)
+    vertices = np.split(shapely.get_coordinates(rings), np.cumsum(shapely.get_num_coordinates(rings)))
+    by_part: list[list[np.ndarray]] = [[] for _ in parts]
+    for ring, part in zip(vertices[:-1], part_of_ring.tolist(), strict=True):
+        by_part[part].append(ring)
+    by_area: list[list[list[np.ndarray]]] = [[] for _ in geometries]
+    for its_rings, owner in zip(by_part, area_of_part.tolist(), strict=True):
+        if its_rings:
+            by_area[owner].append(its_rings)
+    return by_area
+
+
+def outlines_of(crops: Iterable[Crop]) -> Iterator[Polygon | MultiPolygon]:
+    """The outline of each crop. Many are traced on one sheet, which is far quicker than one by one."""
+    batch: list[Crop] = []
+    height = width = 0
+    for crop in crops:
+        rows, cols = crop[0].shape
+        if batch and (height + rows) * max(width, cols) > _SHEET_PIXELS:
+            yield from _traced(batch, height, width)
+            batch, height, width = [], 0, 0
+        batch.append(crop)
+        height, width = height + rows, max(width, cols)
+    yield from _traced(batch, height, width)
+
+
+def _traced(crops: list[Crop], height: int, width: int) -> Iterator[Polygon | MultiPolygon]:
+    sheet = np.zeros((height, width), np.min_scalar_type(len(crops)))
+    shifts, top = [], 0
+    for label, (mask, row, col) in enumerate(crops, 1):
+        sheet[top : top + mask.shape[0], : mask.shape[1]][mask] = label
+        shifts.append(np.array([col, row - top], dtype=float))
+        top += mask.shape[0]
+    outlines = vectorize(sheet)
+    for label, shift in enumerate(shifts, 1):
+        yield shapely.transform(outlines.get(label, Polygon()), shift.__add__)
+
+
+def check_made_for(width: int | None, height: int | None, image: Image) -> None:
+    """Refuse annotations that state another size than the image's."""
+    if width and height and (height, width) != image.shape:
+        raise InputError(
+            f"made for {width} x {height} pixels, but {image.name} is {image.width} x {image.height}"
+        )
+
+
+def plane_at(image: Image, z: int, t: int) -> int | None:
+    """The plane of another program's z and t, from 0. Shapes from a stack also apply to its projection."""
+    if image.planes == 1:
+        return None
+    plane = t * image.depth + z
+    if plane >= image.planes:
+        raise InputError(f"a shape lies at z = {z}, t = {t}, but {image.name} has {image.planes} planes")
+    return plane

@@ -1,0 +1,153 @@
+import json
+import zipfile
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+import pytest
+import roifile
+import shapely
+import tifffile
+from pycocotools.coco import COCO
+from scipy import ndimage
+from shapely import LineString, Point, Polygon, box
+
+from edgewise.annotations import Annotation
+from edgewise.errors import InputError
+from edgewise.formats import coco
+from edgewise.formats.annotations import read_annotations, write_annotations
+from edgewise.formats.masks import read_labels, write_labels
+from edgewise.geometry import rasterize
+from edgewise.image import Image, as_image
+
+IMAGE = as_image(np.zeros((60, 90), np.uint8))
+OBJECTS = [
+    Annotation(Point(20.3, 15.1).buffer(9.7), class_name="细胞", name="../first"),
+    Annotation(box(40, 5, 80, 35) - box(45, 10, 50, 20) - box(60, 10, 70, 30), class_name="=1+1"),
+    Annotation(box(0, 40, 10, 60) | box(70, 45, 90, 60), class_name="grain"),
+]
+AREAS = [each.geometry for each in OBJECTS]
+STROKE = Annotation(LineString([(30, 40), (50, 50.5), (60, 42)]), "background")
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
+
+
+def assert_same_areas(found):
+    assert shapely.area(shapely.symmetric_difference(found, AREAS)) == pytest.approx([0, 0, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["a.geojson", "a.zip", "a.json", "a.labelme.json"])
+def test_holes_parts_and_classes_survive(tmp_path, name):
+    write_annotations(tmp_path / name, OBJECTS, IMAGE)
+    found = read_annotations(tmp_path / name, IMAGE)
+    assert_same_areas([each.geometry for each in found])
+    assert [each.class_name for each in found] == ["细胞", "=1+1", "grain"]
+    assert found[0].name == "../first"
+
+
+@pytest.mark.parametrize("name", ["a.geojson", "a.zip", "a.json", "a.labelme.json", "a.tif", "a.png"])
+def test_no_objects_make_a_file_that_reads_as_none(tmp_path, name):
+    write_annotations(tmp_path / name, [], IMAGE)
+    assert read_annotations(tmp_path / name, IMAGE, finished=False) == []
+
+
+@pytest.mark.parametrize("name", ["a.geojson", "a.zip", "a.json", "a.labelme.json"])
+@pytest.mark.parametrize("blur", [0.6, 1.5])
+def test_mask_to_polygons_to_mask_is_exact(tmp_path, name, blur):
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=IMAGE.shape), blur)
+    labels = np.array([0, 70_000, 3])[np.digitize(noise / noise.std(), [-0.8, 0.8])]
+    write_labels(tmp_path / "mask.tif", labels)
+    write_annotations(tmp_path / name, read_annotations(tmp_path / "mask.tif", IMAGE), IMAGE)
+    write_annotations(tmp_path / "back.tif", read_annotations(tmp_path / name, IMAGE), IMAGE, keep_ids=True)
+    assert np.array_equal(read_labels(tmp_path / "back.tif"), labels)
+
+
+def test_geojson_gives_back_equal_annotations(tmp_path):
+    stack = Image(np.zeros((4, 60, 90, 1), np.uint8), time_points=2)
+    tracing = LineString(np.random.default_rng(0).uniform(-5, 70, (9, 2)))
+    annotations = [
+        replace(OBJECTS[0], origin="snapped", tracing=tracing, zoom=1 / 3, band=4.5, plane=3),
+        replace(OBJECTS[1], origin="proposed", doubt=np.float32(0.25), plane=-1),
+        replace(OBJECTS[2], origin="rejected", class_name="Complete"),
+        replace(STROKE, kind="boundary", origin="as_drawn", plane=0),
+        STROKE,
+        Annotation(box(0, 0, 90, 60), "complete", class_name="grain"),
+        Annotation(box(0, 0, 5, 5), "excluded"),
+    ]
+    assert write_annotations(tmp_path / "a.geojson", annotations, stack) == []
+    assert read_annotations(tmp_path / "a.geojson", stack) == annotations
+
+
+def test_shapely_reads_the_geojson(tmp_path):
+    write_annotations(tmp_path / "a.geojson", OBJECTS, IMAGE)
+    assert list(shapely.from_geojson((tmp_path / "a.geojson").read_bytes()).geoms) == AREAS
+
+
+def test_roifile_reads_the_rois(tmp_path):
+    write_annotations(tmp_path / "a.zip", OBJECTS, IMAGE)
+    rois = roifile.roiread(tmp_path / "a.zip")
+    assert_same_areas(
+        [reduce(shapely.symmetric_difference, map(Polygon, roi.coordinates(multi=True))) for roi in rois]
+    )
+    assert rois[2].properties == {"class": "grain"}
+
+
+def test_names_stay_apart_and_inside_the_archive(tmp_path):
+    write_annotations(tmp_path / "a.zip", [OBJECTS[0]] * 2, IMAGE)
+    with zipfile.ZipFile(tmp_path / "a.zip") as archive:
+        assert archive.namelist() == ["___first.roi", "___first.2.roi"]
+
+
+@pytest.mark.parametrize("axes", ["ZYX", "TZCYX"])
+def test_rois_keep_their_plane(tmp_path, axes):
+    stack = Image(np.zeros((6, 60, 90, 1), np.uint8), axes=axes, time_points=2 if "T" in axes else 1)
+    write_annotations(tmp_path / "a.zip", [replace(OBJECTS[0], plane=4), OBJECTS[1]], stack)
+    assert [each.plane for each in read_annotations(tmp_path / "a.zip", stack)] == [4, None]
+
+
+def test_pycocotools_reads_a_file_of_several_images(tmp_path):
+    other = replace(IMAGE, name="other.png")
+    coco.write_dataset(tmp_path / "a.json", [(other, OBJECTS[2:]), (IMAGE, OBJECTS)])
+    dataset = COCO(tmp_path / "a.json")
+    for item, annotation in zip(dataset.imgToAnns[2], OBJECTS, strict=True):
+        differing = dataset.annToMask(item) != rasterize([annotation.geometry], IMAGE.shape)
+        assert differing.sum() <= (0.02 * item["area"] if annotation is OBJECTS[0] else 0)
+        assert item["area"] == annotation.geometry.area
+        assert dataset.cats[item["category_id"]]["name"] == annotation.class_name
+    assert [each.class_name for each in read_annotations(tmp_path / "a.json", other)] == ["grain"]
+
+
+def test_labelme_polygons_have_the_area_without_the_holes(tmp_path):
+    write_annotations(tmp_path / "a.json", OBJECTS, IMAGE, format="labelme")
+    drawn = json.loads((tmp_path / "a.json").read_bytes())["shapes"]
+    assert Polygon(drawn[1]["points"]).area == AREAS[1].area
+    assert [shape["group_id"] for shape in drawn] == [None, None, 3, 3]
+
+
+def test_tifffile_reads_the_labels(tmp_path):
+    assert write_annotations(tmp_path / "a.tif", OBJECTS, IMAGE) == []
+    assert np.array_equal(tifffile.imread(tmp_path / "a.tif"), rasterize(AREAS, IMAGE.shape))
+
+
+@pytest.mark.parametrize("name", ["a.zip", "a.labelme.json"])
+def test_background_strokes_survive(tmp_path, name):
+    write_annotations(tmp_path / name, [STROKE], IMAGE)
+    [found] = read_annotations(tmp_path / name, IMAGE)
+    assert (found.kind, found.geometry) == ("background", STROKE.geometry)
+
+
+def test_what_a_mask_cannot_hold_is_said(tmp_path):
+    strokes, overlaps = write_annotations(
+        tmp_path / "a.png", [*OBJECTS, Annotation(box(0, 0, 20, 20)), STROKE], IMAGE
+    )
+    assert "Left out 1 of the strokes" in strokes
+    assert "overlaps" in overlaps
+
+
+def test_refused_export_leaves_the_old_file(tmp_path):
+    (tmp_path / "a.roi").write_text("old")
+    with pytest.raises(InputError, match="holds one shape, not 3"):
+        write_annotations(tmp_path / "a.roi", OBJECTS, IMAGE)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.roi", "old")]
+    with pytest.raises(InputError, match="end the name in"):
+        write_annotations(tmp_path / "a.shp", OBJECTS, IMAGE)
