@@ -64,16 +64,18 @@ class Bank:
     def synthesise(self, components: np.ndarray, alpha: int) -> np.ndarray:
         """Eq. 7, from the `contributing` components but the rest. So the result has no mean.
 
-        With α ≥ 1 each is filtered again by G_t^α, which takes `REACH` pixels off each side.
+        With α ≥ 1 each is filtered again by G_t^α, scaled to a peak of one. That takes `REACH` pixels off
+        each side.
         """
         if not alpha:
             return components.sum(0)
         count, shape = len(self.bands), _transform_shape(components.shape[1:])
+        boosts = self.filters[:count].max(axis=(1, 2)) ** -alpha
         spectrum = np.zeros(shape, np.complex64)
         for t, response in enumerate(_responses(self, alpha, shape)[:count]):
             component = components[t] + 1j * components[count + t] if self.oriented else components[t]
-            spectrum += fft.fft2(component, shape) * response
-        gain = np.median((self.filters[:count] ** (alpha + 1)).sum(0))
+            spectrum += fft.fft2(component * float(boosts[t]), shape) * response
+        gain = np.tensordot(boosts, self.filters[:count] ** (alpha + 1), 1).mean()
         return _inner(fft.ifft2(spectrum).real, components.shape[1:]) / np.float32(gain)
 
 
