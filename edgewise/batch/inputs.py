@@ -68,7 +68,7 @@ def _by_unique_stem(files: list[Path]) -> dict[str, Path]:
     sharing = defaultdict(list)
     for file in files:
         sharing[file.stem.casefold()].append(file)
-    taken = set(sharing)
+    taken = {stem for stem, group in sharing.items() if len(group) == 1}
     stems = {}
     for file in files:
         others = sharing[file.stem.casefold()]

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import click
-from pydantic import ValidationError
 
 from edgewise.errors import InputError
-from edgewise.settings import Settings
+from edgewise.measuring.units import METRES, named_unit
+from edgewise.settings import Settings, choose_settings
 
 Command = Callable[..., None]
 
@@ -76,11 +76,7 @@ def settings_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_settings(**values: Any) -> None:
-        try:
-            settings = Settings(**{name: values.pop(name) for name in Settings.model_fields})
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise click.BadParameter(problem["msg"], param_hint=_flag(str(problem["loc"][0]))) from error
+        settings = choose_settings(None, {name: values.pop(name) for name in Settings.model_fields})
         command(settings=settings, **values)
 
     decorated: Command = with_settings
@@ -104,7 +100,7 @@ def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
 def _setting(name: str, schema: dict[str, Any]) -> Callable[[Command], Command]:
     value = schema.get("anyOf", [schema])[0]
     shared = {"default": schema["default"], "help": schema["description"], "show_default": True}
-    flag = _flag(name)
+    flag = "--" + name.replace("_", "-")
     if "enum" in value:
         return click.option(flag, type=click.Choice(value["enum"]), **shared)
     if value["type"] == "boolean":
@@ -114,15 +110,9 @@ def _setting(name: str, schema: dict[str, Any]) -> Callable[[Command], Command]:
     return click.option(flag, type={"integer": int, "number": float}[value["type"]], **shared)
 
 
-def _flag(field: str) -> str:
-    return "--" + field.replace("_", "-")
-
-
 def _parse_pixel_size(text: str) -> tuple[float, float, str]:
-    from edgewise.measuring.units import METRES
-
     if match := _PIXEL_SIZE.fullmatch(text.strip()):
-        x, y, unit = float(match[1]), float(match[2] or match[1]), re.sub("^[uμ]m$", "µm", match[3])
+        x, y, unit = float(match[1]), float(match[2] or match[1]), named_unit(match[3])
         if unit in METRES and 0 < x * y < float("inf"):
             return x, y, unit
     units = ", ".join(METRES).replace("µm", "um")

@@ -1,0 +1,60 @@
+"""Run every command of the Edgewise that this Python has installed, in the current folder."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
+
+import tifffile
+
+import edgewise
+from edgewise import samples
+
+EDGEWISE = Path(sys.executable).with_name("edgewise")
+
+
+def run(command: str) -> str:
+    return subprocess.run([EDGEWISE, *command.split()], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def use_commands() -> None:
+    pixels, labels = samples.cells()
+    for folder in ("images", "tracings", "truth"):
+        Path(folder).mkdir()
+    tifffile.imwrite("images/a.tif", pixels)
+    tifffile.imwrite("truth/a.tif", labels)
+    tracings = samples.rough_tracings(labels) + samples.background_strokes(labels)
+    edgewise.write_annotations("tracings/a.geojson", tracings, edgewise.read_image("images/a.tif"))
+
+    run("snap images --tracings tracings -o snapped")
+    run("train images --tracings snapped -o cells.edgewise --quick")
+    run("segment cells.edgewise images -o found --format geojson,overlay")
+    run("measure images --labels found -o measured")
+    run("convert found/a.geojson --image images/a.tif -o RoiSet.zip")
+    run("info cells.edgewise")
+    assert json.loads(run("info images/a.tif --json"))["width"] == labels.shape[1]
+    assert json.loads(run("evaluate found truth --json"))["ap50"] > 0.5
+
+
+def list_projects(command: str) -> list[object]:
+    """Start a server, and fetch its page, the files that the page names, and its projects."""
+    arguments = [EDGEWISE, *command.split(), "--port=0", "--no-browser"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            link = next(match[0] for line in server.stdout if (match := re.search(r"http://[^#\s]+", line)))
+            address, browser = link.partition("/?")[0], build_opener(ProxyHandler({}), HTTPCookieProcessor())
+            files = re.findall(r'"(/static/[^"]+)"', browser.open(link).read().decode())
+            assert files and all(browser.open(address + file).read() for file in files)
+            return json.load(browser.open(f"{address}/api/projects"))
+        finally:
+            server.terminate()
+
+
+if __name__ == "__main__":
+    assert Path(edgewise.__file__).is_relative_to(Path(sys.prefix).resolve()), "this is not an installed copy"
+    use_commands()
+    assert list_projects("serve workspace") == []
+    assert list_projects("demo --workspace demo")

@@ -1,0 +1,133 @@
+import csv
+import shutil
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tifffile
+
+from edgewise import read_annotations, read_image, samples
+from edgewise.batch import folder as folders
+from edgewise.batch.folder import Batch
+from edgewise.batch.inputs import Reader, find_images
+from edgewise.batch.workers import local_workers
+from edgewise.errors import InputError
+from edgewise.geometry import rasterize
+from edgewise.image import PixelSize
+from edgewise.progress import silent
+
+
+@pytest.fixture
+def batch(model, tmp_path):
+    return Batch(model, tmp_path / "found")
+
+
+def run(batch, *paths, progress=silent):
+    with local_workers(2) as workers:
+        return batch.run(find_images(paths), workers, progress=progress)
+
+
+def rows_by_image(batch):
+    with (batch.output / "objects.csv").open(encoding="utf-8-sig") as file:
+        return Counter(row["image"] for row in csv.DictReader(file))
+
+
+def visible(folder):
+    return {path.name for path in folder.glob("[!.]*")}
+
+
+def test_files_hold_what_the_model_finds(batch, folder):
+    outcome = run(replace(batch, formats=tuple(folders.ENDINGS)), folder)
+    assert outcome.failed == {}
+    assert len(visible(batch.output)) == 3 * len(folders.ENDINGS) + 1
+    image = read_image(folder / "b.tif")
+    labels = tifffile.imread(batch.output / "b_labels.tif")
+    assert np.array_equal(labels, batch.model.segment(image))
+    shapes = [each.geometry for each in read_annotations(batch.output / "b.geojson", image)]
+    assert np.array_equal(labels, rasterize(shapes, image.shape))
+    assert rows_by_image(batch)["b.tif"] == labels.max() > 0
+    assert rows_by_image(batch).total() == outcome.objects
+
+
+def test_a_bad_file_is_listed_and_stops_no_other(batch, folder):
+    (folder / "b.tif").write_bytes(b"not an image")
+    outcome = run(batch, folder)
+    assert "not an image" in str(outcome.failed.pop(folder / "b.tif"))
+    assert outcome.failed == {}
+    assert visible(batch.output) == {"a_labels.tif", "c_labels.tif", "objects.csv"}
+
+
+def test_an_interrupted_run_resumes_to_the_same_result(batch, folder, tmp_path):
+    def interrupt(share):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(batch, folder, progress=interrupt)
+    assert "objects.csv" not in visible(batch.output)
+    assert folder / "a.tif" in run(batch, folder).kept
+    run(replace(batch, output=tmp_path / "at once"), folder)
+    for name in visible(tmp_path / "at once"):
+        assert (batch.output / name).read_bytes() == (tmp_path / "at once" / name).read_bytes()
+
+
+def test_a_changed_image_or_a_damaged_result_is_done_again(batch, folder):
+    run(batch, folder)
+    tifffile.imwrite(folder / "a.tif", samples.cells((96, 128), 9)[0])
+    (batch.output / "b_labels.tif").write_bytes(b"II")
+    assert run(batch, folder).kept == [folder / "c.tif"]
+    for stem in "ab":
+        expected = batch.model.segment(read_image(folder / f"{stem}.tif"))
+        assert np.array_equal(tifffile.imread(batch.output / f"{stem}_labels.tif"), expected)
+
+
+def test_nothing_of_another_model_or_other_options_is_kept(batch, folder):
+    run(replace(batch, formats=("geojson",)), folder)
+    other = replace(batch, model=replace(batch.model, size=batch.model.size + 1))
+    for changed in (other, batch, replace(batch, reader=Reader(pixel_size=PixelSize(2, 2, "mm")))):
+        assert run(changed, folder).kept == []
+    assert "a.geojson" not in visible(batch.output)
+
+
+def test_an_image_that_goes_bad_loses_its_old_result(batch, folder):
+    run(batch, folder)
+    (folder / "a.tif").write_bytes(b"")
+    run(batch, folder)
+    assert "a_labels.tif" not in visible(batch.output)
+    assert set(rows_by_image(batch)) == {"b.tif", "c.tif"}
+
+
+def test_images_of_one_stem_keep_their_own_results(batch, folder):
+    (folder / "more").mkdir()
+    (folder / "b.tif").rename(folder / "more" / "a.tif")
+    run(batch, folder)
+    assert visible(batch.output) == {"a_labels.tif", "more_a_labels.tif", "c_labels.tif", "objects.csv"}
+    assert len(rows_by_image(batch)) == 3
+
+
+def test_results_can_lie_beside_the_images(batch, folder):
+    batch = replace(batch, output=folder, formats=("overlay",))
+    run(batch, folder)
+    assert len(run(batch, folder).kept) == len(rows_by_image(batch)) == 3
+
+
+def test_an_input_is_never_overwritten(batch, folder):
+    shutil.copy(folder / "b.tif", folder / "a_labels.tif")
+    with pytest.raises(InputError, match=r"a_labels\.tif is one of the images"):
+        run(replace(batch, output=folder), *folder.iterdir())
+    assert (folder / "a_labels.tif").read_bytes() == (folder / "b.tif").read_bytes()
+
+
+def test_outlines_that_a_user_has_changed_are_never_overwritten(batch, folder):
+    batch = replace(batch, formats=("geojson",))
+    run(batch, folder)
+    (batch.output / "a.geojson").write_text("corrected")
+    assert "in the way" in str(run(batch, folder).failed[folder / "a.tif"])
+    assert (batch.output / "a.geojson").read_text() == "corrected"
+
+
+def test_a_large_image_gives_the_same_labels_from_compressed_chunks(batch, folder, monkeypatch):
+    monkeypatch.setattr(folders, "_LARGE_PIXELS", 1000)
+    assert run(replace(batch, formats=("overlay",)), folder).failed == {}
+    expected = batch.model.segment(read_image(folder / "a.tif"))
+    assert np.array_equal(tifffile.imread(batch.output / "a_labels.tif"), expected)

@@ -1,0 +1,54 @@
+from pathlib import Path
+
+import pytest
+
+from edgewise.batch.inputs import find_images
+from edgewise.errors import InputError
+
+
+def found_among(root, names, **options):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+    return {stem: path.relative_to(root).as_posix() for stem, path in find_images([root], **options).items()}
+
+
+def test_folders_give_their_images_at_any_depth(tmp_path):
+    names = ["a.PNG", "day 2/b.tif", "notes.txt", "._a.PNG", ".cache/c.png", "out/d.png"]
+    assert found_among(tmp_path, names, skip=tmp_path / "out") == {"a": "a.PNG", "b": "day 2/b.tif"}
+
+
+def test_masks_and_overlays_of_other_images_are_left_out(tmp_path):
+    names = ["a.png", "a_labels.tif", "a_overlay.png", "face_mask.png"]
+    assert set(found_among(tmp_path, names)) == {"a", "face_mask"}
+
+
+def test_a_named_file_is_taken_once_whatever_its_suffix(tmp_path):
+    (tmp_path / "scan.dat").touch()
+    assert find_images([tmp_path / "scan.dat", tmp_path / "." / "scan.dat"]) == {
+        "scan": tmp_path / "scan.dat"
+    }
+
+
+@pytest.mark.parametrize(
+    ("names", "stems"),
+    [
+        (["a.png", "a.tif"], {"a_png", "a_tif"}),
+        (["one/a.png", "two/a.png"], {"one_a", "two_a"}),
+        (["one/a.png", "two/A.png"], {"one_a", "two_A"}),
+        (["a.png", "a.tif", "a_png.png"], {"a_png_2", "a_tif", "a_png"}),
+        (["a.png", "one/a.png"], {"a", "one_a"}),
+    ],
+)
+def test_images_of_one_stem_get_names_of_their_own(tmp_path, names, stems):
+    assert set(found_among(tmp_path, names)) == stems
+
+
+def test_a_link_to_a_parent_folder_is_not_followed(tmp_path):
+    (tmp_path / "again").symlink_to(Path())
+    assert found_among(tmp_path, ["a.png"]) == {"a": "a.png"}
+
+
+def test_a_folder_without_images_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no images"):
+        find_images([tmp_path])

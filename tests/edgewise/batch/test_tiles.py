@@ -1,0 +1,92 @@
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import settings as examples
+from hypothesis import strategies as st
+from scipy import ndimage
+
+import edgewise
+from edgewise import geometry, samples
+from edgewise.batch import tiles
+from edgewise.image import as_image
+from edgewise.measuring.accuracy import overlaps
+
+
+@dataclass
+class Components:
+    """A model whose right answer is known: each connected patch of bright pixels is an object."""
+
+    margin: int
+    step: float = 24 / 2048
+
+    def find(self, image, rows, cols):
+        labels, count = ndimage.label(image.window(rows, cols)[..., 0])
+        return SimpleNamespace(labels=labels, doubt=np.zeros(count), maps=None)
+
+
+def assert_same_objects(expected, labels):
+    assert len(overlaps(expected, labels).matches(0.999)) == expected.max() == labels.max()
+
+
+@given(st.integers(1, 30_000), st.integers(1, 30_000), st.integers(1, 3000), st.floats(0.5, 20))
+def test_tiles_cover_an_image_exactly(height, width, margin, step):
+    planned = tiles.plan(Components(margin, step), (height, width))
+    assert (
+        sum((rows.stop - rows.start) * (cols.stop - cols.start) for rows, cols in planned) == height * width
+    )
+    assert (planned[0][0].start, planned[-1][0].stop, planned[-1][1].stop) == (0, height, width)
+
+
+def test_a_small_image_is_one_tile(model):
+    assert tiles.plan(model, (900, 1000)) == [np.s_[0:900, 0:1000]]
+
+
+@examples(max_examples=25)
+@given(st.integers(0, 1000), st.integers(30, 90), st.integers(30, 90))
+def test_every_object_is_found_once_and_whole(seed, height, width):
+    mask = np.random.default_rng(seed).random((height, width)) < 0.3
+    assert_same_objects(ndimage.label(mask)[0], tiles.segment(Components(margin=12), as_image(mask)))
+
+
+def test_an_object_longer_than_the_margin_is_not_cut():
+    mask = np.zeros((72, 96), bool)
+    mask[30:34, 20:76] = True
+    assert_same_objects(mask.astype(int), tiles.segment(Components(margin=8), as_image(mask)))
+
+
+def test_an_empty_image_has_no_objects():
+    assert tiles.propose(Components(margin=4), as_image(np.zeros((60, 60)))) == []
+
+
+@pytest.mark.parametrize("generate", [samples.cells, samples.grains])
+def test_tiled_labels_match_whole_image(generate, monkeypatch):
+    pixels, truth = generate((500, 520), 1, diameter=24)
+    image = as_image(pixels)
+    tracings = samples.rough_tracings(truth, 12) + samples.background_strokes(truth)
+    model = edgewise.train([image], [tracings], quick=True)
+    whole = model.segment(image)
+    monkeypatch.setattr(tiles, "_IMAGE_SIDE", 200)
+    tiled = model.segment(image)
+    assert len(tiles.plan(model, image.shape)) >= 4
+    assert len(overlaps(whole, tiled).matches(0.9)) >= 0.995 * max(whole.max(), tiled.max())
+
+
+def test_proposals_are_the_labels_tile_by_tile():
+    model, image = Components(margin=12), as_image(np.random.default_rng(0).random((70, 70)) < 0.3)
+    proposals = tiles.propose(model, image)
+    labels = geometry.rasterize([proposal.geometry for proposal in proposals], image.shape)
+    assert np.array_equal(labels, tiles.segment(model, image))
+    found = [tiles.find_area(model, image, tile)[0] for tile in tiles.plan(model, image.shape)]
+    assert proposals == [proposal for claim in found for proposal in claim.proposals()]
+
+
+def test_progress_can_cancel():
+    def cancel(share):
+        if share > 0:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        tiles.segment(Components(margin=4), as_image(np.zeros((99, 99))), progress=cancel)

@@ -1,0 +1,147 @@
+import csv
+import json
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from click.testing import CliRunner
+
+import edgewise
+from edgewise import samples
+from edgewise.geometry import rasterize
+from edgewise.settings import Settings
+from webapp.cli import main
+
+
+def invoke(line):
+    return CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
+
+
+def succeed(line):
+    result = invoke(line)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch, scene, tracings, model_path):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("images", "tracings", "truth", "empty"):
+        Path(folder).mkdir()
+    tifffile.imwrite("images/a.tif", scene.image.pixels[..., 0])
+    tifffile.imwrite("images/untraced.tif", samples.cells((64, 64), 1)[0])
+    tifffile.imwrite("truth/a.tif", scene.labels)
+    edgewise.write_annotations("tracings/a.geojson", tracings, scene.image)
+    Path("cells.edgewise").write_bytes(model_path.read_bytes())
+    Path("notes.txt").write_text("no image")
+
+
+def test_snap_moves_tracings_nearer_the_truth_in_their_order(scene, tracings):
+    assert "8 tracings on 1 image" in succeed("snap images --tracings tracings -o snapped")
+    snapped = edgewise.read_annotations("snapped/a.geojson", scene.image)
+    assert [each.name for each in snapped] == [each.name for each in tracings]
+
+    def wrong_pixels(shapes):
+        masks = {int(each.name): rasterize([each.geometry], scene.image.shape) > 0 for each in shapes[:8]}
+        return sum(np.sum(mask != (scene.labels == label)) for label, mask in masks.items())
+
+    assert wrong_pixels(snapped) < 0.6 * wrong_pixels(tracings)
+
+
+def test_train_segment_and_evaluate_agree_with_python(scene):
+    succeed("train images --tracings tracings -o models/new.edgewise --quick --seed 3 --channels 0")
+    succeed("segment models/new.edgewise images -o found")
+    tracings = edgewise.read_annotations("tracings/a.geojson", scene.image)
+    model = edgewise.train([scene.image], [tracings], quick=True, seed=3, channels=[0])
+    assert np.array_equal(tifffile.imread("found/a_labels.tif"), model.segment(scene.image))
+    assert json.loads(succeed("evaluate found truth --json"))["ap50"] > 0.7
+    assert json.loads(succeed("info models/new.edgewise --json"))["settings"]["seed"] == 3
+
+
+def test_masks_are_finished_unless_called_rough():
+    assert "--rough" in invoke("snap images --tracings truth -o kept").stderr
+    assert "Snapped 0" not in succeed("snap images --tracings truth -o snapped --rough")
+
+
+def test_segment_lists_a_bad_file_and_fails_after_the_rest():
+    Path("images/broken.png").write_text("no image")
+    result = invoke("segment cells.edgewise images -o found --format geojson,overlay")
+    assert result.exit_code == 1
+    assert result.stderr.count("\n") == result.stderr.count("broken.png") == 1
+    assert Path("found/untraced.geojson").exists()
+    assert (
+        "2 from an earlier run"
+        in invoke("segment cells.edgewise images -o found --format overlay,geojson").stdout
+    )
+
+
+def test_segment_takes_a_projection_and_a_pixel_size(scene, model):
+    pixels = scene.image.pixels[..., 0]
+    tifffile.imwrite("stack.tif", np.stack([pixels // 8, pixels]), imagej=True, metadata={"axes": "ZYX"})
+    succeed("segment cells.edgewise stack.tif -o found --plane max --pixel-size 0.5x2um")
+    labels = tifffile.imread("found/stack_labels.tif")
+    assert np.array_equal(labels, model.segment(pixels))
+    with Path("found/objects.csv").open(encoding="utf-8-sig") as file:
+        first = next(csv.DictReader(file))
+    assert (first["unit"], float(first["area"])) == ("µm", np.sum(labels == 1))
+
+
+def test_info_describes_an_image():
+    tifffile.imwrite("stack.tif", np.arange(210, dtype=np.uint16).reshape(5, 6, 7), photometric="minisblack")
+    facts = json.loads(succeed("info stack.tif --json --axes CYX"))
+    expected = {"height": 6, "width": 7, "channels": 5, "planes": 1, "dtype": "uint16", "pixel_size": None}
+    assert facts.items() >= (expected | {"min": 0, "max": 209}).items()
+    assert "uint16" in succeed("info stack.tif")
+
+
+def test_convert_takes_a_mask_to_polygons_and_back(scene):
+    succeed("convert truth/a.tif --image images/a.tif -o a.geojson")
+    succeed("convert a.geojson --image images/a.tif -o back/a.tif")
+    assert np.array_equal(tifffile.imread("back/a.tif"), scene.labels)
+
+
+@pytest.mark.parametrize("command", ["snap", "train"])
+def test_every_setting_is_an_option(command):
+    manual = succeed(f"{command} --help")
+    assert all(f"--{name.replace('_', '-')}" in manual for name in Settings.model_fields)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("info notes.txt", "not an image"),
+        ("info missing.tif", "does not exist"),
+        ("info images/a.tif --plane 4", "no plane 4"),
+        ("info images/a.tif --plane top", "--plane"),
+        ("info images/a.tif --pixel-size 3", "--pixel-size"),
+        ("train images --tracings empty -o m.edgewise", "a.geojson"),
+        ("train empty --tracings tracings -o m.edgewise", "no images"),
+        ("train images --tracings tracings -o m.edgewise --theta 0", "theta"),
+        ("train images --tracings tracings -o m.edgewise --channels red", "channels"),
+        ("train images --tracings tracings -o images/a.tif", "overwritten"),
+        ("train images --tracings tracings -o notes.txt/m.edgewise", "notes.txt"),
+        ("snap images --tracings tracings -o tracings", "overwritten"),
+        ("segment notes.txt images -o found", "model"),
+        ("segment cells.edgewise images -o found --format svg", "svg"),
+        ("segment cells.edgewise images", "--output"),
+        ("evaluate empty truth", "no label images"),
+        ("evaluate truth images", "untraced.tif"),
+        ("convert truth/a.tif --image images/a.tif -o a.xyz", "xyz"),
+        ("trian", "No such command"),
+    ],
+)
+def test_an_error_is_one_line_that_names_the_cause(line, cause):
+    result = invoke(line)
+    assert result.exit_code != 0
+    assert result.stderr.count("\n") == 1
+    assert cause in result.stderr
+
+
+def test_tracings_that_fit_two_images_are_refused():
+    Path("images/untraced.tif").rename("images/a.tiff")
+    assert "several images" in invoke("snap images --tracings tracings -o snapped").stderr
+    Path("tracings/a.geojson").rename("tracings/a_tif.geojson")
+    succeed("snap images --tracings tracings -o snapped")
+    assert [path.name for path in Path("snapped").iterdir()] == ["a_tif.geojson"]

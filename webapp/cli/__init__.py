@@ -1,0 +1,42 @@
+"""The `edgewise` command. Each subcommand imports what it needs when it runs, so that --help is quick."""
+
+from typing import Any
+
+import click
+
+from edgewise.errors import InputError
+from webapp.cli.evaluate import evaluate
+from webapp.cli.files import convert, info
+from webapp.cli.learn import snap, train
+from webapp.cli.measure import measure
+from webapp.cli.segment import segment
+from webapp.cli.serve import demo, serve
+from webapp.cli.terminal import explain
+
+
+class _Commands(click.Group):
+    """Lists commands in the order of the work, and turns what goes wrong into one plain line."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            error.ctx = None  # With a context, click prints the usage above the message.
+            raise
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects.
+        except (InputError, OSError, MemoryError) as error:
+            raise click.ClickException(explain(error)) from error
+
+
+@click.group(
+    cls=_Commands,
+    commands=[demo, serve, snap, train, segment, measure, evaluate, info, convert],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="edgewise")
+def main() -> None:
+    """Trace a few objects roughly; get every object, precisely. Start with `edgewise demo`."""

@@ -1,0 +1,25 @@
+"""The command that scores labels against the truth."""
+
+from pathlib import Path
+
+import click
+
+from webapp.cli import options
+from webapp.cli.terminal import progress_bar, show
+
+
+@click.command()
+@click.argument("labels_dir", type=options.FOLDER)
+@click.argument("truth_dir", type=options.FOLDER)
+@options.json_option
+def evaluate(labels_dir: Path, truth_dir: Path, as_json: bool) -> None:
+    """Score label images against true ones.
+
+    They pair by file stem, with or without an ending such as _labels. Every true mask needs its labels.
+    """
+    from edgewise.batch.pairing import read_mask_pairs
+    from edgewise.measuring.accuracy import score_labels
+
+    with progress_bar("Scoring") as progress:
+        scores = score_labels(read_mask_pairs(truth_dir, labels_dir, progress=progress))
+    show(scores, as_json=as_json)

@@ -1,0 +1,60 @@
+"""The commands that work on one file."""
+
+import zipfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from webapp.cli import options
+from webapp.cli.terminal import counted, show
+
+if TYPE_CHECKING:
+    from edgewise.batch.inputs import Reader
+
+
+@click.command()
+@click.argument("file", type=options.FILE)
+@options.image_options
+@options.json_option
+def info(file: Path, reader: "Reader", as_json: bool) -> None:
+    """Describe an image or a model."""
+    import edgewise
+    from edgewise.formats.images import describe
+
+    is_model = file.suffix == ".edgewise" or zipfile.is_zipfile(file)
+    show(edgewise.load_model(file).describe() if is_model else describe(reader.read(file)), as_json=as_json)
+
+
+@click.command()
+@click.argument("annotations", type=options.FILE)
+@click.option("--image", required=True, type=options.FILE, help="The image that the annotations lie on.")
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=options.NEW_FILE,
+    help="A .geojson, an ImageJ .zip, a .json, or a label mask as .tif or .png.",
+)
+@click.option(
+    "--format",
+    "kind",
+    metavar="NAME",
+    help="labels, geojson, imagej, coco, labelme or overlay, where the extension does not tell.",
+)
+@options.finished_option
+@options.image_options
+def convert(
+    annotations: Path, image: Path, output: Path, kind: str | None, finished: bool | None, reader: "Reader"
+) -> None:
+    """Rewrite annotations in another format."""
+    from edgewise.formats.annotations import import_annotations, write_annotations
+
+    options.protect([annotations, image], [output])
+    opened = reader.read(image)
+    imported = import_annotations(annotations, opened, finished=finished, complete=False)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    notes = write_annotations(output, imported.annotations, opened, format=kind, keep_ids=True)
+    for note in (*imported.notes, *notes):
+        click.echo(note, err=True)
+    click.echo(f"Converted {counted(len(imported.annotations), 'shape')} to {output}")

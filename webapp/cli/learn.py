@@ -1,0 +1,85 @@
+"""The commands that learn from tracings."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from edgewise.settings import Settings
+from webapp.cli import options
+from webapp.cli.terminal import counted, progress_bar
+
+if TYPE_CHECKING:
+    from edgewise.batch.inputs import Reader
+
+
+@click.command()
+@options.images_argument
+@options.tracings_option
+@options.output_folder
+@options.finished_option
+@options.image_options
+@options.settings_options
+def snap(
+    images: tuple[Path, ...],
+    tracings: Path,
+    output: Path,
+    finished: bool | None,
+    reader: "Reader",
+    settings: Settings,
+) -> None:
+    """Move rough tracings onto the true boundaries.
+
+    Writes STEM.geojson for each traced image, with the shapes in their input order.
+    """
+    import edgewise
+    from edgewise.batch.pairing import read_traced
+    from edgewise.formats.annotations import write_annotations
+
+    traced = read_traced(images, tracings, reader, finished=finished)
+    targets = [output / f"{each.stem}.geojson" for each in traced]
+    options.protect([each.source for each in traced], targets)
+    output.mkdir(parents=True, exist_ok=True)
+    with progress_bar("Snapping") as progress:
+        opened, drawn = [each.image for each in traced], [each.annotations for each in traced]
+        snapped = edgewise.snap(opened, drawn, settings=settings, progress=progress)
+    for target, image, outlines in zip(targets, opened, snapped, strict=True):
+        write_annotations(target, outlines, image)
+    rough = sum(annotation.is_rough for annotations in drawn for annotation in annotations)
+    click.echo(f"Snapped {counted(rough, 'tracing')} on {counted(len(traced), 'image')} into {output}")
+    if not rough:
+        click.echo("All shapes counted as finished outlines. To snap them, add --rough.", err=True)
+
+
+@click.command()
+@options.images_argument
+@options.tracings_option
+@click.option(
+    "-o", "--output", required=True, type=options.NEW_FILE, help="The model file, such as cells.edgewise."
+)
+@click.option("--quick", is_flag=True, help="Train the quick model that the browser shows first.")
+@options.finished_option
+@options.image_options
+@options.settings_options
+def train(
+    images: tuple[Path, ...],
+    tracings: Path,
+    output: Path,
+    quick: bool,
+    finished: bool | None,
+    reader: "Reader",
+    settings: Settings,
+) -> None:
+    """Learn a model from tracings, snapping them first."""
+    import edgewise
+    from edgewise.batch.pairing import read_traced
+
+    traced = read_traced(images, tracings, reader, finished=finished)
+    options.protect([path for each in traced for path in (each.path, each.source)], [output])
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with progress_bar("Training") as progress:
+        opened, drawn = [each.image for each in traced], [each.annotations for each in traced]
+        model = edgewise.train(opened, drawn, settings=settings, quick=quick, progress=progress)
+    model.save(output)
+    outlines = sum(annotation.is_outline for annotations in drawn for annotation in annotations)
+    click.echo(f"Learned {output} from {counted(outlines, 'object')} on {counted(len(traced), 'image')}")

@@ -1,0 +1,66 @@
+"""The command that applies a model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from webapp.cli import options
+from webapp.cli.terminal import counted, progress_bar, report_failures
+
+if TYPE_CHECKING:
+    from edgewise.batch.inputs import Reader
+
+
+@click.command()
+@click.argument("model", type=options.FILE)
+@options.images_argument
+@options.output_folder
+@click.option(
+    "--format",
+    "formats",
+    default="labels",
+    metavar="NAME,...",
+    callback=options.comma_list,
+    help="What to write besides the labels: geojson, imagej, coco, labelme, overlay, boundaries.",
+)
+@options.image_options
+@click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    help="How many images to work on at once; one per core if not given.",
+)
+@click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Work on this Dask scheduler's workers, which must see the same files.",
+)
+def segment(
+    model: Path,
+    images: tuple[Path, ...],
+    output: Path,
+    formats: list[str],
+    reader: "Reader",
+    jobs: int | None,
+    scheduler: str | None,
+) -> None:
+    """Find the objects in images with a model.
+
+    Writes STEM_labels.tif for each image and one objects.csv. Run it again to resume.
+    """
+    from edgewise import load_model
+    from edgewise.batch.folder import Batch
+    from edgewise.batch.inputs import find_images
+    from edgewise.batch.workers import cluster_workers, local_workers
+
+    batch = Batch(load_model(model), output.absolute(), tuple(formats), reader)
+    found = find_images(images, skip=output)
+    with (
+        cluster_workers(scheduler) if scheduler else local_workers(jobs) as workers,
+        progress_bar(f"Segmenting {counted(len(found), 'image')}") as progress,
+    ):
+        outcome = batch.run(found, workers, progress=progress)
+    done = counted(len(found) - len(outcome.failed), "image")
+    kept = f" ({len(outcome.kept):,} from an earlier run)" if outcome.kept else ""
+    click.echo(f"Wrote {counted(outcome.objects, 'object')} of {done}{kept} to {output}")
+    report_failures(outcome.failed)
