@@ -87,7 +87,7 @@ def test_algorithm_2_moves_shifted_tracings_onto_the_disk(features):
 
 def test_rows_without_a_boundary_are_left_out():
     strip = disk_strip(2)
-    strip.pixels[:] *= np.clip((60 - np.arange(100)) / 10, 0, 1)[:, None]
+    strip.pixels[:, 56:] = np.random.default_rng(1).normal(0, 0.02, (100, 44, 1))
     (kept,) = select([strip], EXTENDED).confidences
     (dropped,) = select([strip], Settings(selection="extended", drop_flat=True)).confidences
     assert kept[0] > 0 and dropped[0] == 0
