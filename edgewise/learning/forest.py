@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from edgewise.errors import InputError
 from edgewise.features.oriented import MARGIN, Cue, FeatureImage, oriented_cues, surrounding_cues
+from edgewise.learning.depth import depth_of
 from edgewise.learning.detector import Example, Maps
 from edgewise.learning.stored import stored_array
 from edgewise.learning.trees import Trees
@@ -186,15 +187,8 @@ def _region_samples(example: Example, count: int, rng: np.random.Generator) -> _
     rim = ndimage.binary_dilation(inside, iterations=3) & ~inside
     masks = ((inside, count // 2), (rim, count // 4), (example.background, count // 2))
     points = np.vstack([_pick(mask & example.valid, wanted, rng) for mask, wanted in masks])
-    targets = np.stack([inside, depth_map(example.labels)])[:, points[:, 0], points[:, 1]]
+    targets = np.stack([inside, depth_of(example.labels)])[:, points[:, 0], points[:, 1]]
     return points, rng.uniform(-np.pi, np.pi, len(points)), targets
-
-
-def depth_map(labels: np.ndarray) -> np.ndarray:
-    core = (ndimage.minimum_filter(labels, 3) == ndimage.maximum_filter(labels, 3)) & (labels > 0)
-    d = ndimage.distance_transform_edt(core)
-    top = np.r_[1, np.maximum(ndimage.maximum(d, labels, range(1, labels.max() + 1)), 1)]
-    return d / top[labels]
 
 
 def _pick(mask: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
