@@ -117,8 +117,8 @@ def _cracks(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         exposed = labels != 0
         turned = np.rot90(labels, side)
         np.rot90(exposed, side)[1:] &= turned[1:] != turned[:-1]
-        total += np.count_nonzero(exposed)
-        limits.check(total, limits.MAX_VERTICES, "pixel edges round the objects")
+        total += int(np.count_nonzero(exposed))
+        limits.check(total, limits.MAX_OUTLINE_LENGTH, "pixels of outline")
         found.append(np.flatnonzero(exposed))
     pixel = np.column_stack(np.divmod(np.concatenate(found), labels.shape[1]))
     return pixel, np.repeat(np.arange(4), [len(pixels) for pixels in found])

@@ -16,6 +16,8 @@ from shapely.geometry.base import BaseGeometry
 from edgewise import limits
 from edgewise.errors import InputError
 
+_EDGES_AT_ONCE = 16
+
 
 def to_points(line: BaseGeometry | ArrayLike) -> np.ndarray:
     """The (N, 2) points of a line, or of an (..., 2) array of x, y. A ring repeats its first point last."""
@@ -48,8 +50,7 @@ def clean_polygon(drawn: BaseGeometry | ArrayLike, shape: tuple[int, int]) -> Po
     is_area = isinstance(drawn, BaseGeometry) and not isinstance(drawn, LineString)
     area = drawn if is_area else Polygon(xy)
     if not shapely.is_valid(area):
-        longest = shapely.get_num_coordinates(shapely.get_rings(shapely.get_parts(area))).max(initial=0)
-        limits.check(longest, limits.MAX_STROKE_VERTICES, "vertices in an outline that crosses itself")
+        _check_crossings(area)
         if is_area:
             area = shapely.make_valid(area, method="structure", keep_collapsed=False)
         else:
@@ -58,6 +59,18 @@ def clean_polygon(drawn: BaseGeometry | ArrayLike, shape: tuple[int, int]) -> Po
     if xy.min() < 0 or (xy > shape[::-1]).any():
         area = shapely.intersection(area, frame(shape))
     return polygons_of(area)
+
+
+def _check_crossings(area: BaseGeometry) -> None:
+    """Count where edges cross, a few edges at a time, so that a tangle is refused early."""
+    xy, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(area)), return_index=True)
+    if len(xy) ** 2 <= limits.MAX_CROSSINGS:
+        return
+    edges = shapely.linestrings(np.stack([xy[:-1], xy[1:]], axis=1)[ring[:-1] == ring[1:]])
+    tree, crossings = shapely.STRtree(edges), 0
+    for first in range(0, len(edges), _EDGES_AT_ONCE):
+        crossings += tree.query(edges[first : first + _EDGES_AT_ONCE], "crosses").shape[1]
+        limits.check(crossings / 2, limits.MAX_CROSSINGS, "places where a shape crosses itself")
 
 
 def frame(shape: tuple[int, int]) -> Polygon:

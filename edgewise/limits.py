@@ -9,15 +9,19 @@ MAX_DECODED_PIXELS = 250_000_000
 MAX_CHANNELS = 128
 MAX_PLANES = 100_000
 MAX_IMAGE_BYTES = 16 * 2**30
-MAX_ANNOTATION_BYTES = 512 * 2**20
+MAX_ANNOTATION_BYTES = 256 * 2**20
 MAX_UNPACKED_BYTES = 2 * 2**30
 """What one compressed thing may grow to in memory: a TIFF strip, a label mask, an archive's member."""
-MAX_OBJECTS = 500_000
+MAX_OBJECTS = 200_000
 """Shapes on one image."""
-MAX_VERTICES = 20_000_000
-"""Vertices of all the shapes on one image."""
+MAX_VERTICES = 10_000_000
+"""Vertices of all the shapes on one image, or in one JSON file."""
+MAX_OUTLINE_LENGTH = 20_000_000
+"""Length of all the outlines on one image, in pixels."""
 MAX_STROKE_VERTICES = 50_000
-"""Vertices of one stroke, or of one ring that crosses itself and has to be repaired."""
+"""Vertices of one stroke."""
+MAX_CROSSINGS = 20_000
+"""Places where one shape crosses itself. Repairing it takes time and memory for each."""
 MAX_COORDINATE = 1e7
 """How far from the image's corner a vertex may lie, in pixels."""
 

@@ -13,7 +13,10 @@ from edgewise.image import Image
 
 
 def read(path: Path, image: Image) -> shapes.Shapes:
-    lines = enumerate(path.read_text("utf-8-sig", errors="replace").splitlines(), 1)
+    content = path.read_text("utf-8-sig", errors="replace")
+    limits.check(content.count("\n"), limits.MAX_OBJECTS, "shapes")
+    limits.check(content.count(",") // 2, limits.MAX_VERTICES, "vertices")
+    lines = enumerate(content.splitlines(), 1)
     crops = (_crop(text, number, image) for number, text in lines if text.strip())
     return (Annotation(outline) for outline in shapes.outlines_of(crops))
 

@@ -7,6 +7,7 @@ from typing import Any
 import shapely
 from pydantic import Field, NonNegativeInt
 
+from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import names, rle, shapes
@@ -79,6 +80,7 @@ class Dataset:
             raise InputError(f"{len(found)} of its images could be {image.name}, so it is not clear which is")
         entry = self._images[found[0]]
         shapes.check_made_for(entry.width, entry.height, image)
+        limits.check(len(self._objects[entry.id]), limits.MAX_OBJECTS, "shapes")
         objects = [_Object.check(item, f"annotation {number}") for number, item in self._objects[entry.id]]
         runs = (each.segmentation for each in objects if isinstance(each.segmentation, _Runs))
         outlines = shapes.outlines_of(_crop(each, image) for each in runs)

@@ -8,6 +8,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import to_json
 
+from edgewise import limits
 from edgewise.errors import InputError
 
 
@@ -30,12 +31,15 @@ class Record(BaseModel):
 
 
 def read_json(path: Path) -> Any:
+    data = path.read_bytes()
+    # Parsed, a file takes many times its size, so its vertices are counted first: each has two commas.
+    limits.check(data.count(b",") // 2, limits.MAX_VERTICES, "vertices")
     try:
-        return json.loads(path.read_bytes())
+        return json.loads(data)
     except UnicodeDecodeError as error:
         raise InputError("the text is not UTF-8: save it again as UTF-8") from error
     except json.JSONDecodeError as error:
-        if not error.doc[error.pos :].strip() or "}" not in error.doc[error.pos :]:
+        if "}" not in error.doc[error.pos :]:
             raise InputError("the JSON is cut short") from error
         raise InputError(
             f"not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}"

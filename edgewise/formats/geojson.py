@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt
 from shapely import LineString
 from shapely.geometry.base import BaseGeometry
 
+from edgewise import limits
 from edgewise.annotations import Annotation, Origin
 from edgewise.errors import InputError
 from edgewise.formats import shapes
@@ -86,6 +87,7 @@ def read(document: Any, image: Image) -> shapes.Shapes:
     items = document.get("features", [document]) if isinstance(document, dict) else document
     if not isinstance(items, list):
         raise InputError("the GeoJSON's features are not a list")
+    limits.check(len(items), limits.MAX_OBJECTS, "shapes")
     items = [{"geometry": item} if _is_bare(item) else item for item in items]
     # QuPath names no plane for shapes on the first.
     on_planes = any(isinstance(item, dict) and _has_plane(item.get("geometry")) for item in items)

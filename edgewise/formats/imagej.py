@@ -18,7 +18,7 @@ from edgewise.errors import InputError
 from edgewise.formats import shapes
 from edgewise.formats.files import decoding, refusing_as
 from edgewise.formats.stored import TURNS
-from edgewise.geometry import checked_xy, polygons_of
+from edgewise.geometry import checked_xy, polygons_of, rasterize, vectorize
 from edgewise.image import Image
 
 ROI_SIGNATURE = b"Iout"
@@ -29,6 +29,7 @@ _POLYGONS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
 _SKIPPED = {ROI_TYPE.POINT: "point", ROI_TYPE.LINE: "straight line", ROI_TYPE.ANGLE: "angle"}
 _MOVE, _DRAW, _CLOSE = 0, 1, 4
 _SPLINE_STEPS = 12
+_SMALL_OVAL = 10
 
 
 def read_roi(path: Path, image: Image) -> shapes.Shapes:
@@ -105,11 +106,20 @@ def _geometry(roi: ImagejRoi) -> BaseGeometry:
     box = (roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top)
     corner, size = checked_xy((roi.xd, roi.yd, roi.widthd, roi.heightd) if roi.subpixelrect else box)
     if roi.roitype == ROI_TYPE.OVAL:
-        return shapes.ellipse(corner + size / 2, size / 2)
+        return _oval(corner, size)
     radius = min(roi.rounded_rect_arc_size, *size * 0.999) / 2
     if radius > 0:
         return shapely.box(*corner + radius, *corner + size - radius).buffer(radius)
     return shapely.box(*corner, *corner + size)
+
+
+def _oval(corner: np.ndarray, size: np.ndarray) -> BaseGeometry:
+    """ImageJ measures an oval's pixels. Only in a small one do they differ much from the ellipse."""
+    oval = shapes.ellipse(corner + size / 2, size / 2)
+    if not 0 < size.min() <= size.max() <= _SMALL_OVAL or (corner % 1).any() or (size % 1).any():
+        return oval
+    origin = (int(corner[1]), int(corner[0]))
+    return vectorize(rasterize([oval], (_SMALL_OVAL, _SMALL_OVAL), origin=origin), origin=origin)[1]
 
 
 def _even_odd(rings: list[BaseGeometry]) -> BaseGeometry:

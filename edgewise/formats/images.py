@@ -1,6 +1,8 @@
 """Images in. The decoder is chosen by a file's content, never by its name."""
 
 from dataclasses import asdict, replace
+from functools import lru_cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +43,7 @@ def read_image(path: StrPath, *, plane: int = 0, axes: str | None = None, name: 
         if axes:
             stored = _with_axes(stored, axes.upper())
         source = _FileSource(stored, path.absolute())
-    size, channels = stored.pixel_size, source.shape[3]
+    size, names = stored.pixel_size, stored.channel_names
     if size and TURNS[stored.orientation][0]:
         size = PixelSize(size.y, size.x, size.unit)
     return Image(
@@ -50,7 +52,7 @@ def read_image(path: StrPath, *, plane: int = 0, axes: str | None = None, name: 
         pixel_size=size,
         is_rgb=stored.is_rgb and stored.size("S") >= 3,
         inverted=stored.inverted,
-        channel_names=stored.channel_names if len(stored.channel_names) == channels else (),
+        channel_names=names if len(names) == source.shape[3] and any(names) else (),
         axes=stored.axes,
         axes_guessed=stored.axes_guessed,
         axes_choices=_axes_choices(as_stored),
@@ -76,10 +78,10 @@ def read_stored(path: Path, *, indices: bool = False) -> Stored:
 
 
 def describe(image: Image) -> dict[str, Any]:
-    """An image's facts, ready for JSON. `min` and `max` are over the finite values of the open plane."""
+    """An image's facts, ready for JSON. `min` and `max` are over the finite values of all planes."""
     extremes = []
-    for top in range(0, image.height, _STRIP_ROWS):
-        values = image.window(slice(top, top + _STRIP_ROWS), slice(None))
+    for plane, top in product(range(image.planes), range(0, image.height, _STRIP_ROWS)):
+        values = image.source[plane, top : top + _STRIP_ROWS, :]
         if values.dtype.kind == "f":
             values = values[np.isfinite(values)]
         if values.size:
@@ -108,13 +110,15 @@ class _FileSource(Upright):
 
     def __init__(self, stored: Stored, path: Path) -> None:
         super().__init__(stored)
-        self._path = path
+        self._path, self._modified = path, path.stat().st_mtime_ns
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _reopen, (self._path, self.stored.axes)
+        return _reopen, (self._path, self.stored.axes, self._modified)
 
 
-def _reopen(path: Path, axes: str) -> object:
+@lru_cache(maxsize=1)
+def _reopen(path: Path, axes: str, modified: int) -> object:
+    """A worker that is sent tile after tile of one image opens it once."""
     return read_image(path, axes=axes).source
 
 
@@ -122,7 +126,7 @@ def _with_axes(stored: Stored, axes: str) -> Stored:
     shape = stored.values.shape
     if len(axes) != len(shape) or set(axes) - set("TZCYXS") or [axes.count(side) for side in "YX"] != [1, 1]:
         raise InputError(
-            f"the axes {axes} do not fit its {' x '.join(map(str, shape))} values, now read as {stored.axes}: "
+            f"the axes {axes} do not fit its {' x '.join(map(str, shape))} values, read as {stored.axes}: "
             "give each a letter: one Y, one X, C for channels, Z or T for planes"
         )
     changed = replace(stored, axes=axes, axes_guessed=False)

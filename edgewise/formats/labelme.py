@@ -11,6 +11,7 @@ import shapely
 from shapely import LineString, MultiPolygon
 from shapely.geometry.base import BaseGeometry
 
+from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import shapes
@@ -43,6 +44,7 @@ class File(Record):
 def read(document: Any, image: Image) -> shapes.Shapes:
     file = File.check(document, "the LabelMe file")
     shapes.check_made_for(file.imageWidth, file.imageHeight, image)
+    limits.check(len(file.shapes), limits.MAX_OBJECTS, "shapes")
     drawn = [_Shape.check(item, f"shape {number}") for number, item in enumerate(file.shapes, 1)]
     masks = shapes.outlines_of(_crop(shape) for shape in drawn if shape.shape_type == "mask")
     groups: dict[object, tuple[_Shape, list[BaseGeometry]]] = {}
@@ -59,7 +61,7 @@ def read(document: Any, image: Image) -> shapes.Shapes:
 
 
 def write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
-    header = {
+    header: dict[str, Any] = {
         "version": "5.4.1",
         "flags": {},
         "imagePath": image.name,
@@ -92,7 +94,8 @@ def _crop(shape: _Shape) -> shapes.Crop:
     if stored.axes not in ("YX", "YXS"):
         raise InputError("the mask of a shape is not one picture")
     col, row = checked_xy(shape.points).min(axis=0).round()
-    return np.atleast_3d(stored.values[slice(None),]).any(axis=2), int(row), int(col)
+    mask = stored.values[slice(None), slice(None)]
+    return np.atleast_3d(mask).max(axis=2) > 0, int(row), int(col)
 
 
 def _shapes(annotations: Sequence[Annotation]) -> Iterator[dict[str, Any]]:

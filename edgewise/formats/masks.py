@@ -53,7 +53,7 @@ class _LabelFile:
     def __init__(self, source: Upright, plane: int, name: str) -> None:
         self._source, self._plane, self._name = source, plane, name
         self.shape = source.shape[1:3]
-        self.dtype = self[:1, :1].dtype
+        self.dtype = self[:0, :0].dtype
 
     def __getitem__(self, key: tuple[slice, ...] | slice) -> np.ndarray:
         rows, cols = _both(key)
@@ -89,7 +89,10 @@ def read(path: Path, image: Image) -> shapes.Shapes:
     source = _open(path, image)
     planes = source.shape[0]
     for plane in range(planes):
-        for value, outline in vectorize(_whole(source, plane)).items():
+        labels = _whole(source, plane)
+        run_starts = labels[:, 1:][labels[:, 1:] != labels[:, :-1]]
+        limits.check(len(np.unique(run_starts[run_starts != 0])), limits.MAX_OBJECTS, "shapes")
+        for value, outline in vectorize(labels).items():
             yield Annotation(outline, origin="imported", name=str(value), plane=plane if planes > 1 else None)
 
 
@@ -167,7 +170,7 @@ def _plane(source: Upright, image: Image | None) -> int:
 def _whole(source: Upright, plane: int) -> np.ndarray:
     _, height, width, channels = source.shape
     limits.check(height * width * 4, limits.MAX_UNPACKED_BYTES, "bytes to unpack at once")
-    labels = np.empty((height, width), _ids(source[plane, :1, :1]).dtype)
+    labels = np.empty((height, width), _ids(source[plane, :0, :0]).dtype)
     rows = max(_STRIP_PIXELS // width, 1)
     for top in range(0, height, rows):
         labels[top : top + rows] = _ids(source[plane, top : top + rows, :])

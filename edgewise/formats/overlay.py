@@ -81,7 +81,7 @@ def write_boundaries(path: StrPath, strength: np.ndarray) -> None:
     """Write (H, W) boundary strengths of 0 to 1: in a TIFF as they are, in a PNG as 0 to 255."""
     with replacing(path) as partial:
         if Path(path).suffix.lower() == ".png":
-            check_pixels(*strength.shape[::-1], limits.MAX_DECODED_PIXELS)
+            check_pixels(strength.shape[1], strength.shape[0], limits.MAX_DECODED_PIXELS)
             PIL.Image.fromarray((strength.clip(0, 1) * 255).round().astype(np.uint8)).save(partial, "PNG")
         else:
             tifffile.imwrite(

@@ -1,6 +1,7 @@
 """Which annotation file belongs to which image."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -47,15 +48,16 @@ def images_for(path: StrPath, image_names: Sequence[str], *, name: str | None = 
     name = name or path.name
     with refusing_as(name):
         document = load_document(path)
-        images = names.Names(image_names)
+        named_after = _named_after(name, image_names)
         if isinstance(document, coco.Dataset):
             wanted = document.file_names
-        elif found := _named_after(name, image_names):
-            return found
-        elif isinstance(document, dict) and "shapes" in document:
+        elif isinstance(document, dict) and "shapes" in document and len(named_after) != 1:
             wanted = names.Names([labelme.File.check(document, "the LabelMe file").imagePath or name])
+        elif named_after:
+            return named_after
         else:
             raise InputError("there is no image with this file's stem: name it after its image")
+        images = names.Names(image_names)
         matches = sorted({index for each in wanted.names for index in images.matching(each)})
         if not matches:
             raise InputError(f"there is no image named {wanted.summary()}")
@@ -79,8 +81,8 @@ def _named_after(name: str, image_names: Sequence[str]) -> list[str]:
 def _is_dataset_of(path: Path, image_path: Path) -> bool:
     with refusing_as(path.name):
         with path.open("rb") as file:
-            # LabelMe names its shapes early. Parsing each such file for every other image would take long.
-            if b'"shapes"' in file.read(1024):
+            # Parsing every LabelMe or GeoJSON file for each image that has none would take long.
+            if re.search(rb'"(shapes|features|geometry)"', file.read(1024)):
                 return False
         document = load_document(path)
     return isinstance(document, coco.Dataset) and bool(document.file_names.matching(str(image_path)))

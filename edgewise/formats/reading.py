@@ -115,17 +115,19 @@ def _read(path: Path, head: bytes, image: Image) -> Shapes:
 def _cleaned(shapes: Shapes, image: Image, finished: bool | None) -> tuple[list[Annotation], Counter[str]]:
     annotations: list[Annotation] = []
     skipped: Counter[str] = Counter()
-    whole, vertices = frame(image.shape), 0
-    for count, shape in enumerate(shapes, 1):
-        limits.check(count, limits.MAX_OBJECTS, "shapes")
+    whole, vertices, length = frame(image.shape), 0, 0.0
+    for shape in shapes:
         if isinstance(shape, str):
             skipped[shape] += 1
             continue
         vertices += shapely.get_num_coordinates(shape.geometry)
         limits.check(vertices, limits.MAX_VERTICES, "vertices")
         annotation = _valid(_with_origin(shape, finished), image)
+        length += annotation.geometry.length
+        limits.check(length, limits.MAX_OUTLINE_LENGTH, "pixels of outline")
         if annotation.geometry.length > 0 and whole.intersects(annotation.geometry):
             annotations.append(annotation)
+            limits.check(len(annotations), limits.MAX_OBJECTS, "shapes")
         elif shape.geometry.length > 0 and not whole.intersects(shape.geometry.envelope):
             skipped[_OUTSIDE] += 1
         else:

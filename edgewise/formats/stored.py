@@ -59,7 +59,7 @@ class Stored:
 def check_pixels(width: int, height: int, limit: int) -> None:
     if width * height > limit:
         raise InputError(
-            f"the image is too large: {width} x {height} pixels, and the limit is {limit // 10**6:,} megapixels"
+            f"the image is too large: {width} x {height} pixels, and the limit is {limit:,} in all"
         )
 
 

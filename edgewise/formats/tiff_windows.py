@@ -93,7 +93,7 @@ class _Segmented:
                 if segment is not None:
                     window[index, to_rows, to_cols] = segment[0, from_rows, from_cols]
         window = window.reshape(*layers.shape, len(rows), len(cols), *self.shape[axis + 2 :])
-        return window[(..., *key[axis + 2 :])]
+        return window[..., key[-1]] if len(key) > axis + 2 else window
 
     def _read_segment(self, page: int, index: int) -> np.ndarray | None:
         offsets, counts = self._extents[page]

@@ -87,6 +87,11 @@ def test_stroke_without_area_in_the_image_is_empty(stroke):
     assert clean_polygon(stroke, (10, 10)).is_empty
 
 
+def test_tangle_is_refused():
+    with pytest.raises(InputError, match="too many places where a shape crosses itself"):
+        clean_polygon(np.random.default_rng(0).uniform(0, 100, (20_000, 2)), (100, 100))
+
+
 def test_coordinates_must_be_finite():
     with pytest.raises(InputError, match="coordinate"):
         clean_polygon([(0, 0), (np.nan, 1), (4, 4)], (10, 10))

@@ -134,6 +134,11 @@ def test_zip_made_by_the_finder_is_read(path):
     assert [each.name for each in read_annotations(path, SCENE)] == ["oval"]
 
 
+def test_small_oval_has_the_pixels_that_imagej_measures(path):
+    path.write_bytes(ImagejRoi(roitype=ROI_TYPE.OVAL, left=-3, top=1, right=3, bottom=7).tobytes())
+    assert read_annotations(path, SCENE)[0].geometry.area == 16
+
+
 def test_rounded_and_spline_rois_are_curved(path):
     path.write_bytes(
         ImagejRoi(roitype=ROI_TYPE.RECT, right=40, bottom=30, rounded_rect_arc_size=20).tobytes()
@@ -166,8 +171,9 @@ def test_rois_on_a_turned_tiff_refer_to_its_stored_pixels(tmp_path, orientation)
         ("MAX_OBJECTS", "qupath.geojson", "shapes"),
         ("MAX_OBJECTS", "mask8.png", "shapes"),
         ("MAX_VERTICES", "coco_polygons.json", "vertices"),
-        ("MAX_VERTICES", "mask8.png", "pixel edges"),
-        ("MAX_STROKE_VERTICES", "bowtie.geojson", "vertices in an outline that crosses itself"),
+        ("MAX_VERTICES", "RoiSet.zip", "vertices"),
+        ("MAX_OUTLINE_LENGTH", "mask8.png", "pixels of outline"),
+        ("MAX_OUTLINE_LENGTH", "oval.roi", "pixels of outline"),
         ("MAX_ANNOTATION_BYTES", "oval.roi", "bytes in the file"),
         ("MAX_UNPACKED_BYTES", "mask32.tif", "bytes to unpack"),
     ],
