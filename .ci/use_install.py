@@ -12,7 +12,7 @@ import tifffile
 import edgewise
 from edgewise import samples
 
-EDGEWISE = Path(sys.executable).with_name("edgewise")
+EDGEWISE = str(Path(sys.executable).with_name("edgewise"))
 
 
 def run(command: str) -> str:

@@ -18,6 +18,8 @@ from scipy import ndimage
 from skimage import draw, morphology, segmentation
 from sklearn.ensemble import RandomForestClassifier
 
+from benchmarks.running import row, table
+from benchmarks.sets import sets
 from edgewise.formats.masks import read_labels
 from edgewise.measuring.accuracy import average_precision, overlaps
 
@@ -26,24 +28,27 @@ SCALES = (0.7, 1.0, 1.6, 3.5, 5.0, 10.0)
 SAMPLES_PER_CLASS = 4000
 
 
-def learn(task: Path) -> RandomForestClassifier:
-    return _fit(*_samples(task, "more"))
+def learn(folder: Path) -> RandomForestClassifier:
+    return _fit(*_samples(folder, "more"))
 
 
 def segment(forest: RandomForestClassifier, path: Path) -> np.ndarray:
     return _split_on_edges(_predict(forest, _features(_read_image(path))), 1, 0.5, 50)
 
 
-def accuracy(task: Path, budget: str) -> np.ndarray:
+def accuracy(folder: Path, budget: str) -> np.ndarray:
     """AP at each IoU threshold, for the setting with the best AP at 0.5."""
-    x, y = _samples(task, budget)
+    x, y = _samples(folder, budget)
     regions = y != EDGE if BACKGROUND in y else np.ones(len(y), bool)
     three_class, two_class = _fit(x, y), _fit(x[regions], y[regions])
-    shapes = [shape for path in (task / f"tracings-{budget}").iterdir() for shape in _geometries(path)]
+    shapes = [shape for path in (folder / f"tracings-{budget}").iterdir() for shape in _geometries(path)]
     area = float(np.median([len(_fill(shape)[0]) for shape in shapes if shape["type"] == "Polygon"]))
     counts = []
-    for path in sorted((task / "test" / "images").iterdir()):
-        bank, truth = _features(_read_image(path)), read_labels(task / "test" / "truth" / f"{path.stem}.png")
+    for path in sorted((folder / "test" / "images").iterdir()):
+        bank, truth = (
+            _features(_read_image(path)),
+            read_labels(folder / "test" / "truth" / f"{path.stem}.png"),
+        )
         found = _candidates(_predict(three_class, bank), _predict(two_class, bank), area)
         counts.append([overlaps(truth, labels).counts() for labels in found])
     return max(map(average_precision, np.sum(counts, axis=0)), key=lambda ap: ap[0])
@@ -101,11 +106,11 @@ def _paint(path: Path, shape: tuple[int, ...]) -> np.ndarray:
     return painted
 
 
-def _samples(task: Path, budget: str) -> tuple[np.ndarray, np.ndarray]:
+def _samples(folder: Path, budget: str) -> tuple[np.ndarray, np.ndarray]:
     xs, ys = [], []
-    for path in sorted((task / "train" / "images").iterdir()):
+    for path in sorted((folder / "train" / "images").iterdir()):
         image = _read_image(path)
-        painted = _paint(task / f"tracings-{budget}" / f"{path.stem}.geojson", image.shape[:2])
+        painted = _paint(folder / f"tracings-{budget}" / f"{path.stem}.geojson", image.shape[:2])
         xs.append(_features(image)[painted > 0])
         ys.append(painted[painted > 0])
     x, y, rng = np.concatenate(xs), np.concatenate(ys), np.random.default_rng(0)
@@ -148,10 +153,10 @@ def _candidates(three_class: np.ndarray, two_class: np.ndarray, area: float) -> 
 
 
 def main(data: Path) -> None:
-    print("| Set | Tracings | ap50 | map |\n|---|---|---|---|")
-    for test, budget in itertools.product(sorted(data.glob("*/test")), ("more", "few")):
-        ap = accuracy(test.parent, budget)
-        print(f"| {test.parent.name} | {budget} | {ap[0]:.2f} | {ap.mean():.2f} |", flush=True)
+    table("Set", "Tracings", "ap50", "map")
+    for folder, budget in itertools.product(sets(data), ("more", "few")):
+        ap = accuracy(folder, budget)
+        row(folder.name, budget, ap[0], ap.mean())
 
 
 if __name__ == "__main__":
