@@ -141,9 +141,9 @@ class _Chart:
 
     def series(self, lines: dict[str, tuple[np.ndarray, np.ndarray]]) -> None:
         """Draw a line for each group, and a legend in two columns."""
-        for index, ((name, points), (dash, colour)) in enumerate(zip(lines.items(), cycle(_STYLES))):
+        for index, ((name, (sizes, shares)), (dash, colour)) in enumerate(zip(lines.items(), cycle(_STYLES))):
             style = {"stroke": colour, "stroke_dasharray": dash, "stroke_width": 1.4}
-            self.line(*points, **style)
+            self.line(sizes, shares, **style)
             x, y = 10 + index % 2 * _WIDTH / 2, self._height + 9 + index // 2 * 13
             self._add("line", None, x1=x, x2=x + 14, y1=y - 3, y2=y - 3, **style)
             short = name if len(name) <= _LEGEND_LETTERS else f"…{name[1 - _LEGEND_LETTERS :]}"

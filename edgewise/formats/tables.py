@@ -3,17 +3,19 @@
 import csv
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from math import isfinite
+from math import inf, isfinite
 from pathlib import Path
 
 import numpy as np
 
-from edgewise.image import MAX_PROJECTION
+from edgewise.errors import InputError
+from edgewise.image import MAX_PROJECTION, PixelSize
 from edgewise.measuring.distribution import PERCENTS
 from edgewise.measuring.field import Field
 from edgewise.measuring.pool import Pool
 from edgewise.measuring.properties import INTENSITIES, LENGTH_POWERS
 from edgewise.measuring.study import Study
+from edgewise.measuring.units import METRES, PIXELS, named_unit
 
 Cell = str | float | bool | None
 
@@ -40,6 +42,29 @@ def write_groups(path: Path, study: Study) -> None:
 
 
 TABLES = {"objects.csv": write_objects, "images.csv": write_images, "groups.csv": write_groups}
+
+
+def read_scales(path: Path) -> dict[str, PixelSize | None]:
+    """Pixel sizes by image name, from the columns image, pixel_width, unit and, if there, pixel_height.
+
+    So images.csv will do. The unit "px" stands for no scale.
+    """
+    scales: dict[str, PixelSize | None] = {}
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            for row in csv.DictReader(file, restval=""):
+                x, unit = float(row["pixel_width"]), named_unit(row["unit"].strip())
+                y = float(row.get("pixel_height") or x)
+                if not (0 < x < inf and 0 < y < inf and unit in (*METRES, PIXELS)):
+                    raise ValueError(f"{x:g} × {y:g} {unit} is no pixel size")
+                scales[row["image"].removeprefix("'")] = None if unit == PIXELS else PixelSize(x, y, unit)
+    except KeyError as error:
+        raise InputError(
+            f"{path.name} has no column {error}: it needs image, pixel_width and unit"
+        ) from error
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"{path.name} cannot be read as a table of pixel sizes: {error}") from error
+    return scales
 
 
 def _object_rows(field: Field, channels: int) -> Iterator[Sequence[Cell]]:

@@ -8,7 +8,7 @@ import numpy as np
 from edgewise.measuring.grains import Intercepts, intercepts, whole_grains
 from edgewise.measuring.measurement import Measurement
 from edgewise.measuring.options import MeasuringOptions
-from edgewise.measuring.properties import LENGTH_POWERS
+from edgewise.measuring.properties import LENGTH_POWERS, Columns
 from edgewise.measuring.units import PIXELS, conversion
 
 _AREA_POWERS = {"number": 0, "area": 1, "volume": 1.5}
@@ -36,8 +36,8 @@ class Field:
         self.pixel_width, self.pixel_height = own.x * scale, own.y * scale
         self.pixel = sqrt(self.pixel_width * self.pixel_height)
         self.area = measurement.field_pixels * self.pixel**2
-        self.objects = measurement.objects | {
-            name: measurement.objects[name] * scale**power for name, power in LENGTH_POWERS.items()
+        self.objects: Columns = measurement.objects | {
+            name: measurement.objects[name] * self.pixel_width**power for name, power in LENGTH_POWERS.items()
         }
         # A single row of pixels has a minor axis of zero, which no log axis can show.
         self.sizes = np.maximum(self.objects[options.size], min(self.pixel_width, self.pixel_height))
@@ -70,6 +70,11 @@ class Field:
     def column(self, name: str) -> np.ndarray:
         """One property of the counted objects."""
         return self.objects[name][self.counted]
+
+    @property
+    def left_out_points(self) -> np.ndarray:
+        """The (m, 2) x, y of the centres of the objects that do not count."""
+        return np.stack([self.objects["x"], self.objects["y"]], axis=1)[~self.counted]
 
     @cached_property
     def intercepts(self) -> Intercepts:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import BinaryIO, Literal, Protocol
+from typing import BinaryIO, Literal
 
 import numpy as np
 import shapely
@@ -12,6 +12,7 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
+from edgewise.formats.stored import Array
 from edgewise.geometry import frame, rasterize
 from edgewise.image import Image, PixelSize, as_image
 from edgewise.measuring.grains import EXCLUDED, line_positions, line_segments
@@ -22,17 +23,9 @@ from edgewise.progress import Progress, silent
 Source = Literal["reviewed", "model", "unknown"]
 """Who stands behind an object. A label image does not say."""
 
-_ONE_PIXEL = PixelSize(1, 1, PIXELS)
+NO_SCALE = PixelSize(1, 1, PIXELS)
 _STRIP_PIXELS = 2_000_000
 _STRIP_ROWS = 256
-
-
-class Labels(Protocol):
-    """An (H, W) array of integers, in memory or on disk."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-    def __getitem__(self, rows: slice, /) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -42,13 +35,14 @@ class Measurement:
     Attributes
     ----------
     pixel_size
-        Its unit is that of the lengths in `objects`: "px" for an image with no scale.
+        1 "px" for an image with no scale. Any other of the same proportions may take its place.
     field_pixels
         How many pixels are not excluded.
     frame
         Height and width of the box round those pixels.
     objects
-        The columns of `properties.properties`, with `class`, `name` and `origin`.
+        The columns of `properties.properties`, with `class`, `name` and `origin`. Lengths are in pixel
+        widths.
     segments
         What the grain size test lines pass through; see `grains.line_segments`.
     folder
@@ -91,7 +85,7 @@ class Measurement:
 
 def measure_labels(
     image: Image | np.ndarray,
-    labels: Labels,
+    labels: Array,
     *,
     excluded: Sequence[BaseGeometry] = (),
     origin: Source = "unknown",
@@ -99,13 +93,14 @@ def measure_labels(
 ) -> Measurement:
     """Measure the objects of a label image, which keep their labels as their numbers.
 
+    `labels` may be on disk: it is read a strip at a time.
     Pixels in `excluded` regions belong to no object, and an object beside one counts as cut by the border.
     """
     image = as_image(image)
     if tuple(labels.shape) != image.shape:
         found = " × ".join(map(str, labels.shape[::-1]))
         raise InputError(f"{image.name} is {image.width} × {image.height} pixels, but its labels are {found}")
-    measured = _measure(image, lambda top, bottom: labels[top:bottom], excluded, progress)
+    measured = _measure(image, lambda top, bottom: labels[top:bottom, :], excluded, progress)
     text = {"class": "", "name": "", "origin": origin}
     columns = {column: np.full(measured.count, value) for column, value in text.items()}
     return replace(measured, objects=measured.objects | columns)
@@ -163,7 +158,7 @@ def _measure(
         field_pixels += outside.size - int(np.count_nonzero(outside))
         progress(bottom / height)
 
-    size = image.pixel_size or _ONE_PIXEL
+    size = image.pixel_size or NO_SCALE
     return Measurement(
         name=image.name,
         shape=image.shape,
@@ -171,7 +166,7 @@ def _measure(
         pixel_size=size,
         field_pixels=field_pixels,
         frame=_field_box(excluded, image.shape),
-        objects=properties(tallies, np.array([size.y, size.x], float)),
+        objects=properties(tallies, np.array([size.y / size.x, 1])),
         segments=line_segments(np.vstack(across), np.vstack(down).T),
     )
 

@@ -98,6 +98,11 @@ class Pool:
         sizes = np.concatenate([field.sizes[field.counted] for field in self.fields])
         return Distribution(sizes, np.concatenate([field.weights for field in self.fields]))
 
+    @property
+    def median(self) -> float | None:
+        """D50, without the cost of its interval."""
+        return float(self.distribution.percentiles((50,))[0]) if self.distribution else None
+
     @cached_property
     def d_values(self) -> list[DValue]:
         if self.distribution is None:

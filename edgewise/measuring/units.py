@@ -5,6 +5,11 @@ PIXELS = "px"
 METRES = {"Å": 1e-10, "nm": 1e-9, "µm": 1e-6, "mm": 1e-3, "cm": 1e-2, "in": 0.0254, "m": 1.0, "km": 1e3}
 
 
+def named_unit(typed: str) -> str:
+    """The unit as Edgewise spells it: few keyboards have a micro sign."""
+    return "µm" if typed in ("um", "μm") else typed
+
+
 def conversion(source: str, target: str) -> float | None:
     """How many `target` units make one `source` unit; None if there is no telling, as from pixels to mm."""
     if source == target:

@@ -16,6 +16,7 @@ from edgewise.geometry import vectorize
 from edgewise.image import PixelSize, as_image
 from edgewise.measuring import measurement
 from edgewise.measuring.measurement import Measurement, measure_annotations, measure_labels
+from edgewise.measuring.study import Study
 
 REGIONPROPS = {
     "object": "label",
@@ -38,7 +39,8 @@ def noise(shape):
 
 
 def shapes_of(labels, pixel_size=None):
-    return measure_labels(replace(as_image(labels), pixel_size=pixel_size), labels).objects
+    image = replace(as_image(labels), pixel_size=pixel_size)
+    return Study([measure_labels(image, labels)]).fields[0].objects
 
 
 def assert_agrees_with_regionprops(labels):

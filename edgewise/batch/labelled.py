@@ -1,0 +1,77 @@
+"""Measure and draw a folder of images whose objects are in another folder."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import PIL.Image
+
+from edgewise.annotations import Annotation
+from edgewise.batch.inputs import Reader
+from edgewise.batch.pairing import pair_annotations
+from edgewise.errors import InputError
+from edgewise.formats.annotations import read_annotations
+from edgewise.formats.images import SUFFIXES
+from edgewise.formats.masks import open_labels
+from edgewise.formats.overlay import draw_overlay
+from edgewise.formats.stored import Array
+from edgewise.image import Image, PixelSize
+from edgewise.measuring.measurement import Measurement, Source, measure_annotations, measure_labels
+
+
+class LabelledFolder:
+    """Images by unique stem, each paired with a label image or a file of outlines in `labels`.
+
+    Parameters
+    ----------
+    scales
+        Pixel sizes by image name, which overrule all others.
+    excluded
+        A folder of annotations, of which only the excluded regions are used.
+    """
+
+    def __init__(
+        self,
+        files: Mapping[str, Path],
+        labels: Path,
+        reader: Reader,
+        scales: Mapping[str, PixelSize | None],
+        excluded: Path | None = None,
+    ) -> None:
+        self.root = Path(os.path.commonpath([path.parent for path in files.values()]))
+        self._files, self._reader, self._scales = files, reader, scales
+        self._labels = pair_annotations(files, labels)
+        self._regions = pair_annotations(files, excluded) if excluded else {}
+        if not self._labels:
+            raise InputError(
+                f"nothing in {labels} is named after an image, as {min(files)}_labels.tif would be"
+            )
+
+    def measure(self, stem: str, *, origin: Source) -> Measurement:
+        """`origin` is who stands behind the objects of a label image; outlines say so themselves."""
+        image, objects = self._open(stem)
+        regions = read_annotations(self._regions[stem], image) if stem in self._regions else []
+        excluded = [each for each in regions if each.kind == "excluded" and each.plane in (None, image.plane)]
+        if isinstance(objects, list):
+            measured = measure_annotations(image, objects + excluded)
+        else:
+            measured = measure_labels(
+                image, objects, excluded=[each.geometry for each in excluded], origin=origin
+            )
+        folder = self._files[stem].parent.relative_to(self.root)
+        return replace(measured, folder="/".join(folder.parts))
+
+    def draw(self, stem: str, longest_side: int) -> PIL.Image.Image:
+        return draw_overlay(*self._open(stem), longest_side=longest_side)
+
+    def _open(self, stem: str) -> tuple[Image, Array | list[Annotation]]:
+        path = self._files[stem]
+        if stem not in self._labels:
+            raise InputError(f"it has no labels, such as {stem}_labels.tif")
+        image, name = self._reader.read(path), stem + path.suffix
+        scale = self._scales.get(name) or self._scales.get(stem) or image.pixel_size
+        image, source = replace(image, name=name, pixel_size=scale), self._labels[stem]
+        if source.suffix.lower() in SUFFIXES:
+            return image, open_labels(source, image)
+        return image, [each for each in read_annotations(source, image) if each.plane in (None, image.plane)]

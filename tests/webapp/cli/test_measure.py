@@ -1,0 +1,96 @@
+import csv
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+import shapely
+import tifffile
+from click.testing import CliRunner
+
+import edgewise
+from edgewise.annotations import Annotation
+from edgewise.image import as_image
+from webapp.cli import main
+
+
+def run(line, status=0):
+    result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def rows(path):
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(autouse=True)
+def squares(tmp_path, monkeypatch):
+    """Two photos in two folders, each with squares of 10, 20 and 30 pixels; the last is on the border."""
+    monkeypatch.chdir(tmp_path)
+    labels = np.zeros((60, 100), np.uint16)
+    labels[5:15, 5:15], labels[5:25, 30:50], labels[30:60, 60:90] = 1, 2, 7
+    Path("labels").mkdir()
+    for folder, stem in ("north", "a"), ("south", "b"):
+        Path("photos", folder).mkdir(parents=True)
+        tifffile.imwrite(f"photos/{folder}/{stem}.tif", labels * 1000)
+        tifffile.imwrite(f"labels/{stem}_labels.tif", labels)
+    return labels
+
+
+def test_measure_gives_the_table_that_segment_wrote(scene, model_path):
+    tifffile.imwrite("cells.tif", scene.image.pixels[..., 0])
+    run(f"segment '{model_path}' cells.tif -o found --pixel-size 0.5x0.7um")
+    run(f"measure cells.tif --labels found -o measured --pixel-size 0.5x0.7um --model '{model_path}'")
+    assert len(rows("found/objects.csv")) > 10
+    assert rows("measured/objects.csv") == rows("found/objects.csv")
+    assert model_path.name in Path("measured/report.html").read_text(encoding="utf-8")
+
+
+def test_scales_rules_and_groups():
+    Path("scales.csv").write_text("image,pixel_width,unit\na.tif,1,mm\nb,0.3,cm\n")
+    printed = run(
+        "measure photos --labels labels -o out --scales scales.csv --unit mm --size min_feret "
+        "--border drop --min-size 15 --group-by folder"
+    )
+    assert "Removed: 2 on the border, 1 too small, 0 too large" in printed
+    assert [
+        (row["group"], row["object"], row["min_feret"], row["mean_1"]) for row in rows("out/objects.csv")
+    ] == [
+        ("north", "2", "20", "2000"),
+        ("south", "1", "30", "1000"),
+        ("south", "2", "60", "2000"),
+    ]
+    assert [row["d50"] for row in rows("out/groups.csv")] == ["30", "20", "30"]
+
+
+def test_excluded_regions_come_from_annotations(squares):
+    Path("regions").mkdir()
+    region = Annotation(shapely.box(0, 0, 20, 60), "excluded", "as_drawn")
+    edgewise.write_annotations("regions/a.geojson", [region], as_image(squares))
+    run("measure photos --labels labels --excluded regions -o out")
+    assert [(row["counted"], row["field_area"]) for row in rows("out/images.csv")] == [
+        ("2", "4800"),
+        ("3", "6000"),
+    ]
+
+
+def test_a_bad_pair_is_listed_and_the_rest_is_measured():
+    tifffile.imwrite("labels/b_labels.tif", np.ones((5, 5), np.uint8))
+    assert "the mask is 5 x 5" in run("measure photos --labels labels -o out", status=1)
+    assert [row["image"] for row in rows("out/images.csv")] == ["a.tif"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--labels photos/north", "is named after an image"),
+        ("--labels labels --min-size 9 --max-size 3", "Size limits"),
+        ("--labels labels --group-by plate", "{group}"),
+        ("--labels labels --scales labels/a_labels.tif", "a_labels.tif"),
+    ],
+)
+def test_refusals_name_the_cause_and_write_nothing(options, cause):
+    assert cause in run(f"measure photos -o out {options}", status=1)
+    assert not Path("out").exists()

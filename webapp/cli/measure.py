@@ -1,0 +1,132 @@
+"""`edgewise measure`: tables and a report from images and their labels."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+import click
+
+from edgewise.errors import InputError
+from edgewise.measuring.options import Border, MeasuringOptions, Size, Weight
+from edgewise.measuring.units import named_unit
+from webapp.cli.options import FILE, FOLDER, image_options, images_argument, output_folder
+from webapp.cli.terminal import counted, progress_bar, report_failures
+
+if TYPE_CHECKING:
+    from edgewise.batch.inputs import Reader
+    from edgewise.measuring.study import Study
+
+
+def _unit(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    return text and named_unit(text)
+
+
+def _choice(flag: str, values: Any, help: str) -> Any:
+    default = getattr(MeasuringOptions, flag.lstrip("-"))
+    return click.option(
+        flag, type=click.Choice(get_args(values)), default=default, show_default=True, help=help
+    )
+
+
+@click.command()
+@images_argument
+@click.option(
+    "--labels",
+    required=True,
+    type=FOLDER,
+    help="A folder of label images, or of outlines in any format, paired with the images by file stem.",
+)
+@output_folder
+@image_options
+@click.option(
+    "--scales", type=FILE, help="A CSV with a pixel size for each image: columns image, pixel_width and unit."
+)
+@click.option("--excluded", type=FOLDER, help="A folder of annotations whose excluded regions are left out.")
+@_choice("--size", Size, "What filters and distributions take as the size. minor_axis is the b-axis.")
+@_choice("--weight", Weight, "What an object counts for in the size distribution.")
+@_choice("--border", Border, "Keep objects cut by the border, drop them, or drop them and correct the bias.")
+@click.option("--min-size", type=float, help="Leave out smaller objects.")
+@click.option("--max-size", type=float, help="Leave out larger objects.")
+@click.option("--limit-unit", callback=_unit, help="The unit of those two, such as px. By default --unit.")
+@click.option(
+    "--unit", callback=_unit, help="The unit of the results, such as um or mm. By default the images'."
+)
+@click.option("--group-by", metavar="folder|PATTERN", help="Group by folder, or by file name: '{group}_*'.")
+@click.option(
+    "--grain-size/--no-grain-size",
+    default=None,
+    help="Give the ASTM E112 grain size number. By default, where objects fill the images.",
+)
+@click.option("--model", type=FILE, help="The model that made the label images, to name in the report.")
+@click.option("--title", help="The report's title. By default the name of the images' folder.")
+def measure(
+    images: tuple[Path, ...],
+    labels: Path,
+    output: Path,
+    reader: "Reader",
+    scales: Path | None,
+    excluded: Path | None,
+    model: Path | None,
+    title: str | None,
+    **options: Any,
+) -> None:
+    """Write objects.csv, images.csv, groups.csv and report.html."""
+    from edgewise import load_model
+    from edgewise.batch.inputs import find_images
+    from edgewise.batch.labelled import LabelledFolder
+    from edgewise.formats.report import write_report
+    from edgewise.formats.tables import TABLES, read_scales
+    from edgewise.measuring.study import Study
+
+    chosen = MeasuringOptions(**options)
+    model_name = f"{model.name} ({load_model(model).fingerprint[:12]})" if model else None
+    files = find_images(images, skip=output)
+    folder = LabelledFolder(files, labels, reader, read_scales(scales) if scales else {}, excluded)
+    measured, failures = {}, dict[Path, Exception]()
+    with progress_bar("Measuring") as progress:
+        for done, stem in enumerate(files, 1):
+            try:
+                measured[stem] = folder.measure(stem, origin="model" if model else "unknown")
+            except (InputError, OSError) as error:
+                failures[files[stem]] = error
+            progress(done / len(files))
+    if measured:
+        study, stems = Study(list(measured.values()), chosen), list(measured)
+        output.mkdir(parents=True, exist_ok=True)
+        for name, write in TABLES.items():
+            write(output / name, study)
+        with progress_bar("Writing the report") as progress:
+            write_report(
+                output / "report.html",
+                study,
+                lambda index, side: folder.draw(stems[index], side),
+                title=title or folder.root.name,
+                model=model_name,
+                progress=progress,
+            )
+        _summarise(study, output)
+    report_failures(failures)
+
+
+def _summarise(study: "Study", output: Path) -> None:
+    from edgewise.formats.charts import figure
+
+    pool = study.overall
+    counts = pool.counts
+    click.echo(f"{counted(counts.counted, 'object')} in {counted(len(pool.fields), 'image')}")
+    if counts.counted < counts.found:
+        click.echo(
+            f"Removed: {counts.removed_border:,} on the border, "
+            f"{counts.removed_small:,} too small, {counts.removed_large:,} too large"
+        )
+    for value in pool.d_values:
+        click.echo(
+            f"D{value.percent} by {study.options.weight}: {figure(value.size)} {study.unit}"
+            f"{'†' if value.too_small else ''} (95%: {figure(value.low)} to {figure(value.high)})"
+        )
+    if study.gives_grain_size and (grains := pool.grain_size):
+        for method, found in ("planimetric", grains.planimetric), ("intercept", grains.intercept):
+            if found:
+                click.echo(f"G, {method}: {found.number:.2f}")
+    for note in study.notes:
+        click.echo(note)
+    click.echo(f"Wrote the tables and {output / 'report.html'}")

@@ -1,0 +1,84 @@
+"""Measuring options and results."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from edgewise.measuring.distribution import DValue, RosinRammler
+from edgewise.measuring.options import MeasuringOptions
+from edgewise.measuring.pool import Counts, GrainSize
+from webapp.schemas.base import Id, In, Out
+
+File = Literal["objects.csv", "images.csv", "groups.csv", "report.html"]
+
+
+class Measuring(In):
+    """A project's choices, which hold for every measurement and download."""
+
+    options: MeasuringOptions = MeasuringOptions()
+    proposals: bool = Field(True, description="Whether the remaining proposals join the reviewed outlines.")
+
+
+class MeasureIn(In):
+    image_ids: list[Id] | None = Field(None, description="All of the project's images if not given.")
+    file: File | None = Field(None, description="What to write for download, if anything.")
+
+
+class PoolOut(Out):
+    name: str
+    counts: Counts
+    unresolved: float = Field(description="The share of the measured area that lies in no object.")
+    d_values: list[DValue]
+    rosin_rammler: RosinRammler | None
+    grain_size: GrainSize | None
+
+
+class SummaryOut(Out):
+    unit: str
+    size: str
+    weight: str
+    gives_grain_size: bool
+    notes: list[str]
+    overall: PoolOut
+    groups: list[PoolOut]
+    mean_area: float | None
+    histogram: str | None = Field(description="An SVG element.")
+    cumulative_curve: str | None = Field(description="An SVG element.")
+
+
+class MarksOut(Out):
+    """What to draw over the image, in x, y pixels."""
+
+    left_out: list[list[float]] = Field(description="The centres of objects that do not count.")
+    lines: list[list[list[float]]] = Field(description="The grain size test lines.")
+    hits: list[list[float]]
+
+
+class ImageMeasurementsOut(Out):
+    pending: int = Field(
+        description="1 if the image is too large to measure now: start the job, and ask again."
+    )
+    summary: SummaryOut | None = None
+    ids: list[str] = Field(
+        default_factory=list, description="The annotation or proposal behind each counted object."
+    )
+    objects: dict[str, list[int | float | str | None]] = Field(
+        default_factory=dict, description="Properties by name, as in objects.csv."
+    )
+    marks: MarksOut | None = None
+
+
+class ImageSummaryOut(Out):
+    id: int
+    name: str
+    group: str
+    unit: str
+    counted: int
+    d50: float | None
+    planimetric: float | None
+
+
+class ProjectMeasurementsOut(Out):
+    pending: int = Field(description="Images still to be measured: start the job, and ask again.")
+    summary: SummaryOut | None = None
+    images: list[ImageSummaryOut] = Field(default_factory=list)

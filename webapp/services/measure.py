@@ -1,0 +1,139 @@
+"""Measure images' results, remember the measurements, and write tables and reports of them."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from edgewise.display import Channel
+from edgewise.errors import InputError
+from edgewise.formats.overlay import draw_overlay
+from edgewise.formats.report import write_report
+from edgewise.formats.tables import TABLES
+from edgewise.image import PixelSize
+from edgewise.measuring.measurement import NO_SCALE, Measurement, is_measured, measure_annotations
+from edgewise.measuring.study import Study
+from edgewise.progress import Progress, silent
+from webapp import files
+from webapp.database import writing
+from webapp.schemas.measure import MeasureIn, Measuring
+from webapp.services import images, jobs, pixels, projects, results, training
+from webapp.tables import ImageRow, Job, ModelVersion, Project
+from webapp.workspace import workspace
+
+_QUICK_PIXELS = 6_000_000
+"""How much is segmented and measured within a request. More takes a job."""
+
+
+def choices(project: Project) -> Measuring:
+    return Measuring.model_validate(project.measuring)
+
+
+def choose(project: Project, chosen: Measuring) -> None:
+    with writing():
+        project.measuring = chosen.model_dump()
+
+
+@dataclass(frozen=True)
+class Measurer:
+    """Measures a project's images with the proposals of one model version, or without any."""
+
+    project: Project
+    version: ModelVersion | None
+
+    def pending(self, rows: Sequence[ImageRow]) -> int:
+        """How many images are still to be measured, or 0 if that would be quick."""
+        missing = [row for row in rows if not self._cache(row).is_file()]
+        return len(missing) if sum(row.width * row.height for row in missing) > _QUICK_PIXELS else 0
+
+    def study(self, rows: Sequence[ImageRow], progress: Progress = silent) -> Study:
+        measured = [self._measurement(row, _part(progress, done, len(rows))) for done, row in enumerate(rows)]
+        return Study(measured, choices(self.project).options)
+
+    def draw(self, row: ImageRow, longest_side: int) -> PIL.Image.Image:
+        objects = list(results.result(row, self._proposer(row)).values())
+        channels = [Channel(**channel) for channel in row.display]
+        return draw_overlay(pixels.open_image(row), objects, channels=channels, longest_side=longest_side)
+
+    def _measurement(self, row: ImageRow, progress: Progress) -> Measurement:
+        progress(0)
+        path = self._cache(row)
+
+        def make() -> bytes:
+            files.remove(path.parent)
+            self._measure(row, progress).save(buffer := io.BytesIO())
+            return buffer.getvalue()
+
+        stored = Measurement.load(io.BytesIO(files.cached(path, make)))
+        return replace(stored, name=row.name, folder=row.group, pixel_size=_pixel_size(row))
+
+    def _measure(self, row: ImageRow, progress: Progress) -> Measurement:
+        """With the id of each object's annotation or proposal as one more column."""
+        result = results.result(row, self._proposer(row), _part(progress, 0, 2))
+        measured = measure_annotations(
+            pixels.open_image(row), list(result.values()), progress=_part(progress, 1, 2)
+        )
+        ids = np.array([id for id, each in result.items() if is_measured(each)], str)
+        return replace(measured, objects=measured.objects | {"id": ids[measured.objects["object"] - 1]})
+
+    def _proposer(self, row: ImageRow) -> ModelVersion | None:
+        return self.version if _takes_proposals(self.project, row) else None
+
+    def _cache(self, row: ImageRow) -> Path:
+        version, size = self._proposer(row), _pixel_size(row)
+        name = f"{pixels.key(row)}-{row.revision}-{version.id if version else 0}-{size.y / size.x:.12g}.npz"
+        return workspace().cache / "measurements" / str(row.id) / name
+
+
+def start(project: Project, wanted: MeasureIn) -> Job:
+    if not images.chosen(project, wanted.image_ids):
+        raise InputError("There are no images to measure.")
+    return jobs.submit(project, "measure", **wanted.model_dump())
+
+
+@jobs.handler("measure")
+def _run(job: Job, progress: Progress) -> dict[str, Any]:
+    project, wanted = projects.get(job.project_id), MeasureIn(**job.arguments)
+    rows = images.chosen(project, wanted.image_ids)
+    needs_model = any(_takes_proposals(project, row) for row in rows)
+    version = training.final_version(project, _part(progress, 0, 10)) if needs_model else None
+    measurer = Measurer(project, version)
+    study = measurer.study(rows, lambda share: progress(0.1 + 0.8 * share))
+    if wanted.file is None:
+        return {"images": len(rows)}
+
+    title = Path(rows[0].name).stem if len(wanted.image_ids or ()) == 1 else project.name
+    with files.replacing(jobs.output_path(job)) as path:
+        if wanted.file in TABLES:
+            TABLES[wanted.file](path, study)
+        else:
+            write_report(
+                path,
+                study,
+                lambda index, side: measurer.draw(rows[index], side),
+                title=title,
+                model=_describe(version) if version else None,
+                progress=_part(progress, 9, 10),
+            )
+    return {"images": len(rows), "filename": f"{title}_{wanted.file}"}
+
+
+def _takes_proposals(project: Project, row: ImageRow) -> bool:
+    return not row.complete and choices(project).proposals
+
+
+def _pixel_size(row: ImageRow) -> PixelSize:
+    return PixelSize(**row.pixel_size) if row.pixel_size else NO_SCALE
+
+
+def _describe(version: ModelVersion) -> str:
+    name = f"“{version.name}”, " if version.name else ""
+    return f"{name}version {version.number} ({version.fingerprint[:12]})"
+
+
+def _part(progress: Progress, index: int, count: int) -> Progress:
+    return lambda share: progress((index + share) / count)

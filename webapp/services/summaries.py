@@ -1,0 +1,85 @@
+"""Measurements as the Measure tab shows them."""
+
+from math import isfinite
+
+from edgewise.formats import charts
+from edgewise.measuring.field import Field
+from edgewise.measuring.pool import Pool
+from edgewise.measuring.properties import LENGTH_POWERS
+from edgewise.measuring.study import Study
+from webapp.schemas.measure import (
+    ImageMeasurementsOut,
+    ImageSummaryOut,
+    MarksOut,
+    PoolOut,
+    ProjectMeasurementsOut,
+    SummaryOut,
+)
+from webapp.services import images, measure, models, projects
+from webapp.tables import ImageRow, Project
+
+
+def of_image(row: ImageRow) -> ImageMeasurementsOut:
+    project = projects.get(row.project_id)
+    measurer = measure.Measurer(project, models.current(project))
+    if pending := measurer.pending([row]):
+        return ImageMeasurementsOut(pending=pending)
+    study = measurer.study([row])
+    (field,) = study.fields
+    has_lines = study.gives_grain_size and study.overall.grain_size
+    marks = MarksOut(
+        left_out=field.left_out_points.tolist(),
+        lines=field.intercepts.lines.tolist() if has_lines else [],
+        hits=field.intercepts.hits.tolist() if has_lines else [],
+    )
+    ids = field.column("id").tolist()
+    return ImageMeasurementsOut(
+        pending=0, summary=_summary(study), ids=ids, objects=_table(field), marks=marks
+    )
+
+
+def of_project(project: Project) -> ProjectMeasurementsOut:
+    rows = images.listing(project)
+    measurer = measure.Measurer(project, models.current(project))
+    if (pending := measurer.pending(rows)) or not rows:
+        return ProjectMeasurementsOut(pending=pending)
+    study = measurer.study(rows)
+    listed = [_image_summary(row, pool, study) for row, pool in zip(rows, study.images, strict=True)]
+    return ProjectMeasurementsOut(pending=0, summary=_summary(study), images=listed)
+
+
+def _summary(study: Study) -> SummaryOut:
+    return SummaryOut(
+        unit=study.unit,
+        size=study.options.size,
+        weight=study.options.weight,
+        gives_grain_size=study.gives_grain_size,
+        notes=study.notes,
+        overall=PoolOut.model_validate(study.overall),
+        groups=[PoolOut.model_validate(pool) for pool in study.groups],
+        mean_area=study.overall.mean("area"),
+        histogram=charts.histogram(study),
+        cumulative_curve=charts.cumulative_curve(study),
+    )
+
+
+def _image_summary(row: ImageRow, pool: Pool, study: Study) -> ImageSummaryOut:
+    grains = pool.grain_size.planimetric if study.gives_grain_size and pool.grain_size else None
+    return ImageSummaryOut(
+        id=row.id,
+        name=pool.name,
+        group=pool.fields[0].group,
+        unit=pool.fields[0].unit,
+        counted=pool.counts.counted,
+        d50=pool.median,
+        planimetric=grains.number if grains else None,
+    )
+
+
+def _table(field: Field) -> dict[str, list]:
+    names = "object", "class", "origin", "x", "y", "box_width", "box_height", *LENGTH_POWERS
+    table = {name: field.column(name).tolist() for name in names}
+    for name in "mean", "total":
+        for channel, values in enumerate(field.column(name).T, 1):
+            table[f"{name}_{channel}"] = [value if isfinite(value) else None for value in values.tolist()]
+    return table
