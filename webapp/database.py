@@ -9,6 +9,8 @@ from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy import MetaData
 from sqlalchemy.orm import DeclarativeBase
 
+from webapp.news import news
+
 
 class Base(DeclarativeBase):
     # SQLite migrations can only alter constraints that have names.
@@ -53,3 +55,4 @@ def writing() -> Iterator[None]:
             raise
         finally:
             db.session.info["writing"] = False
+    news().announce()

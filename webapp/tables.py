@@ -68,9 +68,10 @@ class Project(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str]
-    hint: Mapped[str | None]
+    hint: Mapped[dict[str, Any] | None] = mapped_column(JSON)
     settings: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
     measuring: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
+    scores: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)
     auto_train: Mapped[bool] = mapped_column(default=True)
     model_id: Mapped[int | None]
     revision: Mapped[int] = mapped_column(default=0)
@@ -109,7 +110,7 @@ class AnnotationRow(Base):
     plane: Mapped[int | None]
     zoom: Mapped[float | None]
     band: Mapped[float | None]
-    # How many tracings the snapper had learned from when it placed this outline.
+    # How many outlines the snapper had learned from when it placed this one; -1 if its settings have changed.
     snapped_with: Mapped[int | None]
     geometry: Mapped[bytes]
     tracing: Mapped[bytes | None]

@@ -23,7 +23,7 @@ class AnnotationIn(In):
     origin: StoredOrigin = Field("traced", description='"traced" is snapped before the answer is sent.')
     geometry: Geometry = Field(
         discriminator="type",
-        description="As drawn: it may cross itself or leave the image. A line is closed where the kind is an area.",
+        description="As drawn: it may cross itself or leave the image. A line is closed if need be.",
     )
     tracing: LineString | None = Field(None, description='Taken from a "traced" or "as_drawn" geometry.')
     class_name: Name | None = None
@@ -55,6 +55,7 @@ class AnnotationUpdate(Reference):
 class ChangeSetIn(In):
     id: ClientId = Field(description="Sending the same id again changes nothing, so a retry is safe.")
     label: Name = Field("Edit", description='What the step is called in "Undo ...".')
+    revision: Id | None = Field(None, description="The image's revision as the client has it, for `missed`.")
     created: list[AnnotationIn] = Field([], fail_fast=True)
     updated: list[AnnotationUpdate] = Field([], fail_fast=True)
     deleted: list[Reference] = Field([], fail_fast=True)
@@ -118,4 +119,5 @@ class ImportOut(Out):
     images: int
     annotations: int
     unpaired: list[str] = Field(description="Files that match no image, and were left out.")
+    notes: list[str]
     job: JobOut | None = Field(description="Snaps the rough ones.")

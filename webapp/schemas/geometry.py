@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from edgewise.limits import MAX_COORDINATE
 from webapp.schemas.base import In
 
-Coordinate = Annotated[float, Field(ge=-1e7, le=1e7)]
+Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 Position = Annotated[list[Coordinate], Field(min_length=2, max_length=2)]
 Line = Annotated[list[Position], Field(min_length=2, fail_fast=True)]
 Rings = Annotated[list[Line], Field(min_length=1, fail_fast=True)]

@@ -8,6 +8,8 @@ from pydantic import Field
 
 from webapp.schemas.base import Id, In, Name, Out, Query, Text
 
+Axes = Annotated[str, Field(pattern="^[A-Za-z]{2,8}$")]
+
 
 class FileIn(In):
     file: UploadFile
@@ -36,7 +38,7 @@ class ImagePatch(In):
     name: Name | None = None
     group: Text | None = None
     plane: int | None = Field(None, ge=-1, description="-1 is the maximum projection.")
-    axes: Annotated[str, Field(pattern="^[A-Za-z]{2,8}$")] | None = None
+    axes: Axes | None = None
     pixel_size: PixelSize | None = None
     display: list[Channel] | None = None
 

@@ -2,18 +2,19 @@
 
 from pydantic import Field
 
+from edgewise.limits import MAX_COORDINATE
 from webapp.schemas.annotations import Band
 from webapp.schemas.base import Id, Out, Query
-from webapp.schemas.geometry import Geometry, Position
+from webapp.schemas.geometry import Coordinate, Geometry, Position
 
 
 class ViewQuery(Query):
     """The visible area. On a large image it comes first."""
 
-    left: float = 0
-    top: float = 0
-    right: float = 1e9
-    bottom: float = 1e9
+    left: Coordinate = 0
+    top: Coordinate = 0
+    right: Coordinate = MAX_COORDINATE
+    bottom: Coordinate = MAX_COORDINATE
 
 
 class ProposalsQuery(ViewQuery):

@@ -7,6 +7,7 @@ from pydantic import Field
 from edgewise.settings import Settings
 from webapp.schemas.annotations import HistoryOut
 from webapp.schemas.base import Id, In, Name, Out, Query
+from webapp.schemas.geometry import Position
 from webapp.schemas.jobs import JobOut
 from webapp.schemas.models import ModelOut
 
@@ -22,10 +23,17 @@ class ProjectPatch(In):
     auto_train: bool | None = None
 
 
+class Hint(Out):
+    """A first stroke to follow, in a sample project."""
+
+    image_id: int
+    points: list[Position]
+
+
 class ProjectOut(Out):
     id: int
     name: str
-    hint: str | None = Field(description="A sample project's advice on the first stroke.")
+    hint: Hint | None
     settings: Settings
     auto_train: bool = Field(description="Restoring or uploading a model turns this off, so that it stays.")
     model_id: int | None

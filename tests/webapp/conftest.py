@@ -1,0 +1,93 @@
+"""A server on a fresh workspace, with a project that holds the shared scene."""
+
+import io
+import time
+from uuid import uuid4
+
+import imageio.v3 as iio
+import pytest
+from shapely.geometry import mapping
+
+from webapp import close_app, create_app
+from webapp.background import workers
+from webapp.services import resnapping, training
+
+
+@pytest.fixture
+def app(tmp_path, monkeypatch):
+    """Tests run inside its context. The user never pauses, so only a test that asks gets a full model."""
+    monkeypatch.setattr(training, "PAUSE_SECONDS", 3600)
+    monkeypatch.setattr(resnapping, "REFIT_DELAY", 0)
+    app = create_app(tmp_path / "workspace")
+    with app.app_context():
+        yield app
+    close_app(app)
+
+
+@pytest.fixture
+def client(app):
+    """Sends the token. Each request has a context and a session of its own, as on a real server."""
+
+    class Client(app.test_client().__class__):
+        def open(self, *args, **kwargs):
+            with app.app_context():
+                return super().open(*args, **kwargs)
+
+    client = Client(app, app.response_class)
+    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {app.config['TOKEN']}"
+    return client
+
+
+@pytest.fixture
+def project(client):
+    return client.post("/api/projects", json={"name": "Nuclei"}).json
+
+
+@pytest.fixture
+def upload(client, project):
+    """Adds an array to the project as an image file, and gives the response."""
+
+    def upload(pixels, name="scene.png", **fields):
+        data = iio.imwrite("<bytes>", pixels.squeeze(), extension="." + name.rsplit(".")[-1])
+        return client.post(
+            f"/api/projects/{project['id']}/images", data={"file": (io.BytesIO(data), name), **fields}
+        )
+
+    return upload
+
+
+@pytest.fixture
+def image(upload, scene):
+    return upload(scene.image.pixels).json
+
+
+@pytest.fixture
+def draw(client, image):
+    """Sends annotations as one change set, to `image` unless told otherwise, and gives the answer."""
+
+    def draw(annotations, image_id=image["id"]):
+        created = [
+            {"id": uuid4().hex, "kind": each.kind, "origin": each.origin, "geometry": mapping(each.geometry)}
+            for each in annotations
+        ]
+        response = client.post(
+            f"/api/images/{image_id}/changes", json={"id": uuid4().hex, "created": created}
+        )
+        assert response.status_code == 200, response.json
+        return response.json
+
+    return draw
+
+
+@pytest.fixture
+def settle(app):
+    """Waits until no background work is running or about to."""
+
+    def settle():
+        deadline, quiet = time.monotonic() + 120, 0
+        while quiet < 2:
+            assert time.monotonic() < deadline, "the background work never ended"
+            quiet = 0 if any(worker.is_busy(within=5) for worker in workers()) else quiet + 1
+            time.sleep(0.01)
+
+    return settle

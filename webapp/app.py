@@ -1,0 +1,132 @@
+"""The app factory."""
+
+import mimetypes
+import sqlite3
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pydantic_core
+from apiflask import APIFlask
+from flask import Request
+from flask.json.provider import JSONProvider
+from sqlalchemy import URL, event
+from sqlalchemy.exc import DBAPIError
+from werkzeug.routing import IntegerConverter
+
+from edgewise import limits
+from edgewise.errors import InputError
+from webapp import errors, security
+from webapp.assets import ASSETS
+from webapp.background import workers
+from webapp.database import db, make_durable
+from webapp.migrating import migrate
+from webapp.routes import (
+    annotations,
+    exports,
+    images,
+    jobs,
+    measure,
+    methods,
+    models,
+    overlays,
+    page,
+    projects,
+    review,
+)
+from webapp.schemas.base import ErrorOut
+from webapp.services.jobs import recover
+from webapp.workspace import Workspace
+
+MAX_JSON_BYTES = 64 * 2**20
+MAX_FILES_IN_REQUEST = 5000
+
+
+class _Request(Request):
+    @property  # type: ignore[misc]
+    def max_content_length(self) -> int:
+        """Uploads go to disk, and may be far larger than what is parsed in memory."""
+        return limits.MAX_IMAGE_BYTES if self.mimetype == "multipart/form-data" else MAX_JSON_BYTES
+
+    def get_json(self, *args: Any, **kwargs: Any) -> Any:
+        if self.mimetype == "multipart/form-data":
+            raise InputError("this route takes JSON, not a file")
+        return super().get_json(*args, **kwargs)
+
+
+class _Json(JSONProvider):
+    """Several times faster than the standard library's. It writes NaN as null, and refuses broken Unicode."""
+
+    def dumps(self, obj: Any, **kwargs: Any) -> str:
+        return pydantic_core.to_json(obj, inf_nan_mode="null").decode()
+
+    def loads(self, s: str | bytes, **kwargs: Any) -> Any:
+        return pydantic_core.from_json(s, allow_inf_nan=False)
+
+
+class _Integer(IntegerConverter):
+    regex = "[0-9]{1,15}"  # More would overflow SQLite's integers.
+
+
+def create_app(workspace: Path | str, *, host: str = "127.0.0.1") -> APIFlask:
+    """Open a workspace, or start one, for a server that will listen on `host`. End with `close_app`."""
+    folder = Workspace(Path(workspace))
+    try:
+        folder.claim()
+        migrate(folder)
+        app = _build(folder, host)
+        with app.app_context():
+            event.listen(db.engine, "connect", make_durable)
+            recover()
+    except BaseException as error:
+        folder.release()
+        if isinstance(error, OSError | sqlite3.Error | DBAPIError):
+            cause = errors.storage_trouble(error) or getattr(error, "orig", error)
+            raise InputError(f"cannot open the workspace {folder.root}: {cause}") from error
+        raise
+    return app
+
+
+def close_app(app: APIFlask, *, patience: float = 10) -> None:
+    """Stop the background work, waiting `patience` seconds for each part, and let go of the workspace."""
+    with app.app_context():
+        for worker in workers():
+            worker.close()
+        for worker in workers():
+            worker.close()  # One that was still running may have started another.
+            worker.join(patience)
+        db.engine.dispose()
+    app.config["WORKSPACE"].release()
+
+
+def _build(workspace: Workspace, host: str) -> APIFlask:
+    mimetypes.add_type("text/javascript", ".js")  # Some Windows registries say text/plain.
+    app = APIFlask(
+        "webapp",
+        title="Edgewise",
+        version=version("edgewise"),
+        spec_path="/api/openapi.json",
+        docs_path=None,
+        static_folder=ASSETS / "static",
+        template_folder=ASSETS / "templates",
+    )
+    app.request_class = _Request
+    app.json = _Json(app)
+    app.url_map.converters["int"] = _Integer
+    app.config.update(
+        WORKSPACE=workspace,
+        TOKEN=workspace.token(),
+        OPENAPI_VERSION="3.1.0",
+        HTTP_ERROR_SCHEMA=ErrorOut.model_json_schema(),
+        VALIDATION_ERROR_SCHEMA=ErrorOut.model_json_schema(),
+        MAX_FORM_PARTS=MAX_FILES_IN_REQUEST,
+        SQLALCHEMY_DATABASE_URI=URL.create("sqlite", database=str(workspace.database)),
+        SQLALCHEMY_ENGINE_OPTIONS={"pool_size": 16, "max_overflow": -1, "connect_args": {"timeout": 30}},
+    )
+    db.init_app(app)
+    security.protect(app, host)
+    errors.answer_errors(app)
+    app.register_blueprint(page.bp)
+    for routes in (projects, images, annotations, overlays, models, jobs, exports, review, measure, methods):
+        app.register_blueprint(routes.bp, url_prefix="/api")
+    return app

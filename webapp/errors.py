@@ -1,0 +1,88 @@
+"""Every failure as one plain line, and as one shape of JSON."""
+
+import errno
+import logging
+import sqlite3
+from typing import Any
+
+from apiflask import APIFlask, HTTPError
+from sqlalchemy.exc import DBAPIError
+from werkzeug.exceptions import HTTPException
+
+from edgewise.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_FULL = "The disk is full. Nothing saved is lost: free some space and try again."
+_READ_ONLY = "The workspace cannot be written to. Nothing saved is lost: check its permissions and try again."
+_STORAGE_BY_ERRNO = {
+    errno.ENOSPC: _FULL,
+    errno.EDQUOT: _FULL,
+    errno.EFBIG: _FULL,
+    errno.EROFS: _READ_ONLY,
+    errno.EACCES: _READ_ONLY,
+}
+_STORAGE_BY_SQLITE_CODE = {
+    sqlite3.SQLITE_FULL: _FULL,
+    sqlite3.SQLITE_IOERR: "The disk failed or is full. Nothing saved is lost: check it and try again.",
+    sqlite3.SQLITE_READONLY: _READ_ONLY,
+    sqlite3.SQLITE_CANTOPEN: _READ_ONLY,
+}
+
+
+class NotFound(InputError):
+    """What was asked for is not there, or is in the bin."""
+
+
+class Conflict(InputError):
+    """An edit was based on a state that has changed since."""
+
+    def __init__(self, message: str, ids: list[str] | None = None) -> None:
+        super().__init__(message)
+        self.ids = ids or []
+
+
+def storage_trouble(error: BaseException | None) -> str | None:
+    """What to tell the user if the disk is to blame."""
+    if isinstance(error, DBAPIError):
+        error = error.orig
+    if isinstance(error, sqlite3.OperationalError):
+        return _STORAGE_BY_SQLITE_CODE.get(error.sqlite_errorcode & 0xFF)
+    return _STORAGE_BY_ERRNO.get(error.errno or 0) if isinstance(error, OSError) else None
+
+
+def explain(error: Exception) -> tuple[int, str]:
+    """An HTTP status and a line for the user. What nobody foresaw goes to the log, and not to the client."""
+    if isinstance(error, InputError):
+        return {NotFound: 404, Conflict: 409}.get(type(error), 422), str(error)
+    if trouble := storage_trouble(error):
+        return 507, trouble
+    if isinstance(error, MemoryError):
+        return 507, "There is not enough memory for this. Nothing saved is lost."
+    log.error("Unexpected error", exc_info=error)
+    return 500, "Edgewise ran into an unexpected error. Nothing saved is lost; its terminal has the details."
+
+
+def answer_errors(app: APIFlask) -> None:
+    app.error_processor(_http_error)
+    app.register_error_handler(Exception, _other_error)
+
+
+def _http_error(error: HTTPError) -> tuple[dict[str, Any], int, Any]:
+    message, detail = error.message, error.detail
+    if error.status_code == 413:
+        message = "This request is larger than Edgewise accepts."
+    elif detail:
+        field, problems = next(iter(next(iter(detail.values())).items()))
+        message = f"{field}: {problems[0]}"
+    return {"message": message, "detail": detail}, error.status_code, error.headers
+
+
+def _other_error(error: Exception) -> HTTPException | tuple[dict[str, Any], int]:
+    if isinstance(error, HTTPException):
+        return error
+    status, message = explain(error)
+    return {
+        "message": message,
+        "detail": {"conflicts": error.ids} if isinstance(error, Conflict) else {},
+    }, status

@@ -1,0 +1,101 @@
+"""Annotations: reading them, and every way in which they change."""
+
+from apiflask import APIBlueprint
+from flask import Response
+
+from webapp.responses import bulk
+from webapp.schemas.annotations import (
+    AnnotationsOut,
+    ChangeOut,
+    ChangeSetIn,
+    CompleteIn,
+    ImportIn,
+    ImportOut,
+    StepIn,
+)
+from webapp.schemas.jobs import JobOut
+from webapp.services import annotations, changes, history, images, imports, jobs, projects, training
+from webapp.tables import ImageRow
+
+bp = APIBlueprint("annotations", __name__)
+
+
+@bp.get("/images/<int:image_id>/annotations")
+@bp.output(AnnotationsOut)
+def list_annotations(image_id: int) -> Response:
+    """All annotations on the image's current plane."""
+    row = images.get(image_id)
+    return bulk(dict(history.describe(row)), annotations=annotations.as_json(row).values())
+
+
+@bp.post("/images/<int:image_id>/changes")
+@bp.input(ChangeSetIn, arg_name="change")
+@bp.output(ChangeOut)
+@bp.doc(responses={409: "An annotation has changed since the revision given"})
+def apply_changes(image_id: int, change: ChangeSetIn) -> Response:
+    """Apply a change set as one undo step, and snap its tracings."""
+    row = images.get(image_id)
+    return _answer(row, changes.apply(row, change))
+
+
+@bp.post("/images/<int:image_id>/undo")
+@bp.input(StepIn, arg_name="step")
+@bp.output(ChangeOut)
+@bp.doc(responses={409: "There is nothing to undo, or the image has changed since the revision given"})
+def undo(image_id: int, step: StepIn) -> Response:
+    """Take back the image's latest step."""
+    row = images.get(image_id)
+    return _answer(row, changes.travel(row, step, back=True))
+
+
+@bp.post("/images/<int:image_id>/redo")
+@bp.input(StepIn, arg_name="step")
+@bp.output(ChangeOut)
+@bp.doc(responses={409: "There is nothing to redo, or the image has changed since the revision given"})
+def redo(image_id: int, step: StepIn) -> Response:
+    """Make the step that was last taken back again."""
+    row = images.get(image_id)
+    return _answer(row, changes.travel(row, step, back=False))
+
+
+@bp.post("/images/<int:image_id>/complete")
+@bp.input(CompleteIn, arg_name="marking")
+@bp.output(ChangeOut)
+def mark_complete(image_id: int, marking: CompleteIn) -> Response:
+    """Say that every object in the image is outlined, or take that back."""
+    row = images.get(image_id)
+    return _answer(row, changes.mark_complete(row, marking))
+
+
+@bp.post("/projects/<int:project_id>/resnap")
+@bp.output(JobOut, status_code=202)
+def resnap(project_id: int) -> JobOut:
+    """Snap every tracing again, with all that has been learned since."""
+    return jobs.describe(jobs.submit(projects.get(project_id), "snap", again=True))
+
+
+@bp.post("/projects/<int:project_id>/imports")
+@bp.input(ImportIn, location="files", arg_name="upload")
+@bp.output(ImportOut)
+def import_annotations(project_id: int, upload: ImportIn) -> ImportOut:
+    """Import annotation files in any format, paired with images by name."""
+    named = [(file.filename or "", file.stream) for file in upload.file]
+    finished = None if upload.mode == "auto" else upload.mode == "finished"
+    imported = imports.import_files(
+        projects.get(project_id), named, finished=finished, image_id=upload.image_id
+    )
+    if imported.job is None:
+        training.keep_up(project_id)
+    return imported
+
+
+def _answer(row: ImageRow, outcome: changes.Outcome) -> Response:
+    training.keep_up(row.project_id)
+    summary = history.describe(images.get(row.id))
+    present = annotations.as_json(row, outcome.ids)
+    fields = {
+        "deleted": [id for id in outcome.ids if id not in present],
+        "missed": summary.revision != outcome.expected_revision,
+        "warnings": outcome.warnings,
+    }
+    return bulk(dict(summary) | fields, annotations=present.values())

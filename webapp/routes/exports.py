@@ -1,0 +1,52 @@
+"""Results, and whole projects, as files."""
+
+from apiflask import APIBlueprint
+from flask import Response
+
+from webapp.responses import FILE, download
+from webapp.schemas.exports import ExportIn, ExportQuery
+from webapp.schemas.images import FileIn
+from webapp.schemas.jobs import JobOut
+from webapp.schemas.projects import ProjectOut
+from webapp.services import exports, images, jobs, projects
+from webapp.tables import Project
+
+bp = APIBlueprint("exports", __name__)
+
+
+@bp.get("/images/<int:image_id>/export")
+@bp.input(ExportQuery, location="query", arg_name="query")
+@bp.output(FILE, content_type="application/octet-stream")
+def export_image(image_id: int, query: ExportQuery) -> Response:
+    """Download an image's result, waiting for the full model if need be."""
+    return download(*exports.export_image(images.get(image_id), query.format, proposals=query.proposals))
+
+
+@bp.post("/projects/<int:project_id>/exports")
+@bp.input(ExportIn, arg_name="export")
+@bp.output(JobOut, status_code=202)
+def export_project(project_id: int, export: ExportIn) -> JobOut:
+    """Make a zip of the results of many images."""
+    return jobs.describe(jobs.submit(projects.get(project_id), "export", **export.model_dump()))
+
+
+@bp.post("/projects/<int:project_id>/segment")
+@bp.output(JobOut, status_code=202)
+def segment_all(project_id: int) -> JobOut:
+    """Run the full model on every image."""
+    return jobs.describe(jobs.submit(projects.get(project_id), "segment"))
+
+
+@bp.post("/projects/<int:project_id>/archive")
+@bp.output(JobOut, status_code=202)
+def archive_project(project_id: int) -> JobOut:
+    """Pack a whole project into one file, which another workspace can take in."""
+    return jobs.describe(jobs.submit(projects.get(project_id), "archive"))
+
+
+@bp.post("/archives")
+@bp.input(FileIn, location="files", arg_name="upload")
+@bp.output(ProjectOut, status_code=201)
+def upload_archive(upload: FileIn) -> Project:
+    """Take in a packed project as a new one."""
+    return exports.unpack_project(upload.file.stream)

@@ -1,0 +1,101 @@
+"""Images and their pixels."""
+
+from apiflask import APIBlueprint, EmptySchema
+from flask import Response
+
+from webapp.responses import FILE, picture
+from webapp.schemas.base import Listing
+from webapp.schemas.images import ImageIn, ImageOut, ImagePatch, ImagesPatch, PositionQuery, ValueOut
+from webapp.services import images, pixels, projects, tiles, training
+
+bp = APIBlueprint("images", __name__)
+
+
+@bp.get("/projects/<int:project_id>/images")
+@bp.input(Listing, location="query", arg_name="query")
+@bp.output(list[ImageOut])
+def list_images(project_id: int, query: Listing) -> list[ImageOut]:
+    """List a project's images, by folder and name."""
+    return [images.describe(row) for row in images.listing(projects.get(project_id), deleted=query.deleted)]
+
+
+@bp.post("/projects/<int:project_id>/images")
+@bp.input(ImageIn, location="files", arg_name="upload")
+@bp.output(ImageOut, status_code=201)
+def add_image(project_id: int, upload: ImageIn) -> ImageOut:
+    """Upload one image. Sending it again adds no second one."""
+    project = projects.get(project_id)
+    return images.describe(images.add(project, upload.file.stream, upload.file.filename or "", upload.folder))
+
+
+@bp.patch("/projects/<int:project_id>/images")
+@bp.input(ImagesPatch, arg_name="patch")
+@bp.output(list[ImageOut])
+def update_images(project_id: int, patch: ImagesPatch) -> list[ImageOut]:
+    """Make the same change to many images."""
+    rows = images.chosen(projects.get(project_id), patch.image_ids)
+    images.update(rows, patch)
+    training.keep_up(project_id)
+    return [images.describe(row) for row in rows]
+
+
+@bp.get("/images/<int:image_id>")
+@bp.output(ImageOut)
+def read_image(image_id: int) -> ImageOut:
+    """Read an image's facts and state."""
+    return images.describe(images.get(image_id))
+
+
+@bp.patch("/images/<int:image_id>")
+@bp.input(ImagePatch, arg_name="patch")
+@bp.output(ImageOut)
+def update_image(image_id: int, patch: ImagePatch) -> ImageOut:
+    """Change an image's name, group, plane, axes, pixel size or display."""
+    row = images.get(image_id)
+    images.update([row], patch)
+    training.keep_up(row.project_id)
+    return images.describe(row)
+
+
+@bp.delete("/images/<int:image_id>")
+@bp.output(EmptySchema, status_code=204)
+def delete_image(image_id: int) -> str:
+    """Move an image to the bin."""
+    row = images.get(image_id, even_deleted=True)
+    images.set_deleted(row, True)
+    training.keep_up(row.project_id)
+    return ""
+
+
+@bp.post("/images/<int:image_id>/restore")
+@bp.output(ImageOut)
+def restore_image(image_id: int) -> ImageOut:
+    """Take an image out of the bin, with its annotations."""
+    row = images.get(image_id, even_deleted=True)
+    images.set_deleted(row, False)
+    training.keep_up(row.project_id)
+    return images.describe(row)
+
+
+@bp.get("/images/<int:image_id>/tiles/<int:z>/<int:x>/<int:y>")
+@bp.output(FILE, content_type="image/png")
+def read_tile(image_id: int, z: int, x: int, y: int) -> Response:
+    """One tile of the image as it is displayed."""
+    row = images.get(image_id)
+    return picture(tiles.tile(row, z, x, y), "image/png", key=tiles.view_key(row))
+
+
+@bp.get("/images/<int:image_id>/thumbnail")
+@bp.output(FILE, content_type="image/jpeg")
+def read_thumbnail(image_id: int) -> Response:
+    """A small picture of the image."""
+    row = images.get(image_id, even_deleted=True)
+    return picture(tiles.thumbnail(row), "image/jpeg", key=tiles.view_key(row))
+
+
+@bp.get("/images/<int:image_id>/value")
+@bp.input(PositionQuery, location="query", arg_name="at")
+@bp.output(ValueOut)
+def read_value(image_id: int, at: PositionQuery) -> ValueOut:
+    """The raw values of one pixel."""
+    return ValueOut(values=list(pixels.values_at(images.get(image_id), at.x, at.y)))

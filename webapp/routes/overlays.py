@@ -1,0 +1,57 @@
+"""What is drawn over an image: proposals, detected boundaries and the grids of snapping."""
+
+import shapely
+from apiflask import APIBlueprint
+from flask import Response
+
+from webapp.responses import FILE, bulk, picture
+from webapp.schemas.overlays import (
+    BoundariesQuery,
+    GridsOut,
+    InspectionOut,
+    InspectionQuery,
+    ProposalsOut,
+    ProposalsQuery,
+    ViewQuery,
+)
+from webapp.services import boundaries, grids, images, results
+
+bp = APIBlueprint("overlays", __name__)
+
+
+@bp.get("/images/<int:image_id>/proposals")
+@bp.input(ProposalsQuery, location="query", arg_name="query")
+@bp.output(ProposalsOut)
+def list_proposals(image_id: int, query: ProposalsQuery) -> Response:
+    """The current model's remaining proposals: all of a small image's, and those in view of a large one."""
+    fields, proposals = results.in_view(images.get(image_id), _box(query), query.wait)
+    return bulk(fields, proposals=proposals)
+
+
+@bp.get("/images/<int:image_id>/boundaries/<int:z>/<int:x>/<int:y>")
+@bp.input(BoundariesQuery, location="query", arg_name="query")
+@bp.output(FILE, content_type="image/png")
+def read_boundary_tile(image_id: int, z: int, x: int, y: int, query: BoundariesQuery) -> Response:
+    """One tile of the detected boundaries."""
+    color = None if query.direction else query.color
+    return picture(boundaries.tile(images.get(image_id), query.model_id, (z, x, y), color), "image/png")
+
+
+@bp.get("/images/<int:image_id>/grids")
+@bp.input(ViewQuery, location="query", arg_name="view")
+@bp.output(GridsOut)
+def list_grids(image_id: int, view: ViewQuery) -> GridsOut:
+    """The grid and the corrected grid of the tracings in view."""
+    return grids.in_view(images.get(image_id), _box(view))
+
+
+@bp.get("/images/<int:image_id>/annotations/<annotation_id>/inspection")
+@bp.input(InspectionQuery, location="query", arg_name="query")
+@bp.output(InspectionOut)
+def inspect_tracing(image_id: int, annotation_id: str, query: InspectionQuery) -> InspectionOut:
+    """How a tracing snaps: its band before and after, the path chosen, and the confidence along it."""
+    return grids.inspect(images.get(image_id), annotation_id, query.band)
+
+
+def _box(view: ViewQuery) -> shapely.Polygon:
+    return shapely.box(view.left, view.top, view.right, view.bottom)

@@ -1,0 +1,11 @@
+"""The one page."""
+
+from apiflask import APIBlueprint
+from flask import render_template
+
+bp = APIBlueprint("page", __name__, enable_openapi=False)
+
+
+@bp.get("/")
+def index() -> str:
+    return render_template("index.html")

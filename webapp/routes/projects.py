@@ -1,0 +1,67 @@
+"""Projects."""
+
+from apiflask import APIBlueprint, EmptySchema
+
+from webapp.schemas.base import Listing
+from webapp.schemas.projects import ProjectIn, ProjectOut, ProjectPatch, StatusOut, StatusQuery
+from webapp.services import projects, status, training
+from webapp.tables import Project
+
+bp = APIBlueprint("projects", __name__)
+
+
+@bp.get("/projects")
+@bp.input(Listing, location="query", arg_name="query")
+@bp.output(list[ProjectOut])
+def list_projects(query: Listing) -> list[Project]:
+    """List the projects, newest first."""
+    return projects.listing(deleted=query.deleted)
+
+
+@bp.post("/projects")
+@bp.input(ProjectIn, arg_name="new")
+@bp.output(ProjectOut, status_code=201)
+def create_project(new: ProjectIn) -> Project:
+    """Create a project."""
+    return projects.create(new.name, new.settings)
+
+
+@bp.get("/projects/<int:project_id>")
+@bp.output(ProjectOut)
+def read_project(project_id: int) -> Project:
+    """Read a project."""
+    return projects.get(project_id)
+
+
+@bp.patch("/projects/<int:project_id>")
+@bp.input(ProjectPatch, arg_name="patch")
+@bp.output(ProjectOut)
+def update_project(project_id: int, patch: ProjectPatch) -> Project:
+    """Rename a project, or change how it learns."""
+    projects.update(projects.get(project_id), patch)
+    training.keep_up(project_id)
+    return projects.get(project_id)
+
+
+@bp.delete("/projects/<int:project_id>")
+@bp.output(EmptySchema, status_code=204)
+def delete_project(project_id: int) -> str:
+    """Move a project to the bin."""
+    projects.set_deleted(projects.get(project_id, even_deleted=True), True)
+    return ""
+
+
+@bp.post("/projects/<int:project_id>/restore")
+@bp.output(ProjectOut)
+def restore_project(project_id: int) -> Project:
+    """Take a project out of the bin."""
+    projects.set_deleted(projects.get(project_id, even_deleted=True), False)
+    return projects.get(project_id)
+
+
+@bp.get("/projects/<int:project_id>/status")
+@bp.input(StatusQuery, location="query", arg_name="query")
+@bp.output(StatusOut)
+def read_status(project_id: int, query: StatusQuery) -> StatusOut:
+    """What is going on in a project, now or as soon as that changes."""
+    return status.status(project_id, query)

@@ -1,0 +1,179 @@
+"""The annotation table, read and written in bulk. Edits go through `changes`, which keeps their history."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pydantic_core
+import shapely
+from sqlalchemy import ColumnElement, Row, delete, func, insert, select
+
+from edgewise import limits
+from edgewise.annotations import Annotation
+from edgewise.geometry import frame
+from edgewise.image import Image
+from webapp.database import db
+from webapp.schemas.annotations import AnnotationOut
+from webapp.services import pixels
+from webapp.state import Recent, per_app
+from webapp.tables import AnnotationRow, ImageRow, Project, Step
+
+State = dict[str, Any]
+"""One annotation's columns."""
+
+_PLAIN_FIELDS = ("kind", "origin", "class_name", "name", "plane", "zoom", "band")
+_SHAPES = ("geometry", "tracing")
+_TABLE = AnnotationRow.metadata.tables["annotation"]
+
+_loaded = per_app(lambda: Recent[dict[str, Annotation]](100_000, lambda loaded: len(loaded) + 100))
+
+
+def load(row: ImageRow, *, all_planes: bool = False) -> dict[str, Annotation]:
+    """An image's annotations by id, from the earliest to the latest."""
+
+    def read() -> dict[str, Annotation]:
+        return _annotations(_select(AnnotationRow.image_id == row.id if all_planes else _shown(row)))
+
+    return dict(_loaded().get((row.id, row.revision, all_planes), read))
+
+
+def revisions(row: ImageRow) -> dict[str, int]:
+    query = select(AnnotationRow.id, AnnotationRow.revision).where(_shown(row))
+    return dict(db.session.execute(query).tuples().all())
+
+
+def training_set(
+    project: Project, *, latest: int | None = None
+) -> tuple[list[ImageRow], list[Image], list[dict[str, Annotation]]]:
+    """The images that have annotations, by name, or only the `latest` few that were worked on."""
+    last_step = select(func.max(Step.id)).where(Step.image_id == ImageRow.id).scalar_subquery()
+    annotated = select(AnnotationRow.id).where(AnnotationRow.image_id == ImageRow.id).exists()
+    query = select(ImageRow).where(
+        ImageRow.project_id == project.id, ImageRow.deleted_at.is_(None), annotated
+    )
+    found = db.session.scalars(
+        query.order_by(last_step.desc()).limit(latest).execution_options(populate_existing=True)
+    )
+    rows = sorted(found, key=lambda row: (row.folder, row.name, row.id))
+    by_image = defaultdict(list)
+    for record in _select(_among(AnnotationRow.image_id, [row.id for row in rows])):
+        by_image[record.image_id].append(record)
+    return rows, [pixels.open_image(row) for row in rows], [_annotations(by_image[row.id]) for row in rows]
+
+
+def has_outlines(project: Project) -> bool:
+    """Whether there is anything to learn from."""
+    query = (
+        select(AnnotationRow.id)
+        .join(ImageRow)
+        .where(
+            ImageRow.project_id == project.id,
+            ImageRow.deleted_at.is_(None),
+            AnnotationRow.kind.in_(("object", "boundary")),
+            AnnotationRow.origin != "rejected",
+        )
+    )
+    return db.session.scalar(query.limit(1)) is not None
+
+
+def excluded(row: ImageRow, plane: int | None) -> list[shapely.Geometry]:
+    regions = _annotations(_select((AnnotationRow.image_id == row.id) & (AnnotationRow.kind == "excluded")))
+    return [region.geometry for region in regions.values() if region.plane == plane]
+
+
+def as_json(row: ImageRow, ids: Iterable[str] | None = None) -> dict[str, str]:
+    """Those on the current plane, or of them only `ids`, each as the text of an `AnnotationOut`."""
+    records = _select(_shown(row) if ids is None else _shown(row) & _among(AnnotationRow.id, ids))
+    plain = [name for name in AnnotationOut.model_fields if name not in _SHAPES]
+    geometries, tracings = (geojson(_shapes(records, name)) for name in _SHAPES)
+    texts = {}
+    for record, geometry, tracing in zip(records, geometries, tracings, strict=True):
+        fields = pydantic_core.to_json({name: getattr(record, name) for name in plain}).decode()
+        texts[record.id] = f'{fields[:-1]},"geometry":{geometry},"tracing":{tracing}}}'
+    return texts
+
+
+def geojson(shapes: Sequence[shapely.Geometry | None]) -> list[str]:
+    return [text or "null" for text in shapely.to_geojson(shapes)] if len(shapes) else []
+
+
+def state_of(annotation: Annotation) -> State:
+    state = {name: getattr(annotation, name) for name in _PLAIN_FIELDS}
+    return (
+        state | {name: shapely.to_wkb(getattr(annotation, name)) for name in _SHAPES} | {"snapped_with": None}
+    )
+
+
+def annotation_of(state: State) -> Annotation:
+    shapes = {name: shapely.from_wkb(state[name]) for name in _SHAPES}
+    return Annotation(**{name: state[name] for name in _PLAIN_FIELDS}, **shapes)
+
+
+def states(row: ImageRow, ids: Iterable[str]) -> dict[str, State]:
+    """The states of those of `ids` that exist."""
+    records = _select((AnnotationRow.image_id == row.id) & _among(AnnotationRow.id, ids))
+    return {record.id: record._asdict() for record in records}
+
+
+def store(row: ImageRow, new: Mapping[str, State | None]) -> None:
+    """Put states in place, or delete for None, as the image's next revision. Needs `writing()`.
+
+    A state without an `order` goes on top.
+    """
+    row.revision += 1
+    db.session.get_one(Project, row.project_id).revision += 1
+    here = AnnotationRow.image_id == row.id
+    top = db.session.scalar(select(func.max(AnnotationRow.order)).where(here)) or 0
+    db.session.execute(delete(_TABLE).where(here, _among(AnnotationRow.id, new)))
+    records = [
+        {"order": order, **state, "image_id": row.id, "id": id, "revision": row.revision}
+        for order, (id, state) in enumerate(new.items(), top + 1)
+        if state
+    ]
+    if records:
+        db.session.execute(insert(_TABLE), records)
+    sum_up(row)
+
+
+def sum_up(row: ImageRow) -> None:
+    """Bring an image's count of outlines and its completeness up to date. Needs `writing()`."""
+    outlines = (AnnotationRow.kind == "object") & (AnnotationRow.origin != "rejected")
+    row.outlines = db.session.scalar(select(func.count()).where(_shown(row), outlines)) or 0
+    limits.check(row.outlines, limits.MAX_OBJECTS, "outlines on one image")
+    row.complete = bool(covering(row))
+
+
+def covering(row: ImageRow) -> list[str]:
+    """The ids of the complete regions that cover the whole image."""
+    regions = _annotations(_select(_shown(row) & (AnnotationRow.kind == "complete")))
+    return [id for id, region in regions.items() if region.geometry.covers(frame((row.height, row.width)))]
+
+
+def _shown(row: ImageRow) -> ColumnElement[bool]:
+    here = AnnotationRow.image_id == row.id
+    return here if row.planes == 1 else here & (func.coalesce(AnnotationRow.plane, 0) == row.plane)
+
+
+def _among(column: Any, values: Iterable[str | int]) -> ColumnElement[bool]:
+    """IN, with one parameter however many the values are."""
+    return column.in_(select(func.json_each(json.dumps(list(values))).table_valued("value").c.value))
+
+
+def _select(condition: ColumnElement[bool]) -> list[Row]:
+    return sorted(db.session.execute(select(_TABLE).where(condition)), key=lambda record: record.order)
+
+
+def _shapes(records: Sequence[Row], name: str) -> Sequence[Any]:
+    return shapely.from_wkb([getattr(record, name) for record in records]) if records else []
+
+
+def _annotations(records: Sequence[Row]) -> dict[str, Annotation]:
+    return {
+        record.id: Annotation(
+            geometry, tracing=tracing, **{name: getattr(record, name) for name in _PLAIN_FIELDS}
+        )
+        for record, geometry, tracing in zip(
+            records, *(_shapes(records, name) for name in _SHAPES), strict=True
+        )
+    }

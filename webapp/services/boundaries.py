@@ -1,0 +1,54 @@
+"""The detected boundaries, one pixel thin: as tiles over the image, and as a whole map."""
+
+import numpy as np
+import PIL.Image
+import shapely
+
+from edgewise.progress import Progress
+from webapp.services import findings, models, projects, tiles
+from webapp.tables import ImageRow, ModelVersion
+
+_WAIT_SECONDS = 20
+_HUES = np.asarray(
+    PIL.Image.fromarray(np.uint8([[(hue, 210, 255) for hue in range(256)]]), "HSV").convert("RGB")
+)[0]
+# Faint ridges are mostly texture, so opacity starts above them.
+_OPACITY = np.interp(range(256), (0.15 * 255, 0.6 * 255), (0, 255)).astype(np.uint8)
+
+
+def tile(row: ImageRow, version_id: int | None, zxy: tuple[int, int, int], color: str | None) -> bytes:
+    """A PNG in one colour, or coloured by direction for None. It is empty where nothing is segmented yet."""
+    rows, cols = tiles.window(row, *zxy)
+    project = projects.get(row.project_id)
+    version = models.current(project) if version_id is None else models.get(version_id, project.id)
+    pieces = _pieces(row, version, rows, cols) if version else []
+    strongest = np.zeros((tiles.SIZE, tiles.SIZE), np.uint16)
+    for piece in pieces:
+        corner = [piece.tile[0].start - rows.start, piece.tile[1].start - cols.start]
+        points = (piece.points + np.int32(corner)) // rows.step
+        inside = ((points >= 0) & (points < tiles.SIZE)).all(axis=1)
+        packed = piece.strength[inside].astype(np.uint16) << 8 | piece.direction[inside]
+        np.maximum.at(strongest, tuple(points[inside].T), packed)
+    colors = np.empty((*strongest.shape, 4), np.uint8)
+    colors[..., :3] = _HUES[strongest & 255] if color is None else list(bytes.fromhex(color))
+    colors[..., 3] = _OPACITY[strongest >> 8]
+    return tiles.encode(colors)
+
+
+def whole(row: ImageRow, version: ModelVersion, progress: Progress) -> np.ndarray:
+    """(H, W) strength from 0 to 1."""
+    strength = np.zeros((row.height, row.width), np.float32)
+    plan = findings.plan(row, version)
+    for done, each in enumerate(plan):
+        progress(done / len(plan))
+        piece = findings.piece(row, version, each)
+        strength[each][tuple(piece.points.T)] = piece.strength / 255
+    return strength
+
+
+def _pieces(row: ImageRow, version: ModelVersion, rows: slice, cols: slice) -> list[findings.Piece]:
+    """A small image is waited for. On a large one, asking for the proposals in view fills these in."""
+    if len(plan := findings.plan(row, version)) == 1:
+        return findings.hurry(row, version, plan, _WAIT_SECONDS)
+    touched = findings.plan(row, version, shapely.box(cols.start, rows.start, cols.stop, rows.stop))
+    return [findings.piece(row, version, each) for each in touched if findings.is_ready(row, version, each)]

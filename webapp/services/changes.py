@@ -1,0 +1,104 @@
+"""The one way to edit annotations: change sets, each of them one step of an image's history."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from edgewise.annotations import Annotation
+from edgewise.errors import InputError
+from edgewise.geometry import frame
+from webapp.database import writing
+from webapp.errors import Conflict
+from webapp.schemas.annotations import ChangeSetIn, CompleteIn, StepIn
+from webapp.services import annotations, history, images, models, results, snapping, strokes
+from webapp.services.annotations import State
+from webapp.tables import ImageRow
+
+_CHANGED_ELSEWHERE = "This was changed in another tab, so your edit was not applied."
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The ids that a step touched, and the image's revision if nothing else has happened to it."""
+
+    ids: list[str]
+    expected_revision: int | None
+    warnings: list[str] = field(default_factory=list)
+
+
+def apply(row: ImageRow, change: ChangeSetIn) -> Outcome:
+    """Commit a change set, and then snap its tracings. The same set again changes nothing."""
+    references = [*change.updated, *change.deleted]
+    ids = [each.id for each in (*change.created, *change.updated, *change.deleted)]
+    if len(set(ids)) < len(ids):
+        raise InputError(f"{Counter(ids).most_common(1)[0][0]} is in the change set more than once")
+    new: dict[str, State | None] = {
+        drawn.id: annotations.state_of(strokes.created(row, drawn)) for drawn in change.created
+    }
+    with writing():
+        seen = row.revision if change.revision is None else change.revision
+        if history.find(row, change.id):
+            expected = None
+        else:
+            old = annotations.states(row, ids)
+            stale = [each.id for each in references if old.get(each.id, {}).get("revision") != each.revision]
+            if conflicts := [id for id in new if id in old] + stale:
+                raise Conflict(_CHANGED_ELSEWHERE, conflicts)
+            for update in change.updated:
+                state = old[update.id]
+                annotation = strokes.updated(row, annotations.annotation_of(state), update)
+                kept = {name: state[name] for name in ("order", "snapped_with")}
+                new[update.id] = annotations.state_of(annotation) | kept
+            new |= dict.fromkeys(each.id for each in change.deleted)
+            history.record(row, new, change.label, change_id=change.id)
+            expected = seen + bool(new)
+    stored, warnings = snapping.settle(
+        row, [id for id, state in new.items() if state and state["origin"] == "traced"]
+    )
+    return Outcome(ids, None if expected is None else expected + stored, warnings)
+
+
+def add(row: ImageRow, added: Iterable[Annotation], label: str, *, batch: str | None = None) -> None:
+    """Add annotations as they are, in one step."""
+    new = _new_states(row, added)
+    with writing():
+        history.record(row, new, label, batch=batch)
+
+
+def travel(row: ImageRow, request: StepIn, *, back: bool) -> Outcome:
+    """Undo or redo."""
+    with writing():
+        if step := history.find(row, request.id):
+            return Outcome(list(step.other), None)
+        if request.revision not in (None, row.revision):
+            raise Conflict("This image was changed in another tab. Look at it before you undo or redo.")
+        return Outcome(list(history.travel(row, request.id, back=back)), row.revision)
+
+
+def mark_complete(row: ImageRow, request: CompleteIn) -> Outcome:
+    """Say that every object is outlined, or take that back."""
+    seen, added = row.revision, []
+    if request.complete and request.accept_model_id is not None:
+        remaining = results.proposals(row, models.get(request.accept_model_id, row.project_id))
+        added = [replace(proposal, origin="accepted") for proposal in remaining.values()]
+    new = _new_states(row, [*added, Annotation(frame((row.height, row.width)), "complete", "as_drawn")])
+    with writing():
+        if step := history.find(row, request.id):
+            return Outcome(list(step.other), None)
+        if added and images.get(row.id).revision != seen:
+            raise Conflict(_CHANGED_ELSEWHERE)
+        if request.complete == row.complete:
+            return Outcome([], seen)
+        if not request.complete:
+            new = dict.fromkeys(annotations.covering(row))
+        history.record(
+            row, new, "Mark complete" if request.complete else "Mark incomplete", change_id=request.id
+        )
+    return Outcome(list(new), seen + 1)
+
+
+def _new_states(row: ImageRow, added: Iterable[Annotation]) -> dict[str, State | None]:
+    def plane(annotation: Annotation) -> int | None:
+        return None if row.planes == 1 else row.plane if annotation.plane is None else annotation.plane
+
+    return {history.new_id(): annotations.state_of(each) | {"plane": plane(each)} for each in added}

@@ -1,0 +1,154 @@
+"""What a model finds in an image, piece by piece. It is all cache, keyed by the pixels and the model."""
+
+import io
+from concurrent.futures import wait as wait_for
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+import shapely
+
+from edgewise.annotations import Annotation
+from edgewise.batch import tiles
+from edgewise.objects.thinning import thin
+from webapp import files
+from webapp.background import Worker
+from webapp.services import images, models, pixels, projects
+from webapp.state import Recent, per_app
+from webapp.tables import ImageRow, ModelVersion
+
+_FAINTEST = 0.05
+_PREFETCH_DELAY = 1.0
+_BUDGET_BYTES = 256 * 2**20
+_PROPOSAL_BYTES = 2000
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One tile of the model's plan: its proposals by id, and the N pixels of its thinned boundaries.
+
+    Attributes
+    ----------
+    points : (N, 2) ndarray of uint16
+        Row and column in the tile.
+    strength, direction : (N,) ndarray of uint8
+        0 to 255 stand for 0 to 1, and for half a turn.
+    """
+
+    tile: tiles.Tile
+    proposals: dict[str, Annotation]
+    points: np.ndarray
+    strength: np.ndarray
+    direction: np.ndarray
+
+    @property
+    def nbytes(self) -> int:
+        return 6 * len(self.points) + _PROPOSAL_BYTES * (len(self.proposals) + 1)
+
+
+_pieces = per_app(lambda: Recent[Piece](_BUDGET_BYTES, lambda piece: piece.nbytes))
+_viewed = per_app(lambda: Worker("viewed image", newest_first=True))
+_neighbours = per_app(lambda: Worker("neighbouring images", newest_first=True))
+
+
+def plan(row: ImageRow, version: ModelVersion, view: shapely.Polygon | None = None) -> list[tiles.Tile]:
+    """All tiles in the order of their labels, or those of a large image that are in view, middle first."""
+    every = tiles.plan(models.load(version), (row.height, row.width))
+    if view is None or len(every) == 1:
+        return every
+    boxes = [shapely.box(cols.start, rows.start, cols.stop, rows.stop) for rows, cols in every]
+    view = view.intersection(shapely.box(0, 0, row.width, row.height))
+    visible = [index for index, box in enumerate(boxes) if box.intersects(view)]
+    return [every[index] for index in sorted(visible, key=lambda index: boxes[index].distance(view.centroid))]
+
+
+def piece(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> Piece:
+    """From the cache, or else worked out in this thread."""
+    path = _path(row, version, tile)
+
+    def read() -> Piece:
+        find = partial(_find, row, version, tile)
+        try:
+            return _unpack(files.cached(path, find), version, tile)
+        except (BadZipFile, EOFError):  # The cache is not flushed to disk, so a power cut can tear a file.
+            files.remove(path)
+            return _unpack(files.cached(path, find), version, tile)
+
+    return _pieces().get((path, version.id), read)
+
+
+def is_ready(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> bool:
+    path = _path(row, version, tile)
+    return (path, version.id) in _pieces() or path.exists()
+
+
+def hurry(row: ImageRow, version: ModelVersion, wanted: list[tiles.Tile], seconds: float) -> list[Piece]:
+    """Those of the wanted pieces that are ready, after waiting for one more ahead of all other work."""
+    missing = [tile for tile in wanted if not is_ready(row, version, tile)]
+    if missing:
+        task = partial(_prepare, row.id, version.id, missing[0])
+        for future in wait_for([_viewed().put(_path(row, version, missing[0]), task)], seconds).done:
+            future.result()
+    return [piece(row, version, tile) for tile in wanted if is_ready(row, version, tile)]
+
+
+def prefetch_neighbours(row: ImageRow) -> None:
+    _neighbours().put(row.project_id, partial(_prefetch, row.id), delay=_PREFETCH_DELAY)
+
+
+def _prefetch(image_id: int) -> None:
+    row = images.get(image_id)
+    project = projects.get(row.project_id)
+    rows = images.listing(project)
+    place = rows.index(row)
+    for neighbour in (*rows[place + 1 : place + 2], *rows[max(place - 1, 0) : place]):
+        version = models.current(project)
+        if version and not _viewed().is_busy() and len(whole := plan(neighbour, version)) == 1:
+            piece(neighbour, version, whole[0])
+
+
+def _prepare(image_id: int, version_id: int, tile: tiles.Tile) -> None:
+    row = images.get(image_id)
+    version = models.current(projects.get(row.project_id))
+    if version and version.id == version_id:
+        piece(row, version, tile)
+
+
+def _path(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> Path:
+    return models.cache_of(version) / f"{pixels.key(row)}-{tile[0].start}-{tile[1].start}.npz"
+
+
+def _find(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> bytes:
+    claim, maps_of_window = tiles.find_area(models.load(version), pixels.open_image(row), tile)
+    proposals, maps = claim.proposals(), maps_of_window()
+    own = tuple(
+        slice(side.start - window.start, side.stop - window.start)
+        for side, window in zip(tile, claim.window, strict=True)
+    )
+    strength = thin(maps.boundary, maps.angle)[own]
+    ridge = np.nonzero(strength > _FAINTEST)
+    shapes = [proposal.geometry.wkb for proposal in proposals]
+    np.savez(
+        data := io.BytesIO(),
+        shapes=np.frombuffer(b"".join(shapes), np.uint8),
+        ends=np.cumsum([0, *map(len, shapes)]),
+        doubt=[proposal.doubt or 0 for proposal in proposals],
+        points=np.transpose(ridge).astype(np.uint16),
+        strength=(np.minimum(strength[ridge], 1) * 255).round().astype(np.uint8),
+        direction=(maps.angle[own][ridge] % np.pi * (255 / np.pi)).astype(np.uint8),
+    )
+    return data.getvalue()
+
+
+def _unpack(data: bytes, version: ModelVersion, tile: tiles.Tile) -> Piece:
+    arrays = np.load(io.BytesIO(data))
+    joined, ends = arrays["shapes"].tobytes(), arrays["ends"].tolist()
+    proposals = {
+        f"p{version.id}-{tile[0].start}-{tile[1].start}-{index}": Annotation(
+            shapely.from_wkb(joined[ends[index] : ends[index + 1]]), origin="proposed", doubt=doubt
+        )
+        for index, doubt in enumerate(arrays["doubt"].tolist())
+    }
+    return Piece(tile, proposals, arrays["points"], arrays["strength"], arrays["direction"])

@@ -1,0 +1,186 @@
+"""Slow work, with progress and cancelling. A job that a kill interrupts starts again with the server."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.exc import DBAPIError
+
+from edgewise.progress import Progress
+from webapp import files
+from webapp.background import Cancelled, Worker
+from webapp.database import db, writing
+from webapp.errors import NotFound, explain
+from webapp.news import news
+from webapp.schemas.jobs import JobOut
+from webapp.state import per_app
+from webapp.tables import Job, Project
+from webapp.workspace import workspace
+
+log = logging.getLogger(__name__)
+
+Handler = Callable[[Job, Progress], dict[str, Any]]
+
+ACTIVE = ("queued", "running")
+IS_TRAINING = Job.kind.startswith("train_")
+_MAX_ATTEMPTS = 3  # A job may be what keeps killing the server.
+_KEPT = 10  # Finished jobs of one kind in a project, with their files.
+_NEWS_SECONDS = 0.25
+
+_handlers: dict[str, Handler] = {}
+
+
+@dataclass
+class _Run:
+    """What is known of a job only in memory. `error` is here too if the disk would not take it."""
+
+    progress: float = 0
+    announced: float = 0
+    cancelled: bool = False
+    error: str | None = None
+
+
+_runs: Callable[[], dict[int, _Run]] = per_app(dict)
+_worker = per_app(lambda: Worker("jobs", threads=2))
+
+
+def handler(kind: str) -> Callable[[Handler], Handler]:
+    """Register what a kind of job does. It must be safe to run again from the start."""
+    return lambda work: _handlers.setdefault(kind, work)
+
+
+def submit(project: Project, kind: str, **arguments: Any) -> Job:
+    """Queue a job, unless the same one is already waiting."""
+    with writing():
+        waiting = db.session.scalars(select(Job).filter_by(project_id=project.id, kind=kind, state="queued"))
+        job = next((job for job in waiting.all() if job.arguments == arguments), None)
+        if job:
+            return job
+        job = create(project, kind, arguments)
+    _queue(job.id)
+    return job
+
+
+def create(project: Project, kind: str, arguments: dict[str, Any]) -> Job:
+    """A job for the caller to `run`. The oldest finished ones make room."""
+    with writing():
+        finished = select(Job).filter_by(project_id=project.id, kind=kind).where(Job.state.not_in(ACTIVE))
+        for old in db.session.scalars(finished.order_by(Job.id.desc()).offset(_KEPT)).all():
+            files.remove(output_path(old))
+            db.session.delete(old)
+        db.session.add(job := Job(project_id=project.id, kind=kind, arguments=arguments))
+        db.session.flush()
+    return job
+
+
+def run(job: Job, work: Handler, watch: Progress) -> None:
+    """Do a job in this thread, and record how it ends. `watch` hears its progress, and may stop it."""
+    live = _runs().setdefault(job.id, _Run())
+
+    def progress(share: float) -> None:
+        if live.cancelled:
+            raise Cancelled
+        watch(share)
+        live.progress = share
+        if time.monotonic() > live.announced + _NEWS_SECONDS:
+            live.announced = time.monotonic()
+            announce()
+
+    announce = news().announce  # The work may report from threads of its own, which have no app context.
+    try:
+        with writing():
+            if job.state != "queued":
+                return
+            job.state, job.attempts = "running", job.attempts + 1
+        _finish(job, state="done", result=work(job, progress))
+    except Cancelled:
+        if live.cancelled or not _worker().closed:
+            _finish(job, state="cancelled")
+    except Exception as error:
+        live.error = explain(error)[1]
+        announce()
+        _finish(job, state="failed", error=live.error)
+
+
+def get(job_id: int) -> Job:
+    job = db.session.get(Job, job_id, populate_existing=True)
+    if job is None:
+        raise NotFound(f"there is no job {job_id}")
+    return job
+
+
+def listing(project: Project, *conditions: ColumnElement[bool]) -> list[Job]:
+    """Newest first."""
+    query = select(Job).where(Job.project_id == project.id, *conditions).order_by(Job.id.desc())
+    return list(db.session.scalars(query.execution_options(populate_existing=True)))
+
+
+def describe(job: Job) -> JobOut:
+    live = _runs().get(job.id, _Run())
+    fields = {name: getattr(job, name) for name in JobOut.model_fields if name != "progress"}
+    if live.error:
+        fields |= {"state": "failed", "error": live.error}
+    return JobOut(**fields, progress=1 if job.state == "done" else live.progress)
+
+
+def cancel(job: Job) -> None:
+    with writing():
+        if job.state == "queued":
+            job.state = "cancelled"
+        elif job.state == "running":
+            _runs().setdefault(job.id, _Run()).cancelled = True
+
+
+def output_path(job: Job) -> Path:
+    """Where a job leaves its file. It names the download as "filename" in its result."""
+    return workspace().cache / "jobs" / str(job.id)
+
+
+def output(job: Job) -> tuple[Path, str]:
+    if job.state != "done" or "filename" not in (job.result or {}) or not output_path(job).is_file():
+        raise NotFound(f"job {job.id} has no file, or no longer: run it again")
+    return output_path(job), (job.result or {})["filename"]
+
+
+def recover() -> None:
+    """Pick up where the last server stopped. Training needs nothing: it starts wherever a model is stale."""
+    with writing():
+        jobs = db.session.scalars(select(Job).where(Job.state.in_(ACTIVE)).order_by(Job.id)).all()
+        for job in jobs:
+            if job.kind not in _handlers:
+                job.state = "cancelled"
+            elif job.attempts >= _MAX_ATTEMPTS:
+                job.state, job.error = "failed", f"The server stopped during this job {job.attempts} times."
+            else:
+                job.state = "queued"
+    for job in jobs:
+        if job.state == "queued":
+            _queue(job.id)
+
+
+def _queue(job_id: int) -> None:
+    worker = _worker()
+
+    def start() -> None:
+        job = get(job_id)
+        output_path(job).parent.mkdir(parents=True, exist_ok=True)
+        run(job, _handlers[job.kind], worker.check)
+
+    worker.put(job_id, start)
+
+
+def _finish(job: Job, **columns: Any) -> None:
+    try:
+        with writing():
+            for name, value in columns.items():
+                setattr(job, name, value)
+    except DBAPIError:
+        if columns["state"] == "done":
+            raise
+        log.warning("The end of a job could not be recorded")
+    else:
+        del _runs()[job.id]

@@ -1,0 +1,159 @@
+"""A project's model versions: their files, which is current, and which are kept."""
+
+import math
+from pathlib import Path
+from typing import IO, Any
+
+from sqlalchemy import func, select
+
+import edgewise
+from edgewise.errors import InputError
+from edgewise.model import Model
+from webapp import files
+from webapp.database import db, writing
+from webapp.errors import NotFound
+from webapp.services import projects
+from webapp.state import Recent, alone, per_app
+from webapp.tables import ModelVersion, Project
+from webapp.workspace import workspace
+
+_KEPT_QUICK = 3
+_KEPT_FULL = 5
+_MILESTONE_RATIO = 1.25  # Of older full models, one stays each time the outlines have grown by this factor.
+
+_loaded = per_app(lambda: Recent[Model](6))
+
+
+def get(version_id: int, project_id: int | None = None) -> ModelVersion:
+    version = db.session.get(ModelVersion, version_id)
+    if version is None or project_id not in (None, version.project_id):
+        raise NotFound(f"there is no model {version_id}: a newer one may have replaced it")
+    return version
+
+
+def listing(project: Project) -> list[ModelVersion]:
+    """Newest first."""
+    query = select(ModelVersion).filter_by(project_id=project.id).order_by(ModelVersion.id.desc())
+    return list(db.session.scalars(query))
+
+
+def current(project: Project) -> ModelVersion | None:
+    query = (
+        select(ModelVersion)
+        .join(Project, Project.model_id == ModelVersion.id)
+        .where(Project.id == project.id)
+    )
+    return db.session.scalar(query)
+
+
+def path_of(version: ModelVersion) -> Path:
+    return workspace().models / version.sha256
+
+
+def cache_of(version: ModelVersion) -> Path:
+    return workspace().cache / "models" / version.sha256[:24]
+
+
+def load(version: ModelVersion) -> Model:
+    return _loaded().get(version.sha256, lambda: edgewise.load_model(_present(version)))
+
+
+def publish(project: Project, model: Model, *, revision: int, outlines: int) -> ModelVersion:
+    """Store a trained model. It becomes the current one unless a better one got there first."""
+    with files.scratch(workspace().models) as path, alone("model files"):
+        model.save(path)
+        sha256 = files.keep(path)
+        _loaded().get(sha256, lambda: model)
+        with writing():
+            version = add(project, model, sha256, revision=revision, outlines=outlines)
+            if project.auto_train and not serves(current(project), revision, quick=model.quick):
+                project.model_id = version.id
+            pruned = _prune(project)
+        for old in pruned:
+            if not db.session.scalar(select(ModelVersion.id).filter_by(sha256=old.sha256)):
+                files.remove(path_of(old))
+                files.remove(cache_of(old))
+    return version
+
+
+def serves(version: ModelVersion | None, revision: int, *, quick: bool) -> bool:
+    """Whether a version is no older than a project's `revision`, and full if it must be."""
+    if version is None or version.revision is None:
+        return False
+    return (version.revision, not version.quick) >= (revision, not quick)
+
+
+def upload(project: Project, stream: IO[bytes], name: str) -> ModelVersion:
+    """Take in a model file, and hold it as the current model."""
+    with files.received(stream, workspace().models) as path, alone("model files"):
+        model = edgewise.load_model(path)
+        sha256 = files.keep(path)
+        with writing():
+            version = add(project, model, sha256, name=Path(name).stem[:255] or "Uploaded", uploaded=True)
+            restore(version.id)
+    return version
+
+
+def restore(version_id: int) -> ModelVersion:
+    """Make a version the current one. Training pauses, or the next edit would replace it."""
+    with writing():
+        version = get(version_id)
+        project = projects.get(version.project_id)
+        project.model_id, project.auto_train = version.id, False
+    return version
+
+
+def rename(version_id: int, name: str | None) -> ModelVersion:
+    with writing():
+        version = get(version_id)
+        version.name = name
+    return version
+
+
+def export(version_id: int) -> tuple[Path, str]:
+    """A version's file and a name for it. From now on it is never pruned."""
+    version = get(version_id)
+    if not version.exported:
+        with writing():
+            get(version_id).exported = True
+    label = version.name or f"{projects.get(version.project_id).name} v{version.number}"
+    return _present(version), f"{label}.edgewise"
+
+
+def _present(version: ModelVersion) -> Path:
+    if not path_of(version).is_file():
+        raise InputError(
+            f"the file of model version {version.number} is missing from the workspace: train again"
+        )
+    return path_of(version)
+
+
+def add(project: Project, model: Model, sha256: str, **columns: Any) -> ModelVersion:
+    last = db.session.scalar(select(func.max(ModelVersion.number)).filter_by(project_id=project.id)) or 0
+    version = ModelVersion(
+        project_id=project.id,
+        number=last + 1,
+        quick=model.quick,
+        sha256=sha256,
+        fingerprint=model.fingerprint,
+        description=model.describe(),
+        **columns,
+    )
+    db.session.add(version)
+    db.session.flush()
+    return version
+
+
+def _prune(project: Project) -> list[ModelVersion]:
+    versions = listing(project)
+    quick, full = ([each for each in versions if each.quick == wanted] for wanted in (True, False))
+    milestones = {int(math.log(each.outlines + 1, _MILESTONE_RATIO)): each for each in reversed(full)}
+    kept = {*quick[:_KEPT_QUICK], *full[:_KEPT_FULL], *milestones.values()}
+    pruned = [
+        each
+        for each in versions
+        if not (each in kept or each.name or each.exported or each.uploaded or each.id == project.model_id)
+    ]
+    for version in pruned:
+        db.session.delete(version)
+    return pruned

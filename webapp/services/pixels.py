@@ -1,0 +1,51 @@
+"""Opening the files of stored images."""
+
+import hashlib
+import math
+from dataclasses import replace
+from pathlib import Path
+
+from edgewise.errors import InputError
+from edgewise.formats.images import read_image
+from edgewise.image import Image, PixelSize
+from webapp.state import Recent, per_app
+from webapp.tables import ImageRow
+from webapp.workspace import workspace
+
+_BUDGET_BYTES = 768 * 2**20
+
+
+def _bytes_held(image: Image) -> int:
+    """An estimate: a large file is read by window, and never held whole."""
+    return min(math.prod(image.source.shape) * image.dtype.itemsize * 2, _BUDGET_BYTES // 3)
+
+
+_opened = per_app(lambda: Recent(_BUDGET_BYTES, _bytes_held))
+
+
+def path_of(row: ImageRow) -> Path:
+    return workspace().images / row.sha256
+
+
+def key(row: ImageRow) -> str:
+    """The same for two rows exactly when their pixels are."""
+    return hashlib.sha256(f"{row.sha256} {row.axes} {row.plane}".encode()).hexdigest()[:24]
+
+
+def open_image(row: ImageRow) -> Image:
+    """The image on its chosen plane, with the user's axes and pixel size."""
+    return _opened().get((key(row), row.name, str(row.pixel_size)), lambda: _read(row))
+
+
+def _read(row: ImageRow) -> Image:
+    if not path_of(row).is_file():
+        raise InputError(f"the file of {row.name} is missing from the workspace: add it again to get it back")
+    image = read_image(path_of(row), plane=row.plane, axes=row.axes, name=row.name)
+    return replace(image, pixel_size=PixelSize(**row.pixel_size) if row.pixel_size else None)
+
+
+def values_at(row: ImageRow, x: float, y: float) -> list[float]:
+    if not (0 <= x < row.width and 0 <= y < row.height):
+        raise InputError(f"({x:g}, {y:g}) is outside the image")
+    top, left = int(y), int(x)
+    return open_image(row).window(slice(top, top + 1), slice(left, left + 1))[0, 0].tolist()

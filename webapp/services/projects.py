@@ -1,0 +1,77 @@
+"""Projects: a set of images with one model."""
+
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy import select
+from sqlalchemy.orm import undefer
+
+from edgewise.settings import Settings
+from webapp.database import db, writing
+from webapp.errors import NotFound
+from webapp.schemas.projects import ProjectPatch
+from webapp.tables import AnnotationRow, ImageRow, Project, now
+
+_SNAPPING_SETTINGS = (
+    "selection",
+    "features",
+    "channels",
+    "theta",
+    "drop_outliers",
+    "drop_flat",
+    "row_contrast",
+)
+
+
+def get(project_id: int, *, even_deleted: bool = False) -> Project:
+    project = db.session.get(Project, project_id, populate_existing=True)
+    if project is None or (project.deleted_at and not even_deleted):
+        raise NotFound(f"there is no project {project_id}, or it has been deleted")
+    return project
+
+
+def listing(*, deleted: bool = False) -> list[Project]:
+    query = select(Project).where(Project.deleted_at.is_not(None) == deleted).order_by(Project.id.desc())
+    return list(db.session.scalars(query.options(undefer("*"))))
+
+
+def create(name: str, settings: Settings | None = None, hint: dict[str, Any] | None = None) -> Project:
+    with writing():
+        project = Project(name=name, settings=(settings or Settings()).model_dump(mode="json"), hint=hint)
+        db.session.add(project)
+        db.session.flush()
+    return project
+
+
+def settings_of(project: Project) -> Settings:
+    return Settings.model_validate(project.settings)
+
+
+def update(project: Project, patch: ProjectPatch) -> None:
+    with writing():
+        project.name = patch.name or project.name
+        if patch.auto_train is not None:
+            project.auto_train = patch.auto_train
+        if patch.settings:
+            settings = project.settings | patch.settings.model_dump(mode="json", exclude_unset=True)
+            if settings != project.settings:
+                if _snapping_part(settings) != _snapping_part(project.settings):
+                    _outdate_snapping(project)
+                project.settings = settings
+                project.revision += 1
+
+
+def set_deleted(project: Project, deleted: bool) -> None:
+    """Move a project to the bin or back. Nothing in it is touched."""
+    with writing():
+        project.deleted_at = now() if deleted else None
+
+
+def _snapping_part(settings: dict[str, Any]) -> list[Any]:
+    return [settings.get(name) for name in _SNAPPING_SETTINGS]
+
+
+def _outdate_snapping(project: Project) -> None:
+    its_images = AnnotationRow.image_id.in_(select(ImageRow.id).filter_by(project_id=project.id))
+    snapped = sqlalchemy.update(AnnotationRow).where(its_images, AnnotationRow.origin == "snapped")
+    db.session.execute(snapped.values(snapped_with=-1))

@@ -1,0 +1,94 @@
+"""Snapping many tracings at once, and knowing when snapping them again would help."""
+
+import random
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from sqlalchemy import ColumnElement, select
+
+from edgewise.progress import Progress
+from webapp.background import Worker
+from webapp.database import db, writing
+from webapp.news import news
+from webapp.services import annotations, history, projects, snapping
+from webapp.services.annotations import State
+from webapp.state import per_app
+from webapp.tables import AnnotationRow, ImageRow, Job, Project
+
+REFIT_DELAY = 1.0  # The quick model goes first: the user is waiting for that.
+_TRIALS = 5
+_WORTH_MOVING = 0.3  # Pixels, on average along an outline.
+
+_advice: Callable[[], dict[int, int]] = per_app(dict)
+_worker = per_app(lambda: Worker("snapper"))
+
+
+def advice(project: Project) -> int:
+    """How many outlines the snapper would now place better, if that is worth the user's while."""
+    return _advice().get(project.id, 0)
+
+
+def refit_soon(project: Project) -> None:
+    _worker().put(project.id, partial(refit_now, project.id), delay=REFIT_DELAY)
+
+
+def snap_all(job: Job, progress: Progress) -> dict[str, Any]:
+    """Snap what is still rough. With `again`, snap every tracing anew, as one step that can be undone."""
+    project, again = projects.get(job.project_id), job.arguments["again"]
+    fit = snapping.refit(project)
+    wanted = _tracings(project, AnnotationRow.origin.in_(("traced", "snapped") if again else ("traced",)))
+    moved: dict[ImageRow, dict[str, State]] = {}
+    warnings: list[str] = []
+    for done, (row, id) in enumerate(wanted):
+        progress(done / len(wanted))
+        for state in annotations.states(row, [id]).values():
+            moved.setdefault(row, {})[id] = snapping.snapped_state(row, state, fit, warnings)
+    with writing():
+        for row, states in moved.items():
+            if again:
+                history.record(row, snapping.unedited(row, states), "Re-snap all", batch=f"job-{job.id}")
+            else:
+                annotations.store(row, snapping.unedited(row, states))
+        _advice().pop(project.id, None)
+    return {"snapped": len(wanted) - len(warnings), "warnings": sorted(set(warnings))}
+
+
+def refit_now(project_id: int) -> None:
+    """Fit the snapper, and try it on a few outlines that were placed knowing under half as much."""
+    project = projects.get(project_id)
+    fit = snapping.refit(project)
+    early = (2 * AnnotationRow.snapped_with + _TRIALS <= fit.outlines) | (AnnotationRow.snapped_with < 0)
+    stale = _tracings(project, (AnnotationRow.origin == "snapped") & (AnnotationRow.kind == "object") & early)
+    trials = random.Random(0).sample(stale, min(len(stale), _TRIALS))
+    helps = sum(_shift(row, id, fit) for row, id in trials) > _WORTH_MOVING * len(trials)
+    count = len(stale) * helps + len(_tracings(project, AnnotationRow.origin == "traced"))
+    if count != advice(project):
+        _advice()[project_id] = count
+        news().announce()
+
+
+def _shift(row: ImageRow, id: str, fit: snapping.Fit) -> float:
+    """How far an outline would move, on average, if it were snapped again."""
+    state = annotations.states(row, [id]).get(id)
+    if state is None:
+        return 0
+    old = annotations.annotation_of(state)
+    new = snapping.snap(row, old, fit.snapper).outline
+    return new.geometry.symmetric_difference(old.geometry).area / old.geometry.length
+
+
+def _tracings(project: Project, condition: ColumnElement[bool]) -> list[tuple[ImageRow, str]]:
+    """The image and id of each annotation that snapping could move."""
+    query = (
+        select(ImageRow, AnnotationRow.id)
+        .join(AnnotationRow)
+        .where(
+            ImageRow.project_id == project.id,
+            ImageRow.deleted_at.is_(None),
+            AnnotationRow.kind.in_(("object", "boundary")),
+            AnnotationRow.tracing.is_not(None) | (AnnotationRow.origin == "traced"),
+            condition,
+        )
+    )
+    return list(db.session.execute(query.order_by(ImageRow.id, AnnotationRow.order)).tuples())

@@ -1,0 +1,62 @@
+"""An image's result: its reviewed outlines, plus the proposals that remain."""
+
+from typing import Any
+
+import shapely
+
+from edgewise.annotations import Annotation
+from edgewise.progress import Progress, silent
+from webapp.services import annotations, findings, models, projects
+from webapp.services.remaining import remaining
+from webapp.tables import ImageRow, ModelVersion
+
+
+def found(row: ImageRow, version: ModelVersion, progress: Progress = silent) -> dict[str, Annotation]:
+    """All that a model proposes, whatever has been reviewed, in the order of its labels."""
+    tiles, proposed = findings.plan(row, version), {}
+    for done, tile in enumerate(tiles):
+        progress(done / len(tiles))
+        proposed |= findings.piece(row, version, tile).proposals
+    return proposed
+
+
+def is_ready(row: ImageRow, version: ModelVersion | None) -> bool:
+    """Whether the result can be had without running the model."""
+    if version is None or row.complete:
+        return True
+    return all(findings.is_ready(row, version, tile) for tile in findings.plan(row, version))
+
+
+def proposals(
+    row: ImageRow, version: ModelVersion | None, progress: Progress = silent
+) -> dict[str, Annotation]:
+    """The remaining proposals of the whole image, by id."""
+    if version is None or row.complete:
+        return {}
+    return remaining(found(row, version, progress), annotations.load(row).values())
+
+
+def result(row: ImageRow, version: ModelVersion | None, progress: Progress = silent) -> dict[str, Annotation]:
+    """Remaining proposals, then outlines and excluded regions, with the objects in label order."""
+    reviewed = {
+        id: each for id, each in annotations.load(row).items() if each.is_outline or each.kind == "excluded"
+    }
+    return proposals(row, version, progress) | reviewed
+
+
+def in_view(row: ImageRow, view: shapely.Polygon, seconds: float) -> tuple[dict[str, Any], list[str]]:
+    """A `ProposalsOut` of what is ready within `seconds`: its other fields, and each proposal as JSON."""
+    version = models.current(projects.get(row.project_id))
+    if version is None:
+        return {"model_id": None, "revision": row.revision, "pending": 0}, []
+    wanted = findings.plan(row, version, view)
+    pieces = findings.hurry(row, version, wanted, seconds)
+    findings.prefetch_neighbours(row)
+    proposed = {id: proposal for piece in pieces for id, proposal in piece.proposals.items()}
+    left = remaining(proposed, annotations.load(row).values())
+    shapes = annotations.geojson([proposal.geometry for proposal in left.values()])
+    texts = [
+        f'{{"id":"{id}","doubt":{proposal.doubt:.4f},"geometry":{shape}}}'
+        for (id, proposal), shape in zip(left.items(), shapes, strict=True)
+    ]
+    return {"model_id": version.id, "revision": row.revision, "pending": len(wanted) - len(pieces)}, texts

@@ -1,0 +1,89 @@
+"""Snapping stored tracings. A project's snapper is fitted in the background, so no stroke waits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from edgewise.annotations import Annotation
+from edgewise.snapping.snapper import Snapper
+from edgewise.snapping.strokes import Snapped
+from webapp.database import writing
+from webapp.errors import explain
+from webapp.services import annotations, jobs, pixels, projects
+from webapp.services.annotations import State
+from webapp.state import per_app
+from webapp.tables import ImageRow, Project
+
+_FITTED_IMAGES = 50
+_MOST_IN_REQUEST = 50  # More tracings than this in one change set are left to a job.
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A snapper, and how many outlines it has learned from."""
+
+    snapper: Snapper
+    outlines: int
+
+
+_fits: Callable[[], dict[int, Fit]] = per_app(dict)
+
+
+def latest_fit(project: Project) -> Fit:
+    settings, fit = projects.settings_of(project), _fits().get(project.id)
+    return fit if fit and fit.snapper.settings == settings else Fit(Snapper.fit([], [], settings), 0)
+
+
+def snapper(project: Project) -> Snapper:
+    return latest_fit(project).snapper
+
+
+def refit(project: Project) -> Fit:
+    _, images, by_id = annotations.training_set(project, latest=_FITTED_IMAGES)
+    drawn = [list(each.values()) for each in by_id]
+    outlines = sum(annotation.is_outline for each in drawn for annotation in each)
+    fit = _fits()[project.id] = Fit(Snapper.fit(images, drawn, projects.settings_of(project)), outlines)
+    return fit
+
+
+def snap(row: ImageRow, annotation: Annotation, using: Snapper) -> Snapped:
+    """Where a tracing would go now. Nothing is stored."""
+    return using.snap(pixels.open_image(row), annotation, annotations.excluded(row, annotation.plane))
+
+
+def settle(row: ImageRow, ids: list[str]) -> tuple[bool, list[str]]:
+    """Snap the stored tracings among `ids`, within the step that made them.
+
+    Gives whether anything was stored, and why any were kept as drawn.
+    """
+    project = projects.get(row.project_id)
+    if len(ids) > _MOST_IN_REQUEST:
+        jobs.submit(project, "snap", again=False)
+        return False, []
+    fit, warnings = latest_fit(project), list[str]()
+    moved = {
+        id: snapped_state(row, state, fit, warnings)
+        for id, state in annotations.states(row, ids).items()
+        if annotations.annotation_of(state).is_rough
+    }
+    if moved:
+        with writing():
+            if moved := unedited(row, moved):
+                annotations.store(row, moved)
+    return bool(moved), warnings
+
+
+def snapped_state(row: ImageRow, state: State, fit: Fit, warnings: list[str]) -> State:
+    """Whatever goes wrong, the stroke is kept, as drawn or where it was before, and a warning is added."""
+    tracing = annotations.annotation_of(state)
+    try:
+        outline = snap(row, tracing, fit.snapper).outline
+    except Exception as error:
+        warnings.append(f"Saved, but not snapped: {explain(error)[1]}")
+        outline = replace(tracing, origin="as_drawn") if tracing.is_rough else tracing
+    return state | annotations.state_of(outline) | {"snapped_with": fit.outlines}
+
+
+def unedited(row: ImageRow, moved: dict[str, State]) -> dict[str, State]:
+    """Only those that nobody has changed while they were being snapped."""
+    present = annotations.states(row, moved)
+    return {id: moved[id] for id, state in present.items() if state["revision"] == moved[id]["revision"]}

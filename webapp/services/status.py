@@ -1,0 +1,32 @@
+"""What is going on in a project, in one cheap answer."""
+
+from webapp.database import db
+from webapp.news import news
+from webapp.schemas.models import ModelOut
+from webapp.schemas.projects import StatusOut, StatusQuery
+from webapp.services import history, jobs, models, projects, resnapping, training
+from webapp.tables import ImageRow, Job
+
+
+def status(project_id: int, query: StatusQuery) -> StatusOut:
+    training.wake(project_id)
+    db.session.close()  # A waiting request needs no connection.
+    stamp = news().wait(query.since, query.wait)
+    project = projects.get(project_id)
+    version = models.current(project)
+    row = db.session.get(ImageRow, query.image_id or 0)
+    runs = [jobs.describe(job) for job in jobs.listing(project, jobs.IS_TRAINING)]
+    others = [
+        jobs.describe(job) for job in jobs.listing(project, ~jobs.IS_TRAINING, Job.state.in_(jobs.ACTIVE))
+    ]
+    return StatusOut(
+        stamp=stamp,
+        revision=project.revision,
+        images_revision=project.images_revision,
+        auto_train=project.auto_train,
+        model=ModelOut.model_validate(version) if version else None,
+        training=min(runs, key=lambda run: run.state not in jobs.ACTIVE, default=None),
+        jobs=[job for job in others if job.state in jobs.ACTIVE],
+        resnap=resnapping.advice(project),
+        image=history.describe(row) if row and row.project_id == project_id else None,
+    )

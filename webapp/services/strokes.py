@@ -1,0 +1,82 @@
+"""From what a client drew to an annotation that is valid and lies in the image."""
+
+from dataclasses import replace
+from typing import Any
+
+import shapely
+from shapely import LineString
+from shapely.geometry.base import BaseGeometry
+
+from edgewise import limits
+from edgewise.annotations import Annotation, Kind
+from edgewise.errors import InputError
+from edgewise.geometry import clean_polygon, frame
+from webapp.schemas import geometry as geojson
+from webapp.schemas.annotations import AnnotationIn, AnnotationUpdate
+from webapp.tables import ImageRow
+
+_AS_DRAWN = ("traced", "as_drawn")
+_LEAST_AREA = 0.5
+
+
+def created(row: ImageRow, drawn: AnnotationIn) -> Annotation:
+    plane = row.plane if drawn.plane is None else drawn.plane
+    if plane >= row.planes:
+        raise InputError(f"{row.name} has no plane {plane}: its planes are 0 to {row.planes - 1}")
+    geometry, tracing = _fitted(row, shape_of(drawn.geometry), drawn.kind, drawn.origin)
+    return Annotation(
+        geometry,
+        **drawn.model_dump(include={"kind", "origin", "class_name", "name", "zoom", "band"}),
+        plane=plane if row.planes > 1 else None,
+        tracing=_stroke(shape_of(drawn.tracing)) if drawn.tracing else tracing,
+    )
+
+
+def updated(row: ImageRow, old: Annotation, update: AnnotationUpdate) -> Annotation:
+    changed: dict[str, Any] = update.model_dump(include={"class_name", "name", "band"}, exclude_unset=True)
+    origin = update.origin or ("edited" if update.geometry else old.origin)
+    if update.geometry:
+        changed["geometry"], tracing = _fitted(row, shape_of(update.geometry), old.kind, origin)
+        changed["tracing"] = tracing or old.tracing
+    elif update.origin in _AS_DRAWN and old.tracing:
+        changed["geometry"], _ = _fitted(row, old.tracing, old.kind, origin)
+    return replace(old, origin=origin, **changed)
+
+
+def shape_of(geometry: geojson.Geometry) -> BaseGeometry:
+    if isinstance(geometry, geojson.LineString):
+        return LineString(geometry.coordinates)
+    parts = [geometry.coordinates] if isinstance(geometry, geojson.Polygon) else geometry.coordinates
+    if any(len(ring) < 3 for rings in parts for ring in rings):
+        raise InputError("A ring needs at least three points.")
+    polygons = [
+        shapely.polygons(shell, [shapely.linearrings(hole) for hole in holes] or None)
+        for shell, *holes in parts
+    ]
+    return polygons[0] if isinstance(geometry, geojson.Polygon) else shapely.multipolygons(polygons)
+
+
+def _stroke(shape: BaseGeometry) -> LineString | None:
+    """The one line that a shape is made of, if it has no holes or further parts."""
+    line = shape if isinstance(shape, LineString) else shapely.boundary(shape)
+    if not isinstance(line, LineString):
+        return None
+    limits.check(shapely.get_num_points(line), limits.MAX_STROKE_VERTICES, "points in one stroke")
+    return line
+
+
+def _fitted(
+    row: ImageRow, shape: BaseGeometry, kind: Kind, origin: str
+) -> tuple[BaseGeometry, LineString | None]:
+    """The geometry to store, and the tracing if this is one."""
+    size = (row.height, row.width)
+    if kind == "boundary" or (kind == "background" and isinstance(shape, LineString)):
+        line = _stroke(shape)
+        if line is None or not line.length or not line.intersects(frame(size)):
+            raise InputError("A stroke must be one line that passes over the image.")
+        return line, line if kind == "boundary" and origin in _AS_DRAWN else None
+    tracing = _stroke(shape) if origin in _AS_DRAWN or isinstance(shape, LineString) else None
+    area = clean_polygon(tracing or shape, size)
+    if area.area < _LEAST_AREA:
+        raise InputError("This stroke encloses nothing in the image: draw all the way round an object.")
+    return area, tracing if kind == "object" and origin in _AS_DRAWN else None

@@ -1,0 +1,77 @@
+"""An image as the browser shows it: a pyramid of square tiles, and a thumbnail."""
+
+import hashlib
+import io
+from functools import partial
+
+import imagecodecs
+import numpy as np
+import PIL.Image
+
+from edgewise import display
+from webapp import files
+from webapp.errors import NotFound
+from webapp.services import pixels
+from webapp.tables import ImageRow
+from webapp.workspace import workspace
+
+SIZE = 512
+_THUMBNAIL_SIDE = 256
+_COSTLY_STEP = 8  # A tile this far out spans so much of the file that it is kept on disk.
+_SMOOTHED_SIDE = 10_000  # Up to here, zoomed-out tiles are averaged; beyond, reading that much is too slow.
+
+
+def max_zoom(row: ImageRow) -> int:
+    """The zoom of full-size tiles. At zoom 0 the image fits in one."""
+    return ((max(row.width, row.height) - 1) // SIZE).bit_length()
+
+
+def view_key(row: ImageRow) -> str:
+    return hashlib.sha256(f"{pixels.key(row)} {row.display}".encode()).hexdigest()[:24]
+
+
+def window(row: ImageRow, z: int, x: int, y: int) -> tuple[slice, slice]:
+    """A tile's rows and columns. Their step is the image pixels per tile pixel."""
+    step = 1 << max(max_zoom(row) - z, 0)
+    span = SIZE * step
+    if z > max_zoom(row) or x * span >= row.width or y * span >= row.height:
+        raise NotFound(f"there is no tile {z}/{x}/{y}")
+    return slice(y * span, (y + 1) * span, step), slice(x * span, (x + 1) * span, step)
+
+
+def tile(row: ImageRow, z: int, x: int, y: int) -> bytes:
+    rows, cols = window(row, z, x, y)
+    draw = partial(_tile, row, rows, cols)
+    if rows.step < _COSTLY_STEP:
+        return draw()
+    return files.cached(workspace().cache / "tiles" / view_key(row) / f"{z}-{x}-{y}.png", draw)
+
+
+def thumbnail(row: ImageRow) -> bytes:
+    return files.cached(workspace().cache / "thumbnails" / f"{view_key(row)}.jpg", partial(_thumbnail, row))
+
+
+def encode(colors: np.ndarray) -> bytes:
+    """A PNG, made quickly rather than small."""
+    return bytes(imagecodecs.png_encode(colors, level=1, filter=imagecodecs.PNG.FILTER.SUB))
+
+
+def _tile(row: ImageRow, rows: slice, cols: slice) -> bytes:
+    picture = _render(row, rows, cols)
+    if picture.size != (SIZE, SIZE):
+        picture = picture.convert("RGBA").crop((0, 0, SIZE, SIZE))
+    return encode(np.asarray(picture))
+
+
+def _thumbnail(row: ImageRow) -> bytes:
+    picture = _render(row, *window(row, 0, 0, 0))
+    picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
+    picture.save(data := io.BytesIO(), "JPEG", quality=85)
+    return data.getvalue()
+
+
+def _render(row: ImageRow, rows: slice, cols: slice) -> PIL.Image.Image:
+    averaged = 2 if rows.step > 1 and max(row.width, row.height) <= _SMOOTHED_SIDE else 1
+    rows, cols = (slice(side.start, side.stop, side.step // averaged) for side in (rows, cols))
+    channels = [display.Channel(**channel) for channel in row.display]
+    return PIL.Image.fromarray(display.render(pixels.open_image(row), rows, cols, channels)).reduce(averaged)

@@ -1,0 +1,128 @@
+"""Keeping each project's model up to date: the quick one after every change, the full one in a pause."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import edgewise
+from edgewise.errors import InputError
+from edgewise.progress import Progress, silent
+from webapp.background import Cancelled, Worker
+from webapp.database import writing
+from webapp.errors import NotFound
+from webapp.services import annotations, guidance, jobs, models, projects, resnapping
+from webapp.state import alone, per_app
+from webapp.tables import Job, ModelVersion, Project
+
+PAUSE_SECONDS = 3.0
+QUICK_IMAGES = 50
+"""The quick model learns from no more images than this: the ones last worked on."""
+
+_quick = per_app(lambda: Worker("quick training"))
+_idle = per_app(lambda: Worker("full training"))
+_requested: Callable[[], dict[int, tuple[int, bool]]] = per_app(dict)
+
+
+def keep_up(project_id: int) -> None:
+    """Start whatever learning a project's present state calls for. Cheap if that has been done already."""
+    project = projects.get(project_id)
+    state = (project.revision, project.auto_train)
+    if _requested().get(project_id) != state:
+        _requested()[project_id] = state
+        _quick().put(project_id, partial(train_quick, project_id))
+        _idle().put(project_id, partial(_use_pause, project_id), delay=PAUSE_SECONDS)
+        resnapping.refit_soon(project)
+
+
+def wake(project_id: int) -> None:
+    """Catch up with a project when it is first opened: the last server may have stopped in mid-training."""
+    if project_id not in _requested():
+        keep_up(project_id)
+
+
+def restart(project: Project) -> None:
+    """Train now, even if that has failed before, and go on doing so after each change."""
+    with writing():
+        project.auto_train = True
+        version = models.current(project)
+        if version and not models.path_of(version).exists():
+            project.model_id = None
+    _requested().pop(project.id, None)
+    keep_up(project.id)
+
+
+def final_version(project: Project, progress: Progress = silent) -> ModelVersion | None:
+    """The model that results are made with: the full one of the present annotations, or the one held.
+
+    This waits for it. There is none if nothing is traced.
+    """
+    revision = projects.get(project.id).revision
+    with alone("full training", project.id):
+        job = _train(project.id, revision, quick=False, watch=progress)
+    if job is None:
+        return models.current(project)
+    outcome = jobs.describe(job)
+    if outcome.state != "done":
+        progress(0)
+        raise InputError(outcome.error or "Training was cancelled.")
+    return models.get(outcome.result["model_id"]) if outcome.result else None
+
+
+@jobs.handler("snap")
+def _snap_and_learn(job: Job, progress: Progress) -> dict[str, Any]:
+    try:
+        return resnapping.snap_all(job, progress)
+    finally:
+        keep_up(job.project_id)
+
+
+def train_quick(project_id: int) -> None:
+    _train(project_id, projects.get(project_id).revision, quick=True, watch=_quick().check)
+
+
+def _use_pause(project_id: int) -> None:
+    """Train the full model and then assess it, giving way as soon as anyone edits."""
+    quick, idle = _quick(), _idle()
+    interrupted = False
+
+    def give_way(share: float) -> None:
+        nonlocal interrupted
+        idle.check(share)
+        if quick.is_busy() or interrupted:
+            interrupted = True
+            raise Cancelled
+
+    with suppress(Cancelled, NotFound):
+        give_way(0)
+        with alone("full training", project_id):
+            _train(project_id, projects.get(project_id).revision, quick=False, watch=give_way)
+        give_way(0)
+        guidance.assess(project_id, give_way)
+    if interrupted:
+        idle.put(project_id, partial(_use_pause, project_id), delay=PAUSE_SECONDS)
+
+
+def _train(project_id: int, revision: int, *, quick: bool, watch: Progress) -> Job | None:
+    """Run a training job, unless the current model will do or there is nothing to learn from."""
+    project = projects.get(project_id)
+    if not project.auto_train or models.serves(models.current(project), revision, quick=quick):
+        return None
+    if not annotations.has_outlines(project):
+        if project.model_id:
+            with writing():
+                project.model_id = None
+        return None
+    job = jobs.create(project, "train_quick" if quick else "train_full", {})
+    jobs.run(job, partial(_fit, quick=quick), watch)
+    return job
+
+
+def _fit(job: Job, progress: Progress, *, quick: bool) -> dict[str, Any]:
+    project = projects.get(job.project_id)
+    revision, settings = project.revision, projects.settings_of(project)
+    _, images, by_id = annotations.training_set(project, latest=QUICK_IMAGES if quick else None)
+    drawn = [list(each.values()) for each in by_id]
+    model = edgewise.train(images, drawn, settings=settings, quick=quick, progress=progress)
+    outlines = sum(annotation.is_outline for each in drawn for annotation in each)
+    return {"model_id": models.publish(project, model, revision=revision, outlines=outlines).id}

@@ -1,0 +1,27 @@
+"""Loading, or on a first run compiling, the kernels while the user is still looking at the page."""
+
+import edgewise
+from edgewise import samples
+from edgewise.batch import tiles
+from edgewise.image import as_image
+from edgewise.objects.thinning import thin
+from edgewise.settings import Settings
+from edgewise.snapping.snapper import Snapper
+from webapp.background import Worker
+
+
+def start() -> None:
+    Worker("warming").put("kernels", _run_once)
+
+
+def _run_once() -> None:
+    """The whole loop on a tiny image, in the order in which the user will need it."""
+    pixels, labels = samples.cells((96, 96), seed=0)
+    image, tracings = as_image(pixels), samples.rough_tracings(labels, 2)
+    snapper = Snapper.fit([], [], Settings())
+    outlines = [snapper.snap(image, tracing).outline for tracing in tracings]
+    model = edgewise.train([image], [outlines], quick=True)
+    claim, maps_of_window = tiles.find_area(model, image, tiles.plan(model, image.shape)[0])
+    claim.proposals()
+    maps = maps_of_window()
+    thin(maps.boundary, maps.angle)

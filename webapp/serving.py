@@ -1,0 +1,74 @@
+"""Running the app on waitress."""
+
+import errno
+import logging
+import signal
+import socket
+import webbrowser
+from collections.abc import Callable
+from pathlib import Path
+from threading import Thread
+
+from flask import Flask
+from waitress import create_server
+from waitress.server import BaseWSGIServer
+
+from edgewise import limits
+from edgewise.errors import InputError
+from webapp.app import close_app, create_app
+from webapp.news import MAX_WAITING
+from webapp.services import warming
+
+_THREADS = MAX_WAITING + 36
+
+
+def serve(
+    workspace: Path,
+    host: str,
+    port: int,
+    open_browser: bool,
+    prepare: Callable[[], str | None] | None = None,
+) -> None:
+    """Serve until interrupted. `prepare` runs first, in the app's context, and may name the view to open."""
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    app = create_app(workspace, host=host)
+    try:
+        server = listen(app, host, port)
+        with app.app_context():
+            view = prepare() if prepare else None
+            warming.start()
+        link = f"{_address(host, server.socket.getsockname()[1])}/?token={app.config['TOKEN']}{view or ''}"
+        print(f"Edgewise keeps your work in {app.config['WORKSPACE'].root}. Press Ctrl+C to stop.")
+        print(f"Open {link}", flush=True)
+        if open_browser:
+            Thread(target=webbrowser.open, args=[link], daemon=True).start()
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        server.run()
+    finally:
+        close_app(app, patience=1)
+
+
+def listen(app: Flask, host: str, port: int) -> BaseWSGIServer:
+    """Take the port, or any free one for 0. The server answers once its `run` is called."""
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise InputError(f"port {port} is in use: choose another with --port") from None
+        raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
+    return create_server(
+        app,
+        sockets=[listener],
+        threads=_THREADS,
+        max_request_body_size=limits.MAX_IMAGE_BYTES,
+        recv_bytes=2**18,
+        ident="Edgewise",
+    )
+
+
+def _address(host: str, port: int) -> str:
+    name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+    return f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"

@@ -1,0 +1,50 @@
+"""The one movable folder that holds everything."""
+
+import secrets
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from flask import current_app
+
+from edgewise.errors import InputError
+from webapp import files
+
+
+class Workspace:
+    def __init__(self, root: Path) -> None:
+        self.root = root.expanduser().resolve()
+        self.database = self.root / "edgewise.sqlite"
+        self.images = self.root / "images"
+        self.models = self.root / "models"
+        self.backups = self.root / "backups"
+        self.cache = self.root / "cache"
+        self._lock = FileLock(self.root / "lock", thread_local=False)
+
+    def claim(self) -> None:
+        """Become the only server here, and clear away what a killed one left half written."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(
+                f"another Edgewise server is using {self.root}: stop it, or choose another folder"
+            ) from None
+        for folder in (self.root, self.images, self.models, self.backups, self.cache, self.cache / "jobs"):
+            for leftover in folder.glob(f".*{files.PARTIAL}*"):
+                files.remove(leftover)
+
+    def release(self) -> None:
+        self._lock.release()
+
+    def token(self) -> str:
+        """The secret of the link. It outlives a restart, so that an open page can send what it has kept."""
+        path = self.root / "token"
+        if not (path.exists() and path.read_text().strip()):
+            with files.replacing(path) as partial:
+                partial.touch(0o600)
+                partial.write_text(secrets.token_hex(24))
+        return path.read_text().strip()
+
+
+def workspace() -> Workspace:
+    return current_app.config["WORKSPACE"]
