@@ -1,0 +1,158 @@
+"""Working the page in Chromium as a user does, for the browser tests, the timings and the manual's pictures."""
+
+import io
+import shutil
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from threading import Thread
+from typing import Any
+
+import numpy as np
+import tifffile
+from playwright.sync_api import FilePayload, Page
+from shapely import get_coordinates
+from waitress.wasyncore import close_all
+
+from edgewise.annotations import Annotation
+from webapp.app import close_app, create_app
+from webapp.serving import listen
+
+PATIENCE = 90
+"""Seconds to wait for anything: the first training may have to compile its kernels."""
+
+Point = Sequence[float]
+
+_IN_PAGE = """async (argument) => {{
+    const {{ store }} = await import("/static/js/store.js");
+    const {{ map, zoom }} = await import("/static/js/map/map.js");
+    return {};
+}}"""
+
+
+def system_chromium() -> str | None:
+    """None makes Playwright use its own."""
+    return next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+
+
+def as_upload(name: str, pixels: np.ndarray, **options: Any) -> FilePayload:
+    file = io.BytesIO()
+    tifffile.imwrite(file, pixels, **options)
+    return {"name": name, "mimeType": "image/tiff", "buffer": file.getvalue()}
+
+
+class Server:
+    """The app on a thread of this process. After `stop`, `start` takes the same port again."""
+
+    def __init__(self, workspace: Path) -> None:
+        self.workspace = workspace
+        self.port = 0
+
+    def start(self) -> "Server":
+        self.app = create_app(self.workspace)
+        self._waitress = listen(self.app, "127.0.0.1", self.port)
+        self.port = self._waitress.socket.getsockname()[1]
+        self.link = f"http://127.0.0.1:{self.port}/?token={self.app.config['TOKEN']}"
+        self._thread = Thread(target=self._waitress.run, daemon=True)
+        self._thread.start()
+        return self
+
+    def stop(self) -> None:
+        self._waitress.trigger.pull_trigger(lambda: close_all(self._waitress._map))
+        self._thread.join()
+        self._waitress.task_dispatcher.shutdown(timeout=0)
+        close_app(self.app)
+
+
+class Editor:
+    """One tab. Points are (x, y) in image pixels."""
+
+    def __init__(self, page: Page, link: str) -> None:
+        self.page = page
+        self.origin = link.split("/?")[0]
+        page.set_default_timeout(1000 * PATIENCE)
+        page.request.get(link)
+
+    def api(self, method: str, path: str, data: Any = None, **options: Any) -> Any:
+        response = self.page.request.fetch(f"{self.origin}/api{path}", method=method, data=data, **options)
+        if not response.ok:
+            raise RuntimeError(f"{method} {path}: {response.status} {response.text()}")
+        return response.json() if response.status != 204 else None
+
+    def create(self, *files: FilePayload, name: str = "Nuclei") -> None:
+        """Make a project of these images, and open it."""
+        project = self.api("POST", "/projects", {"name": name})["id"]
+        images = [self.api("POST", f"/projects/{project}/images", multipart={"file": file}) for file in files]
+        self.open(project, images[0]["id"] if images else None)
+
+    def open(self, project_id: int, image_id: int | None) -> None:
+        self.project_id, self.image_id = project_id, image_id
+        self.page.goto(f"{self.origin}/#/projects/{project_id}" + (f"/images/{image_id}" if image_id else ""))
+        self.until(
+            f"store.project.value?.id === {project_id}" + (" && store.history.value" if image_id else "")
+        )
+
+    def read(self, expression: str, argument: Any = None) -> Any:
+        """The value of a JavaScript expression that may use `store`, `map`, `zoom` and `argument`."""
+        return self.page.evaluate(_IN_PAGE.format(expression), argument)
+
+    def until(self, condition: str) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while not self.read(f"Boolean({condition})"):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"never true: {condition}")
+            self.page.wait_for_timeout(30)
+
+    def on_screen(self, points: Iterable[Point]) -> list[Point]:
+        self.until("!map.getView().getAnimating()")
+        return self.read(
+            """(map.renderSync(), argument.map(([x, y]) => {
+                const { left, top } = map.getViewport().getBoundingClientRect();
+                const pixel = map.getPixelFromCoordinate([x, -y]);
+                return [left + pixel[0], top + pixel[1]];
+            }))""",
+            [[float(x), float(y)] for x, y in points],
+        )
+
+    def draw(self, points: Iterable[Point], *, release: bool = True) -> None:
+        """Drag the mouse along the points."""
+        first, *rest = self.on_screen(points)
+        self.page.mouse.move(first[0], first[1])
+        self.page.mouse.down()
+        for x, y in rest:
+            self.page.mouse.move(x, y)
+        if release:
+            self.page.mouse.up()
+
+    def click(self, *points: Point) -> None:
+        for x, y in self.on_screen(points):
+            self.page.mouse.click(x, y)
+
+    def press(self, *keys: str) -> None:
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def saved(self) -> list[dict[str, Any]]:
+        """The open image's annotations on the server, oldest first, once the page has sent everything."""
+        self.until("!store.outbox.entries.value.length")
+        answer = self.api("GET", f"/images/{self.read('store.imageId.value')}/annotations")
+        return sorted(answer["annotations"], key=lambda annotation: annotation["order"])
+
+    def add(self, annotations: Iterable[Annotation]) -> None:
+        """Save shapes as one edit, without the time that the mouse takes."""
+        created = [
+            {"kind": shape.kind, "origin": shape.origin, "geometry": shape.geometry.__geo_interface__}
+            for shape in annotations
+        ]
+        self.read("store.submit({ label: 'Trace', created: argument })", created)
+
+    def proposals(self) -> list[dict[str, Any]]:
+        """The proposals on show, once there are some."""
+        self.until("store.proposals.value.size")
+        return self.read("[...store.proposals.value.values()]")
+
+
+def stroke_of(tracing: Annotation, points: int = 16) -> np.ndarray:
+    """About so many points along a tracing, (N, 2) as x, y."""
+    xy = get_coordinates(tracing.geometry)
+    return xy[:: max(1, len(xy) // points)]

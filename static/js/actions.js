@@ -1,0 +1,144 @@
+import { batch } from "../vendor/preact.js";
+import { toggleComplete } from "./dialogs/complete.js";
+import { showExport } from "./dialogs/export.js";
+import { showHelp } from "./dialogs/help.js";
+import { filled, layers, overlaysHidden } from "./map/layers.js";
+import { fit, zoomBy } from "./map/map.js";
+import { toggleChannel } from "./panels/display.js";
+import { neighbour, openImage } from "./route.js";
+import { isProposal } from "./store/selection.js";
+import { store } from "./store.js";
+import { background } from "./tools/background.js";
+import { completeRegion, excludedRegion } from "./tools/regions.js";
+import { reviewActions, reviewTools } from "./tools/review-tools.js";
+import { select } from "./tools/select.js";
+import { activeTool } from "./tools/tool.js";
+import { trace, traceOpen, tracePoints } from "./tools/trace.js";
+
+/** @import { Action } from "./ui/action.js" */
+
+/** @param {import("@preact/signals").Signal<boolean>} flag */
+const toggling = (flag) => ({
+  active: () => flag.value,
+  run() {
+    flag.value = !flag.value;
+  },
+});
+
+/** @param {number} step */
+const stepping = (step) => ({
+  enabled: () => Boolean(neighbour(step)),
+  run: () => openImage(Number(neighbour(step)?.id)),
+});
+
+const hasImage = () => Boolean(store.image.value);
+
+/** The toolbar, group by group. @type {Action[][]} */
+export const toolGroups = [
+  [select, trace, tracePoints, traceOpen, background],
+  reviewTools,
+  [completeRegion, excludedRegion],
+].map((tools) =>
+  tools.map((tool) => ({
+    label: tool.label,
+    icon: tool.icon,
+    keys: tool.key ? [tool.key.toUpperCase()] : [],
+    active: () => activeTool.value === tool,
+    run() {
+      activeTool.value = tool;
+      overlaysHidden.value = false;
+    },
+  })),
+);
+
+/** @satisfies {Record<string, Action>} */
+export const editing = {
+  accept: {
+    label: "Accept",
+    icon: "Check",
+    keys: ["Enter"],
+    enabled: () => store.selection.value.some(isProposal),
+    run: () => store.accept(),
+  },
+  discard: {
+    label: "Reject or delete",
+    icon: "Trash2",
+    keys: ["Delete", "Backspace"],
+    enabled: () => store.selection.value.length > 0,
+    run: () => store.discard(),
+  },
+  cancel: {
+    label: "Cancel, deselect",
+    icon: "X",
+    keys: ["Escape"],
+    run() {
+      if (!store.selection.value.length) activeTool.value = trace;
+      store.select([]);
+    },
+  },
+  undo: {
+    label: "Undo",
+    icon: "Undo2",
+    keys: ["Mod+Z"],
+    enabled: () => store.canUndo.value,
+    run: store.undo,
+  },
+  redo: {
+    label: "Redo",
+    icon: "Redo2",
+    keys: ["Mod+Shift+Z", "Mod+Y"],
+    enabled: () => store.canRedo.value,
+    run: store.redo,
+  },
+  complete: {
+    label: "Mark the image complete",
+    icon: "CircleCheck",
+    keys: ["Mod+Enter"],
+    enabled: hasImage,
+    active: () => store.isComplete.value,
+    run: toggleComplete,
+  },
+};
+
+/** @satisfies {Record<string, Action>} */
+export const viewing = {
+  previous: { label: "Previous image", icon: "ChevronLeft", keys: ["ArrowLeft"], ...stepping(-1) },
+  next: { label: "Next image", icon: "ChevronRight", keys: ["ArrowRight"], ...stepping(1) },
+  zoomIn: { label: "Zoom in", icon: "Plus", keys: ["+", "="], enabled: hasImage, run: () => zoomBy(1.6) },
+  zoomOut: { label: "Zoom out", icon: "Minus", keys: ["-"], enabled: hasImage, run: () => zoomBy(1 / 1.6) },
+  fit: {
+    label: "Fit the image",
+    icon: "Maximize",
+    keys: ["0"],
+    run: () => store.image.value && fit(store.image.value),
+  },
+  hide: { label: "Hide overlays", icon: "EyeOff", keys: ["H"], ...toggling(overlaysHidden) },
+  fill: { label: "Fill objects", icon: "Contrast", keys: ["F"], ...toggling(filled) },
+  grid: {
+    label: "Show the grids",
+    icon: "Grid3x3",
+    keys: ["G"],
+    active: () => layers.grid.visible.value || layers.correctedGrid.visible.value,
+    run() {
+      const visible = !(layers.grid.visible.value || layers.correctedGrid.visible.value);
+      batch(() => {
+        layers.grid.visible.value = layers.correctedGrid.visible.value = visible;
+      });
+    },
+  },
+  channel: {
+    label: "Show or hide a channel",
+    icon: "Layers",
+    keys: [..."123456789"],
+    run: (/** @type {string | undefined} */ key) => toggleChannel(Number(key) - 1),
+  },
+  export: { label: "Export", icon: "Download", keys: ["E"], enabled: hasImage, run: showExport },
+  help: { label: "Help", icon: "CircleQuestionMark", keys: ["?"], run: () => showHelp(actions) },
+};
+
+/** The one table behind the shortcuts and the help. @type {Record<string, Action[]>} */
+export const actions = {
+  Tools: toolGroups.flat(),
+  Editing: [...reviewActions, ...Object.values(editing)],
+  Viewing: Object.values(viewing),
+};

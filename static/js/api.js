@@ -1,0 +1,76 @@
+/** A refusal by the server or, with status 0, no answer from it. The message is fit to show. */
+export class ApiError extends Error {
+  /** @param {string} message @param {number} status */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+
+  /** Whether the same request may succeed later. */
+  get isTemporary() {
+    return [0, 401, 403].includes(this.status) || this.status >= 500;
+  }
+}
+
+/** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
+
+/** @param {string} path Below /api. @param {Query} [query] Null and undefined are left out. */
+export function apiUrl(path, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value != null);
+  const search = new URLSearchParams(given.map(([key, value]) => [key, String(value)]));
+  return `/api${path}${given.length ? `?${search}` : ""}`;
+}
+
+/** @param {Response} response */
+const readJson = (response) => (response.status === 204 ? null : response.json());
+
+/** @param {Response} response */
+async function readFile(response) {
+  const header = response.headers.get("Content-Disposition") ?? "";
+  const encoded = header.match(/filename\*=UTF-8''([^;]+)/)?.[1];
+  const name = encoded ? decodeURIComponent(encoded) : header.match(/filename="?([^";]+)/)?.[1];
+  return new File([await response.blob()], name ?? "download");
+}
+
+/** @param {string} url @param {RequestInit} options @param {(response: Response) => any} read @returns {Promise<any>} */
+async function request(url, options, read = readJson) {
+  let response;
+  try {
+    response = await fetch(url, options);
+    if (response.ok) return await read(response);
+  } catch (error) {
+    if (options.signal?.aborted) throw error;
+    throw new ApiError("The server does not answer. Is Edgewise still running?", 0);
+  }
+  const refusal = await response.json().catch(() => ({ message: response.statusText }));
+  throw new ApiError(refusal.message, response.status);
+}
+
+/** @param {string} method */
+function sender(method) {
+  /** @param {string} path @param {object} [body] Sent as JSON, unless it is FormData. @param {AbortSignal} [signal] */
+  return (path, body = {}, signal = undefined) =>
+    request(apiUrl(path), {
+      method,
+      signal,
+      priority: "high",
+      ...(body instanceof FormData
+        ? { body }
+        : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } }),
+    });
+}
+
+export const api = {
+  /** @param {string} path @param {Query} [query] @param {AbortSignal} [signal] */
+  get: (path, query = {}, signal = undefined) => request(apiUrl(path, query), { signal }),
+  /** @param {string} path @param {Query} [query] @returns {Promise<File>} */
+  file: (path, query = {}) => request(apiUrl(path, query), {}, readFile),
+  post: sender("POST"),
+  put: sender("PUT"),
+  patch: sender("PATCH"),
+  /** @param {string} path */
+  delete: (path) => request(apiUrl(path), { method: "DELETE" }),
+};
+
+/** @param {number} milliseconds */
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

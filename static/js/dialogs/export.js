@@ -1,0 +1,75 @@
+import { html, useState } from "../../vendor/preact.js";
+import { api } from "../api.js";
+import { plural } from "../format.js";
+import { download, downloadResult } from "../jobs.js";
+import { downloadModel } from "../panels/model.js";
+import { store } from "../store.js";
+import { Note } from "../ui/blocks.js";
+import { Button, Checkbox, Choices, Segmented, TaskButton } from "../ui/controls.js";
+import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
+
+/** @import { Job } from "../types.js" */
+
+const RESULTS = [
+  ["labels", "Labels, TIFF", "One integer per object"],
+  ["png", "Labels, PNG", "The same in 16 bits"],
+  ["geojson", "GeoJSON", "For QuPath and the command line"],
+  ["imagej", "ImageJ ROIs", "A RoiSet for Fiji"],
+  ["coco", "COCO", "For training other models"],
+  ["labelme", "LabelMe", "Polygons to edit elsewhere"],
+  ["overlay", "Overlay picture", "Coloured outlines with a scale bar"],
+  ["boundaries", "Boundary map", "Where the model sees boundaries"],
+];
+const WHOLES = [
+  ["model", "The model", "For other projects, Python and scripts"],
+  ["archive", "The whole project", "One archive for another workspace"],
+];
+
+function Export() {
+  const [format, setFormat] = useState("labels");
+  const [all, setAll] = useState(false);
+  const [proposals, setProposals] = useState(true);
+  const [job, setJob] = useState(/** @type {Job | null} */ (null));
+  const [problem, setProblem] = useState("");
+  const project = `/projects/${store.projectId.value}`;
+  const isResult = RESULTS.some(([name]) => name === format);
+
+  async function save() {
+    if (format === "model") return downloadModel();
+    if (format === "archive") return downloadResult(await api.post(`${project}/archive`), setJob);
+    if (all)
+      return downloadResult(await api.post(`${project}/exports`, { formats: [format], proposals }), setJob);
+    return download(`/images/${store.imageId.value}/export`, { format, proposals });
+  }
+
+  function run() {
+    const shown = dialog.peek();
+    setProblem("");
+    return save().then(
+      () => dialog.peek() === shown && closeDialog(),
+      (error) => setProblem(error.message),
+    );
+  }
+
+  const footer = html`${job && html`<progress class="grow" value=${job.progress} aria-label="Exporting" />`}
+    <${Button} onClick=${closeDialog}>Close<//>
+    <${TaskButton} kind="primary" icon="Download" autofocus onClick=${run}>Download<//>`;
+  const scopes = [
+    [false, "This image"],
+    [true, `All ${plural(store.images.value?.length ?? 0, "image")}, as a zip`],
+  ];
+  return html`<${Dialog} title="Export" footer=${footer} wide>
+    <${Choices} label="What to export" value=${format} options=${[...RESULTS, ...WHOLES]} onChange=${setFormat} />
+    <fieldset class="stack" disabled=${!isResult}>
+      <${Segmented} label="Images" value=${all} options=${scopes} onChange=${setAll} />
+      <${Checkbox} checked=${proposals} onChange=${setProposals}>Include the proposals that nobody has reviewed<//>
+    </fieldset>
+    <small>Tables of sizes and the report are in the Measure tab.</small>
+    ${store.outbox.entries.value.length > 0 && html`<${Note} warning>Some edits are not saved yet, and would be missing.<//>`}
+    ${problem && html`<div role="alert"><${Note} warning>${problem}<//></div>`}
+  <//>`;
+}
+
+export function showExport() {
+  dialog.value = html`<${Export} />`;
+}

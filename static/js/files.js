@@ -1,0 +1,66 @@
+/** @typedef {{file: File, folder: string}} Picked A file, with the folders that it came in. */
+
+/** What operating systems leave in folders. @param {Picked} picked */
+const isLitter = ({ file, folder }) =>
+  /(^|\/)(\.[^/]+|__MACOSX|Thumbs\.db|desktop\.ini)(\/|$)/.test(`${folder}/${file.name}`);
+
+/** @param {Picked[]} files */
+const tidy = (files) =>
+  files
+    .filter((picked) => !isLitter(picked))
+    .sort((a, b) =>
+      `${a.folder}/${a.file.name}`.localeCompare(`${b.folder}/${b.file.name}`, undefined, { numeric: true }),
+    );
+
+/** @param {string} path */
+const folderOf = (path) => path.split("/").slice(0, -1).filter(Boolean).join("/");
+
+/**
+ * Show the browser's file chooser.
+ * @param {{multiple?: boolean, webkitdirectory?: boolean, accept?: string}} options
+ * @param {(files: Picked[]) => unknown} onPicked
+ */
+export function pickFiles(options, onPicked) {
+  const input = Object.assign(document.createElement("input"), { type: "file" }, options);
+  input.addEventListener("change", () => {
+    const files = tidy(
+      Array.from(input.files ?? [], (file) => ({ file, folder: folderOf(file.webkitRelativePath) })),
+    );
+    if (files.length) onPicked(files);
+  });
+  input.click();
+}
+
+/** @param {FileSystemEntry} entry @returns {Promise<Picked[]>} */
+async function walk(entry) {
+  if (entry.isFile) {
+    const file = await new Promise((...settle) => /** @type {FileSystemFileEntry} */ (entry).file(...settle));
+    return [{ file, folder: folderOf(entry.fullPath) }];
+  }
+  const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
+  const found = [];
+  for (;;) {
+    /** @type {FileSystemEntry[]} */
+    const batch = await new Promise((...settle) => reader.readEntries(...settle));
+    if (!batch.length) return found;
+    found.push(...(await Promise.all(batch.map(walk))).flat());
+  }
+}
+
+/** Every file that was dropped, or lies in a dropped folder. @param {DataTransfer} transfer */
+export async function droppedFiles(transfer) {
+  const found = Array.from(transfer.items, (item) => {
+    const entry = item.webkitGetAsEntry();
+    const file = item.getAsFile();
+    return entry?.isDirectory ? walk(entry) : file ? [{ file, folder: "" }] : [];
+  });
+  return tidy((await Promise.all(found)).flat());
+}
+
+/** An upload's body. @param {Picked[]} files @param {Record<string, string>} [fields] */
+export function formOf(files, fields = {}) {
+  const form = new FormData();
+  for (const { file } of files) form.append("file", file);
+  for (const [name, value] of Object.entries(fields)) form.append(name, value);
+  return form;
+}

@@ -1,0 +1,15 @@
+/** "1 image", "2,000 images". @param {number} count @param {string} noun */
+export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {number} share From 0 to 1. */
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+/** Whole numbers in full, others to four digits. @param {number} value */
+export const figure = (value) => String(Number.isInteger(value) ? value : Number(value.toPrecision(4)));
+
+/** The time if it was today, or else the day. @param {string} timestamp */
+export function moment(timestamp) {
+  const date = new Date(timestamp);
+  const today = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString(undefined, today ? { timeStyle: "short" } : { dateStyle: "medium" });
+}

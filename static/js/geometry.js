@@ -1,0 +1,72 @@
+/** @import { Box, Geometry, Point } from "./types.js" */
+
+/** @param {Point} a @param {Point} b */
+export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+
+/** The distance along a line to each of its points. @param {Point[]} points */
+export function arcLengths(points) {
+  let sum = 0;
+  return points.map((point, i) => {
+    sum += i ? distance(points[i - 1], point) : 0;
+    return sum;
+  });
+}
+
+/** @param {Point[]} points */
+export const lengthOf = (points) => arcLengths(points).at(-1) ?? 0;
+
+/** @param {Point[]} points @returns {import("./types.js").Line} */
+export const line = (points) => ({ type: "LineString", coordinates: points });
+
+/** @param {Point[]} points Not yet closed. @returns {Geometry} */
+export const polygon = (points) => ({ type: "Polygon", coordinates: [[...points, points[0]]] });
+
+/** Every ring of an area, or the line itself. @param {Geometry} geometry @returns {Point[][]} */
+export function linesOf(geometry) {
+  if (geometry.type === "LineString") return [geometry.coordinates];
+  return geometry.type === "Polygon" ? geometry.coordinates : geometry.coordinates.flat();
+}
+
+/** @param {Geometry} geometry @param {(points: Point[]) => Point[]} change @returns {Geometry} */
+export function mapLines(geometry, change) {
+  if (geometry.type === "LineString") return line(change(geometry.coordinates));
+  if (geometry.type === "Polygon") return { type: "Polygon", coordinates: geometry.coordinates.map(change) };
+  return { type: "MultiPolygon", coordinates: geometry.coordinates.map((part) => part.map(change)) };
+}
+
+/** @param {Box} outer @param {Box} inner */
+export const covers = (outer, inner) =>
+  outer[0] <= inner[0] && outer[1] <= inner[1] && outer[2] >= inner[2] && outer[3] >= inner[3];
+
+/** Two thirds of a circle leave a gap of 0.41 times their length. */
+const WIDEST_GAP = 0.41;
+
+/**
+ * Whether a stroke goes round an object: it comes most of the way back, or it bulges in from one edge of the
+ * image. `tolerance` is how near the edge its ends have to be.
+ * @param {Point[]} points @param {{width: number, height: number}} image @param {number} tolerance
+ */
+export function goesRound(points, { width, height }, tolerance) {
+  if (points.length < 3) return false;
+  const ends = [points[0], points[points.length - 1]];
+  const [first, last] = ends.map(([x, y]) => [x, y, width - x, height - y]);
+  const onOneEdge = first.some((inset, edge) => inset < tolerance && last[edge] < tolerance);
+  return onOneEdge || distance(ends[0], ends[1]) < WIDEST_GAP * lengthOf(points);
+}
+
+/**
+ * Move one vertex by `shift`. Those within `reach` of it along the line follow, less and less.
+ * @param {Point[]} points A ring repeats its first point. @param {number} index @param {Point} shift @param {number} reach
+ */
+export function pullVertex(points, index, shift, reach) {
+  const along = arcLengths(points);
+  const total = along[along.length - 1];
+  const closed = distance(points[0], points[points.length - 1]) === 0;
+  const radius = closed ? Math.min(reach, total / 4) : reach;
+  return points.map(([x, y], i) => {
+    const apart = Math.abs(along[i] - along[index]);
+    const share = Math.min((closed ? Math.min(apart, total - apart) : apart) / radius, 1);
+    const weight = (1 + Math.cos(Math.PI * share)) / 2;
+    return [x + weight * shift[0], y + weight * shift[1]];
+  });
+}

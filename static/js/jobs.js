@@ -1,0 +1,46 @@
+import { api, apiUrl, pause } from "./api.js";
+import { toast } from "./ui/toasts.js";
+
+/** @import { Job } from "./types.js" */
+
+const POLL_MS = 250;
+
+/** @param {Job | null | undefined} job */
+export const isActive = (job) => job?.state === "queued" || job?.state === "running";
+
+/** @param {Job} job */
+export const cancelJob = (job) => api.post(`/jobs/${job.id}/cancel`);
+
+/**
+ * Wait for a job, which the status bar shows meanwhile. A failure is told to the user.
+ * @param {Job} job @param {(job: Job) => void} [onProgress]
+ * @returns {Promise<Job | null>} Null if it failed or was cancelled.
+ */
+export async function finished(job, onProgress) {
+  let latest = job;
+  while (isActive(latest)) {
+    onProgress?.(latest);
+    await pause(POLL_MS);
+    latest = await api.get(`/jobs/${job.id}`);
+  }
+  if (latest.error) toast(latest.error, { error: true });
+  return latest.state === "done" ? latest : null;
+}
+
+/** @param {string} href @param {string} name */
+function save(href, name = "") {
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+}
+
+/** Save a file that the server may take a while over, or refuse. @param {string} path @param {import("./api.js").Query} [query] */
+export async function download(path, query) {
+  const file = await api.file(path, query);
+  const href = URL.createObjectURL(file);
+  save(href, file.name);
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** Wait for a job, then save the file that it made. @param {Job} job @param {(job: Job) => void} [onProgress] */
+export async function downloadResult(job, onProgress) {
+  if (await finished(job, onProgress)) save(apiUrl(`/jobs/${job.id}/file`));
+}

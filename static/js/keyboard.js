@@ -1,0 +1,52 @@
+import { actions } from "./actions.js";
+import { spaceHeld } from "./map/map.js";
+import { store } from "./store.js";
+
+const TYPING = "input:not([type=checkbox], [type=radio], [type=range], [type=color]), textarea, select";
+const PRESSABLE = "button, a, summary, input";
+
+/** Shift is named only where it has not already changed the character, as in "?". @param {KeyboardEvent} event */
+function spell({ key, ctrlKey, metaKey, shiftKey, altKey }) {
+  const name = key.length === 1 ? key.toUpperCase() : key;
+  const shifted = shiftKey && /^[A-Z]/.test(name);
+  return [(ctrlKey || metaKey) && "Mod", altKey && "Alt", shifted && "Shift", name].filter(Boolean).join("+");
+}
+
+/** Whether the focused control has its own use for the key. @param {Element} focused @param {string} keys */
+function isTaken(focused, keys) {
+  if (focused.matches(TYPING) || document.querySelector("dialog[open], .menu:popover-open")) return true;
+  if (keys.startsWith("Arrow")) return focused.matches("input, [role=tab]");
+  return (keys === "Enter" || keys === " ") && focused.matches(PRESSABLE);
+}
+
+/** @param {KeyboardEvent} event */
+function press(event) {
+  if (event.defaultPrevented || !event.key || !store.project.peek()) return;
+  const keys = spell(event);
+  if (isTaken(/** @type {Element} */ (event.target), keys)) return;
+  const action = Object.values(actions)
+    .flat()
+    .find((candidate) => candidate.keys.includes(keys));
+  if (keys === " ") spaceHeld.value = true;
+  else if (!action) return;
+  event.preventDefault();
+  if (action?.enabled?.() !== false) action?.run(keys);
+}
+
+export function listenToKeys() {
+  const releaseSpace = () => {
+    spaceHeld.value = false;
+  };
+  addEventListener("keydown", press);
+  addEventListener("keyup", (event) => {
+    if (event.key === " ") releaseSpace();
+    // On Windows, letting go of Alt would move the focus to the browser's menu.
+    if (event.key === "Alt") event.preventDefault();
+  });
+  addEventListener("blur", releaseSpace);
+  // After a click with the mouse, Enter and the arrows belong to the image again.
+  addEventListener("click", ({ detail }) => {
+    const focused = document.activeElement;
+    if (detail && focused instanceof HTMLElement && !focused.matches(`${TYPING}, dialog *`)) focused.blur();
+  });
+}

@@ -1,0 +1,28 @@
+// The API's y runs down and the map's runs up. Nothing else in the page flips it.
+import { Feature, LineString, MultiPolygon, Polygon } from "../../vendor/ol.js";
+
+/** @import { Box, Geometry, Point } from "../types.js" */
+
+/** @param {Point} point */
+export const toMap = ([x, y]) => [x, -y];
+
+/** To a hundredth of a pixel. @param {number[]} coordinate @returns {Point} */
+export const toImage = ([x, y]) => [Math.round(100 * x) / 100, Math.round(-100 * y) / 100];
+
+/** An image box as a map extent, or the other way. @param {Box} box */
+export const flipBox = ([left, top, right, bottom]) => [left, -bottom, right, -top];
+
+/** @param {Geometry} geometry */
+export function toMapGeometry(geometry) {
+  const made =
+    geometry.type === "LineString"
+      ? new LineString(geometry.coordinates)
+      : geometry.type === "Polygon"
+        ? new Polygon(geometry.coordinates)
+        : new MultiPolygon(geometry.coordinates);
+  made.scale(1, -1, [0, 0]);
+  return made;
+}
+
+/** @param {Geometry} geometry */
+export const toFeature = (geometry) => new Feature(toMapGeometry(geometry));

@@ -1,0 +1,42 @@
+import { computed, effect, signal } from "../../vendor/preact.js";
+
+/** @param {string} label @param {boolean} visible @param {number} opacity */
+function layerSetting(label, visible, opacity = 1) {
+  const on = signal(visible);
+  return {
+    label,
+    visible: on,
+    opacity: signal(opacity),
+    shown: computed(() => on.value && !overlaysHidden.value),
+  };
+}
+
+export const overlaysHidden = signal(false);
+export const filled = signal(false);
+export const byDirection = signal(false);
+
+/** What the user can show over the image, from the top down. */
+export const layers = {
+  outlines: layerSetting("Outlines", true),
+  tracings: layerSetting("Tracings", true, 0.5),
+  proposals: layerSetting("Proposals", true),
+  regions: layerSetting("Background and regions", true),
+  grid: layerSetting("Grid", false, 0.8),
+  correctedGrid: layerSetting("Corrected grid", false, 0.8),
+  boundaries: layerSetting("Detected boundaries", true, 0.5),
+  doubt: layerSetting("Doubt", false, 0.7),
+};
+
+/**
+ * Stack a map layer in its place, and let it follow its setting.
+ * @template {import("ol/layer/Base.js").default} T
+ * @param {keyof typeof layers} name @param {T} layer
+ */
+export function controlled(name, layer) {
+  layer.setZIndex(50 - Object.keys(layers).indexOf(name));
+  effect(() => {
+    layer.setVisible(layers[name].shown.value);
+    layer.setOpacity(layers[name].opacity.value);
+  });
+  return layer;
+}

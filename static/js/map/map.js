@@ -1,0 +1,117 @@
+import {
+  DragPan,
+  MouseWheelZoom,
+  OlMap,
+  PinchZoom,
+  Projection,
+  VectorLayer,
+  VectorSource,
+  View,
+} from "../../vendor/ol.js";
+import { signal } from "../../vendor/preact.js";
+import { flipBox, toImage, toMapGeometry } from "./coordinates.js";
+
+/** @import { Geometry, Image, Point } from "../types.js" */
+
+export const projection = new Projection({ code: "image", units: "pixels" });
+
+/** Screen pixels per image pixel. */
+export const zoom = signal(1);
+/** The image position under the cursor. */
+export const cursor = signal(/** @type {Point | null} */ (null));
+export const spaceHeld = signal(false);
+
+/** Leaves room for the toolbar and the bars on the image: top, right, bottom, left. */
+const FIT_PADDING = [16, 16, 16, 62];
+const MAX_ZOOM = 64;
+const FLIGHT_MS = 220;
+
+/** Whether a press belongs to the tool rather than to panning. @param {PointerEvent} event */
+export const isDrawing = (event) => event.button === 0 && event.pointerType !== "touch" && !spaceHeld.peek();
+
+export const map = new OlMap({
+  controls: [],
+  interactions: [
+    new DragPan({
+      condition: ({ originalEvent }) => !isDrawing(/** @type {PointerEvent} */ (originalEvent)),
+    }),
+    new PinchZoom(),
+    new MouseWheelZoom({ duration: 120, timeout: 30 }),
+  ],
+  // Of a browser's six connections, the others stay free for saving and for news.
+  maxTilesLoading: 3,
+});
+
+/** Takes the pointer's events. */
+export const viewport = /** @type {HTMLElement} */ (map.getViewport());
+
+/** @param {MouseEvent} event */
+export const pointOf = (event) => toImage(map.getEventCoordinate(event));
+
+/** @param {Image} image */
+export const extentOf = ({ width, height }) => flipBox([0, 0, width, height]);
+
+/** Give the map a view of this image, showing all of it. @param {Image} image */
+export function frame(image) {
+  const view = new View({
+    projection,
+    extent: extentOf(image),
+    constrainOnlyCenter: true,
+    smoothExtentConstraint: false,
+    enableRotation: false,
+    minResolution: 1 / Math.max(MAX_ZOOM, 600 / Math.max(image.width, image.height)),
+    maxResolution: Math.max(image.width, image.height, 200) / 200,
+  });
+  view.on("change:resolution", () => {
+    zoom.value = 1 / Number(view.getResolution());
+  });
+  map.setView(view);
+  fit(image, 0);
+}
+
+/** @param {Image} image */
+export function fit(image, duration = FLIGHT_MS) {
+  map.getView().fit(extentOf(image), { size: map.getSize(), padding: FIT_PADDING, duration });
+}
+
+/** @param {number} factor */
+export function zoomBy(factor) {
+  map.getView().animate({ resolution: 1 / (zoom.peek() * factor), duration: FLIGHT_MS / 2 });
+}
+
+/** Centre a shape, and zoom only if it would be too small or too large to judge. @param {Geometry} geometry */
+export function flyTo(geometry) {
+  const [left, bottom, right, top] = toMapGeometry(geometry).getExtent();
+  const side = Math.max(right - left, top - bottom, 4);
+  const room = Math.min(...(map.getSize() ?? [600]));
+  const share = Math.min(Math.max((side * zoom.peek()) / room, 0.12), 0.7);
+  const center = [(left + right) / 2, (bottom + top) / 2];
+  map.getView().animate({ center, resolution: side / (share * room), duration: FLIGHT_MS });
+}
+
+/**
+ * A layer above all others, until `signal` aborts.
+ * @param {import("ol/style/Style.js").StyleLike} style @param {AbortSignal} [signal]
+ * @returns {VectorSource} Takes the features to show.
+ */
+export function addOverlay(style, signal) {
+  const source = new VectorSource({ useSpatialIndex: false });
+  const layer = new VectorLayer({
+    source,
+    style,
+    zIndex: 100,
+    updateWhileAnimating: true,
+    updateWhileInteracting: true,
+  });
+  map.addLayer(layer);
+  signal?.addEventListener("abort", () => map.removeLayer(layer));
+  return source;
+}
+
+viewport.addEventListener("pointermove", (event) => {
+  cursor.value = map.getView().isDef() ? pointOf(event) : null;
+});
+viewport.addEventListener("pointerleave", () => {
+  cursor.value = null;
+});
+viewport.addEventListener("contextmenu", (event) => event.preventDefault());

@@ -1,0 +1,37 @@
+import { effect, untracked } from "../../vendor/preact.js";
+import { store } from "../store.js";
+import { flipBox } from "./coordinates.js";
+import { showGrids } from "./grids.js";
+import { showSelection, showSettling } from "./highlights.js";
+import { frame, map } from "./map.js";
+import { showShapes } from "./shapes.js";
+import { showTiles } from "./tiles.js";
+
+/** Let the map show the store. */
+export function setUpMap() {
+  showTiles();
+  showShapes();
+  showGrids();
+  showSelection();
+  showSettling();
+  map.on("moveend", reportView);
+}
+
+function reportView() {
+  store.view.value = flipBox(map.getView().calculateExtent());
+}
+
+/** Put the map in an element, and frame each image that opens. Returns the way to take it out. @param {HTMLElement} element */
+export function mountMap(element) {
+  map.setTarget(element);
+  const stop = effect(() => {
+    const image = store.frameKey.value && store.image.peek();
+    if (!image) return;
+    untracked(() => frame(image));
+    reportView();
+  });
+  return () => {
+    stop();
+    map.setTarget(undefined);
+  };
+}

@@ -1,0 +1,179 @@
+import { Fill, Style, VectorImageLayer, VectorSource } from "../../vendor/ol.js";
+import { computed, effect } from "../../vendor/preact.js";
+import { covers, distance, polygon } from "../geometry.js";
+import { store } from "../store.js";
+import { flipBox, toFeature, toMap, toMapGeometry } from "./coordinates.js";
+import { controlled, filled, layers } from "./layers.js";
+import { map, zoom } from "./map.js";
+import { stroking } from "./strokes.js";
+import { COLORS, faded, hairStyle, lineStyle } from "./styles.js";
+
+/** @import { Feature } from "../../vendor/ol.js" */
+/** @import { Geometry, Point, Shape } from "../types.js" */
+
+/** Past this many shapes in view they are drawn as hairlines. */
+const CROWD = 600;
+/** How near a click has to come to a line, in screen pixels. */
+const REACH = 6;
+const FILL = 0.28;
+
+const sources = {
+  outlines: new VectorSource(),
+  tracings: new VectorSource(),
+  proposals: new VectorSource(),
+  regions: new VectorSource(),
+};
+
+/** @param {import("ol/Feature.js").FeatureLike} feature @returns {Shape} */
+const shapeOf = (feature) => feature.get("shape");
+
+/** @param {Shape} shape */
+const isRegion = ({ kind }) => kind !== "object" && kind !== "boundary";
+
+/** Shown as the stroke itself, until the server has snapped it. @param {Shape} shape */
+export const isRough = (shape) => shape.origin === "traced" && !isRegion(shape);
+
+/**
+ * Returns a function that makes `source` hold the given shapes, touching only the features that differ.
+ * @param {VectorSource} source @param {(shape: Shape) => Geometry | null | undefined | false} geometryOf
+ */
+function mirror(source, geometryOf) {
+  /** @type {Map<string, Feature>} */
+  let features = new Map();
+  /** @param {Map<string, Shape>} shapes */
+  return (shapes) => {
+    const stale = features;
+    const added = [];
+    features = new Map();
+    for (const shape of shapes.values()) {
+      const geometry = geometryOf(shape);
+      if (!geometry) continue;
+      let feature = stale.get(shape.id);
+      if (feature && shapeOf(feature) === shape) stale.delete(shape.id);
+      else {
+        feature = toFeature(geometry);
+        feature.set("shape", shape, true);
+        added.push(feature);
+      }
+      features.set(shape.id, feature);
+    }
+    if (stale.size && added.length === features.size) source.clear(true);
+    else if (stale.size) source.removeFeatures([...stale.values()]);
+    if (added.length) source.addFeatures(added);
+  };
+}
+
+/** @param {keyof typeof layers} name @param {VectorSource} source */
+function addLayer(name, source) {
+  const layer = controlled(name, new VectorImageLayer({ source, imageRatio: 1.3 }));
+  map.addLayer(layer);
+  return layer;
+}
+
+/** Draw the store's annotations and proposals. */
+export function showShapes() {
+  const mirrors = [
+    mirror(
+      sources.outlines,
+      (shape) => !isRegion(shape) && !isRough(shape) && shape.origin !== "rejected" && shape.geometry,
+    ),
+    mirror(sources.tracings, (shape) => shape.origin === "snapped" && shape.tracing),
+    mirror(sources.regions, (shape) => isRegion(shape) && shape.geometry),
+  ];
+  const mirrorProposals = mirror(sources.proposals, (shape) => shape.geometry);
+  const roughSource = new VectorSource();
+  const mirrorRough = mirror(roughSource, (shape) => isRough(shape) && shape.geometry);
+  addLayer("outlines", roughSource).setStyle(lineStyle(COLORS.tracing, { width: 2 }));
+
+  effect(() => {
+    for (const update of [...mirrors, mirrorRough]) update(store.annotations.value);
+  });
+  // A new model's thousands of proposals wait for the pen to lift.
+  const dragging = computed(() => stroking.value === "drag");
+  effect(() => {
+    if (!dragging.value) mirrorProposals(store.proposals.value);
+  });
+
+  const crowded = computed(() => {
+    const extent = flipBox(store.view.value);
+    store.annotations.value;
+    store.proposals.value;
+    const inView = (/** @type {VectorSource} */ source) => source.getFeaturesInExtent(extent).length;
+    return inView(sources.outlines) + inView(sources.proposals) > CROWD;
+  });
+
+  const outlines = addLayer("outlines", sources.outlines);
+  const proposals = addLayer("proposals", sources.proposals);
+  effect(() => {
+    const fill = filled.value ? FILL : 0;
+    outlines.setStyle(crowded.value ? hairStyle(COLORS.outline, fill) : lineStyle(COLORS.outline, { fill }));
+    proposals.setStyle(
+      crowded.value
+        ? hairStyle(COLORS.proposal, fill)
+        : lineStyle(COLORS.proposal, { width: 1.4, dash: [5, 4], fill }),
+    );
+  });
+
+  addLayer("tracings", sources.tracings).setStyle(hairStyle(COLORS.tracing));
+
+  /** @type {Record<string, Style[]>} */
+  const regionStyles = {
+    background: lineStyle(COLORS.background, { width: 4, fill: 0.2 }),
+    complete: lineStyle(COLORS.complete, { width: 2, dash: [12, 6] }),
+    excluded: [
+      new Style({ fill: new Fill({ color: "#16181dad" }) }),
+      ...lineStyle(COLORS.excluded, { dash: [2, 5] }),
+    ],
+  };
+  addLayer("regions", sources.regions).setStyle((feature) => regionStyles[shapeOf(feature).kind]);
+
+  const shades = Array.from(
+    { length: 11 },
+    (_, step) => new Style({ fill: new Fill({ color: faded(COLORS.doubt, step / 10) }) }),
+  );
+  addLayer("doubt", sources.proposals).setStyle(
+    (feature) => shades[Math.round(10 * (shapeOf(feature).doubt ?? 0))],
+  );
+}
+
+/** @param {number[]} extent */
+function visibleFeatures(extent) {
+  const names = /** @type {const} */ (["outlines", "proposals", "regions"]);
+  return names
+    .filter((name) => layers[name].shown.peek())
+    .flatMap((name) => sources[name].getFeaturesInExtent(extent));
+}
+
+/**
+ * The visible shape that a click at `point` means: a line near it, or else the smallest area round it.
+ * A complete region is picked by its edge alone, as it lies under all that is in it.
+ * @param {Point} point
+ */
+export function shapeAt(point) {
+  const [x, y] = toMap(point);
+  const reach = REACH / zoom.peek();
+  const hits = visibleFeatures([x - reach, y - reach, x + reach, y + reach]).flatMap((feature) => {
+    const shape = shapeOf(feature);
+    const geometry = /** @type {ReturnType<typeof toMapGeometry>} */ (feature.getGeometry());
+    if ("getArea" in geometry && shape.kind !== "complete") {
+      return geometry.intersectsCoordinate([x, y]) ? { shape, size: geometry.getArea() } : [];
+    }
+    return distance(geometry.getClosestPoint([x, y]), [x, y]) < reach ? { shape, size: 0 } : [];
+  });
+  return hits.sort((a, b) => a.size - b.size).at(0)?.shape;
+}
+
+/** The visible shapes whose middle lies in a lasso; of regions, only those wholly in its box. @param {Point[]} points */
+export function shapesIn(points) {
+  const lasso = toMapGeometry(polygon(points));
+  return visibleFeatures(lasso.getExtent())
+    .filter((feature) => {
+      const extent = feature.getGeometry()?.getExtent() ?? [];
+      const middle = [(extent[0] + extent[2]) / 2, (extent[1] + extent[3]) / 2];
+      return (
+        lasso.intersectsCoordinate(middle) &&
+        (!isRegion(shapeOf(feature)) || covers(lasso.getExtent(), extent))
+      );
+    })
+    .map(shapeOf);
+}

@@ -1,0 +1,121 @@
+import { signal as createSignal } from "../../vendor/preact.js";
+import { distance, line } from "../geometry.js";
+import { store } from "../store.js";
+import { toFeature } from "./coordinates.js";
+import { addOverlay, isDrawing, pointOf, viewport, zoom } from "./map.js";
+import { lineStyle } from "./styles.js";
+
+/** @import { Point } from "../types.js" */
+
+/** In screen pixels. */
+const CLICK_RADIUS = 4;
+const CLOSING_RADIUS = 9;
+const POINT_SPACING = 1.5;
+
+/** The stroke under way: being dragged, being clicked point by point, or none. */
+export const stroking = createSignal(/** @type {"drag" | "points" | null} */ (null));
+
+/**
+ * @typedef {object} StrokeHandlers
+ * @property {string} color
+ * @property {(points: Point[], how: {altKey: boolean, shiftKey: boolean, closed: boolean}) => unknown} onStroke
+ *   Gets at least two points. `closed` means that the user clicked the first point again.
+ * @property {(point: Point, event: PointerEvent) => boolean} [onClick]
+ *   Returns whether it used the click. If not, the click starts a stroke made point by point.
+ */
+
+/**
+ * Let the user draw by dragging, or point by point, until `signal` aborts. Enter or a double click ends a
+ * stroke, Backspace takes back a point, and Esc gives up.
+ * @param {AbortSignal} signal @param {StrokeHandlers} handlers
+ */
+export function captureStrokes(signal, { color, onStroke, onClick }) {
+  const sketch = addOverlay(lineStyle(color, { width: 2 }), signal);
+  /** @type {Point[]} */
+  let points = [];
+  /** @type {Point | null} */
+  let pressedAt = null;
+  let dragged = false;
+
+  /** @param {Point} a @param {Point} b @param {number} radius */
+  const near = (a, b, radius) => distance(a, b) * zoom.peek() < radius;
+
+  /** @param {Point[]} shown */
+  function show(shown) {
+    sketch.clear();
+    if (shown.length) sketch.addFeature(toFeature(line(shown)));
+  }
+
+  function reset() {
+    points = [];
+    pressedAt = null;
+    stroking.value = null;
+    show([]);
+  }
+
+  /** @param {{altKey: boolean, shiftKey: boolean}} event */
+  function finish({ altKey, shiftKey }, closed = false) {
+    const drawn = points;
+    if (drawn.length > 1) onStroke(drawn, { altKey, shiftKey, closed });
+    reset();
+  }
+
+  /** @param {PointerEvent} event */
+  function press(event) {
+    if (!isDrawing(event) || !store.image.peek()) return;
+    viewport.setPointerCapture(event.pointerId);
+    pressedAt = pointOf(event);
+    dragged = false;
+  }
+
+  /** @param {PointerEvent} event */
+  function move(event) {
+    if (pressedAt && !dragged && !near(pressedAt, pointOf(event), CLICK_RADIUS)) {
+      dragged = true;
+      points.push(pressedAt);
+      stroking.value ??= "drag";
+    }
+    if (pressedAt && dragged) {
+      // A pen reports several positions a frame.
+      for (const point of [...(event.getCoalescedEvents?.() ?? []), event].map(pointOf)) {
+        if (!near(point, points[points.length - 1], POINT_SPACING)) points.push(point);
+      }
+    }
+    if (points.length) show([...points, pointOf(event)]);
+  }
+
+  /** @param {PointerEvent} event */
+  function release(event) {
+    const point = pressedAt;
+    pressedAt = null;
+    if (!point) return;
+    if (stroking.peek() === "drag") return finish(event);
+    if (dragged) return;
+    if (!points.length && onClick?.(point, event)) return;
+    if (points.length > 1 && near(point, points[points.length - 1], CLICK_RADIUS)) return finish(event);
+    if (points.length > 2 && near(point, points[0], CLOSING_RADIUS)) return finish(event, true);
+    if (points.length === 1 && near(point, points[0], CLICK_RADIUS)) return reset();
+    points.push(point);
+    stroking.value = "points";
+    show([...points, point]);
+  }
+
+  /** @param {KeyboardEvent} event */
+  function key(event) {
+    if (!points.length) return;
+    if (event.key === "Enter") finish(event);
+    else if (event.key === "Escape" || (event.key === "Backspace" && points.length === 1)) reset();
+    else if (event.key === "Backspace") {
+      points.pop();
+      show(points);
+    } else return;
+    event.preventDefault();
+  }
+
+  viewport.addEventListener("pointerdown", press, { signal });
+  viewport.addEventListener("pointermove", move, { signal });
+  viewport.addEventListener("pointerup", release, { signal });
+  viewport.addEventListener("pointercancel", reset, { signal });
+  addEventListener("keydown", key, { signal, capture: true });
+  signal.addEventListener("abort", reset);
+}

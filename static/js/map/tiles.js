@@ -1,0 +1,98 @@
+import { ImageTile, TileGrid, TileLayer } from "../../vendor/ol.js";
+import { computed, effect } from "../../vendor/preact.js";
+import { apiUrl } from "../api.js";
+import { neighbour } from "../route.js";
+import { store } from "../store.js";
+import { byDirection, controlled, layers } from "./layers.js";
+import { extentOf, map, projection } from "./map.js";
+import { COLORS } from "./styles.js";
+
+/** @import { Image } from "../types.js" */
+
+const PREFETCH_DELAY_MS = 400;
+
+/** @param {Image} image */
+function gridOf(image) {
+  const resolutions = Array.from({ length: image.max_zoom + 1 }, (_, z) => 2 ** (image.max_zoom - z));
+  return new TileGrid({ extent: extentOf(image), resolutions, tileSize: image.tile_size });
+}
+
+/** @param {Image} image */
+const pixelsUrl = (image) => apiUrl(`/images/${image.id}/tiles/{z}/{x}/{y}`, { v: image.view_key });
+
+/** @param {Image} image */
+export const thumbnailUrl = (image) => apiUrl(`/images/${image.id}/thumbnail`, { v: image.view_key });
+
+/**
+ * Keep a layer on the tiles at `url`. Within one image, old tiles stay up until the new ones are there.
+ * @param {TileLayer} layer @param {import("@preact/signals").ReadonlySignal<string | null>} url
+ */
+function follow(layer, url) {
+  let shownKey = "";
+  effect(() => {
+    const image = store.image.peek();
+    const source = layer.getSource();
+    if (!image || !url.value || !store.frameKey.value) return layer.setSource(null);
+    if (source instanceof ImageTile && shownKey === store.frameKey.value) return source.setUrl(url.value);
+    shownKey = store.frameKey.value;
+    const tileGrid = gridOf(image);
+    // Of two levels take the finer, so that the picture is never softer than the screen.
+    layer.setSource(
+      new ImageTile({
+        url: url.value,
+        tileGrid,
+        projection,
+        interpolate: false,
+        transition: 0,
+        zDirection: -1,
+      }),
+    );
+  });
+}
+
+/** Bring the tiles that an image opens with into the browser's cache. @param {Image} image */
+function prefetch(image) {
+  const [width, height] = map.getSize() ?? [1, 1];
+  const grid = gridOf(image);
+  const z = grid.getZForResolution(Math.max(image.width / width, image.height / height), -1);
+  grid.forEachTileCoord(extentOf(image), z, ([, x, y]) => {
+    const src = pixelsUrl(image).replace("{z}/{x}/{y}", `${z}/${x}/${y}`);
+    Object.assign(document.createElement("img"), { fetchPriority: "low", src });
+  });
+}
+
+/** Draw the image and the detected boundaries. */
+export function showTiles() {
+  const pixels = new TileLayer();
+  const boundaries = controlled("boundaries", new TileLayer());
+  map.addLayer(pixels);
+  map.addLayer(boundaries);
+
+  follow(
+    pixels,
+    computed(() => store.image.value && pixelsUrl(store.image.value)),
+  );
+  follow(
+    boundaries,
+    computed(() => {
+      const image = store.image.value;
+      const model = store.proposedBy.value;
+      if (!image || model === null || !layers.boundaries.visible.value) return null;
+      const query = {
+        model_id: model,
+        direction: byDirection.value,
+        color: COLORS.boundaries.slice(1),
+        v: store.planeKey.value,
+      };
+      return apiUrl(`/images/${image.id}/boundaries/{z}/{x}/{y}`, query);
+    }),
+  );
+
+  effect(() => {
+    if (!store.planeKey.value) return;
+    const timer = setTimeout(() => {
+      for (const image of [neighbour(1), neighbour(-1)]) if (image) prefetch(image);
+    }, PREFETCH_DELAY_MS);
+    return () => clearTimeout(timer);
+  });
+}

@@ -1,0 +1,95 @@
+import { html } from "../../vendor/preact.js";
+import { api } from "../api.js";
+import { figure } from "../format.js";
+import { refresher } from "../store/refresher.js";
+import { store } from "../store.js";
+import { Section } from "../ui/blocks.js";
+import { IconButton, Input } from "../ui/controls.js";
+import { Menu } from "../ui/popovers.js";
+
+/** @import { Channel, Image } from "../types.js" */
+
+/** The latest wish, of the many that a dragged slider makes. @type {{id: number, display: Channel[]} | null} */
+let wish = null;
+
+const saver = refresher(async () => {
+  const sent = wish;
+  if (sent)
+    await store.updateImage(sent.id, { display: sent.display }).finally(() => {
+      if (wish === sent) wish = null;
+    });
+});
+
+/** @param {Image} image */
+const displayOf = (image) => (wish?.id === image.id ? wish.display : image.display);
+
+/** @param {Image} image @param {number} index @param {Partial<Channel>} fields */
+function adjust(image, index, fields) {
+  const display = displayOf(image);
+  const channel = { ...display[index], ...fields };
+  if (channel.low >= channel.high) return;
+  wish = { id: image.id, display: display.with(index, channel) };
+  saver.refresh();
+}
+
+/** @param {number} index */
+export function toggleChannel(index) {
+  const image = store.image.peek();
+  if (image && index < image.channels) adjust(image, index, { visible: !displayOf(image)[index].visible });
+}
+
+/** @param {Image} image @param {number} index @returns {string} */
+export function channelName({ info, channels }, index) {
+  if (info.channel_names[index]) return info.channel_names[index];
+  return (info.rgb && ["Red", "Green", "Blue"][index]) || (channels === 1 ? "Grey" : `Channel ${index + 1}`);
+}
+
+/** @param {{image: Image, index: number}} props */
+function ChannelControls({ image, index }) {
+  const channel = displayOf(image)[index];
+  const name = channelName(image, index);
+  const min = Math.min(image.info.min ?? 0, channel.low);
+  const max = Math.max(image.info.max ?? 1, channel.high);
+  const step = image.info.dtype.startsWith("float") ? "any" : 1;
+  const [low, high] = /** @type {const} */ (["low", "high"]).map((end) => {
+    const label = `${end === "low" ? "Darkest" : "Brightest"} value of ${name}`;
+    /** @param {string} text */
+    const set = (text) => adjust(image, index, { [end]: Number(text) });
+    return {
+      field: html`<${Input} type="number" step="any" required aria-label=${label} value=${figure(channel[end])} onChange=${set} />`,
+      slider: html`<input type="range" min=${min} max=${max} step=${step} value=${channel[end]} aria-label=${label}
+        onInput=${(/** @type {{currentTarget: HTMLInputElement}} */ event) => set(event.currentTarget.value)} />`,
+    };
+  });
+  /** @param {{currentTarget: HTMLInputElement}} event */
+  const recolour = ({ currentTarget }) => adjust(image, index, { color: currentTarget.value });
+  return html`<div class="row layer">
+      <${IconButton} icon=${channel.visible ? "Eye" : "EyeOff"} label=${name} data-tip=${channel.visible ? "Hide" : "Show"}
+        keys=${index < 9 ? index + 1 : undefined} role="switch" aria-checked=${channel.visible} onClick=${() => toggleChannel(index)} />
+      <input type="color" value=${channel.color} aria-label=${`Colour of ${name}`} onInput=${recolour} />
+      <span class="grow truncate">${name}</span>
+    </div>
+    ${channel.visible && html`<div class="contrast">${low.field}<div>${low.slider}${high.slider}</div>${high.field}</div>`}`;
+}
+
+/** @param {Image} image */
+function applyToAll({ project_id, channels, display }) {
+  const alike = store.images.value?.filter((other) => other.channels === channels);
+  return api.patch(`/projects/${project_id}/images`, { display, image_ids: alike?.map(({ id }) => id) });
+}
+
+export function Channels() {
+  const image = store.image.value;
+  if (!image) return null;
+  const items = [
+    {
+      label: "Automatic contrast",
+      icon: "RotateCcw",
+      run: () => store.updateImage(image.id, { display: null }),
+    },
+    { label: "Use for all images", icon: "Images", run: () => applyToAll(image) },
+  ];
+  return html`<${Section} title="Contrast and colour" actions=${html`<${Menu} label="More for contrast" items=${items} />`}>
+    ${image.display.map((_, index) => html`<${ChannelControls} key=${`${image.id} ${index}`} image=${image} index=${index} />`)}
+  <//>`;
+}

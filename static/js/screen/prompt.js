@@ -1,0 +1,93 @@
+import { html, signal } from "../../vendor/preact.js";
+import { editing, viewing } from "../actions.js";
+import { percent, plural } from "../format.js";
+import { overlaysHidden } from "../map/layers.js";
+import { stroking } from "../map/strokes.js";
+import { resnap } from "../panels/model.js";
+import { isProposal } from "../store/selection.js";
+import { store } from "../store.js";
+import { reviewActions } from "../tools/review-tools.js";
+import { activeTool } from "../tools/tool.js";
+import { trace } from "../tools/trace.js";
+import { ActionButton } from "../ui/action.js";
+import { Button, Icon, IconButton } from "../ui/controls.js";
+
+/** @import { Shape } from "../types.js" */
+
+/** Until a project has this many outlines, the next step is spelt out. */
+const BEGINNER = 3;
+const NAMES = {
+  object: "Outline",
+  boundary: "Piece of boundary",
+  background: "Background stroke",
+  complete: "Complete region",
+  excluded: "Excluded region",
+};
+
+const resnapDeclined = signal(false);
+
+/** @param {Shape[]} shapes */
+function describe(shapes) {
+  const [first] = shapes;
+  if (shapes.length > 1)
+    return shapes.every(isProposal) ? plural(shapes.length, "proposal") : `${shapes.length} selected`;
+  if (isProposal(first)) return `Proposal · ${percent(first.doubt ?? 0)} doubt`;
+  return [NAMES[first.kind], first.class_name].filter(Boolean).join(" · ");
+}
+
+function Next() {
+  const action = reviewActions.find(({ keys }) => keys.includes("N"));
+  return action && html`<${ActionButton} action=${action} kind="quiet">Next<//>`;
+}
+
+/** @param {Shape[]} shapes */
+function verdicts(shapes) {
+  const proposed = shapes.some(isProposal);
+  const rejecting = shapes.every(isProposal);
+  return html`<p class="number">${describe(shapes)}</p>
+    ${proposed && html`<${ActionButton} action=${editing.accept} kind="primary">Accept<//>`}
+    <${ActionButton} action=${editing.discard} icon=${rejecting ? "X" : "Trash2"}>${rejecting ? "Reject" : "Delete"}<//>
+    ${proposed && html`<${Next} />`}`;
+}
+
+/** @param {import("../ui/controls.js").IconName} icon @param {string} text */
+const advice = (icon, text) => html`<${Icon} name=${icon} /><p>${text}</p>`;
+
+function nextStep() {
+  const traced = (store.images.value ?? []).reduce((sum, { outlines }) => sum + outlines, 0);
+  const proposals = store.proposals.value.size;
+  if (!traced && !store.modelId.value) {
+    return advice(
+      "Lasso",
+      store.project.value?.hint ??
+        "Draw quickly round one object. Rough is fine: the stroke snaps onto its edge.",
+    );
+  }
+  if (traced && traced < BEGINNER)
+    return advice("Sparkles", "The model learns from every stroke. Trace a few more that look different.");
+  if (store.status.value?.resnap && !resnapDeclined.value) {
+    const decline = () => {
+      resnapDeclined.value = true;
+    };
+    return html`${advice("Magnet", `${plural(store.status.value.resnap, "earlier tracing")} would snap better now.`)}
+      <${Button} onClick=${() => resnap()}>Re-snap all<//><${IconButton} icon="X" label="Not now" onClick=${decline} />`;
+  }
+  return proposals > 0 && html`<p class="number">${plural(proposals, "proposal")} to review</p><${Next} />`;
+}
+
+function content() {
+  const tool = activeTool.value;
+  if (stroking.value === "drag") return null;
+  if (stroking.value)
+    return advice("Waypoints", "Click on. Enter finishes, Backspace takes a point back, Esc cancels.");
+  if (overlaysHidden.value)
+    return html`<p>Overlays are hidden</p><${ActionButton} action=${viewing.hide} icon="Eye" aria-pressed=${undefined}>Show<//>`;
+  if (store.selection.value.length) return verdicts(store.selection.value);
+  return tool && tool !== trace ? advice(tool.icon, tool.hint) : nextStep();
+}
+
+/** The bar over the image that says, or offers, what to do next. */
+export function Prompt() {
+  const shown = content();
+  return shown ? html`<div class="stage-bar prompt floating">${shown}</div>` : null;
+}

@@ -1,0 +1,95 @@
+import { computed, html } from "../../vendor/preact.js";
+import { api, pause } from "../api.js";
+import { figure, percent, plural } from "../format.js";
+import { cancelJob, isActive } from "../jobs.js";
+import { cursor, zoom } from "../map/map.js";
+import { store } from "../store.js";
+import { Icon, IconButton, Spinner } from "../ui/controls.js";
+import { useLoaded } from "../ui/use-loaded.js";
+
+const VALUE_DELAY_MS = 70;
+const LONGEST_BAR = 110;
+/** @type {Record<string, string>} */
+const JOB_NAMES = {
+  snap: "Snapping",
+  resnap: "Re-snapping",
+  segment: "Segmenting all images",
+  export: "Exporting",
+  archive: "Archiving",
+};
+
+const pixel = computed(() => {
+  const image = store.image.value;
+  const [x, y] = (cursor.value ?? [-1, -1]).map(Math.floor);
+  return image && x >= 0 && y >= 0 && x < image.width && y < image.height ? `${x}, ${y}` : null;
+});
+
+function Position() {
+  const at = pixel.value;
+  const image = store.image.value;
+  /** @type {{data?: {values: (number | null)[]}, loading: boolean}} */
+  const { data, loading } = useLoaded(
+    async (signal) => {
+      await pause(VALUE_DELAY_MS);
+      const [x, y] = at?.split(", ") ?? [];
+      return at && api.get(`/images/${image?.id}/value`, { x, y }, signal);
+    },
+    [at, store.planeKey.value],
+  );
+  if (!at) return html`<span class="grow">${image && `${image.width} × ${image.height} px`}</span>`;
+  const values =
+    !loading && data?.values.map((value) => (value === null ? "NaN" : figure(value))).join("  ·  ");
+  return html`<span class="row position"><${Icon} name="Crosshair" />${at}</span>
+    <span class="grow truncate">${values && `Value ${values}`}</span>`;
+}
+
+function ScaleBar() {
+  if (!store.image.value) return null;
+  const { x: size, unit } = store.image.value.pixel_size ?? { x: 1, unit: "px" };
+  const longest = (LONGEST_BAR / zoom.value) * size;
+  const power = 10 ** Math.floor(Math.log10(longest));
+  const length = power * ([5, 2].find((step) => step * power <= longest) ?? 1);
+  return html`<span class="row">
+    <span class="scale-bar" style=${{ width: `${(length / size) * zoom.value}px` }} />${figure(length)} ${unit}
+  </span>`;
+}
+
+function Jobs() {
+  return store.status.value?.jobs
+    .filter(({ kind }) => kind in JOB_NAMES)
+    .map(
+      (job) => html`<span class="row"><${Spinner} />${JOB_NAMES[job.kind]} ${percent(job.progress)}
+        <${IconButton} icon="X" label="Cancel" onClick=${() => cancelJob(job)} /></span>`,
+    );
+}
+
+/** What the model is doing. */
+function Activity() {
+  const { model, training, auto_train: learning } = store.status.value ?? {};
+  const [icon, text, tone = ""] = (() => {
+    if (isActive(training))
+      return [null, training?.kind === "train_full" ? "Refining the model" : "Learning"];
+    if (store.segmenting.value) return [null, "Finding objects"];
+    if (training?.state === "failed")
+      return ["TriangleAlert", "Learning failed: see the Model tab", "warning"];
+    if (!model) return ["Sparkles", "No model yet"];
+    return ["Sparkles", learning ? "Model up to date" : "Learning paused"];
+  })();
+  return html`<span class="row ${tone}">${icon ? html`<${Icon} name=${icon} />` : html`<${Spinner} />`}${text}</span>`;
+}
+
+function Saving() {
+  const count = store.outbox.entries.value.length;
+  const problem = store.outbox.problem.value ?? store.trouble.value;
+  if (problem) {
+    const cause = problem.status ? problem.message : "No connection to the server";
+    const text = count ? `${plural(count, "unsaved edit")}, kept in this browser · ${cause}` : cause;
+    return html`<span class="row warning"><${Icon} name="CloudOff" /><span class="truncate">${text}</span></span>`;
+  }
+  return html`<span class="row saved">${count ? html`<${Spinner} />Saving` : html`<${Icon} name="Check" class="good" />Saved`}</span>`;
+}
+
+export const StatusBar = () => html`<footer class="status-bar">
+  <${Position} /><${ScaleBar} /><span class="divider" /><${Jobs} /><${Activity} />
+  <span class="row" role="status" aria-label="Saving"><${Saving} /></span>
+</footer>`;

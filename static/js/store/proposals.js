@@ -1,0 +1,104 @@
+import { computed, effect, signal } from "../../vendor/preact.js";
+import { pause } from "../api.js";
+import { covers } from "../geometry.js";
+import { refresher } from "./refresher.js";
+
+/** @import { Box, Shape } from "../types.js" */
+
+/** Up to this many pixels, an image's proposals are fetched whole, so that panning never waits. */
+const SMALL_IMAGE = 6e6;
+const PENDING_MS = 150;
+
+/**
+ * The model's proposals for what is in view.
+ * @param {object} parts
+ * @param {typeof import("../api.js").api} parts.api
+ * @param {ReturnType<typeof import("./project.js").createProject>} parts.open
+ * @param {Pick<ReturnType<typeof import("./annotations.js").createAnnotations>, "history" | "unsaved">} parts.edits
+ */
+export function createProposals({ api, open, edits }) {
+  const fetched = signal(/** @type {Map<string, Shape>} */ (new Map()));
+  /** The model that made them. */
+  const proposedBy = signal(/** @type {number | null} */ (null));
+  const segmenting = signal(false);
+  /** The part of the image that is in view. */
+  const view = signal(/** @type {Box} */ ([0, 0, 0, 0]));
+  const revision = computed(() => edits.history.value?.revision);
+  const online = computed(() => !open.trouble.value);
+  /** @type {Box} */
+  let asked = [0, 0, 0, 0];
+
+  /** @param {number} margin As a share of the view. @returns {Box} */
+  function wanted(margin) {
+    const { width = 0, height = 0 } = open.image.peek() ?? {};
+    if (width * height <= SMALL_IMAGE) return [0, 0, width, height];
+    const [left, top, right, bottom] = view.peek();
+    const pad = margin * Math.min(right - left, bottom - top);
+    return [left - pad, top - pad, right + pad, bottom + pad];
+  }
+
+  const loader = refresher(async (cancelled) => {
+    const image = open.image.peek();
+    if (!image || open.modelId.peek() === null) return;
+    asked = wanted(0.25);
+    const [left, top, right, bottom] = asked;
+    segmenting.value = proposedBy.peek() !== open.modelId.peek();
+    const answer = await api.get(`/images/${image.id}/proposals`, { left, top, right, bottom }, cancelled);
+    segmenting.value = answer.pending > 0;
+    // An answer from before the latest edit would bring back what was just accepted.
+    const outdated = answer.revision < (revision.peek() ?? 0);
+    if (!outdated && (answer.proposals.length || !answer.pending)) {
+      /** @type {Shape[]} */
+      const found = answer.proposals;
+      fetched.value = new Map(
+        found.map((shape) => [shape.id, { ...shape, kind: "object", origin: "proposed" }]),
+      );
+      proposedBy.value = answer.model_id;
+    }
+    if (answer.pending) {
+      await pause(PENDING_MS);
+      loader.refresh();
+    }
+  });
+
+  effect(() => {
+    open.planeKey.value;
+    fetched.value = new Map();
+    proposedBy.value = null;
+    segmenting.value = false;
+    return loader.cancel;
+  });
+
+  effect(() => {
+    if (revision.value !== undefined && open.modelId.value !== null && online.value) loader.refresh();
+  });
+
+  effect(() => {
+    view.value;
+    if (revision.peek() !== undefined && !covers(asked, wanted(0))) loader.refresh();
+  });
+
+  /** @param {Map<string, Shape>} shapes @param {string[]} ids */
+  function without(shapes, ids) {
+    if (!ids.length) return shapes;
+    const rest = new Map(shapes);
+    for (const id of ids) rest.delete(id);
+    return rest;
+  }
+
+  return {
+    proposals: computed(() =>
+      without(
+        fetched.value,
+        edits.unsaved.value.flatMap(({ consumed }) => consumed),
+      ),
+    ),
+    proposedBy,
+    segmenting,
+    view,
+    /** @param {string[]} ids */
+    forget(ids) {
+      fetched.value = without(fetched.peek(), ids);
+    },
+  };
+}

@@ -1,0 +1,72 @@
+import { computed, effect, signal } from "../../vendor/preact.js";
+
+/** @import { ReadonlySignal } from "@preact/signals" */
+/** @import { Change, Shape } from "../types.js" */
+
+/** @param {Shape} shape */
+export const isProposal = ({ origin }) => origin === "proposed";
+
+/**
+ * What is selected, and the verdicts on it.
+ * @param {object} parts
+ * @param {ReadonlySignal<string | null>} parts.planeKey
+ * @param {ReadonlySignal<Map<string, Shape>>} parts.annotations
+ * @param {ReadonlySignal<Map<string, Shape>>} parts.proposals
+ * @param {(change: Change) => Promise<boolean>} parts.submit
+ */
+export function createSelection({ planeKey, annotations, proposals, submit }) {
+  const picked = signal(/** @type {Shape[]} */ ([]));
+  /** A selected proposal outlives its model, so that the user accepts the shape that they saw. */
+  const selection = computed(() =>
+    picked.value.flatMap((shape) => (isProposal(shape) ? shape : (annotations.value.get(shape.id) ?? []))),
+  );
+
+  /** @param {(Shape | string)[]} shapes Shapes, or the ids of loaded ones. */
+  function select(shapes) {
+    picked.value = shapes.flatMap((shape) =>
+      typeof shape === "string"
+        ? (annotations.peek().get(shape) ?? proposals.peek().get(shape) ?? [])
+        : shape,
+    );
+  }
+
+  /** As `submit`, and what it uses up leaves the selection. @param {Change} change */
+  function submitAndDeselect(change) {
+    const gone = new Set([...(change.consumed ?? []), ...(change.deleted ?? []).map(({ id }) => id)]);
+    if (gone.size) picked.value = picked.peek().filter(({ id }) => !gone.has(id));
+    return submit(change);
+  }
+
+  /** @param {string} label @param {Shape[]} shapes @param {"accepted" | "rejected"} origin @returns {Change} */
+  function verdict(label, shapes, origin) {
+    const judged = shapes.filter(isProposal);
+    return {
+      label,
+      created: judged.map(({ geometry }) => ({ geometry, origin })),
+      consumed: judged.map(({ id }) => id),
+    };
+  }
+
+  effect(() => {
+    planeKey.value;
+    picked.value = [];
+  });
+
+  return {
+    selection,
+    select,
+    submit: submitAndDeselect,
+
+    /** Turn the proposals among `shapes` into outlines. */
+    accept: (shapes = selection.peek()) => submitAndDeselect(verdict("Accept", shapes, "accepted")),
+
+    /** Reject the proposals among `shapes`, and delete the rest. */
+    discard(shapes = selection.peek()) {
+      const deleted = shapes.filter((shape) => !isProposal(shape)).map(({ id }) => ({ id }));
+      return submitAndDeselect({
+        ...verdict(deleted.length ? "Delete" : "Reject", shapes, "rejected"),
+        deleted,
+      });
+    },
+  };
+}

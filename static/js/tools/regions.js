@@ -1,0 +1,46 @@
+import { goesRound, polygon } from "../geometry.js";
+import { captureStrokes } from "../map/strokes.js";
+import { COLORS } from "../map/styles.js";
+import { store } from "../store.js";
+
+/** @import { Point } from "../types.js" */
+/** @import { Tool } from "./tool.js" */
+
+/** A stroke that does not come back round spans a box. @param {Point[]} points @param {boolean} closed */
+function areaOf(points, closed) {
+  const image = store.image.peek();
+  if (closed || (image && goesRound(points, image, -Infinity))) return polygon(points);
+  const [[left, top], [right, bottom]] = [points[0], points[points.length - 1]];
+  return polygon([
+    [left, top],
+    [right, top],
+    [right, bottom],
+    [left, bottom],
+  ]);
+}
+
+/** @param {"complete" | "excluded"} kind @param {string} label @returns {Tool["activate"]} */
+const drawRegions = (kind, label) => (signal) =>
+  captureStrokes(signal, {
+    color: COLORS[kind],
+    onStroke: (points, { closed }) =>
+      store.submit({ label, created: [{ geometry: areaOf(points, closed), kind, origin: "as_drawn" }] }),
+  });
+
+/** @type {Tool} */
+export const completeRegion = {
+  label: "Complete region",
+  icon: "SquareCheck",
+  key: "K",
+  hint: "Draw round, or diagonally across, an area where every object is outlined. The rest of it is background.",
+  activate: drawRegions("complete", "Complete region"),
+};
+
+/** @type {Tool} */
+export const excludedRegion = {
+  label: "Excluded region",
+  icon: "Ban",
+  key: "X",
+  hint: "Draw round, or diagonally across, what learning and measuring should ignore, such as a scale bar.",
+  activate: drawRegions("excluded", "Excluded region"),
+};

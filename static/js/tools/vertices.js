@@ -1,0 +1,121 @@
+import { CircleStyle, Feature, Fill, MultiPoint, Stroke, Style } from "../../vendor/ol.js";
+import { computed, effect } from "../../vendor/preact.js";
+import { distance, linesOf, mapLines, pullVertex } from "../geometry.js";
+import { toFeature, toMap } from "../map/coordinates.js";
+import { addOverlay, cursor, isDrawing, pointOf, viewport, zoom } from "../map/map.js";
+import { COLORS, lineStyle } from "../map/styles.js";
+import { isProposal } from "../store/selection.js";
+import { store } from "../store.js";
+
+/** @import { Geometry, Point, Shape } from "../types.js" */
+
+/** In screen pixels. Zoomed in, fewer neighbours follow a vertex, and at last none. */
+const GRIP = 8;
+const PULL = 28;
+const HANDLE_SPACING = 9;
+
+/** @param {number} radius */
+const handleStyle = (radius) =>
+  new Style({
+    image: new CircleStyle({
+      radius,
+      fill: new Fill({ color: COLORS.selected }),
+      stroke: new Stroke({ color: "#000000b0" }),
+    }),
+  });
+
+const sole = computed(() => (store.selection.value.length === 1 ? store.selection.value[0] : null));
+
+/** The selected shape's vertex that is within grip of `point`. @param {Point | null} point */
+function vertexAt(point) {
+  const shape = sole.value;
+  if (!shape || !point) return null;
+  let best = null;
+  let nearest = GRIP / zoom.value;
+  for (const points of linesOf(shape.geometry)) {
+    for (const [index, vertex] of points.entries()) {
+      if (distance(vertex, point) >= nearest) continue;
+      nearest = distance(vertex, point);
+      best = { shape, points, index, vertex };
+    }
+  }
+  return best;
+}
+
+/** As many vertices as can be told apart. @param {Geometry} geometry */
+function handlesOf(geometry) {
+  /** @type {Point[]} */
+  const handles = [];
+  for (const vertex of linesOf(geometry).flat()) {
+    const last = handles.at(-1);
+    if (!last || distance(last, vertex) * zoom.value > HANDLE_SPACING) handles.push(vertex);
+  }
+  return handles;
+}
+
+/** @param {Shape} shape @param {Geometry} geometry */
+function reshape(shape, geometry) {
+  const { id, revision } = shape;
+  const label = "Move vertex";
+  if (isProposal(shape))
+    return store.submit({ label, created: [{ geometry, origin: "edited" }], consumed: [id] });
+  return store.submit({ label, updated: [{ id, revision, geometry }] });
+}
+
+/** Let the user drag the vertices of the one selected shape, until `signal` aborts. @param {AbortSignal} signal */
+export function dragVertices(signal) {
+  const preview = addOverlay(lineStyle(COLORS.outline, { width: 2 }), signal);
+  const gripped = computed(() => vertexAt(cursor.value)?.vertex);
+
+  /** @param {number} radius @param {() => Point[]} points */
+  function showHandles(radius, points) {
+    const source = addOverlay(handleStyle(radius), signal);
+    const stop = effect(() => {
+      source.clear();
+      if (points().length) source.addFeature(new Feature(new MultiPoint(points().map(toMap))));
+    });
+    signal.addEventListener("abort", stop);
+  }
+  showHandles(2.75, () => (sole.value ? handlesOf(sole.value.geometry) : []));
+  showHandles(5, () => (gripped.value ? [gripped.value] : []));
+
+  /** @param {PointerEvent} down */
+  function drag(down) {
+    const start = pointOf(down);
+    const grip = isDrawing(down) && vertexAt(start);
+    if (!grip) return;
+    down.stopImmediatePropagation();
+    viewport.setPointerCapture(down.pointerId);
+    const gesture = new AbortController();
+    const options = { signal: AbortSignal.any([signal, gesture.signal]) };
+    /** @type {Geometry | null} */
+    let geometry = null;
+
+    const end = () => {
+      gesture.abort();
+      preview.clear();
+    };
+    viewport.addEventListener(
+      "pointermove",
+      (event) => {
+        const [x, y] = pointOf(event);
+        const pulled = pullVertex(grip.points, grip.index, [x - start[0], y - start[1]], PULL / zoom.peek());
+        geometry = mapLines(grip.shape.geometry, (points) => (points === grip.points ? pulled : points));
+        preview.clear();
+        preview.addFeature(toFeature(geometry));
+      },
+      options,
+    );
+    viewport.addEventListener(
+      "pointerup",
+      () => {
+        end();
+        if (geometry) reshape(grip.shape, geometry);
+      },
+      options,
+    );
+    viewport.addEventListener("pointercancel", end, options);
+    addEventListener("keydown", ({ key }) => key === "Escape" && end(), options);
+  }
+  viewport.addEventListener("pointerdown", drag, { signal });
+}

@@ -1,0 +1,166 @@
+// What the HTTP API gives and takes; webapp/schemas is the reference.
+
+/** Image pixels: x right, y down, the top-left pixel's corner at (0, 0). */
+export type Point = number[];
+/** Left, top, right, bottom. */
+export type Box = number[];
+export type Line = { type: "LineString"; coordinates: Point[] };
+export type Geometry =
+  Line | { type: "Polygon"; coordinates: Point[][] } | { type: "MultiPolygon"; coordinates: Point[][][] };
+
+export type Kind = "object" | "boundary" | "background" | "complete" | "excluded";
+export type Origin =
+  "traced" | "snapped" | "as_drawn" | "accepted" | "edited" | "imported" | "rejected" | "proposed";
+
+/** An annotation, or a proposal (origin "proposed"). */
+export interface Shape {
+  id: string;
+  kind: Kind;
+  origin: Origin;
+  geometry: Geometry;
+  revision?: number;
+  order?: number;
+  tracing?: Line | null;
+  class_name?: string | null;
+  name?: string | null;
+  plane?: number | null;
+  zoom?: number | null;
+  band?: number | null;
+  doubt?: number;
+}
+
+export type Update = Partial<Shape> & { id: string };
+
+/** One gesture's work. The store fills in missing ids and revisions. */
+export interface Change {
+  label: string;
+  created?: (Partial<Shape> & { geometry: Geometry })[];
+  updated?: Update[];
+  deleted?: { id: string; revision?: number }[];
+  /** Proposals that this uses up, to be hidden at once. */
+  consumed?: string[];
+}
+
+export interface History {
+  revision: number;
+  undo: string | null;
+  redo: string | null;
+  outlines: number;
+  complete: boolean;
+}
+
+export interface ChangeAnswer extends History {
+  annotations: Shape[];
+  deleted: string[];
+  missed: boolean;
+  warnings: string[];
+}
+
+export interface Channel {
+  low: number;
+  high: number;
+  color: string;
+  visible: boolean;
+}
+
+export interface Image {
+  id: number;
+  project_id: number;
+  name: string;
+  folder: string;
+  group: string;
+  width: number;
+  height: number;
+  channels: number;
+  planes: number;
+  plane: number;
+  axes: string | null;
+  info: {
+    dtype: string;
+    min: number | null;
+    max: number | null;
+    rgb: boolean;
+    channel_names: string[];
+    axes: string;
+    axes_guessed: boolean;
+    axes_choices: string[];
+  };
+  pixel_size: { x: number; y: number; unit: string } | null;
+  display: Channel[];
+  tile_size: number;
+  max_zoom: number;
+  view_key: string;
+  revision: number;
+  outlines: number;
+  complete: boolean;
+}
+
+export interface Settings {
+  method: string;
+  layout: "auto" | "background" | "filled";
+  channels: number[] | null;
+  [name: string]: string | number | boolean | number[] | null;
+}
+
+export interface Project {
+  id: number;
+  name: string;
+  hint: string | null;
+  settings: Settings;
+  auto_train: boolean;
+  image_count: number;
+  cover_image_id: number | null;
+  created_at: string;
+}
+
+export interface Job {
+  id: number;
+  kind: string;
+  state: "queued" | "running" | "done" | "failed" | "cancelled";
+  progress: number;
+  error: string | null;
+  result: Record<string, unknown> | null;
+}
+
+/** How a model does on outlines that it did not train on. */
+export interface Score {
+  version_id: number;
+  outlines: number;
+  tested: number;
+  found: number;
+  share: number;
+  low: number;
+  high: number;
+  overlap: number | null;
+  false_objects: number | null;
+  checked: number | null;
+}
+
+export interface Model {
+  id: number;
+  number: number;
+  name: string | null;
+  quick: boolean;
+  uploaded: boolean;
+  outlines: number;
+  description: { size: number; fills_image: boolean; settings: Settings };
+  scores: Score | null;
+  created_at: string;
+}
+
+export interface Status {
+  stamp: string;
+  revision: number;
+  images_revision: number;
+  auto_train: boolean;
+  model: Model | null;
+  training: Job | null;
+  jobs: Job[];
+  resnap: number;
+  image: History | null;
+}
+
+export type Notify = (
+  text: string,
+  options?: { error?: boolean; action?: { label: string; run: () => unknown } },
+) => void;

@@ -1,0 +1,37 @@
+import { html } from "../../vendor/preact.js";
+import { Icon } from "./controls.js";
+
+/** @import { Children, IconName } from "./controls.js" */
+
+/** A titled part of a panel. @param {{title: string, actions?: Children, children: Children}} props */
+export function Section({ title, actions, children }) {
+  return html`<section class="section">
+    <header><h2 class="grow">${title}</h2>${actions}</header>
+    <div class="stack">${children}</div>
+  </section>`;
+}
+
+/** A section that starts closed. @param {{title: string, children: Children}} props */
+export function Disclosure({ title, children, ...rest }) {
+  return html`<details class="section" ...${rest}>
+    <summary><strong class="grow">${title}</strong><${Icon} name="ChevronDown" /></summary>
+    <div class="stack">${children}</div>
+  </details>`;
+}
+
+/** Says what to do next. @param {{icon: IconName, title: string, text: string, children?: Children}} props */
+export function Empty({ icon, title, text, children }) {
+  return html`<div class="empty"><${Icon} name=${icon} /><strong>${title}</strong><p>${text}</p>${children}</div>`;
+}
+
+/** @param {{warning?: boolean, children: Children}} props */
+export function Note({ warning, children }) {
+  return html`<div class="note ${warning ? "warning" : ""}">
+    <${Icon} name=${warning ? "TriangleAlert" : "Info"} /><div class="stack grow">${children}</div>
+  </div>`;
+}
+
+/** One figure in a `.stats` grid. @param {{label: string, value: Children}} props */
+export function Stat({ label, value }) {
+  return html`<div class="stat"><strong>${value}</strong><small>${label}</small></div>`;
+}

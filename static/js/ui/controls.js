@@ -1,0 +1,115 @@
+import * as icons from "../../vendor/icons.js";
+import { html, useId, useLayoutEffect, useRef, useState } from "../../vendor/preact.js";
+
+/** @typedef {keyof typeof icons} IconName */
+/** @typedef {import("preact").ComponentChildren} Children */
+
+const ICONS = new Map(Object.entries(icons));
+
+/** @param {{name: IconName, class?: string}} props */
+export function Icon({ name, class: extra = "" }) {
+  return html`<svg class="icon ${extra}" viewBox="0 0 24 24" aria-hidden="true">
+    ${ICONS.get(name)?.map(([tag, attributes]) => html`<${tag} ...${attributes} />`)}
+  </svg>`;
+}
+
+export const Spinner = () => html`<${Icon} name="LoaderCircle" class="spin" />`;
+
+/**
+ * Other props go to the element. `kind` is "primary" or "quiet", and may add "large".
+ * @param {{icon?: IconName, kind?: string, tip?: string, keys?: string, children?: Children}} props
+ */
+export function Button({ icon, kind = "", tip, keys, children, ...rest }) {
+  return html`<button type="button" class="button ${kind}" data-tip=${tip} data-keys=${keys} ...${rest}>
+    ${icon && html`<${Icon} name=${icon} />`}${children}
+  </button>`;
+}
+
+/** A button that shows that it is at work until `onClick` has finished. @param {{onClick: () => unknown, children: Children}} props */
+export function TaskButton({ onClick, children, ...rest }) {
+  const [busy, setBusy] = useState(false);
+  async function run() {
+    setBusy(true);
+    try {
+      await onClick();
+    } finally {
+      setBusy(false);
+    }
+  }
+  if (busy)
+    return html`<${Button} ...${rest} icon=${undefined} aria-disabled="true"><${Spinner} />${children}<//>`;
+  return html`<${Button} ...${rest} onClick=${run}>${children}<//>`;
+}
+
+/** @param {{icon: IconName, label: string, keys?: string}} props */
+export function IconButton({ icon, label, keys, ...rest }) {
+  return html`<button type="button" class="icon-button" aria-label=${label} data-tip=${label} data-keys=${keys}
+    ...${rest}><${Icon} name=${icon} /></button>`;
+}
+
+/** A labelled control. @param {{label: string, tip?: string, children: Children}} props */
+export function Field({ label, tip, children }) {
+  return html`<label class="field"><span data-tip=${tip}>${label}</span>${children}</label>`;
+}
+
+/**
+ * @template T
+ * @typedef {{value: T, options: [value: T, label: string][], onChange: (value: T) => void}} Options
+ */
+
+/** @template T @param {Options<T>} props */
+export function Select({ value, options, onChange, ...rest }) {
+  /** @param {{currentTarget: HTMLSelectElement}} event */
+  const change = ({ currentTarget }) => onChange(options[currentTarget.selectedIndex][0]);
+  return html`<select onChange=${change} ...${rest}>
+    ${options.map(([option, label]) => html`<option selected=${option === value}>${label}</option>`)}
+  </select>`;
+}
+
+/** @template T @param {Options<T> & {label: string}} props */
+export function Segmented({ value, options, onChange, label }) {
+  return html`<div class="segmented" role="group" aria-label=${label}>
+    ${options.map(
+      ([option, text]) =>
+        html`<button type="button" aria-pressed=${option === value} onClick=${() => onChange(option)}>${text}</button>`,
+    )}
+  </div>`;
+}
+
+/**
+ * Radio buttons, each with a line of explanation.
+ * @template T
+ * @param {{label: string, value: T, options: [value: T, label: string, detail: string][], onChange: (value: T) => void}} props
+ */
+export function Choices({ label, value, options, onChange }) {
+  const name = useId();
+  return html`<div class="columns" role="radiogroup" aria-label=${label}>
+    ${options.map(
+      ([option, text, detail]) => html`<label class="choice">
+        <input type="radio" name=${name} checked=${option === value} onChange=${() => onChange(option)} />
+        <span><strong>${text}</strong><small>${detail}</small></span>
+      </label>`,
+    )}
+  </div>`;
+}
+
+/** @param {{checked: boolean, onChange: (checked: boolean) => void, children: Children}} props */
+export function Checkbox({ checked, onChange, children, ...rest }) {
+  return html`<label class="check">
+    <input type="checkbox" checked=${checked} onChange=${() => onChange(!checked)} ...${rest} />${children}
+  </label>`;
+}
+
+/**
+ * A field that reports its text when the user is done, and keeps half-typed text across renders.
+ * @param {{value: string | number | null, onChange: (text: string) => void}} props
+ */
+export function Input({ value, onChange, ...rest }) {
+  const field = useRef(/** @type {HTMLInputElement | null} */ (null));
+  useLayoutEffect(() => {
+    if (field.current) field.current.value = String(value ?? "");
+  }, [value]);
+  /** @param {{currentTarget: HTMLInputElement}} event */
+  const change = ({ currentTarget }) => currentTarget.reportValidity() && onChange(currentTarget.value);
+  return html`<input type="text" ref=${field} onChange=${change} ...${rest} />`;
+}

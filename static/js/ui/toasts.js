@@ -1,0 +1,36 @@
+import { html, signal } from "../../vendor/preact.js";
+import { Button, Icon, IconButton } from "./controls.js";
+
+/** @typedef {{text: string, error?: boolean, action?: {label: string, run: () => unknown}}} Toast */
+
+const toasts = signal(/** @type {Toast[]} */ ([]));
+
+/** @param {Toast} gone */
+function dismiss(gone) {
+  toasts.value = toasts.value.filter((other) => other !== gone);
+}
+
+/** Say something briefly, without getting in the way. @param {string} text @param {Omit<Toast, "text">} [options] */
+export function toast(text, options = {}) {
+  const added = { text, ...options };
+  toasts.value = [...toasts.peek().filter((other) => other.text !== text), added].slice(-3);
+  setTimeout(() => dismiss(added), added.error || added.action ? 10_000 : 4000);
+}
+
+export function Toasts() {
+  /** @param {Toast} shown */
+  function act(shown) {
+    dismiss(shown);
+    shown.action?.run();
+  }
+  return html`<div class="toasts stack" role="status">
+    ${toasts.value.map(
+      (shown) => html`<div class="toast floating row">
+        <${Icon} name=${shown.error ? "CircleAlert" : "Info"} class=${shown.error ? "danger" : "muted"} />
+        <p class="grow">${shown.text}</p>
+        ${shown.action && html`<${Button} onClick=${() => act(shown)}>${shown.action.label}<//>`}
+        <${IconButton} icon="X" label="Dismiss" onClick=${() => dismiss(shown)} />
+      </div>`,
+    )}
+  </div>`;
+}

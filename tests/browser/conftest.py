@@ -1,0 +1,57 @@
+"""A real server and Chromium. A test fails if its page logs an error."""
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.editor import PATIENCE, Editor, Server, as_upload, system_chromium
+
+expect.set_options(timeout=1000 * PATIENCE)
+
+
+@pytest.fixture(scope="session")
+def browser_type_launch_args(browser_type_launch_args):
+    return browser_type_launch_args | {"executable_path": system_chromium()}
+
+
+@pytest.fixture(scope="session")
+def browser_context_args():
+    return {"viewport": {"width": 1280, "height": 720}}
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    running = Server(tmp_path_factory.mktemp("workspace")).start()
+    yield running
+    running.stop()
+
+
+@pytest.fixture
+def expected_errors():
+    """A test that provokes a refusal adds a part of the browser's line about it."""
+    return []
+
+
+@pytest.fixture
+def tab(page, server, expected_errors):
+    """A signed-in tab with nothing open."""
+    errors = []
+    page.context.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.context.on("weberror", lambda event: errors.append(event.error.stack))
+    yield Editor(page, server.link)
+    assert [error for error in errors if not any(part in error for part in expected_errors)] == []
+
+
+@pytest.fixture
+def editor(tab, scene):
+    """A new project, open on the scene."""
+    tab.create(as_upload("nuclei.tif", scene.image.pixels[..., 0]))
+    return tab
+
+
+@pytest.fixture
+def trained(editor, model_path):
+    """The same with the scene's model, which stays in use: its proposals are on show and do not change."""
+    file = {"name": "cells.edgewise", "mimeType": "application/zip", "buffer": model_path.read_bytes()}
+    editor.api("POST", f"/projects/{editor.project_id}/models", multipart={"file": file})
+    editor.proposals()
+    return editor
