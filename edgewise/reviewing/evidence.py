@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-import shapely
-from shapely.geometry.base import BaseGeometry
 
 from edgewise import geometry
+from edgewise.frames import Frame
 from edgewise.image import Image
 from edgewise.model import Model
 from edgewise.snapping.livewire import gradient_strength
@@ -18,24 +17,18 @@ _TILES_KEPT = 36
 
 @dataclass(frozen=True)
 class View:
-    """`Maps` of every `step`-th pixel from `origin` on. Only a model gives `inside` and `depth`."""
+    """`Maps` on a frame. Only a model gives `inside` and `depth`."""
 
-    origin: tuple[int, int]
-    step: int
+    frame: Frame
     boundary: np.ndarray
     inside: np.ndarray | None = None
     depth: np.ndarray | None = None
 
-    def to_points(self, xy: np.ndarray) -> np.ndarray:
-        return (geometry.to_points(xy) - self.origin) / self.step
+    def to_points(self, xy: tuple[float, float]) -> np.ndarray:
+        return self.frame.from_image(geometry.to_points(xy))
 
     def to_xy(self, points: np.ndarray) -> np.ndarray:
-        return geometry.to_xy(points * self.step + self.origin)
-
-    def rasterize(self, shapes: list[BaseGeometry]) -> np.ndarray:
-        """Labels on this view's samples."""
-        moved = shapely.transform(np.array(shapes, object), lambda xy: geometry.to_xy(self.to_points(xy)))
-        return geometry.rasterize(moved, self.boundary.shape)
+        return geometry.to_xy(self.frame.to_image(points))
 
 
 class Evidence:
@@ -46,31 +39,35 @@ class Evidence:
         self._tile = lru_cache(_TILES_KEPT)(self._compute_tile)
 
     def view(self, xy: tuple[float, float], reach: int, *, zoom: float = 1) -> View:
-        """Up to `reach` samples to each side of a point.
+        """Up to `reach` samples to each side of a point, or of the image's pixel nearest to it.
 
         Samples are as far apart as the model's working pixels or, with no model, as two screen pixels.
         """
-        step = max(1, int(self.model.step if self.model else min(2 / zoom, 16)))
-        extent = -(-np.array(self.image.shape) // step)
-        centre = np.clip(np.round(geometry.to_points(xy) / step), 0, extent - 1).astype(int)
-        (top, left), (bottom, right) = np.maximum(centre - reach, 0), np.minimum(centre + reach + 1, extent)
-        origin = int(top * step), int(left * step)
-        if self.model is None:
-            rows, cols = slice(origin[0], bottom * step, step), slice(origin[1], right * step, step)
-            return View(origin, step, gradient_strength(self.image.window(rows, cols)))
-        maps = np.block(
-            [
-                [self._tile(self.model, row, col, step) for col in range(left // _TILE, -(-right // _TILE))]
-                for row in range(top // _TILE, -(-bottom // _TILE))
-            ]
-        )
-        return View(origin, step, *maps[:, top % _TILE :, left % _TILE :][:, : bottom - top, : right - left])
+        step = self.model.step if self.model else float(np.clip(int(2 / zoom), 1, 8))
+        x, y = np.clip(xy, 0, np.array(self.image.shape[::-1]) - 1)
+        frame = Frame.around((x, y, x, y), step, reach).within(self.image.shape)
+        return self.on(frame)
 
-    def _compute_tile(self, model: Model, row: int, col: int, step: int) -> np.ndarray:
-        side, margin = _TILE * step, int(model.detector.margin * model.step)
-        top, left = max(row * side - margin, 0), max(col * side - margin, 0)
-        rows = slice(top, min((row + 1) * side + margin, self.image.height))
-        cols = slice(left, min((col + 1) * side + margin, self.image.width))
-        maps = model.maps(self.image, rows, cols)
-        own = np.s_[row * side - top :: step, col * side - left :: step]
-        return np.stack([layer[own][:_TILE, :_TILE] for layer in (maps.boundary, maps.inside, maps.depth)])
+    def on(self, frame: Frame) -> View:
+        """The maps on a frame that lies within the image, and has the model's step if there is a model."""
+        if self.model is None:
+            pixels = frame.resample(lambda *window: self.image.window(*window).astype("f4"), self.image.shape)
+            return View(frame, gradient_strength(pixels))
+        rows = range(frame.top // _TILE, -(-(frame.top + frame.height) // _TILE))
+        cols = range(frame.left // _TILE, -(-(frame.left + frame.width) // _TILE))
+        maps = np.block([[self._tile(self.model, row, col) for col in cols] for row in rows])
+        return View(
+            frame, *maps[:, frame.top % _TILE :, frame.left % _TILE :][:, : frame.height, : frame.width]
+        )
+
+    def _compute_tile(self, model: Model, row: int, col: int) -> np.ndarray:
+        margin = int(model.detector.margin * model.step)
+
+        def read(rows: slice, cols: slice) -> np.ndarray:
+            top, left = max(rows.start - margin, 0), max(cols.start - margin, 0)
+            maps = model.maps(self.image, slice(top, rows.stop + margin), slice(left, cols.stop + margin))
+            planes = np.dstack([maps.boundary, maps.inside, maps.depth])
+            return planes[rows.start - top : rows.stop - top, cols.start - left : cols.stop - left]
+
+        frame = Frame(row * _TILE, col * _TILE, _TILE, _TILE, model.step).within(self.image.shape)
+        return np.moveaxis(frame.resample(read, self.image.shape), 2, 0)

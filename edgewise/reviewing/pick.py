@@ -29,16 +29,16 @@ def pick(evidence: Evidence, point: Point, taken: Sequence[BaseGeometry], *, zoo
     model = evidence.model
     size = model.size if model else _SCREEN_SIZE / zoom
     view = evidence.view((point.x, point.y), 110, zoom=zoom)
-    free = np.pad(view.rasterize(list(taken)) == 0, 1)
+    free = np.pad(view.frame.rasterize(taken) == 0, 1)
     # An object may end where the image ends or a neighbour begins, though nothing shows there.
     walls = free ^ ndimage.binary_dilation(free)
     boundary = np.maximum(np.pad(view.boundary, 1), 0.5 * walls)
     inside = None if view.inside is None else np.pad(view.inside, 1) * free
-    seed = view.to_points(np.array([point.x, point.y])) + 1
+    seed = view.to_points((point.x, point.y)) + 1
 
     candidates = []
     for scale in _SCALES:
-        radius = max(scale * size / 2 / view.step, 2)
+        radius = max(scale * size / 2 / view.frame.step, 2)
         contour = polar_contour(boundary, seed, radius, inside=inside)
         # A click near the rim sees the object askew, so look again from nearer its middle.
         contour = polar_contour(boundary, (contour.mean(axis=0) * 2 + seed) / 3, radius, inside=inside)

@@ -10,9 +10,10 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
 from edgewise.curves import diameter
+from edgewise.frames import Frame
 from edgewise.reviewing.evidence import Evidence
 
-_REACH = 512
+_SIDE = 1280
 _LEAST_GAP = 0.15
 
 
@@ -29,21 +30,23 @@ class Place:
     proposal: int | None = None
 
 
+def search_area(evidence: Evidence, x: float = 0, y: float = 0) -> Frame:
+    """The whole image if the model sees it in a second or two, or else that much of it round a point."""
+    step = evidence.model.step if evidence.model else 1
+    corner = np.minimum(np.array([y, x]) / step - _SIDE / 2, np.array(evidence.image.shape) / step - _SIDE)
+    top, left = np.ceil(np.maximum(corner, 0)).astype(int).tolist()
+    return Frame(top, left, _SIDE, _SIDE, step).within(evidence.image.shape)
+
+
 def places(
     evidence: Evidence,
     annotations: Sequence[Annotation],
     proposals: Sequence[Annotation],
-    near: tuple[float, float] | None = None,
+    area: Frame | None = None,
 ) -> list[Place]:
-    """Everything left to review, the most useful first.
-
-    In an image of more than about a thousand working pixels a side, empty areas are sought only `near` a
-    point, by default the middle.
-    """
-    image = evidence.image
-    found = _doubts(annotations, proposals)
-    found += _gaps(evidence, [*annotations, *proposals], near or (image.width / 2, image.height / 2))
-    return sorted(found, key=lambda place: -place.worth)
+    """The proposals, and the suspect empty spots in a `search_area`, the most useful first."""
+    gaps = _gaps(evidence, [*annotations, *proposals], area or search_area(evidence))
+    return sorted(_doubts(annotations, proposals) + gaps, key=lambda place: -place.worth)
 
 
 def _doubts(annotations: Sequence[Annotation], proposals: Sequence[Annotation]) -> list[Place]:
@@ -64,25 +67,25 @@ def _doubts(annotations: Sequence[Annotation], proposals: Sequence[Annotation]) 
     return found
 
 
-def _gaps(evidence: Evidence, annotations: Sequence[Annotation], near: tuple[float, float]) -> list[Place]:
+def _gaps(evidence: Evidence, annotations: Sequence[Annotation], area: Frame) -> list[Place]:
     """The spots that nothing covers, though they look like the inside of an object."""
     model = evidence.model
     if model is None:
         return []
-    view = evidence.view(near, _REACH if max(evidence.image.shape) > 2 * _REACH * model.step else 4 * _REACH)
+    view = evidence.on(area)
     assert view.inside is not None and view.depth is not None
     settled = [
         a.geometry.buffer(model.size / 2) if a.kind == "background" else a.geometry
         for a in annotations
         if not (a.origin == "rejected" and model.fills_image)  # there, a rejected shape leaves a hole to fill
     ]
-    size = model.size / view.step
-    room = ndimage.distance_transform_edt(np.pad(view.rasterize(settled) == 0, 1))[1:-1, 1:-1]
+    size = model.size / view.frame.step
+    room = ndimage.distance_transform_edt(np.pad(view.frame.rasterize(settled) == 0, 1))[1:-1, 1:-1]
     likeness = ndimage.gaussian_filter(np.where(room > 1, (view.inside + view.depth) / 2, 0), size / 10)
     peaks = (likeness == ndimage.maximum_filter(likeness, int(size * 0.75) + 1)) & (likeness > _LEAST_GAP)
     plateaus, count = ndimage.label(peaks & (room > 1))
     found = []
     for spot in ndimage.maximum_position(room, plateaus, range(1, count + 1)):
-        disc = shapely.Point(view.to_xy(np.array(spot))).buffer(model.size / 2)
+        disc = shapely.Point(view.to_xy(np.array(spot))).buffer(model.size / 2, quad_segs=6)
         found.append(Place(disc, float(likeness[spot]), "Nothing is outlined here: a missed object?"))
     return found

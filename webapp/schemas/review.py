@@ -31,6 +31,7 @@ class CorrectionIn(In):
 
 class CorrectionOut(Out):
     change: dict[str, Any] | None = Field(description="A change set, to be sent to `changes` as it is.")
+    consumed: list[str] = Field(description="The proposals that it uses up.")
     reason: str | None = Field(description="Why the stroke changes nothing.")
 
 
@@ -49,7 +50,7 @@ class WireOut(Out):
     """Cheapest paths to the anchor from a grid of samples round it. Both maps are bytes, row by row."""
 
     corner: Position = Field(description="Where the first sample lies.")
-    step: int = Field(description="Pixels from one sample to the next.")
+    step: float = Field(description="Pixels from one sample to the next.")
     width: int
     height: int
     steps: str = Field(
@@ -60,19 +61,20 @@ class WireOut(Out):
 
 
 class PlacesQuery(Query):
-    x: Coordinate | None = Field(None, description="On a large image, empty areas are sought round here.")
-    y: Coordinate | None = None
+    x: Coordinate = Field(0, description="Of a large image, only the part round this point is searched.")
+    y: Coordinate = 0
+    limit: int = Field(300, ge=1, le=10_000)
 
 
 class PlaceOut(Out):
     proposal_id: str | None = Field(description="Null for an empty area.")
-    bounds: tuple[float, float, float, float]
+    geometry: Geometry
+    point: tuple[float, float] = Field(description="Inside it: this outlasts the model and its ids.")
     worth: float = Field(description="Roughly the chance that there is a mistake to put right.")
     reason: str
 
 
 class PlacesOut(Out):
-    model_id: int | None
     places: list[PlaceOut] = Field(description="The most useful first.")
 
 

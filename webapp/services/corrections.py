@@ -1,11 +1,10 @@
 """Turn a correcting stroke into a change set. Nothing is written here."""
 
-from typing import Any
-from uuid import uuid4
+from contextlib import suppress
 
 import shapely
 from shapely import LineString, Point
-from shapely.geometry import mapping, shape
+from shapely.geometry import mapping
 from shapely.geometry.base import BaseGeometry
 
 from edgewise import geometry
@@ -14,45 +13,27 @@ from edgewise.errors import InputError
 from edgewise.reviewing import edits
 from edgewise.reviewing.redraw import redraw
 from webapp.schemas.review import CorrectionIn, CorrectionOut
-from webapp.services import annotations, pixels, projects, snapping
+from webapp.services import annotations, history, projects, snapping, strokes
 from webapp.tables import ImageRow
 
 _GRAZED = 0.03
-"""A neighbouring proposal that changes by less than this share has not been looked at, and stays a proposal."""
+"""A neighbouring proposal that changes by less than this share stays a proposal: nobody looked at it."""
 
 
 def correct(row: ImageRow, request: CorrectionIn) -> CorrectionOut:
     """Apply a tool to the outlines and proposals under its stroke. Proposals that change become outlines."""
-    try:
-        return CorrectionOut(change=_change_set(row, request), reason=None)
-    except InputError as error:
-        return CorrectionOut(change=None, reason=str(error))
-
-
-def _change_set(row: ImageRow, request: CorrectionIn) -> dict[str, Any]:
-    revisions = annotations.revisions(row)
-    known = annotations.load(row)
-    frame = row.height, row.width
-    seen = {p.id: geometry.clean_polygon(shape(p.geometry.model_dump()), frame) for p in request.proposals}
+    revisions, frame = annotations.revisions(row), (row.height, row.width)
+    seen = {p.id: geometry.clean_polygon(strokes.shape_of(p.geometry), frame) for p in request.proposals}
     objects = {key: Annotation(area, origin="proposed") for key, area in seen.items() if not area.is_empty}
-    objects |= {key: a for key, a in known.items() if a.is_outline and key in revisions}
-    stroke = LineString(request.stroke) if len(request.stroke) > 1 else Point(request.stroke[0])
-    keys = _near(objects, stroke)
-    shapes = [objects[key].geometry for key in keys]
-    preferred = keys.index(request.selected) if request.selected in keys else None
-    excluded = [a.geometry for a in known.values() if a.kind == "excluded"]
+    objects |= {key: a for key, a in annotations.load(row).items() if a.is_outline and key in revisions}
+    try:
+        changed = _replacements(row, request, objects)
+    except InputError as error:
+        return CorrectionOut(change=None, consumed=[], reason=str(error))
 
-    if request.snap and request.tool != "merge" and stroke.length > 0:
-        try:
-            changed = _apply(request.tool, shapes, _snapped(row, request, excluded), preferred, frame)
-        except InputError:  # the boundary leads elsewhere; what was drawn still counts
-            changed = _apply(request.tool, shapes, stroke, preferred, frame)
-    else:
-        changed = _apply(request.tool, shapes, stroke, preferred, frame)
-
-    created, updated, deleted = [], [], []
-    for rank, (index, pieces) in enumerate(changed.items()):
-        key, old = keys[index], objects[keys[index]]
+    created, updated, deleted, consumed = [], [], [], []
+    for rank, (key, pieces) in enumerate(changed.items()):
+        old = objects[key]
         pieces = [geometry.clean_polygon(piece, frame) for piece in pieces]
         drawn = [{"geometry": mapping(piece), "origin": "edited"} for piece in pieces if not piece.is_empty]
         if old.origin != "proposed":
@@ -62,9 +43,29 @@ def _change_set(row: ImageRow, request: CorrectionIn) -> dict[str, Any]:
             drawn = drawn[1:]
         elif request.tool == "redraw" and rank and _grazed(old.geometry, pieces):
             continue
-        created += [{"id": uuid4().hex, "class_name": old.class_name} | piece for piece in drawn]
-    label = request.tool.capitalize()
-    return {"id": uuid4().hex, "label": label, "created": created, "updated": updated, "deleted": deleted}
+        else:
+            consumed.append(key)
+        created += [{"id": history.new_id(), "class_name": old.class_name} | piece for piece in drawn]
+    edit = {"label": request.tool.capitalize(), "created": created, "updated": updated, "deleted": deleted}
+    return CorrectionOut(change={"id": history.new_id()} | edit, consumed=consumed, reason=None)
+
+
+def _replacements(
+    row: ImageRow, request: CorrectionIn, objects: dict[str, Annotation]
+) -> dict[str, list[BaseGeometry]]:
+    stroke = LineString(request.stroke) if len(request.stroke) > 1 else Point(request.stroke[0])
+    keys = _near(objects, stroke)
+    shapes = [objects[key].geometry for key in keys]
+    preferred = keys.index(request.selected) if request.selected in keys else None
+
+    def apply(line: BaseGeometry) -> dict[str, list[BaseGeometry]]:
+        changed = _apply(request.tool, shapes, line, preferred, (row.height, row.width))
+        return {keys[index]: pieces for index, pieces in changed.items()}
+
+    if request.snap and request.tool != "merge" and stroke.length > 0:
+        with suppress(InputError):  # if the boundary leads elsewhere, what was drawn still counts
+            return apply(_snapped(row, request))
+    return apply(stroke)
 
 
 def _near(objects: dict[str, Annotation], stroke: BaseGeometry) -> list[str]:
@@ -77,10 +78,10 @@ def _near(objects: dict[str, Annotation], stroke: BaseGeometry) -> list[str]:
     ]
 
 
-def _snapped(row: ImageRow, request: CorrectionIn, excluded: list[BaseGeometry]) -> BaseGeometry:
-    piece = Annotation(LineString(request.stroke), kind="boundary", zoom=request.zoom)
-    snapper = snapping.snapper(projects.get(row.project_id))
-    return snapper.snap(pixels.open_image(row), piece, excluded).outline.geometry
+def _snapped(row: ImageRow, request: CorrectionIn) -> BaseGeometry:
+    plane = row.plane if row.planes > 1 else None
+    piece = Annotation(LineString(request.stroke), kind="boundary", plane=plane, zoom=request.zoom)
+    return snapping.snap(row, piece, snapping.snapper(projects.get(row.project_id))).outline.geometry
 
 
 def _apply(

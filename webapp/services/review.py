@@ -1,26 +1,25 @@
 """What the model's maps say round the cursor: the object there, the live wire, and where to look next."""
 
 from base64 import b64encode
-from threading import Lock
 
 import numpy as np
 import shapely
-from cachetools import LRUCache
 from shapely.geometry import mapping
 
 from edgewise.errors import InputError
 from edgewise.reviewing.evidence import Evidence
 from edgewise.reviewing.pick import pick
-from edgewise.reviewing.places import places
+from edgewise.reviewing.places import places, search_area
 from edgewise.snapping.livewire import wire_tree
 from webapp.schemas.review import PickOut, PlaceOut, PlacesOut, PlacesQuery, SpotQuery, WireOut
-from webapp.services import annotations, models, pixels, projects, results
-from webapp.state import per_app
+from webapp.services import annotations, findings, models, pixels, projects
+from webapp.services.remaining import remaining
+from webapp.state import Recent, per_app
 from webapp.tables import ImageRow, ModelVersion
 
 _WIRE_REACH = 110
 
-_kept = per_app(lambda: (Lock(), LRUCache(3)))
+_kept = per_app(lambda: Recent[Evidence](3))
 
 
 def _current(row: ImageRow) -> ModelVersion | None:
@@ -29,11 +28,9 @@ def _current(row: ImageRow) -> ModelVersion | None:
 
 def _evidence(row: ImageRow, version: ModelVersion | None) -> Evidence:
     key = pixels.key(row), version and version.id
-    lock, kept = _kept()
-    with lock:
-        if key not in kept:
-            kept[key] = Evidence(pixels.open_image(row), models.load(version) if version else None)
-        return kept[key]
+    return _kept().get(
+        key, lambda: Evidence(pixels.open_image(row), models.load(version) if version else None)
+    )
 
 
 def object_at(row: ImageRow, spot: SpotQuery) -> PickOut:
@@ -51,11 +48,11 @@ def wire_from(row: ImageRow, spot: SpotQuery) -> WireOut:
     version = _current(row)
     view = _evidence(row, version).view((spot.x, spot.y), _WIRE_REACH, zoom=spot.zoom)
     height, width = view.boundary.shape
-    anchor = np.clip(np.round(view.to_points(np.array([spot.x, spot.y]))), 0, [height - 1, width - 1])
+    anchor = np.clip(np.round(view.to_points((spot.x, spot.y))), 0, [height - 1, width - 1])
     steps = wire_tree(view.boundary, (int(anchor[0]), int(anchor[1])))
     return WireOut(
         corner=view.to_xy(np.zeros(2)).tolist(),
-        step=view.step,
+        step=view.frame.step,
         width=width,
         height=height,
         steps=b64encode(steps.tobytes()).decode(),
@@ -65,25 +62,24 @@ def wire_from(row: ImageRow, spot: SpotQuery) -> WireOut:
 
 
 def next_places(row: ImageRow, near: PlacesQuery) -> PlacesOut:
-    """What is left to review in an image, the most useful first."""
+    """What is left to review in an image, or round a point of a large one, the most useful first."""
     version = _current(row)
-    if version is None:
-        return PlacesOut(model_id=None, places=[])
-    proposals = results.proposals(row, version)
-    centre = None if near.x is None or near.y is None else (near.x, near.y)
-    found = places(
-        _evidence(row, version), list(annotations.load(row).values()), list(proposals.values()), centre
-    )
+    if version is None or row.complete:
+        return PlacesOut(places=[])
+    evidence, settled = _evidence(row, version), list(annotations.load(row).values())
+    area = search_area(evidence, near.x, near.y)
+    pieces = [findings.piece(row, version, tile) for tile in findings.plan(row, version, area.box)]
+    proposals = remaining({key: p for piece in pieces for key, p in piece.proposals.items()}, settled)
     ids = list(proposals)
     return PlacesOut(
-        model_id=version.id,
         places=[
             PlaceOut(
                 proposal_id=None if place.proposal is None else ids[place.proposal],
-                bounds=place.area.bounds,
+                geometry=mapping(place.area),
+                point=place.area.point_on_surface().coords[0],
                 worth=place.worth,
                 reason=place.reason,
             )
-            for place in found
-        ],
+            for place in places(evidence, settled, list(proposals.values()), area)[: near.limit]
+        ]
     )

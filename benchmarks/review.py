@@ -1,0 +1,136 @@
+"""How many actions a simulated user needs to finish an image, shown places in guided or in random order.
+
+The user starts each set's first unseen image with no model, draws a few strokes, and then deals with one
+place after another. Both orders get the same places; when these run out, what is still wrong is found by
+eye. The quick model is retrained whenever the actions have grown by half.
+"""
+
+import sys
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from itertools import product
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import shapely
+from shapely.geometry import shape
+
+from benchmarks.sets import sets
+from benchmarks.simulated_user import User
+from edgewise import geometry, samples
+from edgewise.formats.masks import read_labels
+from edgewise.measuring.accuracy import average_precision, overlaps
+from webapp.app import close_app, create_app
+from webapp.schemas.review import PlacesQuery
+from webapp.services import images, models, projects, results, review, snapping, training
+
+GOAL = 0.95
+_FIRST_TRACINGS = 3
+_FIRST_SCRIBBLES = 2
+_SHARES = (0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
+
+
+@dataclass(frozen=True)
+class Session:
+    """The image's ap50 after each number of actions from 0 on, and what those actions were."""
+
+    objects: int
+    curve: list[float]
+    actions: Counter[str]
+
+    def after(self, share: float) -> float:
+        """The ap50 after so many actions per true object."""
+        return self.curve[min(round(share * self.objects), len(self.curve) - 1)]
+
+
+def simulate(path: Path, truth: np.ndarray, *, guided: bool, seed: int = 0) -> Session:
+    """Work on one image, in a workspace of its own, until its result reaches the goal."""
+    with TemporaryDirectory() as workspace:
+        app = create_app(workspace)
+        try:
+            with app.app_context(), path.open("rb") as stream:
+                row = images.add(projects.create("Benchmark"), stream, path.name)
+                return _work(User(row, truth, seed), truth, guided)
+        finally:
+            close_app(app)
+
+
+def _work(user: User, truth: np.ndarray, guided: bool) -> Session:
+    row = user.row
+    user.begin(_FIRST_TRACINGS, samples.background_strokes(truth, _FIRST_SCRIBBLES))
+    curve, trained_at = [0.0] * user.actions.total(), 0
+    visited: list[shapely.Point] = []
+    while True:
+        if user.actions.total() >= 1.5 * trained_at:
+            trained_at = user.actions.total()
+            training.train_quick(row.project_id)
+            snapping.refit(projects.get(row.project_id))
+        result = results.result(row, models.current(projects.get(row.project_id)))
+        labels = geometry.rasterize([a.geometry for a in result.values()], truth.shape)
+        curve.append(float(average_precision(overlaps(truth, labels).counts())[0]))
+        if curve[-1] >= GOAL:
+            break
+        proposals = {key: a.geometry for key, a in result.items() if a.origin == "proposed"}
+        places = review.next_places(row, PlacesQuery(limit=10_000)).places
+        order = range(len(places)) if guided else user.rng.permutation(len(places))
+        unseen = (
+            places[i] for i in order if not shape(places[i].geometry.model_dump()).contains(visited).any()
+        )
+        if place := next(unseen, None):
+            visited.append(shapely.Point(place.point))
+            user.visit(place, proposals)
+        elif not user.tidy_up(proposals):
+            break
+    return Session(len(user.objects), curve, user.actions)
+
+
+def _run(folder: Path, guided: bool) -> Session:
+    path = min((folder / "test" / "images").iterdir())
+    return simulate(path, read_labels(folder / "test" / "truth" / f"{path.stem}.png"), guided=guided)
+
+
+def _print_table(header: list[str], rows: list[list[str]]) -> None:
+    for cells in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(cells)} |")
+    print()
+
+
+def report(names: list[str], guided: list[Session], random: list[Session]) -> None:
+    print("Mean ap50 against actions per true object\n")
+    _print_table(
+        ["Order", *map(str, _SHARES)],
+        [
+            [name, *(f"{np.mean([s.after(share) for s in sessions]):.3f}" for share in _SHARES)]
+            for name, sessions in (("guided", guided), ("random", random))
+        ],
+    )
+    print(f"Actions to an ap50 of {GOAL}\n")
+    rows, ratios = [], []
+    for name, ours, theirs in zip(names, guided, random, strict=True):
+        every = int(np.ceil(GOAL * ours.objects))
+        spent = ours.actions.total()
+        ratios.append([spent / theirs.actions.total(), spent / every, ours.actions["trace"] / every])
+        counts = [
+            f"{s.actions.total()}" + ("" if s.curve[-1] >= GOAL else " (not reached)") for s in (ours, theirs)
+        ]
+        rows.append([name, str(every), *counts, *(f"{ratio:.2f}" for ratio in ratios[-1])])
+    rows.append(["mean", "", "", "", *(f"{ratio:.2f}" for ratio in np.mean(ratios, axis=0))])
+    _print_table(
+        ["Set", "Tracing all", "Guided", "Random", "Guided / random", "Guided / all", "Tracings / all"], rows
+    )
+    kinds = sum((session.actions for session in guided), Counter())
+    print("Guided actions:", ", ".join(f"{count} {kind}" for kind, count in kinds.most_common()))
+
+
+def main(data: Path) -> None:
+    folders = sets(data)
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        sessions = list(pool.map(_run, *zip(*product(folders, (True, False)), strict=True)))
+    report([folder.name for folder in folders], sessions[::2], sessions[1::2])
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

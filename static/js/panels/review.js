@@ -1,0 +1,128 @@
+import { effect, html, useEffect, useState } from "../../vendor/preact.js";
+import { percent } from "../format.js";
+import { linesOf } from "../geometry.js";
+import { toFeature } from "../map/coordinates.js";
+import { addOverlay } from "../map/map.js";
+import { COLORS, hairStyle } from "../map/styles.js";
+import { boxOf } from "../review/areas.js";
+import { acceptConfident, confident, mostDoubt } from "../review/confident.js";
+import { advancing, current, goTo, nextPlace, places, upcoming } from "../review/tour.js";
+import { store } from "../store.js";
+import { ActionButton } from "../ui/action.js";
+import { Empty, Section, Stat } from "../ui/blocks.js";
+import { Button, Checkbox, Spinner } from "../ui/controls.js";
+import { Inspector, inspected } from "./review-inspector.js";
+import { activeTab } from "./tabs.js";
+
+/** @import { Stop } from "../review/tour.js" */
+
+const LISTED = 5;
+
+// Only from the opening tab: a selection made in the Measure table must not take that table away.
+effect(() => {
+  if (inspected.value && activeTab.peek() === "Layers") activeTab.value = "Review";
+});
+
+/** @param {{stop: Stop}} props */
+function Summary({ stop }) {
+  const rings = linesOf(stop.proposal?.geometry ?? stop.geometry);
+  const [left, top, right, bottom] = boxOf(rings.flat());
+  return html`<svg class="silhouette ${stop.proposal ? "" : "gap"}" aria-hidden="true"
+      viewBox="${left} ${top} ${right - left} ${bottom - top}">
+      <path d=${rings.map((ring) => `M${ring.join("L")}Z`).join("")} />
+    </svg>
+    <span class="grow">${stop.reason}</span>
+    <span class="badge number" data-tip="Doubt">${percent(stop.worth)}</span>`;
+}
+
+function Tour() {
+  const stop = current.value;
+  const stops = upcoming(LISTED);
+  const setAdvancing = (/** @type {boolean} */ on) => {
+    advancing.value = on;
+  };
+  return html`<${Section} title="Most doubtful first"
+    actions=${html`<${ActionButton} action=${nextPlace} kind="primary">Next<//>`}>
+    ${
+      stop &&
+      html`<div class="stop current stack" role="status">
+        <div class="row"><${Summary} stop=${stop} /></div>
+        ${
+          stop.proposal
+            ? html`<div class="row">
+                <${Button} icon="Check" onClick=${() => store.accept()}>Accept <kbd>Enter</kbd><//>
+                <${Button} icon="X" onClick=${() => store.discard()}>Reject <kbd>Del</kbd><//>
+              </div>
+              <small>Or fix it: <kbd>S</kbd> split, <kbd>M</kbd> merge, <kbd>R</kbd> redraw, <kbd>T</kbd> trace anew.</small>`
+            : html`<small>If it is one, press <kbd>C</kbd> and click it, or trace it. If not, <kbd>B</kbd> marks background.</small>`
+        }
+      </div>`
+    }
+    <ol class="stops">
+      ${stops.map((next) => html`<li><button type="button" class="stop row" onClick=${() => goTo(next)}><${Summary} stop=${next} /></button></li>`)}
+    </ol>
+    ${!places.value && html`<p class="row muted"><${Spinner} />Looking for mistakes…</p>`}
+    ${
+      places.value &&
+      !stop &&
+      !stops.length &&
+      html`<p class="muted">${
+        store.proposals.value.size
+          ? "You have seen every place."
+          : "Nothing is left. If every object is outlined, mark the image complete."
+      }</p>`
+    }
+    <${Checkbox} checked=${advancing.value} onChange=${setAdvancing}>Go on after Accept or Reject<//>
+  <//>`;
+}
+
+function Confident() {
+  const [shown, setShown] = useState(false);
+  const chosen = confident.value;
+  useEffect(() => {
+    if (!shown) return;
+    const controller = new AbortController();
+    const source = addOverlay(hairStyle(COLORS.correctedGrid, 0.45), controller.signal);
+    source.addFeatures(chosen.map(({ geometry }) => toFeature(geometry)));
+    return () => controller.abort();
+  }, [shown, chosen]);
+  /** @param {{currentTarget: HTMLInputElement}} event */
+  const slide = ({ currentTarget }) => {
+    mostDoubt.value = currentTarget.valueAsNumber;
+  };
+  return html`<div onPointerEnter=${() => setShown(true)} onPointerLeave=${() => setShown(false)}>
+    <${Section} title="Confident proposals"
+      actions=${html`<${ActionButton} action=${acceptConfident}>Accept ${chosen.length.toLocaleString("en")}<//>`}>
+      <label class="slider">
+        <span class="muted">Doubt up to</span>
+        <input type="range" min="0.05" max="1" step="0.05" value=${mostDoubt.value} onInput=${slide} />
+        <span class="number">${percent(mostDoubt.value)}</span>
+      </label>
+    <//>
+  </div>`;
+}
+
+export function ReviewPanel() {
+  if (!store.image.value)
+    return html`<${Empty} icon="ScanSearch" title="Nothing to review" text="Add an image first." />`;
+  if (inspected.value) return html`<${Inspector} key=${inspected.value.id} shape=${inspected.value} />`;
+  if (store.isComplete.value) {
+    return html`<${Empty} icon="CircleCheck" title="This image is complete"
+      text="Every object in it is outlined. Go on to the next image with the → key." />`;
+  }
+  if (!store.modelId.value) {
+    return html`<${Empty} icon="ScanSearch" title="Nothing to review yet"
+      text="Trace an object or two. The model then proposes the rest, and you check the doubtful ones here." />`;
+  }
+  const proposals = [...store.proposals.value.values()];
+  const counts = {
+    outlined: store.history.value?.outlines ?? 0,
+    proposed: proposals.length,
+    doubtful: proposals.length - confident.value.length,
+  };
+  return html`<div class="section stats review-counts">
+      ${Object.entries(counts).map(([label, count]) => html`<${Stat} label=${label} value=${count.toLocaleString("en")} />`)}
+    </div>
+    <${Confident} />
+    <${Tour} />`;
+}

@@ -1,0 +1,23 @@
+import { computed, signal } from "../../vendor/preact.js";
+import { plural } from "../format.js";
+import { store } from "../store.js";
+import { toast } from "../ui/toasts.js";
+
+/** A proposal counts as confident up to this doubt. */
+export const mostDoubt = signal(0.2);
+
+export const confident = computed(() =>
+  [...store.proposals.value.values()].filter(({ doubt = 1 }) => doubt <= mostDoubt.value),
+);
+
+/** @type {import("../ui/action.js").Action} */
+export const acceptConfident = {
+  label: "Accept all confident proposals",
+  icon: "CheckCheck",
+  keys: ["Shift+A"],
+  enabled: () => confident.value.length > 0,
+  run() {
+    toast(`Accepted ${plural(confident.value.length, "proposal")}.`);
+    store.accept(confident.value);
+  },
+};

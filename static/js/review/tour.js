@@ -1,0 +1,123 @@
+// The places that are left to review, and the way from one to the next.
+import { computed, effect, signal } from "../../vendor/preact.js";
+import { api } from "../api.js";
+import { toFeature } from "../map/coordinates.js";
+import { addOverlay, flyTo } from "../map/map.js";
+import { COLORS, lineStyle } from "../map/styles.js";
+import { activeTab } from "../panels/tabs.js";
+import { refresher } from "../store/refresher.js";
+import { store } from "../store.js";
+import { toast } from "../ui/toasts.js";
+import { contains } from "./areas.js";
+
+/** @import { Geometry, Point, Shape } from "../types.js" */
+/** @typedef {{proposal_id: string | null, geometry: Geometry, point: Point, worth: number, reason: string}} Place */
+/** @typedef {Place & {proposal?: Shape}} Stop A place as it is now: the list may be an edit or a model behind. */
+
+/** Null until they have arrived. */
+export const places = signal(/** @type {Place[] | null} */ (null));
+export const current = signal(/** @type {Stop | null} */ (null));
+/** Whether accepting or rejecting goes on to the next place. */
+export const advancing = signal(true);
+/** Where the tour has been. Points outlast the model that the places came from. */
+const visited = signal(/** @type {Point[]} */ ([]));
+const ring = addOverlay(lineStyle(COLORS.selected, { width: 2, dash: [2, 6] }));
+
+async function fetchPlaces(/** @type {AbortSignal | undefined} */ cancelled = undefined) {
+  const [plane, [left, top, right, bottom]] = [store.planeKey.peek(), store.view.peek()];
+  const near = { x: (left + right) / 2, y: (top + bottom) / 2 };
+  const answer = await api.get(`/images/${store.image.peek()?.id}/places`, near, cancelled);
+  if (plane === store.planeKey.peek()) places.value = answer.places;
+}
+const loader = refresher(fetchPlaces);
+
+/** @param {Place} place @returns {Stop | null} Null if it has been dealt with. */
+function stopAt(place) {
+  const { proposal_id: id, geometry, point } = place;
+  const listed = id && store.proposals.value.get(id);
+  if (listed) return { ...place, proposal: listed };
+  const here = (/** @type {Shape} */ shape) => contains(shape.geometry, point);
+  const settles = (/** @type {Shape} */ shape) => (id || shape.origin !== "rejected") && here(shape);
+  if ([...store.annotations.value.values()].some(settles)) return null;
+  const proposal = [...store.proposals.value.values()].find(here);
+  if (!id) return proposal ? null : place;
+  return {
+    ...place,
+    proposal: proposal ?? { id, geometry, kind: "object", origin: "proposed", doubt: place.worth },
+  };
+}
+
+/** The next places that the tour has not been to. @param {number} count */
+export function upcoming(count) {
+  const stops = [];
+  for (const place of places.value ?? []) {
+    const stop = visited.value.some((point) => contains(place.geometry, point)) ? null : stopAt(place);
+    if (stop && stops.push(stop) === count) break;
+  }
+  return stops;
+}
+
+/** @param {Stop} stop */
+export function goTo(stop) {
+  visited.value = [...visited.peek(), stop.point];
+  store.select(stop.proposal ? [stop.proposal] : []);
+  current.value = stop;
+  flyTo(stop.proposal?.geometry ?? stop.geometry);
+}
+
+async function goToNext() {
+  activeTab.value = "Review";
+  if (!upcoming(1).length) await fetchPlaces();
+  const [stop] = upcoming(1);
+  if (stop) return goTo(stop);
+  visited.value = [];
+  current.value = null;
+  toast(
+    upcoming(1).length
+      ? "You have seen every place. Press N to go round again."
+      : "Nothing is left to review here.",
+  );
+}
+
+/** @type {import("../ui/action.js").Action} */
+export const nextPlace = {
+  label: "Next place to review",
+  icon: "SkipForward",
+  keys: ["N"],
+  enabled: () => Boolean(store.image.value && store.modelId.value),
+  run: goToNext,
+};
+
+effect(() => {
+  store.planeKey.value;
+  places.value = current.value = null;
+  visited.value = [];
+  return loader.cancel;
+});
+
+const revision = computed(() => store.history.value?.revision);
+effect(() => {
+  if (activeTab.value === "Review" && revision.value !== undefined && store.proposedBy.value)
+    loader.refresh();
+});
+
+effect(() => {
+  const stop = current.value;
+  ring.clear();
+  if (!stop) return;
+  const { proposal } = stop;
+  const selected = store.selection.value;
+  const left = proposal ? !selected.some(({ id }) => id === proposal.id) : selected.length || !stopAt(stop);
+  if (!left) {
+    if (!proposal) ring.addFeature(toFeature(stop.geometry));
+    return;
+  }
+  current.value = null;
+  // The verdict that took it out of the selection is submitted just after.
+  queueMicrotask(() => {
+    const { consumed = [], body } = store.unsaved.peek().at(-1) ?? {};
+    const judged =
+      proposal && consumed.includes(proposal.id) && ["Accept", "Reject"].includes(body?.label ?? "");
+    if (judged && advancing.peek()) goToNext();
+  });
+});

@@ -1,0 +1,82 @@
+import { effect } from "../../vendor/preact.js";
+import { api } from "../api.js";
+import { distance } from "../geometry.js";
+import { toFeature } from "../map/coordinates.js";
+import { addOverlay, cursor, zoom } from "../map/map.js";
+import { captureStrokes, stroking } from "../map/strokes.js";
+import { COLORS, lineStyle } from "../map/styles.js";
+import { store } from "../store.js";
+import { toast } from "../ui/toasts.js";
+import { addTracing } from "./trace.js";
+
+/** @import { Geometry, Point } from "../types.js" */
+/** @typedef {{point: Point, geometry: Geometry | null, reason: string}} Found */
+
+/** A click within this many screen pixels of where the preview was asked for takes the preview. */
+const SAME_SPOT = 4;
+
+/** @type {import("./tool.js").Tool} */
+export const pick = {
+  label: "Outline with a click",
+  icon: "MousePointerClick",
+  key: "C",
+  hint: "Point inside an object, and click when the outline looks right. If it does not, trace round it.",
+
+  activate(signal) {
+    const preview = addOverlay(lineStyle(COLORS.selected, { width: 2, dash: [2, 4], fill: 0.18 }), signal);
+    const path = `/images/${store.image.peek()?.id}/pick`;
+    /** @type {Found | null} */
+    let shown = null;
+    let asking = false;
+
+    /** @param {Point} point @returns {Promise<Found>} */
+    const find = async (point) => ({
+      point,
+      ...(await api.get(path, { x: point[0], y: point[1], zoom: zoom.peek() })),
+    });
+
+    /** @param {Found | null} found */
+    function show(found) {
+      shown = found;
+      preview.clear();
+      if (found?.geometry) preview.addFeature(toFeature(found.geometry));
+    }
+
+    /** One request at a time, always for where the cursor is now. */
+    async function follow() {
+      const point = cursor.peek();
+      if (!point || stroking.peek()) return show(null);
+      if (asking || signal.aborted) return;
+      asking = true;
+      const revision = store.history.peek()?.revision;
+      const found = await find(point).catch(() => null); // A click would report the trouble.
+      asking = false;
+      const current = revision === store.history.peek()?.revision && !store.unsaved.peek().length;
+      show(current ? found : null);
+      if (cursor.peek() !== point) follow();
+    }
+
+    /** @param {Point} point */
+    async function take(point) {
+      const seen = shown && distance(shown.point, point) * zoom.peek() < SAME_SPOT ? shown : null;
+      const plane = store.planeKey.peek();
+      show(null);
+      const { geometry, reason } = seen ?? (await find(point));
+      if (!geometry) return toast(reason);
+      if (store.planeKey.peek() !== plane) return;
+      store.select([]);
+      store.submit({ label: "Outline", created: [{ geometry, origin: "accepted" }] });
+    }
+
+    const stop = effect(() => {
+      cursor.value;
+      follow();
+    });
+    signal.addEventListener("abort", stop);
+    captureStrokes(signal, {
+      color: COLORS.tracing,
+      onStroke: (points, { altKey }) => addTracing(points, { closed: points.length > 2, asDrawn: altKey }),
+      onClick: (point) => Boolean(take(point)),
+    });
+  },
+};

@@ -1,0 +1,138 @@
+"""Each correcting tool, with the mouse: one gesture, one undo step."""
+
+import numpy as np
+import pytest
+import shapely
+from playwright.sync_api import expect
+from shapely.geometry import shape
+
+from edgewise import geometry
+from edgewise.annotations import Annotation
+from edgewise.reviewing.shapes import overlap
+
+
+@pytest.fixture(scope="module")
+def nucleus(scene):
+    """The one that lies farthest from the others and from the edge."""
+    found = list(geometry.vectorize(scene.labels).values())
+    edge = geometry.frame(scene.labels.shape).exterior
+    return max(found, key=lambda area: min(area.distance(o) for o in [edge, *found] if o is not area))
+
+
+def shapes_once_there_are(editor, count, undo):
+    editor.until(f"store.history.value.undo === {undo!r} && store.annotations.value.size === {count}")
+    return [shape(annotation["geometry"]) for annotation in editor.saved()]
+
+
+def add_squares(editor):
+    editor.add(Annotation(shapely.box(left, 80, left + 40, 120), origin="imported") for left in (80, 120))
+
+
+def around(area, count):
+    return shapely.get_coordinates(area.exterior.interpolate(np.linspace(0, 1, count + 1), normalized=True))
+
+
+def test_split_turns_a_proposal_into_two_outlines_and_undo_brings_it_back(trained, nucleus):
+    count = len(trained.proposals())
+    x, y = nucleus.centroid.coords[0]
+    trained.press("s")
+    trained.draw([(x, y - 22), (x, y), (x, y + 22)])
+    halves = shapes_once_there_are(trained, 2, "Split")
+    assert overlap(shapely.union_all(halves), nucleus) > 0.7
+    assert len(trained.proposals()) == count - 1
+
+    trained.press("Control+z")
+    trained.until(f"store.proposals.value.size === {count}")
+    assert trained.saved() == []
+
+
+def test_merge_joins_what_the_drag_runs_through(trained):
+    add_squares(trained)
+    trained.press("m")
+    trained.draw([(100, 100), (140, 100)])
+    assert shapes_once_there_are(trained, 1, "Merge")[0].covers(shapely.box(81, 81, 159, 119))
+
+
+def test_redraw_moves_the_neighbours_shared_edge(trained):
+    add_squares(trained)
+    trained.press("r")
+    trained.page.keyboard.down("Alt")
+    trained.draw([(120, 85), (130, 90), (130, 110), (120, 115)])
+    trained.page.keyboard.up("Alt")
+    trained.until("store.history.value.undo === 'Redraw'")
+    areas = [shape(annotation["geometry"]).area for annotation in trained.saved()[:2]]
+    assert areas == pytest.approx([1850, 1350], abs=25)
+
+
+def test_a_hole_is_drawn_and_a_click_fills_it(trained):
+    add_squares(trained)
+    trained.press("o")
+    trained.draw(around(shapely.Point(100, 100).buffer(9), 12))
+    assert len(shapes_once_there_are(trained, 2, "Hole")[0].interiors) == 1
+    trained.click((100, 100))
+    trained.until("[...store.annotations.value.values()].every((a) => a.geometry.coordinates.length === 1)")
+
+
+def test_a_stroke_that_misses_says_how_the_tool_is_used(editor):
+    editor.press("s")
+    editor.draw([(20, 20), (60, 60)])
+    expect(editor.page.get_by_text("Nothing was split")).to_be_visible()
+
+
+def test_a_click_outlines_an_object(trained, nucleus):
+    trained.press("c")
+    trained.click((nucleus.centroid.x + 3, nucleus.centroid.y))
+    assert overlap(shapes_once_there_are(trained, 1, "Outline")[0], nucleus) > 0.75
+
+
+def test_the_live_wire_follows_the_boundary_between_three_clicks(trained, nucleus):
+    trained.press("w")
+    trained.click(*around(nucleus, 3)[:3])
+    trained.press("Enter")
+    assert overlap(shapes_once_there_are(trained, 1, "Live wire")[0], nucleus) > 0.8
+
+
+def test_the_live_wire_can_be_dragged_before_there_is_a_model(editor, nucleus):
+    editor.press("w")
+    editor.draw(around(nucleus, 16))
+    assert overlap(shapes_once_there_are(editor, 1, "Live wire")[0], nucleus) > 0.8
+
+
+def test_n_shows_the_most_doubtful_proposal_and_enter_goes_on(trained):
+    places = trained.api("GET", f"/images/{trained.image_id}/places")["places"]
+    first = next(index for index, place in enumerate(places) if place["proposal_id"])
+    for _ in range(first + 1):
+        revision = trained.read("map.getView().getCenter()")
+        trained.press("n")
+        trained.until(f"String(map.getView().getCenter()) !== '{','.join(map(str, revision))}'")
+    trained.until(f"store.selection.value[0]?.id === {places[first]['proposal_id']!r}")
+    [(x, y)] = trained.on_screen([shape(places[first]["geometry"]).envelope.centroid.coords[0]])
+    box = trained.page.locator(".map").bounding_box()
+    assert (x, y) == pytest.approx((box["x"] + box["width"] / 2, box["y"] + box["height"] / 2), abs=3)
+
+    trained.press("Enter")
+    assert [annotation["origin"] for annotation in trained.saved()] == ["accepted"]
+    expect(trained.page.locator(".stop.current")).to_be_visible()
+
+
+def test_confident_proposals_are_accepted_in_one_step(trained):
+    trained.page.get_by_role("tab", name="Review").click()
+    trained.page.get_by_label("Doubt up to").fill("0.5")
+    trained.page.get_by_label("Doubt up to").blur()
+    confident = sum(proposal["doubt"] <= 0.5 for proposal in trained.proposals())
+    trained.press("Shift+A")
+    assert len(trained.saved()) == confident > 5
+    trained.press("Control+z")
+    assert trained.saved() == []
+
+
+def test_the_inspector_changes_the_band_and_keeps_a_stroke_as_drawn(trained, tracings):
+    trained.add(tracings[:1])
+    trained.click(tracings[0].geometry.centroid.coords[0])
+    expect(trained.page.get_by_role("img", name="Along the snapped outline")).to_be_visible()
+    expect(trained.page.get_by_role("img", name="Homogeneity")).to_be_visible()
+
+    trained.page.get_by_label("Band").fill("3")
+    assert [(a["origin"], a["band"]) for a in trained.saved()] == [("snapped", 3)]
+    trained.page.get_by_role("button", name="Keep as drawn").click()
+    assert overlap(shape(trained.saved()[0]["geometry"]), tracings[0].geometry) > 0.999

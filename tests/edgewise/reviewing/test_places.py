@@ -1,0 +1,33 @@
+from dataclasses import replace
+
+import pytest
+
+from edgewise import geometry
+from edgewise.annotations import Annotation
+from edgewise.reviewing.evidence import Evidence
+from edgewise.reviewing.places import places
+
+
+@pytest.fixture(scope="module")
+def proposals(scene):
+    return [
+        Annotation(area, origin="proposed", doubt=0.05) for area in geometry.vectorize(scene.labels).values()
+    ]
+
+
+def test_the_most_doubtful_proposal_comes_first(scene, model, proposals):
+    doubtful = [replace(p, doubt=0.95) if i == 7 else p for i, p in enumerate(proposals)]
+    found = places(Evidence(scene.image, model), [], doubtful)
+    assert found[0].proposal == 7
+    assert {place.proposal for place in found} >= set(range(len(proposals)))
+
+
+def test_a_missed_object_is_pointed_out_until_it_is_dealt_with(scene, model, proposals):
+    evidence = Evidence(scene.image, model)
+    missed, *rest = sorted(proposals, key=lambda p: -p.geometry.area)
+    first = places(evidence, [], rest)[0]
+    assert first.proposal is None and missed.geometry.contains(first.area.centroid)
+
+    for kind in ("object", "excluded", "complete"):
+        found = places(evidence, [Annotation(missed.geometry, kind, "as_drawn")], rest)
+        assert not any(missed.geometry.contains(place.area.centroid) for place in found)

@@ -1,0 +1,43 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from edgewise import samples
+from edgewise.image import as_image
+from edgewise.reviewing.survey import glance, most_instructive, survey, unusual_images
+
+
+@pytest.fixture(scope="module")
+def alike(model):
+    return {seed: glance(as_image(samples.cells(seed=seed)[0]), model) for seed in range(5)}
+
+
+def test_images_of_one_kind_are_not_unusual(alike):
+    assert unusual_images(alike) == {}
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda pixels: pixels // 4, "darker|contrast|objects"),
+        (lambda pixels: ndimage.gaussian_filter(pixels, 4), "blurred|sure"),
+    ],
+)
+def test_a_spoilt_image_stands_out(alike, model, spoil, reason):
+    odd = unusual_images(alike | {9: glance(as_image(spoil(samples.cells(seed=9)[0])), model)})
+    assert list(odd) == [9]
+    assert any(word in odd[9] for word in reason.split("|"))
+
+
+def test_an_image_without_objects_is_named_as_such(alike):
+    assert unusual_images(alike | {9: survey(as_image(np.zeros((1, 1))), [])}) == {9: "No objects were found"}
+
+
+def test_the_image_unlike_the_traced_ones_would_teach_most(alike):
+    surveys = alike | {9: replace(alike[1], size=3 * alike[1].size, brightness=3 * alike[1].brightness)}
+    key, reason = most_instructive(surveys, {0: 8}, set())
+    assert key == 9 and "unlike" in reason
+    assert most_instructive(surveys, {0: 8}, {9})[0] not in (0, 9)
+    assert most_instructive(surveys, {}, set(surveys)) is None
