@@ -11,7 +11,7 @@ import numpy as np
 
 from edgewise.measuring.distribution import Distribution
 from edgewise.measuring.options import SIZE_NAMES
-from edgewise.measuring.study import Study
+from edgewise.measuring.study import ALL, Study
 
 _WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 320, 40, 310, 10, 150
 _MAIN = "#2f8fd6"
@@ -19,6 +19,7 @@ _MAIN = "#2f8fd6"
 _COLOURS = ("#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a8a8a")
 _STYLES = list(product(("none", "5 2", "1 2"), _COLOURS))
 _LOG_RATIO = 8
+_SKEWED = 3  # the largest size over the median, past which a histogram's axis is logarithmic
 _LEGEND_LETTERS = 24
 
 
@@ -52,7 +53,7 @@ def histogram(study: Study) -> str | None:
     overall = study.overall.distribution
     if overall is None:
         return None
-    sizes = _size_axis(overall, is_log=overall.sizes[-1] > _LOG_RATIO * overall.sizes[0])
+    sizes = _size_axis(overall, is_log=overall.sizes[-1] > _SKEWED * np.median(overall.sizes))
     edges = sizes.spread(int(np.clip(np.sqrt(len(overall.sizes)), 8, 30)) + 1)
     shares = np.diff(overall.passing(edges))
     groups = {name: np.diff(group.passing(edges)) for name, group in _groups(study).items()}
@@ -66,7 +67,7 @@ def histogram(study: Study) -> str | None:
 
 
 def cumulative_curve(study: Study) -> str | None:
-    """Percent passing against size on a log axis, with D10, D50 and D90 marked. None if empty."""
+    """Percent passing against size on a log axis, with groups or else three D values. None if empty."""
     overall = study.overall.distribution
     if overall is None:
         return None
@@ -75,7 +76,8 @@ def cumulative_curve(study: Study) -> str | None:
     chart = _Chart(study, "Cumulative size curve", sizes, _Axis(0, 100), "Passing")
     chart.series({name: (along, group.passing(along)) for name, group in _groups(study).items()})
     chart.line(along, overall.passing(along), stroke=_MAIN, stroke_width=2)
-    for percent, size in zip((10, 50, 90), overall.percentiles((10, 50, 90)), strict=True):
+    marked = () if study.groups else (10, 50, 90)
+    for percent, size in zip(marked, overall.percentiles(marked), strict=True):
         chart.mark(size, percent, f"D{percent} {figure(size)}")
     return chart.markup()
 
@@ -141,14 +143,19 @@ class _Chart:
 
     def series(self, lines: dict[str, tuple[np.ndarray, np.ndarray]]) -> None:
         """Draw a line for each group, and a legend in two columns."""
-        for index, ((name, (sizes, shares)), (dash, colour)) in enumerate(zip(lines.items(), cycle(_STYLES))):
+        if not lines:
+            return
+        legend: list[tuple[str, dict[str, object]]] = [(ALL, {"stroke": _MAIN, "stroke_width": 3})]
+        for (name, (sizes, shares)), (dash, colour) in zip(lines.items(), cycle(_STYLES)):
             style = {"stroke": colour, "stroke_dasharray": dash, "stroke_width": 1.4}
             self.line(sizes, shares, **style)
+            legend.append((name, style))
+        for index, (name, style) in enumerate(legend):
             x, y = 10 + index % 2 * _WIDTH / 2, self._height + 9 + index // 2 * 13
             self._add("line", None, x1=x, x2=x + 14, y1=y - 3, y2=y - 3, **style)
             short = name if len(name) <= _LEGEND_LETTERS else f"…{name[1 - _LEGEND_LETTERS :]}"
             self._add("text", short, x=x + 18, y=y)
-        self._height += (len(lines) + 1) // 2 * 13
+        self._height += (len(legend) + 1) // 2 * 13
 
     def markup(self) -> str:
         self._svg.set("viewBox", f"0 0 {_WIDTH} {self._height}")

@@ -12,6 +12,8 @@ from edgewise.measuring.options import MeasuringOptions
 from edgewise.measuring.pool import Pool
 from edgewise.measuring.units import METRES, PIXELS
 
+ALL = "All images"
+
 _FILLED = 0.9
 _NAMES_SHOWN = 3
 
@@ -31,7 +33,7 @@ class Study:
     def overall(self) -> Pool:
         if not self.fields:
             raise InputError("There are no images to measure")
-        return Pool("All images", [field for field in self.fields if field.unit == self.unit])
+        return Pool(ALL, [field for field in self.fields if field.unit == self.unit])
 
     @cached_property
     def groups(self) -> list[Pool]:

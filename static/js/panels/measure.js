@@ -1,0 +1,113 @@
+import { html, signal, useState } from "../../vendor/preact.js";
+import { api } from "../api.js";
+import { plural } from "../format.js";
+import { cancelJob, downloadResult, finished } from "../jobs.js";
+import { store } from "../store.js";
+import { Empty, Note, Section } from "../ui/blocks.js";
+import { Button, Segmented, Spinner } from "../ui/controls.js";
+import { useLoaded } from "../ui/use-loaded.js";
+import { useChoices } from "./measure/choices.js";
+import { useMarks } from "./measure/marks.js";
+import { Distribution, GrainSize, Overview } from "./measure/results.js";
+import { Rules } from "./measure/rules.js";
+import { Scale } from "./measure/scale.js";
+import { ImageTable, ObjectTable } from "./measure/tables.js";
+
+/** @import { Job } from "../types.js" */
+/** @import { Measurements } from "./measure/types.js" */
+
+const wholeProject = signal(false);
+
+const SCOPES = [
+  [false, "This image"],
+  [true, "All images"],
+];
+const FILES = [
+  ["report.html", "Report", "FileText", "One HTML file with overlays, charts, tables and methods"],
+  ["objects.csv", "Objects", "Table", "A CSV with one row per object"],
+  ["images.csv", "Images", "Table", "A CSV with one row per image"],
+  ["groups.csv", "Groups", "Table", "A CSV of pooled results, with intervals"],
+];
+
+export function MeasurePanel() {
+  const image = store.image.value;
+  if (!image) {
+    return html`<${Empty} icon="Ruler" title="Nothing to measure" text="Add an image and trace a few objects." />`;
+  }
+  return html`<${Measuring} key=${image.project_id} image=${image} />`;
+}
+
+/** @param {{image: import("../types.js").Image}} props */
+function Measuring({ image }) {
+  const { choices, choose } = useChoices(image.project_id);
+  const [job, setJob] = useState(/** @type {Job | null} */ (null));
+  const [runs, setRuns] = useState(0);
+  const whole = wholeProject.value;
+  const path = whole ? `/projects/${image.project_id}/measurements` : `/images/${image.id}/measurements`;
+  const status = store.status.value;
+  const edits = whole ? status?.revision : store.history.value?.revision;
+  const { data, error, loading } = useLoaded(
+    async (cancelled) => ({ path, answer: /** @type {Measurements} */ (await api.get(path, {}, cancelled)) }),
+    [path, choices, edits, status?.images_revision, store.modelId.value, runs],
+  );
+  const measured = data?.path === path ? data.answer : null;
+  const summary = measured?.summary;
+  useMarks(measured?.marks);
+
+  /** @param {string} [file] */
+  async function run(file) {
+    const wanted = { image_ids: whole ? null : [image.id], file };
+    const started = await api.post(`/projects/${image.project_id}/measure`, wanted);
+    try {
+      await (file ? downloadResult : finished)(started, setJob);
+    } finally {
+      setJob(null);
+      setRuns((count) => count + 1);
+    }
+  }
+
+  const progress =
+    job &&
+    html`<div class="row">
+      <progress value=${job.progress} aria-label="Measuring" />
+      <${Button} onClick=${() => cancelJob(job)}>Cancel<//>
+    </div>`;
+
+  function headline() {
+    if (error) return html`<${Note} warning>${error.message}<//>`;
+    if (!measured) return html`<p class="row muted"><${Spinner} />Measuring…</p>`;
+    if (summary) return html`<${Overview} summary=${summary} />`;
+    return html`<p class="muted">
+        ${whole ? `${plural(measured.pending, "image")} to measure with the latest model and edits.` : "This image is large, so it is measured when you ask."}
+      </p>
+      ${progress || html`<${Button} kind="primary" icon="Play" onClick=${() => run()}>Measure<//>`}`;
+  }
+
+  const parts = { summary, options: choices?.options, choose };
+  return html`<div class="measure" aria-busy=${loading}>
+    <div class="section stack">
+      <${Segmented} label="What to measure" value=${whole} options=${SCOPES}
+        onChange=${(/** @type {boolean} */ chosen) => (wholeProject.value = chosen)} />
+      ${headline()}
+    </div>
+    <${Scale} image=${image} />
+    ${choices && html`<${Rules} ...${parts} proposals=${choices.proposals} image=${image} />`}
+    ${
+      choices &&
+      summary &&
+      summary.overall.counts.found > 0 &&
+      html`<${Distribution} ...${parts} />
+        <${GrainSize} ...${parts} />
+        ${whole ? html`<${ImageTable} measured=${measured} />` : html`<${ObjectTable} measured=${measured} />`}
+        <${Section} title="Download for ${whole ? "all images" : "this image"}">
+          <div class="measure-files">
+            ${FILES.map(
+              ([file, label, icon, tip], index) => html`<${Button} kind=${index ? "" : "primary"} icon=${icon}
+                tip=${tip} disabled=${Boolean(job)} onClick=${() => run(file)}>${label}<//>`,
+            )}
+          </div>
+          ${progress}
+        <//>`
+    }
+  </div>`;
+}

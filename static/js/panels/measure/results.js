@@ -1,0 +1,123 @@
+import { html } from "../../../vendor/preact.js";
+import { percent } from "../../format.js";
+import { Note, Section, Stat } from "../../ui/blocks.js";
+import { Checkbox, Field, Select } from "../../ui/controls.js";
+import { grade, rounded, whole } from "./numbers.js";
+
+/** @import { Choose, GrainNumber, Options, Pool, Summary } from "./types.js" */
+/** @typedef {{summary: Summary, options: Options, choose: Choose}} Parts */
+
+const SIZES = [
+  ["equivalent_diameter", "Equivalent diameter"],
+  ["minor_axis", "b-axis"],
+  ["min_feret", "Minimum Feret"],
+];
+const WEIGHTS = [
+  ["number", "Number"],
+  ["area", "Area"],
+  ["volume", "Volume"],
+];
+const REMOVALS = { removed_border: "on the border", removed_small: "too small", removed_large: "too large" };
+
+/** @param {Pool["d_values"][number] | undefined} value */
+const flagged = (value) => `${rounded(value?.size)}${value?.too_small ? "†" : ""}`;
+
+/** @param {Pool} pool */
+const median = (pool) => flagged(pool.d_values.find((value) => value.percent === 50));
+
+/** @param {string[]} header @param {string[][]} rows */
+const table = (header, rows) => html`<table class="table measure-table">
+  <thead><tr>${header.map((text) => html`<th>${text}</th>`)}</tr></thead>
+  <tbody>${rows.map(([name, ...cells]) => html`<tr><th class="truncate">${name}</th>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`)}</tbody>
+</table>`;
+
+/** The server draws these and escapes their text. @param {string | null} svg */
+const chart = (svg) => svg && html`<div class="measure-chart" dangerouslySetInnerHTML=${{ __html: svg }} />`;
+
+/** @param {{summary: Summary}} props */
+export function Overview({ summary }) {
+  const { overall, unit, weight } = summary;
+  const { counts } = overall;
+  if (!counts.found) {
+    return html`<p class="muted">No objects yet. Trace a few, and they and all that the model finds are measured here.</p>`;
+  }
+  const removed = Object.entries(REMOVALS).flatMap(([name, why]) =>
+    counts[name] ? `${whole(counts[name])} ${why}` : [],
+  );
+  const grains = summary.gives_grain_size && overall.grain_size;
+  return html`<div class="stats">
+      <${Stat} label="Objects" value=${whole(counts.counted)} />
+      <${Stat} label="D50 by ${weight}, ${unit}" value=${median(overall)} />
+      ${
+        grains
+          ? html`<${Stat} label="Grain size G" value=${grade(grains.planimetric.number)} />`
+          : html`<${Stat} label="Mean area, ${unit}²" value=${rounded(summary.mean_area)} />`
+      }
+    </div>
+    <p class="muted">
+      ${whole(counts.reviewed)} reviewed, ${whole(counts.model_only)} the model’s alone.
+      ${removed.length > 0 && ` Removed: ${removed.join(", ")}.`}
+      ${` ${percent(overall.unresolved)} of the area is in no object.`}
+    </p>
+    ${summary.notes.length > 0 && html`<${Note} warning>${summary.notes.map((note) => html`<p>${note}</p>`)}<//>`}`;
+}
+
+/** @param {Parts} props */
+export function Distribution({ summary, options, choose }) {
+  const { overall, groups, unit, weight } = summary;
+  const fit = overall.rosin_rammler;
+  const values = overall.d_values.map((value) => [
+    `D${value.percent} by ${weight}`,
+    flagged(value),
+    `${rounded(value.low)} – ${rounded(value.high)}`,
+  ]);
+  const byGroup = groups.map((pool) => [pool.name, whole(pool.counts.counted), median(pool)]);
+  return html`<${Section} title="Size distribution">
+    <${Field} label="Size">
+      <${Select} value=${options.size} options=${SIZES} onChange=${(/** @type {string} */ size) => choose({ size })} />
+    <//>
+    <${Field} label="Weight by">
+      <${Select} value=${options.weight} options=${WEIGHTS} onChange=${(/** @type {string} */ weight) => choose({ weight })} />
+    <//>
+    ${chart(summary.histogram)}
+    ${chart(summary.cumulative_curve)}
+    ${values.length ? table(["Passing", unit, "95% interval"], values) : html`<p class="muted">The rules leave no objects.</p>`}
+    ${
+      fit &&
+      html`<small>Rosin-Rammler: x<sub>c</sub> = ${rounded(fit.size)} ${unit}, n = ${rounded(fit.uniformity)},
+        ${` R² = ${fit.r_squared.toFixed(2)}`}</small>`
+    }
+    ${byGroup.length > 0 && table(["Group", "Objects", `D50 by ${weight}`], byGroup)}
+  <//>`;
+}
+
+/** @param {Parts} props */
+export function GrainSize({ summary, choose }) {
+  const found = summary.gives_grain_size && summary.overall.grain_size;
+  /** @param {string} name @param {GrainNumber | null} number */
+  const row = (name, number) => [
+    name,
+    grade(number?.number),
+    number && number.fields > 1 ? `${grade(number.low)} to ${grade(number.high)}` : "–",
+  ];
+  const byGroup = summary.groups.map(({ name, grain_size: size }) => [
+    name,
+    grade(size?.planimetric.number),
+    grade(size?.intercept?.number),
+  ]);
+  return html`<${Section} title="Grain size">
+    <${Checkbox} checked=${summary.gives_grain_size} onChange=${(/** @type {boolean} */ on) => choose({ grain_size: on })}>
+      G by the formulas of ASTM E112
+    <//>
+    ${
+      found &&
+      html`${table(["Method", "G", "95% interval"], [row("Planimetric", found.planimetric), row("Intercept", found.intercept)])}
+        <small>
+          ${found.grains.toLocaleString("en")} grains, ${rounded(found.planimetric.value)} per mm².
+          ${found.intercept && ` ${whole(found.hits)} hits, mean intercept ${rounded(1000 * found.intercept.value)} µm.`}
+          ${found.planimetric.fields < 2 && " An interval needs two or more images."}
+        </small>
+        ${byGroup.length > 0 && table(["Group", "Planimetric", "Intercept"], byGroup)}`
+    }
+  <//>`;
+}

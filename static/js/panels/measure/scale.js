@@ -1,0 +1,131 @@
+import { html, signal, useState } from "../../../vendor/preact.js";
+import { api } from "../../api.js";
+import { figure, plural } from "../../format.js";
+import { distance } from "../../geometry.js";
+import { store } from "../../store.js";
+import { askForLine } from "../../tools/scale-line.js";
+import { Section } from "../../ui/blocks.js";
+import { Button, Field, Input, Select } from "../../ui/controls.js";
+import { closeDialog, Dialog, dialog } from "../../ui/dialog.js";
+import { Menu } from "../../ui/popovers.js";
+import { toast } from "../../ui/toasts.js";
+import { unitOptions } from "./numbers.js";
+
+/** @import { Image, Point } from "../../types.js" */
+
+const POSITIVE = { type: "number", min: 1e-12, step: "any" };
+
+/** The unit to offer for an image that has none: the one last chosen. */
+const lastUnit = signal("µm");
+
+/** @param {Image} image @param {Image["pixel_size"]} size Null goes back to the file's. */
+const setSize = (image, size) => store.updateImage(image.id, { pixel_size: size });
+
+/** The pixel size: from the file, typed, or from a line over a known length. @param {{image: Image}} props */
+export function Scale({ image }) {
+  const size = image.pixel_size;
+  const unit = size?.unit ?? lastUnit.value;
+
+  /** A square pixel stays square when its width is typed. @param {string} text */
+  function typeWidth(text) {
+    const x = Number(text);
+    return setSize(image, x ? { x, y: size && size.x !== size.y ? size.y : x, unit } : null);
+  }
+  /** @param {string} text */
+  const typeHeight = (text) => size && setSize(image, { ...size, y: Number(text) || size.x });
+  /** @param {string} chosen */
+  function chooseUnit(chosen) {
+    lastUnit.value = chosen;
+    return size && setSize(image, { ...size, unit: chosen });
+  }
+  const draw = () =>
+    askForLine((from, to) => {
+      dialog.value = html`<${KnownLength} image=${image} from=${from} to=${to} />`;
+    });
+
+  return html`<${Section} title="Pixel size" actions=${html`<${Menu} label="Copy or reset the pixel size" items=${menu(image)} />`}>
+    <div class="measure-range">
+      <${Input} ...${POSITIVE} aria-label="Pixel width" placeholder="Width" value=${size && shown(size.x)} onChange=${typeWidth} />
+      <span class="muted">×</span>
+      <${Input} ...${POSITIVE} aria-label="Pixel height" placeholder="Height" disabled=${!size}
+        value=${size && shown(size.y)} onChange=${typeHeight} />
+      <${Select} aria-label="Unit of the pixel size" value=${unit} options=${unitOptions(unit)} onChange=${chooseUnit} />
+    </div>
+    <div class="row">
+      <${Button} icon="Ruler" tip="Draw a line over a scale bar or anything of known length" onClick=${draw}>From a line<//>
+      <${Button} icon="Images" disabled=${!size} tip="Give every image of the project this pixel size"
+        onClick=${() => copy(image, store.images.value ?? [])}>Apply to all<//>
+    </div>
+    ${!size && html`<small>Without one, lengths are in pixels.</small>`}
+  <//>`;
+}
+
+/** @param {number} length */
+const shown = (length) => Number(length.toPrecision(6));
+
+/** @param {Image} image */
+function menu(image) {
+  const images = store.images.value ?? [];
+  const unset = images.filter((other) => !other.pixel_size);
+  const folder = images.filter((other) => other.group === image.group);
+  const disabled = !image.pixel_size;
+  return [
+    {
+      label: "Apply to images without one",
+      icon: "Images",
+      disabled: disabled || !unset.length,
+      run: () => copy(image, unset),
+    },
+    { label: "Apply to this folder", icon: "FolderOpen", disabled, run: () => copy(image, folder) },
+    { label: "Reset to the file’s", icon: "RotateCcw", disabled, run: () => setSize(image, null) },
+  ];
+}
+
+/** Give other images this one's pixel size, with a way back. @param {Image} image @param {Image[]} targets */
+async function copy(image, targets) {
+  /** @param {Image[]} some @param {Image["pixel_size"]} size */
+  const patch = (some, size) =>
+    api.patch(`/projects/${image.project_id}/images`, {
+      image_ids: some.map(({ id }) => id),
+      pixel_size: size,
+    });
+  /** @param {Image} target */
+  const key = (target) => JSON.stringify(target.pixel_size);
+  /** @param {string} size */
+  const restore = (size) =>
+    patch(
+      targets.filter((target) => key(target) === size),
+      JSON.parse(size),
+    );
+  const undo = () => Promise.all([...new Set(targets.map(key))].map(restore));
+  await patch(targets, image.pixel_size);
+  toast(`Set the pixel size of ${plural(targets.length, "image")}.`, {
+    action: { label: "Undo", run: undo },
+  });
+}
+
+/** @param {{image: Image, from: Point, to: Point}} props */
+function KnownLength({ image, from, to }) {
+  const [unit, setUnit] = useState(image.pixel_size?.unit ?? lastUnit.value);
+
+  /** Pixels keep their proportions: one line cannot tell them. @param {SubmitEvent & {currentTarget: HTMLFormElement}} event */
+  function finish(event) {
+    event.preventDefault();
+    const aspect = image.pixel_size ? image.pixel_size.y / image.pixel_size.x : 1;
+    const widths = Math.hypot(to[0] - from[0], (to[1] - from[1]) * aspect);
+    const x = Number(new FormData(event.currentTarget).get("length")) / widths;
+    lastUnit.value = unit;
+    closeDialog();
+    return setSize(image, { x, y: x * aspect, unit });
+  }
+
+  const footer = html`<${Button} onClick=${closeDialog}>Cancel<//>
+    <${Button} kind="primary" type="submit" form="known-length">Set pixel size<//>`;
+  return html`<${Dialog} title="How long is this line?" footer=${footer}>
+    <form id="known-length" class="stack" onSubmit=${finish}>
+      <p class="muted">It is ${figure(distance(from, to))} pixels long.</p>
+      <${Field} label="Real length"><input ...${POSITIVE} name="length" required autofocus /><//>
+      <${Field} label="Unit"><${Select} value=${unit} options=${unitOptions(unit)} onChange=${setUnit} /><//>
+    </form>
+  <//>`;
+}

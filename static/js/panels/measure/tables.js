@@ -1,0 +1,103 @@
+import { html, useEffect, useMemo, useRef } from "../../../vendor/preact.js";
+import { line } from "../../geometry.js";
+import { flyTo } from "../../map/map.js";
+import { openImage } from "../../route.js";
+import { store } from "../../store.js";
+import { Section } from "../../ui/blocks.js";
+import { grade, rounded } from "./numbers.js";
+import { SortableTable } from "./sortable-table.js";
+
+/** @import { Column } from "./sortable-table.js" */
+/** @import { Measurements, Summary } from "./types.js" */
+/** @typedef {{measured: Measurements & {summary: Summary}}} Props */
+
+const LENGTHS = {
+  equivalent_diameter: "Diameter",
+  major_axis: "a-axis",
+  minor_axis: "b-axis",
+  max_feret: "Max Feret",
+  min_feret: "Min Feret",
+  perimeter: "Perimeter",
+};
+
+/** @param {Measurements["objects"]} objects @param {string} unit @returns {Column[]} */
+function objectColumns(objects, unit) {
+  const intensities = Object.keys(objects).filter((name) => /^(mean|total)_\d+$/.test(name));
+  const numbers = [
+    ["area", "Area", `${unit}²`],
+    ...Object.entries(LENGTHS).map(([name, label]) => [name, label, unit]),
+    ["circularity", "Circularity"],
+    ["solidity", "Solidity"],
+    ["angle", "Angle", "degrees"],
+    ...intensities.map((name) => [
+      name,
+      name.startsWith("mean") ? "Mean" : "Total",
+      `channel ${name.split("_")[1]}`,
+    ]),
+  ];
+  return [
+    { label: "No.", values: objects.object },
+    ...numbers.map(([name, label, detail]) => ({ label, detail, values: objects[name], format: rounded })),
+    { label: "Origin", values: objects.origin },
+    ...(objects.class.some(Boolean) ? [{ label: "Class", values: objects.class }] : []),
+  ];
+}
+
+/** One row per counted object. A row and its object on the image select each other. @param {Props} props */
+export function ObjectTable({ measured }) {
+  const { ids, objects, summary } = measured;
+  const columns = useMemo(() => objectColumns(objects, summary.unit), [measured]);
+  const selected = store.selection.value.map(({ id }) => id);
+
+  // A large image's proposals are loaded only once the view has reached them.
+  const awaited = useRef("");
+  const proposals = store.proposals.value;
+  useEffect(() => {
+    if (!proposals.has(awaited.current)) return;
+    store.select([awaited.current]);
+    awaited.current = "";
+  }, [proposals]);
+
+  /** @param {number} row */
+  function pick(row) {
+    const [x, y, width, height] = ["x", "y", "box_width", "box_height"].map((name) =>
+      Number(objects[name][row]),
+    );
+    store.select([ids[row]]);
+    awaited.current = store.selection.peek().length ? "" : ids[row];
+    flyTo(
+      line([
+        [x - width / 2, y - height / 2],
+        [x + width / 2, y + height / 2],
+      ]),
+    );
+  }
+
+  return html`<${Section} title="Objects">
+    <${SortableTable} label="Objects" columns=${columns} ids=${ids} selected=${selected} onPick=${pick} />
+  <//>`;
+}
+
+/** One row per image; picking one opens it. @param {Props} props */
+export function ImageTable({ measured }) {
+  const { images, summary } = measured;
+  const columns = useMemo(() => {
+    /** @param {string} name */
+    const column = (name) => images.map((image) => image[name]);
+    return [
+      { label: "Image", values: column("name"), wide: true },
+      { label: "Objects", values: column("counted") },
+      ...(summary.gives_grain_size
+        ? [{ label: "G", detail: "planimetric", values: column("planimetric"), format: grade }]
+        : []),
+      { label: "D50", detail: `by ${summary.weight}`, values: column("d50"), format: rounded },
+      { label: "Unit", values: column("unit") },
+      ...(summary.groups.length ? [{ label: "Group", values: column("group"), wide: true }] : []),
+    ];
+  }, [measured]);
+  const ids = images.map(({ id }) => id);
+  return html`<${Section} title="Images">
+    <${SortableTable} label="Images" columns=${columns} ids=${ids} selected=${[store.imageId.value]}
+      onPick=${(/** @type {number} */ row) => openImage(ids[row])} />
+  <//>`;
+}

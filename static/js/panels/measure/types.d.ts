@@ -1,0 +1,74 @@
+// webapp/schemas/measure.py is the reference.
+import type { Point } from "../../types.js";
+
+export interface Options {
+  size: string;
+  weight: string;
+  border: string;
+  min_size: number | null;
+  max_size: number | null;
+  limit_unit: string | null;
+  unit: string | null;
+  group_by: string | null;
+  grain_size: boolean | null;
+}
+
+export interface Choices {
+  options: Options;
+  proposals: boolean;
+}
+
+export type Choose = (options: Partial<Options>, others?: Partial<Choices>) => unknown;
+
+export interface GrainNumber {
+  number: number;
+  low: number | null;
+  high: number | null;
+  value: number;
+  fields: number;
+}
+
+export interface Pool {
+  name: string;
+  counts: Record<string, number>;
+  unresolved: number;
+  d_values: { percent: number; size: number; low: number; high: number; too_small: boolean }[];
+  rosin_rammler: { size: number; uniformity: number; r_squared: number } | null;
+  grain_size: {
+    planimetric: GrainNumber;
+    intercept: GrainNumber | null;
+    grains: number;
+    hits: number;
+  } | null;
+}
+
+export interface Summary {
+  unit: string;
+  size: string;
+  weight: string;
+  gives_grain_size: boolean;
+  notes: string[];
+  overall: Pool;
+  groups: Pool[];
+  mean_area: number | null;
+  histogram: string | null;
+  cumulative_curve: string | null;
+}
+
+export interface Marks {
+  left_out: Point[];
+  lines: Point[][];
+  hits: Point[];
+}
+
+export type Cell = number | string | null;
+
+/** Of one image or of a project. */
+export interface Measurements {
+  pending: number;
+  summary: Summary | null;
+  ids: string[];
+  objects: Record<string, Cell[]>;
+  marks?: Marks | null;
+  images: (Record<string, Cell> & { id: number })[];
+}

@@ -1,0 +1,56 @@
+import { distance, line } from "../geometry.js";
+import { toFeature } from "../map/coordinates.js";
+import { addOverlay, isDrawing, map, pointOf, zoom } from "../map/map.js";
+import { COLORS, lineStyle } from "../map/styles.js";
+import { activeTool } from "./tool.js";
+
+/** @import { Point } from "../types.js" */
+
+const LABEL = "Scale line";
+/** In screen pixels. */
+const SHORTEST = 6;
+
+/**
+ * Let the user draw one straight line, by a drag or two clicks, and then go back to their tool.
+ * @param {(from: Point, to: Point) => void} onLine
+ */
+export function askForLine(onLine) {
+  const previous = activeTool.peek();
+  if (previous?.label === LABEL) return;
+  const leave = () => {
+    activeTool.value = previous;
+  };
+
+  /** @param {AbortSignal} signal */
+  function activate(signal) {
+    const sketch = addOverlay(lineStyle(COLORS.selected, { width: 2 }), signal);
+    /** @type {Point | null} */
+    let from = null;
+
+    /** @param {PointerEvent} event */
+    function press(event) {
+      if (isDrawing(event)) from ??= pointOf(event);
+    }
+    /** @param {PointerEvent} event */
+    function move(event) {
+      sketch.clear();
+      if (from) sketch.addFeature(toFeature(line([from, pointOf(event)])));
+    }
+    /** @param {PointerEvent} event */
+    function release(event) {
+      const to = pointOf(event);
+      if (!from || !isDrawing(event) || distance(from, to) * zoom.peek() < SHORTEST) return;
+      leave();
+      onLine(from, to);
+    }
+
+    const viewport = map.getViewport();
+    viewport.addEventListener("pointerdown", press, { signal });
+    viewport.addEventListener("pointermove", move, { signal });
+    viewport.addEventListener("pointerup", release, { signal });
+    addEventListener("keydown", ({ key }) => key === "Escape" && leave(), { signal });
+  }
+
+  const hint = "Drag along something of known length, or click its two ends. Esc cancels.";
+  activeTool.value = { label: LABEL, icon: "Ruler", hint, activate };
+}
