@@ -1,4 +1,4 @@
-"""Working the page in Chromium as a user does, for the browser tests, the timings and the manual's pictures."""
+"""Working the page in Chromium as a user does, for tests, timings and the manual's pictures."""
 
 import io
 import shutil

@@ -105,7 +105,7 @@ export interface Settings {
 export interface Project {
   id: number;
   name: string;
-  hint: string | null;
+  hint: { image_id: number; points: Point[] } | null;
   settings: Settings;
   auto_train: boolean;
   image_count: number;

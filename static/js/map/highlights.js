@@ -3,7 +3,7 @@ import { computed, effect } from "../../vendor/preact.js";
 import { store } from "../store.js";
 import { toFeature, toMap, toMapGeometry } from "./coordinates.js";
 import { overlaysHidden } from "./layers.js";
-import { addOverlay } from "./map.js";
+import { addOverlay, calm } from "./map.js";
 import { COLORS, faded, hairStyle, lineStyle } from "./styles.js";
 
 const SETTLE_MS = 320;
@@ -31,7 +31,6 @@ export function showSelection() {
 /** Let each stroke glide onto the outline that it was snapped to, and fade there. */
 export function showSettling() {
   const source = addOverlay([]);
-  const calm = matchMedia("(prefers-reduced-motion: reduce)");
 
   /** @param {import("../types.js").Shape} shape */
   function settle({ geometry, tracing }) {

@@ -20,6 +20,7 @@ export const zoom = signal(1);
 /** The image position under the cursor. */
 export const cursor = signal(/** @type {Point | null} */ (null));
 export const spaceHeld = signal(false);
+export const calm = matchMedia("(prefers-reduced-motion: reduce)");
 
 /** Leaves room for the toolbar and the bars on the image: top, right, bottom, left. */
 const FIT_PADDING = [16, 16, 16, 62];

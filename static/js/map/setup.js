@@ -3,6 +3,7 @@ import { store } from "../store.js";
 import { flipBox } from "./coordinates.js";
 import { showGrids } from "./grids.js";
 import { showSelection, showSettling } from "./highlights.js";
+import { showHint } from "./hint.js";
 import { frame, map } from "./map.js";
 import { showShapes } from "./shapes.js";
 import { showTiles } from "./tiles.js";
@@ -14,6 +15,7 @@ export function setUpMap() {
   showGrids();
   showSelection();
   showSettling();
+  showHint();
   map.on("moveend", reportView);
 }
 

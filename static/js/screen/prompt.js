@@ -1,6 +1,7 @@
 import { html, signal } from "../../vendor/preact.js";
 import { editing, viewing } from "../actions.js";
 import { percent, plural } from "../format.js";
+import { hint } from "../map/hint.js";
 import { overlaysHidden } from "../map/layers.js";
 import { stroking } from "../map/strokes.js";
 import { resnap } from "../panels/model.js";
@@ -59,8 +60,7 @@ function nextStep() {
   if (!traced && !store.modelId.value) {
     return advice(
       "Lasso",
-      store.project.value?.hint ??
-        "Draw quickly round one object. Rough is fine: the stroke snaps onto its edge.",
+      `${hint.value ? "Drag along the dotted line" : "Draw quickly round one object"}. Rough is fine: the stroke snaps onto the edge.`,
     );
   }
   if (traced && traced < BEGINNER)
