@@ -4,12 +4,14 @@ import { apiUrl } from "../api.js";
 import { neighbour } from "../route.js";
 import { store } from "../store.js";
 import { byDirection, controlled, layers } from "./layers.js";
-import { extentOf, map, projection } from "./map.js";
+import { extentOf, map, projection, zoom } from "./map.js";
 import { COLORS } from "./styles.js";
 
 /** @import { Image } from "../types.js" */
 
-const PREFETCH_DELAY_MS = 400;
+const PREFETCH_DELAY_MS = 200;
+/** From here on pixels are drawn as squares. */
+const CRISP_ZOOM = 4;
 
 /** @param {Image} image */
 function gridOf(image) {
@@ -32,7 +34,7 @@ function follow(layer, url) {
   effect(() => {
     const image = store.image.peek();
     const source = layer.getSource();
-    if (!image || !url.value || !store.frameKey.value) return layer.setSource(null);
+    if (!url.value || !store.frameKey.value || !image) return layer.setSource(null);
     if (source instanceof ImageTile && shownKey === store.frameKey.value) return source.setUrl(url.value);
     shownKey = store.frameKey.value;
     const tileGrid = gridOf(image);
@@ -42,7 +44,7 @@ function follow(layer, url) {
         url: url.value,
         tileGrid,
         projection,
-        interpolate: false,
+
         transition: 0,
         zDirection: -1,
       }),
@@ -65,8 +67,12 @@ function prefetch(image) {
 export function showTiles() {
   const pixels = new TileLayer();
   const boundaries = controlled("boundaries", new TileLayer());
-  map.addLayer(pixels);
-  map.addLayer(boundaries);
+  for (const layer of [pixels, boundaries]) {
+    layer.on("prerender", ({ context }) =>
+      Object.assign(context ?? {}, { imageSmoothingEnabled: zoom.peek() < CRISP_ZOOM }),
+    );
+    map.addLayer(layer);
+  }
 
   follow(
     pixels,
@@ -82,7 +88,7 @@ export function showTiles() {
         model_id: model,
         direction: byDirection.value,
         color: COLORS.boundaries.slice(1),
-        v: store.planeKey.value,
+        v: `${store.planeKey.value} ${store.coverage.value}`,
       };
       return apiUrl(`/images/${image.id}/boundaries/{z}/{x}/{y}`, query);
     }),

@@ -57,7 +57,7 @@ function Current({ model }) {
   const state = isActive(training) ? "Learning…" : model.quick ? "Preview" : "Ready";
   return html`<${Section} title=${versionName(model)} actions=${html`<span class="badge accent">${state}</span>`}>
     <p class="muted">
-      Learned from ${plural(model.outlines, "outline")}. Objects are about ${Math.round(size)} px across and
+      Learned from ${plural(model.outlines, "outline")}. Objects are about ${Math.round(size)}\u00a0px across and
       ${fills ? " fill the image" : " sit on a background"}.
     </p>
     <${Trouble} />

@@ -21,12 +21,15 @@ export function createProposals({ api, open, edits }) {
   /** The model that made them. */
   const proposedBy = signal(/** @type {number | null} */ (null));
   const segmenting = signal(false);
+  /** Rises when more of a large image may have been segmented. */
+  const coverage = signal(0);
   /** The part of the image that is in view. */
   const view = signal(/** @type {Box} */ ([0, 0, 0, 0]));
   const revision = computed(() => edits.history.value?.revision);
   const online = computed(() => !open.trouble.value);
   /** @type {Box} */
   let asked = [0, 0, 0, 0];
+  let pending = 0;
 
   /** @param {number} margin As a share of the view. @returns {Box} */
   function wanted(margin) {
@@ -40,11 +43,14 @@ export function createProposals({ api, open, edits }) {
   const loader = refresher(async (cancelled) => {
     const image = open.image.peek();
     if (!image || open.modelId.peek() === null) return;
+    const before = asked;
     asked = wanted(0.25);
     const [left, top, right, bottom] = asked;
     segmenting.value = proposedBy.peek() !== open.modelId.peek();
     const answer = await api.get(`/images/${image.id}/proposals`, { left, top, right, bottom }, cancelled);
     segmenting.value = answer.pending > 0;
+    if (answer.pending !== pending || !covers(before, asked)) coverage.value += 1;
+    pending = answer.pending;
     // An answer from before the latest edit would bring back what was just accepted.
     const outdated = answer.revision < (revision.peek() ?? 0);
     if (!outdated && (answer.proposals.length || !answer.pending)) {
@@ -95,6 +101,7 @@ export function createProposals({ api, open, edits }) {
     ),
     proposedBy,
     segmenting,
+    coverage,
     view,
     /** @param {string[]} ids */
     forget(ids) {

@@ -1,0 +1,40 @@
+from playwright.sync_api import expect
+
+import edgewise
+
+
+def test_versions_are_named_compared_restored_and_downloaded(trained, tracings, model):
+    page = trained.page
+    uploaded = trained.read("store.modelId.value")
+
+    def choose(item):
+        page.get_by_role("listitem").filter(has_text="Keeper").get_by_role("button").first.click()
+        page.get_by_role("button", name=item, exact=True).click()
+
+    page.get_by_role("tab", name="Model").click()
+    page.get_by_role("tabpanel").get_by_role("button", name="More for").click()
+    page.get_by_role("button", name="Name and keep").click()
+    page.get_by_role("dialog").get_by_role("textbox").fill("Keeper")
+    trained.press("Enter")
+    trained.add(tracings[:3])
+    page.get_by_role("button", name="Resume learning").click()
+    trained.until(f"store.modelId.value !== {uploaded}")
+
+    choose("Compare with the one in use")
+    expect(page.get_by_role("row", name="Outlines learned from").get_by_role("cell")).to_have_text(["8", "3"])
+    trained.press("Escape")
+    choose("Restore")
+    expect(page.get_by_text("Learning is paused")).to_be_visible()
+    with page.expect_download() as download:
+        choose("Download")
+    assert edgewise.load_model(download.value.path()).fingerprint == model.fingerprint
+
+
+def test_segment_all_and_resnap_run_to_their_end(trained, tracings):
+    page = trained.page
+    trained.add(tracings[:2])
+    page.get_by_role("tab", name="Model").click()
+    page.get_by_role("button", name="Segment all images").click()
+    expect(page.get_by_text("Segmented 1 image")).to_be_visible()
+    page.get_by_role("tabpanel").get_by_role("button", name="Re-snap all").click()
+    expect(page.get_by_text("snapped again")).to_be_visible()

@@ -1,0 +1,58 @@
+import pytest
+import shapely
+from playwright.sync_api import expect
+from shapely.geometry import shape
+
+from benchmarks.editor import Editor, Server, stroke_of
+from edgewise.annotations import Annotation
+
+
+@pytest.fixture
+def server(tmp_path):
+    """One of its own, to stop."""
+    running = Server(tmp_path / "workspace").start()
+    yield running
+    running.stop()
+
+
+def test_strokes_outlast_a_stopped_server_and_a_reload(editor, server, tracings, expected_errors):
+    expected_errors.append("net::ERR_")
+    status = editor.page.get_by_role("status", name="Saving")
+    editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
+
+    server.stop()
+    editor.draw(stroke_of(tracings[0], 8))
+    expect(status).to_contain_text("1 unsaved edit")
+    server.start()
+    expect(status).to_have_text("Saved")
+
+    server.stop()
+    editor.draw(stroke_of(tracings[1], 8))
+    editor.draw(stroke_of(tracings[2], 8))
+    expect(status).to_contain_text("2 unsaved edits")
+    editor.page.goto("about:blank")
+    server.start()
+    editor.open(editor.project_id, editor.image_id)
+    assert [saved["origin"] for saved in editor.saved()] == ["snapped"] * 3
+
+
+def test_two_tabs_see_each_other_and_never_silently_overwrite(editor, server, expected_errors):
+    expected_errors.append("409")
+    editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
+    other = Editor(editor.page.context.new_page(), server.link)
+    other.open(editor.project_id, editor.image_id)
+    editor.add([Annotation(shapely.box(100, 100, 140, 140), origin="as_drawn")])
+    other.until("store.annotations.value.size === 1")
+
+    for tab in (editor, other):
+        tab.press("v")
+        tab.click((120, 120))
+    other.draw([(100, 100), (90, 90), (80, 80)], release=False)
+    editor.draw([(140, 140), (150, 150), (160, 160)])
+    first = editor.saved()
+    other.page.mouse.up()
+
+    expect(other.page.get_by_text("changed in another tab")).to_be_visible()
+    assert other.saved() == first
+    other.page.get_by_role("button", name="Apply mine anyway").click()
+    assert shape(other.saved()[0]["geometry"]).bounds == pytest.approx((80, 80, 140, 140), abs=1)

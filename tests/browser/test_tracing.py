@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+import shapely
+from shapely.geometry import shape
+
+from benchmarks.editor import stroke_of
+from edgewise.annotations import Annotation
+
+SQUARE = [(100, 100), (160, 100), (160, 160), (100, 160)]
+
+
+@pytest.fixture
+def editor(editor):
+    """Nothing here needs a model."""
+    editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
+    return editor
+
+
+def kinds(editor):
+    return [(saved["kind"], saved["origin"]) for saved in editor.saved()]
+
+
+def middle(annotation):
+    return shape(annotation["geometry"]).point_on_surface().coords[0]
+
+
+def test_a_stroke_is_closed_or_open_by_its_shape_and_alt_keeps_it_as_drawn(editor, tracings):
+    editor.draw(stroke_of(tracings[0]))
+    editor.draw([(20, 30), (40, 34), (60, 30)])
+    editor.draw([(200, -4), (205, 20), (225, 20), (230, -4)])
+    editor.draw(SQUARE, release=False)
+    editor.page.keyboard.down("Alt")
+    editor.page.mouse.up()
+
+    closed, opened, cut, kept = editor.saved()
+    assert [each["kind"] for each in (closed, opened, cut, kept)] == [
+        "object",
+        "boundary",
+        "object",
+        "object",
+    ]
+    assert (closed["origin"], kept["origin"]) == ("snapped", "as_drawn")
+    assert shape(cut["geometry"]).bounds[1] >= 0
+    assert shape(kept["geometry"]).hausdorff_distance(shapely.Polygon(SQUARE)) < 1
+
+
+def test_a_pen_traces(editor, tracings):
+    session = editor.page.context.new_cdp_session(editor.page)
+    points = editor.on_screen(stroke_of(tracings[0], 8))
+    phases = ["mousePressed", *["mouseMoved"] * (len(points) - 2), "mouseReleased"]
+    for phase, (x, y) in zip(phases, points, strict=True):
+        event = {"type": phase, "x": x, "y": y, "button": "left", "pointerType": "pen"}
+        session.send("Input.dispatchMouseEvent", event | {"buttons": int(phase != "mouseReleased")})
+    assert kinds(editor) == [("object", "snapped")]
+
+
+def test_tracing_click_by_click(editor):
+    editor.click(*SQUARE[:2])
+    editor.press("Escape")
+    editor.click(*SQUARE, (50, 130))
+    editor.press("Backspace")
+    editor.click(SQUARE[0])
+    editor.press("p")
+    editor.click((20, 20), (60, 20), (40, 60))
+    editor.press("Enter", "l")
+    editor.draw([(200, 200), (230, 200), (230, 230), (201, 203)])
+
+    square, triangle, piece = editor.saved()
+    assert shapely.Polygon(square["tracing"]["coordinates"]).hausdorff_distance(shapely.Polygon(SQUARE)) < 1
+    assert (triangle["kind"], piece["kind"]) == ("object", "boundary")
+
+
+def test_background_strokes_and_regions_are_drawn_undone_and_redone_across_a_reload(editor):
+    editor.press("b")
+    editor.draw([(10, 10), (30, 20), (50, 10)])
+    editor.press("k")
+    editor.draw(SQUARE)
+    editor.press("x")
+    editor.draw([(180, 200), (210, 215), (240, 230)])
+    background, complete, excluded = editor.saved()
+    assert [each["kind"] for each in (background, complete, excluded)] == [
+        "background",
+        "complete",
+        "excluded",
+    ]
+    assert shape(excluded["geometry"]).area == pytest.approx(60 * 30, rel=0.05)
+
+    editor.page.reload()
+    editor.until("store.history.value")
+    editor.press("Control+z", "Control+z")
+    assert editor.saved() == [background]
+    editor.press("Control+Shift+z")
+    assert len(editor.saved()) == 2
+    editor.press("Control+y")
+    assert len(editor.saved()) == 3
+
+
+def test_select_lasso_reshape_and_delete(editor):
+    squares = [shapely.box(x, 100, x + 40, 140) for x in (40, 100, 160)]
+    editor.add(Annotation(square, origin="as_drawn") for square in squares)
+    editor.press("v")
+    editor.click((180, 120))
+    editor.draw([(200, 140), (210, 150), (220, 160)])
+    moved = editor.saved()[2]
+    assert moved["origin"] == "edited"
+    np.testing.assert_allclose(shape(moved["geometry"]).bounds, (160, 100, 220, 160), atol=1)
+
+    editor.draw([(30, 90), (150, 90), (150, 150), (30, 150)])
+    editor.press("Delete")
+    assert editor.saved() == [moved]
+
+
+def test_proposals_are_accepted_and_rejected_and_the_rest_go_with_marking_complete(trained):
+    first, second, *rest = trained.proposals()
+    trained.click(middle(first))
+    trained.press("Enter")
+    trained.click(middle(second))
+    trained.page.get_by_role("button", name="Reject", exact=True).first.click()
+    accepted, rejected = trained.saved()
+    assert (accepted["origin"], rejected["origin"]) == ("accepted", "rejected")
+    assert shape(accepted["geometry"]).symmetric_difference(shape(first["geometry"])).area < 1
+
+    trained.press("Control+Enter")
+    trained.page.get_by_role("button", name="Accept them all").click()
+    assert kinds(trained).count(("object", "accepted")) == 1 + len(rest)
+    trained.until("store.isComplete.value && !store.proposals.value.size")
+    trained.press("Control+z")
+    trained.until(f"!store.isComplete.value && store.proposals.value.size === {len(rest)}")

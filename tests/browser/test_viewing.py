@@ -1,0 +1,97 @@
+import io
+import time
+
+import numpy as np
+import PIL.Image
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.editor import PATIENCE, as_upload
+
+
+def picture(editor):
+    """The middle of the map, clear of the bars."""
+    shot = editor.page.screenshot(clip={"x": 300, "y": 110, "width": 560, "height": 500})
+    return np.asarray(PIL.Image.open(io.BytesIO(shot)).convert("RGB")).astype(int)
+
+
+def until_picture(editor, condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition(picture(editor)):
+        assert time.monotonic() < deadline
+
+
+def is_all(colour):
+    return lambda pixels: np.abs(pixels - colour).max() < 4
+
+
+def is_coloured(pixels):
+    return np.ptp(pixels, axis=2).max() > 30
+
+
+def test_zoom_pan_and_fit(editor):
+    fitted = editor.read("zoom.value")
+    (before,) = editor.on_screen([(100, 100)])
+    editor.page.mouse.move(*before)
+    editor.page.mouse.wheel(0, -300)
+    editor.until(f"zoom.value > {fitted} && !map.getView().getInteracting()")
+    assert editor.on_screen([(100, 100)])[0] == pytest.approx(before, abs=3)
+
+    editor.page.keyboard.down("Space")
+    editor.draw([(100, 100), (105, 100), (110, 100), (130, 100)])
+    editor.page.keyboard.up("Space")
+    assert editor.on_screen([(100, 100)])[0][0] > before[0] + 30
+    assert editor.saved() == []
+
+    editor.press("0")
+    assert editor.on_screen([(100, 100)])[0] == pytest.approx(before, abs=1)
+
+
+def test_each_layer_draws_and_hides(trained, tracings):
+    trained.add(tracings)
+    switches = trained.page.locator(".section", has_text="Overlays").get_by_role("switch")
+    until_picture(trained, is_coloured)
+    trained.press("h")
+    until_picture(trained, lambda pixels: not is_coloured(pixels))
+    trained.press("h")
+    for switch in switches.all():
+        if switch.is_checked():
+            switch.click()
+    assert switches.count() == 8
+    for switch in switches.all():
+        until_picture(trained, lambda pixels: not is_coloured(pixels))
+        switch.click()
+        until_picture(trained, lambda pixels: np.ptp(pixels, axis=2).max() > 8)
+        switch.click()
+
+
+def test_channels_contrast_planes_and_raw_values(tab):
+    page = tab.page
+    stack = np.zeros((3, 2, 64, 64), np.uint16)
+    stack[:, 0], stack[:, 1] = np.reshape([1000, 4000, 2000], (3, 1, 1)), 500
+    tab.create(as_upload("stack.tif", stack, imagej=True, metadata={"axes": "ZCYX"}))
+    page.mouse.move(*tab.on_screen([(10.5, 20.5)])[0])
+    expect(page.get_by_role("contentinfo")).to_contain_text("10, 20Value 1000 · 500")
+
+    tab.press("2")
+    page.get_by_role("spinbutton", name="Brightest value of Channel 1").fill("5000")
+    tab.press("Enter")
+    until_picture(tab, is_all((0, 51, 0)))
+    page.get_by_label("Colour of Channel 1").fill("#ff0000")
+    page.get_by_role("slider", name="Plane 1 of 3").fill("2")
+    until_picture(tab, is_all((102, 0, 0)))
+    page.get_by_role("button", name="Maximum projection").click()
+    until_picture(tab, is_all((204, 0, 0)))
+
+    page.get_by_role("tab", name="Model").click()
+    page.get_by_role("checkbox", name="Channel 2").click()
+    tab.until("String(store.project.value.settings.channels) === '0'")
+
+
+def test_guessed_axes_are_shown_and_can_be_changed(tab):
+    tab.create(
+        as_upload("pages.tif", np.zeros((5, 32, 32), np.uint8), metadata=None, photometric="minisblack")
+    )
+    expect(tab.page.get_by_text("this is a guess")).to_be_visible()
+    tab.page.get_by_role("combobox", name="Axes").select_option(label="channels, rows, columns")
+    tab.until("store.image.value.channels === 5")

@@ -1,0 +1,141 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { openStore, square, until } from "./fake-server.js";
+
+const outline = { id: "a", revision: 3, kind: "object", origin: "snapped", geometry: square(0) };
+const proposal = { id: "p", geometry: square(20), doubt: 0.2 };
+const stroke = (id) => ({ label: "Trace", created: [{ id, geometry: square(10) }] });
+const shown = (store) => [...store.annotations.value.keys()];
+
+test("a stroke shows before the server answers, and then becomes its outline", async () => {
+  const { store, next, storage } = await openStore();
+  const saved = store.submit(stroke("s"));
+  assert.equal(store.annotations.value.get("s").origin, "traced");
+
+  (await next()).answer({ annotations: [{ ...outline, id: "s" }] });
+  assert.equal(await saved, true);
+  assert.equal(store.annotations.value.get("s").origin, "snapped");
+  assert.equal(storage.length, 0);
+});
+
+test("an edit to an unsaved stroke is based on the revision that the stroke gets", async () => {
+  const { store, next } = await openStore();
+  store.submit(stroke("s"));
+  store.submit({ label: "Delete", deleted: [{ id: "s" }] });
+  assert.deepEqual(shown(store), []);
+
+  (await next()).answer({ annotations: [{ ...outline, id: "s", revision: 7 }] });
+  assert.deepEqual((await next()).body.deleted, [{ id: "s", revision: 7 }]);
+});
+
+test("a write that got no answer is sent again under the same id", async () => {
+  const { store, next } = await openStore();
+  store.submit(stroke("s"));
+  const first = await next();
+  first.refuse(0);
+  await until(() => store.outbox.problem.value);
+  assert.deepEqual(shown(store), ["s"]);
+
+  const second = await next();
+  assert.deepEqual(second.body, first.body);
+  second.answer();
+  await until(() => !store.outbox.problem.value);
+});
+
+test("unsent strokes come back after a reload, in their order", async () => {
+  const before = await openStore();
+  for (const id of "xyz") before.store.submit(stroke(id));
+
+  const { store, next } = await openStore({ storage: before.storage });
+  assert.deepEqual(shown(store), [..."xyz"]);
+  for (const id of "xyz") {
+    const write = await next();
+    assert.equal(write.body.created[0].id, id);
+    write.answer();
+  }
+});
+
+test("unsent strokes stay out of another workspace's project with the same id", async () => {
+  const before = await openStore();
+  before.store.submit(stroke("s"));
+
+  const { store, writes, storage } = await openStore({ storage: before.storage, created: "yesterday" });
+  assert.deepEqual([shown(store), writes, storage.length], [[], [], 1]);
+});
+
+test("undo and redo act at once on unsaved strokes", async () => {
+  const { store } = await openStore();
+  store.submit(stroke("x"));
+  store.submit(stroke("y"));
+  store.undo();
+  assert.deepEqual(shown(store), ["x"]);
+  store.redo();
+  assert.deepEqual(shown(store), ["x", "y"]);
+});
+
+for (const [missed, revision] of [
+  [false, 2],
+  [true, 1],
+]) {
+  test(`a waiting undo ${missed ? "does not reach past another tab's edit" : "follows this tab's edit"}`, async () => {
+    const { store, next } = await openStore();
+    store.submit(stroke("s"));
+    store.undo();
+    (await next()).answer({ missed });
+    assert.equal((await next()).body.revision, revision);
+  });
+}
+
+test("a conflict shows the other tab's outline, and mine only if I insist", async () => {
+  const { store, next, server, notices } = await openStore({ annotations: [outline] });
+  const saved = store.submit({ label: "Move", updated: [{ id: "a", geometry: square(1) }] });
+  server.annotations = [{ ...outline, revision: 4, geometry: square(2) }];
+  (await next()).refuse(409);
+  assert.equal(await saved, false);
+  await until(() => store.annotations.value.get("a").revision === 4);
+  assert.deepEqual(store.annotations.value.get("a").geometry, square(2));
+
+  notices[0].action.run();
+  assert.deepEqual((await next()).body.updated, [{ id: "a", revision: 4, geometry: square(1) }]);
+});
+
+test("a refused stroke is explained, and does not hold up the next", async () => {
+  const { store, next, notices } = await openStore();
+  store.submit(stroke("bad"));
+  store.submit(stroke("good"));
+  (await next()).refuse(422);
+  assert.equal((await next()).body.created[0].id, "good");
+  assert.deepEqual([shown(store), notices.length], [["good"], 1]);
+});
+
+test("a stroke is saved to its own image after the user has moved on", async () => {
+  const { store, next } = await openStore();
+  store.submit(stroke("s"));
+  store.imageId.value = 2;
+  const write = await next();
+  write.answer({ annotations: [{ ...outline, id: "s" }], outlines: 1 });
+  await until(() => store.images.value[0].outlines === 1);
+  assert.deepEqual([write.path, shown(store)], ["/images/1/changes", []]);
+});
+
+test("accepting copies the shape that was selected, though a new model has replaced it", async () => {
+  const { store, next, server } = await openStore({ proposals: [proposal] });
+  store.select(["p"]);
+  server.proposals = [{ ...proposal, id: "q", geometry: square(22) }];
+  store.status.value = { ...store.status.value, model: { id: 2 } };
+  await until(() => store.proposals.value.has("q"));
+
+  store.accept();
+  const [created] = (await next()).body.created;
+  assert.deepEqual([created.origin, created.geometry, store.selection.value], ["accepted", square(20), []]);
+});
+
+test("discarding rejects proposals and deletes outlines in one step", async () => {
+  const { store, next } = await openStore({ annotations: [outline], proposals: [proposal] });
+  store.select(["a", "p"]);
+  store.discard();
+  assert.equal(store.proposals.value.size, 0);
+
+  const { body } = await next();
+  assert.deepEqual([body.created[0].origin, body.deleted], ["rejected", [{ id: "a", revision: 3 }]]);
+});
