@@ -105,8 +105,12 @@ def most_instructive(
     counts = np.array([outlines.get(key, 0) for key in keys])
     taught = looks[counts > 0] if counts.any() else looks
     novelty = np.sqrt(((looks[:, None] - taught) ** 2).mean(axis=2)).min(axis=1)
-    doubt = np.array([surveys[key].doubt if surveys[key].per_megapixel else 0.2 for key in keys])
-    worth = (0.05 + doubt) * (1 + np.minimum(novelty, 3)) / (1 + counts / 10)
+    # Finding nothing is a failure worth fixing, unless there is nothing to see.
+    faint = 0.3 * np.median([own.contrast for own in surveys.values()])
+    doubt = np.array(
+        [0.05 + s.doubt if s.per_megapixel or s.contrast > faint else 0 for s in surveys.values()]
+    )
+    worth = doubt * (1 + np.minimum(novelty, 3)) / (1 + counts / 10)
     best = max((i for i, key in enumerate(keys) if key not in finished), key=lambda i: worth[i])
     if novelty[best] > 1.5:
         return keys[best], "It looks unlike the images that you have traced on"

@@ -38,7 +38,7 @@ export const wire = {
   label: "Live wire",
   icon: "Magnet",
   key: "W",
-  hint: "Click or drag along a boundary: the wire clings to it. Return to the start, or press Enter. Backspace steps back.",
+  hint: "Click or drag along a boundary. Return to the start or press Enter to close it; double-click to leave it open.",
 
   activate(signal) {
     const sketch = addOverlay([...lineStyle(COLORS.tracing, { width: 2 }), DOTS], signal);
@@ -158,7 +158,7 @@ export const wire = {
     /** @param {KeyboardEvent} event */
     function key(event) {
       if (!anchors.length) return;
-      if (event.key === "Enter") finish(event, false);
+      if (event.key === "Enter") finish(event, anchors.length > 2);
       else if (event.key === "Escape") anchors = [];
       else if (event.key === "Backspace") anchors.pop();
       else return;
