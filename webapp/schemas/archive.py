@@ -1,0 +1,56 @@
+"""`project.json` in a project's archive. It is someone else's file, so it is checked like a request."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from edgewise.settings import Settings
+from webapp.schemas.base import Id, In, Name, Text
+from webapp.schemas.images import Axes, Channel, PixelSize
+from webapp.schemas.measure import Measuring
+from webapp.schemas.review import ScorePoint
+
+VERSION = 1
+MAX_IMAGES = 100_000
+MAX_MODELS = 1000
+
+Digest = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
+
+
+class ArchivedImage(In):
+    sha256: Digest
+    name: Name
+    folder: Text
+    group: Text
+    plane: int = Field(ge=-1)
+    axes: Axes | None
+    pixel_size: PixelSize | None
+    display: list[Channel]
+
+
+class ArchivedModel(In):
+    sha256: Digest
+    name: Name | None
+    uploaded: bool
+    exported: bool
+    outlines: Id
+    scores: ScorePoint | None
+    current: bool
+    up_to_date: bool = Field(description="Whether it learned from the annotations in this archive.")
+
+
+class Header(BaseModel):
+    """What every version starts with."""
+
+    format: Literal["edgewise-project"]
+    version: int
+
+
+class Manifest(Header, In):
+    name: Name
+    settings: Settings
+    measuring: Measuring
+    auto_train: bool
+    scores: list[ScorePoint]
+    images: list[ArchivedImage] = Field(max_length=MAX_IMAGES, fail_fast=True)
+    models: list[ArchivedModel] = Field(max_length=MAX_MODELS, fail_fast=True)

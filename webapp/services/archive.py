@@ -1,0 +1,193 @@
+"""A whole project as one zip file that another workspace imports. The bin and the undo history stay behind.
+
+    project.json             the manifest: see `webapp.schemas.archive`
+    images/SHA256            the original files
+    annotations/N.geojson    the annotations of the manifest's Nth image, on all its planes
+    models/SHA256            the model files
+
+No name from an archive becomes a path, and each member is read and checked as an upload of its kind is.
+"""
+
+import shutil
+import zipfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from edgewise import limits
+from edgewise.batch.outputs import digest
+from edgewise.errors import InputError
+from edgewise.formats.annotations import import_annotations, write_annotations
+from edgewise.formats.files import decoding
+from edgewise.formats.images import read_image
+from edgewise.formats.model_file import MAX_BYTES as MAX_MODEL_BYTES
+from edgewise.model import Model, load_model
+from edgewise.progress import Progress, silent
+from webapp import files
+from webapp.database import db, writing
+from webapp.schemas.archive import VERSION, ArchivedImage, ArchivedModel, Header, Manifest
+from webapp.schemas.measure import Measuring
+from webapp.services import annotations, history, images, models, pixels, projects
+from webapp.services.annotations import State
+from webapp.state import alone
+from webapp.tables import ImageRow, Project
+from webapp.workspace import workspace
+
+MAX_BYTES = limits.MAX_IMAGE_BYTES
+"""Unpacked. An archive is one upload, so it has the limit of one."""
+
+_MANIFEST = "project.json"
+_MAX_MANIFEST_BYTES = 64 * 2**20
+
+
+def write_archive(project: Project, path: Path, progress: Progress = silent) -> None:
+    rows = images.listing(project)
+    originals = {f"images/{row.sha256}": pixels.path_of(row) for row in rows}
+    size = sum(original.stat().st_size for original in originals.values() if original.exists())
+    limits.check(size, MAX_BYTES, "bytes of images for one archive")
+    revision = projects.get(project.id).revision
+    with files.replacing(path) as partial, zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
+        for number, row in enumerate(rows):
+            image = pixels.open_image(row)
+            if original := originals.pop(f"images/{row.sha256}", None):
+                archive.write(original, f"images/{row.sha256}")
+            if drawn := list(annotations.load(row, all_planes=True).values()):
+                with files.scratch(path.parent, ".geojson") as geojson:
+                    write_annotations(geojson, drawn, image)
+                    archive.write(geojson, f"annotations/{number}.geojson", zipfile.ZIP_DEFLATED, 1)
+            progress((number + 1) / len(rows))
+        with alone("model files"):
+            manifest = _describe(projects.get(project.id), rows, revision)
+            for sha256 in {each.sha256 for each in manifest.models}:
+                archive.write(workspace().models / sha256, f"models/{sha256}")
+        archive.writestr(_MANIFEST, manifest.model_dump_json(indent=1), zipfile.ZIP_DEFLATED)
+
+
+def read_archive(path: Path) -> Project:
+    """Import an archive as a new project. All of it is checked before any of it is kept."""
+    with ExitStack() as stack:
+        with decoding("project archive"):
+            unpacker = _Unpacker(stack.enter_context(zipfile.ZipFile(path)), stack)
+        manifest = unpacker.manifest()
+        pictures = [unpacker.image(number, entry) for number, entry in enumerate(manifest.images)]
+        trained = [unpacker.model(entry) for entry in manifest.models]
+        with alone("model files"):
+            unpacker.keep()
+            with writing():
+                return _store(manifest, pictures, trained)
+
+
+def _describe(project: Project, rows: list[ImageRow], revision: int) -> Manifest:
+    """`revision` is the project's from before its annotations were read."""
+    versions = [version for version in reversed(models.listing(project)) if models.path_of(version).exists()]
+    return Manifest(
+        format="edgewise-project",
+        version=VERSION,
+        measuring=Measuring.model_validate(project.measuring),
+        images=[ArchivedImage(**_columns(row, ArchivedImage)) for row in rows],
+        models=[
+            ArchivedModel(
+                **_columns(version, ArchivedModel),
+                current=version.id == project.model_id,
+                up_to_date=version.revision == revision == project.revision,
+            )
+            for version in versions
+        ],
+        **{name: getattr(project, name) for name in ("name", "settings", "auto_train", "scores")},
+    )
+
+
+def _columns(row: object, schema: type[BaseModel]) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in schema.model_fields if hasattr(row, name)}
+
+
+def _store(manifest: Manifest, pictures: list[tuple[ImageRow, list[State]]], trained: list[Model]) -> Project:
+    project = projects.create(manifest.name, manifest.settings)
+    project.measuring = manifest.measuring.model_dump(mode="json")
+    project.auto_train = manifest.auto_train
+    project.scores = [point.model_dump() for point in manifest.scores]
+    for row, states in pictures:
+        row.project_id = project.id
+        db.session.add(row)
+        db.session.flush()
+        if states:
+            annotations.store(row, {history.new_id(): state for state in states})
+    for entry, model in zip(manifest.models, trained, strict=True):
+        columns = entry.model_dump(exclude={"current", "up_to_date"})
+        version = models.add(
+            project, model, revision=project.revision if entry.up_to_date else None, **columns
+        )
+        if entry.current:
+            project.model_id = version.id
+    return project
+
+
+class _Unpacker:
+    """Copies members to scratch files, which `stack` removes again unless they are kept."""
+
+    def __init__(self, archive: zipfile.ZipFile, stack: ExitStack) -> None:
+        self._archive, self._stack = archive, stack
+        self._members = {member.filename: member for member in archive.infolist()}
+        self._originals: dict[str, Path] = {}
+        self._models: dict[str, Model] = {}
+        size = sum(member.file_size for member in self._members.values())
+        limits.check(size, MAX_BYTES, "bytes in the unpacked archive")
+        parsed = sum(each.file_size for name, each in self._members.items() if not name.startswith("images/"))
+        limits.check(parsed, limits.MAX_UNPACKED_BYTES, "bytes of annotations and models in the archive")
+        if size > shutil.disk_usage(workspace().root).free:
+            raise InputError(f"the archive needs {size / 2**20:,.0f} MB, and the disk has less free")
+
+    def manifest(self) -> Manifest:
+        text = self._unpack(_MANIFEST, workspace().cache, _MAX_MANIFEST_BYTES).read_bytes()
+        try:
+            if Header.model_validate_json(text).version > VERSION:
+                raise InputError("the archive is from a newer Edgewise: upgrade to open it")
+            return Manifest.model_validate_json(text)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(
+                f"the archive's {_MANIFEST} is damaged at {first['loc']}: {first['msg']}"
+            ) from error
+
+    def image(self, number: int, entry: ArchivedImage) -> tuple[ImageRow, list[State]]:
+        original = self._original(f"images/{entry.sha256}", workspace().images, limits.MAX_IMAGE_BYTES)
+        image = read_image(original, plane=entry.plane, axes=entry.axes, name=entry.name)
+        if len(entry.display) != image.channels:
+            raise InputError(f"the archive's display settings do not fit {entry.name}")
+        row = ImageRow(**images.facts(image) | entry.model_dump())
+        if (name := f"annotations/{number}.geojson") not in self._members:
+            return row, []
+        geojson = self._unpack(name, workspace().cache, limits.MAX_ANNOTATION_BYTES)
+        drawn = import_annotations(geojson, image, name=f"the annotations of {entry.name}").annotations
+        return row, [annotations.state_of(each) for each in drawn if each.origin != "proposed"]
+
+    def model(self, entry: ArchivedModel) -> Model:
+        if entry.sha256 not in self._models:
+            original = self._original(f"models/{entry.sha256}", workspace().models, MAX_MODEL_BYTES)
+            self._models[entry.sha256] = load_model(original)
+        return self._models[entry.sha256]
+
+    def keep(self) -> None:
+        for original in self._originals.values():
+            files.keep(original)
+
+    def _original(self, name: str, folder: Path, limit: int) -> Path:
+        """A member that is named after its content."""
+        if name not in self._originals:
+            self._originals[name] = self._unpack(name, folder, limit)
+            if not name.endswith(digest(self._originals[name])):
+                raise InputError(f"the archive's {name} has been altered")
+        return self._originals[name]
+
+    def _unpack(self, name: str, folder: Path, limit: int) -> Path:
+        member = self._members.get(name)
+        if member is None:
+            raise InputError(f"this is not a whole Edgewise project archive: it has no {name}")
+        limits.check(member.file_size, limit, f"bytes in the archive's {name}")
+        # Python bounds what one read unpacks only for these two methods.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise InputError(f"the archive's {name} is compressed in a way that Edgewise does not read")
+        with decoding("project archive"), self._archive.open(member) as stream:
+            return self._stack.enter_context(files.received(stream, folder))
