@@ -16,6 +16,7 @@ from webapp.services import images, projects
 from webapp.tables import ImageRow, Project, Step
 
 _SHAPE = (480, 640)
+_STAINS = ("#c8d4f0", "#1c3c58")  # Quiet colours, so that outlines stand out.
 _A_COIN = shapely.Point(213, 193).buffer(26)
 
 
@@ -44,25 +45,31 @@ def _add_samples() -> None:
     pebbles = [samples.pebbles(_SHAPE, seed, diameter=42) for seed in range(2)]
     _add_generated("Pebbles (generated)", "beach", pebbles, 0.8, "mm")
     nuclei = [samples.cells(_SHAPE, seed, diameter=38, channels=2, dtype=np.uint16) for seed in range(3)]
-    _add_generated("Nuclei (generated)", "well", nuclei, 0.325, "um")
+    for row in _add_generated("Nuclei (generated)", "well", nuclei, 0.325, "um"):
+        row.display = [
+            channel | {"color": color} for channel, color in zip(row.display, _STAINS, strict=True)
+        ]
 
 
 def _add_generated(
     name: str, stem: str, scenes: Sequence[tuple[np.ndarray, np.ndarray]], pixel_size: float, unit: str
-) -> None:
+) -> list[ImageRow]:
     files = {f"{stem}-{n}.tif": _tiff(pixels, pixel_size, unit) for n, (pixels, _) in enumerate(scenes, 1)}
     middle = shapely.Point(_SHAPE[1] / 2, _SHAPE[0] / 2)
     shapes = [tracing.geometry for tracing in samples.rough_tracings(scenes[0][1], 20, wobble=1)]
     central = sorted(shapes, key=middle.distance)[:4]
-    _add(name, files, max(central, key=shapely.area))
+    return _add(name, files, max(central, key=shapely.area))
 
 
-def _add(name: str, files: dict[str, io.BytesIO], first_stroke: shapely.Geometry | None = None) -> None:
+def _add(
+    name: str, files: dict[str, io.BytesIO], first_stroke: shapely.Geometry | None = None
+) -> list[ImageRow]:
     project = projects.create(name)
     rows = [images.add(project, stream, file_name) for file_name, stream in files.items()]
     if first_stroke:
         points = shapely.get_coordinates(first_stroke).round(1).tolist()
         project.hint = {"image_id": rows[0].id, "points": points}
+    return rows
 
 
 def _png(pixels: np.ndarray) -> io.BytesIO:
