@@ -125,7 +125,8 @@ def write_labels(path: StrPath, labels: Array) -> None:
             compression="zlib",
             compressionargs={"level": 1},
             metadata=None,
-            maxworkers=1,
+            maxworkers=2,
+            buffersize=_STRIP_PIXELS,
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import PIL.Image
 import shapely
 import tifffile
-from PIL import ImageDraw, ImageFont
+from PIL import ImageDraw
 
 from edgewise import display, limits
 from edgewise.annotations import Annotation
@@ -107,11 +107,22 @@ def _draw_scale_bar(picture: PIL.Image.Image, per_pixel: float, unit: str) -> No
     length = decade * max(digit for digit in (1, 2, 5) if digit == 1 or digit * decade <= longest)
     text, bar = f"{length:g} {unit}", max(round(length / per_pixel), 1)
     size = max(max(picture.size) // 45, 10)
-    gap, font = size // 3, ImageFont.load_default(size)
+    gap = size // 3
     draw = ImageDraw.Draw(picture, "RGBA")
-    half = round(max(bar, draw.textlength(text, font)) / 2) + gap
+    half = round(max(bar, draw.textlength(text, font_size=size)) / 2) + gap
     middle, bottom = picture.width - 2 * gap - half, picture.height - 2 * gap
     draw.rectangle((middle - half, bottom - size - 4 * gap, middle + half, bottom), fill=(0, 0, 0, 170))
     left = middle - bar // 2
     draw.rectangle((left, bottom - 2 * gap, left + bar - 1, bottom - gap), fill="white")
-    draw.text((middle, bottom - 3 * gap), text, "white", font, anchor="ms")
+    _draw_text(draw, text, middle, bottom - 3 * gap, size)
+
+
+def _draw_text(draw: ImageDraw.ImageDraw, text: str, middle: int, baseline: int, size: int) -> None:
+    """The font that comes with Pillow has no µ, so that is drawn as a u with a tail."""
+    before, micro, after = text.replace("μ", "µ").replace("Å", "A").partition("µ")
+    text = before + ("u" if micro else "") + after
+    left = round(middle - draw.textlength(text, font_size=size) / 2)
+    draw.text((left, baseline), text, "white", font_size=size, anchor="ls")
+    if micro:
+        stem = left + draw.textlength(before, font_size=size)
+        draw.text((stem, baseline + size // 5), "I", "white", font_size=size, anchor="ls")

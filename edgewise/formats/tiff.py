@@ -19,7 +19,7 @@ SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 _DECODED_AT_ONCE_BYTES = 64 * 2**20
 _FEW_CHANNELS = 8
-_CUT_SHORT = "the TIFF file is cut short"
+_CUT_SHORT = "the TIFF file is cut short or damaged"
 
 # What tifffile only logs is checked here and refused in one line.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -28,8 +28,6 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 def read_tiff(path: Path) -> Stored:
     """The largest image in a TIFF file. A small one is decoded at once, a large one by window."""
     with decoding("TIFF file"), _open(path) as tiff:
-        if not tiff.series:
-            raise InputError(_CUT_SHORT)
         series = max(tiff.series, key=lambda series: series.keyframe.imagewidth * series.keyframe.imagelength)
         page = series.keyframe
         check_pixels(page.imagewidth, page.imagelength, limits.MAX_PIXELS)
@@ -66,14 +64,18 @@ def read_tiff(path: Path) -> Stored:
 def _open(path: Path) -> TiffFile:
     """Open only this file, whichever others its metadata names."""
     with TiffFile(path, _multifile=False) as tiff:
+        # Counting finds a chain of pages that loops, which iterating would follow for ever.
+        pages = len(tiff.pages)
+        tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+        if not pages or any(tiff.filehandle.read(tiff.tiff.offsetsize)):
+            raise InputError(_CUT_SHORT)
         # A stack that tifffile wrote page by page comes back as one series for each page.
-        page_by_page = tiff.is_shaped and len(tiff.series) == len(tiff.pages) > 1
+        page_by_page = tiff.is_shaped and len(tiff.series) == pages > 1
     return TiffFile(path, _multifile=False, is_shaped=False if page_by_page else None)
 
 
 def _check_whole(tiff: TiffFile, series: TiffPageSeries) -> None:
     """Refuse a cut file, of which tifffile would return the planes that are left."""
-    size = tiff.filehandle.size
     if series.dataoffset is not None:
         end = series.dataoffset + series.nbytes
     elif any(page is None for page in series):
@@ -82,14 +84,9 @@ def _check_whole(tiff: TiffFile, series: TiffPageSeries) -> None:
         end = max(
             max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) for page in series if page
         )
-    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
-    more_pages = any(tiff.filehandle.read(tiff.tiff.offsetsize))
     promised = (tiff.imagej_metadata or {}).get("images", 1)
-    if (
-        end > size
-        or more_pages
-        or series.size < promised * series.keyframe.imagewidth * series.keyframe.imagelength
-    ):
+    found = series.size // (series.keyframe.imagewidth * series.keyframe.imagelength)
+    if end > tiff.filehandle.size or found < promised:
         raise InputError(_CUT_SHORT)
 
 

@@ -156,6 +156,15 @@ def test_cut_stack_is_refused(path, options, kept):
         read_image(path)
 
 
+def test_pages_that_loop_are_refused(path):
+    tifffile.imwrite(path, noise(3, 9, 9), photometric="minisblack", metadata=None)
+    with tifffile.TiffFile(path, mode="r+b") as file:
+        file.filehandle.seek(file.pages.next_page_offset)
+        file.filehandle.write(file.pages.first.offset.to_bytes(4, "little"))
+    with pytest.raises(InputError, match="damaged"):
+        read_image(path)
+
+
 def test_ome_gives_channel_names_and_oblong_pixels(path):
     sizes = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 250, "PhysicalSizeYUnit": "nm"}
     tifffile.imwrite(
