@@ -43,8 +43,8 @@ MAX_FILES_IN_REQUEST = 5000
 
 
 class _Request(Request):
-    @property  # type: ignore[misc]
-    def max_content_length(self) -> int:
+    @property
+    def max_content_length(self) -> int:  # type: ignore[override]
         """Uploads go to disk, and may be far larger than what is parsed in memory."""
         return limits.MAX_IMAGE_BYTES if self.mimetype == "multipart/form-data" else MAX_JSON_BYTES
 
@@ -81,7 +81,7 @@ def create_app(workspace: Path | str, *, host: str = "127.0.0.1") -> APIFlask:
     except BaseException as error:
         folder.release()
         if isinstance(error, OSError | sqlite3.Error | DBAPIError):
-            cause = errors.storage_trouble(error) or getattr(error, "orig", error)
+            cause = errors.storage_trouble(error) or (error.orig if isinstance(error, DBAPIError) else error)
             raise InputError(f"cannot open the workspace {folder.root}: {cause}") from error
         raise
     return app
@@ -107,8 +107,8 @@ def _build(workspace: Workspace, host: str) -> APIFlask:
         version=version("edgewise"),
         spec_path="/api/openapi.json",
         docs_path=None,
-        static_folder=ASSETS / "static",
-        template_folder=ASSETS / "templates",
+        static_folder=str(ASSETS / "static"),
+        template_folder=str(ASSETS / "templates"),
     )
     app.request_class = _Request
     app.json = _Json(app)

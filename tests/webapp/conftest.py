@@ -91,3 +91,15 @@ def settle(app):
             time.sleep(0.01)
 
     return settle
+
+
+@pytest.fixture
+def untrained(client, project):
+    """Turns training off, for tests that need no model."""
+    client.patch(f"/api/projects/{project['id']}", json={"auto_train": False})
+
+
+@pytest.fixture
+def held_model(client, project, model_path):
+    """Uploads the shared model, which also turns training off."""
+    return client.post(f"/api/projects/{project['id']}/models", data={"file": model_path.open("rb")}).json

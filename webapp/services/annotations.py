@@ -40,7 +40,7 @@ def load(row: ImageRow, *, all_planes: bool = False) -> dict[str, Annotation]:
 
 def revisions(row: ImageRow) -> dict[str, int]:
     query = select(AnnotationRow.id, AnnotationRow.revision).where(_shown(row))
-    return dict(db.session.execute(query).tuples().all())
+    return {record.id: record.revision for record in db.session.execute(query)}
 
 
 def training_set(

@@ -20,7 +20,7 @@ from webapp.state import Recent, per_app
 from webapp.tables import ImageRow, ModelVersion
 
 _FAINTEST = 0.05
-_PREFETCH_DELAY = 1.0
+PREFETCH_DELAY = 1.0
 _BUDGET_BYTES = 256 * 2**20
 _PROPOSAL_BYTES = 2000
 
@@ -95,7 +95,7 @@ def hurry(row: ImageRow, version: ModelVersion, wanted: list[tiles.Tile], second
 
 
 def prefetch_neighbours(row: ImageRow) -> None:
-    _neighbours().put(row.project_id, partial(_prefetch, row.id), delay=_PREFETCH_DELAY)
+    _neighbours().put(row.project_id, partial(_prefetch, row.id), delay=PREFETCH_DELAY)
 
 
 def _prefetch(image_id: int) -> None:

@@ -91,4 +91,4 @@ def _tracings(project: Project, condition: ColumnElement[bool]) -> list[tuple[Im
             condition,
         )
     )
-    return list(db.session.execute(query.order_by(ImageRow.id, AnnotationRow.order)).tuples())
+    return [(row, id) for row, id in db.session.execute(query.order_by(ImageRow.id, AnnotationRow.order))]

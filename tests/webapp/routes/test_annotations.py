@@ -1,0 +1,198 @@
+import sqlite3
+from contextlib import closing
+from itertools import count
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from shapely import LineString, box
+from shapely.geometry import mapping, shape
+
+from edgewise.annotations import Annotation
+from edgewise.geometry import vectorize
+from edgewise.snapping.snapper import Snapper
+from webapp.schemas.annotations import ChangeOut
+
+pytestmark = pytest.mark.usefixtures("untrained", "image")
+
+_ids = map(str, count())
+
+
+def send(client, route="changes", **body):
+    return client.post(f"/api/images/1/{route}", json={"id": next(_ids), **body})
+
+
+def square(id, corner=10, **fields):
+    return {
+        "id": id,
+        "origin": "as_drawn",
+        "geometry": mapping(box(corner, corner, corner + 9, corner + 9)),
+        **fields,
+    }
+
+
+def stored(client):
+    """Everything but the revisions, which only ever rise."""
+    return [each | {"revision": 0} for each in client.get("/api/images/1/annotations").json["annotations"]]
+
+
+def test_strokes_come_back_nearer_the_truth_with_their_tracings(client, draw, scene, tracings):
+    answer = ChangeOut.model_validate(draw(tracings[:8]))
+    truth = [vectorize(scene.labels)[int(tracing.name)] for tracing in tracings[:8]]
+    outlines = [shape(each.geometry.model_dump()) for each in answer.annotations]
+    before = sum(
+        true.symmetric_difference(each.geometry).area for true, each in zip(truth, tracings, strict=False)
+    )
+    assert (
+        sum(true.symmetric_difference(each).area for true, each in zip(truth, outlines, strict=True)) < before
+    )
+    assert {each.origin for each in answer.annotations} == {"snapped"}
+    assert LineString(answer.annotations[0].tracing.coordinates).equals(tracings[0].geometry.exterior)
+    assert (answer.missed, answer.warnings) == (False, [])
+    assert send(client, "undo").json["outlines"] == 0
+
+
+def test_a_stroke_is_on_disk_before_snapping_and_survives_its_failure(draw, tracings, tmp_path, monkeypatch):
+    seen = []
+
+    def fail(*_):
+        with closing(sqlite3.connect(tmp_path / "workspace/edgewise.sqlite")) as database:
+            seen.extend(database.execute("SELECT origin FROM annotation"))
+        raise RuntimeError("secret detail")
+
+    monkeypatch.setattr(Snapper, "snap", fail)
+    answer = draw(tracings[:1])
+    assert seen[0] == ("traced",)
+    assert answer["annotations"][0]["origin"] == "as_drawn"
+    assert "not snapped" in answer["warnings"][0]
+    assert "secret" not in answer["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        [(20, 20), (60, 60), (60, 20), (20, 60)],
+        [(-30, 40), (30, 40), (30, 90), (-30, 90)],
+        [(0, 0), (40, 0), (0, 40)],
+    ],
+    ids=["crosses itself", "leaves the image", "runs along the edge"],
+)
+def test_an_awkward_stroke_gives_a_valid_outline(draw, points):
+    (saved,) = draw([Annotation(LineString(points))])["annotations"]
+    assert shape(saved["geometry"]).is_valid
+    assert box(0, 0, 256, 256).covers(shape(saved["geometry"]))
+    assert saved["tracing"]["coordinates"] == [list(point) for point in points]
+
+
+@pytest.mark.parametrize("points", [[(1, 1), (9, 9)], [(300, 300), (400, 300), (400, 400)]])
+def test_a_stroke_that_encloses_nothing_refuses_its_whole_set(client, points):
+    answer = send(client, created=[square("a"), {"id": "b", "geometry": mapping(LineString(points))}])
+    assert (answer.status_code, stored(client)) == (422, [])
+    assert "encloses nothing" in answer.json["message"]
+
+
+def test_a_retry_changes_nothing_even_after_an_undo(client):
+    change = {"id": "once", "created": [square("a")]}
+    first, again = (client.post("/api/images/1/changes", json=change).json for _ in range(2))
+    assert (again["revision"], again["annotations"]) == (first["revision"], first["annotations"])
+    send(client, created=[square("b")])
+    for _ in range(2):
+        assert client.post("/api/images/1/undo", json={"id": "back"}).json["deleted"] == ["b"]
+    send(client, "undo")
+    send(client, created=[square("c")])
+    assert client.post("/api/images/1/changes", json=change).json["deleted"] == ["a"]
+    assert [each["id"] for each in stored(client)] == ["c"]
+
+
+def test_two_tabs_never_overwrite_each_other(client):
+    seen = send(client, created=[square("a")]).json["revision"]
+    send(client, updated=[{"id": "a", "revision": seen, "name": "first"}])
+    late = send(client, created=[square("b")], deleted=[{"id": "a", "revision": seen}])
+    assert (late.status_code, late.json["detail"]) == (409, {"conflicts": ["a"]})
+    assert send(client, "undo", revision=seen).status_code == 409
+    assert [each["name"] for each in stored(client)] == ["first"]
+    assert send(client, revision=seen, created=[square("c")]).json["missed"]
+
+
+def test_a_tracing_goes_back_to_as_drawn_and_snaps_again(client, draw, tracings):
+    (snapped,) = draw(tracings[:1])["annotations"]
+
+    def update(old, **fields):
+        return send(client, updated=[{"id": old["id"], "revision": old["revision"], **fields}]).json[
+            "annotations"
+        ][0]
+
+    drawn = update(snapped, origin="as_drawn")
+    assert shape(drawn["geometry"]).equals(tracings[0].geometry)
+    again = update(drawn, origin="traced", band=5)
+    assert (again["origin"], again["band"], again["tracing"]) == ("snapped", 5, snapped["tracing"])
+    edited = update(again, geometry=mapping(box(1, 1, 9, 9)))
+    assert (edited["origin"], edited["tracing"]) == ("edited", snapped["tracing"])
+
+
+@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.sampled_from(["create", "move", "delete", "undo", "redo"]), max_size=12))
+def test_undo_and_redo_retrace_every_state(client, actions):
+    past, future = [stored(client)], []
+    send(client, created=[square(next(_ids))])
+    past.append(stored(client))
+    for action in actions:
+        present = client.get("/api/images/1/annotations").json["annotations"]
+        oldest = [{"id": each["id"], "revision": each["revision"]} for each in present[:1]]
+        if action == "undo" and len(past) > 1:
+            send(client, "undo")
+            future.append(past.pop())
+        elif action == "redo":
+            assert send(client, "redo").status_code == (200 if future else 409)
+            past += [future.pop()] if future else []
+        elif action == "create" or (oldest and action != "undo"):
+            moved = [each | {"geometry": mapping(box(0, 0, 5, len(past)))} for each in oldest]
+            change = {
+                "create": {"created": [square(next(_ids))]},
+                "move": {"updated": moved},
+                "delete": {"deleted": oldest},
+            }
+            assert send(client, **change[action]).status_code == 200
+            past, future = [*past, stored(client)], []
+        assert stored(client) == past[-1]
+
+
+def test_marking_complete_can_accept_what_remains(client, held_model):
+    proposed = client.get("/api/images/1/proposals?wait=20").json["proposals"]
+    marked = send(client, "complete", accept_model_id=held_model["id"]).json
+    assert (marked["complete"], marked["outlines"]) == (True, len(proposed))
+    assert client.get("/api/projects/1/images").json[0]["complete"]
+    unmarked = send(client, "complete", complete=False).json
+    assert (unmarked["complete"], unmarked["outlines"]) == (False, len(proposed))
+
+
+def test_resnapping_is_one_step_over_all_images_and_spares_edits(
+    client, upload, draw, scene, tracings, settle
+):
+    upload(scene.image.pixels, "second.png")
+    draw([*tracings[:2], Annotation(box(5, 5, 30, 30), origin="edited")])
+    draw(tracings[2:4], 2)
+    client.patch("/api/projects/1", json={"settings": {"selection": "none"}})
+    settle()
+    assert client.get("/api/projects/1/status").json["resnap"] == 4
+
+    def shapes():
+        return [
+            each["geometry"]
+            for id in (1, 2)
+            for each in client.get(f"/api/images/{id}/annotations").json["annotations"]
+        ]
+
+    before = shapes()
+    client.post("/api/projects/1/resnap")
+    settle()
+    assert [old == new for old, new in zip(before, shapes(), strict=True)] == [
+        False,
+        False,
+        True,
+        False,
+        False,
+    ]
+    assert client.get("/api/projects/1/status").json["resnap"] == 0
+    send(client, "undo")
+    assert shapes() == before

@@ -1,0 +1,64 @@
+import io
+
+import imageio.v3 as iio
+import numpy as np
+import pytest
+
+from edgewise import write_annotations
+
+pytestmark = pytest.mark.usefixtures("untrained")
+
+
+@pytest.fixture(autouse=True)
+def _two_images(upload, scene):
+    upload(scene.image.pixels, "a.png")
+    upload(scene.image.pixels, "b.png")
+
+
+@pytest.fixture
+def mask(scene):
+    return iio.imwrite("<bytes>", scene.labels.astype(np.uint16), extension=".png")
+
+
+def send(client, files, **fields):
+    streams = [(io.BytesIO(data), name) for name, data in files.items()]
+    return client.post("/api/projects/1/imports", data={"file": streams, **fields})
+
+
+def states(client):
+    return [(each["outlines"], each["complete"]) for each in client.get("/api/projects/1/images").json]
+
+
+def test_masks_pair_by_name_come_back_exactly_and_undo_together(client, mask, scene):
+    answer = send(client, {"a_labels.png": mask, "b_cp_masks.png": mask, "c_labels.png": mask}).json
+    assert (answer["images"], answer["unpaired"], answer["job"]) == (2, ["c_labels.png"], None)
+    assert states(client) == [(scene.labels.max(), True)] * 2
+    assert np.array_equal(iio.imread(client.get("/api/images/2/export?format=png").data), scene.labels)
+    client.post("/api/images/1/undo", json={"id": "back"})
+    assert states(client) == [(0, False)] * 2
+
+
+def test_one_bad_file_imports_nothing(client, mask):
+    answer = send(client, {"a_labels.png": mask, "b.geojson": b'{"type": "Feat'})
+    assert (answer.status_code, states(client)) == (422, [(0, False)] * 2)
+    assert answer.json["message"].startswith("b.geojson: ")
+
+
+@pytest.mark.parametrize(("mode", "origin"), [("auto", "snapped"), ("finished", "imported")])
+def test_rough_shapes_are_snapped_and_finished_ones_kept(
+    client, scene, tracings, tmp_path, settle, mode, origin
+):
+    write_annotations(path := tmp_path / "anything.zip", tracings[:3], scene.image)
+    assert send(client, {path.name: path.read_bytes()}, mode=mode, image_id=2).status_code == 200
+    settle()
+    assert [each["origin"] for each in client.get("/api/images/2/annotations").json["annotations"]] == [
+        origin
+    ] * 3
+    assert client.post("/api/images/2/undo", json={"id": "back"}).json["outlines"] == 0
+
+
+def test_a_name_that_fits_two_images_is_not_guessed(client, upload, scene, mask):
+    upload(scene.image.pixels, "a.png", folder="other")
+    assert "could be for" in send(client, {"masks/a_labels.png": mask}).json["message"]
+    assert send(client, {"other/a_labels.png": mask}).json["images"] == 1
+    assert [complete for _, complete in states(client)] == [False, False, True]

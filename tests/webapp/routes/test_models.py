@@ -1,0 +1,135 @@
+import io
+import threading
+import time
+from dataclasses import replace
+
+import pytest
+from shapely import box
+
+import edgewise
+from edgewise.annotations import Annotation
+from webapp.services import guidance, training
+
+
+class Trainer:
+    """Stands in for training, to test when it runs. A run lasts for as long as its kind is in `stalled`."""
+
+    def __init__(self, model):
+        self.model, self.runs, self.stalled, self.started = model, [], set(), threading.Semaphore(0)
+
+    def __call__(self, images, annotations, *, settings, quick, progress):
+        kind, outlines = "quick" if quick else "full", sum(map(len, annotations))
+        if kind in self.stalled:
+            self.started.release()
+        while kind in self.stalled:
+            progress(0.5)
+            time.sleep(0.005)
+        self.runs.append((kind, outlines))
+        return replace(self.model, quick=quick, outlines=outlines)
+
+
+@pytest.fixture
+def trainer(model, monkeypatch):
+    monkeypatch.setattr(edgewise, "train", trainer := Trainer(model))
+    monkeypatch.setattr(guidance, "assess", lambda *_: None)
+    return trainer
+
+
+@pytest.fixture
+def outline(draw):
+    return lambda: draw([Annotation(box(10, 10, 40, 40), origin="as_drawn")])
+
+
+def status(client):
+    return client.get("/api/projects/1/status").json
+
+
+def test_tracing_trains_a_model_and_undoing_it_all_takes_it_away(client, draw, tracings, settle):
+    assert "no model yet" in client.get("/api/projects/1/model").json["message"]
+    draw(tracings)
+    settle()
+    assert (status(client)["model"]["outlines"], status(client)["training"]["state"]) == (8, "done")
+    assert len(client.get("/api/images/1/proposals?wait=20").json["proposals"]) > 5
+    client.post("/api/images/1/undo", json={"id": "back"})
+    settle()
+    assert status(client)["model"] is None
+
+
+def test_a_running_quick_model_finishes_and_only_the_latest_request_follows(trainer, outline, settle):
+    trainer.stalled.add("quick")
+    outline()
+    assert trainer.started.acquire(timeout=30)
+    for _ in range(3):
+        outline()
+    trainer.stalled.clear()
+    settle()
+    assert trainer.runs == [("quick", 1), ("quick", 4)]
+
+
+def test_the_full_model_comes_in_a_pause_and_gives_way_to_an_edit(
+    client, trainer, outline, settle, monkeypatch
+):
+    monkeypatch.setattr(training, "PAUSE_SECONDS", 0.05)
+    trainer.stalled.add("full")
+    outline()
+    assert trainer.started.acquire(timeout=30)
+    outline()
+    assert trainer.started.acquire(timeout=30)
+    trainer.stalled.clear()
+    settle()
+    assert trainer.runs == [("quick", 1), ("quick", 2), ("full", 2)]
+    assert status(client)["model"]["quick"] is False
+
+
+def test_a_download_waits_for_the_full_model_and_trains_it_once(client, trainer, outline, settle):
+    outline()
+    settle()
+    for _ in range(2):
+        assert not edgewise.load_model(io.BytesIO(client.get("/api/projects/1/model").data)).quick
+    assert trainer.runs == [("quick", 1), ("full", 1)]
+
+
+def test_a_failed_training_says_so_and_keeps_the_last_model(client, trainer, outline, settle, monkeypatch):
+    outline()
+    settle()
+    monkeypatch.setattr(edgewise, "train", lambda *_, **__: 1 / 0)
+    assert outline()["outlines"] == 2
+    settle()
+    assert status(client)["model"]["outlines"] == 1
+    assert "Nothing saved is lost" in status(client)["training"]["error"]
+    assert client.get("/api/projects/1/model").status_code == 422
+    monkeypatch.setattr(edgewise, "train", trainer)
+    client.post("/api/projects/1/train")
+    settle()
+    assert status(client)["model"]["outlines"] == 2
+
+
+def test_named_and_downloaded_versions_outlast_pruning(client, trainer, outline, settle, tmp_path):
+    for number in range(1, 9):
+        outline()
+        settle()
+        if number == 2:
+            client.patch("/api/models/1", json={"name": "first"})
+            client.get("/api/models/2/file")
+    assert [each["number"] for each in client.get("/api/projects/1/models").json] == [8, 7, 6, 2, 1]
+    assert len(list((tmp_path / "workspace/models").iterdir())) == 5
+
+
+def test_a_restored_version_stays_until_training_is_resumed(client, trainer, outline, settle):
+    for _ in range(2):
+        outline()
+        settle()
+    client.post("/api/models/1/restore")
+    outline()
+    settle()
+    assert (status(client)["model"]["id"], status(client)["auto_train"]) == (1, False)
+    client.post("/api/projects/1/train")
+    settle()
+    assert status(client)["model"]["outlines"] == 3
+
+
+def test_an_uploaded_model_downloads_unchanged_and_a_damaged_one_is_refused(client, held_model, model_path):
+    assert client.get("/api/projects/1/model").data == model_path.read_bytes()
+    cut = io.BytesIO(model_path.read_bytes()[:-40])
+    assert client.post("/api/projects/1/models", data={"file": (cut, "cut.edgewise")}).status_code == 422
+    assert status(client)["model"]["id"] == held_model["id"]

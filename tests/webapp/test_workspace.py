@@ -1,0 +1,180 @@
+"""Whatever happens to the disk or the folder, the user is told, and nothing that was saved is harmed."""
+
+import os
+import resource
+import shutil
+import socket
+import sqlite3
+from contextlib import closing, contextmanager
+
+import pytest
+from alembic import command
+from alembic.config import Config
+from shapely import box
+from sqlalchemy import event
+
+from edgewise.annotations import Annotation
+from edgewise.errors import InputError
+from webapp import close_app, create_app, migrating, serving
+from webapp.database import db
+
+OUTLINE = Annotation(box(5, 5, 30, 30), origin="as_drawn")
+EDIT = {
+    "id": "late",
+    "created": [{"id": "b", "origin": "as_drawn", "geometry": box(9, 9, 50, 50).__geo_interface__}],
+}
+
+
+@pytest.fixture
+def closed(app, untrained, draw, settle):
+    """The folder of a stopped server, with one outline in it."""
+    draw([OUTLINE])
+    settle()
+    close_app(app)
+    return app.config["WORKSPACE"].root
+
+
+@contextmanager
+def opened(folder):
+    app = create_app(folder)
+    client = app.test_client()
+    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {app.config['TOKEN']}"
+    try:
+        yield client
+    finally:
+        close_app(app)
+
+
+def execute(database, sql):
+    with closing(sqlite3.connect(database)) as connection, connection:
+        return connection.execute(sql).fetchall()
+
+
+@contextmanager
+def disk_full():
+    """No file of this process can grow."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_a_moved_workspace_without_its_cache_opens_with_its_history(closed, tmp_path):
+    shutil.rmtree(closed / "cache", ignore_errors=True)
+    with opened(closed.rename(tmp_path / "moved ? 100% é")) as client:
+        assert client.get("/api/images/1/thumbnail").status_code == 200
+        assert client.post("/api/images/1/undo", json={"id": "back"}).json["outlines"] == 0
+
+
+def test_a_missing_image_keeps_its_outlines_and_can_be_added_again(closed):
+    (original,) = (closed / "images").iterdir()
+    away = original.rename(closed.parent / "scene.png")
+    with opened(closed) as client:
+        assert "scene.png is missing" in client.get("/api/images/1/tiles/0/0/0").json["message"]
+        assert client.get("/api/images/1/annotations").json["outlines"] == 1
+        assert (
+            client.post("/api/projects/1/images", data={"file": (away.open("rb"), away.name)}).json["id"] == 1
+        )
+        assert client.get("/api/images/1/tiles/0/0/0").status_code == 200
+
+
+def test_a_full_disk_refuses_writes_but_still_shows_everything(
+    client, held_model, draw, upload, scene, settle, tmp_path
+):
+    draw([OUTLINE])
+    client.get("/api/images/1/proposals?wait=20")
+    settle()
+    with disk_full():
+        refused = [
+            client.post("/api/images/1/changes", json=EDIT),
+            upload(scene.image.pixels[::-1], "new.png"),
+        ]
+        shown = [client.get(f"/api/images/1/{route}") for route in ("annotations", "thumbnail")]
+    assert [(each.status_code, "full" in each.json["message"]) for each in refused] == [(507, True)] * 2
+    assert [each.status_code for each in shown] == [200, 200]
+    assert len(list((tmp_path / "workspace/images").iterdir())) == 1
+    assert client.post("/api/images/1/changes", json=EDIT).json["outlines"] == 2
+
+
+def test_a_database_that_turns_read_only_says_so(client, untrained, draw):
+    draw([OUTLINE])
+    event.listen(db.engine, "checkout", lambda connection, *_: connection.execute("PRAGMA query_only=ON"))
+    answer = client.post("/api/images/1/changes", json=EDIT)
+    assert (answer.status_code, "permissions" in answer.json["message"]) == (507, True)
+    assert client.get("/api/images/1/annotations").json["outlines"] == 1
+
+
+def test_a_read_only_folder_is_refused_in_words(tmp_path):
+    tmp_path.chmod(0o555)
+    user = os.geteuid()
+    os.seteuid(user or 65534)  # Permissions do not bind root.
+    try:
+        with pytest.raises(InputError, match="check its permissions"):
+            create_app(tmp_path / "new")
+    finally:
+        os.seteuid(user)
+        tmp_path.chmod(0o755)
+
+
+def test_a_second_server_is_refused_and_the_first_goes_on(app, client):
+    with pytest.raises(InputError, match="another Edgewise server"):
+        create_app(app.config["WORKSPACE"].root)
+    assert client.post("/api/projects", json={"name": "a"}).status_code == 201
+
+
+def test_a_port_in_use_is_refused_and_frees_the_workspace(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="is in use"):
+        serving.serve(tmp_path, "127.0.0.1", taken.getsockname()[1], open_browser=False)
+    close_app(create_app(tmp_path))
+
+
+@pytest.mark.parametrize("cause", ["newer Edgewise", "not a database"])
+def test_a_database_that_cannot_be_understood_is_refused_untouched(closed, cause):
+    database = closed / "edgewise.sqlite"
+    execute(database, "UPDATE alembic_version SET version_num = 'future'")
+    if cause == "not a database":
+        database.write_bytes(b"something else" * 100)
+    before = database.read_bytes()
+    with pytest.raises(InputError, match=cause):
+        create_app(closed)
+    assert database.read_bytes() == before
+
+
+@pytest.fixture
+def next_migration(tmp_path, monkeypatch):
+    def add(last_line):
+        scripts = shutil.copytree(migrating.SCRIPTS, tmp_path / "migrations")
+        monkeypatch.setattr(migrating, "SCRIPTS", scripts)
+        (scripts / "versions/next.py").write_text(
+            "import sqlalchemy as sa\nfrom alembic import op\nrevision, down_revision = 'next', '0001'\n"
+            "def upgrade():\n"
+            "    with op.batch_alter_table('image', recreate='always') as image:\n"
+            "        image.add_column(sa.Column('extra', sa.Integer()))\n"
+            f"    {last_line}\n"
+        )
+
+    return add
+
+
+def test_a_migration_is_preceded_by_a_backup(closed, next_migration):
+    next_migration("pass")
+    with opened(closed) as client:
+        assert len(client.get("/api/images/1/annotations").json["annotations"]) == 1
+    (backup,) = (closed / "backups").iterdir()
+    assert execute(backup, "SELECT version_num, count(*) FROM alembic_version, annotation") == [("0001", 1)]
+
+
+def test_a_failed_migration_changes_nothing(closed, next_migration):
+    before = execute(closed / "edgewise.sqlite", "SELECT sql FROM sqlite_master")
+    next_migration("1 / 0")
+    with pytest.raises(ZeroDivisionError):
+        create_app(closed)
+    assert execute(closed / "edgewise.sqlite", "SELECT sql FROM sqlite_master") == before
+
+
+def test_the_migrations_give_the_tables(app):
+    command.check(
+        Config(migrating.SCRIPTS / "alembic.ini", attributes={"database": app.config["WORKSPACE"].database})
+    )
