@@ -48,6 +48,16 @@ class Bank:
         every = np.arange(len(self.component_bands))
         return every if alpha else np.r_[every[: len(self.bands)], every[-1]]
 
+    def across_scales(self, orientation: int, *, odd: bool) -> list[int]:
+        """The index of one component for each scale, finest first, and of the rest."""
+        count = len(self.bands)
+        chosen = (
+            range(orientation + odd * count, count * (1 + odd), _ORIENTATIONS)
+            if self.oriented
+            else range(count)
+        )
+        return [*chosen, len(self.component_bands) - 1]
+
     def decompose(self, plane: np.ndarray) -> np.ndarray:
         """The float32 components Φ_t of an (H, W) plane, without the `REACH` pixels along each side."""
         shape = _transform_shape(plane.shape)

@@ -2,4 +2,29 @@
 
 from apiflask import APIBlueprint
 
-bp = APIBlueprint("methods", __name__, url_prefix="/api", tag="Methods")
+from webapp.schemas.methods import ComponentOut, ComponentsQuery, ImportanceOut, SettingOut
+from webapp.services import images, methods, models
+
+bp = APIBlueprint("methods", __name__)
+
+
+@bp.get("/settings")
+@bp.output(list[SettingOut])
+def list_settings() -> list[SettingOut]:
+    """Every setting that a project can have, with its choices, limits and default."""
+    return methods.settings_on_offer()
+
+
+@bp.get("/models/<int:version_id>/importance")
+@bp.output(list[ImportanceOut])
+def read_importance(version_id: int) -> list[ImportanceOut]:
+    """How much each feature counts in a model."""
+    return methods.importance(models.get(version_id))
+
+
+@bp.get("/images/<int:image_id>/components")
+@bp.input(ComponentsQuery, location="query", arg_name="query")
+@bp.output(list[ComponentOut])
+def read_components(image_id: int, query: ComponentsQuery) -> list[ComponentOut]:
+    """An area of an image and its outlines, decomposed by one of OD-MoE's filter banks."""
+    return methods.components(images.get(image_id), query)

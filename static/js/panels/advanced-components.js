@@ -1,0 +1,60 @@
+import { html, useState } from "../../vendor/preact.js";
+import { api } from "../api.js";
+import { store } from "../store.js";
+import { Note } from "../ui/blocks.js";
+import { Segmented, Spinner } from "../ui/controls.js";
+import { Dialog, dialog } from "../ui/dialog.js";
+import { useLoaded } from "../ui/use-loaded.js";
+
+const BANKS = [
+  ["log-gabor", "Log-Gabor"],
+  ["dog", "Difference of Gaussians"],
+];
+const ORIENTATIONS = [0, 1, 2, 3, 4, 5].map((step) => [step, `${30 * step}°`]);
+const PHASES = [
+  [false, "Even"],
+  [true, "Odd"],
+];
+
+/** Show the middle of the view and its outlines decomposed, as in Figure 1 of Levner, Greiner and Zhang. */
+export function showComponents() {
+  const [left, top, right, bottom] = store.view.value;
+  dialog.value = html`<${Components} x=${(left + right) / 2} y=${(top + bottom) / 2} />`;
+}
+
+/** @param {{x: number, y: number}} props */
+function Components({ x, y }) {
+  const [bank, setBank] = useState(store.project.value?.settings.features === "dog" ? "dog" : "log-gabor");
+  const [orientation, setOrientation] = useState(0);
+  const [odd, setOdd] = useState(false);
+  /** @type {{data?: {name: string, image: string, labels: string}[], error?: Error, loading: boolean}} */
+  const { data, error, loading } = useLoaded(
+    (signal) =>
+      api.get(`/images/${store.image.value?.id}/components`, { x, y, bank, orientation, odd }, signal),
+    [bank, orientation, odd],
+  );
+  return html`<${Dialog} title="Components of image and labels" wide>
+    <div class="row wrap">
+      <${Segmented} label="Filter bank" value=${bank} options=${BANKS} onChange=${setBank} />
+      ${
+        bank !== "dog" &&
+        html`<${Segmented} label="Orientation" value=${orientation} options=${ORIENTATIONS} onChange=${setOrientation} />
+          <${Segmented} label="Phase" value=${odd} options=${PHASES} onChange=${setOdd} />`
+      }
+      ${loading && html`<${Spinner} />`}
+    </div>
+    ${error && html`<${Note} warning>${error.message}<//>`}
+    <p class="muted">
+      The middle of the view (left) and its outlines (right). One expert learns each component on the right from
+      all those on the left.
+    </p>
+    <div class="components">
+      ${data?.map(
+        ({ name, image, labels }) => html`<figure>
+          <img src=${image} alt="Image, ${name}" /><img src=${labels} alt="Labels, ${name}" />
+          <figcaption class="muted">${name[0].toUpperCase() + name.slice(1)}</figcaption>
+        </figure>`,
+      )}
+    </div>
+  <//>`;
+}

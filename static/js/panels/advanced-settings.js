@@ -1,0 +1,120 @@
+import { html } from "../../vendor/preact.js";
+import { api } from "../api.js";
+import { store } from "../store.js";
+import { Note } from "../ui/blocks.js";
+import { Button, Checkbox, Field, Input, Select } from "../ui/controls.js";
+import { useLoaded } from "../ui/use-loaded.js";
+
+/**
+ * @typedef {object} Setting
+ * @property {string} name
+ * @property {string} description
+ * @property {"string" | "boolean" | "integer" | "number" | "array"} type
+ * @property {unknown} default
+ * @property {string[] | null} choices
+ * @property {number | null} minimum
+ * @property {number | null} maximum
+ * @typedef {Record<string, any>} Values
+ */
+
+/** @type {Record<string, string>} */
+const WORDS = {
+  method: "Learner",
+  selection: "Snapping",
+  features: "Features",
+  objects: "Objects",
+  seed: "Seed",
+  theta: "Kernel width θ",
+  drop_outliers: "Leave out rows that break ranks",
+  drop_flat: "Leave out rows with no boundary",
+  row_contrast: "Row contrast",
+  prune_features: "Drop useless features",
+  expert: "Experts",
+  alpha: "Filter α",
+  auto: "Automatic",
+  forest: "Random forest",
+  "od-moe": "OD-MoE",
+  extended: "Algorithm 2",
+  basic: "Algorithm 1",
+  none: "None, as drawn",
+  profile: "Line profile",
+  gabor: "Gabor",
+  contrast: "Contrast profiles",
+  "log-gabor": "Log-Gabor",
+  dog: "Difference of Gaussians",
+  watershed: "Watershed and merging",
+  polar: "Polar contours",
+  tree: "Trees",
+  linear: "Linear",
+};
+
+/** The Model tab has its own controls for these. */
+const SHOWN_ABOVE = ["layout", "channels"];
+
+/** @param {Values} values */
+const selects = ({ selection }) => selection === "basic" || selection === "extended";
+
+/** Settings that matter only with some other choice. @type {{title: string, names: string[], applies: (values: Values) => boolean}[]} */
+const GROUPS = [
+  {
+    title: "Algorithms 1 and 2",
+    names: ["theta", "row_contrast", "drop_outliers", "drop_flat"],
+    applies: selects,
+  },
+  { title: "Random forest", names: ["prune_features"], applies: ({ method }) => method === "forest" },
+  { title: "OD-MoE", names: ["expert", "alpha"], applies: ({ method }) => method === "od-moe" },
+];
+
+/** Whether any chosen stage would read these features. @param {string} features @param {Values} values */
+function reads(features, values) {
+  if (features === "log-gabor" || features === "dog") return values.method === "od-moe";
+  return features === "auto" || values.method === "forest" || selects(values);
+}
+
+/** A control for each setting that the server offers. */
+export function SettingsForm() {
+  /** @type {{data?: Setting[]}} */
+  const { data = [] } = useLoaded((signal) => api.get("/settings", {}, signal), []);
+  const offered = data.filter(({ name }) => !SHOWN_ABOVE.includes(name));
+  const values = store.project.value?.settings ?? {};
+  /** @param {(name: string) => boolean} wanted */
+  const controls = (wanted) =>
+    offered
+      .filter(({ name }) => wanted(name))
+      .map(
+        (setting) =>
+          html`<${Control} key=${setting.name} setting=${setting} value=${values[setting.name]} />`,
+      );
+  const defaults = Object.fromEntries(offered.map((setting) => [setting.name, setting.default]));
+
+  return html`${controls((name) => !GROUPS.some(({ names }) => names.includes(name)))}
+    ${
+      !reads(values.features, values) &&
+      html`<${Note}>Neither this learner nor this snapping reads ${WORDS[values.features]} features.<//>`
+    }
+    ${values.method === "od-moe" && html`<${Note}>OD-MoE learns only from complete regions and label masks.<//>`}
+    ${GROUPS.map(
+      ({ title, names, applies }) => html`<fieldset class="advanced-group stack" disabled=${!applies(values)}>
+        <legend>${title}</legend>
+        ${controls((name) => names.includes(name))}
+      </fieldset>`,
+    )}
+    <${Button} disabled=${offered.every(({ name }) => values[name] === defaults[name])}
+      onClick=${() => store.updateProject({ settings: defaults })}>Restore defaults<//>`;
+}
+
+/** @param {{setting: Setting, value: any}} props */
+function Control({ setting, value }) {
+  const { name, description, type, choices } = setting;
+  const label = WORDS[name] ?? name;
+  /** @param {unknown} chosen */
+  const set = (chosen) => store.updateProject({ settings: { [name]: chosen } });
+  if (type === "boolean") return html`<${Checkbox} checked=${value} onChange=${set}>${label}<//>`;
+  const control = choices
+    ? html`<${Select} value=${value} options=${choices.map((choice) => [choice, WORDS[choice] ?? choice])}
+        onChange=${set} />`
+    : html`<${Input} type="number" value=${value} min=${setting.minimum} max=${setting.maximum}
+        step=${type === "integer" ? 1 : "any"} placeholder=${String(setting.default ?? "Automatic")}
+        onChange=${(/** @type {string} */ text) => set(text ? Number(text) : setting.default)} />`;
+  return html`<${Field} label=${label} tip=${description}>${control}<//>`;
+}

@@ -1,0 +1,41 @@
+import { html } from "../../vendor/preact.js";
+import { api } from "../api.js";
+import { percent } from "../format.js";
+import { store } from "../store.js";
+import { Button } from "../ui/controls.js";
+import { useLoaded } from "../ui/use-loaded.js";
+import { showComponents } from "./advanced-components.js";
+import { SettingsForm } from "./advanced-settings.js";
+
+/** The papers' choices, and what the model makes of them. */
+export function AdvancedPanel() {
+  return html`<${SettingsForm} />
+    <${Importance} />
+    <div class="advanced-group stack">
+      <h3>Output decomposition</h3>
+      <p class="muted">OD-MoE splits the image and its outlines by scale and direction, and learns each part.</p>
+      <${Button} disabled=${!store.image.value} onClick=${showComponents}>View components<//>
+    </div>`;
+}
+
+function Importance() {
+  const modelId = store.modelId.value;
+  /** @type {{data?: {feature: string, share: number}[]}} */
+  const { data = [] } = useLoaded(
+    async (signal) => (modelId ? api.get(`/models/${modelId}/importance`, {}, signal) : []),
+    [modelId],
+  );
+  return html`<div class="advanced-group stack">
+    <h3>Feature importance</h3>
+    ${!modelId && html`<p class="muted">Trace an object to see which features the model relies on.</p>`}
+    <ul class="importance" aria-label="Feature importance">
+      ${data.map(
+        ({ feature, share }) => html`<li key=${feature} class="row">
+          <span class="importance-bar" style=${{ width: `${(100 * share) / data[0].share}%` }}></span>
+          <span class="grow truncate">${feature}</span>
+          <span class="number muted">${share ? percent(share) : "dropped"}</span>
+        </li>`,
+      )}
+    </ul>
+  </div>`;
+}

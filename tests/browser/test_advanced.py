@@ -1,0 +1,35 @@
+import shapely
+from playwright.sync_api import expect
+
+from edgewise import geometry
+from edgewise.annotations import Annotation
+
+
+def test_od_moe_is_chosen_trained_and_explained(editor, scene):
+    page = editor.page
+    page.get_by_role("tab", name="Model").click()
+    page.get_by_text("Advanced", exact=True).click()
+    expect(page.get_by_label("Experts")).to_be_disabled()
+    page.get_by_label("Learner").select_option("OD-MoE")
+    page.get_by_label("Experts").select_option("Linear")
+    page.get_by_label("Snapping").select_option("Algorithm 2")
+    page.get_by_label("Kernel width θ").fill("0.5")
+    page.get_by_label("Kernel width θ").press("Enter")
+    editor.until("store.project.value.settings.theta === 0.5")
+
+    outlines = [Annotation(shape, origin="as_drawn") for shape in geometry.vectorize(scene.labels).values()]
+    editor.add([*outlines, Annotation(shapely.box(0, 0, 256, 256), "complete", "as_drawn")])
+    expect(page.get_by_role("list", name="Feature importance")).to_contain_text("wavelength 12 px")
+    saved = editor.read("store.status.value.model.description.settings")
+    chosen = {"method": "od-moe", "expert": "linear", "selection": "extended", "theta": 0.5}
+    assert chosen.items() <= saved.items()
+
+    page.get_by_role("button", name="View components").click()
+    expect(page.get_by_role("img", name="Labels, wavelength 12 px")).to_be_visible()
+    page.get_by_role("button", name="Difference of Gaussians").click()
+    expect(page.get_by_role("img", name="Image, detail up to σ = 2 px")).to_be_visible()
+    editor.press("Escape")
+
+    page.get_by_role("button", name="Restore defaults").click()
+    expect(page.get_by_label("Kernel width θ")).to_have_value("")
+    assert editor.api("GET", f"/projects/{editor.project_id}")["settings"]["method"] == "auto"

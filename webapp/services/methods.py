@@ -1,0 +1,73 @@
+"""The settings on offer, a model's feature importance, and OD-MoE's view of an image."""
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from edgewise.contrast import Contrast
+from edgewise.features.bank import REACH, filter_bank
+from edgewise.frames import Frame
+from edgewise.learning.decomposition import separated
+from edgewise.settings import Settings
+from webapp.schemas.methods import ComponentOut, ComponentsQuery, ImportanceOut, SettingOut
+from webapp.services import annotations, models, pixels, projects
+from webapp.tables import ImageRow, ModelVersion
+
+_HALF_SIDE = 80
+
+
+def settings_on_offer() -> list[SettingOut]:
+    return [_setting(name, schema) for name, schema in Settings.model_json_schema()["properties"].items()]
+
+
+def importance(version: ModelVersion) -> list[ImportanceOut]:
+    """The most important first."""
+    shares = sorted(models.load(version).detector.importance().items(), key=lambda item: -item[1])
+    return [ImportanceOut(feature=feature, share=share) for feature, share in shares]
+
+
+def components(row: ImageRow, query: ComponentsQuery) -> list[ComponentOut]:
+    """An area's mean over channels, and its outlines: whole and by scale, at the model's working size."""
+    project, image = projects.get(row.project_id), pixels.open_image(row)
+    version = models.current(project)
+    step = models.load(version).step if version else 1.0
+    # The area slides so as to stay on the image, or is centred on one that is smaller.
+    size = np.array([image.width, image.height])
+    inset = np.minimum(_HALF_SIDE * step, size / 2)
+    x, y = np.clip((query.x, query.y), inset, size - inset)
+    frame = Frame.around((x, y, x, y), step, _HALF_SIDE + REACH)
+    outlines = [each.geometry for each in annotations.load(row).values() if each.is_outline]
+    view = Contrast.fit([image], projects.settings_of(project).channels).view(image)
+    planes = [view.read(frame).mean(2), separated(frame.rasterize(outlines)).astype(np.float32)]
+
+    bank = filter_bank(query.bank)
+    shown = bank.across_scales(query.orientation, odd=query.odd)
+    columns = []
+    for plane in planes:
+        *responses, rest = bank.decompose(plane)[shown]
+        stretched = [0.5 + response / (2 * np.abs(response).max() + 1e-4) for response in responses]
+        columns.append([_data_url(each) for each in (plane[REACH:-REACH, REACH:-REACH], *stretched, rest)])
+    names = ["whole", *(bank.component_bands[index] for index in shown)]
+    return [ComponentOut(name=name, image=a, labels=b) for name, a, b in zip(names, *columns, strict=True)]
+
+
+def _setting(name: str, schema: dict[str, Any]) -> SettingOut:
+    value = schema.get("anyOf", [schema])[0]
+    return SettingOut(
+        name=name,
+        description=schema["description"],
+        type=value["type"],
+        default=schema["default"],
+        choices=value.get("enum"),
+        minimum=value.get("minimum"),
+        maximum=value.get("maximum"),
+    )
+
+
+def _data_url(plane: np.ndarray) -> str:
+    file = io.BytesIO()
+    PIL.Image.fromarray((255 * plane.clip(0, 1)).round().astype(np.uint8)).save(file, "png")
+    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
