@@ -24,7 +24,7 @@ from edgewise import geometry, samples
 from edgewise.formats.masks import read_labels
 from edgewise.measuring.accuracy import average_precision, overlaps
 from webapp.app import close_app, create_app
-from webapp.schemas.review import PlacesQuery
+from webapp.schemas.review import PlaceOut, PlacesQuery
 from webapp.services import images, models, projects, results, review, snapping, training
 
 GOAL = 0.95
@@ -62,7 +62,7 @@ def _work(user: User, truth: np.ndarray, guided: bool) -> Session:
     row = user.row
     user.begin(_FIRST_TRACINGS, samples.background_strokes(truth, _FIRST_SCRIBBLES))
     curve, trained_at = [0.0] * user.actions.total(), 0
-    visited: list[shapely.Point] = []
+    passed: list[shapely.Point] = []
     while True:
         if user.actions.total() >= 1.5 * trained_at:
             trained_at = user.actions.total()
@@ -76,15 +76,18 @@ def _work(user: User, truth: np.ndarray, guided: bool) -> Session:
         proposals = {key: a.geometry for key, a in result.items() if a.origin == "proposed"}
         places = review.next_places(row, PlacesQuery(limit=10_000)).places
         order = range(len(places)) if guided else user.rng.permutation(len(places))
-        unseen = (
-            places[i] for i in order if not shape(places[i].geometry.model_dump()).contains(visited).any()
-        )
+        unseen = (places[i] for i in order if not _was_passed(places[i], passed))
         if place := next(unseen, None):
-            visited.append(shapely.Point(place.point))
+            passed += [] if place.proposal_id else [shapely.Point(place.point)]
             user.visit(place, proposals)
         elif not user.tidy_up(proposals):
             break
     return Session(len(user.objects), curve, user.actions)
+
+
+def _was_passed(place: PlaceOut, passed: list[shapely.Point]) -> bool:
+    """The page does not show an empty area twice."""
+    return not place.proposal_id and shape(place.geometry.model_dump()).contains(passed).any()
 
 
 def _run(folder: Path, guided: bool) -> Session:

@@ -4,7 +4,7 @@ import { computed, html, useEffect, useLayoutEffect, useRef, useState } from "..
 import { api } from "../api.js";
 import { percent, plural } from "../format.js";
 import { distance, line } from "../geometry.js";
-import { toFeature, toMap } from "../map/coordinates.js";
+import { toFeature, toMap, toMapGeometry } from "../map/coordinates.js";
 import { addOverlay } from "../map/map.js";
 import { COLORS, faded, hairStyle, lineStyle } from "../map/styles.js";
 import { store } from "../store.js";
@@ -167,6 +167,12 @@ function Figures({ inspection: { grid, curve, confidence } }) {
   </div>`;
 }
 
+/** Whether the stored outline lies elsewhere: the snapper has learned since, or was overruled. @param {Inspection} inspection @param {Shape} shape */
+function differs({ curve }, { geometry }) {
+  const stored = toMapGeometry(geometry);
+  return curve.map(toMap).some((point) => distance(stored.getClosestPoint(point), point) > 1);
+}
+
 /** @param {{shape: Shape}} props */
 export function Inspector({ shape }) {
   const { id, origin, revision } = shape;
@@ -195,6 +201,7 @@ export function Inspector({ shape }) {
       ${error && html`<${Note} warning>${error.message}<//>`}
       ${!data && !error && html`<p class="row muted"><${Spinner} />Unrolling the band…</p>`}
       ${data && html`<${Figures} inspection=${data} /><${Bands} inspection=${data} />`}
+      ${data && tried === null && differs(data, shape) && html`<small>The yellow line is where it would snap now.</small>`}
       <label class="slider">
         <span class="muted" data-tip="How far to either side of the stroke the boundary is sought">Band</span>
         <input type="range" min="1" max=${widest.current || 32} value=${band} disabled=${!data}

@@ -19,11 +19,12 @@ export const places = signal(/** @type {Place[] | null} */ (null));
 export const current = signal(/** @type {Stop | null} */ (null));
 /** Whether accepting or rejecting goes on to the next place. */
 export const advancing = signal(true);
-/** Where the tour has been. Points outlast the model that the places came from. */
-const visited = signal(/** @type {Point[]} */ ([]));
+/** Where the tour has been. They are known again by position, which outlasts the model. */
+const visited = signal(/** @type {Place[]} */ ([]));
 const ring = addOverlay(lineStyle(COLORS.selected, { width: 2, dash: [2, 6] }));
 
-async function fetchPlaces(/** @type {AbortSignal | undefined} */ cancelled = undefined) {
+/** @param {AbortSignal} [cancelled] */
+async function fetchPlaces(cancelled) {
   const [plane, [left, top, right, bottom]] = [store.planeKey.peek(), store.view.peek()];
   const near = { x: (left + right) / 2, y: (top + bottom) / 2 };
   const answer = await api.get(`/images/${store.image.peek()?.id}/places`, near, cancelled);
@@ -51,7 +52,9 @@ function stopAt(place) {
 export function upcoming(count) {
   const stops = [];
   for (const place of places.value ?? []) {
-    const stop = visited.value.some((point) => contains(place.geometry, point)) ? null : stopAt(place);
+    const same = (/** @type {Place} */ seen) =>
+      !seen.proposal_id === !place.proposal_id && contains(place.geometry, seen.point);
+    const stop = visited.value.some(same) ? null : stopAt(place);
     if (stop && stops.push(stop) === count) break;
   }
   return stops;
@@ -59,7 +62,7 @@ export function upcoming(count) {
 
 /** @param {Stop} stop */
 export function goTo(stop) {
-  visited.value = [...visited.peek(), stop.point];
+  visited.value = [...visited.peek(), stop];
   store.select(stop.proposal ? [stop.proposal] : []);
   current.value = stop;
   flyTo(stop.proposal?.geometry ?? stop.geometry);
