@@ -107,6 +107,8 @@ def _read(path: Path, head: bytes, image: Image) -> Shapes:
         return geojson.read(document, image)
     if document is None and head.lstrip(_BEFORE_TEXT)[:1] in b"0123456789":
         return cellpose.read(path, image)
+    if document is None and b'"' in head and b"{" in head:
+        raise InputError("not valid JSON at line 1: remove the comment or other text before the first {")
     raise InputError(
         "not annotations that Edgewise reads: GeoJSON, ImageJ ROIs, COCO, LabelMe, or a label mask"
     )

@@ -1,5 +1,6 @@
 """What the annotation formats share: from lists of vertices to shapes, and back."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -33,10 +34,11 @@ _SHEET_PIXELS = 2**22
 
 def classified(geometry: BaseGeometry, class_name: str | None = None, **fields: Any) -> Annotation:
     """An annotation whose kind follows from its class name and its geometry."""
+    class_name = unicodedata.normalize("NFC", class_name or "").strip() or None
     kind = _KIND_OF_CLASS.get(class_name)
     if isinstance(geometry, LineString) and kind != "background":
-        return Annotation(geometry, "boundary", class_name=class_name or None, **fields)
-    return Annotation(geometry, kind or "object", class_name=None if kind else class_name or None, **fields)
+        return Annotation(geometry, "boundary", class_name=class_name, **fields)
+    return Annotation(geometry, kind or "object", class_name=None if kind else class_name, **fields)
 
 
 def class_of(annotation: Annotation) -> str | None:

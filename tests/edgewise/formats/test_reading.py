@@ -104,6 +104,17 @@ def test_class_names_mark_strokes_and_regions(path):
     assert kinds == ["complete", "excluded", "background", "object", "background", "boundary"]
 
 
+def test_class_name_is_the_same_however_it_was_typed(path):
+    path.write_text(json.dumps(feature("Polygon", [[[1, 1], [9, 1], [9, 9]]], " Du\u0308nn ")))
+    assert read_annotations(path, SCENE)[0].class_name == "Dünn"
+
+
+def test_comment_before_json_is_named(path):
+    path.write_bytes(b"// exported today\n" + sample("qupath.geojson").read_bytes())
+    with pytest.raises(InputError, match="remove the comment"):
+        read_annotations(path, SCENE)
+
+
 def test_stroke_that_had_to_be_repaired_is_kept_as_the_tracing():
     [bowtie] = read_annotations(sample("bowtie.geojson"), SCENE)
     assert not bowtie.tracing.is_simple
