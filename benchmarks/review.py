@@ -18,6 +18,7 @@ import numpy as np
 import shapely
 from shapely.geometry import shape
 
+from benchmarks.running import row, table
 from benchmarks.sets import sets
 from benchmarks.simulated_user import User
 from edgewise import geometry, samples
@@ -52,29 +53,29 @@ def simulate(path: Path, truth: np.ndarray, *, guided: bool, seed: int = 0) -> S
         app = create_app(workspace)
         try:
             with app.app_context(), path.open("rb") as stream:
-                row = images.add(projects.create("Benchmark"), stream, path.name)
-                return _work(User(row, truth, seed), truth, guided)
+                image = images.add(projects.create("Benchmark"), stream, path.name)
+                return _work(User(image, truth, seed), truth, guided)
         finally:
             close_app(app)
 
 
 def _work(user: User, truth: np.ndarray, guided: bool) -> Session:
-    row = user.row
+    image = user.row
     user.begin(_FIRST_TRACINGS, samples.background_strokes(truth, _FIRST_SCRIBBLES))
     curve, trained_at = [0.0] * user.actions.total(), 0
     passed: list[shapely.Point] = []
     while True:
         if user.actions.total() >= 1.5 * trained_at:
             trained_at = user.actions.total()
-            training.train_quick(row.project_id)
-            snapping.refit(projects.get(row.project_id))
-        result = results.result(row, models.current(projects.get(row.project_id)))
+            training.train_quick(image.project_id)
+            snapping.refit(projects.get(image.project_id))
+        result = results.result(image, models.current(projects.get(image.project_id)))
         labels = geometry.rasterize([a.geometry for a in result.values()], truth.shape)
         curve.append(float(average_precision(overlaps(truth, labels).counts())[0]))
         if curve[-1] >= GOAL:
             break
         proposals = {key: a.geometry for key, a in result.items() if a.origin == "proposed"}
-        places = review.next_places(row, PlacesQuery(limit=10_000)).places
+        places = review.next_places(image, PlacesQuery(limit=10_000)).places
         order = range(len(places)) if guided else user.rng.permutation(len(places))
         unseen = (places[i] for i in order if not _was_passed(places[i], passed))
         if place := next(unseen, None):
@@ -95,37 +96,31 @@ def _run(folder: Path, guided: bool) -> Session:
     return simulate(path, read_labels(folder / "test" / "truth" / f"{path.stem}.png"), guided=guided)
 
 
-def _print_table(header: list[str], rows: list[list[str]]) -> None:
-    for cells in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(cells)} |")
-    print()
-
-
 def report(names: list[str], guided: list[Session], random: list[Session]) -> None:
-    print("Mean ap50 against actions per true object\n")
-    _print_table(
-        ["Order", *map(str, _SHARES)],
-        [
-            [name, *(f"{np.mean([s.after(share) for s in sessions]):.3f}" for share in _SHARES)]
-            for name, sessions in (("guided", guided), ("random", random))
-        ],
+    table("Mean ap50 after actions per object", *map(str, _SHARES))
+    for order, sessions in (("guided", guided), ("random", random)):
+        row(order, *(f"{np.mean([session.after(share) for session in sessions]):.3f}" for share in _SHARES))
+
+    table(
+        f"Actions to {GOAL}",
+        "Tracing all",
+        "Guided",
+        "Random",
+        "Guided / random",
+        "Guided / all",
+        "Traced / all",
     )
-    print(f"Actions to an ap50 of {GOAL}\n")
-    rows, ratios = [], []
+    ratios = []
     for name, ours, theirs in zip(names, guided, random, strict=True):
-        every = int(np.ceil(GOAL * ours.objects))
-        spent = ours.actions.total()
+        every, spent = int(np.ceil(GOAL * ours.objects)), ours.actions.total()
         ratios.append([spent / theirs.actions.total(), spent / every, ours.actions["trace"] / every])
         counts = [
-            f"{s.actions.total()}" + ("" if s.curve[-1] >= GOAL else " (not reached)") for s in (ours, theirs)
+            f"{s.actions.total()}{'' if s.curve[-1] >= GOAL else ' (not reached)'}" for s in (ours, theirs)
         ]
-        rows.append([name, str(every), *counts, *(f"{ratio:.2f}" for ratio in ratios[-1])])
-    rows.append(["mean", "", "", "", *(f"{ratio:.2f}" for ratio in np.mean(ratios, axis=0))])
-    _print_table(
-        ["Set", "Tracing all", "Guided", "Random", "Guided / random", "Guided / all", "Tracings / all"], rows
-    )
+        row(name, every, *counts, *ratios[-1])
+    row("mean", "", "", "", *np.mean(ratios, axis=0))
     kinds = sum((session.actions for session in guided), Counter())
-    print("Guided actions:", ", ".join(f"{count} {kind}" for kind, count in kinds.most_common()))
+    print("\nGuided actions:", ", ".join(f"{count} {kind}" for kind, count in kinds.most_common()))
 
 
 def main(data: Path) -> None:

@@ -24,12 +24,13 @@ def pick(evidence: Evidence, point: Point, taken: Sequence[BaseGeometry], *, zoo
     """Find the best closed contour round a point, at several scales, and keep it off the `taken` areas."""
     if not geometry.frame(evidence.image.shape).intersects(point):
         raise InputError("Click inside the image.")
-    if any(shape.intersects(point) for shape in taken):
+    tree = shapely.STRtree(taken)
+    if len(tree.query(point, "intersects")):
         raise InputError("This spot is already outlined or excluded.")
     model = evidence.model
     size = model.size if model else _SCREEN_SIZE / zoom
     view = evidence.view((point.x, point.y), 110, zoom=zoom)
-    free = np.pad(view.frame.rasterize(taken) == 0, 1)
+    free = np.pad(view.frame.rasterize(tree.geometries[tree.query(view.frame.box)]) == 0, 1)
     # An object may end where the image ends or a neighbour begins, though nothing shows there.
     walls = free ^ ndimage.binary_dilation(free)
     boundary = np.maximum(np.pad(view.boundary, 1), 0.5 * walls)
@@ -46,8 +47,7 @@ def pick(evidence: Evidence, point: Point, taken: Sequence[BaseGeometry], *, zoo
         if area.intersects(point):
             candidates.append((_merit(boundary, contour), area))
     merit, area = max(candidates, key=lambda candidate: candidate[0], default=(0, point))
-    near = [shape for shape in taken if shape.intersects(area)]
-    pieces = parts(tidy(area.difference(shapely.union_all([*near, shapely.Polygon()]))))
+    pieces = parts(tidy(area.difference(shapely.union_all(tree.geometries[tree.query(area)]))))
     if merit < _LEAST_RIM or not pieces:
         raise InputError("No boundary shows round this spot. Trace the object instead.")
     return min(pieces, key=point.distance)

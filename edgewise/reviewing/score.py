@@ -1,8 +1,8 @@
 """How well the model finds objects that it did not train on, and whether more tracing still helps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import compress
 
 import numpy as np
 import shapely
@@ -10,11 +10,12 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise import geometry
 from edgewise.annotations import Annotation
-from edgewise.image import Image
+from edgewise.errors import InputError
 from edgewise.model import Model
 from edgewise.progress import Progress, silent
 from edgewise.reviewing.shapes import overlap, tidy
 from edgewise.settings import Settings
+from edgewise.sheets import Annotations, Images, Sheet, sheets_of
 from edgewise.training import train
 
 FEWEST = 4
@@ -25,6 +26,8 @@ HAND_MADE = ("snapped", "as_drawn", "edited", "imported")
 _FOLDS = 3
 _TILE = 512
 _TILES_PER_FOLD = 4
+
+Shapes = list[BaseGeometry]
 
 
 @dataclass(frozen=True)
@@ -67,49 +70,44 @@ class Score:
         return max(middle - half, 0), min(middle + half, 1)
 
 
-def is_truth(annotation: Annotation) -> bool:
-    """Whether a person made this outline. An accepted proposal is the model's own answer: no test."""
-    return annotation.kind == "object" and annotation.origin in HAND_MADE
-
-
 def held_out_score(
-    images: Sequence[Image],
-    annotations: Sequence[Sequence[Annotation]],
-    settings: Settings | None = None,
-    *,
-    progress: Progress = silent,
+    images: Images, annotations: Annotations, settings: Settings | None = None, *, progress: Progress = silent
 ) -> Score | None:
     """Cross-validate quick models on three separate areas of the annotated images.
 
     Whole areas are held out, not scattered objects, because an object's neighbours give its edges away.
-    Returns None if there are fewer than `FEWEST` hand-made outlines.
+    None if there are fewer than `FEWEST` hand-made outlines, or a part of them cannot be learned from.
     """
-    truth = sorted(
-        (i, a.geometry.centroid.x) for i, own in enumerate(annotations) for a in own if is_truth(a)
-    )
+    sheets = sheets_of(images, annotations)
+    truth = [shape for sheet in sheets for shape in _truth(sheet)]
     if len(truth) < FEWEST:
         return None
-    folds = _fold_areas(truth, images)
+    tile = max(_TILE, 16 * float(np.median(shapely.area(truth))) ** 0.5)
+    folds = _fold_areas(sheets, len(truth))
     overlaps: list[float] = []
     with_half: list[float] = []
     verdicts: list[bool] = []
-    for fold, areas in enumerate(folds):
-        half_areas = [a.union(b) for a, b in zip(areas, folds[fold - 1], strict=True)]
-        for half, hidden in enumerate([areas, half_areas]):
-            progress((2 * fold + half) / (2 * _FOLDS))
-            known = [_without(own, area) for own, area in zip(annotations, hidden, strict=True)]
-            if not any(a.is_outline for own in known for a in own):
-                return None
-            model = train(images, known, settings=settings, quick=True)
-            for image, own, window in _windows(images, annotations, areas, _tile_side(annotations)):
-                found = _find(model, image, own, window)
-                wanted = [a.geometry for a in own if is_truth(a) and window.intersects(a.geometry.centroid)]
-                (with_half if half else overlaps).extend(_best_overlaps(wanted, found))
-                if not half:
-                    verdicts += _are_real(found, own, window)
+    for run in range(2 * _FOLDS):
+        fold, half = divmod(run, 2)
+        hidden = shapely.union(folds[fold], folds[fold - 1]) if half else folds[fold]
+        known = [_without(sheet, area) for sheet, area in zip(sheets, hidden, strict=True)]
+
+        def report(share: float, run: int = run) -> None:
+            progress((run + share) / (2 * _FOLDS))
+
+        try:
+            model = train([s.image for s in sheets], known, settings=settings, quick=True, progress=report)
+        except InputError:
+            return None
+        for sheet, window in _windows(sheets, folds[fold], tile):
+            report(1)
+            found = _find(model, sheet, window)
+            (with_half if half else overlaps).extend(_best_overlaps(_centred(_truth(sheet), window), found))
+            if not half:
+                verdicts += _are_real(_centred(found, window), sheet)
     matches = [value for value in overlaps if value > 0.5]
     return Score(
-        outlines=sum(a.is_outline for own in annotations for a in own),
+        outlines=sum(len(sheet.shapes("object")) for sheet in sheets),
         tested=len(overlaps),
         found=len(matches),
         found_with_half=sum(value > 0.5 for value in with_half),
@@ -119,86 +117,75 @@ def held_out_score(
     )
 
 
-def _fold_areas(truth: list[tuple[int, float]], images: Sequence[Image]) -> list[list[BaseGeometry]]:
-    """For each fold, an upright slab of each image (often empty), with about a third of the truth in all."""
-    folds: list[list[BaseGeometry]] = [[shapely.Polygon()] * len(images) for _ in range(_FOLDS)]
-    ranked = [(i, x, rank * _FOLDS // len(truth)) for rank, (i, x) in enumerate(truth)]
-    for i, group in groupby(ranked, key=lambda entry: entry[0]):
-        _, xs, fold_of = np.array(list(group)).T
-        edges = np.r_[0, (xs[1:] + xs[:-1]) / 2 + 1e-6, images[i].width]
+def _truth(sheet: Sheet) -> Shapes:
+    """The outlines that a person made. An accepted proposal is the model's own answer, and no test of it."""
+    return [a.geometry for a in sheet.annotations if a.kind == "object" and a.origin in HAND_MADE]
+
+
+def _centred(shapes: Shapes, area: BaseGeometry) -> Shapes:
+    return list(compress(shapes, shapely.intersects(area, shapely.centroid(shapes))))
+
+
+def _fold_areas(sheets: list[Sheet], total: int) -> list[Shapes]:
+    """For each fold, an upright slab of each sheet (often empty), with about a third of the truth in all."""
+    folds: list[Shapes] = [[shapely.Polygon()] * len(sheets) for _ in range(_FOLDS)]
+    passed = 0
+    for index, sheet in enumerate(sheets):
+        xs = np.sort([shape.centroid.x for shape in _truth(sheet)])
+        fold_of = (passed + np.arange(len(xs))) * _FOLDS // total
+        passed += len(xs)
+        edges = np.r_[0, (xs[1:] + xs[:-1]) / 2 + 1e-6, sheet.image.width]
         for fold in np.unique(fold_of):
             first, last = np.flatnonzero(fold_of == fold)[[0, -1]]
-            folds[int(fold)][i] = shapely.box(edges[first], 0, edges[last + 1], images[i].height)
+            folds[fold][index] = shapely.box(edges[first], 0, edges[last + 1], sheet.image.height)
     return folds
 
 
-def _without(annotations: Sequence[Annotation], area: BaseGeometry) -> list[Annotation]:
+def _without(sheet: Sheet, area: BaseGeometry) -> list[Annotation]:
     """What is left to train on. Complete regions shrink, or the hidden objects would pass for background."""
-    hidden = [a.kind in ("object", "boundary") and area.intersects(a.geometry.centroid) for a in annotations]
-    unknown = shapely.union_all(
-        [area, *(a.geometry.buffer(2) for a, hide in zip(annotations, hidden, strict=True) if hide)]
-    )
-    kept = []
-    for annotation, hide in zip(annotations, hidden, strict=True):
-        if annotation.kind == "complete":
-            kept.append(replace(annotation, geometry=tidy(annotation.geometry.difference(unknown))))
-        elif not hide:
+    kept, hidden = [], [area]
+    for annotation in sheet.annotations:
+        if annotation.kind in ("object", "boundary") and area.intersects(annotation.geometry.centroid):
+            hidden.append(annotation.geometry)
+        else:
             kept.append(annotation)
-    return [a for a in kept if not a.geometry.is_empty]
+    if not sheet.shapes("complete"):
+        return kept
+    unknown = shapely.union_all(shapely.buffer(hidden, 2, quad_segs=1))
+    return [
+        replace(a, geometry=tidy(a.geometry.difference(unknown))) if a.kind == "complete" else a for a in kept
+    ]
 
 
-def _tile_side(annotations: Sequence[Sequence[Annotation]]) -> float:
-    """A side that holds a few hundred objects, which bounds the work on large images."""
-    return max(
-        _TILE,
-        16 * float(np.median([a.geometry.area for own in annotations for a in own if is_truth(a)])) ** 0.5,
-    )
-
-
-def _windows(
-    images: Sequence[Image],
-    annotations: Sequence[Sequence[Annotation]],
-    areas: list[BaseGeometry],
-    side: float,
-) -> Iterator[tuple[Image, Sequence[Annotation], BaseGeometry]]:
+def _windows(sheets: list[Sheet], areas: Shapes, side: float) -> Iterator[tuple[Sheet, BaseGeometry]]:
     """The few tiles of a fold that hold the most truth, each cut down to what can be checked."""
-    tiles: dict[tuple[int, int, int], list[BaseGeometry]] = {}
-    for i, own in enumerate(annotations):
-        for centre in (a.geometry.centroid for a in own if is_truth(a)):
-            if areas[i].intersects(centre):
-                tiles.setdefault((i, int(centre.x // side), int(centre.y // side)), []).append(centre)
-    for i, x, y in sorted(tiles, key=lambda key: -len(tiles[key]))[:_TILES_PER_FOLD]:
-        tile = shapely.box(x * side, y * side, (x + 1) * side, (y + 1) * side).intersection(areas[i])
-        checkable = shapely.union_all(
-            [*tiles[i, x, y], _region(annotations[i], "complete").intersection(tile)]
-        )
-        yield images[i], annotations[i], checkable.buffer(1).envelope.intersection(tile)
+    tiles: dict[tuple[int, int, int], Shapes] = {}
+    for index, sheet in enumerate(sheets):
+        for centre in (shape.centroid for shape in _centred(_truth(sheet), areas[index])):
+            tiles.setdefault((index, int(centre.x // side), int(centre.y // side)), []).append(centre)
+    for index, x, y in sorted(tiles, key=lambda key: -len(tiles[key]))[:_TILES_PER_FOLD]:
+        tile = shapely.box(x * side, y * side, (x + 1) * side, (y + 1) * side).intersection(areas[index])
+        checkable = [*tiles[index, x, y], *shapely.intersection(tile, sheets[index].shapes("complete"))]
+        yield sheets[index], shapely.GeometryCollection(checkable).buffer(1).envelope.intersection(tile)
 
 
-def _find(model: Model, image: Image, own: Sequence[Annotation], window: BaseGeometry) -> list[BaseGeometry]:
-    owned = [a.geometry for a in own if a.is_outline and window.intersects(a.geometry.centroid)]
-    left, top, right, bottom = shapely.total_bounds([window, *owned])
-    rows = slice(max(int(top - model.margin), 0), min(int(bottom + model.margin), image.height))
-    cols = slice(max(int(left - model.margin), 0), min(int(right + model.margin), image.width))
-    labels = model.find(image, rows, cols).labels
+def _find(model: Model, sheet: Sheet, window: BaseGeometry) -> Shapes:
+    left, top, right, bottom = shapely.total_bounds([window, *_centred(sheet.shapes("object"), window)])
+    rows = slice(max(int(top - model.margin), 0), min(int(bottom + model.margin), sheet.image.height))
+    cols = slice(max(int(left - model.margin), 0), min(int(right + model.margin), sheet.image.width))
+    labels = model.find(sheet.image, rows, cols).labels
     return list(geometry.vectorize(labels, origin=(rows.start, cols.start)).values())
 
 
-def _region(annotations: Sequence[Annotation], kind: str) -> BaseGeometry:
-    return shapely.union_all([a.geometry for a in annotations if a.kind == kind])
-
-
-def _are_real(found: list[BaseGeometry], own: Sequence[Annotation], window: BaseGeometry) -> list[bool]:
+def _are_real(found: Shapes, sheet: Sheet) -> list[bool]:
     """For each found object that lies in a complete region, whether it matches an outline."""
-    complete = _region(own, "complete").difference(_region(own, "excluded"))
-    checkable = [
-        shape
-        for shape in found
-        if window.intersects(shape.centroid) and complete.intersection(shape).area > 0.9 * shape.area
-    ]
-    return [value > 0.5 for value in _best_overlaps(checkable, [a.geometry for a in own if a.is_outline])]
+    complete = shapely.union_all(sheet.shapes("complete")).difference(
+        shapely.union_all(sheet.shapes("excluded"))
+    )
+    checkable = [shape for shape in found if complete.intersection(shape).area > 0.9 * shape.area]
+    return [value > 0.5 for value in _best_overlaps(checkable, sheet.shapes("object"))]
 
 
-def _best_overlaps(shapes: list[BaseGeometry], others: list[BaseGeometry]) -> list[float]:
+def _best_overlaps(shapes: Shapes, others: Shapes) -> list[float]:
     tree = shapely.STRtree(others)
     return [max((overlap(shape, others[i]) for i in tree.query(shape)), default=0.0) for shape in shapes]

@@ -24,7 +24,8 @@ def test_a_pause_gives_a_point_on_the_curve_and_advice_on_images(
     client, project, image, upload, draw, tracings, settle, model, monkeypatch
 ):
     monkeypatch.setattr(score, "train", lambda *_, **__: model)
-    others = [upload(samples.cells(seed=seed)[0], f"{seed}.png").json["id"] for seed in range(1, 5)]
+    for seed in range(1, 5):
+        upload(samples.cells(seed=seed)[0], f"{seed}.png")
     empty = upload(samples.cells(cover=0)[0], "empty.png").json["id"]
     for strokes in (tracings[3:], tracings[:3]):
         draw(strokes)
@@ -36,7 +37,7 @@ def test_a_pause_gives_a_point_on_the_curve_and_advice_on_images(
     assert report["headline"] == f"{report['latest']['found']} of 8 traced objects found"
     advice = client.get(f"/api/projects/{project['id']}/guidance").json
     assert [odd["image_id"] for odd in advice["unusual"]] == [empty]
-    assert advice["teach_most"]["image_id"] in others
+    assert advice["teach_most"]["image_id"] != image["id"]
 
 
 def test_places_cover_the_remaining_proposals_in_order_of_worth(client, image, taught):

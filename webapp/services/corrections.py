@@ -99,4 +99,4 @@ def _apply(
 
 
 def _grazed(old: BaseGeometry, pieces: list[BaseGeometry]) -> bool:
-    return shapely.union_all([shapely.Polygon(), *pieces]).symmetric_difference(old).area < _GRAZED * old.area
+    return shapely.union_all(pieces).symmetric_difference(old).area < _GRAZED * old.area

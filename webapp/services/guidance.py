@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, fields
+from itertools import groupby
 from typing import Any
 
 from sqlalchemy import func, select
@@ -100,7 +101,11 @@ def image_advice(project: Project) -> GuidanceOut:
     surveys = {row.id: Survey(**row.survey["traits"]) for row in rows if row.survey}
     finished = {row.id for row in rows if row.complete}
     best = most_instructive(surveys, {row.id: row.outlines for row in rows}, finished)
+    # Two models' counts and doubts cannot be compared.
+    unusual: dict[int, str] = {}
+    for _, group in groupby(sorted((row for row in rows if row.survey), key=_surveyed_by), _surveyed_by):
+        unusual |= unusual_images({row.id: surveys[row.id] for row in group})
     return GuidanceOut(
         teach_most=ImageAdvice(image_id=best[0], reason=best[1]) if best else None,
-        unusual=[ImageAdvice(image_id=key, reason=why) for key, why in unusual_images(surveys).items()],
+        unusual=[ImageAdvice(image_id=key, reason=why) for key, why in unusual.items()],
     )
