@@ -1,6 +1,7 @@
 """Working the page in Chromium as a user does, for tests, timings and the manual's pictures."""
 
 import io
+import json
 import shutil
 import time
 from collections.abc import Iterable, Sequence
@@ -88,9 +89,8 @@ class Editor:
     def open(self, project_id: int, image_id: int | None) -> None:
         self.project_id, self.image_id = project_id, image_id
         self.page.goto(f"{self.origin}/#/projects/{project_id}" + (f"/images/{image_id}" if image_id else ""))
-        self.until(
-            f"store.project.value?.id === {project_id}" + (" && store.history.value" if image_id else "")
-        )
+        opened = f"store.image.value?.id === {image_id} && store.history.value" if image_id else "true"
+        self.until(f"store.project.value?.id === {project_id} && {opened}")
 
     def read(self, expression: str, argument: Any = None) -> Any:
         """The value of a JavaScript expression that may use `store`, `map`, `zoom` and `argument`."""
@@ -144,7 +144,7 @@ class Editor:
             {"kind": shape.kind, "origin": shape.origin, "geometry": shape.geometry.__geo_interface__}
             for shape in annotations
         ]
-        self.read("store.submit({ label: 'Trace', created: argument })", created)
+        self.read("store.submit({ label: 'Trace', created: JSON.parse(argument) })", json.dumps(created))
 
     def proposals(self) -> list[dict[str, Any]]:
         """The proposals on show, once there are some."""

@@ -1,4 +1,5 @@
 import { api, apiUrl, pause } from "./api.js";
+import { plural } from "./format.js";
 import { toast } from "./ui/toasts.js";
 
 /** @import { Job } from "./types.js" */
@@ -24,6 +25,11 @@ export async function finished(job, onProgress) {
     latest = await api.get(`/jobs/${job.id}`);
   }
   if (latest.error) toast(latest.error, { error: true });
+  const failed = latest.result?.failed ?? [];
+  if (failed.length)
+    toast(`Left out ${plural(failed.length, "image")}. ${failed[0].name}: ${failed[0].error}`, {
+      error: true,
+    });
   return latest.state === "done" ? latest : null;
 }
 

@@ -11,7 +11,7 @@ from benchmarks.editor import PATIENCE, as_upload
 
 def picture(editor):
     """The middle of the map, clear of the bars."""
-    shot = editor.page.screenshot(clip={"x": 300, "y": 110, "width": 560, "height": 500})
+    shot = editor.page.screenshot(clip={"x": 300, "y": 150, "width": 560, "height": 440})
     return np.asarray(PIL.Image.open(io.BytesIO(shot)).convert("RGB")).astype(int)
 
 

@@ -28,8 +28,8 @@ function Import({ projectId, files }) {
   const [problem, setProblem] = useState("");
   const image = store.image.value;
 
-  /** @param {{images: number, annotations: number, unpaired: string[], notes?: string[], job: import("../types.js").Job | null}} result */
-  function report({ images, annotations, unpaired, notes = [], job }) {
+  /** @param {{images: number, annotations: number, unpaired: string[], notes: string[], job: import("../types.js").Job | null}} result */
+  function report({ images, annotations, unpaired, notes, job }) {
     const strays = unpaired.length
       ? `No image matches ${unpaired.slice(0, 3).join(", ")}${unpaired.length > 3 ? ` and ${unpaired.length - 3} more` : ""}.`
       : "";

@@ -49,7 +49,7 @@ function Planes({ image }) {
     <//>`
     }
     ${offerForAlike(image, { plane }, (other) => other.planes > Math.max(plane, 1) && other.plane !== plane)}
-    <small>Outlines belong to the plane that they were drawn on.</small>
+    <small>Each plane has its own outlines.</small>
   <//>`;
 }
 

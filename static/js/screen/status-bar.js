@@ -16,6 +16,7 @@ const JOB_NAMES = {
   segment: "Segmenting all images",
   export: "Exporting",
   archive: "Archiving",
+  measure: "Measuring",
 };
 
 const pixel = computed(() => {

@@ -151,7 +151,13 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
     }));
     return write(
       "changes",
-      { label, created: shapes, updated: updated.map(based), deleted: deleted.map(based) },
+      {
+        label,
+        revision: history.peek()?.revision,
+        created: shapes,
+        updated: updated.map(based),
+        deleted: deleted.map(based),
+      },
       consumed,
     );
   }

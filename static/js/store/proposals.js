@@ -21,6 +21,8 @@ export function createProposals({ api, open, edits }) {
   /** The model that made them. */
   const proposedBy = signal(/** @type {number | null} */ (null));
   const segmenting = signal(false);
+  /** Why the model cannot be run on this image. */
+  const obstacle = signal(/** @type {string | null} */ (null));
   /** Rises when more of a large image may have been segmented. */
   const coverage = signal(0);
   /** The part of the image that is in view. */
@@ -47,7 +49,13 @@ export function createProposals({ api, open, edits }) {
     asked = wanted(0.25);
     const [left, top, right, bottom] = asked;
     segmenting.value = proposedBy.peek() !== open.modelId.peek();
-    const answer = await api.get(`/images/${image.id}/proposals`, { left, top, right, bottom }, cancelled);
+    const answer = await api
+      .get(`/images/${image.id}/proposals`, { left, top, right, bottom }, cancelled)
+      .catch((error) => {
+        if (error.status !== 422 && error.status !== 404) throw error;
+        return { model_id: null, revision: Infinity, pending: 0, proposals: [], obstacle: error.message };
+      });
+    obstacle.value = answer.obstacle ?? null;
     segmenting.value = answer.pending > 0;
     if (answer.pending !== pending || !covers(before, asked)) coverage.value += 1;
     pending = answer.pending;
@@ -70,7 +78,7 @@ export function createProposals({ api, open, edits }) {
   effect(() => {
     open.planeKey.value;
     fetched.value = new Map();
-    proposedBy.value = null;
+    proposedBy.value = obstacle.value = null;
     segmenting.value = false;
     return loader.cancel;
   });
@@ -101,6 +109,7 @@ export function createProposals({ api, open, edits }) {
     ),
     proposedBy,
     segmenting,
+    obstacle,
     coverage,
     view,
     /** @param {string[]} ids */
