@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -51,13 +52,26 @@ class Measurer:
         return len(missing) if sum(row.width * row.height for row in missing) > _QUICK_PIXELS else 0
 
     def study(self, rows: Sequence[ImageRow], progress: Progress = silent) -> Study:
-        measured = [self._measurement(row, _part(progress, done, len(rows))) for done, row in enumerate(rows)]
-        return Study(measured, choices(self.project).options)
+        options = choices(self.project).options
+        folders = self._folders() if options.group_by == "folder" else {}
+        measured = [
+            replace(
+                self._measurement(row, _part(progress, done, len(rows))), folder=folders.get(row.group, "")
+            )
+            for done, row in enumerate(rows)
+        ]
+        return Study(measured, options)
 
     def draw(self, row: ImageRow, longest_side: int) -> PIL.Image.Image:
         objects = list(results.result(row, self._proposer(row)).values())
         channels = [Channel(**channel) for channel in row.display]
         return draw_overlay(pixels.open_image(row), objects, channels=channels, longest_side=longest_side)
+
+    def _folders(self) -> dict[str, str]:
+        """Each stored group without the leading folders that all share, as on the command line."""
+        paths = {row.group: row.group.split("/") for row in images.listing(self.project)}
+        shared = len(commonprefix(list(paths.values())))
+        return {group: "/".join(parts[shared:]) for group, parts in paths.items()}
 
     def _measurement(self, row: ImageRow, progress: Progress) -> Measurement:
         progress(0)
@@ -69,7 +83,7 @@ class Measurer:
             return buffer.getvalue()
 
         stored = Measurement.load(io.BytesIO(files.cached(path, make)))
-        return replace(stored, name=row.name, folder=row.group, pixel_size=_pixel_size(row))
+        return replace(stored, name=row.name, pixel_size=_pixel_size(row))
 
     def _measure(self, row: ImageRow, progress: Progress) -> Measurement:
         """With the id of each object's annotation or proposal as one more column."""

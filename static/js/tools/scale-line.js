@@ -1,6 +1,6 @@
 import { distance, line } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
-import { addOverlay, isDrawing, map, pointOf, zoom } from "../map/map.js";
+import { addOverlay, isDrawing, pointOf, viewport, zoom } from "../map/map.js";
 import { COLORS, lineStyle } from "../map/styles.js";
 import { activeTool } from "./tool.js";
 
@@ -44,7 +44,6 @@ export function askForLine(onLine) {
       onLine(from, to);
     }
 
-    const viewport = map.getViewport();
     viewport.addEventListener("pointerdown", press, { signal });
     viewport.addEventListener("pointermove", move, { signal });
     viewport.addEventListener("pointerup", release, { signal });

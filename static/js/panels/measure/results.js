@@ -25,6 +25,9 @@ const flagged = (value) => `${rounded(value?.size)}${value?.too_small ? "†" : 
 /** @param {Pool} pool */
 const median = (pool) => flagged(pool.d_values.find((value) => value.percent === 50));
 
+/** @param {string} number @param {string} unit */
+const withUnit = (number, unit) => html`${number} <small>${unit}</small>`;
+
 /** @param {string[]} header @param {string[][]} rows */
 const table = (header, rows) => html`<table class="table measure-table">
   <thead><tr>${header.map((text) => html`<th>${text}</th>`)}</tr></thead>
@@ -47,11 +50,11 @@ export function Overview({ summary }) {
   const grains = summary.gives_grain_size && overall.grain_size;
   return html`<div class="stats">
       <${Stat} label="Objects" value=${whole(counts.counted)} />
-      <${Stat} label="D50 by ${weight}, ${unit}" value=${median(overall)} />
+      <${Stat} label="D50 by ${weight}" value=${withUnit(median(overall), unit)} />
       ${
         grains
           ? html`<${Stat} label="Grain size G" value=${grade(grains.planimetric.number)} />`
-          : html`<${Stat} label="Mean area, ${unit}²" value=${rounded(summary.mean_area)} />`
+          : html`<${Stat} label="Mean area" value=${withUnit(rounded(summary.mean_area), `${unit}²`)} />`
       }
     </div>
     <p class="muted">

@@ -21,7 +21,6 @@ const LIMIT = { type: "number", min: 0, step: "any" };
  * @param {Summary | null} [props.summary] @param {import("../../types.js").Image} props.image
  */
 export function Rules({ options, proposals, choose, summary, image }) {
-  const isLimited = options.min_size !== null || options.max_size !== null;
   const limitUnit = options.limit_unit ?? summary?.unit ?? image.pixel_size?.unit ?? "px";
   const pattern = options.group_by === null || options.group_by === "folder" ? null : options.group_by;
   const groupings = [
@@ -43,7 +42,7 @@ export function Rules({ options, proposals, choose, summary, image }) {
       choose({ [name]: text ? Number(text) : null, limit_unit: limitUnit }),
   });
 
-  return html`<${Disclosure} title="Rules and groups${isLimited ? " · size limits" : ""}">
+  return html`<${Disclosure} title="Rules and groups">
     <${Field} label="Border objects" tip="Large objects are cut more often. Correcting weights the rest to make up for it.">
       <${Select} ...${option("border")} options=${BORDERS} />
     <//>

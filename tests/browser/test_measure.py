@@ -1,0 +1,92 @@
+import csv
+
+import numpy as np
+import pytest
+import shapely
+from playwright.sync_api import expect
+
+from benchmarks.editor import as_upload
+from edgewise.annotations import Annotation
+
+
+@pytest.fixture
+def measuring(tab):
+    """The Measure tab on the first of two images, which is a grid of 20-pixel squares cut by every edge."""
+    blank = np.zeros((280, 280), np.uint8)
+    tab.create(as_upload("steel_1.tif", blank), as_upload("iron_1.tif", blank + 1))
+    tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False})
+    corners = range(-7, 280, 20)
+    squares = [
+        shapely.box(x, y, x + 20, y + 20) & shapely.box(0, 0, 280, 280) for y in corners for x in corners
+    ]
+    tab.add(Annotation(square, origin="imported") for square in squares)
+    tab.page.get_by_role("tab", name="Measure").click()
+    expect(stat(tab.page, "Objects")).to_have_text("225")
+    return tab
+
+
+def stat(page, label):
+    return page.locator(".measure .stat", has_text=label).locator("strong")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def enter(page, label, text):
+    page.get_by_label(label, exact=True).fill(text)
+    page.keyboard.press("Enter")
+
+
+def test_a_line_sets_the_scale_and_gives_the_grain_size(measuring):
+    page = measuring.page
+    button(page, "From a line").click()
+    measuring.draw([(40, 100), (100, 100), (240, 100)])
+    enter(page, "Real length", "200")
+    measuring.until("store.image.value.pixel_size")
+    assert measuring.read("store.image.value.pixel_size.x") == pytest.approx(1, rel=0.005)
+    assert len(measuring.saved()) == 225
+
+    enter(page, "Pixel width", "2")
+    expect(page.get_by_role("row", name="Intercept")).to_contain_text("6.00")
+    drawn = "map.getLayers().getArray().slice(-3).map((layer) => layer.getSource().getFeatures()[0].getGeometry())"
+    assert measuring.read(f"{drawn}.map((shape) => shape.getCoordinates().length)") == [14, 196, 0]
+
+    button(page, "Apply to all").click()
+    measuring.until("store.images.value.every((image) => image.pixel_size?.x === 2)")
+    page.locator(".toast").get_by_role("button", name="Undo").click()
+    measuring.until("store.images.value.some((image) => !image.pixel_size)")
+
+
+def test_the_table_sorts_and_is_linked_to_the_image_both_ways(measuring):
+    table = measuring.page.get_by_role("group", name="Objects")
+    assert table.locator("tbody tr").count() < 30
+    table.get_by_role("button", name="Area").click()
+    table.get_by_role("cell", name="49.0", exact=True).first.click()
+    (selected,) = measuring.read("store.selection.value")
+    assert shapely.geometry.shape(selected["geometry"]).bounds == (273, 273, 280, 280)
+
+    measuring.press("0", "v")
+    measuring.click((143, 143))
+    expect(table.locator(".selected td").first).to_have_text("113")
+    expect(table.locator(".selected td").first).to_be_in_viewport()
+
+
+def test_rules_are_kept_and_hold_for_downloads(measuring, expected_errors):
+    page = measuring.page
+    page.get_by_text("Rules and groups").click()
+    page.get_by_label("Border objects").select_option("Drop")
+    expect(page.get_by_text("Removed: 56 on the border")).to_be_visible()
+    page.get_by_role("combobox", name="Groups").select_option("By file name")
+    expected_errors.append("422")
+    enter(page, "Pattern", "steel")
+    expect(page.locator(".toast")).to_contain_text("needs {group} once")
+
+    page.reload()
+    page.get_by_role("tab", name="Measure").click()
+    button(page, "All images").click()
+    expect(page.get_by_role("row", name="steel 169 22.6", exact=True)).to_be_visible()
+    with page.expect_download() as download:
+        button(page, "Images").click()
+    with download.value.path().open(encoding="utf-8-sig") as file:
+        assert {row["group"]: row["counted"] for row in csv.DictReader(file)} == {"steel": "169", "iron": "0"}
