@@ -75,6 +75,11 @@ export function fit(image, duration = FLIGHT_MS) {
   map.getView().fit(extentOf(image), { size: map.getSize(), padding: FIT_PADDING, duration });
 }
 
+/** @param {import("ol/layer/Layer.js").default} layer @param {() => boolean} wanted Or else pixels are copied as they are. */
+export function smoothWhen(layer, wanted) {
+  layer.on("prerender", ({ context }) => Object.assign(context ?? {}, { imageSmoothingEnabled: wanted() }));
+}
+
 /** @param {number} factor */
 export function zoomBy(factor) {
   map.getView().animate({ resolution: 1 / (zoom.peek() * factor), duration: FLIGHT_MS / 2 });

@@ -4,7 +4,7 @@ import { covers, distance, polygon } from "../geometry.js";
 import { store } from "../store.js";
 import { flipBox, toFeature, toMap, toMapGeometry } from "./coordinates.js";
 import { controlled, filled, layers } from "./layers.js";
-import { map, zoom } from "./map.js";
+import { map, smoothWhen, zoom } from "./map.js";
 import { stroking } from "./strokes.js";
 import { COLORS, faded, hairStyle, lineStyle } from "./styles.js";
 
@@ -66,6 +66,8 @@ function mirror(source, geometryOf) {
 /** @param {keyof typeof layers} name @param {VectorSource} source */
 function addLayer(name, source) {
   const layer = controlled(name, new VectorImageLayer({ source, imageRatio: 1.3 }));
+  // The layer is drawn at the size that it is shown in, except during a zoom.
+  smoothWhen(layer, () => map.getView().getAnimating());
   map.addLayer(layer);
   return layer;
 }

@@ -1,9 +1,8 @@
 import { signal as createSignal } from "../../vendor/preact.js";
-import { distance, line } from "../geometry.js";
+import { distance } from "../geometry.js";
 import { store } from "../store.js";
-import { toFeature } from "./coordinates.js";
-import { addOverlay, isDrawing, pointOf, viewport, zoom } from "./map.js";
-import { lineStyle } from "./styles.js";
+import { isDrawing, pointOf, viewport, zoom } from "./map.js";
+import { addSketch } from "./sketch.js";
 
 /** @import { Point } from "../types.js" */
 
@@ -30,7 +29,7 @@ export const stroking = createSignal(/** @type {"drag" | "points" | null} */ (nu
  * @param {AbortSignal} signal @param {StrokeHandlers} handlers
  */
 export function captureStrokes(signal, { color, onStroke, onClick }) {
-  const sketch = addOverlay(lineStyle(color, { width: 2 }), signal);
+  const show = addSketch(color, signal);
   /** @type {Point[]} */
   let points = [];
   /** @type {Point | null} */
@@ -39,12 +38,6 @@ export function captureStrokes(signal, { color, onStroke, onClick }) {
 
   /** @param {Point} a @param {Point} b @param {number} radius */
   const near = (a, b, radius) => distance(a, b) * zoom.peek() < radius;
-
-  /** @param {Point[]} shown */
-  function show(shown) {
-    sketch.clear();
-    if (shown.length) sketch.addFeature(toFeature(line(shown)));
-  }
 
   function reset() {
     points = [];

@@ -4,7 +4,7 @@ import { apiUrl } from "../api.js";
 import { neighbour } from "../route.js";
 import { store } from "../store.js";
 import { byDirection, controlled, layers } from "./layers.js";
-import { extentOf, map, projection, zoom } from "./map.js";
+import { extentOf, map, projection, smoothWhen, zoom } from "./map.js";
 import { COLORS } from "./styles.js";
 
 /** @import { Image } from "../types.js" */
@@ -68,9 +68,7 @@ export function showTiles() {
   const pixels = new TileLayer();
   const boundaries = controlled("boundaries", new TileLayer());
   for (const layer of [pixels, boundaries]) {
-    layer.on("prerender", ({ context }) =>
-      Object.assign(context ?? {}, { imageSmoothingEnabled: zoom.peek() < CRISP_ZOOM }),
-    );
+    smoothWhen(layer, () => zoom.peek() < CRISP_ZOOM);
     map.addLayer(layer);
   }
 

@@ -9,6 +9,12 @@ import { refresher } from "./refresher.js";
 const SMALL_IMAGE = 6e6;
 const PENDING_MS = 150;
 
+/** @param {unknown} a @param {unknown} b @returns {boolean} */
+const isSame = (a, b) =>
+  Array.isArray(a) && Array.isArray(b)
+    ? a.length === b.length && a.every((item, i) => isSame(item, b[i]))
+    : a === b;
+
 /**
  * The model's proposals for what is in view.
  * @param {object} parts
@@ -42,6 +48,14 @@ export function createProposals({ api, open, edits }) {
     return [left - pad, top - pad, right + pad, bottom + pad];
   }
 
+  /** One that has not changed stays the same object, which spares the map from drawing it again. @param {Shape} shape @returns {Shape} */
+  function asProposal(shape) {
+    const known = fetched.peek().get(shape.id);
+    return known && isSame(known.geometry.coordinates, shape.geometry.coordinates)
+      ? known
+      : { ...shape, kind: "object", origin: "proposed" };
+  }
+
   const loader = refresher(async (cancelled) => {
     const image = open.image.peek();
     if (!image || open.modelId.peek() === null) return;
@@ -64,9 +78,7 @@ export function createProposals({ api, open, edits }) {
     if (!outdated && (answer.proposals.length || !answer.pending)) {
       /** @type {Shape[]} */
       const found = answer.proposals;
-      fetched.value = new Map(
-        found.map((shape) => [shape.id, { ...shape, kind: "object", origin: "proposed" }]),
-      );
+      fetched.value = new Map(found.map((shape) => [shape.id, asProposal(shape)]));
       proposedBy.value = answer.model_id;
     }
     if (answer.pending) {
