@@ -64,7 +64,9 @@ def oriented_cues(features: str, channels: int) -> list[Cue]:
 
 def surrounding_cues(channels: int) -> list[Cue]:
     """Long, coarse profiles: enough to tell an object's inside from its outside."""
-    planes = {f"Channel {c}": partial(_smooth, channel=c, sigma=1.2) for c in range(channels)}
+    planes: dict[str, Callable] = {
+        f"Channel {c}": partial(_smooth, channel=c, sigma=1.2) for c in range(channels)
+    }
     planes["Gradient"] = lambda pixels: ndimage.gaussian_filter(_gradient(pixels), 1.5, mode="nearest")
     return [
         Cue(f"{name}: surroundings", plane, _LONG_LINE, np.asarray, len(_LONG_LINE))

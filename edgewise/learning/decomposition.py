@@ -23,10 +23,11 @@ def separated(labels: np.ndarray) -> np.ndarray:
 
 
 def blocks(shape: tuple[int, ...]) -> list[Block]:
-    """Cover an image with blocks of one size, small enough for all their components to fit in memory."""
+    """Cover (H, W, C) pixels with blocks of one size, small enough for their components to fit in memory."""
+    longest = round(_BLOCK_SIDE * min(2 / shape[2] ** 0.5, 1))
 
     def spans(length: int) -> list[slice]:
-        count = -(-length // _BLOCK_SIDE)
+        count = -(-length // longest)
         side = -(-length // count)
         return [slice(start, start + side) for start in np.minimum(np.arange(count) * side, length - side)]
 
@@ -61,7 +62,7 @@ def training_set(
             # Unknown labels get the mean, which no filter responds to.
             truth = np.where(known, truth, truth[known].mean())
             stack, known = np.dstack([example.pixels[box], truth[box]]), known[box]
-            pieces += [(stack, block, known[block]) for block in blocks(known.shape) if known[block].any()]
+            pieces += [(stack, block, known[block]) for block in blocks(stack.shape) if known[block].any()]
     if not any((example.complete & (example.labels > 0)).any() for example in examples) or not pieces:
         raise InputError(
             "od-moe learns from complete regions, and none holds an object: outline every object in an area "

@@ -16,6 +16,7 @@ from edgewise.settings import Settings
 from edgewise.threads import parallel_map
 
 SAMPLES = 20_000
+TREE_SHAPE = {"min_leaf": 10, "depth": 10}
 _FEATURES_PER_SPLIT = 8
 _LEAST_LEVEL = 0.35
 _DEEPEST = 12
@@ -59,9 +60,7 @@ def fit_regressors(
     if kind == "linear":
         return Lines.fit(features, targets)
     share = min(_FEATURES_PER_SPLIT / len(features), 1.0)
-    return Trees.fit(
-        features, targets, rng, sample_share=sample_share, feature_share=share, min_leaf=10, depth=10
-    )
+    return Trees.fit(features, targets, rng, sample_share=sample_share, feature_share=share, **TREE_SHAPE)
 
 
 @dataclass(frozen=True)

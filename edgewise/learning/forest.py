@@ -85,13 +85,11 @@ class BoundaryForest:
         return votes / len(self.boundary)
 
     def maps(self, pixels: np.ndarray) -> Maps:
-        shape = pixels.shape[:2]
+        shape, count = pixels.shape[:2], pixels[..., 0].size
         near, far = FeatureImage(pixels, self.cues), FeatureImage(pixels, surrounding_cues(self.channels))
 
         def answer(start: int) -> np.ndarray:
-            points = np.column_stack(
-                np.divmod(np.arange(start, min(start + _CHUNK, np.prod(shape))), shape[1])
-            )
+            points = np.column_stack(np.divmod(np.arange(start, min(start + _CHUNK, count)), shape[1]))
             chance = np.stack([self.probability(near.at(points, normal)) for normal in _unit(_ANGLES)])
             # Doubled angles let the two polarities of a ridge agree on its direction.
             axis = np.angle(np.einsum("a,an->n", np.exp(2j * _ANGLES), chance**2)) / 2
@@ -103,7 +101,7 @@ class BoundaryForest:
             )
             return np.vstack([chance.max(0), angle, region.reshape(2, _REGION_TREES, -1).mean(1)])
 
-        answers = np.hstack(parallel_map(answer, range(0, np.prod(shape), _CHUNK)), dtype=np.float32)
+        answers = np.hstack(parallel_map(answer, range(0, count, _CHUNK)), dtype=np.float32)
         boundary, angle, inside, depth = answers.reshape(4, *shape)
         return Maps(boundary, angle, ndimage.gaussian_filter(inside, 1), ndimage.gaussian_filter(depth, 1))
 
@@ -168,7 +166,9 @@ def _boundary_samples(example: Example, edge_count: int, rng: np.random.Generato
     chosen = rng.integers(max(len(example.edge_points), 1), size=(4, count))
     side = rng.choice([-1, 1], (4, count))
     on, beside, far_beside, askew = [(0, 0.5), (1, 3), (3, _BAND), (0, 1)]
-    offsets = side * np.stack([rng.uniform(*span, count) for span in (on, beside, far_beside, askew)])
+    offsets = side * np.stack(
+        [rng.uniform(low, high, count) for low, high in (on, beside, far_beside, askew)]
+    )
     turns = rng.uniform(-1, 1, (4, count)) * np.pi / len(_ANGLES)
     turns[3] = side[0] * rng.uniform(np.pi / 4, 3 * np.pi / 4, count)
     normals = example.edge_normals[chosen]

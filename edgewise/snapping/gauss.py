@@ -10,7 +10,7 @@ from edgewise.snapping.lattice import Lattice
 Transform = Callable[[np.ndarray], np.ndarray]
 """From (N, V) values at N fixed points to their (N, V) sums."""
 
-_MOST_EXACT = 1000  # about where the lattice becomes the faster one
+_MOST_EXACT = 250  # about where the lattice becomes the faster one, over ten iterations
 _BLOCK = 2**18
 
 

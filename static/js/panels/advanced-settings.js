@@ -76,6 +76,7 @@ export function SettingsForm() {
   /** @type {{data?: Setting[]}} */
   const { data = [] } = useLoaded((signal) => api.get("/settings", {}, signal), []);
   const offered = data.filter(({ name }) => !SHOWN_ABOVE.includes(name));
+  /** @type {Values} */
   const values = store.project.value?.settings ?? {};
   /** @param {(name: string) => boolean} wanted */
   const controls = (wanted) =>

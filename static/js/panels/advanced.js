@@ -6,6 +6,7 @@ import { Button } from "../ui/controls.js";
 import { useLoaded } from "../ui/use-loaded.js";
 import { showComponents } from "./advanced-components.js";
 import { SettingsForm } from "./advanced-settings.js";
+import { channelName } from "./display.js";
 
 /** The papers' choices, and what the model makes of them. */
 export function AdvancedPanel() {
@@ -16,6 +17,17 @@ export function AdvancedPanel() {
       <p class="muted">OD-MoE splits the image and its outlines by scale and direction, and learns each part.</p>
       <${Button} disabled=${!store.image.value} onClick=${showComponents}>View components<//>
     </div>`;
+}
+
+/** A model numbers the channels that it reads from 0; the page knows them by name. @param {string} feature */
+function inPageWords(feature) {
+  const image = store.image.value;
+  const channels = store.status.value?.model?.description.settings.channels;
+  return feature
+    .replace(/channel (\d+)/i, (words, index) =>
+      image ? channelName(image, channels?.[index] ?? Number(index)) : words,
+    )
+    .replace(/^./, (first) => first.toUpperCase());
 }
 
 function Importance() {
@@ -32,7 +44,7 @@ function Importance() {
       ${data.map(
         ({ feature, share }) => html`<li key=${feature} class="row">
           <span class="importance-bar" style=${{ width: `${(100 * share) / data[0].share}%` }}></span>
-          <span class="grow truncate">${feature}</span>
+          <span class="grow truncate">${inPageWords(feature)}</span>
           <span class="number muted">${share ? percent(share) : "dropped"}</span>
         </li>`,
       )}

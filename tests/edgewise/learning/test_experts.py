@@ -67,7 +67,7 @@ def test_touching_objects_get_a_gap_of_one_pixel():
     assert ndimage.label(separated(labels))[1] == 3
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (280, 281), (1000, 563)])
+@pytest.mark.parametrize("shape", [(1, 1, 1), (280, 281, 3), (500, 263, 40)])
 def test_blocks_of_one_size_cover_the_image(shape):
     covered = np.zeros(shape, bool)
     for block in blocks(shape):

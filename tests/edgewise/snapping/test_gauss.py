@@ -17,7 +17,11 @@ def test_exact_sum_is_the_definition():
     values[::3] = 0
     expected = np.exp(-cdist(points, points, "sqeuclidean") / 2) @ values
     np.testing.assert_allclose(exact_sum(points, points, values), expected)
-    np.testing.assert_allclose(gauss_transform(points)(values), expected)
+
+
+def test_few_points_get_the_exact_sum():
+    points, values = cloud(100, 3)
+    np.testing.assert_array_equal(gauss_transform(points)(values), exact_sum(points, points, values))
 
 
 @pytest.mark.parametrize("dimensions", [1, 2, 4])

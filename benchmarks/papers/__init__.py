@@ -1,0 +1,26 @@
+"""Reproduces the figures and tables of docs/papers.md."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from benchmarks.papers import decomposition, figures, lattice, methods, selection
+from benchmarks.papers.page import Result
+
+PARTS: dict[str, Callable[[Path], Result]] = {
+    "figure-1": figures.shifted_tracings,
+    "figure-4": figures.examples,
+    "selection": selection.errors_left,
+    "table-1": decomposition.comparisons,
+    "objects": methods.accuracy,
+    "lattice": lattice.scaling,
+    "timing": methods.timing,
+}
+
+
+def main(data: Path, parts: Iterable[str] = PARTS, *, write: bool = False) -> None:
+    """Print each part's table; with `write`, also put it and its pictures into the docs."""
+    for name in parts:
+        result = PARTS[name](data)
+        print(f"## {name}\n\n{result.markdown}\n", flush=True)
+        if write:
+            result.write(name)

@@ -1,0 +1,81 @@
+"""The papers' learners and routes to objects as the product runs them: how well, and how fast."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+import edgewise
+from benchmarks.papers.page import Result
+from benchmarks.sets import read_part, read_tracings, sets
+from benchmarks.speed import timed
+from edgewise.measuring.accuracy import score_labels
+
+_TIMED: dict[str, dict[str, Any]] = {
+    "Forest, watershed": {"method": "forest", "selection": "extended"},
+    "Forest on Gabor features, polar": {
+        "method": "forest",
+        "selection": "basic",
+        "features": "gabor",
+        "objects": "polar",
+    },
+    "OD-MoE, trees": {"method": "od-moe"},
+    "OD-MoE, trees, α = 1": {"method": "od-moe", "alpha": 1},
+    "OD-MoE, linear": {"method": "od-moe", "expert": "linear"},
+}
+_TIMED_SET = "gravel"  # the slowest: in colour, textured all over, and worked at full resolution
+
+
+def accuracy(data: Path) -> Result:
+    """Object AP at IoU 0.5 on each set's first three unseen images."""
+    scores = defaultdict(list)
+    for folder in sets(data):
+        default = _train(folder, quick=True)
+        forest = _train(folder, method="forest", selection="extended")
+        models = {
+            "The default, quick": default,
+            "with watershed and merging": _with_objects(default, "watershed"),
+            "with polar contours": _with_objects(default, "polar"),
+            "Forest, watershed and merging": forest,
+            "Forest, polar contours": _with_objects(forest, "polar"),
+            "OD-MoE, from three label masks": _train(folder, method="od-moe"),
+        }
+        unseen = read_part(folder, "test")[:3]
+        for name, model in models.items():
+            scores[name].append(
+                score_labels((truth, model.segment(image)) for image, truth in unseen)["ap50"] or 0.0
+            )
+    rows = [[name, *values, f"**{fmean(values):.2f}**"] for name, values in scores.items()]
+    return Result(["Method", *(folder.name for folder in sets(data)), "Mean"], rows)
+
+
+def timing(data: Path) -> Result:
+    """From files to a model, snapping included, and from a mosaic of 1000 × 1000 pixels to labels."""
+    folder = data / _TIMED_SET
+    mosaic = np.tile(read_part(folder, "test")[0][0].pixels, (2, 2, 1))[:1000, :1000]
+    _train(folder, method="forest", selection="extended", objects="polar").segment(
+        mosaic[:64, :64]
+    )  # compiles
+    rows = []
+    for name, options in _TIMED.items():
+        training, model = timed(partial(_train, folder, **options))
+        rows.append([name, f"{training:.1f}", f"{timed(partial(model.segment, mosaic))[0]:.1f}"])
+    return Result(["Method", "Train, s", "Segment a megapixel, s"], rows)
+
+
+def _train(folder: Path, **options: Any) -> edgewise.Model:
+    """OD-MoE needs complete regions, so it learns from the true masks; the others from the tracings."""
+    images, annotations = read_tracings(folder)
+    if options.get("method") == "od-moe":
+        annotations = list(
+            map(edgewise.read_annotations, sorted((folder / "train" / "truth").iterdir()), images)
+        )
+    return edgewise.train(images, annotations, **options)
+
+
+def _with_objects(model: edgewise.Model, objects: str) -> edgewise.Model:
+    return replace(model, settings=model.settings.model_copy(update={"objects": objects}))
