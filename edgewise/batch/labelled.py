@@ -26,7 +26,7 @@ class LabelledFolder:
     Parameters
     ----------
     scales
-        Pixel sizes by image name, which overrule all others.
+        Pixel sizes by image name, with or without folders, which overrule all others.
     excluded
         A folder of annotations, of which only the excluded regions are used.
     """
@@ -70,7 +70,8 @@ class LabelledFolder:
         if stem not in self._labels:
             raise InputError(f"it has no labels, such as {stem}_labels.tif")
         image, name = self._reader.read(path), stem + path.suffix
-        scale = self._scales.get(name) or self._scales.get(stem) or image.pixel_size
+        known_as = ["/".join(path.parts[first:]) for first in range(len(path.parts))] + [name, stem]
+        scale = next(filter(None, map(self._scales.get, known_as)), image.pixel_size)
         image, source = replace(image, name=name, pixel_size=scale), self._labels[stem]
         if source.suffix.lower() in SUFFIXES:
             return image, open_labels(source, image)

@@ -49,11 +49,13 @@ def test_a_line_sets_the_scale_and_gives_the_grain_size(measuring):
 
     enter(page, "Pixel width", "2")
     expect(page.get_by_role("row", name="Intercept")).to_contain_text("6.00")
-    drawn = "map.getLayers().getArray().slice(-3).map((layer) => layer.getSource().getFeatures()[0].getGeometry())"
-    assert measuring.read(f"{drawn}.map((shape) => shape.getCoordinates().length)") == [14, 196, 0]
+    drawn = "(layer) => layer.getSource().getFeatures()[0].getGeometry().getCoordinates().length"
+    lines, hits, left_out = measuring.read(f"map.getLayers().getArray().slice(-3).map({drawn})")
+    assert (lines, hits, left_out) == (14, 196, 0)
 
+    page.get_by_label("Pixel width").fill("3")
     button(page, "Apply to all").click()
-    measuring.until("store.images.value.every((image) => image.pixel_size?.x === 2)")
+    measuring.until("store.images.value.every((image) => image.pixel_size?.x === 3)")
     page.locator(".toast").get_by_role("button", name="Undo").click()
     measuring.until("store.images.value.some((image) => !image.pixel_size)")
 

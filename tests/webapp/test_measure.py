@@ -86,6 +86,17 @@ def test_much_work_waits_for_a_job(client, project, upload, scene, draw, choose,
     ]
 
 
+def test_images_of_one_name_are_told_apart_and_shared_folders_dropped(client, project, upload, scene, choose):
+    choose(group_by="folder")
+    for group in "control", "treated":
+        upload(scene.image.pixels, "1.png", folder=f"cells/{group}")
+    listed = client.get(f"/api/projects/{project['id']}/measurements").json["images"]
+    assert [(each["name"], each["group"]) for each in listed] == [
+        ("cells/control/1.png", "control"),
+        ("cells/treated/1.png", "treated"),
+    ]
+
+
 def test_the_command_line_gives_the_same_tables(client, image, scene, tracings, draw, choose, run, tmp_path):
     draw(tracings)
     set_scale(client, image, 0.5, 0.6)

@@ -1,10 +1,11 @@
 """Measure images' results, remember the measurements, and write tables and reports of them."""
 
 import io
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os.path import commonprefix
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -54,9 +55,12 @@ class Measurer:
     def study(self, rows: Sequence[ImageRow], progress: Progress = silent) -> Study:
         options = choices(self.project).options
         folders = self._folders() if options.group_by == "folder" else {}
+        names = Counter(row.name for row in rows)
         measured = [
             replace(
-                self._measurement(row, _part(progress, done, len(rows))), folder=folders.get(row.group, "")
+                self._measurement(row, _part(progress, done, len(rows))),
+                name=row.name if names[row.name] == 1 else str(PurePosixPath(row.folder, row.name)),
+                folder=folders.get(row.group, ""),
             )
             for done, row in enumerate(rows)
         ]
@@ -70,7 +74,7 @@ class Measurer:
     def _folders(self) -> dict[str, str]:
         """Each stored group without the leading folders that all share, as on the command line."""
         paths = {row.group: row.group.split("/") for row in images.listing(self.project)}
-        shared = len(commonprefix(list(paths.values())))
+        shared = len(commonprefix(list(paths.values())))  # noqa: RUF071 - these are lists of whole names
         return {group: "/".join(parts[shared:]) for group, parts in paths.items()}
 
     def _measurement(self, row: ImageRow, progress: Progress) -> Measurement:
@@ -83,7 +87,7 @@ class Measurer:
             return buffer.getvalue()
 
         stored = Measurement.load(io.BytesIO(files.cached(path, make)))
-        return replace(stored, name=row.name, pixel_size=_pixel_size(row))
+        return replace(stored, pixel_size=_pixel_size(row))
 
     def _measure(self, row: ImageRow, progress: Progress) -> Measurement:
         """With the id of each object's annotation or proposal as one more column."""

@@ -7,6 +7,7 @@ import { Empty, Note, Section } from "../ui/blocks.js";
 import { Button, Segmented, Spinner } from "../ui/controls.js";
 import { useLoaded } from "../ui/use-loaded.js";
 import { useChoices } from "./measure/choices.js";
+import { inTurn } from "./measure/in-turn.js";
 import { useMarks } from "./measure/marks.js";
 import { Distribution, GrainSize, Overview } from "./measure/results.js";
 import { Rules } from "./measure/rules.js";
@@ -57,7 +58,7 @@ function Measuring({ image }) {
   /** @param {string} [file] */
   async function run(file) {
     const wanted = { image_ids: whole ? null : [image.id], file };
-    const started = await api.post(`/projects/${image.project_id}/measure`, wanted);
+    const started = await inTurn(() => api.post(`/projects/${image.project_id}/measure`, wanted));
     try {
       await (file ? downloadResult : finished)(started, setJob);
     } finally {
@@ -96,8 +97,8 @@ function Measuring({ image }) {
       choices &&
       summary &&
       summary.overall.counts.found > 0 &&
-      html`<${Distribution} ...${parts} />
-        <${GrainSize} ...${parts} />
+      html`<${GrainSize} ...${parts} />
+        <${Distribution} ...${parts} />
         ${whole ? html`<${ImageTable} measured=${measured} />` : html`<${ObjectTable} measured=${measured} />`}
         <${Section} title="Download for ${whole ? "all images" : "this image"}">
           <div class="measure-files">

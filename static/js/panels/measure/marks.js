@@ -9,6 +9,7 @@ import {
 } from "../../../vendor/ol.js";
 import { useEffect } from "../../../vendor/preact.js";
 import { toMap } from "../../map/coordinates.js";
+import { overlaysHidden } from "../../map/layers.js";
 import { addOverlay } from "../../map/map.js";
 import { COLORS, lineStyle } from "../../map/styles.js";
 
@@ -27,8 +28,9 @@ const dot = (fill, rim, radius) =>
  * @param {import("./types.js").Marks | null} [marks]
  */
 export function useMarks(marks) {
+  const hidden = overlaysHidden.value;
   useEffect(() => {
-    if (!marks) return;
+    if (!marks || hidden) return;
     const controller = new AbortController();
     const lines = new MultiLineString(marks.lines.map((ends) => ends.map(toMap)));
     const { signal } = controller;
@@ -40,5 +42,5 @@ export function useMarks(marks) {
       new Feature(new MultiPoint(marks.left_out.map(toMap))),
     );
     return () => controller.abort();
-  }, [marks]);
+  }, [marks, hidden]);
 }

@@ -9,17 +9,23 @@ import { Button, Field, Input, Select } from "../../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../../ui/dialog.js";
 import { Menu } from "../../ui/popovers.js";
 import { toast } from "../../ui/toasts.js";
+import { inTurn } from "./in-turn.js";
 import { unitOptions } from "./numbers.js";
 
 /** @import { Image, Point } from "../../types.js" */
+/** @typedef {Image["pixel_size"]} Size */
 
 const POSITIVE = { type: "number", min: 1e-12, step: "any" };
 
 /** The unit to offer for an image that has none: the one last chosen. */
 const lastUnit = signal("µm");
 
-/** @param {Image} image @param {Image["pixel_size"]} size Null goes back to the file's. */
-const setSize = (image, size) => store.updateImage(image.id, { pixel_size: size });
+/** An image's pixel size as of now, which a change just sent may have altered. @param {Image} image */
+const sizeOf = (image) => store.images.peek()?.find(({ id }) => id === image.id)?.pixel_size ?? null;
+
+/** @param {Image} image @param {(size: Size) => Size} change Null goes back to the file's. */
+const changeSize = (image, change) =>
+  inTurn(() => store.updateImage(image.id, { pixel_size: change(sizeOf(image)) }));
 
 /** The pixel size: from the file, typed, or from a line over a known length. @param {{image: Image}} props */
 export function Scale({ image }) {
@@ -29,14 +35,16 @@ export function Scale({ image }) {
   /** A square pixel stays square when its width is typed. @param {string} text */
   function typeWidth(text) {
     const x = Number(text);
-    return setSize(image, x ? { x, y: size && size.x !== size.y ? size.y : x, unit } : null);
+    return changeSize(image, (now) =>
+      x ? { x, y: now && now.x !== now.y ? now.y : x, unit: now?.unit ?? unit } : null,
+    );
   }
   /** @param {string} text */
-  const typeHeight = (text) => size && setSize(image, { ...size, y: Number(text) || size.x });
+  const typeHeight = (text) => changeSize(image, (now) => now && { ...now, y: Number(text) || now.x });
   /** @param {string} chosen */
   function chooseUnit(chosen) {
     lastUnit.value = chosen;
-    return size && setSize(image, { ...size, unit: chosen });
+    return changeSize(image, (now) => now && { ...now, unit: chosen });
   }
   const draw = () =>
     askForLine((from, to) => {
@@ -53,7 +61,7 @@ export function Scale({ image }) {
     </div>
     <div class="row">
       <${Button} icon="Ruler" tip="Draw a line over a scale bar or anything of known length" onClick=${draw}>From a line<//>
-      <${Button} icon="Images" disabled=${!size} tip="Give every image of the project this pixel size"
+      <${Button} icon="Images" tip="Give every image of the project this pixel size"
         onClick=${() => copy(image, store.images.value ?? [])}>Apply to all<//>
     </div>
     ${!size && html`<small>Without one, lengths are in pixels.</small>`}
@@ -77,13 +85,13 @@ function menu(image) {
       run: () => copy(image, unset),
     },
     { label: "Apply to this folder", icon: "FolderOpen", disabled, run: () => copy(image, folder) },
-    { label: "Reset to the file’s", icon: "RotateCcw", disabled, run: () => setSize(image, null) },
+    { label: "Reset to the file’s", icon: "RotateCcw", disabled, run: () => changeSize(image, () => null) },
   ];
 }
 
 /** Give other images this one's pixel size, with a way back. @param {Image} image @param {Image[]} targets */
 async function copy(image, targets) {
-  /** @param {Image[]} some @param {Image["pixel_size"]} size */
+  /** @param {Image[]} some @param {Size} size */
   const patch = (some, size) =>
     api.patch(`/projects/${image.project_id}/images`, {
       image_ids: some.map(({ id }) => id),
@@ -91,14 +99,16 @@ async function copy(image, targets) {
     });
   /** @param {Image} target */
   const key = (target) => JSON.stringify(target.pixel_size);
-  /** @param {string} size */
-  const restore = (size) =>
+  /** @param {string} former */
+  const restore = (former) =>
     patch(
-      targets.filter((target) => key(target) === size),
-      JSON.parse(size),
+      targets.filter((target) => key(target) === former),
+      JSON.parse(former),
     );
   const undo = () => Promise.all([...new Set(targets.map(key))].map(restore));
-  await patch(targets, image.pixel_size);
+  const size = await inTurn(() => sizeOf(image));
+  if (!size) return toast("Give this image a pixel size first.");
+  await patch(targets, size);
   toast(`Set the pixel size of ${plural(targets.length, "image")}.`, {
     action: { label: "Undo", run: undo },
   });
@@ -116,7 +126,7 @@ function KnownLength({ image, from, to }) {
     const x = Number(new FormData(event.currentTarget).get("length")) / widths;
     lastUnit.value = unit;
     closeDialog();
-    return setSize(image, { x, y: x * aspect, unit });
+    return changeSize(image, () => ({ x, y: x * aspect, unit }));
   }
 
   const footer = html`<${Button} onClick=${closeDialog}>Cancel<//>
