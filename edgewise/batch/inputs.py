@@ -35,13 +35,13 @@ def find_images(paths: Iterable[Path], *, skip: Path | None = None) -> dict[str,
     such as a_labels.tif where there is an a.png.
     """
     named = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - a link keeps its own name
-    listed = {file: None for path in named if path.is_dir() for file in list_images(path, skip=skip)}
+    listed = {file for path in named if path.is_dir() for file in list_images(path, skip=skip)}
     stems = {file.stem for file in listed}
     wanted = [file for file in listed if not any(stem in stems for stem in described_stems(file))]
-    files = sorted({*wanted, *(path for path in named if not path.is_dir())})
+    files = {*wanted, *(path for path in named if not path.is_dir())}
     if not files:
         raise InputError(f"there are no images in {', '.join(map(str, named))}")
-    return _by_unique_stem(files)
+    return _by_unique_stem(sorted(files, key=lambda file: (file.parent.as_posix(), file.name)))
 
 
 def list_images(folder: Path, *, skip: Path | None = None) -> Iterator[Path]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -47,11 +48,10 @@ def read_traced(
 
 
 def pair_annotations(images: Mapping[str, Path], folder: Path) -> dict[str, Path]:
-    """The annotation file of each image that has one, named after its unique stem or else after its file."""
+    """The annotation file of each image that has one."""
     sources, claimed = {}, set()
     for stem, path in images.items():
-        renamed = find_annotations(folder, path.with_stem(stem)) if stem != path.stem else None
-        if not (source := renamed or find_annotations(folder, path)):
+        if not (source := _annotations_of(stem, path, folder)):
             continue
         if (source, path.stem.casefold()) in claimed:
             raise InputError(f"{source.name} fits several images: for {path}, name it {stem}{source.suffix}")
@@ -73,6 +73,15 @@ def read_mask_pairs(
             raise InputError(f"{found[stem].name} and the true {path.name} differ in size")
         yield truth, labels
         progress(done / len(truths))
+
+
+def _annotations_of(stem: str, path: Path, folder: Path) -> Path | None:
+    """Look in a subfolder that mirrors the image's, then under its unique stem, then under its own."""
+    parts = path.parent.parts
+    mirrors = (folder.joinpath(*parts[first:]) for first in range(1, len(parts)))
+    places = [(mirror, path) for mirror in mirrors if mirror.is_dir()]
+    places += dict.fromkeys([(folder, path.with_stem(stem)), (folder, path)])
+    return next(filter(None, starmap(find_annotations, places)), None)
 
 
 def _masks(folder: Path) -> dict[str, Path]:

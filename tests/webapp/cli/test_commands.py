@@ -1,6 +1,7 @@
 import csv
 import json
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -145,3 +146,11 @@ def test_tracings_that_fit_two_images_are_refused():
     Path("tracings/a.geojson").rename("tracings/a_tif.geojson")
     succeed("snap images --tracings tracings -o snapped")
     assert [path.name for path in Path("snapped").iterdir()] == ["a_tif.geojson"]
+
+
+def test_tracings_can_lie_in_folders_like_their_images():
+    for folder in ("images", "tracings"):
+        for day in ("monday", "friday"):
+            shutil.copytree(folder, f"week/{folder}/{day}")
+    succeed("snap week/images --tracings week/tracings -o snapped")
+    assert {path.name for path in Path("snapped").iterdir()} == {"monday_a.geojson", "friday_a.geojson"}
