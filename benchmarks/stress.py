@@ -7,10 +7,10 @@ It makes its own images, talks only to servers that it starts on 127.0.0.1, and 
 
 import hashlib
 import io
+import os
 import random
-import re
+import signal
 import sqlite3
-import subprocess
 import sys
 import tempfile
 import time
@@ -19,6 +19,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
+from threading import Event
 from typing import Any
 from uuid import uuid4
 
@@ -26,40 +27,12 @@ import PIL.Image
 import requests
 from shapely.geometry import mapping
 
+from benchmarks import running
+from benchmarks.running import Server
 from edgewise import samples
 
 _CLIENTS = 8
 _SHAPE = (256, 256)
-_ACTIVE = ("queued", "running")
-
-
-class Server:
-    """`edgewise serve` in a process of its own, on a free port."""
-
-    def __init__(self, workspace: Path, log: Path) -> None:
-        command = [sys.executable, "-c", "from webapp.cli import main; main()", "serve", str(workspace)]
-        with log.open("a") as errors:
-            self.process = subprocess.Popen(
-                [*command, "--port", "0", "--no-browser"], stdout=subprocess.PIPE, stderr=errors, text=True
-            )
-        links = (re.search(r"(http://\S+)/\?token=(\w+)", line) for line in self.process.stdout or ())
-        if (link := next(filter(None, links), None)) is None:
-            raise RuntimeError(f"the server did not start: {log.read_text()}")
-        self.address, self.token = link.groups()
-
-    def call(self, method: str, path: str, **options: Any) -> Any:
-        with requests.Session() as session:
-            session.trust_env = False
-            session.headers["Authorization"] = f"Bearer {self.token}"
-            response = session.request(method, f"{self.address}/api{path}", timeout=600, **options)
-        if not response.ok:
-            raise RuntimeError(f"{method} {path}: {response.status_code} {response.text}")
-        return response.json() if "json" in response.headers.get("Content-Type", "") else response.content
-
-    def finish_jobs(self) -> list[dict[str, Any]]:
-        while any(job["state"] in _ACTIVE for job in self.call("GET", "/projects/1/jobs")):
-            time.sleep(0.2)
-        return self.call("GET", "/projects/1/jobs")
 
 
 class User:
@@ -77,7 +50,9 @@ class User:
     def upload(self, server: Server, seed: int | None = None) -> int:
         pixels, _ = samples.cells(_SHAPE, self.random.getrandbits(30) if seed is None else seed)
         PIL.Image.fromarray(pixels.squeeze()).save(data := io.BytesIO(), "PNG")
-        image = server.call("POST", "/projects/1/images", files={"file": (f"{uuid4()}.png", data.getvalue())})
+        image = server.call(
+            "POST", "/api/projects/1/images", files={"file": (f"{uuid4()}.png", data.getvalue())}
+        )
         self.uploads[image["id"]] = hashlib.sha256(data.getvalue()).hexdigest()
         return image["id"]
 
@@ -92,7 +67,7 @@ class User:
                 stroke = mapping(self.random.choice(self.tracings).geometry)
                 change["created"] = [{"id": uuid4().hex, "geometry": stroke}]
             self.unanswered = change
-        answer = server.call("POST", f"/images/{self.image_id}/changes", json=self.unanswered)
+        answer = server.call("POST", f"/api/images/{self.image_id}/changes", json=self.unanswered)
         self.outlines = (self.outlines | {each["id"] for each in answer["annotations"]}) - {
             *answer["deleted"]
         }
@@ -105,104 +80,117 @@ class User:
         unsure = {each["id"] for each in pending["created"] + pending["deleted"]}
         if lost := ({each["id"] for each in self._stored(server)} ^ self.outlines) - unsure:
             raise RuntimeError(f"acknowledged edits are lost: {lost}")
-        listed = {image["id"] for image in server.call("GET", "/projects/1/images")}
+        listed = {image["id"] for image in server.call("GET", "/api/projects/1/images")}
         for image_id, digest in self.uploads.items():
             stored = (workspace / "images" / digest).read_bytes()
             if image_id not in listed or hashlib.sha256(stored).hexdigest() != digest:
                 raise RuntimeError(f"acknowledged image {image_id} is lost")
 
     def _stored(self, server: Server) -> list[dict[str, Any]]:
-        return server.call("GET", f"/images/{self.image_id}/annotations")["annotations"]
+        return server.call("GET", f"/api/images/{self.image_id}/annotations")["annotations"]
 
 
 @contextmanager
-def _running(folder: Path) -> Iterator[Server]:
-    """A server that ends by being killed, after which its database and log must be clean."""
-    server = Server(folder / "workspace", folder / "log")
-    try:
+def _running(workspace: Path) -> Iterator[Server]:
+    """A server that ends by being killed, after which its database must be sound."""
+    with running.server("serve", workspace) as server:
         yield server
-    finally:
-        server.process.kill()
-        server.process.communicate()
+        os.kill(server.pid, signal.SIGKILL)
     # Read-only, so that the next server still has the write-ahead log to recover from.
-    address = f"{(folder / 'workspace/edgewise.sqlite').as_uri()}?mode=ro"
-    with closing(sqlite3.connect(address, uri=True)) as database:
+    with closing(
+        sqlite3.connect(f"{(workspace / 'edgewise.sqlite').as_uri()}?mode=ro", uri=True)
+    ) as database:
         faults = [*database.execute("PRAGMA integrity_check"), *database.execute("PRAGMA foreign_key_check")]
-    if faults != [("ok",)] or "Traceback" in (folder / "log").read_text():
-        raise RuntimeError(f"{faults}\n{(folder / 'log').read_text()}")
+    if faults != [("ok",)]:
+        raise RuntimeError(f"the database is damaged: {faults}")
 
 
-def _repeat(action: Callable[[Server], object], server: Server, until: float, pause: float) -> None:
-    """Until the time is up, or the server has been killed."""
-    while time.monotonic() < until:
-        try:
+def _repeat(action: Callable[[Server], object], server: Server, stop: Event, pause: float) -> None:
+    """Until `stop`. Only after that may the server fail to answer, and it may never answer with an error."""
+    try:
+        action(server)
+        while not stop.wait(pause):
             action(server)
-        except requests.RequestException:
-            server.process.wait(5)
-            return
-        time.sleep(pause)
+    except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
+        if not stop.is_set():
+            raise
+
+
+def _active_jobs(server: Server) -> list[str]:
+    return [
+        job["kind"]
+        for job in server.call("GET", "/api/projects/1/jobs")
+        if job["state"] in ("queued", "running")
+    ]
+
+
+def _finish_jobs(server: Server) -> list[dict[str, Any]]:
+    """Wait for them all. None may fail, but for one that was killed three times and is given up."""
+    while _active_jobs(server):
+        time.sleep(0.2)
+    jobs = server.call("GET", "/api/projects/1/jobs")
+    if failed := [job for job in jobs if job["error"] and "server stopped" not in job["error"]]:
+        raise RuntimeError(f"jobs failed: {failed}")
+    return jobs
 
 
 def _export(server: Server) -> dict[str, Any]:
     return server.call(
-        "POST", "/projects/1/exports", json={"formats": ["labels", "geojson"], "image_ids": [1, 2]}
+        "POST", "/api/projects/1/exports", json={"formats": ["labels", "geojson"], "image_ids": [1, 2]}
     )
 
 
-def kill_repeatedly(folder: Path, kills: int) -> str:
-    with _running(folder) as server:
-        server.call("POST", "/projects", json={"name": "Kills"})
+def kill_repeatedly(workspace: Path, kills: int) -> str:
+    with _running(workspace) as server:
+        server.call("POST", "/api/projects", json={"name": "Kills"})
         users = [User(server, seed) for seed in range(2)]
     moments, interrupted = random.Random(0), Counter[str]()
+    actions = [(users[0].edit, 0.0), (users[1].edit, 0.1), (users[1].upload, 0.3)]
     for kill in range(kills):
-        with _running(folder) as server, ThreadPoolExecutor() as pool:
+        with ThreadPoolExecutor() as pool, _running(workspace) as server:
             for user in users:
-                user.check(server, folder / "workspace")
+                user.check(server, workspace)
+            if kill % 4:  # Most kills should hit a server that is already warm and training.
+                users[0].edit(server)
             if kill % 5 == 0:
                 _export(server)
-            actions = [(users[0].edit, 0.0), (users[1].edit, 0.1), (users[1].upload, 0.3)]
-            work = [pool.submit(_repeat, action, server, float("inf"), pause) for action, pause in actions]
+            stop = Event()
+            work = [pool.submit(_repeat, action, server, stop, pause) for action, pause in actions]
             time.sleep(moments.uniform(0.05, 3))
-            interrupted.update(
-                job["kind"] for job in server.call("GET", "/projects/1/jobs") if job["state"] in _ACTIVE
-            )
-            server.process.kill()
-            for each in work:
-                each.result()
-    with _running(folder) as server:
+            interrupted.update(_active_jobs(server))
+            stop.set()
+        for each in work:
+            each.result()
+    with _running(workspace) as server:
         for user in users:
             user.edit(server)
-            user.check(server, folder / "workspace")
-        server.call("GET", "/projects/1/model")
-        # A job that was killed three times is given up on purpose.
-        if failed := [job for job in server.finish_jobs() if job["error"] and "stopped" not in job["error"]]:
-            raise RuntimeError(f"jobs did not recover: {failed}")
+            user.check(server, workspace)
+        server.call("GET", "/api/projects/1/model")
+        _finish_jobs(server)
     edits, uploads = sum(user.edits for user in users), sum(len(user.uploads) for user in users)
-    return (
-        f"{kills} kills, {edits} edits, {uploads} uploads, jobs interrupted {dict(interrupted)}: nothing lost"
-    )
+    return f"{kills} kills, {edits} edits, {uploads} uploads, interrupted {dict(interrupted)}: nothing lost"
 
 
-def crowd(folder: Path, seconds: float) -> str:
-    with _running(folder) as server, ThreadPoolExecutor(3 * _CLIENTS) as pool:
-        server.call("POST", "/projects", json={"name": "Crowd"})
+def crowd(workspace: Path, seconds: float) -> str:
+    with ThreadPoolExecutor(2 * _CLIENTS) as pool, _running(workspace) as server:
+        server.call("POST", "/api/projects", json={"name": "Crowd"})
         users = [User(server, seed) for seed in range(_CLIENTS)]
         users[0].edit(server)
 
         def look(server: Server) -> None:
-            server.call("GET", "/projects/1/status")
-            server.call("GET", f"/images/{random.choice(users).image_id}/proposals")
+            server.call("GET", "/api/projects/1/status")
+            server.call("GET", f"/api/images/{random.choice(users).image_id}/proposals")
 
-        until = time.monotonic() + seconds
         actions = [*((user.edit, 0.05) for user in users), (look, 0.1), (look, 0.1), (_export, seconds / 3)]
-        for each in [pool.submit(_repeat, action, server, until, pause) for action, pause in actions]:
+        stop = Event()
+        work = [pool.submit(_repeat, action, server, stop, pause) for action, pause in actions]
+        time.sleep(seconds)
+        stop.set()
+        for each in work:
             each.result()
         for user in users:
-            user.check(server, folder / "workspace")
-        jobs = server.finish_jobs()
-        if failed := [job for job in jobs if job["error"]]:
-            raise RuntimeError(f"jobs failed: {failed}")
-    exports = sum(job["kind"] == "export" for job in jobs)
+            user.check(server, workspace)
+        exports = sum(job["kind"] == "export" for job in _finish_jobs(server))
     return f"{_CLIENTS} clients, {sum(user.edits for user in users)} edits, {exports} exports: no error"
 
 

@@ -38,7 +38,7 @@ from webapp.schemas.base import ErrorOut
 from webapp.services.jobs import recover
 from webapp.workspace import Workspace
 
-MAX_JSON_BYTES = 64 * 2**20
+MAX_JSON_BYTES = 32 * 2**20
 MAX_FILES_IN_REQUEST = 5000
 
 

@@ -89,7 +89,7 @@ class Worker:
                     task.run()
                 task.future.set_result(None)
             except Exception as error:
-                if not isinstance(error, InputError | Cancelled):
+                if not (self.closed or isinstance(error, InputError | Cancelled)):
                     log.exception("Background work failed")
                 task.future.set_exception(error)
             with self._changed:

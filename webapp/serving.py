@@ -6,6 +6,7 @@ import signal
 import socket
 import webbrowser
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from threading import Thread
 
@@ -16,7 +17,7 @@ from waitress.server import BaseWSGIServer
 from edgewise import limits
 from edgewise.errors import InputError
 from webapp.app import close_app, create_app
-from webapp.news import MAX_WAITING
+from webapp.news import MAX_WAITING, news
 from webapp.services import warming
 
 _THREADS = MAX_WAITING + 36
@@ -43,7 +44,8 @@ def serve(
         print(f"Open {link}", flush=True)
         if open_browser:
             Thread(target=webbrowser.open, args=[link], daemon=True).start()
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for stop in signal.SIGINT, signal.SIGTERM:
+            signal.signal(stop, partial(_stop, app))
         server.run()
     finally:
         close_app(app, patience=1)
@@ -67,6 +69,13 @@ def listen(app: Flask, host: str, port: int) -> BaseWSGIServer:
         recv_bytes=2**18,
         ident="Edgewise",
     )
+
+
+def _stop(app: Flask, *_: object) -> None:
+    """Waitress waits for its requests, so those that are waiting for news get some."""
+    with app.app_context():
+        news().announce()
+    raise KeyboardInterrupt
 
 
 def _address(host: str, port: int) -> str:

@@ -4,12 +4,15 @@ import os
 
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, given, settings, strategies
 from schemathesis.transport.wsgi import WSGI_TRANSPORT
 
 from edgewise.annotations import Annotation
 
-EXAMPLES = int(os.environ.get("EDGEWISE_FUZZ_EXAMPLES", 2))
+# Requests for each route. Set it for a long run, which also breaks the schemas on purpose.
+LONG_RUN = os.environ.get("EDGEWISE_FUZZ_EXAMPLES")
+EXAMPLES = int(LONG_RUN or 3)
+MODES = list(schemathesis.GenerationMode) if LONG_RUN else [schemathesis.GenerationMode.POSITIVE]
 
 
 @pytest.mark.usefixtures("held_model")
@@ -30,9 +33,7 @@ def test_generated_requests_get_no_server_error(app, client, draw, tracings, mon
             failures.append((case.method, path, case.query, case.body))
 
     for operation in sorted(operations, key=lambda each: each.method == "delete"):
-        strategy = operation.as_strategy()
-        if EXAMPLES > 2:
-            strategy |= operation.as_strategy(generation_mode=schemathesis.GenerationMode.NEGATIVE)
+        strategy = strategies.one_of([operation.as_strategy(generation_mode=mode) for mode in MODES])
         options = settings(
             max_examples=EXAMPLES, suppress_health_check=list(HealthCheck), phases=[Phase.generate]
         )

@@ -6,7 +6,10 @@ import shutil
 import socket
 import sqlite3
 from contextlib import closing, contextmanager
+from pathlib import Path
 
+import imageio.v3 as iio
+import numpy as np
 import pytest
 from alembic import command
 from alembic.config import Config
@@ -18,6 +21,7 @@ from edgewise.errors import InputError
 from webapp import close_app, create_app, migrating, serving
 from webapp.database import db
 
+FIXTURE = Path(__file__).parent / "first_version"
 OUTLINE = Annotation(box(5, 5, 30, 30), origin="as_drawn")
 EDIT = {
     "id": "late",
@@ -66,6 +70,15 @@ def test_a_moved_workspace_without_its_cache_opens_with_its_history(closed, tmp_
     with opened(closed.rename(tmp_path / "moved ? 100% é")) as client:
         assert client.get("/api/images/1/thumbnail").status_code == 200
         assert client.post("/api/images/1/undo", json={"id": "back"}).json["outlines"] == 0
+
+
+def test_a_workspace_of_the_first_version_opens_with_the_same_results(tmp_path):
+    with opened(shutil.copytree(FIXTURE / "workspace", tmp_path / "old")) as client:
+        labels = iio.imread(client.get("/api/images/1/export?format=png&proposals=false").data)
+        assert np.array_equal(labels, iio.imread(FIXTURE / "labels.png"))
+        assert client.get("/api/images/1").json["pixel_size"] == {"x": 0.5, "y": 0.5, "unit": "µm"}
+        (restored,) = client.post("/api/images/1/undo", json={"id": "back"}).json["annotations"]
+        assert (restored["origin"], restored["tracing"]["type"]) == ("snapped", "LineString")
 
 
 def test_a_missing_image_keeps_its_outlines_and_can_be_added_again(closed):

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from apiflask.fields import UploadFile
 from pydantic import Field
 
+from edgewise import display, image
 from webapp.schemas.base import Id, In, Name, Out, Query, Text
 
 Axes = Annotated[str, Field(pattern="^[A-Za-z]{2,8}$")]
@@ -62,8 +63,8 @@ class ImageOut(Out):
     info: dict[str, Any] = Field(
         description="As `edgewise info` gives it: dtype, min, max, any guess at axes."
     )
-    pixel_size: PixelSize | None
-    display: list[Channel]
+    pixel_size: image.PixelSize | None
+    display: list[display.Channel]
     tile_size: int
     max_zoom: int = Field(description="The z of full-size tiles. Each z below halves the size.")
     view_key: str = Field(

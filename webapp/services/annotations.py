@@ -3,11 +3,12 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import pydantic_core
 import shapely
-from sqlalchemy import ColumnElement, Row, delete, func, insert, select
+from sqlalchemy import ColumnElement, delete, func, insert, select
 
 from edgewise import limits
 from edgewise.annotations import Annotation
@@ -26,21 +27,26 @@ _PLAIN_FIELDS = ("kind", "origin", "class_name", "name", "plane", "zoom", "band"
 _SHAPES = ("geometry", "tracing")
 _TABLE = AnnotationRow.metadata.tables["annotation"]
 
-_loaded = per_app(lambda: Recent[dict[str, Annotation]](100_000, lambda loaded: len(loaded) + 100))
+# For the last few images: each annotation and its revision, so that after an edit only that one is read.
+_known = per_app(lambda: Recent[dict[str, tuple[int, Annotation]]](4))
 
 
 def load(row: ImageRow, *, all_planes: bool = False) -> dict[str, Annotation]:
     """An image's annotations by id, from the earliest to the latest."""
+    known, present = _known().get(row.id, dict), revisions(row, all_planes=all_planes)
+    if changed := [id for id, revision in present.items() if id not in known or known[id][0] != revision]:
+        fresh = states(row, changed)
+        known |= {
+            id: (fresh[id]["revision"], each) for id, each in _annotations(list(fresh.values())).items()
+        }
+    return {id: known[id][1] for id in present if id in known}
 
-    def read() -> dict[str, Annotation]:
-        return _annotations(_select(AnnotationRow.image_id == row.id if all_planes else _shown(row)))
 
-    return dict(_loaded().get((row.id, row.revision, all_planes), read))
-
-
-def revisions(row: ImageRow) -> dict[str, int]:
-    query = select(AnnotationRow.id, AnnotationRow.revision).where(_shown(row))
-    return {record.id: record.revision for record in db.session.execute(query)}
+def revisions(row: ImageRow, *, all_planes: bool = False) -> dict[str, int]:
+    query = select(_TABLE.c.id, _TABLE.c.revision).where(
+        AnnotationRow.image_id == row.id if all_planes else _shown(row)
+    )
+    return dict(db.session.connection().execute(query.order_by(_TABLE.c.order)).all())
 
 
 def training_set(
@@ -58,7 +64,7 @@ def training_set(
     rows = sorted(found, key=lambda row: (row.folder, row.name, row.id))
     by_image = defaultdict(list)
     for record in _select(_among(AnnotationRow.image_id, [row.id for row in rows])):
-        by_image[record.image_id].append(record)
+        by_image[record["image_id"]].append(record)
     return rows, [pixels.open_image(row) for row in rows], [_annotations(by_image[row.id]) for row in rows]
 
 
@@ -89,8 +95,8 @@ def as_json(row: ImageRow, ids: Iterable[str] | None = None) -> dict[str, str]:
     geometries, tracings = (geojson(_shapes(records, name)) for name in _SHAPES)
     texts = {}
     for record, geometry, tracing in zip(records, geometries, tracings, strict=True):
-        fields = pydantic_core.to_json({name: getattr(record, name) for name in plain}).decode()
-        texts[record.id] = f'{fields[:-1]},"geometry":{geometry},"tracing":{tracing}}}'
+        fields = pydantic_core.to_json({name: record[name] for name in plain}).decode()
+        texts[record["id"]] = f'{fields[:-1]},"geometry":{geometry},"tracing":{tracing}}}'
     return texts
 
 
@@ -106,14 +112,13 @@ def state_of(annotation: Annotation) -> State:
 
 
 def annotation_of(state: State) -> Annotation:
-    shapes = {name: shapely.from_wkb(state[name]) for name in _SHAPES}
-    return Annotation(**{name: state[name] for name in _PLAIN_FIELDS}, **shapes)
+    return _annotations([state])[state["id"]]
 
 
 def states(row: ImageRow, ids: Iterable[str]) -> dict[str, State]:
     """The states of those of `ids` that exist."""
     records = _select((AnnotationRow.image_id == row.id) & _among(AnnotationRow.id, ids))
-    return {record.id: record._asdict() for record in records}
+    return {record["id"]: record for record in records}
 
 
 def store(row: ImageRow, new: Mapping[str, State | None]) -> None:
@@ -160,20 +165,18 @@ def _among(column: Any, values: Iterable[str | int]) -> ColumnElement[bool]:
     return column.in_(select(func.json_each(json.dumps(list(values))).table_valued("value").c.value))
 
 
-def _select(condition: ColumnElement[bool]) -> list[Row]:
-    return sorted(db.session.execute(select(_TABLE).where(condition)), key=lambda record: record.order)
+def _select(condition: ColumnElement[bool]) -> list[State]:
+    names, found = _TABLE.c.keys(), db.session.execute(select(_TABLE).where(condition))
+    return sorted((dict(zip(names, record, strict=True)) for record in found), key=itemgetter("order"))
 
 
-def _shapes(records: Sequence[Row], name: str) -> Sequence[Any]:
-    return shapely.from_wkb([getattr(record, name) for record in records]) if records else []
+def _shapes(records: Sequence[State], name: str) -> Sequence[Any]:
+    return shapely.from_wkb([record[name] for record in records]) if records else []
 
 
-def _annotations(records: Sequence[Row]) -> dict[str, Annotation]:
+def _annotations(records: Sequence[State]) -> dict[str, Annotation]:
+    geometries, tracings = (_shapes(records, name) for name in _SHAPES)
     return {
-        record.id: Annotation(
-            geometry, tracing=tracing, **{name: getattr(record, name) for name in _PLAIN_FIELDS}
-        )
-        for record, geometry, tracing in zip(
-            records, *(_shapes(records, name) for name in _SHAPES), strict=True
-        )
+        record["id"]: Annotation(geometry, tracing=tracing, **{name: record[name] for name in _PLAIN_FIELDS})
+        for record, geometry, tracing in zip(records, geometries, tracings, strict=True)
     }

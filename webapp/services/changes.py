@@ -78,7 +78,7 @@ def travel(row: ImageRow, request: StepIn, *, back: bool) -> Outcome:
 def mark_complete(row: ImageRow, request: CompleteIn) -> Outcome:
     """Say that every object is outlined, or take that back."""
     seen, added = row.revision, []
-    if request.complete and request.accept_model_id is not None:
+    if request.complete and not row.complete and request.accept_model_id is not None:
         remaining = results.proposals(row, models.get(request.accept_model_id, row.project_id))
         added = [replace(proposal, origin="accepted") for proposal in remaining.values()]
     new = _new_states(row, [*added, Annotation(frame((row.height, row.width)), "complete", "as_drawn")])

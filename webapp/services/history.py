@@ -2,7 +2,7 @@
 
 import secrets
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from sqlalchemy import select, update
@@ -12,7 +12,7 @@ from webapp.errors import Conflict
 from webapp.schemas.annotations import HistoryOut
 from webapp.services import annotations
 from webapp.services.annotations import State
-from webapp.tables import ImageRow, Step
+from webapp.tables import ImageRow, Project, Step
 
 _OPPOSITE = {"done": "undone", "undone": "done"}
 
@@ -76,6 +76,8 @@ def travel(row: ImageRow, change_id: str, *, back: bool) -> Iterable[str]:
             new = {id: _recode(other, b64decode) for id, other in each.other.items()}
             each.other = _swap(db.session.get_one(ImageRow, each.image_id), new)
             each.state = _OPPOSITE[state]
+    if step.batch:
+        db.session.get_one(Project, row.project_id).images_revision += 1
     touched = dict.fromkeys(step.other)
     db.session.add(Step(image_id=row.id, change_id=change_id, label=step.label, state="spent", other=touched))
     return touched
@@ -94,5 +96,5 @@ def _swap(row: ImageRow, new: Mapping[str, State | None]) -> dict[str, State | N
     return {id: _recode(old.get(id), lambda wkb: b64encode(wkb).decode()) for id in new}
 
 
-def _recode(state: State | None, code: Any) -> State | None:
+def _recode(state: State | None, code: Callable[[Any], Any]) -> State | None:
     return state and state | {name: code(state[name]) for name in ("geometry", "tracing") if state[name]}

@@ -79,7 +79,7 @@ def create(project: Project, kind: str, arguments: dict[str, Any]) -> Job:
 
 def run(job: Job, work: Handler, watch: Progress) -> None:
     """Do a job in this thread, and record how it ends. `watch` hears its progress, and may stop it."""
-    live = _runs().setdefault(job.id, _Run())
+    live, worker = _runs().setdefault(job.id, _Run()), _worker()
 
     def progress(share: float) -> None:
         if live.cancelled:
@@ -97,10 +97,11 @@ def run(job: Job, work: Handler, watch: Progress) -> None:
                 return
             job.state, job.attempts = "running", job.attempts + 1
         _finish(job, state="done", result=work(job, progress))
-    except Cancelled:
-        if live.cancelled or not _worker().closed:
-            _finish(job, state="cancelled")
     except Exception as error:
+        if worker.closed and not live.cancelled:
+            return  # It stays "running", for the next server to pick up.
+        if isinstance(error, Cancelled):
+            return _finish(job, state="cancelled")
         live.error = explain(error)[1]
         announce()
         _finish(job, state="failed", error=live.error)

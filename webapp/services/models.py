@@ -6,9 +6,8 @@ from typing import IO, Any
 
 from sqlalchemy import func, select
 
-import edgewise
 from edgewise.errors import InputError
-from edgewise.model import Model
+from edgewise.model import Model, load_model
 from webapp import files
 from webapp.database import db, writing
 from webapp.errors import NotFound
@@ -55,7 +54,7 @@ def cache_of(version: ModelVersion) -> Path:
 
 
 def load(version: ModelVersion) -> Model:
-    return _loaded().get(version.sha256, lambda: edgewise.load_model(_present(version)))
+    return _loaded().get(version.sha256, lambda: load_model(_present(version)))
 
 
 def publish(project: Project, model: Model, *, revision: int, outlines: int) -> ModelVersion:
@@ -66,7 +65,7 @@ def publish(project: Project, model: Model, *, revision: int, outlines: int) -> 
         _loaded().get(sha256, lambda: model)
         with writing():
             version = add(project, model, sha256, revision=revision, outlines=outlines)
-            if project.auto_train and not serves(current(project), revision, quick=model.quick):
+            if project.auto_train and not is_at_least(current(project), revision, quick=model.quick):
                 project.model_id = version.id
             pruned = _prune(project)
         for old in pruned:
@@ -76,17 +75,27 @@ def publish(project: Project, model: Model, *, revision: int, outlines: int) -> 
     return version
 
 
-def serves(version: ModelVersion | None, revision: int, *, quick: bool) -> bool:
-    """Whether a version is no older than a project's `revision`, and full if it must be."""
+def is_at_least(version: ModelVersion | None, revision: int, *, quick: bool) -> bool:
+    """Whether a version is from a later `revision` of its project, or from that one and as thorough."""
     if version is None or version.revision is None:
         return False
     return (version.revision, not version.quick) >= (revision, not quick)
 
 
+def full_since(project: Project, revision: int) -> ModelVersion | None:
+    """The newest full version that has learned from at least this revision of the project."""
+    query = (
+        select(ModelVersion)
+        .filter_by(project_id=project.id, quick=False)
+        .where(ModelVersion.revision >= revision)
+    )
+    return db.session.scalar(query.order_by(ModelVersion.id.desc()).limit(1))
+
+
 def upload(project: Project, stream: IO[bytes], name: str) -> ModelVersion:
     """Take in a model file, and hold it as the current model."""
     with files.received(stream, workspace().models) as path, alone("model files"):
-        model = edgewise.load_model(path)
+        model = load_model(path)
         sha256 = files.keep(path)
         with writing():
             version = add(project, model, sha256, name=Path(name).stem[:255] or "Uploaded", uploaded=True)

@@ -57,16 +57,18 @@ def final_version(project: Project, progress: Progress = silent) -> ModelVersion
 
     This waits for it. There is none if nothing is traced.
     """
-    revision = projects.get(project.id).revision
-    with alone("full training", project.id):
-        job = _train(project.id, revision, quick=False, watch=progress)
-    if job is None:
+    project = projects.get(project.id)
+    if not project.auto_train:
         return models.current(project)
-    outcome = jobs.describe(job)
-    if outcome.state != "done":
+    revision = project.revision
+    with alone("full training", project.id):
+        job = (
+            None if models.full_since(project, revision) else _train(project.id, quick=False, watch=progress)
+        )
+    if job and job.state != "done":
         progress(0)
-        raise InputError(outcome.error or "Training was cancelled.")
-    return models.get(outcome.result["model_id"]) if outcome.result else None
+        raise InputError(jobs.describe(job).error or "Training was cancelled.")
+    return models.full_since(project, revision)
 
 
 @jobs.handler("snap")
@@ -78,7 +80,7 @@ def _snap_and_learn(job: Job, progress: Progress) -> dict[str, Any]:
 
 
 def train_quick(project_id: int) -> None:
-    _train(project_id, projects.get(project_id).revision, quick=True, watch=_quick().check)
+    _train(project_id, quick=True, watch=_quick().check)
 
 
 def _use_pause(project_id: int) -> None:
@@ -96,17 +98,17 @@ def _use_pause(project_id: int) -> None:
     with suppress(Cancelled, NotFound):
         give_way(0)
         with alone("full training", project_id):
-            _train(project_id, projects.get(project_id).revision, quick=False, watch=give_way)
+            _train(project_id, quick=False, watch=give_way)
         give_way(0)
         guidance.assess(project_id, give_way)
     if interrupted:
         idle.put(project_id, partial(_use_pause, project_id), delay=PAUSE_SECONDS)
 
 
-def _train(project_id: int, revision: int, *, quick: bool, watch: Progress) -> Job | None:
+def _train(project_id: int, *, quick: bool, watch: Progress) -> Job | None:
     """Run a training job, unless the current model will do or there is nothing to learn from."""
     project = projects.get(project_id)
-    if not project.auto_train or models.serves(models.current(project), revision, quick=quick):
+    if not project.auto_train or models.is_at_least(models.current(project), project.revision, quick=quick):
         return None
     if not annotations.has_outlines(project):
         if project.model_id:

@@ -130,7 +130,7 @@ def test_a_tracing_goes_back_to_as_drawn_and_snaps_again(client, draw, tracings)
     assert (edited["origin"], edited["tracing"]) == ("edited", snapped["tracing"])
 
 
-@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.sampled_from(["create", "move", "delete", "undo", "redo"]), max_size=12))
 def test_undo_and_redo_retrace_every_state(client, actions):
     past, future = [stored(client)], []

@@ -62,3 +62,19 @@ def test_a_name_that_fits_two_images_is_not_guessed(client, upload, scene, mask)
     assert "could be for" in send(client, {"masks/a_labels.png": mask}).json["message"]
     assert send(client, {"other/a_labels.png": mask}).json["images"] == 1
     assert [complete for _, complete in states(client)] == [False, False, True]
+
+
+@pytest.mark.parametrize("format", ["geojson", "imagej", "coco", "labelme", "png", "model"])
+def test_a_mutated_file_is_read_or_refused(client, mask, model_path, format):
+    send(client, {"a_labels.png": mask})
+    exported = client.get(f"/api/images/1/export?format={format}").data
+    original = np.frombuffer(model_path.read_bytes() if format == "model" else exported, np.uint8)
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        mutated = original.copy()
+        mutated[rng.integers(len(original), size=3)] = rng.choice(original, 3)
+        fields = {"file": (io.BytesIO(mutated.tobytes()), "a")} | (
+            {} if format == "model" else {"image_id": 1, "mode": "finished"}
+        )
+        answer = client.post(f"/api/projects/1/{'models' if format == 'model' else 'imports'}", data=fields)
+        assert answer.status_code in (200, 201, 422)

@@ -1,6 +1,7 @@
 import io
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -87,6 +88,20 @@ def test_a_download_waits_for_the_full_model_and_trains_it_once(client, trainer,
     for _ in range(2):
         assert not edgewise.load_model(io.BytesIO(client.get("/api/projects/1/model").data)).quick
     assert trainer.runs == [("quick", 1), ("full", 1)]
+
+
+def test_an_export_gets_a_full_model_even_if_a_newer_quick_one_arrives(client, trainer, outline, settle):
+    outline()
+    settle()
+    trainer.stalled.add("full")
+    with ThreadPoolExecutor() as pool:
+        download = pool.submit(client.get, "/api/projects/1/model")
+        assert trainer.started.acquire(timeout=30)
+        outline()
+        settle()
+        trainer.stalled.clear()
+    assert not edgewise.load_model(io.BytesIO(download.result().data)).quick
+    assert status(client)["model"]["outlines"] == 2
 
 
 def test_a_failed_training_says_so_and_keeps_the_last_model(client, trainer, outline, settle, monkeypatch):
