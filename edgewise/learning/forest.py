@@ -1,7 +1,9 @@
 """The random forest boundary detector P(x, y, α) = c(I(x, y, α)) of Horn and Berthold."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -54,7 +56,10 @@ class BoundaryForest:
         if not edge_count:
             raise InputError("every outline runs along the edge of the image: trace an object inside it")
         cues = _all_cues(settings.features, channels)
-        features, targets = _describe(examples, cues, lambda e: _boundary_samples(e, edge_count, rng))
+        choose = partial(
+            _boundary_samples, rate=_POSITIVES / edge_count, share=_POSITIVES // len(examples), rng=rng
+        )
+        features, targets = _describe(examples, cues, choose)
         kept = np.ones(len(cues), bool)
         boundary = _grow(features, targets, _BOUNDARY_TREES, rng, min_leaf=3)
         if settings.prune_features:
@@ -62,10 +67,8 @@ class BoundaryForest:
             columns = np.repeat(kept, [cue.width for cue in cues])
             boundary = _grow(features[columns], targets, _BOUNDARY_TREES, rng, min_leaf=3)
 
-        share = _REGION_SAMPLES // len(examples) + 1
-        features, targets = _describe(
-            examples, surrounding_cues(channels), lambda e: _region_samples(e, share, rng)
-        )
+        choose = partial(_region_samples, count=_REGION_SAMPLES // len(examples) + 4, rng=rng)
+        features, targets = _describe(examples, surrounding_cues(channels), choose)
         region = _grow(features, targets, _REGION_TREES, rng, min_leaf=10)
         return cls(settings.features, channels, kept, boundary, region)
 
@@ -91,15 +94,9 @@ class BoundaryForest:
         def answer(start: int) -> np.ndarray:
             points = np.column_stack(np.divmod(np.arange(start, min(start + _CHUNK, count)), shape[1]))
             chance = np.stack([self.probability(near.at(points, normal)) for normal in _unit(_ANGLES)])
-            # Doubled angles let the two polarities of a ridge agree on its direction.
-            axis = np.angle(np.einsum("a,an->n", np.exp(2j * _ANGLES), chance**2)) / 2
-            angle = np.where(
-                np.cos(axis - _ANGLES[chance.argmax(0)]) < 0, axis - np.copysign(np.pi, axis), axis
-            )
-            region = np.mean(
-                [self.region.predict(far.at(points, normal)) for normal in _unit(_ANGLES[::3])], 0
-            )
-            return np.vstack([chance.max(0), angle, region.reshape(2, _REGION_TREES, -1).mean(1)])
+            votes = [self.region.predict(far.at(points, normal)) for normal in _unit(_ANGLES[::3])]
+            region = np.reshape(votes, (len(votes), 2, _REGION_TREES, -1)).mean((0, 2))
+            return np.vstack([chance.max(0), _direction(chance), region])
 
         answers = np.hstack(parallel_map(answer, range(0, count, _CHUNK)), dtype=np.float32)
         boundary, angle, inside, depth = answers.reshape(4, *shape)
@@ -123,6 +120,14 @@ class BoundaryForest:
         boundary = Trees.from_arrays(arrays, "boundary", count=_BOUNDARY_TREES, features=near)
         region = Trees.from_arrays(arrays, "region", count=2 * _REGION_TREES, features=far)
         return cls(settings.features, channels, kept, boundary, region)
+
+
+def _direction(chance: np.ndarray) -> np.ndarray:
+    """The normal between the angles tried, from P at each of them, (A, N)."""
+    # Doubled angles let the two polarities of a ridge agree on its axis; the likelier one gives the sign.
+    axis = np.angle(np.einsum("a,an->n", np.exp(2j * _ANGLES), chance**2)) / 2
+    backwards = np.cos(axis - _ANGLES[chance.argmax(0)]) < 0
+    return axis - backwards * np.copysign(np.pi, axis)
 
 
 def _all_cues(features: str, channels: int) -> list[Cue]:
@@ -160,9 +165,9 @@ def _describe(
     return np.hstack(features), np.hstack(targets)
 
 
-def _boundary_samples(example: Example, edge_count: int, rng: np.random.Generator) -> _Samples:
+def _boundary_samples(example: Example, rate: float, share: int, rng: np.random.Generator) -> _Samples:
     """Ŝ, jittered by as much as whole pixels and our angles can miss it, and many more others."""
-    count = round(_POSITIVES * len(example.edge_points) / edge_count)
+    count = math.ceil(rate * len(example.edge_points))
     chosen = rng.integers(max(len(example.edge_points), 1), size=(4, count))
     side = rng.choice([-1, 1], (4, count))
     on, beside, far_beside, askew = [(0, 0.5), (1, 3), (3, _BAND), (0, 1)]
@@ -176,7 +181,7 @@ def _boundary_samples(example: Example, edge_count: int, rng: np.random.Generato
     angles = (np.arctan2(normals[..., 0], normals[..., 1]) + turns).ravel()
 
     # Where background is marked, or objects are, there is surely no boundary; elsewhere there seldom is.
-    masks = ((example.valid, count), (example.labels > 0, 3 * count), (example.background, 2 * count))
+    masks = ((example.valid, count), (example.labels > 0, 3 * count), (example.background, count + share))
     anywhere = np.vstack([_pick(mask & example.valid, wanted, rng) for mask, wanted in masks])
     points, angles = np.vstack([points, anywhere]), np.r_[angles, rng.uniform(-np.pi, np.pi, len(anywhere))]
     return points, angles, (np.arange(len(points)) < count)[None].astype(float)
