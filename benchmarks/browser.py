@@ -5,7 +5,8 @@ python -m benchmarks.browser DATA. The images are generated and the tracings sim
 
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -138,21 +139,26 @@ def time_crowd(editor: Editor, count: int) -> None:
     time_edits(editor, f"Delete, {count:,} outlines in view", "annotations", "Delete")
 
 
-def main(data: Path) -> None:
-    with tempfile.TemporaryDirectory() as workspace, running.server("serve", workspace) as server:
+@contextmanager
+def editor_of(*arguments: str) -> Iterator[Editor]:
+    """A dark 1280 × 720 tab on the server that these arguments to `edgewise` start."""
+    with running.server(*arguments) as server, sync_playwright() as playwright:
         token = str(server.session.headers["Authorization"]).removeprefix("Bearer ")
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=system_chromium())
-            page = browser.new_page(viewport={"width": 1280, "height": 720})
-            editor = Editor(page, f"{server.address}/?token={token}")
-            tracings = fill_project(editor)
-            running.table("In Chromium", "Times", "Median (ms)", "95th percentile (ms)", "Target (ms)")
-            time_strokes(editor, tracings)
-            time_edits(editor, "Accept a proposal", "proposals", "Enter")
-            time_next_image(editor)
-            editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
-            for count in (5000, 20_000):
-                time_crowd(editor, count)
+        browser = playwright.chromium.launch(executable_path=system_chromium())
+        page = browser.new_page(viewport={"width": 1280, "height": 720}, color_scheme="dark")
+        yield Editor(page, f"{server.address}/?token={token}")
+
+
+def main(data: Path) -> None:
+    with tempfile.TemporaryDirectory() as workspace, editor_of("serve", workspace) as editor:
+        tracings = fill_project(editor)
+        running.table("In Chromium", "Times", "Median (ms)", "95th percentile (ms)", "Target (ms)")
+        time_strokes(editor, tracings)
+        time_edits(editor, "Accept a proposal", "proposals", "Enter")
+        editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
+        time_next_image(editor)
+        for count in (5000, 20_000):
+            time_crowd(editor, count)
 
 
 if __name__ == "__main__":

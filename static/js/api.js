@@ -8,7 +8,7 @@ export class ApiError extends Error {
 
   /** Whether the same request may succeed later. */
   get isTemporary() {
-    return [0, 401, 403].includes(this.status) || this.status >= 500;
+    return [0, 401, 403].includes(this.status) || this.status > 500;
   }
 }
 

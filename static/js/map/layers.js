@@ -1,3 +1,4 @@
+import { VectorSource } from "../../vendor/ol.js";
 import { computed, effect, signal } from "../../vendor/preact.js";
 
 /** @param {string} label @param {boolean} visible @param {number} opacity */
@@ -18,7 +19,7 @@ export const byDirection = signal(false);
 /** What the user can show over the image, from the top down. */
 export const layers = {
   outlines: layerSetting("Outlines", true),
-  tracings: layerSetting("Tracings", true, 0.5),
+  tracings: layerSetting("Tracings", true, 0.8),
   proposals: layerSetting("Proposals", true),
   regions: layerSetting("Background and regions", true),
   grid: layerSetting("Grid", false, 0.8),
@@ -28,14 +29,22 @@ export const layers = {
 };
 
 /**
- * Stack a map layer in its place, and let it follow its setting.
- * @template {import("ol/layer/Base.js").default} T
+ * Stack a map layer in its place, and let it follow its setting. An empty one is hidden, or it would be
+ * copied to the screen in every frame.
+ * @template {import("ol/layer/Layer.js").default} T
  * @param {keyof typeof layers} name @param {T} layer
  */
 export function controlled(name, layer) {
+  const source = layer.getSource();
+  const empty = signal(source instanceof VectorSource);
+  if (source instanceof VectorSource) {
+    source.on("change", () => {
+      empty.value = source.isEmpty();
+    });
+  }
   layer.setZIndex(50 - Object.keys(layers).indexOf(name));
   effect(() => {
-    layer.setVisible(layers[name].shown.value);
+    layer.setVisible(layers[name].shown.value && !empty.value);
     layer.setOpacity(layers[name].opacity.value);
   });
   return layer;

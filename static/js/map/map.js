@@ -109,6 +109,8 @@ export function addOverlay(style, signal) {
     updateWhileAnimating: true,
     updateWhileInteracting: true,
   });
+  layer.setVisible(false);
+  source.on("change", () => layer.setVisible(!source.isEmpty()));
   map.addLayer(layer);
   signal?.addEventListener("abort", () => map.removeLayer(layer));
   return source;

@@ -96,9 +96,18 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
   /** @param {Entry} entry @param {import("../api.js").ApiError} error */
   function onRefused({ route, body, imageId, consumed }, error) {
     loader.refresh();
-    if (error.status !== 409 || route !== "changes") return notify(error.message, { error: true });
-    const action = { label: "Apply mine anyway", run: () => overrule(imageId, body, consumed) };
-    notify("That outline was changed in another tab, so your edit was not applied.", { error: true, action });
+    const again = () => overrule(imageId, body, consumed);
+    if (route === "changes" && error.status === 409) {
+      const action = { label: "Apply mine anyway", run: again };
+      notify("That outline was changed in another tab, so your edit was not applied.", {
+        error: true,
+        action,
+      });
+    } else {
+      const action =
+        route === "changes" && error.status === 500 ? { label: "Try again", run: again } : undefined;
+      notify(error.message, { error: true, action });
+    }
   }
 
   /** Send a refused change again, based on what is there now. @param {number} imageId @param {Body} body @param {string[]} consumed */
@@ -113,7 +122,7 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
     );
     return submit({
       label,
-      created: [...created, ...revived],
+      created: [...created.filter(({ id }) => !present.has(id)), ...revived],
       updated: onPresent(updated),
       deleted: onPresent(deleted),
       consumed,

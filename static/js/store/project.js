@@ -59,7 +59,7 @@ export function createProject({ api }) {
         if (stopped.aborted) return;
         if (!(error instanceof ApiError)) throw error;
         trouble.value = error;
-        if (!error.isTemporary) return;
+        if (error.status === 404) return;
         since = undefined;
         await pause(RECONNECT_MS);
       }

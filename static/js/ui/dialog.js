@@ -24,7 +24,7 @@ export function Dialog({ title, wide, footer, children }) {
       <h2 class="grow truncate">${title}</h2>
       <${IconButton} icon="X" label="Close" data-tip=${undefined} onClick=${closeDialog} />
     </header>
-    <div class="stack" tabindex="0" autofocus=${!footer}>${children}</div>
+    <div class="stack" tabindex=${footer ? undefined : 0}>${children}</div>
     ${footer && html`<footer class="row">${footer}</footer>`}
   </dialog>`;
 }
