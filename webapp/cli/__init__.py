@@ -1,5 +1,7 @@
 """The `edgewise` command. Each subcommand imports what it needs when it runs, so that --help is quick."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -21,6 +23,8 @@ class _Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # A pipe on Windows has no θ, nor every file name.
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
