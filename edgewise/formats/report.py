@@ -12,6 +12,7 @@ import numpy as np
 import PIL.Image
 
 from edgewise.formats import charts
+from edgewise.image import MAX_PROJECTION
 from edgewise.measuring.grains import LINES
 from edgewise.measuring.options import SIZE_NAMES
 from edgewise.measuring.study import Study
@@ -63,6 +64,7 @@ def write_report(
         charts=[chart for chart in (charts.histogram(study), charts.cumulative_curve(study)) if chart],
         size_name=SIZE_NAMES[study.options.size],
         pixels=sorted(field.pixel for field in study.overall.fields) if study.unit != PIXELS else [],
+        projected=sum(field.measurement.plane == MAX_PROJECTION for field in study.overall.fields),
         lines=LINES,
         today=date.today(),
         version=version("edgewise"),

@@ -72,7 +72,7 @@ def test_an_image_without_objects_has_a_summary(client, image):
 
 
 def test_much_work_waits_for_a_job(client, project, upload, scene, draw, choose, run, monkeypatch):
-    monkeypatch.setattr(measure, "_QUICK_PIXELS", 100_000)
+    monkeypatch.setattr(measure, "_QUICK_TO_MEASURE", 100_000)
     choose(group_by="folder")
     draw(SQUARES)
     draw(SQUARES[:1], upload(scene.image.pixels[::-1], "other.png", folder="treated").json["id"])

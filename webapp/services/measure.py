@@ -27,8 +27,9 @@ from webapp.services import images, jobs, pixels, projects, results, training
 from webapp.tables import ImageRow, Job, ModelVersion, Project
 from webapp.workspace import workspace
 
-_QUICK_PIXELS = 6_000_000
-"""How much is segmented and measured within a request. More takes a job."""
+# How many pixels are worked on within a request. More take a job.
+_QUICK_TO_SEGMENT = 6_000_000
+_QUICK_TO_MEASURE = 25_000_000
 
 
 def choices(project: Project) -> Measuring:
@@ -50,7 +51,10 @@ class Measurer:
     def pending(self, rows: Sequence[ImageRow]) -> int:
         """How many images are still to be measured, or 0 if that would be quick."""
         missing = [row for row in rows if not self._cache(row).is_file()]
-        return len(missing) if sum(row.width * row.height for row in missing) > _QUICK_PIXELS else 0
+        if _pixels(missing) > _QUICK_TO_MEASURE:
+            return len(missing)
+        unsegmented = [row for row in missing if not results.is_ready(row, self._proposer(row))]
+        return len(missing) if _pixels(unsegmented) > _QUICK_TO_SEGMENT else 0
 
     def study(self, rows: Sequence[ImageRow], progress: Progress = silent) -> Study:
         options = choices(self.project).options
@@ -142,6 +146,10 @@ def _run(job: Job, progress: Progress) -> dict[str, Any]:
 
 def _takes_proposals(project: Project, row: ImageRow) -> bool:
     return not row.complete and choices(project).proposals
+
+
+def _pixels(rows: Sequence[ImageRow]) -> int:
+    return sum(row.width * row.height for row in rows)
 
 
 def _pixel_size(row: ImageRow) -> PixelSize:
