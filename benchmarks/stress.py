@@ -34,6 +34,8 @@ from edgewise import samples
 _CLIENTS = 8
 _SHAPE = (256, 256)
 
+Action = Callable[[Server], object]
+
 
 class User:
     """Draws on one image, and remembers what the server has acknowledged and what it has yet to."""
@@ -105,7 +107,7 @@ def _running(workspace: Path) -> Iterator[Server]:
         raise RuntimeError(f"the database is damaged: {faults}")
 
 
-def _repeat(action: Callable[[Server], object], server: Server, stop: Event, pause: float) -> None:
+def _repeat(action: Action, server: Server, stop: Event, pause: float) -> None:
     """Until `stop`. Only after that may the server fail to answer, and it may never answer with an error."""
     try:
         action(server)
@@ -145,7 +147,7 @@ def kill_repeatedly(workspace: Path, kills: int) -> str:
         server.call("POST", "/api/projects", json={"name": "Kills"})
         users = [User(server, seed) for seed in range(2)]
     moments, interrupted = random.Random(0), Counter[str]()
-    actions = [(users[0].edit, 0.0), (users[1].edit, 0.1), (users[1].upload, 0.3)]
+    actions: list[tuple[Action, float]] = [(users[0].edit, 0.0), (users[1].edit, 0.1), (users[1].upload, 0.3)]
     for kill in range(kills):
         with ThreadPoolExecutor() as pool, _running(workspace) as server:
             for user in users:

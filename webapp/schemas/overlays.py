@@ -31,6 +31,7 @@ class ProposalsOut(Out):
     model_id: int | None
     revision: int = Field(description="The image's revision whose outlines these avoid.")
     pending: int = Field(description="Parts of the view that are not yet segmented: ask again.")
+    omitted: int = Field(description="Parts at the rim of a crowded view that were left out: zoom in.")
     proposals: list[ProposalOut]
 
 

@@ -5,10 +5,14 @@ from typing import Any
 import shapely
 
 from edgewise.annotations import Annotation
+from edgewise.batch.tiles import Tile
 from edgewise.progress import Progress, silent
 from webapp.services import annotations, findings, models, projects
 from webapp.services.remaining import remaining
 from webapp.tables import ImageRow, ModelVersion
+
+MOST_IN_VIEW = 20_000
+"""Once a view of a large image has this many proposals, its outer parts are left out."""
 
 
 def found(row: ImageRow, version: ModelVersion, progress: Progress = silent) -> dict[str, Annotation]:
@@ -48,8 +52,9 @@ def in_view(row: ImageRow, view: shapely.Polygon, seconds: float) -> tuple[dict[
     """A `ProposalsOut` of what is ready within `seconds`: its other fields, and each proposal as JSON."""
     version = models.current(projects.get(row.project_id))
     if version is None:
-        return {"model_id": None, "revision": row.revision, "pending": 0}, []
-    wanted = findings.plan(row, version, view)
+        return {"model_id": None, "revision": row.revision, "pending": 0, "omitted": 0}, []
+    visible = findings.plan(row, version, view)
+    wanted = _as_many_as_can_be_shown(row, version, visible)
     pieces = findings.hurry(row, version, wanted, seconds)
     findings.prefetch_neighbours(row)
     proposed = {id: proposal for piece in pieces for id, proposal in piece.proposals.items()}
@@ -59,4 +64,15 @@ def in_view(row: ImageRow, view: shapely.Polygon, seconds: float) -> tuple[dict[
         f'{{"id":"{id}","doubt":{proposal.doubt:.4f},"geometry":{shape}}}'
         for (id, proposal), shape in zip(left.items(), shapes, strict=True)
     ]
-    return {"model_id": version.id, "revision": row.revision, "pending": len(wanted) - len(pieces)}, texts
+    counts = {"pending": len(wanted) - len(pieces), "omitted": len(visible) - len(wanted)}
+    return {"model_id": version.id, "revision": row.revision, **counts}, texts
+
+
+def _as_many_as_can_be_shown(row: ImageRow, version: ModelVersion, tiles: list[Tile]) -> list[Tile]:
+    count = 0
+    for taken, tile in enumerate(tiles, 1):
+        if findings.is_ready(row, version, tile):
+            count += len(findings.piece(row, version, tile).proposals)
+        if count >= MOST_IN_VIEW:
+            return tiles[:taken]
+    return tiles

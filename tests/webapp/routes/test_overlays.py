@@ -24,7 +24,7 @@ def shapes(client):
 
 
 def test_without_a_model_the_overlays_are_empty(client, image):
-    assert proposals(client) == {"model_id": None, "revision": 0, "pending": 0, "proposals": []}
+    assert proposals(client) == {"model_id": None, "revision": 0, "pending": 0, "omitted": 0, "proposals": []}
     assert not iio.imread(client.get("/api/images/1/boundaries/0/0/0").data)[..., 3].any()
 
 
@@ -60,6 +60,8 @@ def test_a_large_image_is_segmented_where_it_is_viewed(client, image, held_model
     drawn = iio.imread(client.get("/api/images/1/boundaries/0/0/0").data)[..., 3]
     assert (drawn[:, :128].any(), drawn[:, 128:].any()) == (False, True)
     assert np.array_equal(rasterize(shapes(client), scene.image.shape), model.segment(scene.image))
+    monkeypatch.setattr(results, "MOST_IN_VIEW", 1)
+    assert proposals(client, "&left=100") == right | {"omitted": 1}
 
 
 def test_the_next_image_is_segmented_ahead(client, upload, image, scene, held_model, settle, monkeypatch):
