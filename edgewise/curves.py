@@ -55,3 +55,8 @@ def lies_on(ground: BaseGeometry, points: np.ndarray) -> np.ndarray:
 def diameter(area: BaseGeometry) -> float:
     """That of the disc with the same area."""
     return float(2 * np.sqrt(area.area / np.pi))
+
+
+def width(points: np.ndarray, closed: bool) -> float:
+    """The diameter of what a curve encloses, or a third of an open curve's length."""
+    return diameter(shapely.Polygon(points)) if closed else shapely.LineString(points).length / 3

@@ -51,6 +51,12 @@ class Frame:
         right = min(self.left + self.width, whole.width)
         return Frame(top, left, bottom - top, right - left, self.step)
 
+    def on_blocks(self) -> "Frame":
+        """Grown to start on an even row and column, and to at least 2 × 2 pixels."""
+        above, before = self.top % 2, self.left % 2
+        height, width = max(self.height + above, 2), max(self.width + before, 2)
+        return Frame(self.top - above, self.left - before, height, width, self.step)
+
     def from_image(self, points: np.ndarray) -> np.ndarray:
         return (points + 0.5) / self.step - 0.5 - (self.top, self.left)
 

@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
-from skimage import morphology, segmentation
 
 from edgewise.batch import tiles
 from edgewise.contrast import Contrast
@@ -21,9 +19,14 @@ from edgewise.frames import Frame
 from edgewise.image import Image, as_image
 from edgewise.learning.detector import Detector, Maps
 from edgewise.learning.learner import StencilNetwork
+from edgewise.learning.stored import stored_array
+from edgewise.objects.enlarging import enlarge_labels
+from edgewise.objects.judge import Judge
+from edgewise.objects.routes import objects_of
 from edgewise.objects.thinning import thin
 from edgewise.progress import Progress, silent
 from edgewise.settings import Settings
+from edgewise.threads import serial_blas
 
 _ALL = slice(None)
 
@@ -63,6 +66,7 @@ class Model:
     settings: Settings
     contrast: Contrast
     detector: Detector
+    judge: Judge
     step: float
     size: float
     fills_image: bool
@@ -89,22 +93,20 @@ class Model:
     def find(self, image: Image, rows: slice = _ALL, cols: slice = _ALL) -> Finding:
         """The objects in one window."""
         sight = self._look(image, rows, cols)
-        maps = sight.coarse
-        height = ndimage.gaussian_filter(maps.depth - maps.boundary / 2, 1)
-        seeds = ndimage.label(morphology.local_maxima(morphology.reconstruction(height - 0.2, height)))[0]
-        mask = None if self.fills_image else maps.inside > 0.5
-        labels = segmentation.watershed(-height, seeds, mask=mask).astype(np.int32)
-        labels = sight.frame.enlarge(labels, sight.rows, sight.cols, nearest=True)
-        labels = segmentation.relabel_sequential(
-            labels * (np.bincount(labels.ravel()) > 0.05 * self.size**2)[labels]
-        )[0]
-        doubt = 1 - ndimage.mean(sight.maps().inside, labels, np.arange(1, labels.max() + 1))
-        return Finding(sight.rows, sight.cols, sight.frame, maps, labels, doubt)
+        coarse = sight.coarse
+        labels, quality = objects_of(coarse, self.judge, self.fills_image, self.settings)
+        say = 1.02 - coarse.boundary if self.fills_image else np.abs(coarse.inside - 0.5) + 0.02
+        labels = enlarge_labels(labels, say, sight.frame, sight.rows, sight.cols)
+        present = np.bincount(labels.ravel(), minlength=len(quality) + 1)[1:] > 0
+        if not present.all():
+            labels = np.r_[0, np.cumsum(present)].astype(np.int32)[labels]
+        return Finding(sight.rows, sight.cols, sight.frame, coarse, labels, 1 - quality[present])
 
     def _look(self, image: Image, rows: slice, cols: slice) -> Sight:
         rows, cols = slice(*rows.indices(image.height)[:2]), slice(*cols.indices(image.width)[:2])
-        frame = Frame.around((cols.start, rows.start, cols.stop, rows.stop), self.step, 2)
-        return Sight(rows, cols, frame, self.detector.maps(self.contrast.view(image).read(frame)))
+        frame = Frame.around((cols.start, rows.start, cols.stop, rows.stop), self.step).on_blocks()
+        with serial_blas():
+            return Sight(rows, cols, frame, self.detector.maps(self.contrast.view(image).read(frame)))
 
     def save(self, file: model_file.File) -> None:
         if isinstance(file, str | PathLike):
@@ -137,7 +139,7 @@ class Model:
     @cached_property
     def _packed(self) -> bytes:
         contrast = np.array([self.contrast.span, self.contrast.clarity, self.contrast.middle])
-        return model_file.pack(self._manifest(), self.detector.to_arrays() | {"contrast": contrast})
+        return model_file.pack(self._manifest(), self.detector.to_arrays() | self.judge.to_arrays() | {"contrast": contrast})
 
 
 def load_model(file: model_file.File) -> Model:
@@ -145,20 +147,19 @@ def load_model(file: model_file.File) -> Model:
     manifest, arrays = model_file.unpack(file)
     settings = manifest.settings
     channels = list(settings.channels or range(manifest.image_channels))
-    try:
-        contrast = Contrast(channels, manifest.image_channels, *arrays["contrast"])
-        detector = detector_type(settings).from_arrays(arrays, settings, len(channels))
-    except KeyError as error:
-        raise InputError(f"the model is damaged: it has no array {error}") from error
+    contrast = stored_array(arrays, "contrast", np.float64, (3, len(channels)))
+    if max(channels) >= manifest.image_channels or (contrast[:2] <= 0).any():
+        raise InputError("the model file is damaged: its channels and their contrast do not fit")
     return Model(
-        settings,
-        contrast,
-        detector,
-        manifest.step,
-        manifest.size,
-        manifest.fills_image,
-        manifest.quick,
-        manifest.outlines,
+        settings=settings,
+        contrast=Contrast(channels, manifest.image_channels, *contrast),
+        detector=detector_type(settings).from_arrays(arrays, settings, len(channels)),
+        judge=Judge.from_arrays(arrays, manifest.size / manifest.step),
+        step=manifest.step,
+        size=manifest.size,
+        fills_image=manifest.fills_image,
+        quick=manifest.quick,
+        outlines=manifest.outlines,
     )
 
 

@@ -33,14 +33,17 @@ class Sheet:
 
 
 def sheets_of(images: Images, annotations: Annotations) -> list[Sheet]:
-    """A sheet for each plane that has annotations, which keep their order."""
+    """A sheet for each plane that has annotations.
+
+    Annotations keep their order. Sheets are sorted by content, so the order of the images does not matter.
+    """
     if len(images) != len(annotations):
         raise InputError(f"there are {len(images)} images but {len(annotations)} lists of annotations")
     sheets = []
     for image, drawn in zip(map(as_image, images), annotations, strict=True):
         planes: dict[int, list[Annotation]] = {}
         for each in drawn:
-            if not each.geometry.is_empty:
+            if not each.geometry.is_empty and each.origin != "proposed":
                 planes.setdefault(image.plane if each.plane is None else each.plane, []).append(each)
         sheets += [Sheet(image.at_plane(plane), planes[plane]) for plane in sorted(planes)]
-    return sheets
+    return sorted(sheets, key=lambda sheet: min(each.geometry.bounds for each in sheet.annotations))

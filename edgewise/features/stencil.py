@@ -1,56 +1,122 @@
-"""The default learner's oriented feature: rings of samples round a point, smoother further out."""
+"""The default learner's oriented feature: rings of samples round a point, smoother further out.
+
+A description is a (len(POINTS), C + 3, N) array for N points. At each place of the stencil it holds the C
+channels, edge strength, local contrast, and how far the colour there is from the colour at the centre.
+"""
 
 import numba
 import numpy as np
-from scipy import ndimage
+
+from edgewise.features.blur import blur
+
+CUES = "edge strength", "local contrast", "difference from the centre"
+MARGIN = 40
+"""A pixel further away than this hardly changes a description."""
 
 _SIGMAS = 0.6, 1.1, 2.0
-# Each of these stands for its four quarter turns: (row, col, level of smoothing).
+_REACH = 15
+# (row, col, level of smoothing); each stands for its four quarter turns.
 _ARMS = [(0, 1, 0), (0, 2, 0), (2, 2, 0), (0, 4, 1), (3, 3, 1), (0, 7, 1), (3, 6, 1), (6, 3, 1)]
 _ARMS += [(0, 10, 2), (5, 9, 2), (9, 5, 2), (0, 15, 2), (7, 13, 2), (13, 7, 2)]
-POINTS = np.array(
-    [(0, 0, 0)] + [turned for r, c, s in _ARMS for turned in ((r, c, s), (c, -r, s), (-r, -c, s), (-c, r, s))]
-)
-REACH = 15
+_QUARTER_TURN = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]])
+_TURNS = [np.linalg.matrix_power(_QUARTER_TURN, turns) for turns in range(4)]
+POINTS = np.vstack([(0, 0, 0), *(_ARMS @ turn for turn in _TURNS)])
+_TURNED = np.array([POINTS @ turn for turn in _TURNS])
 
 
 def planes_of(pixels: np.ndarray) -> np.ndarray:
-    """(levels, H, W, C + 2): the channels, edge strength and local contrast, at each smoothing."""
-    fine = ndimage.gaussian_filter(pixels, (0.6, 0.6, 0))
-    gradient = np.sqrt(sum((np.gradient(fine, axis=axis) ** 2).mean(axis=2) for axis in (0, 1)))
-    grey = fine.mean(axis=2)
-    detail = grey - ndimage.gaussian_filter(grey, 6, truncate=2.5)
-    contrast = detail / (np.sqrt(ndimage.gaussian_filter(detail**2, 6, truncate=2.5)) + 0.02)
-    base = np.dstack([pixels, gradient / (gradient + 0.05), contrast])
-    return np.stack([ndimage.gaussian_filter(base, (s, s, 0), truncate=3) for s in _SIGMAS])
+    """The (levels, C + 2, H, W) planes that the stencil reads, from (H, W, C) pixels."""
+    colour = np.moveaxis(pixels, 2, 0)
+    fine = blur(colour, 0.6)
+    edge = np.sqrt(sum(np.square(slope).mean(axis=0) for slope in np.gradient(fine, axis=(1, 2))))
+    detail = fine.mean(axis=0)
+    detail -= blur(detail, 6)
+    base = np.concatenate([colour, [edge / (edge + 0.05), detail / (np.sqrt(blur(detail**2, 6)) + 0.02)]])
+    return np.stack([blur(base, sigma) for sigma in _SIGMAS])
+
+
+def describe_points(
+    planes: np.ndarray, centres: np.ndarray, axes: np.ndarray, mixing: np.ndarray, offset: np.ndarray
+) -> np.ndarray:
+    """Describe (N, 2) points as if the image round each had been changed.
+
+    Parameters
+    ----------
+    axes : (N, 2, 2) ndarray
+        Turns, mirrors and scales the stencil.
+    mixing, offset : (N, C, C) and (N, C) ndarray
+        A colour becomes `colour @ mixing + offset`.
+    """
+    channels = planes.shape[1] - 2
+    out = np.empty((len(POINTS), channels + 3, len(centres)), np.float32)
+    _gather_points(np.ascontiguousarray(np.moveaxis(planes, 1, 3)), POINTS, centres, axes, out)
+    mixed = np.einsum("kcn,cdn->kdn", out[:, :channels], np.ascontiguousarray(mixing.transpose(1, 2, 0), np.float32))
+    np.add(mixed, offset.T.astype(np.float32), out=out[:, :channels])
+    gain = np.sqrt(np.square(mixing).sum(axis=(1, 2)) / channels).astype(np.float32)
+    edge = out[:, channels]
+    edge *= gain / (1 + edge * (gain - 1))
+    _differences(out)
+    return out
+
+
+def lattice_of(planes: np.ndarray) -> np.ndarray:
+    """Planes as `describe_row` takes them: padded, with even and odd columns apart."""
+    padded = np.pad(planes, ((0, 0), (0, 0), (_REACH, _REACH), (_REACH, _REACH + planes.shape[3] % 2)), "edge")
+    return np.stack([padded[..., 0::2], padded[..., 1::2]])
+
+
+def describe_row(lattice: np.ndarray, row: int) -> np.ndarray:
+    """Describe a row's even pixels and then its odd ones, padded to equal numbers.
+
+    The four pixels of each 2 × 2 block see the stencil in its four quarter turns. Blurring what is
+    predicted from them thus averages over the turns, for the price of one.
+    """
+    out = np.empty((len(POINTS), lattice.shape[2] + 1, 2 * (lattice.shape[4] - _REACH)), np.float32)
+    _gather_row(lattice, _TURNED[row % 2 :: 2] + (row + _REACH, _REACH, 0), out)
+    _differences(out)
+    return out
 
 
 @numba.njit(cache=True, nogil=True)
-def gather_turned(
+def _gather_points(
     planes: np.ndarray, points: np.ndarray, centres: np.ndarray, axes: np.ndarray, out: np.ndarray
 ) -> None:
-    """Fill (N, len(points), P) with the stencil at each centre, mapped by its (2, 2) axes."""
     _, height, width, depth = planes.shape
-    for n in range(len(centres)):
-        for k in range(len(points)):
+    for k in range(len(points)):
+        plane = planes[points[k, 2]]
+        for n in range(len(centres)):
             row = centres[n, 0] + axes[n, 0, 0] * points[k, 0] + axes[n, 0, 1] * points[k, 1]
             col = centres[n, 1] + axes[n, 1, 0] * points[k, 0] + axes[n, 1, 1] * points[k, 1]
             row, col = min(max(row, 0.0), height - 1.001), min(max(col, 0.0), width - 1.001)
-            i, j, level = int(row), int(col), points[k, 2]
-            down, right = row - i, col - j
+            i, j = int(row), int(col)
+            down, right = np.float32(row - i), np.float32(col - j)
             for p in range(depth):
-                upper = planes[level, i, j, p] * (1 - right) + planes[level, i, j + 1, p] * right
-                lower = planes[level, i + 1, j, p] * (1 - right) + planes[level, i + 1, j + 1, p] * right
-                out[n, k, p] = upper + (lower - upper) * down
+                upper = plane[i, j, p] + (plane[i, j + 1, p] - plane[i, j, p]) * right
+                lower = plane[i + 1, j, p] + (plane[i + 1, j + 1, p] - plane[i + 1, j, p]) * right
+                out[k, p, n] = upper + (lower - upper) * down
 
 
 @numba.njit(cache=True, nogil=True)
-def gather_row(planes: np.ndarray, points: np.ndarray, row: int, out: np.ndarray) -> None:
-    """Fill (W, len(points), P) with the stencil at each pixel of a row."""
-    _, height, width, depth = planes.shape
-    for k in range(len(points)):
-        source = planes[points[k, 2], min(max(row + points[k, 0], 0), height - 1)]
-        for col in range(width):
-            j = min(max(col + points[k, 1], 0), width - 1)
-            for p in range(depth):
-                out[col, k, p] = source[j, p]
+def _gather_row(lattice: np.ndarray, points: np.ndarray, out: np.ndarray) -> None:
+    half = out.shape[2] // 2
+    for odd in range(2):
+        for k in range(points.shape[1]):
+            row, col, level = points[odd, k, 0], points[odd, k, 1] + odd, points[odd, k, 2]
+            for p in range(lattice.shape[2]):
+                source, target = lattice[col % 2, level, p, row, col // 2 :], out[k, p, odd * half :]
+                for n in range(half):
+                    target[n] = source[n]
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _differences(out: np.ndarray) -> None:
+    channels = out.shape[1] - 3
+    for k in range(len(out)):
+        total = out[k, -1]
+        total[:] = 0
+        for channel in range(channels):
+            there, centre = out[k, channel], out[0, channel]
+            for n in range(len(total)):
+                total[n] += abs(there[n] - centre[n])
+        for n in range(len(total)):
+            total[n] /= total[n] + np.float32(0.1 * channels)

@@ -28,6 +28,8 @@ class Example:
     edge_points, edge_normals : (N, 2) ndarray of float
         True boundary as (row, col), under a pixel apart, and its unit normals, which point out of the
         object. Open pieces are included; stretches along the edge of `valid` are not.
+    rejected : (H, W) ndarray of int32, or None
+        Shapes that the user said are wrong.
     """
 
     pixels: np.ndarray
@@ -37,6 +39,7 @@ class Example:
     valid: np.ndarray
     edge_points: np.ndarray
     edge_normals: np.ndarray
+    rejected: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

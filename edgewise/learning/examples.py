@@ -5,7 +5,6 @@ from itertools import product
 
 import numpy as np
 import shapely
-from scipy import ndimage
 
 from edgewise import curves
 from edgewise.contrast import Contrast, View
@@ -14,7 +13,7 @@ from edgewise.learning.detector import Example
 from edgewise.sheets import Sheet
 from edgewise.threads import parallel_map
 
-_SURROUND = 48  # working pixels round each annotation
+_SURROUND = 32  # working pixels round each annotation
 _LONGEST_SIDE = 640
 _STROKE_RADIUS = 2  # working pixels
 
@@ -30,13 +29,15 @@ def examples_of(
     affordable = np.cumsum(areas) - areas < budget
     affordable[np.argmax(outlined)] = True
     chosen = [pieces[index] for index in np.sort(order[affordable])]
-    return parallel_map(lambda piece: _example(piece[0], contrast.view(piece[0].image), piece[1]), chosen)
+    views = {id(sheet): sheet for sheet, _ in chosen}
+    seen = dict(zip(views, parallel_map(lambda sheet: contrast.view(sheet.image), views.values()), strict=True))
+    return parallel_map(lambda piece: _example(piece[0], seen[id(piece[0])], piece[1]), chosen)
 
 
 def _frames(sheet: Sheet, step: float) -> list[Frame]:
     """Windows that do not overlap: one for each cluster of annotations, or several for a large one."""
     shapes = [
-        each.geometry for each in sheet.annotations if each.kind != "excluded" and each.origin != "proposed"
+        each.geometry for each in sheet.annotations if each.kind != "excluded"
     ]
     boxes = shapely.box(
         *(shapely.bounds(shapes).reshape(-1, 4) + np.array([-1, -1, 1, 1]) * _SURROUND * step).T
@@ -46,7 +47,7 @@ def _frames(sheet: Sheet, step: float) -> list[Frame]:
     frames = []
     for bounds in sorted(shapely.bounds(boxes).tolist()):
         whole = Frame.around(bounds, step).within(sheet.image.shape)
-        if min(whole.shape) > 0:
+        if min(whole.shape) > 1:
             rows, cols = (np.linspace(0, n, -(-n // _LONGEST_SIDE) + 1).astype(int) for n in whole.shape)
             for i, j in product(range(len(rows) - 1), range(len(cols) - 1)):
                 height, width = int(rows[i + 1] - rows[i]), int(cols[j + 1] - cols[j])
@@ -77,4 +78,6 @@ def _example(sheet: Sheet, view: View, frame: Frame) -> Example:
     edge = np.concatenate(edges)
     on_patch = ((edge[:, :2] >= 0) & (edge[:, :2] <= np.subtract(frame.shape, 1))).all(axis=1)
     edge = edge[on_patch & curves.lies_on(sheet.ground, frame.to_image(edge[:, :2]))]
-    return Example(view.read(frame), labels, background, complete, valid, edge[:, :2], edge[:, 2:])
+    wrong = near([each.geometry for each in sheet.annotations if each.origin == "rejected"])
+    rejected = frame.rasterize(wrong) if wrong else None
+    return Example(view.read(frame), labels, background, complete, valid, edge[:, :2], edge[:, 2:], rejected)

@@ -1,72 +1,86 @@
-"""What a boundary looks like across a tracing, and how much each sample of a grid looks like that."""
+"""What the image looks like across a tracing, sample by sample."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from edgewise import curves
+from edgewise.features.blur import blur
 from edgewise.snapping.grid import Strip, bilinear
 
 _REACH = 5  # a profile runs this far to either side of its sample
-_WINDOW = np.exp(-0.5 * (np.arange(-_REACH, _REACH + 1) / 3.0) ** 2, dtype=np.float32)
-_RIDGE = 0.05
-
-
-def describe(strip: Strip) -> np.ndarray:
-    """Each sample's (N, K, D) descriptor: profiles along the normal, freed of brightness and contrast."""
-    grid = strip.grid
-    reach = grid.half_width + _REACH
-    offsets = np.arange(-reach, reach + 1)
-    band = bilinear(strip.pixels, grid.centres[:, None] + offsets[:, None] * grid.normals[:, None])
-    colour = curves.smooth(band, grid.closed, 1.0)
-    across = np.linalg.norm(np.gradient(ndimage.gaussian_filter1d(colour, 0.7, axis=1), axis=1), axis=2)
-    texture = np.sqrt(curves.smooth(((band - colour) ** 2).sum(axis=2), grid.closed, 2.5))
-    groups = [colour, across[..., None], texture[..., None], _insideness(colour, grid.closed)[..., None]]
-    return np.concatenate([_profiles(group) for group in groups], axis=2)
-
-
-def _insideness(band: np.ndarray, closed: bool) -> np.ndarray:
-    """From -1 where a colour is like those outside this stretch of the tracing, to 1 where like inside."""
-    middle = band.shape[1] // 2
-    likelihoods = []
-    for side in (band[:, : middle - 3], band[:, middle + 4 :]):
-        mean = curves.smooth(side.mean(axis=1), closed, 12)[:, None]
-        variance = curves.smooth(((side - mean) ** 2).mean(axis=1), closed, 12)[:, None] + 1e-4
-        likelihoods.append(-0.5 * ((band - mean) ** 2 / variance + np.log(variance)).mean(axis=2))
-    return np.tanh((likelihoods[0] - likelihoods[1]) / 2)
-
-
-def _profiles(band: np.ndarray) -> np.ndarray:
-    windows = sliding_window_view(band, len(_WINDOW), axis=1)
-    profiles = (windows - (windows @ _WINDOW / _WINDOW.sum())[..., None]) * _WINDOW
-    profiles = profiles.reshape(*profiles.shape[:2], -1)
-    norms = np.sqrt(np.einsum("nkd,nkd->nk", profiles, profiles))[..., None]
-    return profiles / (norms + np.median(norms) + 1e-6)
+_WINDOW = np.exp(-0.5 * (np.arange(-_REACH, _REACH + 1) / 4) ** 2)
 
 
 @dataclass(frozen=True)
-class Look:
-    """Sums over descriptors, enough to tell boundary samples from all samples. They add across tracings."""
+class Appearance:
+    """The samples of one grid.
 
-    rows: float
-    boundary: np.ndarray
-    mean: np.ndarray
-    moment: np.ndarray
+    Attributes
+    ----------
+    descriptors : (N, K, D) ndarray
+        Profiles along the normal, freed of brightness and contrast.
+    edge : (N, K) ndarray
+        How sharply the colour changes, in standard deviations over the grid.
+    """
 
-    def __add__(self, other: "Look") -> "Look":
-        return Look(
-            self.rows + other.rows,
-            self.boundary + other.boundary,
-            self.mean + other.mean,
-            self.moment + other.moment,
-        )
+    descriptors: np.ndarray
+    edge: np.ndarray
 
-    def discriminant(self) -> np.ndarray:
-        """The weights whose product with a descriptor is its log-likelihood ratio of being boundary."""
-        mean = self.mean / self.rows
-        covariance = self.moment / self.rows - np.outer(mean, mean)
-        ridge = _RIDGE * np.trace(covariance) / len(mean) + 1e-9
-        weights = np.linalg.solve(covariance + ridge * np.eye(len(mean)), self.boundary / self.rows - mean)
-        return weights.astype(np.float32)
+    @classmethod
+    def of(cls, strip: Strip) -> "Appearance":
+        grid = strip.grid
+        offsets = np.arange(-grid.half_width - _REACH, grid.half_width + _REACH + 1)
+        points = grid.centres[:, None] + offsets[:, None] * grid.normals[:, None]
+        band = curves.smooth(bilinear(np.dstack([strip.pixels, _texture(strip.pixels)]), points), grid.closed, 1)
+        colour, texture = band[..., :-1], band[..., -1:]
+        change = np.linalg.norm(np.gradient(ndimage.gaussian_filter1d(colour, 1, axis=1), axis=1), axis=2)
+        # All but the first are blind to which side is brighter, which differs from object to object.
+        cues = [
+            colour,
+            change[..., None],
+            np.log(texture + 0.3 * texture.mean() + 1e-6),
+            _insideness(colour)[..., None],
+        ]
+        edge = change[:, _REACH:-_REACH]
+        nearby = curves.smooth(edge.mean(axis=1, keepdims=True), grid.closed, 3)
+        edge = edge / (edge + 0.8 * edge.mean() + 1.2 * nearby + 1e-4)
+        descriptors = np.concatenate([_profiles(cue) for cue in cues], axis=2)
+        return cls(descriptors, (edge - edge.mean()) / (edge.std() + 1e-3))
+
+
+def _texture(pixels: np.ndarray) -> np.ndarray:
+    planes = np.moveaxis(pixels, 2, 0)
+    return blur(np.linalg.norm(planes - blur(planes, 1.2), axis=0), 1)
+
+
+def _insideness(band: np.ndarray) -> np.ndarray:
+    """From -1 where a colour is like those outside the tracing, to 1 where it is like those inside."""
+    middle, channels = band.shape[1] // 2, band.shape[2]
+    likelihoods = []
+    for side in (band[:, 3 : middle - 2], band[:, middle + 3 : -3]):
+        colours = side.reshape(-1, channels)
+        spread = np.linalg.cholesky(np.cov(colours.T) + 1e-4 * np.eye(channels))
+        distances = (band - colours.mean(axis=0)) @ np.linalg.inv(spread).T.astype(np.float32)
+        likelihoods.append(-0.5 * (distances**2).sum(axis=2) - float(np.log(spread.diagonal()).sum()))
+    return np.tanh((likelihoods[0] - likelihoods[1]) / 2)
+
+
+def _profiles(cue: np.ndarray) -> np.ndarray:
+    rows, width, channels = cue.shape
+    profiles = cue.reshape(rows, -1) @ _profiler(width, channels)
+    profiles = profiles.reshape(rows, width - 2 * _REACH, -1)
+    norms = np.sqrt(np.einsum("nkd,nkd->nk", profiles, profiles))[..., None]
+    return profiles / (norms + np.median(norms[::3]) + 1e-4)
+
+
+@cache
+def _profiler(width: int, channels: int) -> np.ndarray:
+    """The matrix that cuts a row into each sample's profile, less its mean and faded towards its ends."""
+    length = len(_WINDOW)
+    matrix = np.zeros((width, width - 2 * _REACH, length))
+    for column in range(matrix.shape[1]):
+        matrix[column : column + length, column] = (np.eye(length) - _WINDOW[:, None] / _WINDOW.sum()) * _WINDOW
+    return np.kron(matrix.reshape(width, -1), np.eye(channels)).astype(np.float32)

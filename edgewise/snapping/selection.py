@@ -1,49 +1,109 @@
 """The default selection: Horn and Berthold's loop, with a discriminant for a score and a soft path."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from edgewise.snapping.appearance import Look, describe
-from edgewise.snapping.grid import Selection, Strip
+from edgewise import curves
+from edgewise.snapping.appearance import Appearance
+from edgewise.snapping.grid import Selection, Strip, bilinear
+from edgewise.snapping.look import PROFILE, Look
 from edgewise.snapping.soft_path import posterior
-from edgewise.threads import parallel_map
 
-_ITERATIONS = 4
+GROWTH = 0.45
+"""People draw less exactly round a larger object: their error grows as its size to this power."""
+
+_ITERATIONS = 3
+_LIKENESS = 0.5  # weight of the discriminant
+_EDGE = 0.3  # weight of a plain edge, which needs no learning
+_STEP_SIGMA = 0.6
+_FREEDOM = 6.7  # columns; each row's pull towards the tracing is weak, as hundreds of rows pull together
+_CAREFUL = 1.2  # columns of error, below which a tracing is taken to be careful
 
 
 def select(strips: Sequence[Strip], known: Look | None) -> tuple[Selection, Look]:
-    """Find the boundary in each strip, and what it looks like, given the look of other tracings."""
-    descriptors = parallel_map(describe, strips)
-    grids = [strip.grid for strip in strips]
-    priors = [-0.5 * (grid.offsets / (3 * grid.half_width / 8)) ** 2 for grid in grids]
-    chances = [
-        np.tile(np.exp(prior) / np.exp(prior).sum(), (len(g.free), 1)) for prior, g in zip(priors, grids)
+    """Find the boundary in each strip, and what it looks like in these and the `known` tracings together."""
+    tracks = [_Track(strip) for strip in strips]
+    look, homogeneity = _iterate(tracks, known)
+    convention = look.convention()
+    errors = [track.error(convention) for track in tracks]
+    paths = [
+        track.settle(convention, look.offset / look.rows, np.sqrt(error * np.median(errors)))
+        for track, error in zip(tracks, errors, strict=True)
     ]
-    free = [d[g.free] for d, g in zip(descriptors, grids)]
-    look = Look(
-        sum(len(d) for d in free) + 1e-9,
-        np.zeros(descriptors[0].shape[2]),
-        sum(d.sum(axis=(0, 1)) / d.shape[1] for d in free),
-        sum(d.reshape(-1, d.shape[2]).T @ d.reshape(-1, d.shape[2]) / d.shape[1] for d in free),
-    )
+    return Selection(paths, [np.exp(-track.variance / 2) for track in tracks], homogeneity), look
+
+
+def distances(strips: Sequence[Strip]) -> list[float]:
+    """How many columns each strip's tracing typically lies from the boundary."""
+    tracks = [_Track(strip) for strip in strips]
+    _iterate(tracks, None)
+    return [float(np.median(np.abs(track.path))) for track in tracks]
+
+
+def _iterate(tracks: Sequence["_Track"], known: Look | None) -> tuple[Look, list[float]]:
     homogeneity = []
-    for _ in range(_ITERATIONS):
-        own = replace(
-            look, boundary=sum(np.einsum("nk,nkd->d", c[g.free], d) for c, d, g in zip(chances, free, grids))
-        )
-        total = own + known if known else own
-        weights = total.discriminant()
-        homogeneity.append(float(weights @ (total.boundary - total.mean) / total.rows))
-        weights *= 1 / np.sqrt(max(homogeneity[-1], 1e-9))
-        chances = [
-            posterior(
-                np.where(g.free[:, None], 0.7 * (d @ weights) + 0.25 * prior, -10.0 * np.abs(g.offsets)),
-                closed=g.closed,
-                step_sigma=0.6,
-            )
-            for d, g, prior in zip(descriptors, grids, priors)
-        ]
-    paths = [c @ g.offsets * g.free for c, g in zip(chances, grids)]
-    return Selection(paths, [c.max(axis=1) for c in chances], homogeneity), own
+    for remaining in reversed(range(_ITERATIONS + 1)):
+        looks = [track.look(with_colours=not remaining) for track in tracks]
+        look = Look.total([*looks, known] if known else looks)
+        weights, likeness = look.discriminant()
+        homogeneity.append(likeness)
+        for track in tracks if remaining else ():
+            track.follow(_LIKENESS * (track.seen.descriptors @ weights) + _EDGE * track.seen.edge)
+    return look, homogeneity
+
+
+class _Track:
+    """Where the boundary is thought to lie in one strip."""
+
+    def __init__(self, strip: Strip) -> None:
+        self.strip, self.grid, self.seen = strip, strip.grid, Appearance.of(strip)
+        self.samples = self.seen.descriptors[self.grid.free]
+        thinned = self.samples[::3].reshape(-1, self.samples.shape[2])
+        share = len(self.samples) / max(len(thinned), 1)
+        self.mean, self.moment = thinned.sum(axis=0) * share, thinned.T @ thinned * share
+        self.roughness = (np.clip(curves.width(self.grid.centres, self.grid.closed), 8, 120) / 40) ** GROWTH
+        self.expected = self.wobble = self._wobble()
+        self.follow(0.5 * self.seen.edge)
+
+    def follow(self, score: np.ndarray) -> None:
+        grid = self.grid
+        prior = -0.5 * ((grid.offsets - self.expected[:, None]) / (_FREEDOM * self.roughness)) ** 2
+        score = np.where(grid.free[:, None], score + prior, -10.0 * np.abs(grid.offsets))
+        self.chances = posterior(score, closed=grid.closed, step_sigma=_STEP_SIGMA)
+        self.path = self.chances @ grid.offsets
+        self.variance = np.maximum(self.chances @ grid.offsets**2 - self.path**2, 0)
+        # A stroke is often off as a whole, so rows that see no boundary go along with the others.
+        normals = grid.normals
+        shift = np.linalg.solve(normals.T @ normals + 0.05 * len(normals) * np.eye(2), normals.T @ self.path)
+        self.expected = self.wobble + 0.8 * normals @ shift
+
+    def look(self, with_colours: bool) -> Look:
+        free = self.grid.free
+        colours = np.zeros((len(PROFILE), self.strip.pixels.shape[2]))
+        if with_colours:
+            across = (self.path[:, None] + PROFILE)[..., None] * self.grid.normals[:, None]
+            colours = bilinear(self.strip.pixels, (self.grid.centres[:, None] + across)[free][::2]).sum(axis=0)
+        boundary = self.chances[free].astype(np.float32).ravel() @ self.samples.reshape(-1, len(self.mean))
+        offset, variance = self.path[free].sum(), self.variance[free].sum()
+        return Look(free.sum() + 1e-9, self.mean, self.moment, boundary, offset, variance, colours)
+
+    def error(self, convention: float) -> float:
+        """The tracing's typical distance from the boundary, as if its object were 40 columns wide."""
+        distances = np.abs(self.path - convention)[self.grid.free]
+        return float(np.median(distances)) / self.roughness if len(distances) else 0
+
+    def settle(self, convention: float, mean_offset: float, error: float) -> np.ndarray:
+        """The final path. Work that agrees this well with the image is careful, and hardly moves."""
+        # Where the evidence is weak, a path that swells or shrinks the whole object has likely gone astray.
+        swelling = (self.path.mean() - mean_offset) * min(self.variance.mean() / 4, 0.5)
+        return (self.path - convention - swelling) * min(error / _CAREFUL, 1) ** 2 * self.grid.free
+
+    def _wobble(self) -> np.ndarray:
+        """The offsets that would iron out the tracing's bumps without shrinking it."""
+        grid = self.grid
+        if not grid.closed:
+            return np.zeros(len(grid.centres))
+        sigma = len(grid.centres) / 25
+        once, twice = (curves.smooth(grid.centres, True, sigma * np.sqrt(n)) for n in (1, 2))
+        return ((2 * once - twice - grid.centres) * grid.normals).sum(axis=1).clip(-4, 4)

@@ -9,87 +9,124 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise import curves
 from edgewise.annotations import Annotation
-from edgewise.contrast import Contrast
+from edgewise.contrast import Contrast, View
 from edgewise.image import Image, as_image
 from edgewise.progress import Progress, silent
 from edgewise.settings import Settings, choose_settings
 from edgewise.sheets import Annotations, Images, Sheet, sheets_of
 from edgewise.snapping import published, selection
-from edgewise.snapping.appearance import Look
 from edgewise.snapping.grid import Selection, Strip
+from edgewise.snapping.look import Look
 from edgewise.snapping.strokes import Snapped, Stroke
-from edgewise.threads import parallel_map
+from edgewise.threads import serial_blas
 
 _BATCH = 64  # tracings that are snapped together; more would teach nothing new
 _COMPANIONS = 10  # strips that the papers' selection compares a new stroke with
+_SCOUTS = 8  # tracings whose error sets the width of the band
+_SCOUTING_SIZE = 36  # columns across an object while its error is estimated
+_MOST_ROWS = 4000
+_BAND_ERROR = 3  # columns of mean error that a band still holds
+_HAND = 2  # screen pixels that even a steady hand is off by
 
 Drawn = tuple[Sheet, Annotation]
 
 
 @dataclass(frozen=True)
 class Snapper:
-    """What the boundary looks like in one project, for snapping further strokes quickly."""
+    """What the boundary looks like in one project, for snapping further strokes quickly.
+
+    Attributes
+    ----------
+    error : float or None
+        How far tracings lie from the boundary, over the object's size to the power `selection.GROWTH`.
+    """
 
     settings: Settings
+    error: float | None = None
     look: Look | None = None
     companions: Sequence[Strip] = ()
 
     @classmethod
     def fit(cls, images: Images, annotations: Annotations, settings: Settings) -> "Snapper":
-        """Learn from tracings and outlines, if there are any."""
+        """Learn from the user's own strokes, if there are any."""
         drawn = [
             (sheet, each)
             for sheet in sheets_of(images, annotations)
             for each in sheet.annotations
-            if each.is_trusted and each.kind in ("object", "boundary")
+            if each.is_rough or (each.tracing and each.origin in ("snapped", "as_drawn"))
         ]
-        drawn.sort(key=lambda pair: pair[1].origin not in ("traced", "snapped"))
         if not drawn:
             return cls(settings)
-        strokes = cls(settings)._lay(drawn[:_BATCH])
-        _, look = cls(settings)._select(strokes)
-        return cls(settings, look, [stroke.strips[0] for stroke in strokes[:_COMPANIONS]])
+        *_, snapper = cls(settings)._snap_together(drawn[:: -(-len(drawn) // _BATCH)])
+        return snapper
 
     def snap(
         self, image: Image | np.ndarray, annotation: Annotation, excluded: Sequence[BaseGeometry] = ()
     ) -> Snapped:
         """Snap one tracing, or an outline's source tracing again."""
         regions = [Annotation(region, "excluded", "as_drawn") for region in excluded]
-        (stroke,) = self._lay([(Sheet(as_image(image).at_plane(annotation.plane), regions), annotation)])
-        chosen, _ = self._select([stroke])
+        sheet = Sheet(as_image(image).at_plane(annotation.plane), regions)
+        (stroke,), chosen, _ = self._snap_together([(sheet, annotation)])
         count = len(stroke.strips)
         return stroke.explain(chosen.paths[:count], chosen.confidences[:count], chosen.homogeneity)
 
-    def _outlines(self, drawn: Sequence[Drawn], progress: Progress) -> Iterator[Annotation]:
+    def outlines(self, drawn: Sequence[Drawn], progress: Progress) -> Iterator[Annotation]:
         snapper = self
         for batch in np.array_split(np.arange(len(drawn)), -(-len(drawn) // _BATCH)):
-            strokes = snapper._lay([drawn[index] for index in batch])
-            chosen, look = snapper._select(strokes)
+            strokes, chosen, snapper = snapper._snap_together([drawn[index] for index in batch])
             paths = iter(chosen.paths)
             yield from (stroke.outline(list(islice(paths, len(stroke.strips)))) for stroke in strokes)
-            snapper = replace(snapper, look=look)
             progress((batch[-1] + 1) / len(drawn))
 
-    def _lay(self, drawn: Sequence[Drawn]) -> list[Stroke]:
+    @serial_blas()
+    def _snap_together(self, drawn: Sequence[Drawn]) -> tuple[list[Stroke], Selection, "Snapper"]:
+        """The strokes, the paths through their strips in order, and a snapper that has learned from them."""
         sheets = {id(sheet): sheet for sheet, _ in drawn}
         contrast = Contrast.fit([sheet.image for sheet in sheets.values()], self.settings.channels)
         views = {key: contrast.view(sheet.image) for key, sheet in sheets.items()}
-        return [Stroke.lay(each, views[id(sheet)], sheet.ground, _step(each)) for sheet, each in drawn]
-
-    def _select(self, strokes: Sequence[Stroke]) -> tuple[Selection, Look | None]:
+        seen = [(each, views[id(sheet)], sheet.ground) for sheet, each in drawn]
+        error = _scout(seen) if self.error is None else self.error
+        strokes = [Stroke.lay(each, view, ground, _step(each, error)) for each, view, ground in seen]
         strips = [strip for stroke in strokes for strip in stroke.strips]
+        look = self.look
         match self.settings.selection:
             case "auto":
-                return selection.select(strips, self.look)
+                alike = look is not None and look.colours.shape[1] == len(contrast.channels)
+                chosen, look = selection.select(strips, look if alike else None)
             case "none":
                 rows = [len(strip.grid.free) for strip in strips]
-                return Selection([np.zeros(n) for n in rows], [np.ones(n) for n in rows], []), None
+                chosen = Selection([np.zeros(n) for n in rows], [np.ones(n) for n in rows], [])
             case _:
-                return published.select([*strips, *self.companions], self.settings), None
+                alike_strips = [s for s in self.companions if s.pixels.shape[2] == len(contrast.channels)]
+                chosen = published.select(strips + alike_strips, self.settings)
+        return strokes, chosen, Snapper(self.settings, error, look, strips[:_COMPANIONS])
 
 
-def _step(annotation: Annotation) -> float:
-    return max(1.0, annotation.geometry.length / 600, 0.5 / (annotation.zoom or 1))
+def _scout(seen: Sequence[tuple[Annotation, View, BaseGeometry]]) -> float:
+    """Estimate `Snapper.error` by snapping a few tracings coarsely, with a band as wide as it needs to be."""
+    strokes = [
+        Stroke.lay(replace(each, band=None), view, ground, _fitting_step(each, _size(each) / _SCOUTING_SIZE))
+        for each, view, ground in seen[:: -(-len(seen) // _SCOUTS)]
+    ]
+    if all(stroke.frame.step == 1 for stroke in strokes):
+        return 0
+    units = [stroke.frame.step / _size(stroke.annotation) ** selection.GROWTH for stroke in strokes]
+    return float(np.median(np.multiply(selection.distances([each.strips[0] for each in strokes]), units)))
+
+
+def _step(annotation: Annotation, error: float) -> float:
+    """The distance between a grid's columns: pixels, unless the tracing is too rough for a band of those."""
+    expected = max(error * _size(annotation) ** selection.GROWTH, _HAND / (annotation.zoom or np.inf))
+    return _fitting_step(annotation, min(expected / _BAND_ERROR, _size(annotation) / 12))
+
+
+def _fitting_step(annotation: Annotation, step: float) -> float:
+    step = max(step, annotation.geometry.length / _MOST_ROWS)
+    return step if step > 1.6 else 1
+
+
+def _size(annotation: Annotation) -> float:
+    return max(curves.diameter(annotation.geometry) or annotation.geometry.length / 3, 1)
 
 
 def snap(
@@ -106,12 +143,9 @@ def snap(
     fields of `Settings`.
     """
     snapper = Snapper(choose_settings(settings, options))
-    rough = [
-        (sheet, each)
-        for sheet in sheets_of(images, annotations)
-        for each in sheet.annotations
-        if each.is_rough
-    ]
-    outlines = snapper._outlines(rough, progress) if rough else ()
-    moved = {(id(each)): outline for (_, each), outline in zip(rough, outlines, strict=True)}
-    return [[moved.get(id(each), each) for each in drawn] for drawn in annotations]
+    # Copies tell apart one annotation that is listed for two images.
+    copies = [[replace(each) if each.is_rough else each for each in drawn] for drawn in annotations]
+    rough = [(sheet, each) for sheet in sheets_of(images, copies) for each in sheet.annotations if each.is_rough]
+    outlines = snapper.outlines(rough, progress) if rough else ()
+    moved = {id(each): outline for (_, each), outline in zip(rough, outlines, strict=True)}
+    return [[moved.get(id(each), each) for each in drawn] for drawn in copies]

@@ -64,7 +64,7 @@ class Stroke:
     @classmethod
     def lay(cls, annotation: Annotation, view: View, ground: BaseGeometry, step: float) -> "Stroke":
         """Lay grids whose columns are `step` pixels apart, unless the annotation asks for a band."""
-        drawn = as_drawn(annotation, view.image.shape)
+        drawn = _joined(as_drawn(annotation, view.image.shape), view.image.shape)
         half_width = HALF_WIDTH
         if annotation.band is not None:
             step = max(annotation.band / HALF_WIDTH, 1)
@@ -92,7 +92,7 @@ class Stroke:
                     geometry.clean_polygon(geometry.to_xy(next(lines)), self.image_shape)
                     for _ in shapely.get_rings(part)
                 )
-                parts.append(_largest(shell).difference(shapely.union_all(holes)))
+                parts.append(_joined(_lobes(shell), self.image_shape).difference(shapely.union_all(holes)))
             shape = shapely.set_precision(shapely.union_all(parts).simplify(tolerance), 0.01)
             shape = shapely.set_precision(geometry.polygons_of(shape), 0)
             if shape.area < 0.2 * self.drawn.area:
@@ -130,17 +130,29 @@ def as_drawn(annotation: Annotation, shape: tuple[int, int]) -> BaseGeometry:
     if annotation.kind == "boundary":
         line = annotation.tracing or annotation.geometry
         drawn = LineString(np.clip(shapely.get_coordinates(line), 0, shape[::-1]))
-    elif annotation.is_rough or annotation.tracing is None:
-        drawn = geometry.clean_polygon(annotation.geometry, shape)
     else:
-        drawn = geometry.clean_polygon(annotation.tracing, shape)
+        stroke = None if annotation.is_rough else annotation.tracing
+        drawn = geometry.clean_polygon(stroke or annotation.geometry, shape)
     if drawn.length == 0:
         raise InputError("the stroke encloses nothing on the image: draw round an object")
     return drawn
 
 
-def _largest(area: BaseGeometry) -> BaseGeometry:
-    """Where normals cross, the moved curve throws off small loops."""
+def _joined(shape: BaseGeometry, image_shape: tuple[int, int]) -> BaseGeometry:
+    """Where a stroke crosses itself at a narrow waist, its lobes are still one object with one outline."""
+    if not isinstance(shape, shapely.MultiPolygon):
+        return shape
+    corners, counts = np.unique(
+        np.concatenate([shapely.get_coordinates(part.exterior)[1:] for part in shape.geoms]),
+        axis=0,
+        return_counts=True,
+    )
+    waists = shapely.buffer(shapely.points(corners[counts > 1]), 1, quad_segs=2)
+    return geometry.clean_polygon(shapely.union_all([shape, *waists]), image_shape)
+
+
+def _lobes(area: BaseGeometry) -> BaseGeometry:
+    """Without the small loops that a moved curve throws off where its normals cross."""
     parts = shapely.get_parts(area)
     return shapely.union_all(parts[shapely.area(parts) >= 0.1 * area.area])
 

@@ -1,0 +1,38 @@
+"""Gaussian blur, several times faster than scipy's on float32."""
+
+import math
+
+import numba
+import numpy as np
+
+
+def blur(planes: np.ndarray, sigma: float) -> np.ndarray:
+    """Blur the last two axes, repeating the edge. The kernel is cut at 2.5 sigma."""
+    radius = math.ceil(2.5 * sigma)
+    kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    stack = np.ascontiguousarray(planes, np.float32).reshape(-1, *planes.shape[-2:])
+    blurred = np.zeros_like(stack)
+    _blur(stack, (kernel / kernel.sum()).astype(np.float32), blurred)
+    return blurred.reshape(planes.shape)
+
+
+@numba.njit(cache=True, nogil=True)
+def _blur(stack: np.ndarray, kernel: np.ndarray, blurred: np.ndarray) -> None:
+    count, height, width = stack.shape
+    radius = len(kernel) // 2
+    line = np.empty(width + 2 * radius, np.float32)
+    for plane in range(count):
+        for row in range(height):
+            line[:] = 0
+            for k in range(len(kernel)):
+                _add(line[radius : radius + width], stack[plane, min(max(row + k - radius, 0), height - 1)], kernel[k])
+            line[:radius] = line[radius]
+            line[radius + width :] = line[radius + width - 1]
+            for k in range(len(kernel)):
+                _add(blurred[plane, row], line[k : k + width], kernel[k])
+
+
+@numba.njit(inline="always")
+def _add(total: np.ndarray, values: np.ndarray, weight: float) -> None:
+    for i in range(len(total)):
+        total[i] += weight * values[i]

@@ -1,0 +1,96 @@
+"""The default learner's training samples: where they are taken, how they are varied, what they teach."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from edgewise.features import stencil
+from edgewise.learning.depth import depth_of
+from edgewise.learning.detector import Example
+from edgewise.threads import parallel_map
+
+BOUNDARY, INSIDE, DEPTH = range(3)
+
+_OUTSIDE = 3  # pixels beyond an outline that are known not to be that object
+_SHARES = np.array([1, 0.25, 0.15])  # outlined, background, unknown
+_EQ = 0.3
+_SC = 0.45
+_GAIN = (-0.5, 0.3)
+_OFF = 0.2
+_CHROMA = 0.1
+_WILD = 0.0
+_BS = 1.0
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Descriptions (N, D), and their targets with the weight of each (N, 3).
+
+    `guessed` (N,) marks untraced pixels, offered as background only because most pixels are.
+    """
+
+    x: np.ndarray
+    y: np.ndarray
+    weight: np.ndarray
+    guessed: np.ndarray
+
+
+def draw_samples(examples: Sequence[Example], count: int, rng: np.random.Generator) -> list[Samples]:
+    """About `count` samples, in a part for each example that got any."""
+    taught = parallel_map(_teach, examples)
+    totals = np.sum([[chance.sum() for chance in chances] for _, chances in taught], axis=0)
+    rates = count * _SHARES / _SHARES.sum() / np.maximum(totals, 1e-9)
+
+    def draw(job: tuple[Example, tuple[np.ndarray, np.ndarray], np.random.Generator]) -> Samples:
+        example, (targets, chances), own = job
+        expected = np.cumsum(rates @ chances.reshape(3, -1))
+        at = np.searchsorted(expected, np.arange(own.random(), expected[-1]))
+        guessed = chances[2].ravel()[at] > 0
+        weight = np.where(guessed[:, None], np.arange(3) == INSIDE, True).astype(np.float32)
+        x, wild = _describe(example.pixels, np.column_stack(np.unravel_index(at, example.labels.shape)), own)
+        weight[wild, INSIDE] = 0
+        return Samples(x, targets.reshape(-1, 3)[at], weight, guessed)
+
+    parts = parallel_map(draw, zip(examples, taught, rng.spawn(len(examples)), strict=True))
+    return [part for part in parts if len(part.y)]
+
+
+def _teach(example: Example) -> tuple[np.ndarray, np.ndarray]:
+    """(H, W, 3) targets, and (3, H, W) chances of being drawn as outlined, background and unknown."""
+    labels = example.labels
+    on_edge = np.zeros(labels.shape, np.uint8)
+    on_edge[tuple(np.rint(example.edge_points).astype(int).T)] = 1
+    near = ndimage.maximum_filter(on_edge, 2 * _OUTSIDE + 1) > 0
+    away = np.full(labels.shape, np.inf, np.float32)
+    away[near] = KDTree(example.edge_points).query(np.argwhere(near))[0]
+    targets = np.dstack([np.exp(-0.5 * (away / _BS) ** 2), labels > 0, depth_of(labels)])
+
+    outlined = ((labels > 0) | (away < _OUTSIDE)) & example.valid
+    background = example.background & ~outlined
+    # Large objects must not drown out small ones.
+    areas = np.bincount(labels.ravel()).astype(np.float32)
+    owner = np.where(labels > 0, labels, ndimage.maximum_filter(labels, 2 * _OUTSIDE + 1))
+    areas[0] = 500
+    chances = [outlined * (np.maximum(areas, 50) ** -_EQ)[owner], background, example.valid & ~outlined & ~background]
+    return targets, np.array(chances, np.float32)
+
+
+def _describe(pixels: np.ndarray, centres: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Each point under a turn, mirror, scale, contrast and tint of its own."""
+    count, channels = len(centres), pixels.shape[2]
+    turn, scale = rng.uniform(0, 2 * np.pi, count), np.exp(rng.uniform(-_SC, _SC, count))
+    cos, sin, mirror = scale * np.cos(turn), scale * np.sin(turn), rng.choice([-1, 1], count)
+    axes = np.stack([cos, -sin * mirror, sin, cos * mirror], axis=1).reshape(-1, 2, 2)
+
+    mixing = np.exp(rng.uniform(*_GAIN, (count, 1, 1))) * np.eye(channels)
+    wild = (rng.random(count) < _WILD) & (channels > 1)
+    mixing[wild] = rng.permuted(mixing[wild], axis=1) * 0 + mixing[wild] @ np.eye(channels)[np.argsort(rng.random((wild.sum(), channels)), axis=1)]
+    usual = pixels[::4, ::4].reshape(-1, channels)
+    middle = np.median(usual, axis=0)
+    tint = rng.normal(0, _OFF, (count, 1)) + rng.normal(0, _CHROMA, (count, channels)) * (channels > 1)
+    offset = middle - middle @ mixing + tint * usual.std()
+    described = stencil.describe_points(stencil.planes_of(pixels), centres.astype(float), axes, mixing, offset)
+    return described.reshape(-1, count).T if count else np.empty((0, 0), np.float32), wild

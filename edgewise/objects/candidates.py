@@ -1,0 +1,157 @@
+"""Every region that could be an object: small basins, and all that merging them in turn gives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage, sparse
+
+from edgewise.features.blur import blur
+from edgewise.learning.detector import Maps
+from edgewise.objects.flooding import flood
+
+_STRONGEST = 0.8  # a border stronger than this is never merged across
+_SM = 1.0
+_DW = 0.5
+_MDW = 0.3
+_THR = 0.5
+_HOLE = 30
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """A forest of regions. Node 0 is the background, the next are the basins, and the rest are unions.
+
+    Attributes
+    ----------
+    basins : (H, W) ndarray of int32
+    merges : list of (3, M) ndarray
+        Round by round, two nodes and their union.
+    area : (n,) ndarray
+    traits : (n, len(TRAITS)) ndarray
+    """
+
+    basins: np.ndarray
+    merges: list[np.ndarray]
+    area: np.ndarray
+    traits: np.ndarray
+
+    def overlaps(self, labels: np.ndarray) -> sparse.csr_array:
+        """The pixels that each node shares with each label; column 0 is empty."""
+        marked = labels > 0
+        shape = len(self.area), labels.max() + 1
+        shared = sparse.csr_array((np.ones(marked.sum()), (self.basins[marked], labels[marked])), shape=shape)
+        parent = np.zeros(len(self.area), int)
+        for first, second, union in self.merges:
+            parent[first] = parent[second] = union
+        nodes, columns, counts = (*shared.tocoo().coords, shared.data)
+        found = [(nodes, columns, counts)]
+        while len(nodes):
+            going = parent[nodes] > 0
+            nodes, columns, counts = parent[nodes[going]], columns[going], counts[going]
+            found.append((nodes, columns, counts))
+        nodes, columns, counts = map(np.concatenate, zip(*found, strict=True))
+        return sparse.csr_array((counts, (nodes, columns)), shape=shape)
+
+    def choose(self, gain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The disjoint nodes of greatest total gain, and labels that number them from 1."""
+        best, taken = np.maximum(gain, 0), gain > 0
+        for first, second, union in self.merges:
+            apart = best[first] + best[second]
+            taken[union] = gain[union] > apart
+            best[union] = np.maximum(gain[union], apart)
+        owner = np.where(taken, np.arange(len(gain)), 0)
+        for first, second, union in reversed(self.merges):
+            for part in (first, second):
+                owner[part] = np.where(owner[union] > 0, owner[union], owner[part])
+        nodes, numbers = np.unique(owner, return_inverse=True)
+        return nodes[1:], numbers.astype(np.int32)[self.basins]
+
+
+TRAITS = (
+    "rim: boundary",
+    "rim: log of boundary",
+    "rim: share without boundary",
+    "rim: depth",
+    "body: boundary",
+    "body: inside",
+    "body: depth",
+    "strongest border within",
+    "weakest border round it",
+    "raggedness",
+)
+
+
+def basins_of(maps: Maps, fills_image: bool) -> np.ndarray:
+    """Cut what is inside into pieces small enough that none straddles two objects."""
+    relief = maps.boundary - _DW * maps.depth
+    mask = np.ones(relief.shape, bool)
+    if not fills_image:
+        gaps = ndimage.label(maps.inside <= _THR)[0]
+        mask = (gaps == 0) | (np.bincount(gaps.ravel()) < _HOLE)[gaps]
+    smooth = np.pad(np.where(mask, blur(relief, _SM), np.inf), 1, constant_values=np.inf)
+    across = np.minimum(np.minimum(smooth[:, :-2], smooth[:, 2:]), smooth[:, 1:-1])
+    lowest = np.minimum(np.minimum(across[:-2], across[2:]), across[1:-1])
+    return flood(relief, ndimage.label(mask & (smooth[1:-1, 1:-1] == lowest))[0], mask)
+
+
+def candidates_of(maps: Maps, basins: np.ndarray, *, merge: bool = True) -> Candidates:
+    """Describe int32 `basins`, numbered 1..n, and join neighbours across their weakest border, in rounds."""
+    count = basins.max() + 1
+    capacity = 2 * count
+    flat = basins.ravel().astype(np.intp)
+    planes = None, maps.boundary.ravel(), maps.inside.ravel(), maps.depth.ravel()
+    body = np.column_stack([np.bincount(flat, plane, capacity) for plane in planes])
+    first, second, border = _pooled(*_borders(basins, maps), capacity)
+    rim = np.column_stack([np.bincount(np.r_[first, second], np.r_[v, v], capacity) for v in border.T])
+    within, around = np.zeros(capacity), np.ones(capacity)
+
+    merges = []
+    between = first > 0
+    first, second, border = first[between], second[between], border[between]
+    renamed = np.arange(capacity)
+    while merge:
+        # A short border says little, so each counts one more pixel of middling strength.
+        strength = (border[:, 1] - _MDW * border[:, 4] + 0.5) / (border[:, 0] + 1)
+        strength += 1e-12 * np.arange(len(strength))
+        weakest = np.full(capacity, np.inf)
+        np.minimum.at(weakest, first, strength)
+        np.minimum.at(weakest, second, strength)
+        mutual = (weakest[first] == strength) & (weakest[second] == strength) & (strength < _STRONGEST)
+        if not mutual.any():
+            break
+        a, b, joint = first[mutual], second[mutual], strength[mutual]
+        union = count + np.arange(len(a))
+        count += len(a)
+        body[union], rim[union] = body[a] + body[b], rim[a] + rim[b] - 2 * border[mutual]
+        around[a] = around[b] = joint
+        # A border matters less the smaller the piece that it cuts off.
+        share_a, share_b = body[a, 0] / body[union, 0], body[b, 0] / body[union, 0]
+        inherited = np.maximum(within[a] * share_a, within[b] * share_b)
+        within[union] = np.maximum(inherited, joint * np.minimum(4 * np.minimum(share_a, share_b), 1))
+        merges.append(np.array([a, b, union]))
+        renamed[a] = renamed[b] = union
+        first, second, border = _pooled(renamed[first[~mutual]], renamed[second[~mutual]], border[~mutual], capacity)
+
+    area, length = np.maximum(body[:, :1], 1), np.maximum(rim[:, :1], 1)
+    ragged = np.log(length / (4.5 * np.sqrt(area))).clip(0)
+    traits = np.column_stack([rim[:, 1:] / length, body[:, 1:] / area, within, around, ragged])
+    return Candidates(basins, merges, area[:count, 0], traits[:count])
+
+
+def _borders(basins: np.ndarray, maps: Maps) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For every two neighbouring pixels in different basins: the basins, and what the maps say there."""
+    width, flat = basins.shape[1], basins.ravel()
+    above = np.flatnonzero(basins[:-1] != basins[1:])
+    left = np.flatnonzero(flat[:-1] != flat[1:])
+    left = left[left % width != width - 1]
+    here, there = np.r_[above, left], np.r_[above + width, left + 1]
+    strength = np.maximum(maps.boundary.take(here), maps.boundary.take(there))
+    depth = (maps.depth.take(here) + maps.depth.take(there)) / 2
+    values = np.ones_like(depth), strength, np.log(strength + 0.02), strength < 0.3, depth
+    return flat[here], flat[there], np.array(values).T
+
+
+def _pooled(a: np.ndarray, b: np.ndarray, values: np.ndarray, capacity: int) -> tuple[np.ndarray, ...]:
+    """Sum the values of borders that lie between the same two nodes. The lower node comes first."""
+    pairs, index = np.unique(np.minimum(a, b).astype(np.int64) * capacity + np.maximum(a, b), return_inverse=True)
+    return *np.divmod(pairs, capacity), np.array([np.bincount(index, v, len(pairs)) for v in values.T], float).T

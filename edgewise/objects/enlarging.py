@@ -1,0 +1,46 @@
+"""Labels from the working scale to the image's own pixels, without the stair steps."""
+
+import numba
+import numpy as np
+
+from edgewise.frames import Frame
+
+
+def enlarge_labels(labels: np.ndarray, say: np.ndarray, frame: Frame, rows: slice, cols: slice) -> np.ndarray:
+    """Each pixel of the window takes the label that wins a vote among the four nearest in the frame.
+
+    A vote counts by nearness, and by that pixel's `say`, which is positive and least on a boundary.
+    """
+    corner = frame.from_image(np.array([rows.start, cols.start]))
+    at_rows, at_cols = (
+        np.clip(start + np.arange(window.stop - window.start) / frame.step, 0, length - 1.000001)
+        for start, window, length in zip(corner, (rows, cols), frame.shape, strict=True)
+    )
+    return _vote(np.ascontiguousarray(labels, np.int32), np.ascontiguousarray(say, np.float32), at_rows, at_cols)
+
+
+@numba.njit(cache=True, nogil=True)
+def _vote(labels: np.ndarray, say: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    out = np.empty((len(rows), len(cols)), np.int32)
+    for r in range(len(rows)):
+        for c in range(len(cols)):
+            i, j = int(rows[r]), int(cols[c])
+            near = labels[i, j], labels[i, j + 1], labels[i + 1, j], labels[i + 1, j + 1]
+            out[r, c] = near[0]
+            if near[0] == near[1] == near[2] == near[3]:
+                continue
+            down, right = rows[r] - i, cols[c] - j
+            votes = (
+                say[i, j] * (1 - down) * (1 - right),
+                say[i, j + 1] * (1 - down) * right,
+                say[i + 1, j] * down * (1 - right),
+                say[i + 1, j + 1] * down * right,
+            )
+            best = 0.0
+            for label in near:
+                total = 0.0
+                for k in range(4):
+                    total += votes[k] * (near[k] == label)
+                if total > best:
+                    best, out[r, c] = total, label
+    return out

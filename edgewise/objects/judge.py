@@ -1,0 +1,98 @@
+"""Which candidates are whole objects: a logistic model, fitted on how candidates match the user's outlines."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgewise.learning.detector import Example
+from edgewise.learning.network import sigmoid
+from edgewise.learning.stored import stored_array
+from edgewise.objects.candidates import Candidates
+
+# What is believed before any tracing, and how widely each trait varies. After the traits of
+# `candidates.TRAITS` come the log of the area below the typical, above it, far below it, and a constant.
+_SPREAD = np.array([0.12, 0.5, 0.2, 0.12, 0.13, 0.12, 0.17, 0.1, 0.13, 0.2, 1.4, 0.6, 0.9, 1])
+_BELIEF = np.array([0.2, 0.5, -0.6, -0.7, -0.3, 0, 0.5, -0.7, 0.4, -0.2, 1.1, 0, 0.1, 0]) / _SPREAD
+_FIRM = 12.0
+_POW = 0.5
+_WORTH = 0.2
+_AL = 0.65
+_LO, _HI = 0.3, 0.9
+_PU = 0.0
+
+
+@dataclass(frozen=True)
+class Judge:
+    """`size` is a typical object's diameter, in pixels of the maps."""
+
+    weights: np.ndarray
+    size: float
+
+    @classmethod
+    def fit(cls, seen: Sequence[tuple[Candidates, Example]], size: float) -> "Judge":
+        x = np.concatenate([_inputs(candidates, size) for candidates, _ in seen])
+        quality, weight = np.concatenate([_verdicts(*each) for each in seen], axis=1)
+        x, quality, weight = x[weight > 0], quality[weight > 0], weight[weight > 0]
+        outlines = sum(np.count_nonzero(np.bincount(example.labels.ravel())[1:]) for _, example in seen)
+        weight *= 100 * (outlines / 30) ** _POW / max(quality.sum(), 1)
+        firmness = _FIRM * _SPREAD**2
+        firmness[-1] = 0.01
+        weights = _BELIEF.copy()
+        centre = np.r_[np.average(x[:, :-1], axis=0, weights=weight), 0] if len(x) else 0
+        x = x - centre
+        weights[:] = 0
+        for _ in range(12):  # Newton's method
+            answer = sigmoid(x @ weights)
+            curvature = (x.T * (weight * answer * (1 - answer))) @ x + np.diag(firmness)
+            weights -= np.linalg.solve(curvature, x.T @ (weight * (answer - quality)) + firmness * (weights - _BELIEF))
+        weights[-1] -= np.sum(weights * centre)
+        return cls(weights, size)
+
+    def quality(self, candidates: Candidates) -> np.ndarray:
+        """For each node, from 0 for no object at all to 1 for a perfect one."""
+        return sigmoid(_inputs(candidates, self.size) @ self.weights)
+
+    def objects(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
+        """Labels of the best disjoint candidates, and the quality of each."""
+        quality = self.quality(candidates)
+        # Weighing by area keeps a good object from losing to the sum of its passable parts.
+        gain = (quality - _WORTH) * candidates.area**_AL
+        gain[0] = 0
+        nodes, labels = candidates.choose(gain)
+        return labels, quality[nodes]
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {"judge": self.weights}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], size: float) -> "Judge":
+        return cls(stored_array(arrays, "judge", np.float64, _BELIEF.shape), size)
+
+
+def _inputs(candidates: Candidates, size: float) -> np.ndarray:
+    bulk = np.log(candidates.area / (np.pi / 4 * size**2))
+    sizes = bulk.clip(max=0), bulk.clip(min=0), (bulk + 2).clip(max=0)
+    return np.column_stack([candidates.traits, *sizes, np.ones_like(bulk)])
+
+
+def _verdicts(candidates: Candidates, example: Example) -> np.ndarray:
+    """Each node's quality, and a weight that is zero where the annotations do not tell."""
+    inside, covers, match = _agreement(candidates, example.labels)
+    known = (inside > 0.4) | (covers > 0.5) | (_agreement(candidates, example.background.astype(int))[0] > 0.15)
+    quality, weight = ((match - _LO) / (_HI - _LO)).clip(0, 1), np.where(known, 1.0, _PU)
+    if example.rejected is not None:
+        weight[(_agreement(candidates, example.rejected)[2] > 0.6) & (match < 0.5)] = 5
+    weight[0] = 0
+    return np.array([quality, weight])
+
+
+def _agreement(candidates: Candidates, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each node: its share on any label, the largest share of a label that it covers, and its best IoU."""
+    shared = candidates.overlaps(labels).tocoo()
+    nodes, own, other = shared.row, candidates.area[shared.row], np.bincount(labels.ravel())[shared.col]
+    inside, covers, match = np.zeros((3, len(candidates.area)))
+    np.add.at(inside, nodes, shared.data / own)
+    np.maximum.at(covers, nodes, shared.data / other)
+    np.maximum.at(match, nodes, shared.data / (own + other - shared.data))
+    return inside, covers, match
