@@ -103,6 +103,19 @@ def time_edits(editor: Editor, what: str, shapes: str, key: str) -> None:
     report(what, times, 100)
 
 
+def time_wire(editor: Editor, tracing: Annotation) -> None:
+    first, *rest = stroke_of(tracing, REPEATS)
+    editor.press("w")
+    editor.click(first)
+    times = []
+    for x, y in editor.on_screen(rest):
+        start_clock(editor, "wire", "pointermove", "true")
+        editor.page.mouse.move(x, y)
+        times.append(editor.read("window.wire"))
+    editor.press("Escape", "t")
+    report("Live wire follows a move", times, 30)
+
+
 def time_next_image(editor: Editor) -> None:
     shown, proposed = [], []
     for _ in range(REPEATS):
@@ -156,6 +169,7 @@ def main(data: Path) -> None:
         time_strokes(editor, tracings)
         time_edits(editor, "Accept a proposal", "proposals", "Enter")
         editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
+        time_wire(editor, tracings[0])
         time_next_image(editor)
         for count in (5000, 20_000):
             time_crowd(editor, count)

@@ -31,7 +31,7 @@ export function followAddress() {
   readAddress();
   effect(() => {
     const first = store.images.value?.[0];
-    if (first && !store.image.value) openImage(first.id);
+    if (first?.project_id === store.projectId.value && !store.image.value) openImage(first.id);
   });
   effect(() => {
     document.title = [store.image.value?.name, store.project.value?.name, "Edgewise"]

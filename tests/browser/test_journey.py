@@ -53,7 +53,7 @@ def test_from_a_rough_stroke_to_the_same_labels_on_the_command_line(tab, scene, 
     tab.until("store.annotations.value.size === 3 && store.proposals.value.size")
     assert tab.saved() == saved
 
-    export(page, "The model").save_as(tmp_path / "nuclei.edgewise")
+    export(page, "The model For").save_as(tmp_path / "nuclei.edgewise")
     page.get_by_role("link", name="b.tif").click()
     in_browser = tifffile.imread(export(page, "Labels, TIFF").path())
     arguments = ["segment", tmp_path / "nuclei.edgewise", tmp_path / "b.tif", "-o", tmp_path / "out"]

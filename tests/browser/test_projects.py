@@ -13,7 +13,7 @@ BLANK = np.zeros((40, 60), np.uint8)
 
 
 def choose(page, menu, item):
-    page.get_by_role("button", name=menu).click(force=True)
+    page.get_by_role("button", name=menu).click()
     page.get_by_role("button", name=item, exact=True).click()
 
 
@@ -63,6 +63,7 @@ def test_names_stay_text_and_deleting_has_a_way_back(tab):
     choose(page, "More for b.tif", "Rename")
     page.get_by_role("dialog").get_by_role("textbox").fill(HOSTILE)
     tab.press("Enter")
+    tab.until("store.images.value[0].name.startsWith('<')")
     choose(page, f"More for {HOSTILE}", "Delete")
     expect(page.get_by_text(f"Deleted {HOSTILE}.")).to_be_visible()
     tab.until("store.images.value.length === 1")
