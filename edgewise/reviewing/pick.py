@@ -14,6 +14,7 @@ from edgewise.objects.polar import polar_contour
 from edgewise.reviewing.evidence import Evidence
 from edgewise.reviewing.shapes import parts, tidy
 
+_REACH = 90
 _SCALES = (0.5, 1, 2.2)
 _LEAST_RIM = 0.08
 _SCREEN_SIZE = 60
@@ -29,7 +30,7 @@ def pick(evidence: Evidence, point: Point, taken: Sequence[BaseGeometry], *, zoo
         raise InputError("This spot is already outlined or excluded.")
     model = evidence.model
     size = model.size if model else _SCREEN_SIZE / zoom
-    view = evidence.view((point.x, point.y), 110, zoom=zoom)
+    view = evidence.view((point.x, point.y), _REACH, zoom=zoom)
     free = np.pad(view.frame.rasterize(tree.geometries[tree.query(view.frame.box)]) == 0, 1)
     # An object may end where the image ends or a neighbour begins, though nothing shows there.
     walls = free ^ ndimage.binary_dilation(free)

@@ -1,6 +1,8 @@
 """What the model's maps say round the cursor: the object there, the live wire, and where to look next."""
 
 from base64 import b64encode
+from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -14,23 +16,38 @@ from edgewise.snapping.livewire import wire_tree
 from webapp.schemas.review import PickOut, PlaceOut, PlacesOut, PlacesQuery, SpotQuery, WireOut
 from webapp.services import annotations, findings, models, pixels, projects
 from webapp.services.remaining import remaining
-from webapp.state import Recent, per_app
+from webapp.state import per_app
 from webapp.tables import ImageRow, ModelVersion
 
 _WIRE_REACH = 110
+_MOST_VERSIONS_BEHIND = 8
 
-_kept = per_app(lambda: Recent[Evidence](3))
+
+class _Kept(NamedTuple):
+    image: tuple[int, str]
+    number: int
+    evidence: Evidence
+
+
+_kept = per_app(lambda: deque[_Kept](maxlen=3))
 
 
 def _current(row: ImageRow) -> ModelVersion | None:
     return models.current(projects.get(row.project_id))
 
 
-def _evidence(row: ImageRow, version: ModelVersion | None) -> Evidence:
-    key = pixels.key(row), version and version.id
-    return _kept().get(
-        key, lambda: Evidence(pixels.open_image(row), models.load(version) if version else None)
-    )
+def _evidence(row: ImageRow, version: ModelVersion | None, *, exact: bool = False) -> Evidence:
+    """Every edit makes a new model, so unless `exact`, one a few edits old will do: its maps are at hand."""
+    if version is None:
+        return Evidence(pixels.open_image(row), None)
+    image = row.id, pixels.key(row)
+    slack = 0 if exact or version.uploaded else min(version.outlines // 5, _MOST_VERSIONS_BEHIND)
+    recent = [k for k in list(_kept()) if k.image == image and 0 <= version.number - k.number <= slack]
+    if recent:
+        return max(recent, key=lambda kept: kept.number).evidence
+    evidence = Evidence(pixels.open_image(row), models.load(version))
+    _kept().append(_Kept(image, version.number, evidence))
+    return evidence
 
 
 def object_at(row: ImageRow, spot: SpotQuery) -> PickOut:
@@ -66,7 +83,7 @@ def next_places(row: ImageRow, near: PlacesQuery) -> PlacesOut:
     version = _current(row)
     if version is None or row.complete:
         return PlacesOut(places=[])
-    evidence, settled = _evidence(row, version), list(annotations.load(row).values())
+    evidence, settled = _evidence(row, version, exact=True), list(annotations.load(row).values())
     area = search_area(evidence, near.x, near.y)
     pieces = [findings.piece(row, version, tile) for tile in findings.plan(row, version, area.box)]
     proposals = remaining({key: p for piece in pieces for key, p in piece.proposals.items()}, settled)

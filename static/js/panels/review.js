@@ -11,7 +11,7 @@ import { advancing, current, goTo, nextPlace, places, upcoming } from "../review
 import { store } from "../store.js";
 import { ActionButton } from "../ui/action.js";
 import { Empty, Section, Stat } from "../ui/blocks.js";
-import { Button, Checkbox, Spinner } from "../ui/controls.js";
+import { Checkbox, Spinner } from "../ui/controls.js";
 import { Inspector, inspected } from "./review-inspector.js";
 import { activeTab } from "./tabs.js";
 
@@ -78,11 +78,7 @@ function Tour() {
         <div class="row"><${Summary} stop=${stop} /></div>
         ${
           stop.proposal
-            ? html`<div class="row">
-                <${Button} icon="Check" onClick=${() => store.accept()}>Accept <kbd>Enter</kbd><//>
-                <${Button} icon="X" onClick=${() => store.discard()}>Reject <kbd>Del</kbd><//>
-              </div>
-              <small>Or fix it: <kbd>S</kbd> split, <kbd>M</kbd> merge, <kbd>R</kbd> redraw, <kbd>T</kbd> trace anew.</small>`
+            ? html`<small>To fix it: <kbd>S</kbd> split, <kbd>M</kbd> merge, <kbd>R</kbd> redraw, <kbd>T</kbd> trace.</small>`
             : html`<small>If it is one, press <kbd>C</kbd> and click it, or trace it. If not, <kbd>B</kbd> marks background.</small>`
         }
       </div>`

@@ -1,0 +1,65 @@
+"""How quickly the correcting tools answer in Chromium, on a generated megapixel with a model in use.
+
+python -m benchmarks.correcting DATA. DATA is not read.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from benchmarks import running
+from benchmarks.browser import REPEATS, SIDE, editor_of, report, start_clock
+from benchmarks.editor import Editor, as_upload
+from edgewise import geometry, samples
+
+
+def time_wire(editor: Editor, area: BaseGeometry) -> None:
+    """The wire is redrawn within the move's own handler, so the next frame shows it."""
+    rim = shapely.get_coordinates(
+        area.exterior.interpolate(np.linspace(0, 0.6, REPEATS + 1), normalized=True)
+    )
+    editor.press("w")
+    with editor.page.expect_response("**/wire?*"):
+        editor.click(rim[0])
+    times = []
+    for x, y in editor.on_screen(rim[1:]):
+        start_clock(editor, "moved", "pointermove", "true")
+        editor.page.mouse.move(x, y)
+        times.append(editor.read("window.moved"))
+    editor.press("Escape")
+    report("Live wire, from a move", times, 30)
+
+
+def time_strokes(editor: Editor, what: str, key: str, strokes: list[np.ndarray]) -> None:
+    editor.press(key)
+    times = []
+    for stroke in strokes:
+        changed = f"store.annotations.value.size !== {len(editor.saved())}"
+        start_clock(editor, "shown", "pointerup", changed)
+        editor.draw(stroke)
+        times.append(editor.read("window.shown"))
+    report(what, times, 100)
+
+
+def main(data: Path) -> None:
+    pixels, labels = samples.cells((SIDE, SIDE), cover=0.1)
+    found = list(geometry.vectorize(labels).values())
+    alone = [area for area in found if area.dwithin(found, 12).sum() == 1 and area.area > 400][:REPEATS]
+    middles = shapely.get_coordinates(shapely.centroid(alone))[:, None]
+    with tempfile.TemporaryDirectory() as workspace, editor_of("serve", workspace) as editor:
+        editor.create(as_upload("nuclei.tif", pixels))
+        editor.add(samples.rough_tracings(np.where(geometry.rasterize(alone, labels.shape), 0, labels)))
+        editor.proposals()
+        running.table("In Chromium", "Times", "Median (ms)", "95th percentile (ms)", "Target (ms)")
+        time_wire(editor, alone[0])
+        time_strokes(editor, "Click to outline", "c", list(middles))
+        time_strokes(editor, "Split", "s", list(middles + np.array([[0, -22], [0, 0], [0, 22]])))
+        time_strokes(editor, "Merge", "m", list(middles + np.array([[-9, 0], [9, 0]])))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
