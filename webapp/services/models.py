@@ -98,7 +98,8 @@ def upload(project: Project, stream: IO[bytes], name: str) -> ModelVersion:
         model = load_model(path)
         sha256 = files.keep(path)
         with writing():
-            version = add(project, model, sha256, name=Path(name).stem[:255] or "Uploaded", uploaded=True)
+            title = Path(name).stem[:255] or "Uploaded"
+            version = add(project, model, sha256, name=title, uploaded=True, outlines=model.outlines)
             restore(version.id)
     return version
 
