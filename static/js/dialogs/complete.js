@@ -1,5 +1,4 @@
 import { html } from "../../vendor/preact.js";
-import { plural } from "../format.js";
 import { store } from "../store.js";
 import { Button } from "../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
@@ -18,6 +17,6 @@ export function toggleComplete() {
   const footer = html`<${Button} onClick=${() => finish()}>They are background<//>
     <${Button} kind="primary" autofocus onClick=${() => finish(shownModel)}>Accept them all<//>`;
   dialog.value = html`<${Dialog} title="Mark this image complete" footer=${footer}>
-    <p>This image still has ${plural(remaining, "proposal")}. On a complete image, the model learns all that is not outlined as background.</p>
+    <p>This image still has proposals that nobody has reviewed. On a complete image, the model learns all that is not outlined as background.</p>
   <//>`;
 }

@@ -55,6 +55,8 @@ function verdicts(shapes) {
 const advice = (icon, text) => html`<${Icon} name=${icon} /><p>${text}</p>`;
 
 function nextStep() {
+  if (store.truncated.value)
+    return advice("Search", "There are too many proposals to show them all. Zoom in.");
   if (store.obstacle.value) return advice("TriangleAlert", store.obstacle.value);
   const traced = (store.images.value ?? []).reduce((sum, { outlines }) => sum + outlines, 0);
   const proposals = store.proposals.value.size;

@@ -31,6 +31,8 @@ export function createProposals({ api, open, edits }) {
   const obstacle = signal(/** @type {string | null} */ (null));
   /** Rises when more of a large image may have been segmented. */
   const coverage = signal(0);
+  /** Whether the view holds more proposals than the server sends at once. */
+  const truncated = signal(false);
   /** The part of the image that is in view. */
   const view = signal(/** @type {Box} */ ([0, 0, 0, 0]));
   const revision = computed(() => edits.history.value?.revision);
@@ -42,7 +44,7 @@ export function createProposals({ api, open, edits }) {
   /** @param {number} margin As a share of the view. @returns {Box} */
   function wanted(margin) {
     const { width = 0, height = 0 } = open.image.peek() ?? {};
-    if (width * height <= SMALL_IMAGE) return [0, 0, width, height];
+    if (width * height <= SMALL_IMAGE && !truncated.peek()) return [0, 0, width, height];
     const [left, top, right, bottom] = view.peek();
     const pad = margin * Math.min(right - left, bottom - top);
     return [left - pad, top - pad, right + pad, bottom + pad];
@@ -71,6 +73,7 @@ export function createProposals({ api, open, edits }) {
       });
     obstacle.value = answer.obstacle ?? null;
     segmenting.value = answer.pending > 0;
+    truncated.value = answer.omitted > 0;
     if (answer.pending !== pending || !covers(before, asked)) coverage.value += 1;
     pending = answer.pending;
     // An answer from before the latest edit would bring back what was just accepted.
@@ -91,7 +94,7 @@ export function createProposals({ api, open, edits }) {
     open.planeKey.value;
     fetched.value = new Map();
     proposedBy.value = obstacle.value = null;
-    segmenting.value = false;
+    segmenting.value = truncated.value = false;
     return loader.cancel;
   });
 
@@ -101,7 +104,7 @@ export function createProposals({ api, open, edits }) {
 
   effect(() => {
     view.value;
-    if (revision.peek() !== undefined && !covers(asked, wanted(0))) loader.refresh();
+    if (revision.peek() !== undefined && (truncated.peek() || !covers(asked, wanted(0)))) loader.refresh();
   });
 
   /** @param {Map<string, Shape>} shapes @param {string[]} ids */
@@ -123,6 +126,7 @@ export function createProposals({ api, open, edits }) {
     segmenting,
     obstacle,
     coverage,
+    truncated,
     view,
     /** @param {string[]} ids */
     forget(ids) {
