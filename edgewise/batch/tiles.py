@@ -30,8 +30,8 @@ Tile = tuple[slice, slice]
 """Rows and columns, with their starts and stops inside the image."""
 
 _WORKING_SIDE = 2048  # The model's maps cost memory by the working pixel,
-_IMAGE_SIDE = 4096  # and the raw values and labels by the image pixel.
-_WIDENINGS = (1, 2, 4)  # Margins to try, in turn, while the window cuts one of the tile's objects.
+_IMAGE_SIDE = 3072  # and the raw values and labels by the image pixel.
+_WIDENINGS = (1, 2, 4)  # Margins to try, in turn, while the window cuts an object that reaches into the tile.
 _TILES_AT_ONCE = 2  # The model spreads each tile over the cores, so more would only cost memory.
 
 
@@ -76,9 +76,10 @@ def find_area(model: "Model", image: Image, tile: Tile) -> tuple[Claim, Callable
     An object is whole unless it reaches over four margins beyond the tile.
     """
     low, high = _corners(tile)
+    margin = max(model.margin, max(high - low) // 12)  # A large tile can afford more, and then seldom widens.
     for widening in _WIDENINGS:
-        start = np.maximum(low - widening * model.margin, 0)
-        stop = np.minimum(high + widening * model.margin, image.shape)
+        start = np.maximum(low - widening * margin, 0)
+        stop = np.minimum(high + widening * margin, image.shape)
         window = slice(int(start[0]), int(stop[0])), slice(int(start[1]), int(stop[1]))
         finding = model.find(image, *window)
         if window == tile:
@@ -89,7 +90,9 @@ def find_area(model: "Model", image: Image, tile: Tile) -> tuple[Claim, Callable
         centres = boxes.mean(axis=1)
         owned = ((low <= centres) & (centres < high)).all(axis=1)
         cut = ((boxes[:, 0] == start) & (start > 0)) | ((boxes[:, 1] == stop) & (stop < image.shape))
-        if not cut[owned].any():
+        # Even a neighbour's object matters: seen in part, it may have swallowed one of this tile's.
+        reaching = ((boxes[:, 1] > low + margin / 4) & (boxes[:, 0] < high - margin / 4)).all(axis=1)
+        if not cut[owned | reaching].any():
             break
     numbers = np.r_[0, np.cumsum(owned) * owned].astype(np.min_scalar_type(len(owned)))
     return Claim(window, numbers[finding.labels], finding.doubt[owned]), finding.maps
