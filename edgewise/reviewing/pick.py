@@ -35,7 +35,8 @@ def pick(evidence: Evidence, point: Point, taken: Sequence[BaseGeometry], *, zoo
     # An object may end where the image ends or a neighbour begins, though nothing shows there.
     walls = free ^ ndimage.binary_dilation(free)
     boundary = np.maximum(np.pad(view.boundary, 1), 0.5 * walls)
-    inside = None if view.inside is None else np.pad(view.inside, 1) * free
+    # The model missed this object, so its opinion of what is inside counts for little.
+    inside = None if view.inside is None else np.pad(0.35 + 0.4 * view.inside, 1) * free
     seed = view.to_points((point.x, point.y)) + 1
 
     candidates = []

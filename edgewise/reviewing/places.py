@@ -11,10 +11,13 @@ from shapely.geometry.base import BaseGeometry
 from edgewise.annotations import Annotation
 from edgewise.curves import diameter
 from edgewise.frames import Frame
+from edgewise.learning.network import sigmoid
 from edgewise.reviewing.evidence import Evidence
 
 _SIDE = 1280
-_LEAST_GAP = 0.15
+# The chance that an uncovered peak of depth is a missed object: logistic, fitted on the training images.
+_EVEN_ODDS, _STEEPNESS = 0.26, 9
+_LEAST_DEPTH = 0.1
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ def _gaps(evidence: Evidence, annotations: Sequence[Annotation], area: Frame) ->
     if model is None:
         return []
     view = evidence.on(area)
-    assert view.inside is not None and view.depth is not None
+    assert view.depth is not None
     settled = [
         a.geometry.buffer(model.size / 2) if a.kind == "background" else a.geometry
         for a in annotations
@@ -81,11 +84,14 @@ def _gaps(evidence: Evidence, annotations: Sequence[Annotation], area: Frame) ->
     ]
     size = model.size / view.frame.step
     room = ndimage.distance_transform_edt(np.pad(view.frame.rasterize(settled) == 0, 1))[1:-1, 1:-1]
-    likeness = ndimage.gaussian_filter(np.where(room > 1, (view.inside + view.depth) / 2, 0), size / 10)
-    peaks = (likeness == ndimage.maximum_filter(likeness, int(size * 0.75) + 1)) & (likeness > _LEAST_GAP)
-    plateaus, count = ndimage.label(peaks & (room > 1))
-    found = []
-    for spot in ndimage.maximum_position(room, plateaus, range(1, count + 1)):
-        disc = shapely.Point(view.to_xy(np.array(spot))).buffer(model.size / 2, quad_segs=6)
-        found.append(Place(disc, float(likeness[spot]), "Nothing is outlined here: a missed object?"))
-    return found
+    depth = ndimage.gaussian_filter(np.where(room > 1, view.depth, 0), size / 12)
+    peaks = (depth == ndimage.maximum_filter(depth, int(size) + 1)) & (depth > _LEAST_DEPTH) & (room > 1)
+    _, firsts = np.unique(ndimage.label(peaks)[0][peaks], return_index=True)
+    return [
+        Place(
+            shapely.Point(view.to_xy(spot)).buffer(model.size / 2, quad_segs=6),
+            float(sigmoid(_STEEPNESS * (depth[*spot] - _EVEN_ODDS))),
+            "Nothing is outlined here: a missed object?",
+        )
+        for spot in np.argwhere(peaks)[firsts]
+    ]
