@@ -13,7 +13,7 @@ from benchmarks.editor import Editor, stroke_of
 from edgewise import samples
 
 ANIMATION = (960, 540)
-FILMED, MORE = 3, 9
+FILMED = 3
 
 
 class Film:
@@ -41,13 +41,14 @@ def await_model(editor: Editor, *, full: bool = False) -> None:
     model = "store.status.value.model"
     editor.until(
         f"{model}?.outlines === {outlines} && store.proposedBy.value === {model}.id"
+        f" && {model}.revision === store.status.value.revision"
         + (f" && !{model}.quick && {model}.scores" if full else "")
     )
     editor.page.wait_for_timeout(500)
 
 
 def film_loop(editor: Editor) -> Film:
-    """Trace the demo's first image of pebbles with simulated strokes, and accept what the model finds."""
+    """Trace the demo's first image of pebbles with simulated strokes."""
     project = next(each for each in editor.api("GET", "/projects") if each["name"].startswith("Pebbles"))
     editor.open(project["id"], project["hint"]["image_id"])
     _, labels = samples.pebbles(
@@ -73,7 +74,9 @@ def film_loop(editor: Editor) -> Film:
         await_model(editor)
         film.shoot(1000)
 
-    editor.add(tracings[FILMED : FILMED + MORE])
+    editor.add(tracings[FILMED::2])
+    editor.api("POST", f"/projects/{editor.project_id}/resnap")
+    editor.until("!store.status.value.jobs.length && store.history.value.undo !== 'Trace'")
     await_model(editor, full=True)
     film.shoot(2500)
     return film

@@ -1,10 +1,13 @@
 import { computed, effect, signal } from "../vendor/preact.js";
-import { api } from "./api.js";
+import { api, pause } from "./api.js";
+import { isActive } from "./jobs.js";
 import { refresher } from "./store/refresher.js";
 import { store } from "./store.js";
 
 /** @import { Score } from "./types.js" */
 /** @typedef {{image_id: number, reason: string}} Advice */
+
+const REST_MS = 1000;
 
 /** The held-out score, with its history. */
 export const score = signal(
@@ -21,12 +24,13 @@ const loader = refresher(async (cancelled) => {
     api.get(`${path}/score`, {}, cancelled),
     api.get(`${path}/guidance`, {}, cancelled),
   ]);
+  await pause(REST_MS);
 });
 
-/** Both change with the model, its score, and the end of a job. */
+/** The server works both out when it is otherwise idle, so any news then may be of them. */
 const occasion = computed(() => {
-  const { model, jobs } = store.status.value ?? {};
-  return model && `${model.id} ${model.scores?.tested} ${jobs?.map(({ id }) => id)}`;
+  const { model, training, jobs, stamp } = store.status.value ?? {};
+  return model && (isActive(training) || jobs?.length ? model.id : stamp);
 });
 
 effect(() => {

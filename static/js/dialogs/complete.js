@@ -5,9 +5,9 @@ import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
 
 /** All that is not outlined on a complete image is background, so remaining proposals need a verdict. */
 export function toggleComplete() {
-  const remaining = store.proposals.peek().size;
+  const remaining = store.proposals.peek().size > 0 || store.segmenting.peek();
   if (store.isComplete.peek() || !remaining) return store.markComplete(!store.isComplete.peek());
-  const shownModel = store.proposedBy.peek() ?? undefined;
+  const shownModel = store.proposedBy.peek() ?? store.modelId.peek() ?? undefined;
   /** @param {number} [modelId] */
   function finish(modelId) {
     closeDialog();
