@@ -13,7 +13,8 @@ def run_all(data: Path) -> list[str]:
     for module in pkgutil.iter_modules([str(Path(__file__).parent)], "benchmarks."):
         if not module.name.endswith("__") and hasattr(importlib.import_module(module.name), "main"):
             print(f"\n# {module.name}\n", flush=True)
-            if subprocess.run([sys.executable, "-m", module.name, data], check=False).returncode:
+            call = f"import pathlib, sys, {module.name} as it; it.main(pathlib.Path(sys.argv[1]))"
+            if subprocess.run([sys.executable, "-c", call, data], check=False).returncode:
                 failed.append(module.name)
     return failed
 
