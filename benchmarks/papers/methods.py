@@ -11,8 +11,9 @@ import numpy as np
 
 import edgewise
 from benchmarks.papers.page import Result
+from benchmarks.running import timed
 from benchmarks.sets import read_part, read_tracings, sets
-from benchmarks.speed import timed
+from edgewise import samples
 from edgewise.measuring.accuracy import score_labels
 
 _TIMED: dict[str, dict[str, Any]] = {
@@ -57,14 +58,21 @@ def timing(data: Path) -> Result:
     """From files to a model, snapping included, and from a mosaic of 1000 × 1000 pixels to labels."""
     folder = data / _TIMED_SET
     mosaic = np.tile(read_part(folder, "test")[0][0].pixels, (2, 2, 1))[:1000, :1000]
-    _train(folder, method="forest", selection="extended", objects="polar").segment(
-        mosaic[:64, :64]
-    )  # compiles
+    _warm_up()
     rows = []
     for name, options in _TIMED.items():
         training, model = timed(partial(_train, folder, **options))
         rows.append([name, f"{training:.1f}", f"{timed(partial(model.segment, mosaic))[0]:.1f}"])
     return Result(["Method", "Train, s", "Segment a megapixel, s"], rows)
+
+
+def _warm_up() -> None:
+    """So that no method pays for imports or compilation."""
+    pixels, labels = samples.cells((96, 96))
+    tracings = samples.rough_tracings(labels, 2)
+    edgewise.train([pixels], [tracings], method="forest", selection="extended", objects="polar").segment(
+        pixels
+    )
 
 
 def _train(folder: Path, **options: Any) -> edgewise.Model:
