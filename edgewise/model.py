@@ -139,7 +139,9 @@ class Model:
     @cached_property
     def _packed(self) -> bytes:
         contrast = np.array([self.contrast.span, self.contrast.clarity, self.contrast.middle])
-        return model_file.pack(self._manifest(), self.detector.to_arrays() | self.judge.to_arrays() | {"contrast": contrast})
+        return model_file.pack(
+            self._manifest(), self.detector.to_arrays() | self.judge.to_arrays() | {"contrast": contrast}
+        )
 
 
 def load_model(file: model_file.File) -> Model:

@@ -8,3 +8,8 @@ Progress = Callable[[float], None]
 
 def silent(share: float) -> None:
     """The progress callback of a caller who is not watching."""
+
+
+def part_of(progress: Progress, start: float, stop: float) -> Progress:
+    """The callback for a stage that takes the whole from `start` to `stop`."""
+    return lambda share: progress(start + share * (stop - start))

@@ -17,7 +17,9 @@ class Settings(BaseModel):
         "auto", description="How tracings are snapped; none learns from them as drawn."
     )
     features: Literal["auto", "profile", "gabor", "contrast", "log-gabor", "dog"] = Field(
-        "auto", description="Features for the papers' selections and learners."
+        "auto",
+        description="Features of the papers' methods: profile, gabor or contrast for selection and the forest; "
+        "log-gabor or dog for OD-MoE.",
     )
     objects: Literal["auto", "watershed", "polar"] = Field("auto", description="How maps become objects.")
     layout: Literal["auto", "background", "filled"] = Field(

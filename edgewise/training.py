@@ -1,17 +1,21 @@
 """From images and annotations to a model."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from edgewise import curves
 from edgewise.contrast import Contrast
 from edgewise.errors import InputError
+from edgewise.learning.collage import collages
+from edgewise.learning.detector import Detector, Example
 from edgewise.learning.examples import examples_of
 from edgewise.learning.learner import StencilNetwork
 from edgewise.model import Model, detector_type
 from edgewise.objects import layout
 from edgewise.objects.candidates import basins_of, candidates_of
 from edgewise.objects.judge import Judge
-from edgewise.progress import Progress, silent
+from edgewise.progress import Progress, part_of, silent
 from edgewise.settings import Settings, choose_settings
 from edgewise.sheets import Annotations, Images, sheets_of
 from edgewise.snapping.snapper import snap
@@ -19,9 +23,8 @@ from edgewise.threads import parallel_map, serial_blas
 
 _TYPICAL = 32  # working pixels across a typical object
 _SMALL = 12  # and at least this many across a small one
-_MINS = 1.0
-_QUICK_PIXELS = 800_000
-_FULL_PIXELS = 4_000_000
+_PIXELS = 800_000  # working pixels to learn from
+_THOROUGH_PIXELS = 4_000_000
 
 
 @serial_blas()
@@ -42,35 +45,53 @@ def train(
     annotations : list of lists of Annotation
         One list for each image.
     quick : bool
-        Train the model that the browser shows first, which takes about a second.
+        Train the model that the browser shows first.
     options
         Fields of `Settings`, such as `method="forest"`.
     """
     settings = choose_settings(settings, options)
-    snapped = snap(images, annotations, settings=settings, progress=lambda share: progress(0.1 * share))
-    sheets = sheets_of(images, snapped)
+    sheets = sheets_of(
+        images, snap(images, annotations, settings=settings, progress=part_of(progress, 0, 0.1))
+    )
     sizes = [curves.diameter(outline) for sheet in sheets for outline in sheet.shapes("object")]
     if not sizes:
         raise InputError("nothing is traced yet: draw round at least one object")
     small, size = np.percentile(sizes, [15, 50]).tolist()
-    step = round(max(min(size / _TYPICAL, small / _SMALL), _MINS), 2)
+    step = round(max(min(size / _TYPICAL, small / _SMALL), 1), 2)
 
     rng = np.random.default_rng(settings.seed)
     contrast = Contrast.fit([sheet.image for sheet in sheets], settings.channels)
-    examples = examples_of(sheets, contrast, step, _QUICK_PIXELS if quick else _FULL_PIXELS, rng)
+    budget = _THOROUGH_PIXELS if settings.method == "auto" and not quick else _PIXELS
+    examples = examples_of(sheets, contrast, step, budget, rng)
     if not any(len(example.edge_points) and example.labels.any() for example in examples):
         raise InputError("no outline shows a boundary: trace an object that is not excluded or all edge")
     progress(0.2)
+
+    filled = (
+        layout.evident(examples, len(sizes)) if settings.layout == "auto" else settings.layout == "filled"
+    )
+    detector: Detector
     if settings.method == "auto":
-        detector = StencilNetwork.fit(examples, quick, rng, lambda share: progress(0.2 + 0.6 * share))
+        if filled is None and not quick:
+            pilot = StencilNetwork.fit(examples, len(sizes), False, True, rng, part_of(progress, 0.2, 0.3))
+            filled = layout.has_no_gaps(examples, [pilot.maps(example.pixels) for example in examples])
+        examples += _contacts(examples, len(sizes), rng) if filled is False else []
+        detector = StencilNetwork.fit(
+            examples, len(sizes), bool(filled), quick, rng, part_of(progress, 0.3, 0.8)
+        )
     else:
         detector = detector_type(settings).fit(examples, settings, rng)
     progress(0.8)
 
     maps = parallel_map(lambda example: detector.maps(example.pixels), examples)
+    fills_image = layout.has_no_gaps(examples, maps) if filled is None else filled
+    candidates = parallel_map(lambda each: candidates_of(each, basins_of(each, fills_image)), maps)
     progress(0.9)
-    filled = layout.fills_image(examples, maps) if settings.layout == "auto" else settings.layout == "filled"
-    candidates = parallel_map(lambda each: candidates_of(each, basins_of(each, filled)), maps)
     judge = Judge.fit(list(zip(candidates, examples, strict=True)), size / step)
     progress(1)
-    return Model(settings, contrast, detector, judge, step, size, filled, quick, len(sizes))
+    return Model(settings, contrast, detector, judge, step, size, fills_image, quick, len(sizes))
+
+
+def _contacts(examples: Sequence[Example], outlines: int, rng: np.random.Generator) -> list[Example]:
+    """Collages, if objects stand free. Where they crowd, the examples show real contacts."""
+    return collages(examples, min(max(outlines // 4, 2), 12), rng) if layout.stand_free(examples) else []

@@ -25,7 +25,11 @@ def _blur(stack: np.ndarray, kernel: np.ndarray, blurred: np.ndarray) -> None:
         for row in range(height):
             line[:] = 0
             for k in range(len(kernel)):
-                _add(line[radius : radius + width], stack[plane, min(max(row + k - radius, 0), height - 1)], kernel[k])
+                _add(
+                    line[radius : radius + width],
+                    stack[plane, min(max(row + k - radius, 0), height - 1)],
+                    kernel[k],
+                )
             line[:radius] = line[radius]
             line[radius + width :] = line[radius + width - 1]
             for k in range(len(kernel)):

@@ -36,7 +36,7 @@ def planes_of(pixels: np.ndarray) -> np.ndarray:
 
 
 def describe_points(
-    planes: np.ndarray, centres: np.ndarray, axes: np.ndarray, mixing: np.ndarray, offset: np.ndarray
+    planes: np.ndarray, centres: np.ndarray, axes: np.ndarray, gain: np.ndarray, offset: np.ndarray
 ) -> np.ndarray:
     """Describe (N, 2) points as if the image round each had been changed.
 
@@ -44,15 +44,15 @@ def describe_points(
     ----------
     axes : (N, 2, 2) ndarray
         Turns, mirrors and scales the stencil.
-    mixing, offset : (N, C, C) and (N, C) ndarray
-        A colour becomes `colour @ mixing + offset`.
+    gain, offset : (N,) and (N, C) ndarray
+        A colour becomes `colour * gain + offset`.
     """
     channels = planes.shape[1] - 2
     out = np.empty((len(POINTS), channels + 3, len(centres)), np.float32)
     _gather_points(np.ascontiguousarray(np.moveaxis(planes, 1, 3)), POINTS, centres, axes, out)
-    mixed = np.einsum("kcn,cdn->kdn", out[:, :channels], np.ascontiguousarray(mixing.transpose(1, 2, 0), np.float32))
-    np.add(mixed, offset.T.astype(np.float32), out=out[:, :channels])
-    gain = np.sqrt(np.square(mixing).sum(axis=(1, 2)) / channels).astype(np.float32)
+    gain = gain.astype(np.float32)
+    out[:, :channels] *= gain
+    out[:, :channels] += offset.T.astype(np.float32)
     edge = out[:, channels]
     edge *= gain / (1 + edge * (gain - 1))
     _differences(out)
@@ -61,7 +61,9 @@ def describe_points(
 
 def lattice_of(planes: np.ndarray) -> np.ndarray:
     """Planes as `describe_row` takes them: padded, with even and odd columns apart."""
-    padded = np.pad(planes, ((0, 0), (0, 0), (_REACH, _REACH), (_REACH, _REACH + planes.shape[3] % 2)), "edge")
+    padded = np.pad(
+        planes, ((0, 0), (0, 0), (_REACH, _REACH), (_REACH, _REACH + planes.shape[3] % 2)), "edge"
+    )
     return np.stack([padded[..., 0::2], padded[..., 1::2]])
 
 

@@ -63,6 +63,11 @@ class Maps:
     inside: np.ndarray
     depth: np.ndarray
 
+    @property
+    def relief(self) -> np.ndarray:
+        """Objects as basins. The slope of depth closes the gaps in a boundary."""
+        return self.boundary - self.depth / 2
+
 
 class Detector(Protocol):
     """A trained learner."""

@@ -30,15 +30,15 @@ def examples_of(
     affordable[np.argmax(outlined)] = True
     chosen = [pieces[index] for index in np.sort(order[affordable])]
     views = {id(sheet): sheet for sheet, _ in chosen}
-    seen = dict(zip(views, parallel_map(lambda sheet: contrast.view(sheet.image), views.values()), strict=True))
+    seen = dict(
+        zip(views, parallel_map(lambda sheet: contrast.view(sheet.image), views.values()), strict=True)
+    )
     return parallel_map(lambda piece: _example(piece[0], seen[id(piece[0])], piece[1]), chosen)
 
 
 def _frames(sheet: Sheet, step: float) -> list[Frame]:
     """Windows that do not overlap: one for each cluster of annotations, or several for a large one."""
-    shapes = [
-        each.geometry for each in sheet.annotations if each.kind != "excluded"
-    ]
+    shapes = [each.geometry for each in sheet.annotations if each.kind != "excluded"]
     boxes = shapely.box(
         *(shapely.bounds(shapes).reshape(-1, 4) + np.array([-1, -1, 1, 1]) * _SURROUND * step).T
     )

@@ -20,7 +20,6 @@ from edgewise.threads import parallel_map
 _QUICK = 30_000, 700  # samples, steps
 _FULL = 200_000, 4000
 _STRIP = 2**18  # pixels that one thread takes at a time
-_POST = 0.8
 
 
 @dataclass(frozen=True)
@@ -29,16 +28,29 @@ class StencilNetwork:
     margin = stencil.MARGIN
 
     @classmethod
-    def fit(cls, examples: Sequence[Example], quick: bool, rng: np.random.Generator, progress: Progress) -> Self:
+    def fit(
+        cls,
+        examples: Sequence[Example],
+        outlines: int,
+        filled: bool,
+        quick: bool,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Self:
         samples, steps = _QUICK if quick else _FULL
-        return cls(fit_network(draw_samples(examples, samples, rng), steps, rng, progress))
+        jitter = max(0.7 / outlines ** (1 / 3), 0.2)
+        return cls(
+            fit_network(draw_samples(examples, samples, outlines, filled, rng), steps, jitter, rng, progress)
+        )
 
     def maps(self, pixels: np.ndarray) -> Maps:
         height, width, _ = pixels.shape
         count = 1 if height < 4 * self.margin else 2 * -(-height * width // (2 * _STRIP))
         edges = [*(height // count // 2 * 2 * np.arange(count)), height]
-        logits = np.concatenate(parallel_map(lambda rows: self._logits(pixels, *rows), pairwise(edges)), axis=1)
-        boundary, inside, depth = sigmoid(blur(logits, _POST))
+        logits = np.concatenate(
+            parallel_map(lambda rows: self._logits(pixels, *rows), pairwise(edges)), axis=1
+        )
+        boundary, inside, depth = sigmoid(blur(logits, 0.9))  # averages the stencil's four turns
         return Maps(boundary, ridge_angle(boundary), inside, depth)
 
     def _logits(self, pixels: np.ndarray, start: int, stop: int) -> np.ndarray:

@@ -15,23 +15,32 @@ Layers = list[np.ndarray]
 
 HIDDEN = 64, 32
 _BATCH = 256
-_COMPONENTS = 100
-_NOISE = 0.2  # on the whitened inputs; with a few dozen objects to learn from, all else is overfitting
+_COMPONENTS = 140
 _RATE = 6e-3
 _DECAY = 0.05
 _BELIEF = 0.4
 
 
-def fit_network(parts: Sequence[Samples], steps: int, rng: np.random.Generator, progress: Progress) -> Layers:
-    """Minimise the weighted cross-entropy to the samples' targets."""
+def fit_network(
+    parts: Sequence[Samples], steps: int, jitter: float, rng: np.random.Generator, progress: Progress
+) -> Layers:
+    """Minimise the weighted cross-entropy to the samples' targets.
+
+    `jitter` is the standard deviation of noise on the whitened inputs, which keeps the network from
+    learning a few objects by heart.
+    """
     count = sum(len(part.y) for part in parts)
     mean, whitening = _whitening(np.concatenate([part.x[:: -(-count // 5000)] for part in parts]))
     x = np.concatenate(parallel_map(lambda part: part.x @ whitening - mean @ whitening, parts))
-    y, weight, guessed = (np.concatenate([vars(part)[name] for part in parts]) for name in ("y", "weight", "guessed"))
-    noise = rng.standard_normal((16 * _BATCH, x.shape[1]), np.float32) * np.float32(_NOISE)
+    y, weight, guessed = (
+        np.concatenate([vars(part)[name] for part in parts]) for name in ("y", "weight", "guessed")
+    )
+    noise = rng.standard_normal((16 * _BATCH, x.shape[1]), np.float32) * np.float32(jitter)
 
     sizes = [x.shape[1], *HIDDEN, y.shape[1]]
-    values, gradient, momentum, scale = np.zeros((4, sum((a + 1) * b for a, b in pairwise(sizes))), np.float32)
+    values, gradient, momentum, scale = np.zeros(
+        (4, sum((a + 1) * b for a, b in pairwise(sizes))), np.float32
+    )
     layers, slopes = _layers_in(values, sizes), _layers_in(gradient, sizes)
     for layer in layers:
         layer[:-1] = rng.normal(0, len(layer) ** -0.5, layer[:-1].shape)
@@ -96,7 +105,12 @@ def _offset(values: np.ndarray, bias: np.ndarray, floor: float) -> None:
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _adam(
-    values: np.ndarray, gradient: np.ndarray, momentum: np.ndarray, scale: np.ndarray, rate: float, keep: float
+    values: np.ndarray,
+    gradient: np.ndarray,
+    momentum: np.ndarray,
+    scale: np.ndarray,
+    rate: float,
+    keep: float,
 ) -> None:
     for i in range(len(values)):
         # The small terms keep the averages of dead units from sinking into slow denormal numbers.

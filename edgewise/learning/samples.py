@@ -16,13 +16,12 @@ BOUNDARY, INSIDE, DEPTH = range(3)
 
 _OUTSIDE = 3  # pixels beyond an outline that are known not to be that object
 _SHARES = np.array([1, 0.25, 0.15])  # outlined, background, unknown
-_EQ = 0.3
-_SC = 0.45
-_GAIN = (-0.5, 0.3)
-_OFF = 0.2
-_CHROMA = 0.1
-_WILD = 0.0
-_BS = 1.0
+_BOUNDARY_SIGMA = 1.1
+# How far samples are varied: scale and contrast as logarithms, brightness and tint in standard deviations.
+_SCALE = -0.45, 0.45
+_CONTRAST = -0.8, 0.4
+_BRIGHTNESS = 0.2
+_TINT = 0.1
 
 
 @dataclass(frozen=True)
@@ -38,11 +37,18 @@ class Samples:
     guessed: np.ndarray
 
 
-def draw_samples(examples: Sequence[Example], count: int, rng: np.random.Generator) -> list[Samples]:
-    """About `count` samples, in a part for each example that got any."""
+def draw_samples(
+    examples: Sequence[Example], count: int, outlines: int, filled: bool, rng: np.random.Generator
+) -> list[Samples]:
+    """About `count` samples, in a part for each example that got any.
+
+    Untraced pixels are offered as background the more, the more `outlines` show what an object is, and
+    never where objects have `filled` the image.
+    """
     taught = parallel_map(_teach, examples)
     totals = np.sum([[chance.sum() for chance in chances] for _, chances in taught], axis=0)
-    rates = count * _SHARES / _SHARES.sum() / np.maximum(totals, 1e-9)
+    shares = _SHARES * (1, 1, (not filled) * min(0.1 + outlines / 15, 1))
+    rates = count * shares / shares.sum() / np.maximum(totals, 1e-9)
 
     def draw(job: tuple[Example, tuple[np.ndarray, np.ndarray], np.random.Generator]) -> Samples:
         example, (targets, chances), own = job
@@ -50,8 +56,9 @@ def draw_samples(examples: Sequence[Example], count: int, rng: np.random.Generat
         at = np.searchsorted(expected, np.arange(own.random(), expected[-1]))
         guessed = chances[2].ravel()[at] > 0
         weight = np.where(guessed[:, None], np.arange(3) == INSIDE, True).astype(np.float32)
-        x, wild = _describe(example.pixels, np.column_stack(np.unravel_index(at, example.labels.shape)), own)
-        weight[wild, INSIDE] = 0
+        x = _describe(example.pixels, np.column_stack(np.unravel_index(at, example.labels.shape)), own)
+        if filled:  # beyond an outline lies another object, of unknown depth
+            weight[(example.labels.take(at) == 0) & ~example.background.take(at), INSIDE:] = 0
         return Samples(x, targets.reshape(-1, 3)[at], weight, guessed)
 
     parts = parallel_map(draw, zip(examples, taught, rng.spawn(len(examples)), strict=True))
@@ -66,31 +73,33 @@ def _teach(example: Example) -> tuple[np.ndarray, np.ndarray]:
     near = ndimage.maximum_filter(on_edge, 2 * _OUTSIDE + 1) > 0
     away = np.full(labels.shape, np.inf, np.float32)
     away[near] = KDTree(example.edge_points).query(np.argwhere(near))[0]
-    targets = np.dstack([np.exp(-0.5 * (away / _BS) ** 2), labels > 0, depth_of(labels)])
+    targets = np.dstack([np.exp(-0.5 * (away / _BOUNDARY_SIGMA) ** 2), labels > 0, depth_of(labels)])
 
     outlined = ((labels > 0) | (away < _OUTSIDE)) & example.valid
     background = example.background & ~outlined
     # Large objects must not drown out small ones.
     areas = np.bincount(labels.ravel()).astype(np.float32)
     owner = np.where(labels > 0, labels, ndimage.maximum_filter(labels, 2 * _OUTSIDE + 1))
-    areas[0] = 500
-    chances = [outlined * (np.maximum(areas, 50) ** -_EQ)[owner], background, example.valid & ~outlined & ~background]
+    areas[0] = 500  # for open pieces of boundary
+    chances = [
+        outlined * (np.maximum(areas, 50) ** -0.3)[owner],
+        background,
+        example.valid & ~outlined & ~background,
+    ]
     return targets, np.array(chances, np.float32)
 
 
-def _describe(pixels: np.ndarray, centres: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _describe(pixels: np.ndarray, centres: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each point under a turn, mirror, scale, contrast and tint of its own."""
     count, channels = len(centres), pixels.shape[2]
-    turn, scale = rng.uniform(0, 2 * np.pi, count), np.exp(rng.uniform(-_SC, _SC, count))
+    turn, scale = rng.uniform(0, 2 * np.pi, count), np.exp(rng.uniform(*_SCALE, count))
     cos, sin, mirror = scale * np.cos(turn), scale * np.sin(turn), rng.choice([-1, 1], count)
     axes = np.stack([cos, -sin * mirror, sin, cos * mirror], axis=1).reshape(-1, 2, 2)
 
-    mixing = np.exp(rng.uniform(*_GAIN, (count, 1, 1))) * np.eye(channels)
-    wild = (rng.random(count) < _WILD) & (channels > 1)
-    mixing[wild] = rng.permuted(mixing[wild], axis=1) * 0 + mixing[wild] @ np.eye(channels)[np.argsort(rng.random((wild.sum(), channels)), axis=1)]
+    gain = np.exp(rng.uniform(*_CONTRAST, count))
     usual = pixels[::4, ::4].reshape(-1, channels)
     middle = np.median(usual, axis=0)
-    tint = rng.normal(0, _OFF, (count, 1)) + rng.normal(0, _CHROMA, (count, channels)) * (channels > 1)
-    offset = middle - middle @ mixing + tint * usual.std()
-    described = stencil.describe_points(stencil.planes_of(pixels), centres.astype(float), axes, mixing, offset)
-    return described.reshape(-1, count).T if count else np.empty((0, 0), np.float32), wild
+    tint = rng.normal(0, _BRIGHTNESS, (count, 1)) + rng.normal(0, _TINT, (count, channels)) * (channels > 1)
+    offset = middle * (1 - gain[:, None]) + tint * usual.std()
+    described = stencil.describe_points(stencil.planes_of(pixels), centres.astype(float), axes, gain, offset)
+    return described.reshape(np.prod(described.shape[:2]), count).T

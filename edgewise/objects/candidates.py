@@ -10,11 +10,7 @@ from edgewise.learning.detector import Maps
 from edgewise.objects.flooding import flood
 
 _STRONGEST = 0.8  # a border stronger than this is never merged across
-_SM = 1.0
-_DW = 0.5
-_MDW = 0.3
-_THR = 0.5
-_HOLE = 30
+_PINHOLE = 30  # pixels
 
 
 @dataclass(frozen=True)
@@ -83,12 +79,12 @@ TRAITS = (
 
 def basins_of(maps: Maps, fills_image: bool) -> np.ndarray:
     """Cut what is inside into pieces small enough that none straddles two objects."""
-    relief = maps.boundary - _DW * maps.depth
+    relief = maps.relief
     mask = np.ones(relief.shape, bool)
     if not fills_image:
-        gaps = ndimage.label(maps.inside <= _THR)[0]
-        mask = (gaps == 0) | (np.bincount(gaps.ravel()) < _HOLE)[gaps]
-    smooth = np.pad(np.where(mask, blur(relief, _SM), np.inf), 1, constant_values=np.inf)
+        gaps = ndimage.label(maps.inside <= 0.5)[0]
+        mask = (gaps == 0) | (np.bincount(gaps.ravel()) < _PINHOLE)[gaps]
+    smooth = np.pad(np.where(mask, blur(relief, 1.3), np.inf), 1, constant_values=np.inf)
     across = np.minimum(np.minimum(smooth[:, :-2], smooth[:, 2:]), smooth[:, 1:-1])
     lowest = np.minimum(np.minimum(across[:-2], across[2:]), across[1:-1])
     return flood(relief, ndimage.label(mask & (smooth[1:-1, 1:-1] == lowest))[0], mask)
@@ -110,8 +106,8 @@ def candidates_of(maps: Maps, basins: np.ndarray, *, merge: bool = True) -> Cand
     first, second, border = first[between], second[between], border[between]
     renamed = np.arange(capacity)
     while merge:
-        # A short border says little, so each counts one more pixel of middling strength.
-        strength = (border[:, 1] - _MDW * border[:, 4] + 0.5) / (border[:, 0] + 1)
+        # A border through deep pixels is weaker. A short one says little, so each gets one more, middling, pixel.
+        strength = (border[:, 1] - 0.3 * border[:, 4] + 0.5) / (border[:, 0] + 1)
         strength += 1e-12 * np.arange(len(strength))
         weakest = np.full(capacity, np.inf)
         np.minimum.at(weakest, first, strength)
@@ -130,7 +126,9 @@ def candidates_of(maps: Maps, basins: np.ndarray, *, merge: bool = True) -> Cand
         within[union] = np.maximum(inherited, joint * np.minimum(4 * np.minimum(share_a, share_b), 1))
         merges.append(np.array([a, b, union]))
         renamed[a] = renamed[b] = union
-        first, second, border = _pooled(renamed[first[~mutual]], renamed[second[~mutual]], border[~mutual], capacity)
+        first, second, border = _pooled(
+            renamed[first[~mutual]], renamed[second[~mutual]], border[~mutual], capacity
+        )
 
     area, length = np.maximum(body[:, :1], 1), np.maximum(rim[:, :1], 1)
     ragged = np.log(length / (4.5 * np.sqrt(area))).clip(0)
@@ -138,20 +136,28 @@ def candidates_of(maps: Maps, basins: np.ndarray, *, merge: bool = True) -> Cand
     return Candidates(basins, merges, area[:count, 0], traits[:count])
 
 
+def neighbours_apart(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Flat indices of every two neighbouring pixels that differ in label."""
+    width, flat = labels.shape[1], labels.ravel()
+    above, left = np.flatnonzero(labels[:-1] != labels[1:]), np.flatnonzero(flat[:-1] != flat[1:])
+    left = left[left % width != width - 1]
+    return np.r_[above, left], np.r_[above + width, left + 1]
+
+
 def _borders(basins: np.ndarray, maps: Maps) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For every two neighbouring pixels in different basins: the basins, and what the maps say there."""
-    width, flat = basins.shape[1], basins.ravel()
-    above = np.flatnonzero(basins[:-1] != basins[1:])
-    left = np.flatnonzero(flat[:-1] != flat[1:])
-    left = left[left % width != width - 1]
-    here, there = np.r_[above, left], np.r_[above + width, left + 1]
+    here, there = neighbours_apart(basins)
     strength = np.maximum(maps.boundary.take(here), maps.boundary.take(there))
     depth = (maps.depth.take(here) + maps.depth.take(there)) / 2
     values = np.ones_like(depth), strength, np.log(strength + 0.02), strength < 0.3, depth
-    return flat[here], flat[there], np.array(values).T
+    return basins.take(here), basins.take(there), np.array(values).T
 
 
 def _pooled(a: np.ndarray, b: np.ndarray, values: np.ndarray, capacity: int) -> tuple[np.ndarray, ...]:
     """Sum the values of borders that lie between the same two nodes. The lower node comes first."""
-    pairs, index = np.unique(np.minimum(a, b).astype(np.int64) * capacity + np.maximum(a, b), return_inverse=True)
-    return *np.divmod(pairs, capacity), np.array([np.bincount(index, v, len(pairs)) for v in values.T], float).T
+    pairs, index = np.unique(
+        np.minimum(a, b).astype(np.int64) * capacity + np.maximum(a, b), return_inverse=True
+    )
+    return *np.divmod(pairs, capacity), np.array(
+        [np.bincount(index, v, len(pairs)) for v in values.T], float
+    ).T

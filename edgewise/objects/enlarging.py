@@ -16,7 +16,9 @@ def enlarge_labels(labels: np.ndarray, say: np.ndarray, frame: Frame, rows: slic
         np.clip(start + np.arange(window.stop - window.start) / frame.step, 0, length - 1.000001)
         for start, window, length in zip(corner, (rows, cols), frame.shape, strict=True)
     )
-    return _vote(np.ascontiguousarray(labels, np.int32), np.ascontiguousarray(say, np.float32), at_rows, at_cols)
+    return _vote(
+        np.ascontiguousarray(labels, np.int32), np.ascontiguousarray(say, np.float32), at_rows, at_cols
+    )
 
 
 @numba.njit(cache=True, nogil=True)

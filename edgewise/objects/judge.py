@@ -14,12 +14,8 @@ from edgewise.objects.candidates import Candidates
 # `candidates.TRAITS` come the log of the area below the typical, above it, far below it, and a constant.
 _SPREAD = np.array([0.12, 0.5, 0.2, 0.12, 0.13, 0.12, 0.17, 0.1, 0.13, 0.2, 1.4, 0.6, 0.9, 1])
 _BELIEF = np.array([0.2, 0.5, -0.6, -0.7, -0.3, 0, 0.5, -0.7, 0.4, -0.2, 1.1, 0, 0.1, 0]) / _SPREAD
-_FIRM = 12.0
-_POW = 0.5
-_WORTH = 0.2
-_AL = 0.65
-_LO, _HI = 0.3, 0.9
-_PU = 0.0
+_FIRMNESS = np.r_[8 * _SPREAD[:-1] ** 2, 0.01]
+_WORTH = 0.22  # a worse object costs the user more to remove than to add
 
 
 @dataclass(frozen=True)
@@ -35,18 +31,17 @@ class Judge:
         quality, weight = np.concatenate([_verdicts(*each) for each in seen], axis=1)
         x, quality, weight = x[weight > 0], quality[weight > 0], weight[weight > 0]
         outlines = sum(np.count_nonzero(np.bincount(example.labels.ravel())[1:]) for _, example in seen)
-        weight *= 100 * (outlines / 30) ** _POW / max(quality.sum(), 1)
-        firmness = _FIRM * _SPREAD**2
-        firmness[-1] = 0.01
-        weights = _BELIEF.copy()
-        centre = np.r_[np.average(x[:, :-1], axis=0, weights=weight), 0] if len(x) else 0
-        x = x - centre
-        weights[:] = 0
+        # Candidates overlap, so the evidence grows with the outlines and not with the candidates.
+        weight *= 18 * np.sqrt(outlines) / max(quality.sum(), 1)
+        centre = np.r_[weight @ x[:, :-1] / max(weight.sum(), 1e-9), 0]
+        x, weights = x - centre, np.zeros(len(_BELIEF))
         for _ in range(12):  # Newton's method
             answer = sigmoid(x @ weights)
-            curvature = (x.T * (weight * answer * (1 - answer))) @ x + np.diag(firmness)
-            weights -= np.linalg.solve(curvature, x.T @ (weight * (answer - quality)) + firmness * (weights - _BELIEF))
-        weights[-1] -= np.sum(weights * centre)
+            slope = x.T @ (weight * (answer - quality)) + _FIRMNESS * (weights - _BELIEF)
+            weights -= np.linalg.solve(
+                (x.T * (weight * answer * (1 - answer))) @ x + np.diag(_FIRMNESS), slope
+            )
+        weights[-1] -= weights @ centre
         return cls(weights, size)
 
     def quality(self, candidates: Candidates) -> np.ndarray:
@@ -57,7 +52,7 @@ class Judge:
         """Labels of the best disjoint candidates, and the quality of each."""
         quality = self.quality(candidates)
         # Weighing by area keeps a good object from losing to the sum of its passable parts.
-        gain = (quality - _WORTH) * candidates.area**_AL
+        gain = (quality - _WORTH) * candidates.area**0.65
         gain[0] = 0
         nodes, labels = candidates.choose(gain)
         return labels, quality[nodes]
@@ -79,8 +74,10 @@ def _inputs(candidates: Candidates, size: float) -> np.ndarray:
 def _verdicts(candidates: Candidates, example: Example) -> np.ndarray:
     """Each node's quality, and a weight that is zero where the annotations do not tell."""
     inside, covers, match = _agreement(candidates, example.labels)
-    known = (inside > 0.4) | (covers > 0.5) | (_agreement(candidates, example.background.astype(int))[0] > 0.15)
-    quality, weight = ((match - _LO) / (_HI - _LO)).clip(0, 1), np.where(known, 1.0, _PU)
+    known = (
+        (inside > 0.4) | (covers > 0.5) | (_agreement(candidates, example.background.astype(int))[0] > 0.15)
+    )
+    quality, weight = np.interp(match, (0.3, 0.9), (0, 1)), known.astype(float)
     if example.rejected is not None:
         weight[(_agreement(candidates, example.rejected)[2] > 0.6) & (match < 0.5)] = 5
     weight[0] = 0

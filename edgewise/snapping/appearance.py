@@ -34,7 +34,9 @@ class Appearance:
         grid = strip.grid
         offsets = np.arange(-grid.half_width - _REACH, grid.half_width + _REACH + 1)
         points = grid.centres[:, None] + offsets[:, None] * grid.normals[:, None]
-        band = curves.smooth(bilinear(np.dstack([strip.pixels, _texture(strip.pixels)]), points), grid.closed, 1)
+        band = curves.smooth(
+            bilinear(np.dstack([strip.pixels, _texture(strip.pixels)]), points), grid.closed, 1
+        )
         colour, texture = band[..., :-1], band[..., -1:]
         change = np.linalg.norm(np.gradient(ndimage.gaussian_filter1d(colour, 1, axis=1), axis=1), axis=2)
         # All but the first are blind to which side is brighter, which differs from object to object.
@@ -82,5 +84,7 @@ def _profiler(width: int, channels: int) -> np.ndarray:
     length = len(_WINDOW)
     matrix = np.zeros((width, width - 2 * _REACH, length))
     for column in range(matrix.shape[1]):
-        matrix[column : column + length, column] = (np.eye(length) - _WINDOW[:, None] / _WINDOW.sum()) * _WINDOW
+        matrix[column : column + length, column] = (
+            np.eye(length) - _WINDOW[:, None] / _WINDOW.sum()
+        ) * _WINDOW
     return np.kron(matrix.reshape(width, -1), np.eye(channels)).astype(np.float32)

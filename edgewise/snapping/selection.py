@@ -34,11 +34,11 @@ def select(strips: Sequence[Strip], known: Look | None) -> tuple[Selection, Look
     return Selection(paths, [np.exp(-track.variance / 2) for track in tracks], homogeneity), look
 
 
-def distances(strips: Sequence[Strip]) -> list[float]:
-    """How many columns each strip's tracing typically lies from the boundary."""
+def distance(strips: Sequence[Strip]) -> float:
+    """How many columns the strips' tracings lie from the boundary, on average."""
     tracks = [_Track(strip) for strip in strips]
     _iterate(tracks, None)
-    return [float(np.median(np.abs(track.path))) for track in tracks]
+    return float(np.abs(np.concatenate([track.path for track in tracks])).mean())
 
 
 def _iterate(tracks: Sequence["_Track"], known: Look | None) -> tuple[Look, list[float]]:
@@ -83,7 +83,9 @@ class _Track:
         colours = np.zeros((len(PROFILE), self.strip.pixels.shape[2]))
         if with_colours:
             across = (self.path[:, None] + PROFILE)[..., None] * self.grid.normals[:, None]
-            colours = bilinear(self.strip.pixels, (self.grid.centres[:, None] + across)[free][::2]).sum(axis=0)
+            colours = bilinear(self.strip.pixels, (self.grid.centres[:, None] + across)[free][::2]).sum(
+                axis=0
+            )
         boundary = self.chances[free].astype(np.float32).ravel() @ self.samples.reshape(-1, len(self.mean))
         offset, variance = self.path[free].sum(), self.variance[free].sum()
         return Look(free.sum() + 1e-9, self.mean, self.moment, boundary, offset, variance, colours)

@@ -23,9 +23,9 @@ from edgewise.threads import serial_blas
 _BATCH = 64  # tracings that are snapped together; more would teach nothing new
 _COMPANIONS = 10  # strips that the papers' selection compares a new stroke with
 _SCOUTS = 8  # tracings whose error sets the width of the band
-_SCOUTING_SIZE = 36  # columns across an object while its error is estimated
+_FINEST = 200  # columns across an object; nobody traces more finely
 _MOST_ROWS = 4000
-_BAND_ERROR = 3  # columns of mean error that a band still holds
+_BAND_ERROR = 2.8  # columns of mean error that a band still holds
 _HAND = 2  # screen pixels that even a steady hand is off by
 
 Drawn = tuple[Sheet, Annotation]
@@ -103,15 +103,24 @@ class Snapper:
 
 
 def _scout(seen: Sequence[tuple[Annotation, View, BaseGeometry]]) -> float:
-    """Estimate `Snapper.error` by snapping a few tracings coarsely, with a band as wide as it needs to be."""
-    strokes = [
-        Stroke.lay(replace(each, band=None), view, ground, _fitting_step(each, _size(each) / _SCOUTING_SIZE))
-        for each, view, ground in seen[:: -(-len(seen) // _SCOUTS)]
+    """Estimate `Snapper.error`: double the band for as long as that finds the boundary much further off."""
+    scouts = [
+        (replace(each, band=None), view, ground) for each, view, ground in seen[:: -(-len(seen) // _SCOUTS)]
     ]
-    if all(stroke.frame.step == 1 for stroke in strokes):
-        return 0
-    units = [stroke.frame.step / _size(stroke.annotation) ** selection.GROWTH for stroke in strokes]
-    return float(np.median(np.multiply(selection.distances([each.strips[0] for each in strokes]), units)))
+    size = float(np.median([_size(each) for each, _, _ in scouts]))
+
+    def distance(step: float) -> float:
+        strips = [
+            Stroke.lay(each, view, ground, _fitting_step(each, step)).strips[0]
+            for each, view, ground in scouts
+        ]
+        return selection.distance(strips) * step
+
+    step = max(size / _FINEST, 1)
+    error, trusted = distance(step), step > 1
+    while size / step > 40 and (wider := distance(2 * step)) > max(1.6 * error, 5 * step):
+        error, step, trusted = wider, 2 * step, True
+    return error * trusted / size**selection.GROWTH
 
 
 def _step(annotation: Annotation, error: float) -> float:
@@ -122,7 +131,7 @@ def _step(annotation: Annotation, error: float) -> float:
 
 def _fitting_step(annotation: Annotation, step: float) -> float:
     step = max(step, annotation.geometry.length / _MOST_ROWS)
-    return step if step > 1.6 else 1
+    return step if step > 1.25 else 1
 
 
 def _size(annotation: Annotation) -> float:
@@ -145,7 +154,9 @@ def snap(
     snapper = Snapper(choose_settings(settings, options))
     # Copies tell apart one annotation that is listed for two images.
     copies = [[replace(each) if each.is_rough else each for each in drawn] for drawn in annotations]
-    rough = [(sheet, each) for sheet in sheets_of(images, copies) for each in sheet.annotations if each.is_rough]
+    rough = [
+        (sheet, each) for sheet in sheets_of(images, copies) for each in sheet.annotations if each.is_rough
+    ]
     outlines = snapper.outlines(rough, progress) if rough else ()
     moved = {id(each): outline for (_, each), outline in zip(rough, outlines, strict=True)}
     return [[moved.get(id(each), each) for each in drawn] for drawn in copies]
