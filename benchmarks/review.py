@@ -15,8 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import shapely
-from shapely.geometry import shape
+from shapely.geometry import Point, shape
 
 from benchmarks.running import row, table
 from benchmarks.sets import sets
@@ -31,6 +30,8 @@ from webapp.services import images, models, projects, results, review, snapping,
 GOAL = 0.95
 _FIRST_TRACINGS = 3
 _FIRST_SCRIBBLES = 2
+_PATIENCE = 4
+"""The user gives up after about this many actions per object."""
 _SHARES = (0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
 
 
@@ -63,8 +64,8 @@ def _work(user: User, truth: np.ndarray, guided: bool) -> Session:
     image = user.row
     user.begin(_FIRST_TRACINGS, samples.background_strokes(truth, _FIRST_SCRIBBLES))
     curve, trained_at = [0.0] * user.actions.total(), 0
-    passed: list[shapely.Point] = []
-    while True:
+    passed: list[PlaceOut] = []
+    for _ in range(_PATIENCE * (len(user.objects) + 10)):
         if user.actions.total() >= 1.5 * trained_at:
             trained_at = user.actions.total()
             training.train_quick(image.project_id)
@@ -77,18 +78,20 @@ def _work(user: User, truth: np.ndarray, guided: bool) -> Session:
         proposals = {key: a.geometry for key, a in result.items() if a.origin == "proposed"}
         places = review.next_places(image, PlacesQuery(limit=10_000)).places
         order = range(len(places)) if guided else user.rng.permutation(len(places))
-        unseen = (places[i] for i in order if not _was_passed(places[i], passed))
+        unseen = (places[i] for i in order if not any(_same(places[i], seen) for seen in passed))
         if place := next(unseen, None):
-            passed += [] if place.proposal_id else [shapely.Point(place.point)]
+            passed.append(place)
             user.visit(place, proposals)
         elif not user.tidy_up(proposals):
             break
     return Session(len(user.objects), curve, user.actions)
 
 
-def _was_passed(place: PlaceOut, passed: list[shapely.Point]) -> bool:
-    """The page does not show an empty area twice."""
-    return not place.proposal_id and shape(place.geometry.model_dump()).contains(passed).any()
+def _same(a: PlaceOut, b: PlaceOut) -> bool:
+    """As in the page, no place is shown twice."""
+    if a.proposal_id or b.proposal_id:
+        return a.proposal_id == b.proposal_id
+    return shape(a.geometry.model_dump()).contains(Point(b.point))
 
 
 def _run(folder: Path, guided: bool) -> Session:
