@@ -48,9 +48,7 @@ def snap_errors(folder: Path, budget: str = "more", **options: Any) -> np.ndarra
         for rough, outline in zip(drawn, outlines, strict=True):
             if rough.kind == "object":
                 target = _true_outline(truth, rough.geometry)
-                errors.append(
-                    [outline_error(_outer_ring(each.geometry), target) for each in (rough, outline)]
-                )
+                errors.append([outline_error(outer_ring(each.geometry), target) for each in (rough, outline)])
     return np.array(errors)
 
 
@@ -63,5 +61,5 @@ def _true_outline(truth: np.ndarray, tracing: BaseGeometry) -> np.ndarray:
     return max(measure.find_contours(filled, 0.5), key=len)[:-1] - 1 + (box[0].start, box[1].start)
 
 
-def _outer_ring(area: BaseGeometry) -> np.ndarray:
+def outer_ring(area: BaseGeometry) -> np.ndarray:
     return max((geometry.to_points(part.exterior) for part in shapely.get_parts(area)), key=len)[:-1]

@@ -10,8 +10,6 @@ from edgewise.frames import Frame
 from edgewise.image import Image
 from edgewise.threads import parallel_map
 
-_PERCENTILES = 1, 50, 99.8
-_SAMPLE_SIDE = 256
 _FLOOR = 0.5  # of the weakest training image's span
 
 
@@ -71,7 +69,7 @@ class Contrast:
                 f"there is no channel {max(chosen)}: {widest.name} has 0 to {widest.channels - 1}"
             )
         statistics = parallel_map(
-            lambda image: _statistics(image, _channels_of(image, chosen, widest.channels)), images
+            lambda image: image.levels[:, _channels_of(image, chosen, widest.channels)], images
         )
         low, median, high, noise = np.stack(statistics, axis=1)
         span = np.maximum(high - low, noise)
@@ -80,7 +78,7 @@ class Contrast:
 
     def view(self, image: Image) -> View:
         channels = _channels_of(image, self.channels, self.image_channels)
-        low, median, high, noise = _statistics(image, channels)
+        low, median, high, noise = image.levels[:, channels]
         floor = _FLOOR * np.minimum(self.span, 2 * self.clarity * noise)
         span = np.maximum(high - low, floor)
         # The more of the span comes from the floor, the more the median is all that there is to go by.
@@ -99,21 +97,3 @@ def _channels_of(image: Image, chosen: list[int], expected: int) -> list[int]:
     if image.channels == 3 and expected == 1 and (image.sample == image.sample[..., :1]).all():
         return chosen
     raise InputError(f"{image.name} has {image.channels} channels, but the traced images have {expected}")
-
-
-def _statistics(image: Image, channels: list[int]) -> np.ndarray:
-    """Rows of low, median, high and noise, a column per channel. The noise is above zero."""
-    sample = image.sample
-    every = -(-max(sample.shape[:2]) // _SAMPLE_SIDE)
-    columns = []
-    for channel in channels:
-        rows = sample[::every, :, channel].astype(np.float64)
-        rows[~np.isfinite(rows)] = np.nan
-        values = rows[:, ::every][~np.isnan(rows[:, ::every])]
-        levels = np.percentile(values, _PERCENTILES) if values.size else np.zeros(3)
-        steps = np.abs(np.diff(rows[::2], axis=1))
-        steps = np.sort(steps[~np.isnan(steps)])
-        quiet = steps[: 1 + len(steps) * 3 // 4].mean() if steps.size else 0
-        resolution = 0.5 if image.dtype.kind != "f" else max(np.abs(levels).max() * 1e-4, 1e-30)
-        columns.append([*levels, max(quiet, resolution)])
-    return np.array(columns).T

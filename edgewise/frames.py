@@ -98,6 +98,6 @@ class Frame:
 def resize(
     plane: np.ndarray, shape: tuple[int, int], box: tuple[float, ...] | None = None, *, nearest: bool = False
 ) -> np.ndarray:
-    """A float32 or int32 plane, or its (left, top, right, bottom) box, at another size and without aliasing."""
+    """A float32 plane, or its (left, top, right, bottom) box, at another size and without aliasing."""
     how = PIL.Image.Resampling.NEAREST if nearest else PIL.Image.Resampling.BILINEAR
     return np.asarray(PIL.Image.fromarray(plane).resize(shape[::-1], how, box))  # type: ignore[arg-type]

@@ -12,6 +12,7 @@ MAX_PROJECTION = -1
 """The `plane` that stands for the maximum over all planes."""
 
 _STATISTICS_SIDE = 1024
+_LEVELS_SIDE = 256
 
 
 class Source(Protocol):
@@ -118,9 +119,27 @@ class Image:
         every = slice(None, None, self.step_to_fit(_STATISTICS_SIDE))
         return self.window(every, every)
 
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """(4, C): each channel's 1st, 50th and 99.8th percentile, and its noise, which is above zero."""
+        rows = self.sample[:: -(-len(self.sample) // _LEVELS_SIDE)]
+        return np.array([_levels(rows[..., channel]) for channel in range(self.channels)]).T
+
     def step_to_fit(self, side: int) -> int:
         """The least power of two that thins the image to at most `side`. Large files read these fastest."""
         return 1 << ((max(self.shape) - 1) // side).bit_length()
+
+
+def _levels(rows: np.ndarray) -> list[float]:
+    values = np.where(np.isfinite(rows), rows, np.nan).astype(np.float64)
+    spread = values[:, :: -(-values.shape[1] // _LEVELS_SIDE)]
+    spread = spread[~np.isnan(spread)]
+    levels = np.percentile(spread, [1, 50, 99.8]) if spread.size else np.zeros(3)
+    steps = np.abs(np.diff(values[::2], axis=1))
+    steps = np.sort(steps[~np.isnan(steps)])
+    quiet = steps[: 1 + len(steps) * 3 // 4].mean() if steps.size else 0
+    resolution = 0.5 if rows.dtype.kind != "f" else max(np.abs(levels).max() * 1e-4, 1e-30)
+    return [*levels, max(quiet, resolution)]
 
 
 def as_image(image: Image | np.ndarray) -> Image:

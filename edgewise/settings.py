@@ -18,7 +18,7 @@ class Settings(BaseModel):
     )
     features: Literal["auto", "profile", "gabor", "contrast", "log-gabor", "dog"] = Field(
         "auto",
-        description="Features of the papers' methods: profile, gabor or contrast for selection and the forest; "
+        description="The papers' features: profile, gabor or contrast for selection and the forest; "
         "log-gabor or dog for OD-MoE.",
     )
     objects: Literal["auto", "watershed", "polar"] = Field("auto", description="How maps become objects.")

@@ -25,6 +25,7 @@ _TYPICAL = 32  # working pixels across a typical object
 _SMALL = 12  # and at least this many across a small one
 _PIXELS = 800_000  # working pixels to learn from
 _THOROUGH_PIXELS = 4_000_000
+_JUDGED_PIXELS = 300_000
 
 
 @serial_blas()
@@ -81,6 +82,10 @@ def train(
         )
     else:
         detector = detector_type(settings).fit(examples, settings, rng)
+        # The papers' maps are slow, and below they serve only to tell the layout and to rank doubts.
+        examples.sort(key=lambda example: -len(example.edge_points))
+        areas = np.cumsum([example.labels.size for example in examples])
+        examples = examples[: max(int(np.searchsorted(areas, _JUDGED_PIXELS)), 1)]
     progress(0.8)
 
     maps = parallel_map(lambda example: detector.maps(example.pixels), examples)

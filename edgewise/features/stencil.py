@@ -74,7 +74,7 @@ def describe_row(lattice: np.ndarray, row: int) -> np.ndarray:
     predicted from them thus averages over the turns, for the price of one.
     """
     out = np.empty((len(POINTS), lattice.shape[2] + 1, 2 * (lattice.shape[4] - _REACH)), np.float32)
-    _gather_row(lattice, _TURNED[row % 2 :: 2] + (row + _REACH, _REACH, 0), out)
+    _gather_row(lattice, np.add(_TURNED[row % 2 :: 2], (row + _REACH, _REACH, 0)), out)
     _differences(out)
     return out
 

@@ -106,7 +106,8 @@ def candidates_of(maps: Maps, basins: np.ndarray, *, merge: bool = True) -> Cand
     first, second, border = first[between], second[between], border[between]
     renamed = np.arange(capacity)
     while merge:
-        # A border through deep pixels is weaker. A short one says little, so each gets one more, middling, pixel.
+        # A border through deep pixels is weaker. A short one says little, so each
+        # counts one more pixel of middling strength.
         strength = (border[:, 1] - 0.3 * border[:, 4] + 0.5) / (border[:, 0] + 1)
         strength += 1e-12 * np.arange(len(strength))
         weakest = np.full(capacity, np.inf)

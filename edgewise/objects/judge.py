@@ -1,4 +1,4 @@
-"""Which candidates are whole objects: a logistic model, fitted on how candidates match the user's outlines."""
+"""Which candidates are whole objects: a logistic model, fitted on how they match the user's outlines."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -85,7 +85,7 @@ def _verdicts(candidates: Candidates, example: Example) -> np.ndarray:
 
 
 def _agreement(candidates: Candidates, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each node: its share on any label, the largest share of a label that it covers, and its best IoU."""
+    """For each node: its share on any label, the most of one label that it covers, and its best IoU."""
     shared = candidates.overlaps(labels).tocoo()
     nodes, own, other = shared.row, candidates.area[shared.row], np.bincount(labels.ravel())[shared.col]
     inside, covers, match = np.zeros((3, len(candidates.area)))

@@ -13,9 +13,9 @@ _TOO_FEW = 3  # outlines; a detector learns so few by heart, and tells nothing a
 
 def evident(examples: Sequence[Example], outlines: int) -> bool | None:
     """Whether objects fill the image, or None where it takes a detector to tell."""
-    if outlines <= _TOO_FEW:
-        return _end_on_a_line(examples)
-    return False if stand_free(examples) else None
+    if _end_on_a_line(examples):
+        return True if outlines <= _TOO_FEW else None
+    return False if outlines <= _TOO_FEW or stand_free(examples) else None
 
 
 def has_no_gaps(examples: Sequence[Example], maps: Sequence[Maps]) -> bool:
@@ -35,7 +35,7 @@ def stand_free(examples: Sequence[Example]) -> bool:
 
 
 def _end_on_a_line(examples: Sequence[Example]) -> bool:
-    """Whether outlines run along the middle of a line with much the same on both sides, as in etched metal."""
+    """Whether outlines run along the middle of a line with much the same on both sides, as grains do."""
     colours = _across(examples, [example.pixels for example in examples], [-5, -1.5, 0, 1.5, 5])
     inner, before, line, after, outer = colours.mean(axis=1)
     depth = np.linalg.norm(line - (inner + outer) / 2)

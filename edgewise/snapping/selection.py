@@ -9,6 +9,7 @@ from edgewise.snapping.appearance import Appearance
 from edgewise.snapping.grid import Selection, Strip, bilinear
 from edgewise.snapping.look import PROFILE, Look
 from edgewise.snapping.soft_path import posterior
+from edgewise.threads import parallel_map
 
 GROWTH = 0.45
 """People draw less exactly round a larger object: their error grows as its size to this power."""
@@ -23,7 +24,7 @@ _CAREFUL = 1.2  # columns of error, below which a tracing is taken to be careful
 
 def select(strips: Sequence[Strip], known: Look | None) -> tuple[Selection, Look]:
     """Find the boundary in each strip, and what it looks like in these and the `known` tracings together."""
-    tracks = [_Track(strip) for strip in strips]
+    tracks = parallel_map(_Track, strips)
     look, homogeneity = _iterate(tracks, known)
     convention = look.convention()
     errors = [track.error(convention) for track in tracks]
@@ -36,7 +37,7 @@ def select(strips: Sequence[Strip], known: Look | None) -> tuple[Selection, Look
 
 def distance(strips: Sequence[Strip]) -> float:
     """How many columns the strips' tracings lie from the boundary, on average."""
-    tracks = [_Track(strip) for strip in strips]
+    tracks = parallel_map(_Track, strips)
     _iterate(tracks, None)
     return float(np.abs(np.concatenate([track.path for track in tracks])).mean())
 

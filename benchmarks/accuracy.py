@@ -1,0 +1,164 @@
+"""How well the defaults snap tracings and find objects, and how that holds when the conditions change."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import shapely
+from shapely import affinity
+
+import edgewise
+from benchmarks.running import row, table
+from benchmarks.sets import outer_ring, read_part, read_tracings, sets, snap_errors
+from edgewise import geometry, samples
+from edgewise.annotations import Annotation
+from edgewise.frames import resize
+from edgewise.image import Image, as_image
+from edgewise.measuring.accuracy import average_precision, outline_error, overlaps
+
+SEEDS = 0, 1, 2
+
+
+@dataclass(frozen=True)
+class Task:
+    images: Sequence[Image]
+    annotations: Sequence[Sequence[Annotation]]
+    unseen: Sequence[tuple[Image, np.ndarray]]
+
+    @classmethod
+    def read(cls, folder: Path, budget: str = "more") -> "Task":
+        return cls(*read_tracings(folder, budget), read_part(folder, "test"))
+
+    def changed(self, change: Callable[[Annotation], Annotation]) -> "Task":
+        return replace(self, annotations=[list(map(change, drawn)) for drawn in self.annotations])
+
+    def score(self, seed: int, *, quick: bool = False) -> tuple[float, float]:
+        model = edgewise.train(self.images, self.annotations, quick=quick, seed=seed)
+        counts = np.sum(
+            [overlaps(truth, model.segment(image)).counts() for image, truth in self.unseen], axis=0
+        )
+        precision = average_precision(counts)
+        return precision[0], precision.mean()
+
+
+def without_background(folder: Path) -> Task:
+    task = Task.read(folder)
+    return replace(task, annotations=[[a for a in drawn if a.kind == "object"] for drawn in task.annotations])
+
+
+def fresh_tracings(folder: Path) -> Task:
+    truths = [truth for _, truth in read_part(folder, "train")]
+    drawn = [
+        samples.rough_tracings(truth, 10, 7) + samples.background_strokes(truth, 5, 7) for truth in truths
+    ]
+    return replace(Task.read(folder), annotations=drawn)
+
+
+def true_outlines(truth: np.ndarray) -> list[Annotation]:
+    return [Annotation(shape, origin="imported") for shape in geometry.vectorize(truth, smooth=True).values()]
+
+
+def all_objects(folder: Path) -> Task:
+    drawn = [
+        [*true_outlines(truth), Annotation(geometry.frame(image.shape), "complete", "imported")]
+        for image, truth in read_part(folder, "train")
+    ]
+    return replace(Task.read(folder), annotations=drawn)
+
+
+def enlarged(folder: Path) -> Task:
+    def grown(image: Image) -> Image:
+        planes = np.moveaxis(image.pixels.astype(np.float32), 2, 0)
+        return as_image(np.dstack([resize(plane, (3 * image.height, 3 * image.width)) for plane in planes]))
+
+    task = Task.read(folder).changed(
+        lambda each: Annotation(shapely.transform(each.geometry, lambda xy: 3 * xy), each.kind, each.origin)
+    )
+    unseen = [(grown(image), truth.repeat(3, axis=0).repeat(3, axis=1)) for image, truth in task.unseen]
+    return Task(list(map(grown, task.images)), task.annotations, unseen)
+
+
+def oversized_area(folder: Path) -> float:
+    """The area of objects found from tracings 10% too wide, over that of the true ones they match."""
+    task = Task.read(folder).changed(
+        lambda each: (
+            Annotation(affinity.scale(each.geometry, 1.1, 1.1, origin="centroid"))
+            if each.is_outline
+            else each
+        )
+    )
+    model, found, true = edgewise.train(task.images, task.annotations), 0, 0
+    for image, truth in task.unseen:
+        labels = model.segment(image)
+        pairs = overlaps(truth, labels)
+        matched = pairs.iou > 0.5
+        true += np.isin(truth, pairs.true_ids[pairs.true_index[matched]]).sum()
+        found += np.isin(labels, pairs.found_ids[pairs.found_index[matched]]).sum()
+    return found / true
+
+
+def careful_movement(folder: Path) -> float:
+    """Mean pixels that snapping moves up to ten true outlines in each training image."""
+    images, drawn = [], []
+    for image, truth in read_part(folder, "train"):
+        outlines = [
+            replace(each, origin="traced") for each in true_outlines(truth) if each.geometry.area > 150
+        ]
+        images.append(image)
+        drawn.append(outlines[:: -(-len(outlines) // 10)])
+    pairs = (
+        pair
+        for both in zip(drawn, edgewise.snap(images, drawn), strict=True)
+        for pair in zip(*both, strict=True)
+    )
+    return float(np.mean([outline_error(outer_ring(a.geometry), outer_ring(b.geometry)) for a, b in pairs]))
+
+
+def snapping(data: Path) -> None:
+    table("Set", "Tracing, px", "Outline, px", "`error_left`", "`made_worse`", "A true outline moves, px")
+    rows = []
+    for folder in dict.fromkeys([*sets(data), *(part.parent for part in sorted(data.glob("*/train")))]):
+        before, after = snap_errors(folder).T
+        rows.append(
+            [
+                before.mean(),
+                after.mean(),
+                after.mean() / before.mean(),
+                np.mean(after > before + 0.25),
+                careful_movement(folder),
+            ]
+        )
+        row(folder.name, *rows[-1])
+        if len(rows) == len(sets(data)):
+            row("**Mean**", *(f"**{mean:.3f}**" for mean in np.mean(rows, axis=0)))
+
+
+def conditions(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
+    more, few = Task.read(folder), Task.read(folder, "few")
+    yield "`more`", np.mean([more.score(seed) for seed in SEEDS], axis=0)
+    yield "`few`", np.mean([few.score(seed) for seed in SEEDS], axis=0)
+    yield "`more`, quick model", np.mean([more.score(seed, quick=True) for seed in SEEDS], axis=0)
+    yield "`more`, no background strokes", np.array(without_background(folder).score(0))
+    yield "`more`, enlarged 3 times", np.array(enlarged(folder).score(0))
+    yield "30 fresh simulated tracings", np.array(fresh_tracings(folder).score(0))
+    yield "All training objects", np.array(all_objects(folder).score(0))
+
+
+def main(data: Path) -> None:
+    snapping(data)
+    folders = sets(data)
+    table("`ap50` / `map`", *(folder.name for folder in folders), "Mean")
+    for results in zip(*map(conditions, folders), strict=True):
+        scores = np.array([score for _, score in results])
+        row(
+            results[0][0],
+            *("{:.2f} / {:.2f}".format(*each) for each in scores),
+            "**{:.3f} / {:.3f}**".format(*scores.mean(axis=0)),
+        )
+    row("Area found over true, tracings 10% too wide", *map(oversized_area, folders), "")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
