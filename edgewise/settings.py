@@ -12,32 +12,39 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    method: Literal["auto", "forest", "od-moe"] = Field("auto", description="The learner.")
+    method: Literal["auto", "forest", "od-moe"] = Field(default="auto", description="The learner.")
     selection: Literal["auto", "extended", "basic", "none"] = Field(
-        "auto", description="How tracings are snapped; none learns from them as drawn."
+        default="auto", description="How tracings are snapped; none learns from them as drawn."
     )
     features: Literal["auto", "profile", "gabor", "contrast", "log-gabor", "dog"] = Field(
-        "auto",
+        default="auto",
         description="The papers' features: profile, gabor or contrast for selection and the forest; "
         "log-gabor or dog for OD-MoE.",
     )
-    objects: Literal["auto", "watershed", "polar"] = Field("auto", description="How maps become objects.")
+    objects: Literal["auto", "watershed", "polar"] = Field(
+        default="auto", description="How maps become objects."
+    )
     layout: Literal["auto", "background", "filled"] = Field(
-        "auto", description="Whether objects sit on a background or fill the image."
+        default="auto", description="Whether objects sit on a background or fill the image."
     )
     channels: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(
-        None, min_length=1, description="Channels to learn from, counted from 0; all if not given."
+        default=None, min_length=1, description="Channels to learn from, counted from 0; all if not given."
     )
-    seed: int = Field(0, ge=0, lt=2**32, description="Seed of every random choice.")
+    seed: int = Field(default=0, ge=0, lt=2**32, description="Seed of every random choice.")
     theta: float | None = Field(
-        None, ge=1e-3, le=1e3, description="Kernel width θ of sample selection; automatic if not given."
+        default=None,
+        ge=1e-3,
+        le=1e3,
+        description="Kernel width θ of sample selection; automatic if not given.",
     )
-    drop_outliers: bool = Field(False, description="Selection leaves out rows that break ranks.")
-    drop_flat: bool = Field(False, description="Selection leaves out rows that show no boundary.")
-    row_contrast: float = Field(0, ge=0, le=10, description="Weight of contrast within a row in selection.")
-    prune_features: bool = Field(False, description="The forest drops features of little importance.")
-    expert: Literal["tree", "linear"] = Field("tree", description="The kind of OD-MoE's experts.")
-    alpha: int = Field(0, ge=0, le=4, description="Exponent α of OD-MoE's synthesis filter.")
+    drop_outliers: bool = Field(default=False, description="Selection leaves out rows that break ranks.")
+    drop_flat: bool = Field(default=False, description="Selection leaves out rows that show no boundary.")
+    row_contrast: float = Field(
+        default=0, ge=0, le=10, description="Weight of contrast within a row in selection."
+    )
+    prune_features: bool = Field(default=False, description="The forest drops features of little importance.")
+    expert: Literal["tree", "linear"] = Field(default="tree", description="The kind of OD-MoE's experts.")
+    alpha: int = Field(default=0, ge=0, le=4, description="Exponent α of OD-MoE's synthesis filter.")
 
 
 def choose_settings(settings: Settings | None, options: dict[str, object]) -> Settings:

@@ -38,7 +38,7 @@ class Manifest(Header):
     quick: bool
     outlines: int = Field(ge=0)
     image_channels: int = Field(ge=1, le=limits.MAX_CHANNELS)
-    step: float = Field(ge=0.5, le=1000)
+    step: float = Field(ge=1, le=1000)
     size: float = Field(gt=0, le=100_000)
     fills_image: bool
 

@@ -35,7 +35,9 @@ def collages(examples: Sequence[Example], count: int, rng: np.random.Generator) 
         for label, box in enumerate(ndimage.find_objects(example.labels), 1)
         if box and _is_whole(box, example.labels.shape)
     ]
-    chosen = rng.integers(len(whole), size=(count, 1 + _PASTED)) if whole else []
+    if not whole:
+        return []
+    chosen = rng.integers(len(whole), size=(count, 1 + _PASTED))
     return [_collage([_cut(*whole[index]) for index in row], rng) for row in chosen]
 
 

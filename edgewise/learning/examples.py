@@ -58,7 +58,7 @@ def _frames(sheet: Sheet, step: float) -> list[Frame]:
 
 def _example(sheet: Sheet, view: View, frame: Frame) -> Example:
     def near(shapes: Sequence[shapely.Geometry]) -> list[shapely.Geometry]:
-        return [shapes[index] for index in np.flatnonzero(shapely.intersects(frame.box, shapes))]
+        return [shapes[index] for index in np.flatnonzero(shapely.intersects(frame.box, shapes)).tolist()]
 
     outlines = near(sheet.shapes("object"))
     valid = frame.rasterize(sheet.shapes("excluded")) == 0

@@ -96,7 +96,7 @@ def _layers_in(values: np.ndarray, sizes: list[int]) -> Layers:
 
 
 @numba.njit(cache=True, nogil=True)
-def _offset(values: np.ndarray, bias: np.ndarray, floor: float) -> None:
+def _offset(values: np.ndarray, bias: np.ndarray, floor: np.float32) -> None:
     for i in range(values.shape[0]):
         for j in range(values.shape[1]):
             value = values[i, j] + bias[j]

@@ -35,11 +35,13 @@ class Candidates:
         """The pixels that each node shares with each label; column 0 is empty."""
         marked = labels > 0
         shape = len(self.area), labels.max() + 1
-        shared = sparse.csr_array((np.ones(marked.sum()), (self.basins[marked], labels[marked])), shape=shape)
+        pairs, counts = np.unique(
+            self.basins[marked] * np.int64(shape[1]) + labels[marked], return_counts=True
+        )
+        nodes, columns = np.divmod(pairs, shape[1])
         parent = np.zeros(len(self.area), int)
         for first, second, union in self.merges:
             parent[first] = parent[second] = union
-        nodes, columns, counts = (*shared.tocoo().coords, shared.data)
         found = [(nodes, columns, counts)]
         while len(nodes):
             going = parent[nodes] > 0
@@ -131,7 +133,8 @@ def candidates_of(maps: Maps, basins: np.ndarray, *, merge: bool = True) -> Cand
             renamed[first[~mutual]], renamed[second[~mutual]], border[~mutual], capacity
         )
 
-    area, length = np.maximum(body[:, :1], 1), np.maximum(rim[:, :1], 1)
+    rim[rim[:, 0] == 0] = 1, 0, np.log(0.02), 1, 1  # what covers the whole image shows no boundary
+    area, length = np.maximum(body[:, :1], 1), rim[:, :1]
     ragged = np.log(length / (4.5 * np.sqrt(area))).clip(0)
     traits = np.column_stack([rim[:, 1:] / length, body[:, 1:] / area, within, around, ragged])
     return Candidates(basins, merges, area[:count, 0], traits[:count])

@@ -1,0 +1,66 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage
+from skimage import segmentation
+
+from edgewise.learning.detector import Maps
+from edgewise.objects.candidates import basins_of, candidates_of
+from edgewise.objects.flooding import flood
+from edgewise.objects.thinning import thin
+
+
+def random_candidates(seed):
+    rng = np.random.default_rng(seed)
+    boundary = ndimage.gaussian_filter(rng.random((18, 18), np.float32), 1)
+    maps = Maps(boundary, 0 * boundary, 1 + 0 * boundary, 0 * boundary)
+    return maps, candidates_of(maps, basins_of(maps, True))
+
+
+def members(candidates):
+    parts = {node: {node} for node in range(1, candidates.basins.max() + 1)}
+    for first, second, union in (merge for merges in candidates.merges for merge in merges.T):
+        parts[union] = parts[first] | parts[second]
+    return parts
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 1000))
+def test_the_choice_is_the_best_of_all_disjoint_choices(seed):
+    _, candidates = random_candidates(seed)
+    parts = members(candidates)
+    gain = np.r_[0, np.random.default_rng(seed).normal(size=len(parts))]
+    good = [node for node in parts if gain[node] > 0]
+    best = max(
+        gain[list(choice)].sum()
+        for count in range(len(good) + 1)
+        for choice in combinations(good, count)
+        if not any(parts[a] & parts[b] for a, b in combinations(choice, 2))
+    )
+    nodes, labels = candidates.choose(gain)
+    assert gain[nodes].sum() == pytest.approx(best)
+    assert np.array_equal(np.bincount(labels.ravel(), minlength=1)[1:], candidates.area[nodes])
+
+
+def test_a_union_is_described_like_the_same_region_on_its_own():
+    maps, candidates = random_candidates(3)
+    union = candidates.merges[1][2, 0]
+    mask = np.isin(candidates.basins, list(members(candidates)[union]))
+    alone = candidates_of(maps, mask.astype(np.int32), merge=False)
+    assert np.allclose(candidates.traits[union, :7], alone.traits[1, :7], atol=1e-5)
+    assert candidates.overlaps(mask.astype(np.int32))[union, 1] == mask.sum()
+
+
+def test_flooding_is_the_watershed():
+    relief = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(80, 90)), 3) * 2
+    seeds = ndimage.label(relief == ndimage.minimum_filter(relief, 3))[0]
+    ours = flood(relief, seeds, np.ones(relief.shape, bool))
+    assert (ours == segmentation.watershed(relief, seeds)).mean() > 0.97
+
+
+def test_thinning_leaves_one_pixel_across_a_ridge():
+    ridge = np.tile(np.exp(-0.1 * (np.arange(21) - 9.6) ** 2), (5, 1))
+    assert np.array_equal(np.nonzero(thin(ridge, np.zeros(ridge.shape)))[1], [10] * 5)
