@@ -63,6 +63,9 @@ def test_each_layer_draws_and_hides(trained, tracings):
         switch.click()
         until_picture(trained, lambda pixels: np.ptp(pixels, axis=2).max() > 8)
         switch.click()
+    until_picture(trained, lambda pixels: not is_coloured(pixels))
+    trained.press("g")
+    until_picture(trained, is_coloured)
 
 
 def test_channels_contrast_planes_and_raw_values(tab):

@@ -62,7 +62,7 @@ function Import({ projectId, files }) {
       <span class="truncate">Put them on the open image, instead of pairing by file name</span>
     <//>`
     }
-    ${problem && html`<div role="alert"><${Note} warning>${problem} Nothing was imported.<//></div>`}
+    ${problem && html`<div role="alert"><${Note} warning><strong>Nothing was imported</strong><p>${problem}</p><//></div>`}
   <//>`;
 }
 

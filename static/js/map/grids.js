@@ -53,11 +53,11 @@ export function showGrids() {
   const wanted = computed(() => layers.grid.visible.value || layers.correctedGrid.visible.value);
   effect(() => {
     store.planeKey.value;
-    wanted.value;
     show([]);
     return loader.cancel;
   });
   effect(() => {
-    if (wanted.value && store.history.value && store.view.value) loader.refresh();
+    if (!wanted.value) show([]);
+    else if (store.history.value && store.view.value) loader.refresh();
   });
 }

@@ -26,7 +26,7 @@ export function Uploads() {
     ${
       failures.length > 0 &&
       html`<ul class="stack" tabindex="0" aria-label="Files left out">
-      ${failures.map(({ name, message }) => html`<li><p class="danger truncate">${name}</p><small>${message}</small></li>`)}
+      ${failures.map(({ name, message }) => html`<li><p class="danger truncate">${name}</p><small>${message.replace(`${name}: `, "")}</small></li>`)}
     </ul>`
     }
   </section>`;

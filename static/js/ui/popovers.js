@@ -28,7 +28,9 @@ export function Menu({ label, icon = "Ellipsis", items }) {
   return html`<${IconButton} icon=${icon} label=${label} popovertarget=${id} data-tip=${undefined} />
     <div id=${id} popover="auto" class="menu floating" onbeforetoggle=${position}>
       ${items.map(
-        (item) => html`<button type="button" class="row" popovertarget=${id} disabled=${item.disabled}
+        (
+          item,
+        ) => html`<button type="button" class="row" popovertarget=${id} popovertargetaction="hide" disabled=${item.disabled}
           onClick=${item.run}><${Icon} name=${item.icon} class="muted" />${item.label}</button>`,
       )}
     </div>`;
