@@ -35,12 +35,13 @@ class _Trait:
     least_spread: float  # as a natural log: images that agree closely must not make small differences unusual
     low: str
     high: str
+    floor: float = 1e-12  # added before the log: the ratio of two tiny values means nothing
 
 
 _TRAITS = (
     _Trait("per_megapixel", 0.25, "Far fewer objects than the others", "Far more objects than the others"),
     _Trait("size", 0.12, "Much smaller objects than the others", "Much larger objects than the others"),
-    _Trait("doubt", 0.15, "", "The model is much less sure than on the others"),
+    _Trait("doubt", 0.15, "", "The model is much less sure than on the others", floor=0.2),
     _Trait("brightness", 0.17, "Much darker than the others", "Much brighter than the others"),
     _Trait("contrast", 0.2, "Much less contrast than the others", "Much more contrast than the others"),
     _Trait("sharpness", 0.15, "More blurred than the others", "Noisier than the others"),
@@ -75,7 +76,7 @@ def glance(image: Image, model: Model) -> Survey:
 def _logs(surveys: Mapping[int, Survey]) -> np.ndarray:
     """(images, traits), in logs so that differences are ratios."""
     values = np.array([[getattr(s, trait.field) for trait in _TRAITS] for s in surveys.values()])
-    return np.log(values + 0.02 * np.median(values, axis=0) + 1e-12)
+    return np.log(values + 0.02 * np.median(values, axis=0) + [trait.floor for trait in _TRAITS])
 
 
 def unusual_images(surveys: Mapping[int, Survey]) -> dict[int, str]:
@@ -108,7 +109,7 @@ def most_instructive(
     # Finding nothing is a failure worth fixing, unless there is nothing to see.
     faint = 0.3 * np.median([own.contrast for own in surveys.values()])
     doubt = np.array(
-        [0.05 + s.doubt if s.per_megapixel or s.contrast > faint else 0 for s in surveys.values()]
+        [0.1 + s.doubt if s.per_megapixel or s.contrast > faint else 0 for s in surveys.values()]
     )
     worth = doubt * (1 + np.minimum(novelty, 3)) / (1 + counts / 10)
     best = max((i for i, key in enumerate(keys) if key not in finished), key=lambda i: worth[i])
