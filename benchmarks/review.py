@@ -76,7 +76,7 @@ def _work(user: User, truth: np.ndarray, guided: bool) -> Session:
         if curve[-1] >= GOAL:
             break
         proposals = {key: a.geometry for key, a in result.items() if a.origin == "proposed"}
-        places = review.next_places(image, PlacesQuery(limit=10_000)).places
+        places = review.next_places(image, PlacesQuery(x=0, y=0, limit=10_000)).places
         order = range(len(places)) if guided else user.rng.permutation(len(places))
         unseen = (places[i] for i in order if not any(_same(places[i], seen) for seen in passed))
         if place := next(unseen, None):
