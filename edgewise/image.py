@@ -1,17 +1,19 @@
 """One plane of an image, read by window, with its raw values."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from edgewise.errors import InputError
+from edgewise.shelf import Shelf, Slot
 
 MAX_PROJECTION = -1
 """The `plane` that stands for the maximum over all planes."""
 
 _STATISTICS_SIDE = 1024
+_samples = Shelf[np.ndarray](256 * 2**20, lambda sample: sample.nbytes)
 _LEVELS_SIDE = 256
 
 
@@ -61,6 +63,7 @@ class Image:
     axes_choices: tuple[str, ...] = ()
     time_points: int = 1
     orientation: int = 1
+    _sample: Slot[np.ndarray] = field(default_factory=Slot, init=False, repr=False, compare=False)
 
     @property
     def planes(self) -> int:
@@ -113,11 +116,11 @@ class Image:
             raise InputError(f"{self.name} has no plane {plane}: its planes are 0 to {self.planes - 1}")
         return replace(self, plane=plane)
 
-    @cached_property
+    @property
     def sample(self) -> np.ndarray:
         """Evenly spread raw values, (h, w, C) with sides of at most 1024: the basis of all statistics."""
         every = slice(None, None, self.step_to_fit(_STATISTICS_SIDE))
-        return self.window(every, every)
+        return _samples.get(self._sample, lambda: self.window(every, every))
 
     @cached_property
     def levels(self) -> np.ndarray:

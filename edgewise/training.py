@@ -21,7 +21,7 @@ from edgewise.sheets import Annotations, Images, sheets_of
 from edgewise.snapping.snapper import snap
 from edgewise.threads import parallel_map, serial_blas
 
-_TYPICAL = 32  # working pixels across a typical object
+_TYPICAL = (32, 128), (32, 44)  # pixels across a typical object, and the working pixels that it is given
 _SMALL = 12  # and at least this many across a small one
 _PIXELS = 800_000  # working pixels to learn from
 _THOROUGH_PIXELS = 4_000_000
@@ -58,7 +58,7 @@ def train(
     if not sizes:
         raise InputError("nothing is traced yet: draw round at least one object")
     small, size = np.percentile(sizes, [15, 50]).tolist()
-    step = round(max(min(size / _TYPICAL, small / _SMALL), 1), 2)
+    step = round(max(min(size / float(np.interp(size, *_TYPICAL)), small / _SMALL), 1), 2)
 
     rng = np.random.default_rng(settings.seed)
     contrast = Contrast.fit([sheet.image for sheet in sheets], settings.channels)
