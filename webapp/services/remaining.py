@@ -31,18 +31,20 @@ def remaining(proposals: dict[str, Annotation], settled: Collection[Annotation])
     outline, proposal = centres.query(outlines, "contains")
     is_open[proposal[shapely.area(outlines[outline]) > (1 - _LEAST_LEFT) * areas[proposal]]] = False
 
-    proposal, wrong = _meeting(shapes, is_open, rejected)
-    shared = shapely.area(shapely.intersection(shapes[proposal], rejected[wrong]))
-    is_open[proposal[shared >= _SAME_SHAPE * (areas[proposal] + shapely.area(rejected[wrong]) - shared)]] = (
-        False
-    )
-
-    ids, left = list(proposals), dict(proposals)
+    ids, left, shown = list(proposals), dict(proposals), shapes.copy()
     for index, pairs in groupby(zip(*_meeting(shapes, is_open, outlines), strict=True), lambda pair: pair[0]):
         rest = polygons_of(shapes[index].difference(shapely.union_all([outlines[pair[1]] for pair in pairs])))
         largest = max(shapely.get_parts(rest), key=shapely.area, default=rest)
         is_open[index] = largest.area >= _LEAST_LEFT * areas[index]
         left[ids[index]] = replace(proposals[ids[index]], geometry=largest)
+        shown[index] = largest
+
+    # A rejection stores the shape as it was on show, which may have been cut back or not.
+    for versions in shapes, shown:
+        proposal, wrong = _meeting(versions, is_open, rejected)
+        shared = shapely.area(shapely.intersection(versions[proposal], rejected[wrong]))
+        joined = shapely.area(versions[proposal]) + shapely.area(rejected[wrong]) - shared
+        is_open[proposal[shared >= _SAME_SHAPE * joined]] = False
     return {id: left[id] for id, wanted in zip(ids, is_open.tolist(), strict=True) if wanted}
 
 

@@ -36,3 +36,9 @@ def test_complete_and_excluded_regions_have_no_proposals():
         Annotation(box(10, 0, 20, 10), "excluded", "as_drawn"),
     ]
     assert list(remaining(proposed(box(2, 2, 8, 8), box(12, 2, 18, 8), box(22, 2, 28, 8)), regions)) == ["2"]
+
+
+def test_a_proposal_that_was_cut_back_can_be_rejected():
+    proposals, outline = proposed(box(0, 0, 20, 10)), Annotation(box(11, 0, 20, 10), origin="edited")
+    shown = remaining(proposals, [outline])["0"].geometry
+    assert remaining(proposals, [outline, Annotation(shown, origin="rejected")]) == {}
