@@ -6,6 +6,7 @@ and (0, 0) as a point.
 """
 
 from collections.abc import Iterable
+from typing import Literal
 
 import numpy as np
 import shapely
@@ -17,6 +18,7 @@ from edgewise import limits
 from edgewise.errors import InputError
 
 _EDGES_AT_ONCE = 16
+_FEW_VERTICES = 1000
 
 
 def to_points(line: BaseGeometry | ArrayLike) -> np.ndarray:
@@ -49,8 +51,11 @@ def clean_polygon(drawn: BaseGeometry | ArrayLike, shape: tuple[int, int]) -> Po
         return Polygon()
     is_area = isinstance(drawn, BaseGeometry) and not isinstance(drawn, LineString)
     area = drawn if is_area else Polygon(xy)
+    if len(xy) > _FEW_VERTICES:
+        most = limits.MAX_CLOSE_EDGES + limits.MAX_CLOSE_EDGES_EACH * len(xy)
+        _check_pairs(area, None, most, "places where a shape crosses itself or doubles back")
     if not shapely.is_valid(area):
-        _check_crossings(area)
+        _check_pairs(area, "intersects", limits.MAX_CROSSINGS, "places where a shape crosses itself")
         if is_area:
             area = shapely.make_valid(area, method="structure", keep_collapsed=False)
         else:
@@ -61,16 +66,21 @@ def clean_polygon(drawn: BaseGeometry | ArrayLike, shape: tuple[int, int]) -> Po
     return polygons_of(area)
 
 
-def _check_crossings(area: BaseGeometry) -> None:
-    """Count where edges cross, a few edges at a time, so that a tangle is refused early."""
+def _check_pairs(area: BaseGeometry, predicate: Literal["intersects"] | None, limit: int, what: str) -> None:
+    """Count the pairs of edges that meet, or for None whose boxes do, but for neighbours on a ring.
+
+    Testing and repairing a shape take time for each pair, so a tangle is refused part way through.
+    """
     xy, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(area)), return_index=True)
-    if len(xy) ** 2 <= limits.MAX_CROSSINGS:
+    if len(xy) ** 2 <= 2 * limit:
         return
-    edges = shapely.linestrings(np.stack([xy[:-1], xy[1:]], axis=1)[ring[:-1] == ring[1:]])
-    tree, crossings = shapely.STRtree(edges), 0
+    is_edge = (ring[:-1] == ring[1:]) & (xy[:-1] != xy[1:]).any(axis=1)
+    edges = shapely.linestrings(np.stack([xy[:-1], xy[1:]], axis=1)[is_edge])
+    tree, pairs = shapely.STRtree(edges), 0
     for first in range(0, len(edges), _EDGES_AT_ONCE):
-        crossings += tree.query(edges[first : first + _EDGES_AT_ONCE], "crosses").shape[1]
-        limits.check(crossings / 2, limits.MAX_CROSSINGS, "places where a shape crosses itself")
+        some = edges[first : first + _EDGES_AT_ONCE]
+        pairs += tree.query(some, predicate).shape[1] - 3 * len(some)
+        limits.check(pairs / 2, limit, what)
 
 
 def frame(shape: tuple[int, int]) -> Polygon:

@@ -22,6 +22,8 @@ MAX_STROKE_VERTICES = 50_000
 """Vertices of one stroke."""
 MAX_CROSSINGS = 20_000
 """Places where one shape crosses itself. Repairing it takes time and memory for each."""
+MAX_CLOSE_EDGES, MAX_CLOSE_EDGES_EACH = 200_000, 4
+"""Pairs of one shape's edges whose boxes overlap: so many in any shape, and so many more for each vertex."""
 MAX_COORDINATE = 1e7
 """How far from the image's corner a vertex may lie, in pixels."""
 

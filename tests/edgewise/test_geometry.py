@@ -87,9 +87,25 @@ def test_stroke_without_area_in_the_image_is_empty(stroke):
     assert clean_polygon(stroke, (10, 10)).is_empty
 
 
-def test_tangle_is_refused():
+@pytest.mark.parametrize(
+    "tangle",
+    [
+        np.random.default_rng(0).uniform(0, 100, (1000, 2)),
+        np.random.default_rng(0).uniform(0, 100, (50_000, 2)),
+        np.tile([(0, 0), (9, 0), (9, 9), (0, 9)], (12_500, 1)),
+        [(step % 2 * 50 + step / 1000, step % 2 * 50) for step in range(50_000)],
+    ],
+    ids=["scribble", "long scribble", "the same loop again and again", "hatching"],
+)
+def test_tangle_is_refused(tangle):
     with pytest.raises(InputError, match="too many places where a shape crosses itself"):
-        clean_polygon(np.random.default_rng(0).uniform(0, 100, (20_000, 2)), (100, 100))
+        clean_polygon(tangle, (100, 100))
+
+
+def test_a_long_slow_stroke_is_no_tangle():
+    turn = np.linspace(0, 6.4, 50_000)
+    stroke = np.round(50 + 40 * np.c_[np.cos(turn), np.sin(turn)])
+    assert clean_polygon(stroke, (100, 100)).area == pytest.approx(np.pi * 40**2, rel=0.01)
 
 
 def test_coordinates_must_be_finite():
