@@ -14,6 +14,7 @@ from edgewise.formats import pictures, tiff
 from edgewise.formats.files import StrPath, read_head, refusing_as
 from edgewise.formats.stored import TURNS, Stored, Upright
 from edgewise.image import Image, PixelSize
+from edgewise.shelf import Shelf, Slot
 
 SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".mpo", ".bmp", ".webp", ".gif", ".heic", ".heif"}
@@ -22,6 +23,7 @@ SUFFIXES = frozenset(
 """The endings, in lower case, by which images are picked out of a folder."""
 
 _STRIP_ROWS = 512
+_WINDOWED_BYTES = 96 * 2**20  # About what a file that is read by window keeps of its tiles and overview.
 
 
 def read_image(path: StrPath, *, plane: int = 0, axes: str | None = None, name: str | None = None) -> Image:
@@ -105,15 +107,36 @@ def describe(image: Image) -> dict[str, Any]:
     }
 
 
-class _FileSource(Upright):
-    """Pickles as its path, so that sending it to a worker costs nothing."""
+class _FileSource:
+    """Decodes its file again if other images have needed the memory. It pickles as its path."""
 
     def __init__(self, stored: Stored, path: Path) -> None:
-        super().__init__(stored)
-        self._path, self._modified = path, path.stat().st_mtime_ns
+        upright = Upright(stored)
+        self.shape, self.dtype = upright.shape, upright.dtype
+        self._path, self._axes, self._modified = path, stored.axes, path.stat().st_mtime_ns
+        self._slot = Slot[Upright]()
+        _decoded.get(self._slot, lambda: upright)
+
+    def __getitem__(self, key: tuple[int, slice, slice]) -> np.ndarray:
+        return _decoded.get(self._slot, self._read_again)[key]
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _reopen, (self._path, self.stored.axes, self._modified)
+        return _reopen, (self._path, self._axes, self._modified)
+
+    def _read_again(self) -> Upright:
+        with refusing_as(self._path.name):
+            upright = Upright(_with_axes(read_stored(self._path), self._axes))
+            if (upright.shape, upright.dtype) != (self.shape, self.dtype):
+                raise InputError("the file has changed since it was opened")
+        return upright
+
+
+def _bytes_held(upright: Upright) -> int:
+    values = upright.stored.values
+    return values.nbytes if isinstance(values, np.ndarray) else _WINDOWED_BYTES
+
+
+_decoded = Shelf(512 * 2**20, _bytes_held)
 
 
 @lru_cache(maxsize=1)

@@ -1,5 +1,6 @@
 import json
 import pickle
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -192,3 +193,21 @@ def test_frames_of_an_animation_are_planes(tmp_path):
     first, second = (PIL.Image.new("RGB", (5, 4), color) for color in ("red", "blue"))
     first.save(tmp_path / "a.gif", append_images=[second])
     assert read_image(tmp_path / "a.gif", plane=1).pixels[0, 0].tolist() == [0, 0, 255]
+
+
+def test_many_open_images_hold_the_pixels_of_few(tmp_path, monkeypatch):
+    for shelf in "edgewise.formats.images._decoded", "edgewise.image._samples":
+        monkeypatch.setattr(f"{shelf}.budget", 0)
+    values = noise(300, 300)
+    for number in range(40):
+        tifffile.imwrite(tmp_path / f"{number}.tif", values)
+    tracemalloc.start()
+    opened = [read_image(path) for path in tmp_path.iterdir()]
+    assert all(np.array_equal(image.sample[..., 0], values) for image in opened)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 20 * values.nbytes
+
+    tifffile.imwrite(tmp_path / opened[0].name, values[:9])
+    with pytest.raises(InputError, match="has changed"):
+        opened[0].window(slice(5), slice(5))
