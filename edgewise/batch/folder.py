@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -22,12 +22,10 @@ from edgewise.measuring.study import Study
 from edgewise.model import Model
 from edgewise.progress import Progress, silent
 
-ENDINGS = {**annotations.SUFFIXES, "boundaries": "_boundaries.png"}
+ENDINGS = {**annotations.SUFFIXES, "boundaries": "_boundaries.tif"}
 """What follows an image's stem in the name of each format's file."""
 
 _SHAPE_FORMATS = ("geojson", "imagej", "coco", "labelme")
-_LARGE_PIXELS = 64_000_000
-_CHUNK = (1024, 1024)
 
 State = Literal["segmented", "kept"]
 
@@ -112,20 +110,17 @@ class Batch:
         if self._resume(stem, recipe):
             return "kept"
         image = self.reader.read(path)
-        if image.height * image.width > _LARGE_PIXELS:
+        if image.height * image.width > tiles.LARGE_PIXELS:
             return None
         with local_workers(1) as one:
-            return self._write(stem, image, recipe, tiles.claims(self.model, image, workers=one))
+            return self._write(stem, image, recipe, one, silent)
 
     def _together(self, stem: str, path: Path, workers: Workers, progress: Progress) -> State:
         recipe = self._recipe(path)
         if self._resume(stem, recipe):
             return "kept"
         image = self.reader.read(path)
-        claims = tiles.claims(
-            self.model, image, workers=workers if workers.remote else None, progress=progress
-        )
-        return self._write(stem, image, recipe, claims)
+        return self._write(stem, image, recipe, workers if workers.remote else None, progress)
 
     def _resume(self, stem: str, recipe: str) -> bool:
         """Whether an image's files are there already. If not, clear the way for them."""
@@ -136,14 +131,22 @@ class Batch:
         outputs.require_free(name for kind, name in self._names(stem).items() if kind in _SHAPE_FORMATS)
         return False
 
-    def _write(self, stem: str, image: Image, recipe: str, claims: Iterator[tiles.Claim]) -> State:
+    def _write(
+        self, stem: str, image: Image, recipe: str, workers: Workers | None, progress: Progress
+    ) -> State:
         outputs, names = Outputs(self.output, stem), self._names(stem)
-        labels, proposals = _zeros(image.shape), list[Annotation]()
+        labels, proposals = tiles.zeros(image.shape, np.int32), list[Annotation]()
+        strength, with_boundaries = tiles.zeros(image.shape, np.uint8), "boundaries" in names
+        claims = tiles.claims(
+            self.model, image, boundaries=with_boundaries, workers=workers, progress=progress
+        )
 
         def noted() -> Iterator[tiles.Claim]:
             for claim in claims:
                 if any(kind in names for kind in _SHAPE_FORMATS):
                     proposals.extend(claim.proposals())
+                if with_boundaries:
+                    strength[claim.tile] = claim.strength
                 yield claim
 
         tiles.paint(noted(), labels)
@@ -155,18 +158,9 @@ class Batch:
             elif kind == "overlay":
                 overlay.write_overlay(path, image, labels)
             elif kind == "boundaries":
-                overlay.write_boundaries(path, self.model.boundaries(image)[0])
+                masks.write_boundaries(path, strength)
             else:
                 annotations.write_annotations(path, proposals, image, format=kind)
         measure_labels(image, labels, origin="model").save(outputs.measurement)
         outputs.publish(recipe, list(names.values()))
         return "segmented"
-
-
-def _zeros(shape: tuple[int, int]) -> Any:
-    """Empty labels. Large ones are held compressed, chunk by chunk, in about a fiftieth of the memory."""
-    if shape[0] * shape[1] <= _LARGE_PIXELS:
-        return np.zeros(shape, np.int32)
-    import zarr
-
-    return zarr.zeros(shape, chunks=_CHUNK, dtype=np.int32)

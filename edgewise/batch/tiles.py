@@ -8,7 +8,7 @@ image's shape, never on the machine.
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise, product
 from typing import TYPE_CHECKING, Any
@@ -21,6 +21,7 @@ from edgewise.annotations import Annotation
 from edgewise.batch.workers import Workers, local_workers
 from edgewise.image import Image
 from edgewise.learning.detector import Maps
+from edgewise.objects.thinning import thin
 from edgewise.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -29,9 +30,13 @@ if TYPE_CHECKING:
 Tile = tuple[slice, slice]
 """Rows and columns, with their starts and stops inside the image."""
 
+LARGE_PIXELS = 64_000_000
+
 _WORKING_SIDE = 2048  # The model's maps cost memory by the working pixel,
 _IMAGE_SIDE = 3072  # and the raw values and labels by the image pixel.
 _WIDENINGS = (1, 2, 4)  # Margins to try, in turn, while the window cuts an object that reaches into the tile.
+_FAINTEST = 0.05
+_CHUNK = (1024, 1024)
 _TILES_AT_ONCE = 2  # The model spreads each tile over the cores, so more would only cost memory.
 
 
@@ -39,9 +44,21 @@ _TILES_AT_ONCE = 2  # The model spreads each tile over the cores, so more would 
 class Claim:
     """A tile's objects: labels numbered 1..n in a window of the image, and their (n,) doubts."""
 
+    tile: Tile
     window: Tile
     labels: np.ndarray
     doubt: np.ndarray
+    strength: np.ndarray | None = None
+    """The first of `ridges`, if `claims` was asked for boundaries."""
+
+    def ridges(self, maps: Maps) -> tuple[np.ndarray, np.ndarray]:
+        """From the window's maps, the tile's thin boundaries: uint8 strength, and the normal in radians."""
+        own = tuple(
+            slice(side.start - window.start, side.stop - window.start)
+            for side, window in zip(self.tile, self.window, strict=True)
+        )
+        strength = np.minimum(thin(maps.boundary, maps.angle)[own], 1)
+        return np.rint(strength * (strength > _FAINTEST) * 255).astype(np.uint8), maps.angle[own]
 
     def proposals(self) -> list[Annotation]:
         rows, cols = self.window
@@ -83,7 +100,7 @@ def find_area(model: "Model", image: Image, tile: Tile) -> tuple[Claim, Callable
         window = slice(int(start[0]), int(stop[0])), slice(int(start[1]), int(stop[1]))
         finding = model.find(image, *window)
         if window == tile:
-            return Claim(window, finding.labels, finding.doubt), finding.maps
+            return Claim(tile, window, finding.labels, finding.doubt), finding.maps
         boxes = (
             np.reshape([_corners(box) for box in ndimage.find_objects(finding.labels)], (-1, 2, 2)) + start
         )
@@ -95,18 +112,23 @@ def find_area(model: "Model", image: Image, tile: Tile) -> tuple[Claim, Callable
         if not cut[owned | reaching].any():
             break
     numbers = np.r_[0, np.cumsum(owned) * owned].astype(np.min_scalar_type(len(owned)))
-    return Claim(window, numbers[finding.labels], finding.doubt[owned]), finding.maps
+    return Claim(tile, window, numbers[finding.labels], finding.doubt[owned]), finding.maps
 
 
 def claims(
-    model: "Model", image: Image, *, workers: Workers | None = None, progress: Progress = silent
+    model: "Model",
+    image: Image,
+    *,
+    boundaries: bool = False,
+    workers: Workers | None = None,
+    progress: Progress = silent,
 ) -> Iterator[Claim]:
     """The objects of each tile of `plan`, in its order."""
     tiles = plan(model, image.shape)
     progress(0)
     _ = image.sample  # Read once here, and not again by every worker.
     with nullcontext(workers) if workers else local_workers(_TILES_AT_ONCE) as running:
-        for done, future in enumerate(running.run(partial(_claim, model, image), tiles), start=1):
+        for done, future in enumerate(running.run(partial(_claim, model, image, boundaries), tiles), start=1):
             yield future.result()
             progress(done / len(tiles))
 
@@ -121,8 +143,18 @@ def paint(found: Iterable[Claim], labels: Any) -> None:
         count += len(claim.doubt)
 
 
-def _claim(model: "Model", image: Image, tile: Tile) -> Claim:
-    return find_area(model, image, tile)[0]
+def zeros(shape: tuple[int, int], dtype: type[np.integer]) -> Any:
+    """A plane to paint tiles into. A large one is held compressed, in about a fiftieth of the memory."""
+    if shape[0] * shape[1] <= LARGE_PIXELS:
+        return np.zeros(shape, dtype)
+    import zarr
+
+    return zarr.zeros(shape, chunks=_CHUNK, dtype=dtype)
+
+
+def _claim(model: "Model", image: Image, boundaries: bool, tile: Tile) -> Claim:
+    claim, maps = find_area(model, image, tile)
+    return replace(claim, strength=claim.ridges(maps())[0]) if boundaries else claim
 
 
 def _corners(window: Tile) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Label masks: one value for each object, and 0 for background."""
+"""Label masks: one value for each object, and 0 for background. Boundary maps are written likewise."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -102,32 +102,42 @@ def write_labels(path: StrPath, labels: Array) -> None:
     `labels` is an (H, W) array, or anything that is sliced like one: a large TIFF is written tile by tile.
     """
     height, width = labels.shape
-    everything = (slice(None), slice(None))
     with replacing(path) as partial:
         if Path(path).suffix.lower() == ".png":
             check_pixels(width, height, limits.MAX_DECODED_PIXELS)
-            values = labels[everything]
+            values = labels[:, :]
             if values.max() >= 2**16:
                 raise InputError(f"a PNG cannot hold the label {values.max()}: write a TIFF instead")
             PIL.Image.fromarray(values.astype(np.uint16)).save(partial, "PNG", compress_level=3)
-            return
-        # ImageJ opens strips by itself, but tiles only through Bio-Formats.
-        tiled = height * width > _WHOLE_PIXELS
-        strips = (labels[top : top + _TILE, :].astype(np.uint32) for top in range(0, height, _TILE))
-        tiles = (strip[:, left : left + _TILE] for strip in strips for left in range(0, width, _TILE))
-        tifffile.imwrite(
-            partial,
-            tiles if tiled else labels[everything].astype(np.uint32),
-            shape=(height, width),
-            dtype=np.uint32,
-            tile=(_TILE, _TILE) if tiled else None,
-            photometric="minisblack",
-            compression="zlib",
-            compressionargs={"level": 1},
-            metadata=None,
-            maxworkers=2,
-            buffersize=_STRIP_PIXELS,
-        )
+        else:
+            _write_tiff(partial, labels, np.uint32)
+
+
+def write_boundaries(path: StrPath, strength: Array) -> None:
+    """Write (H, W) boundary strengths of 0 to 255 as a TIFF, a large one tile by tile."""
+    with replacing(path) as partial:
+        _write_tiff(partial, strength, np.uint8)
+
+
+def _write_tiff(path: Path, values: Array, dtype: type[np.integer]) -> None:
+    height, width = values.shape
+    # ImageJ opens strips by itself, but tiles only through Bio-Formats.
+    tiled = height * width > _WHOLE_PIXELS
+    strips = (values[top : top + _TILE, :].astype(dtype) for top in range(0, height, _TILE))
+    tiles = (strip[:, left : left + _TILE] for strip in strips for left in range(0, width, _TILE))
+    tifffile.imwrite(
+        path,
+        tiles if tiled else values[:, :].astype(dtype),
+        shape=(height, width),
+        dtype=dtype,
+        tile=(_TILE, _TILE) if tiled else None,
+        photometric="minisblack",
+        compression="zlib",
+        compressionargs={"level": 1},
+        metadata=None,
+        maxworkers=2,
+        buffersize=_STRIP_PIXELS,
+    )
 
 
 def _both(key: tuple[slice, ...] | slice) -> tuple[slice, ...]:

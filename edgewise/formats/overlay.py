@@ -1,4 +1,4 @@
-"""Pictures of results: coloured outlines over the image with a scale bar, and the boundary map."""
+"""Pictures of results: coloured outlines over the image with a scale bar."""
 
 import math
 from collections.abc import Sequence
@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 import shapely
-import tifffile
 from PIL import ImageDraw
 
-from edgewise import display, limits
+from edgewise import display
 from edgewise.annotations import Annotation
 from edgewise.formats.files import StrPath, replacing
-from edgewise.formats.stored import Array, check_pixels
+from edgewise.formats.stored import Array
 from edgewise.geometry import rasterize
 from edgewise.image import Image
 
@@ -75,18 +74,6 @@ def write_overlay(
     format = "JPEG" if Path(path).suffix.lower() in (".jpg", ".jpeg") else "PNG"
     with replacing(path) as partial:
         overlay.save(partial, format, quality=92, compress_level=1)
-
-
-def write_boundaries(path: StrPath, strength: np.ndarray) -> None:
-    """Write (H, W) boundary strengths of 0 to 1: in a TIFF as they are, in a PNG as 0 to 255."""
-    with replacing(path) as partial:
-        if Path(path).suffix.lower() == ".png":
-            check_pixels(strength.shape[1], strength.shape[0], limits.MAX_DECODED_PIXELS)
-            PIL.Image.fromarray((strength.clip(0, 1) * 255).round().astype(np.uint8)).save(partial, "PNG")
-        else:
-            tifffile.imwrite(
-                partial, strength.astype(np.float32, copy=False), compression="zlib", metadata=None
-            )
 
 
 def _borders(labels: np.ndarray, width: int) -> np.ndarray:

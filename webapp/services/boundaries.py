@@ -4,6 +4,8 @@ import numpy as np
 import PIL.Image
 import shapely
 
+from edgewise.batch.tiles import zeros
+from edgewise.formats.stored import Array
 from edgewise.progress import Progress
 from webapp.services import findings, models, projects, tiles
 from webapp.tables import ImageRow, ModelVersion
@@ -35,14 +37,16 @@ def tile(row: ImageRow, version_id: int | None, zxy: tuple[int, int, int], color
     return tiles.encode(colors)
 
 
-def whole(row: ImageRow, version: ModelVersion, progress: Progress) -> np.ndarray:
-    """(H, W) strength from 0 to 1."""
-    strength = np.zeros((row.height, row.width), np.float32)
+def whole(row: ImageRow, version: ModelVersion, progress: Progress) -> Array:
+    """(H, W) strength from 0 to 255."""
+    strength = zeros((row.height, row.width), np.uint8)
     plan = findings.plan(row, version)
     for done, each in enumerate(plan):
         progress(done / len(plan))
         piece = findings.piece(row, version, each)
-        strength[each][tuple(piece.points.T)] = piece.strength / 255
+        part = strength[each]
+        part[tuple(piece.points.T)] = piece.strength
+        strength[each] = part
     return strength
 
 

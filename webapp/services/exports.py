@@ -11,7 +11,7 @@ from typing import IO, Any
 from edgewise import display
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats import coco, overlay
+from edgewise.formats import coco, masks, overlay
 from edgewise.formats.annotations import SUFFIXES, write_annotations
 from edgewise.image import Image
 from edgewise.progress import Progress, silent
@@ -163,7 +163,7 @@ def _write(
     path, image = folder / f"result{_ENDINGS[format]}", pixels.open_image(row)
     proposing = version if proposals else None
     if format == "boundaries":
-        overlay.write_boundaries(path, boundaries.whole(row, _needed(version), progress))
+        masks.write_boundaries(path, boundaries.whole(row, _needed(version), progress))
     elif format == "geojson":
         # With the strokes and the other planes, it is all that is needed to train the same model.
         plane = row.plane if row.planes > 1 else None

@@ -12,14 +12,12 @@ import shapely
 
 from edgewise.annotations import Annotation
 from edgewise.batch import tiles
-from edgewise.objects.thinning import thin
 from webapp import files
 from webapp.background import Worker
 from webapp.services import images, models, pixels, projects
 from webapp.state import Recent, per_app
 from webapp.tables import ImageRow, ModelVersion
 
-_FAINTEST = 0.05
 PREFETCH_DELAY = 1.0
 _BUDGET_BYTES = 256 * 2**20
 _PROPOSAL_BYTES = 2000
@@ -122,13 +120,8 @@ def _path(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> Path:
 
 def _find(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> bytes:
     claim, maps_of_window = tiles.find_area(models.load(version), pixels.open_image(row), tile)
-    proposals, maps = claim.proposals(), maps_of_window()
-    own = tuple(
-        slice(side.start - window.start, side.stop - window.start)
-        for side, window in zip(tile, claim.window, strict=True)
-    )
-    strength = thin(maps.boundary, maps.angle)[own]
-    ridge = np.nonzero(strength > _FAINTEST)
+    proposals, (strength, angle) = claim.proposals(), claim.ridges(maps_of_window())
+    ridge = np.nonzero(strength)
     shapes = [proposal.geometry.wkb for proposal in proposals]
     np.savez(
         data := io.BytesIO(),
@@ -136,8 +129,8 @@ def _find(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> bytes:
         ends=np.cumsum([0, *map(len, shapes)]),
         doubt=[proposal.doubt or 0 for proposal in proposals],
         points=np.transpose(ridge).astype(np.uint16),
-        strength=(np.minimum(strength[ridge], 1) * 255).round().astype(np.uint8),
-        direction=(maps.angle[own][ridge] % np.pi * (255 / np.pi)).astype(np.uint8),
+        strength=strength[ridge],
+        direction=(angle[ridge] % np.pi * (255 / np.pi)).astype(np.uint8),
     )
     return data.getvalue()
 

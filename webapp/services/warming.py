@@ -4,7 +4,6 @@ import edgewise
 from edgewise import samples
 from edgewise.batch import tiles
 from edgewise.image import as_image
-from edgewise.objects.thinning import thin
 from edgewise.settings import Settings
 from edgewise.snapping.snapper import Snapper
 from webapp.background import Worker
@@ -23,5 +22,4 @@ def _run_once() -> None:
     model = edgewise.train([image], [outlines], quick=True)
     claim, maps_of_window = tiles.find_area(model, image, tiles.plan(model, image.shape)[0])
     claim.proposals()
-    maps = maps_of_window()
-    thin(maps.boundary, maps.angle)
+    claim.ridges(maps_of_window())

@@ -9,6 +9,7 @@ import tifffile
 
 from edgewise import read_annotations, read_image, samples
 from edgewise.batch import folder as folders
+from edgewise.batch import tiles
 from edgewise.batch.folder import Batch
 from edgewise.batch.inputs import Reader, find_images
 from edgewise.batch.workers import local_workers
@@ -127,7 +128,19 @@ def test_outlines_that_a_user_has_changed_are_never_overwritten(batch, folder):
 
 
 def test_a_large_image_gives_the_same_labels_from_compressed_chunks(batch, folder, monkeypatch):
-    monkeypatch.setattr(folders, "_LARGE_PIXELS", 1000)
+    monkeypatch.setattr(tiles, "LARGE_PIXELS", 1000)
     assert run(replace(batch, formats=("overlay",)), folder).failed == {}
     expected = batch.model.segment(read_image(folder / "a.tif"))
     assert np.array_equal(tifffile.imread(batch.output / "a_labels.tif"), expected)
+
+
+def test_boundaries_made_tile_by_tile_are_those_of_the_whole_image(batch, scene, tmp_path, monkeypatch):
+    monkeypatch.setattr(tiles, "LARGE_PIXELS", 1000)
+    monkeypatch.setattr(tiles, "_IMAGE_SIDE", 128)
+    pixels = np.tile(scene.image.pixels, (1, 3, 1))
+    assert len(tiles.plan(batch.model, pixels.shape[:2])) > 1
+    tifffile.imwrite(tmp_path / "wide.tif", pixels[..., 0])
+    run(replace(batch, formats=("boundaries",)), tmp_path / "wide.tif")
+    written = tifffile.imread(batch.output / "wide_boundaries.tif") / 255
+    whole, _ = batch.model.boundaries(pixels)
+    assert (np.abs(written - whole) > 0.06).sum() < 0.01 * (whole > 0.5).sum()

@@ -3,11 +3,10 @@ from dataclasses import replace
 import numpy as np
 import PIL.Image
 import pytest
-import tifffile
 from shapely import Point, box
 
 from edgewise.annotations import Annotation
-from edgewise.formats.overlay import draw_overlay, write_boundaries, write_overlay
+from edgewise.formats.overlay import draw_overlay, write_overlay
 from edgewise.geometry import rasterize
 from edgewise.image import PixelSize, as_image
 
@@ -32,12 +31,3 @@ def test_objects_are_tinted_and_their_borders_solid(tmp_path):
 def test_scale_bar_has_a_round_length():
     picture = np.asarray(draw_overlay(replace(GREY, pixel_size=PixelSize(0.25, 0.25, "µm")), []))
     assert (picture == 255).all(axis=2).sum(axis=1).max() * 0.25 == 20
-
-
-def test_boundary_map_keeps_its_strengths(tmp_path):
-    strength = np.array([[0, 0.2], [1, 0]], np.float32)
-    write_boundaries(tmp_path / "a.tif", strength)
-    write_boundaries(tmp_path / "a.png", strength)
-    assert np.array_equal(tifffile.imread(tmp_path / "a.tif"), strength)
-    with PIL.Image.open(tmp_path / "a.png") as picture:
-        assert np.asarray(picture).tolist() == [[0, 51], [255, 0]]

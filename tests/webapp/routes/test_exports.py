@@ -5,11 +5,15 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 import tifffile
+from click.testing import CliRunner
 from shapely import box
+from shapely.geometry import shape
 
-from edgewise import read_annotations
+from edgewise import read_annotations, samples
 from edgewise.annotations import Annotation
+from edgewise.batch import tiles
 from edgewise.geometry import rasterize
+from webapp.cli import main
 from webapp.services import images, pixels
 
 
@@ -37,11 +41,6 @@ def test_every_format_holds_the_same_result(client, draw, held_model, tmp_path):
         ]
         assert (rasterize(read, labels.shape) == labels).mean() > 0.999, format
     assert iio.imread(client.get("/api/images/1/export?format=overlay").data).shape == (256, 256, 3)
-    assert (
-        0.5
-        < tifffile.imread(io.BytesIO(client.get("/api/images/1/export?format=boundaries").data)).max()
-        <= 1
-    )
     assert iio.imread(client.get("/api/images/1/export?format=png&proposals=false").data).max() == 1
 
 
@@ -75,3 +74,43 @@ def test_an_archive_comes_back_as_a_new_project(client, untrained, draw, settle)
     packed = client.get(f"/api/jobs/{job['id']}/file").data
     assert client.post("/api/archives", data={"file": (io.BytesIO(packed), "x")}).json["id"] == 2
     assert client.get("/api/projects/2/images").json[0]["outlines"] == 1
+
+
+def test_the_boundary_map_is_the_models(client, image, held_model, model, scene, monkeypatch):
+    monkeypatch.setattr(tiles, "LARGE_PIXELS", 1000)
+    exported = tifffile.imread(io.BytesIO(client.get("/api/images/1/export?format=boundaries").data))
+    assert np.allclose(exported / 255, model.boundaries(scene.image)[0], atol=0.06)
+
+
+def test_the_command_line_trains_the_browsers_model_from_an_export(
+    client, draw, upload, scene, tracings, settle, tmp_path
+):
+    other, labels = samples.cells((128, 160), seed=3)
+    (tmp_path / "images").mkdir()
+    for name, values in {
+        "scene.png": scene.image.pixels,
+        "2.png": other,
+        "untraced.png": other[::-1],
+    }.items():
+        iio.imwrite(tmp_path / "images" / name, values.squeeze())
+        upload(values, name)
+    client.patch("/api/projects/1", json={"settings": {"seed": 7}})
+    draw(tracings)
+    draw([*samples.rough_tracings(labels, 3), Annotation(box(0, 0, 20, 9), "excluded", "as_drawn")], 2)
+    settle()
+    accepted, rejected, *_ = client.get("/api/images/1/proposals").json["proposals"]
+    draw(
+        [
+            Annotation(shape(accepted["geometry"]), origin="accepted"),
+            Annotation(shape(rejected["geometry"]), origin="rejected"),
+        ]
+    )
+    job = finished(client, settle, client.post("/api/projects/1/exports", json={"formats": ["geojson"]}))
+    zipfile.ZipFile(io.BytesIO(client.get(f"/api/jobs/{job['id']}/file").data)).extractall(
+        tmp_path / "export"
+    )
+
+    arguments = tmp_path / "images", "--tracings", tmp_path / "export", "-o", tmp_path / "m.edgewise"
+    result = CliRunner().invoke(main, ["train", *map(str, arguments), "--seed", "7"])
+    assert result.exit_code == 0, result.output
+    assert (tmp_path / "m.edgewise").read_bytes() == client.get("/api/projects/1/model").data
