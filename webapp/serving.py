@@ -1,26 +1,32 @@
 """Running the app on waitress."""
 
 import errno
+import hmac
 import logging
+import re
 import signal
 import socket
 import webbrowser
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from pathlib import Path
 from threading import Thread
 
 from flask import Flask
 from waitress import create_server
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
 from waitress.server import BaseWSGIServer
 
 from edgewise import limits
 from edgewise.errors import InputError
-from webapp.app import close_app, create_app
+from webapp.app import MAX_JSON_BYTES, close_app, create_app
 from webapp.news import MAX_WAITING, news
 from webapp.services import warming
 
 _THREADS = MAX_WAITING + 36
+_CREDENTIALS = "AUTHORIZATION", "COOKIE"
 
 
 def serve(
@@ -61,7 +67,7 @@ def listen(app: Flask, host: str, port: int) -> BaseWSGIServer:
         if error.errno == errno.EADDRINUSE:
             raise InputError(f"port {port} is in use: choose another with --port") from None
         raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
-    return create_server(
+    server = create_server(
         app,
         sockets=[listener],
         threads=_THREADS,
@@ -69,6 +75,25 @@ def listen(app: Flask, host: str, port: int) -> BaseWSGIServer:
         recv_bytes=2**18,
         ident="Edgewise",
     )
+    server.channel_class = _wary_channel(app.config["TOKEN"])
+    return server
+
+
+def _wary_channel(token: str) -> type[HTTPChannel]:
+    """Waitress stores a whole body before the app sees its request, so only the token earns a large one."""
+
+    class Parser(HTTPRequestParser):
+        def parse_header(self, header_plus: bytes) -> None:
+            super().parse_header(header_plus)
+            words = re.split(r"[\s;=]", " ".join(self.headers.get(name, "") for name in _CREDENTIALS))
+            if not any(hmac.compare_digest(word.encode(), token.encode()) for word in words):
+                self.adj = copy(self.adj)
+                self.adj.max_request_body_size = MAX_JSON_BYTES
+
+    class Channel(HTTPChannel):
+        parser_class = Parser
+
+    return Channel
 
 
 def _stop(app: Flask, *_: object) -> None:
