@@ -58,6 +58,10 @@ class ImageRow(Base):
     # These two sum up the annotations on the current plane, so that listing images reads none.
     outlines: Mapped[int] = mapped_column(default=0)
     complete: Mapped[bool] = mapped_column(default=False)
+    # These three sum up those on all planes, to hold them within the limits.
+    shapes: Mapped[int] = mapped_column(default=0)
+    vertices: Mapped[int] = mapped_column(default=0)
+    length: Mapped[float] = mapped_column(default=0)
     survey: Mapped[dict[str, Any] | None] = mapped_column(JSON)
     deleted_at: Mapped[datetime | None] = mapped_column(Moment)
 

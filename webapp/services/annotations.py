@@ -130,6 +130,7 @@ def store(row: ImageRow, new: Mapping[str, State | None]) -> None:
     db.session.get_one(Project, row.project_id).revision += 1
     here = AnnotationRow.image_id == row.id
     top = db.session.scalar(select(func.max(AnnotationRow.order)).where(here)) or 0
+    _tally(row, list(states(row, new).values()), [state for state in new.values() if state])
     db.session.execute(delete(_TABLE).where(here, _among(AnnotationRow.id, new)))
     records = [
         {"order": order, **state, "image_id": row.id, "id": id, "revision": row.revision}
@@ -145,7 +146,6 @@ def sum_up(row: ImageRow) -> None:
     """Bring an image's count of outlines and its completeness up to date. Needs `writing()`."""
     outlines = (AnnotationRow.kind == "object") & (AnnotationRow.origin != "rejected")
     row.outlines = db.session.scalar(select(func.count()).where(_shown(row), outlines)) or 0
-    limits.check(row.outlines, limits.MAX_OBJECTS, "outlines on one image")
     row.complete = bool(covering(row))
 
 
@@ -153,6 +153,17 @@ def covering(row: ImageRow) -> list[str]:
     """The ids of the complete regions that cover the whole image."""
     regions = _annotations(_select(_shown(row) & (AnnotationRow.kind == "complete")))
     return [id for id, region in regions.items() if region.geometry.covers(frame((row.height, row.width)))]
+
+
+def _tally(row: ImageRow, old: Sequence[State], new: Sequence[State]) -> None:
+    for sign, records in (-1, old), (1, new):
+        if len(shapes := _shapes(records, "geometry")):
+            row.shapes += sign * len(shapes)
+            row.vertices += sign * int(shapely.get_num_coordinates(shapes).sum())
+            row.length += sign * float(shapely.length(shapes).sum())
+    limits.check(row.shapes, limits.MAX_OBJECTS, "shapes on one image")
+    limits.check(row.vertices, limits.MAX_VERTICES, "vertices on one image")
+    limits.check(row.length, limits.MAX_OUTLINE_LENGTH, "pixels of outline on one image")
 
 
 def _shown(row: ImageRow) -> ColumnElement[bool]:

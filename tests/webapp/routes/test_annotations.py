@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from shapely import LineString, box
 from shapely.geometry import mapping, shape
 
+from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.geometry import vectorize
 from edgewise.snapping.snapper import Snapper
@@ -196,3 +197,18 @@ def test_resnapping_is_one_step_over_all_images_and_spares_edits(
     assert client.get("/api/projects/1/status").json["resnap"] == 0
     send(client, "undo")
     assert shapes() == before
+
+
+@pytest.mark.parametrize(
+    ("limit", "two_squares"), [("MAX_OBJECTS", 2), ("MAX_VERTICES", 10), ("MAX_OUTLINE_LENGTH", 80)]
+)
+def test_an_images_limits_hold_over_many_change_sets(client, draw, monkeypatch, limit, two_squares):
+    monkeypatch.setattr(limits, limit, two_squares)
+    shown = box(0, 0, 10, 10)
+    draw([Annotation(shown, origin="edited")])
+    draw([Annotation(shown, origin="rejected")])
+    third = [{"id": "third", "origin": "edited", "geometry": mapping(shown)}]
+    assert "too many" in send(client, created=third).json["message"]
+    assert len(stored(client)) == 2
+    send(client, "undo")
+    assert send(client, created=third).status_code == 200
