@@ -4,7 +4,7 @@ from apiflask import APIBlueprint, EmptySchema
 
 from webapp.schemas.base import Listing
 from webapp.schemas.projects import ProjectIn, ProjectOut, ProjectPatch, StatusOut, StatusQuery
-from webapp.services import projects, status, training
+from webapp.services import bin, jobs, projects, status, training
 from webapp.tables import Project
 
 bp = APIBlueprint("projects", __name__)
@@ -46,8 +46,10 @@ def update_project(project_id: int, patch: ProjectPatch) -> Project:
 @bp.delete("/projects/<int:project_id>")
 @bp.output(EmptySchema, status_code=204)
 def delete_project(project_id: int) -> str:
-    """Move a project to the bin."""
-    projects.set_deleted(projects.get(project_id, even_deleted=True), True)
+    """Move a project to the bin, and stop its jobs."""
+    project = projects.get(project_id, even_deleted=True)
+    projects.set_deleted(project, True)
+    jobs.cancel_all(project)
     return ""
 
 
@@ -56,7 +58,24 @@ def delete_project(project_id: int) -> str:
 def restore_project(project_id: int) -> Project:
     """Take a project out of the bin."""
     projects.set_deleted(projects.get(project_id, even_deleted=True), False)
+    training.catch_up(project_id)
     return projects.get(project_id)
+
+
+@bp.delete("/bin")
+@bp.output(EmptySchema, status_code=204)
+def empty_project_bin() -> str:
+    """Remove the deleted projects for good."""
+    bin.drop_projects()
+    return ""
+
+
+@bp.delete("/projects/<int:project_id>/bin")
+@bp.output(EmptySchema, status_code=204)
+def empty_image_bin(project_id: int) -> str:
+    """Remove a project's deleted images for good."""
+    bin.drop_images(projects.get(project_id))
+    return ""
 
 
 @bp.get("/projects/<int:project_id>/status")

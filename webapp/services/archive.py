@@ -73,7 +73,7 @@ def read_archive(path: Path) -> Project:
         manifest = unpacker.manifest()
         pictures = [unpacker.image(number, entry) for number, entry in enumerate(manifest.images)]
         trained = [unpacker.model(entry) for entry in manifest.models]
-        with alone("model files"):
+        with alone("image files"), alone("model files"):
             unpacker.keep()
             with writing():
                 return _store(manifest, pictures, trained)

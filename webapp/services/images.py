@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import asdict
+from operator import itemgetter
 from typing import IO, Any
 
 from sqlalchemy import func, select
@@ -16,6 +17,7 @@ from webapp.database import db, writing
 from webapp.errors import NotFound
 from webapp.schemas.images import ImageOut, ImagePatch
 from webapp.services import annotations, pixels, projects, tiles
+from webapp.state import alone
 from webapp.tables import AnnotationRow, ImageRow, Project, now
 from webapp.workspace import workspace
 
@@ -63,14 +65,15 @@ def add(project: Project, stream: IO[bytes], name: str, folder: str = "") -> Ima
     name, folder = name.strip()[-255:] or "image", "/".join(filter(None, parents))
     with files.received(stream, workspace().images) as path:
         known = facts(image_files.read_image(path, name=name))
-        identity = {"project_id": project.id, "name": name, "folder": folder, "sha256": files.keep(path)}
-    with writing():
-        row = db.session.scalar(select(ImageRow).filter_by(**identity, deleted_at=None))
-        if row is None:
-            row = ImageRow(**identity, **known, group=folder, pixel_size=known["info"]["pixel_size"])
-            db.session.add(row)
-            project.images_revision += 1
-            db.session.flush()
+        with alone("image files"):
+            identity = {"project_id": project.id, "name": name, "folder": folder, "sha256": files.keep(path)}
+            with writing():
+                row = db.session.scalar(select(ImageRow).filter_by(**identity, deleted_at=None))
+                if row is None:
+                    row = ImageRow(**identity, **known, group=folder, pixel_size=known["info"]["pixel_size"])
+                    db.session.add(row)
+                    project.images_revision += 1
+                    db.session.flush()
     return row
 
 
@@ -128,9 +131,21 @@ def _changed_columns(row: ImageRow, patch: ImagePatch) -> dict[str, Any]:
         raise InputError(f"{row.name} has {channels} channels, but the display gives {len(patch.display)}")
     if "pixel_size" in given and patch.pixel_size is None:
         changed["pixel_size"] = row.info["pixel_size"]
-    if "display" in given and "display" not in changed:
-        changed["display"] = _default_display(pixels.open_image(row))
+    if "display" not in changed and ("display" in given or changed.get("plane", row.plane) != row.plane):
+        default = _default_display(pixels.open_image(row).at_plane(changed.get("plane")))
+        changed["display"] = default if "display" in given else _with_ranges(row, default)
     return changed
+
+
+def _with_ranges(row: ImageRow, new: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """An image's display with the ranges of another plane, except where the user has set one."""
+    ends = itemgetter("low", "high")
+    return [
+        shown | {"low": other["low"], "high": other["high"]} if ends(shown) == ends(default) else shown
+        for shown, default, other in zip(
+            row.display, _default_display(pixels.open_image(row)), new, strict=True
+        )
+    ]
 
 
 def _set_columns(project: Project, row: ImageRow, changed: dict[str, Any]) -> None:

@@ -136,6 +136,11 @@ def cancel(job: Job) -> None:
             _runs().setdefault(job.id, _Run()).cancelled = True
 
 
+def cancel_all(project: Project) -> None:
+    for job in listing(project, Job.state.in_(ACTIVE)):
+        cancel(job)
+
+
 def output_path(job: Job) -> Path:
     """Where a job leaves its file. It names the download as "filename" in its result."""
     return workspace().cache / "jobs" / str(job.id)

@@ -41,6 +41,10 @@ def choose(project: Project, chosen: Measuring) -> None:
         project.measuring = chosen.model_dump()
 
 
+def cache_of(row: ImageRow) -> Path:
+    return workspace().cache / "measurements" / str(row.id)
+
+
 @dataclass(frozen=True)
 class Measurer:
     """Measures a project's images with the proposals of one model version, or without any."""
@@ -108,7 +112,7 @@ class Measurer:
     def _cache(self, row: ImageRow) -> Path:
         version, size = self._proposer(row), _pixel_size(row)
         name = f"{pixels.key(row)}-{row.revision}-{version.id if version else 0}-{size.y / size.x:.12g}.npz"
-        return workspace().cache / "measurements" / str(row.id) / name
+        return cache_of(row) / name
 
 
 def start(project: Project, wanted: MeasureIn) -> Job:

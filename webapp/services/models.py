@@ -1,6 +1,7 @@
 """A project's model versions: their files, which is current, and which are kept."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
@@ -68,11 +69,16 @@ def publish(project: Project, model: Model, *, revision: int, outlines: int) -> 
             if project.auto_train and not is_at_least(current(project), revision, quick=model.quick):
                 project.model_id = version.id
             pruned = _prune(project)
-        for old in pruned:
-            if not db.session.scalar(select(ModelVersion.id).filter_by(sha256=old.sha256)):
-                files.remove(path_of(old))
-                files.remove(cache_of(old))
+        remove_files(pruned)
     return version
+
+
+def remove_files(dropped: Iterable[ModelVersion]) -> None:
+    """Remove the files that no other version shares. Needs `alone("model files")`."""
+    for version in dropped:
+        if not db.session.scalar(select(ModelVersion.id).filter_by(sha256=version.sha256)):
+            files.remove(path_of(version))
+            files.remove(cache_of(version))
 
 
 def is_at_least(version: ModelVersion | None, revision: int, *, quick: bool) -> bool:

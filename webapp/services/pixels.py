@@ -1,7 +1,5 @@
 """Opening the files of stored images."""
 
-import hashlib
-import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,15 +10,11 @@ from webapp.state import Recent, per_app
 from webapp.tables import ImageRow
 from webapp.workspace import workspace
 
-_BUDGET_BYTES = 768 * 2**20
+KEY_PREFIX = 16
+"""So many characters of a `key` are those of the file's name."""
 
-
-def _bytes_held(image: Image) -> int:
-    """An estimate: a large file is read by window, and never held whole."""
-    return min(math.prod(image.source.shape) * image.dtype.itemsize * 2, _BUDGET_BYTES // 3)
-
-
-_opened = per_app(lambda: Recent(_BUDGET_BYTES, _bytes_held))
+# An open image is small: `edgewise` keeps the pixels of only the latest ones in memory.
+_opened = per_app(lambda: Recent[Image](10_000))
 
 
 def path_of(row: ImageRow) -> Path:
@@ -29,17 +23,17 @@ def path_of(row: ImageRow) -> Path:
 
 def key(row: ImageRow) -> str:
     """The same for two rows exactly when their pixels are."""
-    return hashlib.sha256(f"{row.sha256} {row.axes} {row.plane}".encode()).hexdigest()[:24]
+    return f"{row.sha256[:KEY_PREFIX]}-{row.axes}-{row.plane}"
 
 
 def open_image(row: ImageRow) -> Image:
     """The image on its chosen plane, with the user's axes and pixel size."""
+    if not path_of(row).is_file():
+        raise InputError(f"the file of {row.name} is missing from the workspace: add it again to get it back")
     return _opened().get((key(row), row.name, str(row.pixel_size)), lambda: _read(row))
 
 
 def _read(row: ImageRow) -> Image:
-    if not path_of(row).is_file():
-        raise InputError(f"the file of {row.name} is missing from the workspace: add it again to get it back")
     image = read_image(path_of(row), plane=row.plane, axes=row.axes, name=row.name)
     return replace(image, pixel_size=PixelSize(**row.pixel_size) if row.pixel_size else None)
 

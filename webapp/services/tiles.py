@@ -3,6 +3,7 @@
 import hashlib
 import io
 from functools import partial
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -30,6 +31,10 @@ def view_key(row: ImageRow) -> str:
     return hashlib.sha256(f"{pixels.key(row)} {row.display}".encode()).hexdigest()[:24]
 
 
+def cache_of(row: ImageRow) -> Path:
+    return workspace().cache / "tiles" / row.sha256[:24]
+
+
 def window(row: ImageRow, z: int, x: int, y: int) -> tuple[slice, slice]:
     """A tile's rows and columns. Their step is the image pixels per tile pixel."""
     step = 1 << max(max_zoom(row) - z, 0)
@@ -44,11 +49,11 @@ def tile(row: ImageRow, z: int, x: int, y: int) -> bytes:
     draw = partial(_tile, row, rows, cols)
     if rows.step < _COSTLY_STEP:
         return draw()
-    return files.cached(workspace().cache / "tiles" / view_key(row) / f"{z}-{x}-{y}.png", draw)
+    return files.cached(cache_of(row) / f"{view_key(row)}-{z}-{x}-{y}.png", draw)
 
 
 def thumbnail(row: ImageRow) -> bytes:
-    return files.cached(workspace().cache / "thumbnails" / f"{view_key(row)}.jpg", partial(_thumbnail, row))
+    return files.cached(cache_of(row) / f"{view_key(row)}.jpg", partial(_thumbnail, row))
 
 
 def encode(colors: np.ndarray) -> bytes:

@@ -41,6 +41,12 @@ def wake(project_id: int) -> None:
         keep_up(project_id)
 
 
+def catch_up(project_id: int) -> None:
+    """Like `keep_up`, for when the training that was started may have been cut short."""
+    _requested().pop(project_id, None)
+    keep_up(project_id)
+
+
 def restart(project: Project) -> None:
     """Train now, even if that has failed before, and go on doing so after each change."""
     with writing():
@@ -48,8 +54,7 @@ def restart(project: Project) -> None:
         version = models.current(project)
         if version and not models.path_of(version).exists():
             project.model_id = None
-    _requested().pop(project.id, None)
-    keep_up(project.id)
+    catch_up(project.id)
 
 
 def final_version(project: Project, progress: Progress = silent) -> ModelVersion | None:

@@ -1,8 +1,9 @@
 import { html, useState } from "../../vendor/preact.js";
 import { api } from "../api.js";
+import { plural } from "../format.js";
 import { Empty, Note } from "../ui/blocks.js";
-import { Button } from "../ui/controls.js";
-import { Dialog, dialog } from "../ui/dialog.js";
+import { Button, TaskButton } from "../ui/controls.js";
+import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
 import { toast } from "../ui/toasts.js";
 import { useLoaded } from "../ui/use-loaded.js";
 
@@ -18,6 +19,7 @@ export async function moveToBin(path, name, onChange) {
 /** @param {{noun: string, listing: string, onChange: () => void}} props */
 function Bin({ noun, listing, onChange }) {
   const [restored, setRestored] = useState(0);
+  const [confirming, setConfirming] = useState(false);
   /** @type {{data?: {id: number, name: string}[], error?: Error}} */
   const { data, error } = useLoaded((signal) => api.get(listing, { deleted: true }, signal), [restored]);
   /** @param {number} id */
@@ -26,7 +28,17 @@ function Bin({ noun, listing, onChange }) {
     setRestored(id);
     onChange();
   }
-  return html`<${Dialog} title=${`Deleted ${noun}s`}>
+  async function empty() {
+    await api.delete(listing.replace(/\w+$/, "bin"));
+    closeDialog();
+    toast("The bin is empty.");
+  }
+  const buttons = confirming
+    ? html`<span class="grow">Outlines go too. There is no undo.</span>
+        <${TaskButton} key="drop" kind="danger" onClick=${empty}>Remove ${plural(data?.length ?? 0, noun)}<//>
+        <${Button} key="keep" onClick=${() => setConfirming(false)}>Cancel<//>`
+    : html`<${Button} key="keep" icon="Trash2" onClick=${() => setConfirming(true)}>Empty the bin<//>`;
+  return html`<${Dialog} title=${`Deleted ${noun}s`} footer=${data?.length ? buttons : null}>
     ${error && html`<${Note} warning>${error.message}<//>`}
     ${data?.length === 0 && html`<${Empty} icon="Trash2" title="Nothing here" text=${`Deleted ${noun}s wait here, with all their outlines.`} />`}
     ${data?.map(

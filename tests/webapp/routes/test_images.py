@@ -105,3 +105,14 @@ def test_a_deleted_image_comes_back_with_its_outlines(client, draw):
     assert client.get("/api/projects/1/images").json == []
     assert len(client.get("/api/projects/1/images?deleted=true").json) == 1
     assert client.post("/api/images/1/restore").json["outlines"] == 1
+
+
+def test_the_contrast_follows_the_plane_unless_the_user_has_set_it(client, stack):
+    values, image = stack
+    first, second = image["display"]
+    display = [first | {"color": "#123456"}, second | {"high": 77}]
+    client.patch("/api/images/1", json={"display": display})
+    first, second = client.patch("/api/images/1", json={"plane": -1}).json["display"]
+    assert values[2, 0].min() <= first["low"] < first["high"] <= values[2, 0].max()
+    assert (first["color"], second) == ("#123456", display[1])
+    assert client.patch("/api/images/1", json={"plane": 0}).json["display"] == display
