@@ -18,6 +18,8 @@ from edgewise.formats.files import replacing
 from edgewise.frames import Frame
 from edgewise.image import Image, as_image
 from edgewise.learning.detector import Detector, Maps
+from edgewise.learning.experts import Experts
+from edgewise.learning.forest import BoundaryForest
 from edgewise.learning.learner import StencilNetwork
 from edgewise.learning.stored import stored_array
 from edgewise.objects.enlarging import enlarge_labels
@@ -29,6 +31,7 @@ from edgewise.settings import Settings
 from edgewise.threads import serial_blas
 
 _ALL = slice(None)
+_DETECTORS: dict[str, type[Detector]] = {"auto": StencilNetwork, "forest": BoundaryForest, "od-moe": Experts}
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,17 @@ class Finding(Sight):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Made by `edgewise.train` or `edgewise.load_model`."""
+    """Made by `edgewise.train` or `edgewise.load_model`.
+
+    Attributes
+    ----------
+    step
+        Image pixels per working pixel, at which the detector and the judge work.
+    size
+        The median outline's diameter, in image pixels.
+    outlines
+        How many it learned from.
+    """
 
     settings: Settings
     contrast: Contrast
@@ -155,7 +168,7 @@ def load_model(file: model_file.File) -> Model:
     return Model(
         settings=settings,
         contrast=Contrast(channels, manifest.image_channels, *contrast),
-        detector=detector_type(settings).from_arrays(arrays, settings, len(channels)),
+        detector=_DETECTORS[settings.method].from_arrays(arrays, settings, len(channels)),
         judge=Judge.from_arrays(arrays, manifest.size / manifest.step),
         step=manifest.step,
         size=manifest.size,
@@ -163,15 +176,3 @@ def load_model(file: model_file.File) -> Model:
         quick=manifest.quick,
         outlines=manifest.outlines,
     )
-
-
-def detector_type(settings: Settings) -> Any:
-    if settings.method == "forest":
-        from edgewise.learning.forest import BoundaryForest
-
-        return BoundaryForest
-    if settings.method == "od-moe":
-        from edgewise.learning.experts import Experts
-
-        return Experts
-    return StencilNetwork

@@ -10,8 +10,10 @@ from edgewise.errors import InputError
 from edgewise.learning.collage import collages
 from edgewise.learning.detector import Detector, Example
 from edgewise.learning.examples import examples_of
+from edgewise.learning.experts import Experts
+from edgewise.learning.forest import BoundaryForest
 from edgewise.learning.learner import StencilNetwork
-from edgewise.model import Model, detector_type
+from edgewise.model import Model
 from edgewise.objects import layout
 from edgewise.objects.candidates import basins_of, candidates_of
 from edgewise.objects.judge import Judge
@@ -81,7 +83,7 @@ def train(
             examples, len(sizes), bool(filled), quick, rng, part_of(progress, 0.3, 0.8)
         )
     else:
-        detector = detector_type(settings).fit(examples, settings, rng)
+        detector = (BoundaryForest if settings.method == "forest" else Experts).fit(examples, settings, rng)
         # The papers' maps are slow, and below they serve only to tell the layout and to rank doubts.
         examples.sort(key=lambda example: -len(example.edge_points))
         areas = np.cumsum([example.labels.size for example in examples])
