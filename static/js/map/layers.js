@@ -32,10 +32,9 @@ export const layers = {
  * Stack a map layer in its place, and let it follow its setting. An empty one is hidden, or it would be
  * copied to the screen in every frame.
  * @template {import("ol/layer/Layer.js").default} T
- * @param {keyof typeof layers} name @param {T} layer
+ * @param {keyof typeof layers} name @param {T} layer @param {unknown} source Where its features are, if it has any.
  */
-export function controlled(name, layer) {
-  const source = layer.getSource();
+export function controlled(name, layer, source = layer.getSource()) {
   const empty = signal(source instanceof VectorSource);
   if (source instanceof VectorSource) {
     source.on("change", () => {

@@ -1,10 +1,11 @@
-import { Fill, Style, VectorImageLayer, VectorSource } from "../../vendor/ol.js";
+import { Fill, ImageLayer, Style, VectorSource } from "../../vendor/ol.js";
 import { computed, effect } from "../../vendor/preact.js";
 import { covers, distance, polygon } from "../geometry.js";
 import { store } from "../store.js";
 import { flipBox, toFeature, toMap, toMapGeometry } from "./coordinates.js";
 import { controlled, filled, layers } from "./layers.js";
 import { map, smoothWhen, zoom } from "./map.js";
+import { PaintedSource } from "./painted.js";
 import { stroking } from "./strokes.js";
 import { COLORS, faded, hairStyle, lineStyle } from "./styles.js";
 
@@ -65,11 +66,12 @@ function mirror(source, geometryOf) {
 
 /** @param {keyof typeof layers} name @param {VectorSource} source */
 function addLayer(name, source) {
-  const layer = controlled(name, new VectorImageLayer({ source, imageRatio: 1.3 }));
+  const painted = new PaintedSource(source);
+  const layer = controlled(name, new ImageLayer({ source: painted }), source);
   // The layer is drawn at the size that it is shown in, except during a zoom.
   smoothWhen(layer, () => map.getView().getAnimating());
   map.addLayer(layer);
-  return layer;
+  return painted;
 }
 
 /** Draw the store's annotations and proposals. */
@@ -108,15 +110,17 @@ export function showShapes() {
   const proposals = addLayer("proposals", sources.proposals);
   effect(() => {
     const fill = filled.value ? FILL : 0;
-    outlines.setStyle(crowded.value ? hairStyle(COLORS.outline, fill) : lineStyle(COLORS.outline, { fill }));
+    outlines.setStyle(
+      crowded.value ? [hairStyle(COLORS.outline, fill)] : lineStyle(COLORS.outline, { fill }),
+    );
     proposals.setStyle(
       crowded.value
-        ? hairStyle(COLORS.proposal, fill)
+        ? [hairStyle(COLORS.proposal, fill)]
         : lineStyle(COLORS.proposal, { width: 1.4, dash: [5, 4], fill }),
     );
   });
 
-  addLayer("tracings", sources.tracings).setStyle(hairStyle(COLORS.tracing));
+  addLayer("tracings", sources.tracings).setStyle([hairStyle(COLORS.tracing)]);
 
   /** @type {Record<string, Style[]>} */
   const regionStyles = {
@@ -133,9 +137,9 @@ export function showShapes() {
     { length: 11 },
     (_, step) => new Style({ fill: new Fill({ color: faded(COLORS.doubt, step / 10) }) }),
   );
-  addLayer("doubt", sources.proposals).setStyle(
-    (feature) => shades[Math.round(10 * (shapeOf(feature).doubt ?? 0))],
-  );
+  addLayer("doubt", sources.proposals).setStyle((feature) => [
+    shades[Math.round(10 * (shapeOf(feature).doubt ?? 0))],
+  ]);
 }
 
 /** @param {number[]} extent */
