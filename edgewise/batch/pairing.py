@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import starmap
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +11,9 @@ import numpy as np
 from edgewise.annotations import Annotation
 from edgewise.batch.inputs import Reader, described_stems, find_images, list_images
 from edgewise.errors import InputError
-from edgewise.formats.annotations import find_annotations, read_annotations
+from edgewise.formats.annotations import read_annotations
 from edgewise.formats.masks import read_labels
+from edgewise.formats.pairing import AnnotationFolder
 from edgewise.image import Image
 from edgewise.progress import Progress, silent
 
@@ -49,9 +50,10 @@ def read_traced(
 
 def pair_annotations(images: Mapping[str, Path], folder: Path) -> dict[str, Path]:
     """The annotation file of each image that has one."""
-    sources, claimed = {}, set()
+    sources, claimed, listed = {}, set(), cache(AnnotationFolder)
     for stem, path in images.items():
-        if not (source := _annotations_of(stem, path, folder)):
+        found = (listed(place).find(name) for place, name in _places(stem, path, folder))
+        if not (source := next(filter(None, found), None)):
             continue
         if (source, path.stem.casefold()) in claimed:
             raise InputError(f"{source.name} fits several images: for {path}, name it {stem}{source.suffix}")
@@ -75,13 +77,13 @@ def read_mask_pairs(
         progress(done / len(truths))
 
 
-def _annotations_of(stem: str, path: Path, folder: Path) -> Path | None:
+def _places(stem: str, path: Path, folder: Path) -> list[tuple[Path, Path]]:
     """Look in a subfolder that mirrors the image's, then under its unique stem, then under its own."""
     parts = path.parent.parts
     mirrors = (folder.joinpath(*parts[first:]) for first in range(1, len(parts)))
     places = [(mirror, path) for mirror in mirrors if mirror.is_dir()]
     places += dict.fromkeys([(folder, path.with_stem(stem)), (folder, path)])
-    return next(filter(None, starmap(find_annotations, places)), None)
+    return places
 
 
 def _masks(folder: Path) -> dict[str, Path]:

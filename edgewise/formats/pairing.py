@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from edgewise.errors import InputError
@@ -21,25 +23,33 @@ _ENDINGS = (
 """What may follow an image's stem in the name of its annotations, the most telling first."""
 
 
-def find_annotations(folder: StrPath, image_path: StrPath) -> Path | None:
-    """The file in `folder` with an image's annotations: one named after it, or a COCO file that lists it.
+class AnnotationFolder:
+    """A folder of annotation files, or a single one, listed once for looking up many images."""
 
-    `folder` may also be a single file.
-    """
-    folder, image_path = Path(folder), Path(image_path)
-    with refusing_as(str(folder)):
-        folder, listing = (folder.parent, [folder.name]) if folder.is_file() else (folder, os.listdir(folder))  # noqa: PTH208
-    files = {names.folded(name): name for name in sorted(listing) if not name.startswith(".")}
-    beside_image = image_path.parent.resolve() == folder.resolve()
-    for base in _bases(image_path.name):
-        for ending in _ENDINGS:
-            # Beside an image, a picture with the same stem is the image itself, or a copy.
-            if base + ending in files and not (beside_image and ending in _MASKS):
-                return folder / files[base + ending]
-    for name in files.values():
-        if name.lower().endswith(".json") and _is_dataset_of(folder / name, image_path):
-            return folder / name
-    return None
+    def __init__(self, folder: StrPath) -> None:
+        path = Path(folder)
+        with refusing_as(str(path)):
+            self._path, listing = (path.parent, [path.name]) if path.is_file() else (path, os.listdir(path))  # noqa: PTH208
+        self._files = {
+            names.folded(name): self._path / name for name in sorted(listing) if not name.startswith(".")
+        }
+
+    def find(self, image_path: StrPath) -> Path | None:
+        """The file with an image's annotations: one named after it, or a COCO file that lists it."""
+        image_path = Path(image_path)
+        beside_image = image_path.parent.resolve() == self._path.resolve()
+        for base in _bases(image_path.name):
+            for ending in _ENDINGS:
+                # Beside an image, a picture with the same stem is the image itself, or a copy.
+                if base + ending in self._files and not (beside_image and ending in _MASKS):
+                    return self._files[base + ending]
+        return next((path for path, listed in self._datasets if listed.matching(str(image_path))), None)
+
+    @cached_property
+    def _datasets(self) -> list[tuple[Path, names.Names]]:
+        """Each COCO file, and the images that it lists."""
+        documents = (path for name, path in self._files.items() if name.endswith(".json"))
+        return [(path, listed) for path in documents if (listed := _listed_in(path))]
 
 
 def images_for(path: StrPath, image_names: Sequence[str], *, name: str | None = None) -> list[str]:
@@ -73,16 +83,26 @@ def _bases(image_name: str) -> list[str]:
 def _named_after(name: str, image_names: Sequence[str]) -> list[str]:
     name = names.folded(Path(name).name)
     for ending in sorted(filter(name.endswith, _ENDINGS), key=len):
-        if found := [image for image in image_names if name.removesuffix(ending) in _bases(image)]:
-            return found
+        if found := _by_base(tuple(image_names)).get(name.removesuffix(ending)):
+            return list(found)
     return []
 
 
-def _is_dataset_of(path: Path, image_path: Path) -> bool:
+@lru_cache(maxsize=1)
+def _by_base(image_names: tuple[str, ...]) -> dict[str, list[str]]:
+    """Made once for the many files of one import."""
+    images = defaultdict(list)
+    for image in image_names:
+        for base in set(_bases(image)):
+            images[base].append(image)
+    return images
+
+
+def _listed_in(path: Path) -> names.Names | None:
     with refusing_as(path.name):
         with path.open("rb") as file:
-            # Parsing every LabelMe or GeoJSON file for each image that has none would take long.
+            # Parsing every LabelMe or GeoJSON file would take long.
             if re.search(rb'"(shapes|features|geometry)"', file.read(1024)):
-                return False
+                return None
         document = load_document(path)
-    return isinstance(document, coco.Dataset) and bool(document.file_names.matching(str(image_path)))
+    return document.file_names if isinstance(document, coco.Dataset) else None

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from edgewise.errors import InputError
-from edgewise.formats.annotations import find_annotations, images_for
+from edgewise.formats.annotations import AnnotationFolder, images_for
 
 SAMPLES = Path(__file__).parents[2] / "files/annotations"
 
@@ -24,19 +24,21 @@ SAMPLES = Path(__file__).parents[2] / "files/annotations"
 def test_file_named_after_the_image_is_found(tmp_path, image, expected, others):
     for name in [expected, *others]:
         (tmp_path / name).write_text("1,1")
-    assert find_annotations(tmp_path, Path("images", image)).samefile(tmp_path / expected)
+    assert AnnotationFolder(tmp_path).find(Path("images", image)).samefile(tmp_path / expected)
     assert images_for(tmp_path / expected, ["other.png", image]) == [image]
 
 
 def test_image_is_not_its_own_mask(tmp_path):
     (tmp_path / "a.png").touch()
-    assert find_annotations(tmp_path, tmp_path / "a.png") is None
+    assert AnnotationFolder(tmp_path).find(tmp_path / "a.png") is None
 
 
 def test_coco_file_serves_the_images_that_it_lists(tmp_path):
     dataset = Path(shutil.copy(SAMPLES / "coco_twins.json", tmp_path))
-    assert find_annotations(tmp_path, "twin.tif") == find_annotations(dataset, "twin.png") == dataset
-    assert find_annotations(tmp_path, "scene.png") is None
+    assert (
+        AnnotationFolder(tmp_path).find("twin.tif") == AnnotationFolder(dataset).find("twin.png") == dataset
+    )
+    assert AnnotationFolder(tmp_path).find("scene.png") is None
     assert images_for(dataset, ["scene.png", "twin.tif", "twin.png"]) == ["twin.tif", "twin.png"]
     with pytest.raises(InputError, match=r"no image named absent\.png"):
         images_for(SAMPLES / "coco_other_image.json", ["scene.png"])
@@ -49,4 +51,4 @@ def test_labelme_file_names_its_image_by_a_windows_path():
 
 def test_missing_folder_is_refused(tmp_path):
     with pytest.raises(InputError, match="cannot be read"):
-        find_annotations(tmp_path / "absent", "a.png")
+        AnnotationFolder(tmp_path / "absent").find("a.png")
