@@ -6,17 +6,20 @@ import numpy as np
 import shapely
 from shapely.geometry import mapping
 
+from edgewise import display
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.geometry import to_xy
+from edgewise.snapping.grid import bilinear
 from edgewise.snapping.strokes import Snapped
 from webapp.errors import NotFound
 from webapp.schemas.overlays import GridOut, GridsOut, InspectionOut
-from webapp.services import annotations, projects, snapping
+from webapp.services import annotations, pixels, projects, snapping
 from webapp.state import Recent, per_app
 from webapp.tables import ImageRow
 
 _MOST_GRIDS = 60
+_BAND_WINDOW = 1024  # The band of a larger tracing is shown from a thinned image.
 
 _grids = per_app(lambda: Recent[GridOut](1000))
 
@@ -52,8 +55,8 @@ def inspect(row: ImageRow, id: str, band: float | None) -> InspectionOut:
         curve=to_xy(snapped.curve).round(2).tolist(),
         confidence=np.round(snapped.confidence, 3).tolist(),
         path=np.round(snapped.path, 2).tolist(),
-        before=_colors(snapped.before),
-        after=_colors(snapped.after),
+        before=_colors(row, snapped.grid),
+        after=_colors(row, snapped.corrected_grid),
         homogeneity=snapped.homogeneity,
         band=snapped.band,
     )
@@ -77,6 +80,12 @@ def _grid(id: str, revision: int, snapped: Snapped) -> GridOut:
     )
 
 
-def _colors(band: np.ndarray) -> list:
-    """The first three channels as RGB; one channel is grey, and two are magenta and green."""
-    return (np.clip(band[..., np.arange(3) % band.shape[2]], 0, 1) * 255).astype(np.uint8).tolist()
+def _colors(row: ImageRow, grid: np.ndarray) -> list:
+    """The image as it is displayed, under an (N, K, 2) grid."""
+    grid = grid.clip(0, (row.height - 1, row.width - 1))
+    first, last = grid.min(axis=(0, 1)).astype(int), grid.max(axis=(0, 1)).astype(int)
+    step = 1 << (int(max(last - first)) // _BAND_WINDOW).bit_length()
+    rows, cols = (slice(start, stop + 2 * step, step) for start, stop in zip(first, last, strict=True))
+    channels = [display.Channel(**channel) for channel in row.display]
+    shown = display.render(pixels.open_image(row), rows, cols, channels)
+    return bilinear(shown.astype(np.float32), (grid - first) / step).round().astype(np.uint8).tolist()

@@ -91,6 +91,15 @@ def test_an_image_that_the_model_does_not_fit_says_so(client, upload, held_model
     assert "channel" in answer.json["message"]
 
 
+def test_the_inspector_shows_the_band_in_the_display_colours(client, untrained, draw, tracings):
+    [saved] = draw(tracings[:1])["annotations"]
+    [channel] = client.get("/api/images/1").json["display"]
+    client.patch("/api/images/1", json={"display": [channel | {"color": "#ff0000"}]})
+    band = np.array(client.get(f"/api/images/1/annotations/{saved['id']}/inspection").json["before"])
+    assert band[:, 0, 0].mean() > band[:, -1, 0].mean() + 20
+    assert not band[..., 1:].any()
+
+
 def test_grids_and_the_inspector_show_how_a_tracing_snaps(client, untrained, draw, tracings):
     saved = draw(tracings[:2])["annotations"]
     assert [each["id"] for each in client.get("/api/images/1/grids").json["grids"]] == [
