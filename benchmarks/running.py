@@ -78,6 +78,19 @@ class Server:
         while (answer := self.call("GET", path, params=view))["pending"] or not answer["model_id"]:
             time.sleep(0.02)
 
+    def upload(self, project_id: int, path: Path) -> Any:
+        with path.open("rb") as file:
+            return self.call("POST", f"/api/projects/{project_id}/images", files={"file": file})
+
+    def finish(self, path: str, **arguments: Any) -> None:
+        """Start a job, and wait for its end."""
+        job = self.call("POST", path, json=arguments)
+        while job["state"] in ("queued", "running"):
+            time.sleep(0.1)
+            job = self.call("GET", f"/api/jobs/{job['id']}")
+        if job["state"] != "done" or job["result"].get("failed"):
+            raise RuntimeError(job)
+
     def peak_gigabytes(self) -> float:
         return _peak_gigabytes(Path(f"/proc/{self.pid}/status").read_text())
 

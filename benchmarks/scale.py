@@ -1,4 +1,4 @@
-"""Start-up times, the time and memory of large work, and how they grow. The images are generated.
+"""Start-up times, and how time and memory grow with the work. The images are generated.
 
 Commands are timed from start to exit, with compiled kernels unless a row says otherwise.
 """
@@ -12,7 +12,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import PIL.Image
 import shapely
 import tifffile
 
@@ -21,7 +20,7 @@ from benchmarks.running import command, row, server, table, timed
 from edgewise import samples
 from edgewise.annotations import Annotation
 
-_PATTERN = (1024, 1024)
+PATTERN = (1024, 1024)
 
 
 def start_up(place: Path) -> None:
@@ -60,21 +59,6 @@ def growth(place: Path, pixels: np.ndarray, labels: np.ndarray, model: Path) -> 
         row(f"Train on {100 * count:,} tracings", *command(*train))
 
 
-def large(place: Path, name: str, path: Path, model: Path, tracings: list[Annotation]) -> None:
-    row(f"{name}: edgewise segment", *command("segment", model, path, "-o", place / "found"))
-    with server("serve", place / path.stem) as running, path.open("rb") as file:
-        project = running.call("POST", "/api/projects", json={"name": name})
-        start = time.perf_counter()
-        image = running.call("POST", f"/api/projects/{project['id']}/images", files={"file": file})
-        for zoom in range(image["max_zoom"] + 1):
-            running.call("GET", f"/api/images/{image['id']}/tiles/{zoom}/0/0")
-        for tracing in tracings:
-            running.trace(image["id"], tracing.geometry)
-        running.await_proposals(image["id"], right=1280, bottom=720)
-        seconds = time.perf_counter() - start
-        row(f"{name}: upload, zoom in, trace ten, see proposals", seconds, running.peak_gigabytes())
-
-
 def write_mosaic(path: Path, pixels: np.ndarray, side: int) -> Path:
     """A tiled TIFF of one pattern, mirrored so that no object is cut where it repeats."""
 
@@ -96,7 +80,7 @@ def write_copies(folder: Path, pixels: np.ndarray, count: int) -> Path:
 
 def trained(path: Path, pixels: np.ndarray, labels: np.ndarray) -> tuple[Path, list[Annotation]]:
     tracings = samples.rough_tracings(labels, 10)
-    model = edgewise.train([pixels], [tracings + samples.background_strokes(labels)])
+    model = edgewise.train([pixels], [tracings + samples.background_strokes(labels)], quick=True)
     model.segment(pixels)
     model.save(path)
     return path, tracings
@@ -105,24 +89,10 @@ def trained(path: Path, pixels: np.ndarray, labels: np.ndarray) -> tuple[Path, l
 def main(data: Path) -> None:
     with TemporaryDirectory() as name:
         place = Path(name)
-        cells, labels = samples.cells(_PATTERN, diameter=40, dtype=np.uint16)
-        model, tracings = trained(place / "cells.edgewise", cells, labels)
+        cells, labels = samples.cells(PATTERN, diameter=40, dtype=np.uint16)
+        model, _ = trained(place / "cells.edgewise", cells, labels)
         start_up(place)
         growth(place, cells, labels, model)
-
-        table("Large images", "Seconds", "Peak GB")
-        large(
-            place, "20,000 × 20,000 TIFF", write_mosaic(place / "slide.tif", cells, 20_000), model, tracings
-        )
-        stones, labels = samples.pebbles(_PATTERN, diameter=70)
-        photo = np.pad(stones, ((0, 6144 - len(stones)), (0, 8192 - len(stones)), (0, 0)), "symmetric")
-        PIL.Image.fromarray(photo).save(place / "photo.jpg", quality=90)
-        large(
-            place,
-            "50-megapixel JPEG",
-            place / "photo.jpg",
-            *trained(place / "stones.edgewise", stones, labels),
-        )
 
 
 if __name__ == "__main__":
