@@ -5,6 +5,7 @@ place after another. Both orders get the same places; when these run out, what i
 eye. The quick model is retrained whenever the actions have grown by half.
 """
 
+import math
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -15,11 +16,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from shapely.geometry import Point, shape
+from shapely import contains_xy
+from shapely.geometry import shape
+from shapely.geometry.base import BaseGeometry
 
 from benchmarks.running import row, table
 from benchmarks.sets import sets
-from benchmarks.simulated_user import User
+from benchmarks.simulated_user import Shapes, User
 from edgewise import geometry, samples
 from edgewise.formats.masks import read_labels
 from edgewise.measuring.accuracy import average_precision, overlaps
@@ -32,6 +35,8 @@ _FIRST_TRACINGS = 3
 _FIRST_SCRIBBLES = 2
 _PATIENCE = 4
 """The user gives up after about this many actions per object."""
+_AT_A_TIME = 8
+"""Places taken from the product's list before it is asked for again."""
 _SHARES = (0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
 
 
@@ -46,6 +51,10 @@ class Session:
     def after(self, share: float) -> float:
         """The ap50 after so many actions per true object."""
         return self.curve[min(round(share * self.objects), len(self.curve) - 1)]
+
+    def needed(self, level: float) -> int | None:
+        """The actions after which the ap50 first reached a level, if it did."""
+        return next((count for count, value in enumerate(self.curve) if value >= level), None)
 
 
 def simulate(path: Path, truth: np.ndarray, *, guided: bool, seed: int = 0) -> Session:
@@ -63,35 +72,55 @@ def simulate(path: Path, truth: np.ndarray, *, guided: bool, seed: int = 0) -> S
 def _work(user: User, truth: np.ndarray, guided: bool) -> Session:
     image = user.row
     user.begin(_FIRST_TRACINGS, samples.background_strokes(truth, _FIRST_SCRIBBLES))
-    curve, trained_at = [0.0] * user.actions.total(), 0
-    passed: list[PlaceOut] = []
+    curve, trained_at, tour = [0.0] * user.actions.total(), 0, _Tour(user, guided)
     for _ in range(_PATIENCE * (len(user.objects) + 10)):
         if user.actions.total() >= 1.5 * trained_at:
             trained_at = user.actions.total()
             training.train_quick(image.project_id)
             snapping.refit(projects.get(image.project_id))
+            tour.ahead.clear()
         result = results.result(image, models.current(projects.get(image.project_id)))
         labels = geometry.rasterize([a.geometry for a in result.values()], truth.shape)
         curve.append(float(average_precision(overlaps(truth, labels).counts())[0]))
         if curve[-1] >= GOAL:
             break
         proposals = {key: a.geometry for key, a in result.items() if a.origin == "proposed"}
-        places = review.next_places(image, PlacesQuery(x=0, y=0, limit=10_000)).places
-        order = range(len(places)) if guided else user.rng.permutation(len(places))
-        unseen = (places[i] for i in order if not any(_same(places[i], seen) for seen in passed))
-        if place := next(unseen, None):
-            passed.append(place)
+        if place := tour.next_place(proposals):
             user.visit(place, proposals)
         elif not user.tidy_up(proposals):
             break
     return Session(len(user.objects), curve, user.actions)
 
 
-def _same(a: PlaceOut, b: PlaceOut) -> bool:
-    """As in the page, no place is shown twice."""
-    if a.proposal_id or b.proposal_id:
-        return a.proposal_id == b.proposal_id
-    return shape(a.geometry.model_dump()).contains(Point(b.point))
+class _Tour:
+    """The product's places, in its order or shuffled. As in the page, no empty spot is shown twice."""
+
+    def __init__(self, user: User, guided: bool) -> None:
+        self.user, self.guided = user, guided
+        self.ahead: list[PlaceOut] = []
+        self._passed: list[BaseGeometry] = []
+
+    def next_place(self, proposals: Shapes) -> PlaceOut | None:
+        self.ahead = self._open(self.ahead, proposals) or self._open(self._ask(), proposals)[:_AT_A_TIME]
+        if not self.ahead:
+            return None
+        place = self.ahead.pop(0)
+        if place.proposal_id is None:
+            self._passed.append(shape(place.geometry.model_dump()))
+        return place
+
+    def _ask(self) -> list[PlaceOut]:
+        places = review.next_places(self.user.row, PlacesQuery(x=0, y=0, limit=10_000)).places
+        return places if self.guided else [places[i] for i in self.user.rng.permutation(len(places))]
+
+    def _open(self, places: list[PlaceOut], proposals: Shapes) -> list[PlaceOut]:
+        done = [*self._passed, *self.user.outlines().values()]
+        return [
+            place
+            for place in places
+            if place.proposal_id in proposals
+            or (place.proposal_id is None and not contains_xy(done, *place.point).any())
+        ]
 
 
 def _run(folder: Path, guided: bool) -> Session:
@@ -100,30 +129,32 @@ def _run(folder: Path, guided: bool) -> Session:
 
 
 def report(names: list[str], guided: list[Session], random: list[Session]) -> None:
+    orders = {"guided": guided, "random": random}
     table("Mean ap50 after actions per object", *map(str, _SHARES))
-    for order, sessions in (("guided", guided), ("random", random)):
+    for order, sessions in orders.items():
         row(order, *(f"{np.mean([session.after(share) for session in sessions]):.3f}" for share in _SHARES))
 
-    table(
-        f"Actions to {GOAL}",
-        "Tracing all",
-        "Guided",
-        "Random",
-        "Guided / random",
-        "Guided / all",
-        "Traced / all",
-    )
-    ratios = []
-    for name, ours, theirs in zip(names, guided, random, strict=True):
-        every, spent = int(np.ceil(GOAL * ours.objects)), ours.actions.total()
-        ratios.append([spent / theirs.actions.total(), spent / every, ours.actions["trace"] / every])
-        counts = [
-            f"{s.actions.total()}{'' if s.curve[-1] >= GOAL else ' (not reached)'}" for s in (ours, theirs)
-        ]
-        row(name, every, *counts, *ratios[-1])
-    row("mean", "", "", "", *np.mean(ratios, axis=0))
-    kinds = sum((session.actions for session in guided), Counter())
-    print("\nGuided actions:", ", ".join(f"{count} {kind}" for kind, count in kinds.most_common()))
+    for level in (0.8, GOAL):
+        table(f"Actions to {level}", "Tracing all", "Guided", "Random", "Guided / random", "Guided / all")
+        ratios = []
+        for name, ours, theirs in zip(names, guided, random, strict=True):
+            every, spent, by_chance = (
+                math.ceil(level * ours.objects),
+                ours.needed(level),
+                theirs.needed(level),
+            )
+            if spent and by_chance:
+                ratios.append([spent / by_chance, spent / every])
+                row(name, every, spent, by_chance, *ratios[-1])
+            else:
+                row(name, every, spent or "not reached", by_chance or "not reached", "", "")
+        row("mean", "", "", "", *np.mean(ratios, axis=0))
+
+    totals = {order: sum((s.actions for s in sessions), Counter()) for order, sessions in orders.items()}
+    kinds = [kind for kind, _ in sum(totals.values(), Counter()).most_common()]
+    table("Actions in all sets", *kinds)
+    for order, total in totals.items():
+        row(order, *(total[kind] for kind in kinds))
 
 
 def main(data: Path) -> None:

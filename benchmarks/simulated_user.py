@@ -57,7 +57,7 @@ class User:
             self._judge(proposals[place.proposal_id], proposals)
             return
         spot = shape(place.geometry.model_dump())
-        missed = self._unmatched(self._under(spot), [*proposals.values(), *self._outlines().values()])
+        missed = self._unmatched(self._under(spot), [*proposals.values(), *self.outlines().values()])
         if missed:
             self._outline(min(missed, key=spot.centroid.distance))
         elif self._under(spot.centroid.buffer(3)):
@@ -68,7 +68,7 @@ class User:
 
     def tidy_up(self, proposals: Shapes) -> bool:
         """With nothing left to be shown, put right one mistake found by eye. False if there is none."""
-        outlines = self._outlines()
+        outlines = self.outlines()
         for key, area in outlines.items():
             if area.area >= SMALLEST_OBJECT and self._match(area) <= 0.5:
                 reference = {"id": key, "revision": annotations.revisions(self.row)[key]}
@@ -80,14 +80,20 @@ class User:
         return bool(missed)
 
     def _judge(self, proposal: BaseGeometry, proposals: Shapes) -> None:
-        if self._match(proposal) > _GOOD:
-            self._create("accept", proposal, origin="accepted")
-            return
         others = [area for area in proposals.values() if area is not proposal]
         shares = {
             real: real.intersection(proposal).area
-            for real in self._unmatched(self._under(proposal), [*others, *self._outlines().values()])
+            for real in self._unmatched(self._under(proposal), [*others, *self.outlines().values()])
         }
+        if self._match(proposal) > _GOOD:
+            swallowed = [
+                r for r, share in shares.items() if share > r.area / 2 and overlap(r, proposal) < 0.5
+            ]
+            if swallowed:
+                self._outline(swallowed[0])
+            else:
+                self._create("accept", proposal, origin="accepted")
+            return
         meant = [real for real, share in shares.items() if share > 0.4 * min(real.area, proposal.area)]
         if not meant:
             self._create("reject", proposal, origin="rejected")
@@ -168,7 +174,7 @@ class User:
         changes.apply(self.row, ChangeSetIn.model_validate(change))
         self.actions[action] += 1
 
-    def _outlines(self) -> Shapes:
+    def outlines(self) -> Shapes:
         return {key: a.geometry for key, a in annotations.load(self.row).items() if a.is_outline}
 
     def _under(self, area: BaseGeometry) -> list[BaseGeometry]:

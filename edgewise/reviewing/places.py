@@ -15,9 +15,12 @@ from edgewise.learning.network import sigmoid
 from edgewise.reviewing.evidence import Evidence
 
 _SIDE = 1280
-# The chance that an uncovered peak of depth is a missed object: logistic, fitted on the training images.
-_EVEN_ODDS, _STEEPNESS = 0.26, 9
-_LEAST_DEPTH = 0.1
+# The chance of a mistake is a logistic curve: (even odds at, steepness), fitted on the training images.
+_BY_DOUBT = 0.55, 6
+_BY_DEPTH = 0.36, 9
+_BY_DEPTH_IF_FILLED = 0.0, 9  # where objects fill the image, most gaps are missed ones
+_LEAST_DEPTH = 0.04
+_LEAST_CHANCE = 0.1  # of an empty spot that is shown
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ def _doubts(annotations: Sequence[Annotation], proposals: Sequence[Annotation]) 
             reason = "Much larger than most: several objects in one?"
         else:
             reason = "The model is unsure of this outline." if doubt > 0.3 else "This one is probably right."
-        found.append(Place(shape, doubt, reason, index))
+        found.append(Place(shape, float(_chance(np.array(doubt), *_BY_DOUBT)), reason, index))
     return found
 
 
@@ -85,13 +88,19 @@ def _gaps(evidence: Evidence, annotations: Sequence[Annotation], area: Frame) ->
     size = model.size / view.frame.step
     room = ndimage.distance_transform_edt(np.pad(view.frame.rasterize(settled) == 0, 1))[1:-1, 1:-1]
     depth = ndimage.gaussian_filter(np.where(room > 1, view.depth, 0), size / 12)
-    peaks = (depth == ndimage.maximum_filter(depth, int(size) + 1)) & (depth > _LEAST_DEPTH) & (room > 1)
+    chance = _chance(depth, *(_BY_DEPTH_IF_FILLED if model.fills_image else _BY_DEPTH))
+    peaks = (depth == ndimage.maximum_filter(depth, int(size) + 1)) & (room > 1)
+    peaks &= (depth > _LEAST_DEPTH) & (chance > _LEAST_CHANCE)
     _, firsts = np.unique(ndimage.label(peaks)[0][peaks], return_index=True)
     return [
         Place(
             shapely.Point(view.to_xy(spot)).buffer(model.size / 2, quad_segs=6),
-            float(sigmoid(_STEEPNESS * (depth[*spot] - _EVEN_ODDS))),
+            float(chance[*spot]),
             "Nothing is outlined here: a missed object?",
         )
         for spot in np.argwhere(peaks)[firsts]
     ]
+
+
+def _chance(sign: np.ndarray, even_odds: float, steepness: float) -> np.ndarray:
+    return sigmoid(steepness * (sign - even_odds))

@@ -31,3 +31,18 @@ def test_a_missed_object_is_pointed_out_until_it_is_dealt_with(scene, model, pro
     for kind in ("object", "excluded", "complete"):
         found = places(evidence, [Annotation(missed.geometry, kind, "as_drawn")], rest)
         assert not any(missed.geometry.contains(place.area.centroid) for place in found)
+
+
+def test_a_gap_counts_for_more_where_objects_fill_the_image(scene, model, proposals):
+    missed, *rest = sorted(proposals, key=lambda p: -p.geometry.area)
+
+    def worth(fills_image):
+        found = places(Evidence(scene.image, replace(model, fills_image=fills_image)), [], rest)
+        return max(place.worth for place in found if missed.geometry.contains(place.area.centroid))
+
+    assert worth(True) > worth(False)
+
+
+def test_no_empty_spot_is_shown_that_is_almost_surely_nothing(scene, model, proposals):
+    found = places(Evidence(scene.image, model), [], proposals[::2])
+    assert min(place.worth for place in found if place.proposal is None) > 0.1
