@@ -43,7 +43,7 @@ MAX_FILES_IN_REQUEST = 5000
 
 
 class _Request(Request):
-    @property
+    @property  # type: ignore[misc]
     def max_content_length(self) -> int:  # type: ignore[override]
         """Uploads go to disk, and may be far larger than what is parsed in memory."""
         return limits.MAX_IMAGE_BYTES if self.mimetype == "multipart/form-data" else MAX_JSON_BYTES

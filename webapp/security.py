@@ -6,7 +6,7 @@ import os
 import socket
 from urllib.parse import urlsplit
 
-from apiflask import APIFlask, abort
+from apiflask import APIFlask, HTTPError
 from flask import current_app, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
@@ -41,12 +41,14 @@ def protect(app: APIFlask, host: str) -> None:
 
 def _admit() -> ResponseReturnValue | None:
     if not _is_our_host():
-        abort(403, "This server does not answer to that host name. Add it to EDGEWISE_HOSTS if it is yours.")
+        raise HTTPError(
+            403, "This server does not answer to that host name. Add it to EDGEWISE_HOSTS if it is yours."
+        )
     if request.endpoint == "static":
         return None
     is_page = request.endpoint == "page.index"
     if not is_page and not _is_our_origin():
-        abort(403, "Requests from other sites are refused.")
+        raise HTTPError(403, "Requests from other sites are refused.")
     if is_page and _is_token(request.args.get("token")):
         return _welcome()
     bearer = request.authorization.token if request.authorization else None
@@ -54,7 +56,7 @@ def _admit() -> ResponseReturnValue | None:
         return None
     if is_page:
         return render_template("locked.html"), 401
-    abort(401, "Open the link that Edgewise printed at start, or send its token as a Bearer token.")
+    raise HTTPError(401, "Open the link that Edgewise printed at start, or send its token as a Bearer token.")
 
 
 def _is_our_host() -> bool:

@@ -15,6 +15,7 @@ from threading import Thread
 
 from flask import Flask
 from waitress import create_server
+from waitress.adjustments import Adjustments
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.server import BaseWSGIServer
@@ -83,6 +84,8 @@ def _wary_channel(token: str) -> type[HTTPChannel]:
     """Waitress stores a whole body before the app sees its request, so only the token earns a large one."""
 
     class Parser(HTTPRequestParser):
+        adj: Adjustments
+
         def parse_header(self, header_plus: bytes) -> None:
             super().parse_header(header_plus)
             words = re.split(r"[\s;=]", " ".join(self.headers.get(name, "") for name in _CREDENTIALS))

@@ -75,7 +75,7 @@ class Trees:
             np.concatenate([tree.threshold for tree in nodes]).astype(np.float32),
             np.where(children < 0, own, children + np.repeat(roots, counts)[:, None]).astype(np.uint32),
             np.concatenate([tree.value.ravel() for tree in nodes]).astype(np.float32),
-            np.sum([tree.feature_importances_ for tree in grown], axis=0, dtype=np.float32),
+            np.array([tree.feature_importances_ for tree in grown]).sum(axis=0).astype(np.float32),
         )
 
     def __len__(self) -> int:

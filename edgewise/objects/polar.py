@@ -76,7 +76,7 @@ def polar_objects(maps: Maps, size: float, fills_image: bool) -> np.ndarray:
     labels = np.zeros(maps.boundary.shape, np.int32)
     count = 0
     for index in np.argsort(-rims, kind="stable")[: np.count_nonzero(rims >= _LEAST_RIM)]:
-        rows, cols = draw.polygon(*contours[index].T, shape=labels.shape)
+        rows, cols = draw.polygon(contours[index][:, 0], contours[index][:, 1], shape=labels.shape)
         free = labels[rows, cols] == 0
         if free.sum() > (1 - _MOST_OVERLAP) * len(free):
             count += 1

@@ -55,7 +55,7 @@ def select_samples(samples: np.ndarray, contours: Contours, settings: Settings) 
         telling &= heterogeneity >= _FLAT * np.median(heterogeneity[contours.free])
 
     columns, kept = np.full(len(rows), contours.middle), telling
-    homogeneity, seen = [], set()
+    homogeneity, seen = [], set[int]()
     while True:
         chosen = ((contours.offsets == contours.offsets[columns, None]) & kept[:, None])[sampled]
         # The second, homogeneous value gives the density k(s) of Algorithm 2, line 2.

@@ -12,7 +12,7 @@ from webapp.tables import ImageRow, ModelVersion
 
 _WAIT_SECONDS = 20
 _HUES = np.asarray(
-    PIL.Image.fromarray(np.uint8([[(hue, 210, 255) for hue in range(256)]]), "HSV").convert("RGB")
+    PIL.Image.fromarray(np.array([[(hue, 210, 255) for hue in range(256)]], np.uint8), "HSV").convert("RGB")
 )[0]
 # Faint ridges are mostly texture, so opacity starts above them.
 _OPACITY = np.interp(range(256), (0.15 * 255, 0.6 * 255), (0, 255)).astype(np.uint8)
@@ -27,7 +27,7 @@ def tile(row: ImageRow, version_id: int | None, zxy: tuple[int, int, int], color
     strongest = np.zeros((tiles.SIZE, tiles.SIZE), np.uint16)
     for piece in pieces:
         corner = [piece.tile[0].start - rows.start, piece.tile[1].start - cols.start]
-        points = (piece.points + np.int32(corner)) // rows.step
+        points = (piece.points + np.array(corner, np.int32)) // rows.step
         inside = ((points >= 0) & (points < tiles.SIZE)).all(axis=1)
         packed = piece.strength[inside].astype(np.uint16) << 8 | piece.direction[inside]
         np.maximum.at(strongest, tuple(points[inside].T), packed)

@@ -29,7 +29,7 @@ class Outcome:
 def apply(row: ImageRow, change: ChangeSetIn) -> Outcome:
     """Commit a change set, and then snap its tracings. The same set again changes nothing."""
     references = [*change.updated, *change.deleted]
-    ids = [each.id for each in (*change.created, *change.updated, *change.deleted)]
+    ids = [drawn.id for drawn in change.created] + [each.id for each in references]
     if len(set(ids)) < len(ids):
         raise InputError(f"{Counter(ids).most_common(1)[0][0]} is in the change set more than once")
     new: dict[str, State | None] = {

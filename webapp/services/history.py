@@ -22,7 +22,7 @@ def new_id() -> str:
 
 
 def describe(row: ImageRow) -> HistoryOut:
-    undo, redo = (step and step.label for step in (_next(row.id, "done"), _next(row.id, "undone")))
+    undo, redo = (step.label if step else None for step in (_next(row.id, "done"), _next(row.id, "undone")))
     return HistoryOut(
         revision=row.revision, undo=undo, redo=redo, outlines=row.outlines, complete=row.complete
     )

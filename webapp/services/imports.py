@@ -61,7 +61,7 @@ def import_files(
         annotations=len(everything),
         unpaired=list(unpaired),
         notes=notes,
-        job=job and jobs.describe(job),
+        job=jobs.describe(job) if job else None,
     )
 
 

@@ -54,4 +54,4 @@ def _array(annotations: Iterable[Annotation]) -> np.ndarray:
 
 def _meeting(shapes: np.ndarray, is_open: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Index pairs of an open shape and another that it meets, in the order of the shapes."""
-    return tuple(shapely.STRtree(others).query(np.where(is_open, shapes, None), "intersects"))
+    return tuple(shapely.STRtree(others).query(np.where(is_open, shapes, np.array(None)), "intersects"))

@@ -17,7 +17,7 @@ MOST_IN_VIEW = 20_000
 
 def found(row: ImageRow, version: ModelVersion, progress: Progress = silent) -> dict[str, Annotation]:
     """All that a model proposes, whatever has been reviewed, in the order of its labels."""
-    tiles, proposed = findings.plan(row, version), {}
+    tiles, proposed = findings.plan(row, version), dict[str, Annotation]()
     for done, tile in enumerate(tiles):
         progress(done / len(tiles))
         proposed |= findings.piece(row, version, tile).proposals
