@@ -36,7 +36,7 @@ def tab(page, server, expected_errors):
     """A signed-in tab with nothing open."""
     errors = []
     page.context.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    page.context.on("weberror", lambda event: errors.append(event.error.stack))
+    page.context.on("weberror", lambda event: errors.append(event.error.stack or str(event.error)))
     yield Editor(page, server.link)
     assert [error for error in errors if not any(part in error for part in expected_errors)] == []
 

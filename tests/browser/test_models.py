@@ -1,6 +1,8 @@
+import numpy as np
 from playwright.sync_api import expect
 
 import edgewise
+from benchmarks.editor import as_upload
 
 
 def test_versions_are_named_compared_restored_and_downloaded(trained, tracings, model):
@@ -36,5 +38,9 @@ def test_segment_all_and_resnap_run_to_their_end(trained, tracings):
     page.get_by_role("tab", name="Model").click()
     page.get_by_role("button", name="Segment all images").click()
     expect(page.get_by_text("Segmented 1 image")).to_be_visible()
+    later = as_upload("later.tif", np.zeros((40, 60), np.uint8))
+    trained.api("POST", f"/projects/{trained.project_id}/images", multipart={"file": later})
+    trained.until("store.images.value.length === 2")
+    expect(page.get_by_text("Segmented")).to_have_count(0)
     page.get_by_role("tabpanel").get_by_role("button", name="Re-snap all").click()
     expect(page.get_by_text("snapped again")).to_be_visible()

@@ -81,6 +81,18 @@ def test_names_stay_text_and_deleting_has_a_way_back(tab):
     assert page.locator("img[onerror]").count() == 0
 
 
+def test_the_bin_is_emptied_after_a_warning(tab):
+    page = tab.page
+    tab.create(as_upload("a.tif", BLANK), as_upload("b.tif", BLANK + 1))
+    choose(page, "More for b.tif", "Delete")
+    tab.until("store.images.value.length === 1")
+    choose(page, "More for images", "Deleted images")
+    page.get_by_role("button", name="Empty the bin").click()
+    page.get_by_role("button", name="Remove 1 image").click()
+    expect(page.get_by_text("The bin is empty")).to_be_visible()
+    assert tab.api("GET", f"/projects/{tab.project_id}/images?deleted=true") == []
+
+
 def test_all_images_export_as_a_zip_and_the_project_as_an_archive_that_opens(trained, tmp_path):
     page = trained.page
     trained.read("store.accept([...store.proposals.value.values()].slice(0, 2))")

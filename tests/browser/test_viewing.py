@@ -4,9 +4,11 @@ import time
 import numpy as np
 import PIL.Image
 import pytest
+import shapely
 from playwright.sync_api import expect
 
 from benchmarks.editor import PATIENCE, as_upload
+from edgewise.annotations import Annotation
 
 
 def picture(editor):
@@ -46,6 +48,9 @@ def test_zoom_pan_and_fit(editor):
     editor.press("0")
     assert editor.on_screen([(100, 100)])[0] == pytest.approx(before, abs=1)
 
+    editor.page.set_viewport_size({"width": 1920, "height": 1080})
+    editor.until(f"zoom.value > {1.3 * fitted}")
+
 
 def test_each_layer_draws_and_hides(trained, tracings):
     trained.add(tracings)
@@ -66,6 +71,19 @@ def test_each_layer_draws_and_hides(trained, tracings):
     until_picture(trained, lambda pixels: not is_coloured(pixels))
     trained.press("g")
     until_picture(trained, is_coloured)
+
+
+def test_an_edit_repaints_its_own_patch_as_a_whole_redraw_would(editor):
+    editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
+    editor.add(Annotation(shapely.box(x, 90, x + 20, 130), origin="imported") for x in (70, 90, 110))
+    editor.press("f")
+    middle = editor.saved()[1]["id"]
+    editor.read("new Promise((done) => { map.once('rendercomplete', done); map.render(); })")
+    whole = picture(editor)
+    editor.read("store.discard([store.annotations.value.get(argument)])", middle)
+    until_picture(editor, lambda pixels: np.abs(pixels - whole).max() > 30)
+    editor.press("Control+z")
+    until_picture(editor, lambda pixels: np.abs(pixels - whole).max() < 30)
 
 
 def test_channels_contrast_planes_and_raw_values(tab):

@@ -70,9 +70,21 @@ export function frame(image) {
   fit(image, 0);
 }
 
+/** Does again what the last `fit` did, unless the user has moved the view since. */
+let keepFitted = () => {};
+map.on("change:size", () => keepFitted());
+
 /** @param {Image} image */
 export function fit(image, duration = FLIGHT_MS) {
-  map.getView().fit(extentOf(image), { size: map.getSize(), padding: FIT_PADDING, duration });
+  const view = map.getView();
+  const place = () => String([view.getCenter(), view.getResolution()]);
+  function callback(/** @type {boolean} */ arrived) {
+    const fitted = arrived && place();
+    keepFitted = () => {
+      if (map.getSize() && view === map.getView() && place() === fitted) fit(image, 0);
+    };
+  }
+  view.fit(extentOf(image), { size: map.getSize(), padding: FIT_PADDING, duration, callback });
 }
 
 /** @param {import("ol/layer/Layer.js").default} layer @param {() => boolean} wanted Or else pixels are copied as they are. */

@@ -18,8 +18,10 @@ import { Versions, versionName } from "./versions.js";
 
 /** @import { Model } from "../types.js" */
 
-/** The model with which this tab last segmented all images. */
-const segmentedBy = signal(/** @type {number | null} */ (null));
+/** The model and the images as they are now. */
+const scope = () => `${store.modelId.value} ${store.images.value?.map(({ id }) => id)}`;
+/** The scope in which this tab last segmented all images. */
+const segmented = signal("");
 
 /** @param {string} action */
 const start = (action) => api.post(`/projects/${store.projectId.peek()}/${action}`);
@@ -31,8 +33,9 @@ export async function resnap() {
 export const downloadModel = () => download(`/projects/${store.projectId.peek()}/model`);
 
 async function segmentAll() {
+  const asked = scope();
   if (!(await finished(await start("segment")))) return;
-  segmentedBy.value = store.modelId.peek();
+  segmented.value = asked;
   if (activeTab.peek() !== "Model")
     toast("All images are segmented. The Model tab lists any that look unusual.");
 }
@@ -73,7 +76,7 @@ function SegmentAll() {
   const job = store.status.value?.jobs.find(({ kind }) => kind === "segment");
   const names = new Map(store.images.value?.map(({ id, name }) => [id, name]));
   const unusual = guidance.value?.unusual.filter(({ image_id }) => names.has(image_id)) ?? [];
-  const done = !job && segmentedBy.value === store.modelId.value;
+  const done = !job && segmented.value === scope();
   return html`<${Section} title="All images">
     ${
       job

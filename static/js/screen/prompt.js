@@ -75,6 +75,11 @@ function nextStep() {
     return html`${advice("Magnet", `${plural(store.status.value.resnap, "earlier tracing")} would snap better now.`)}
       <${Button} onClick=${() => resnap()}>Re-snap all<//><${IconButton} icon="X" label="Not now" onClick=${decline} />`;
   }
+  if (!proposals && store.pending.value)
+    return advice(
+      "Search",
+      "Finding objects, from the middle of the view outwards. You can trace meanwhile.",
+    );
   return proposals > 0 && html`<p class="number">${plural(proposals, "proposal")} to review</p><${Next} />`;
 }
 

@@ -27,6 +27,8 @@ export function createProposals({ api, open, edits }) {
   /** The model that made them. */
   const proposedBy = signal(/** @type {number | null} */ (null));
   const segmenting = signal(false);
+  /** How many parts of the view are still to be segmented. */
+  const pending = signal(0);
   /** Why the model cannot be run on this image. */
   const obstacle = signal(/** @type {string | null} */ (null));
   /** Rises when more of a large image may have been segmented. */
@@ -39,7 +41,6 @@ export function createProposals({ api, open, edits }) {
   const online = computed(() => !open.trouble.value);
   /** @type {Box} */
   let asked = [0, 0, 0, 0];
-  let pending = 0;
 
   /** @param {number} margin As a share of the view. @returns {Box} */
   function wanted(margin) {
@@ -74,8 +75,8 @@ export function createProposals({ api, open, edits }) {
     obstacle.value = answer.obstacle ?? null;
     segmenting.value = answer.pending > 0;
     truncated.value = answer.omitted > 0;
-    if (answer.pending !== pending || !covers(before, asked)) coverage.value += 1;
-    pending = answer.pending;
+    if (answer.pending !== pending.peek() || !covers(before, asked)) coverage.value += 1;
+    pending.value = answer.pending;
     // An answer from before the latest edit would bring back what was just accepted.
     const outdated = answer.revision < (revision.peek() ?? 0);
     if (!outdated && (answer.proposals.length || !answer.pending)) {
@@ -95,6 +96,7 @@ export function createProposals({ api, open, edits }) {
     fetched.value = new Map();
     proposedBy.value = obstacle.value = null;
     segmenting.value = truncated.value = false;
+    pending.value = 0;
     return loader.cancel;
   });
 
@@ -124,6 +126,7 @@ export function createProposals({ api, open, edits }) {
     ),
     proposedBy,
     segmenting,
+    pending,
     obstacle,
     coverage,
     truncated,
