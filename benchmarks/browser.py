@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import shapely
 from playwright.sync_api import sync_playwright
 
 from benchmarks import running
@@ -19,7 +18,8 @@ from edgewise import samples
 from edgewise.annotations import Annotation
 
 IMAGES, TRACED_IMAGES, TRACINGS_EACH = 50, 10, 20
-REPEATS = 20
+LISTED = 2000
+REPEATS = 12
 SIDE = 1024
 
 _DRAWN = "await new Promise((done) => { map.once('rendercomplete', done); map.render(); })"
@@ -94,26 +94,14 @@ def time_strokes(editor: Editor, tracings: list[Annotation]) -> None:
 
 def time_edits(editor: Editor, what: str, shapes: str, key: str) -> None:
     times = []
-    for _ in range(REPEATS // 2):
+    for _ in range(REPEATS):
         editor.read(f"store.select([store.{shapes}.value.values().next().value])")
+        editor.read(_FRAME)
         start_clock(editor, "edit", "keydown", "!store.selection.value.length")
         editor.press(key)
         times.append(editor.read("window.edit"))
         editor.until("!store.unsaved.value.length")
     report(what, times, 100)
-
-
-def time_wire(editor: Editor, tracing: Annotation) -> None:
-    first, *rest = stroke_of(tracing, REPEATS)
-    editor.press("w")
-    editor.click(first)
-    times = []
-    for x, y in editor.on_screen(rest):
-        start_clock(editor, "wire", "pointermove", "true")
-        editor.page.mouse.move(x, y)
-        times.append(editor.read("window.wire"))
-    editor.press("Escape", "t")
-    report("Live wire follows a move", times, 30)
 
 
 def time_next_image(editor: Editor) -> None:
@@ -130,26 +118,27 @@ def time_next_image(editor: Editor) -> None:
     report("Next image, with its proposals", proposed, "")
 
 
-def time_crowd(editor: Editor, count: int) -> None:
-    """`count` outlines of 48 vertices, all in view."""
-    across = int(np.ceil(np.sqrt(count)))
-    side = 24 * across
-    editor.create(as_upload("crowd.tif", np.full((side, side), 60, np.uint8)))
-    editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
-    centres = shapely.points(24 * np.transpose(np.divmod(np.arange(count), across)) + 12)
-    discs = shapely.set_precision(shapely.buffer(centres, 9, quad_segs=12), 0.01)
-    editor.add(Annotation(disc, origin="imported") for disc in discs)
-    editor.read(_DRAWN)
+def time_long_list(editor: Editor) -> None:
+    editor.create(name="Many images")
+    rng = np.random.default_rng(0)
+    for number in range(LISTED):
+        file = as_upload(f"{number:04}.tif", rng.integers(256, size=(32, 32), dtype=np.uint8))
+        editor.api("POST", f"/projects/{editor.project_id}/images", multipart={"file": file})
+    listed = f"store.images.value?.length === {LISTED} && document.querySelector('.image-row')"
+    opened = []
+    for _ in range(5):
+        editor.page.get_by_role("link", name="Edgewise").click()
+        start_clock(editor, "listed", "click", listed)
+        editor.page.get_by_role("link", name="Open Many images").click()
+        opened.append(editor.read("window.listed"))
+    report(f"Open a project of {LISTED:,} images", opened, "")
 
-    angles = np.linspace(0, 2 * np.pi, 90)
-    circle = side * (0.5 + 0.08 * np.transpose([np.cos(angles), np.sin(angles)]))
-    for gesture, key in (("panning", "Space"), ("drawing", "Alt")):
-        editor.page.keyboard.down(key)
-        times = frame_times(editor, lambda: editor.draw(circle, release=False))
-        editor.page.mouse.up()
-        editor.page.keyboard.up(key)
-        report(f"Frame while {gesture}, {count:,} outlines in view", times, 17 if count <= 5000 else "")
-    time_edits(editor, f"Delete, {count:,} outlines in view", "annotations", "Delete")
+    def scroll() -> None:
+        for _ in range(3 * REPEATS):
+            editor.page.mouse.wheel(0, 120)
+
+    editor.page.locator(".image-row").first.hover()
+    report("Frame while scrolling their list", frame_times(editor, scroll), 17)
 
 
 @contextmanager
@@ -169,10 +158,8 @@ def main(data: Path) -> None:
         time_strokes(editor, tracings)
         time_edits(editor, "Accept a proposal", "proposals", "Enter")
         editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
-        time_wire(editor, tracings[0])
         time_next_image(editor)
-        for count in (5000, 20_000):
-            time_crowd(editor, count)
+        time_long_list(editor)
 
 
 if __name__ == "__main__":

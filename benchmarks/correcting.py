@@ -1,4 +1,4 @@
-"""How quickly the correcting tools answer in Chromium, on a generated megapixel with a model in use.
+"""How quickly the correcting tools answer in Chromium: with a model in use, and among thousands of outlines.
 
 python -m benchmarks.correcting DATA. DATA is not read.
 """
@@ -12,9 +12,10 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from benchmarks import running
-from benchmarks.browser import REPEATS, SIDE, editor_of, report, start_clock
+from benchmarks.browser import REPEATS, SIDE, editor_of, frame_times, report, start_clock, time_edits
 from benchmarks.editor import Editor, as_upload
 from edgewise import geometry, samples
+from edgewise.annotations import Annotation
 
 
 def time_wire(editor: Editor, area: BaseGeometry) -> None:
@@ -45,6 +46,27 @@ def time_strokes(editor: Editor, what: str, key: str, strokes: list[np.ndarray])
     report(what, times, 100)
 
 
+def time_crowd(editor: Editor, count: int) -> None:
+    """`count` outlines of 48 vertices, all in view."""
+    across = int(np.ceil(np.sqrt(count)))
+    side = 24 * across
+    editor.create(as_upload("crowd.tif", np.full((side, side), 60, np.uint8)))
+    editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
+    centres = shapely.points(24 * np.transpose(np.divmod(np.arange(count), across)) + 12)
+    discs = shapely.set_precision(shapely.buffer(centres, 9, quad_segs=12), 0.01)
+    editor.add(Annotation(disc, origin="imported") for disc in discs)
+
+    angles = np.linspace(0, 2 * np.pi, 90)
+    circle = side * (0.5 + 0.08 * np.transpose([np.cos(angles), np.sin(angles)]))
+    for gesture, key in (("panning", "Space"), ("drawing", "Alt")):
+        editor.page.keyboard.down(key)
+        times = frame_times(editor, lambda: editor.draw(circle, release=False))
+        editor.page.mouse.up()
+        editor.page.keyboard.up(key)
+        report(f"Frame while {gesture}, {count:,} outlines in view", times, 17 if count <= 5000 else "")
+    time_edits(editor, f"Delete, {count:,} outlines in view", "annotations", "Delete")
+
+
 def main(data: Path) -> None:
     pixels, labels = samples.cells((SIDE, SIDE), cover=0.1)
     found = list(geometry.vectorize(labels).values())
@@ -59,6 +81,8 @@ def main(data: Path) -> None:
         time_strokes(editor, "Click to outline", "c", list(middles))
         time_strokes(editor, "Split", "s", list(middles + np.array([[0, -22], [0, 0], [0, 22]])))
         time_strokes(editor, "Merge", "m", list(middles + np.array([[-9, 0], [9, 0]])))
+        for count in (5000, 20_000):
+            time_crowd(editor, count)
 
 
 if __name__ == "__main__":
