@@ -69,15 +69,25 @@ class User:
     def tidy_up(self, proposals: Shapes) -> bool:
         """With nothing left to be shown, put right one mistake found by eye. False if there is none."""
         outlines = self.outlines()
+        if self._delete_wrong({key: area for key, area in outlines.items() if area.area >= SMALLEST_OBJECT}):
+            return True
+        if missed := self._unmatched(self.objects, [*proposals.values(), *outlines.values()]):
+            self._outline(missed[0])
+            return True
+        # A right outline can still be spoilt by later ones that overlap it.
+        keys = list(outlines)
+        shown = geometry.vectorize(
+            geometry.rasterize(list(outlines.values()), (self.row.height, self.row.width))
+        )
+        return self._delete_wrong({keys[label - 1]: area for label, area in shown.items()})
+
+    def _delete_wrong(self, outlines: Shapes) -> bool:
         for key, area in outlines.items():
-            if area.area >= SMALLEST_OBJECT and self._match(area) <= 0.5:
+            if self._match(area) <= 0.5:
                 reference = {"id": key, "revision": annotations.revisions(self.row)[key]}
                 self._submit("delete", {"id": uuid4().hex, "deleted": [reference]})
                 return True
-        missed = self._unmatched(self.objects, [*proposals.values(), *outlines.values()])
-        if missed:
-            self._outline(missed[0])
-        return bool(missed)
+        return False
 
     def _judge(self, proposal: BaseGeometry, proposals: Shapes) -> None:
         others = [area for area in proposals.values() if area is not proposal]
