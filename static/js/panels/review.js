@@ -61,7 +61,7 @@ function Thumbnail({ geometry, color }) {
 function Summary({ stop }) {
   return html`<${Thumbnail} geometry=${(stop.proposal ?? stop).geometry} color=${stop.proposal ? COLORS.proposal : COLORS.selected} />
     <span class="grow">${stop.reason}</span>
-    <span class="badge number" data-tip="Doubt">${percent(stop.worth)}</span>`;
+    <span class="badge number" data-tip="Chance of a mistake">${percent(stop.worth)}</span>`;
 }
 
 function Tour() {
