@@ -19,7 +19,7 @@ from edgewise.annotations import Annotation
 
 IMAGES, TRACED_IMAGES, TRACINGS_EACH = 50, 10, 20
 LISTED = 2000
-REPEATS = 12
+REPEATS = 10
 SIDE = 1024
 
 _DRAWN = "await new Promise((done) => { map.once('rendercomplete', done); map.render(); })"
@@ -120,14 +120,16 @@ def time_next_image(editor: Editor) -> None:
 
 def time_long_list(editor: Editor) -> None:
     editor.create(name="Many images")
+    to_projects = editor.page.get_by_role("link", name="Edgewise").click
+    to_projects()  # An open project would list its images again after each upload.
     rng = np.random.default_rng(0)
     for number in range(LISTED):
         file = as_upload(f"{number:04}.tif", rng.integers(256, size=(32, 32), dtype=np.uint8))
         editor.api("POST", f"/projects/{editor.project_id}/images", multipart={"file": file})
     listed = f"store.images.value?.length === {LISTED} && document.querySelector('.image-row')"
     opened = []
-    for _ in range(5):
-        editor.page.get_by_role("link", name="Edgewise").click()
+    for _ in range(3):
+        to_projects()
         start_clock(editor, "listed", "click", listed)
         editor.page.get_by_role("link", name="Open Many images").click()
         opened.append(editor.read("window.listed"))
