@@ -1,5 +1,6 @@
 """Pairs images with their annotations, plane by plane."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,14 +19,25 @@ Annotations = Sequence[Sequence[Annotation]]
 
 @dataclass(frozen=True)
 class Sheet:
-    """One plane of an image and what is drawn on it."""
+    """One plane of an image and what is drawn on it, without the model's proposals."""
 
     image: Image
     annotations: list[Annotation]
 
     def shapes(self, kind: Kind) -> list[BaseGeometry]:
         """The shapes of one kind that a person stands behind."""
-        return [each.geometry for each in self.annotations if each.kind == kind and each.is_trusted]
+        return self._by_kind[kind, True]
+
+    @property
+    def rejected(self) -> list[BaseGeometry]:
+        return self._by_kind["object", False]
+
+    @cached_property
+    def _by_kind(self) -> dict[tuple[Kind, bool], list[BaseGeometry]]:
+        shapes = defaultdict(list)
+        for each in self.annotations:
+            shapes[each.kind, each.is_trusted].append(each.geometry)
+        return shapes
 
     @cached_property
     def ground(self) -> BaseGeometry:

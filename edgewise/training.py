@@ -77,7 +77,7 @@ def train(
     if settings.method == "auto":
         if filled is None and not quick:
             pilot = StencilNetwork.fit(examples, len(sizes), False, True, rng, part_of(progress, 0.2, 0.3))
-            filled = layout.has_no_gaps(examples, [pilot.maps(example.pixels) for example in examples])
+            filled = layout.has_no_gaps(examples, [pilot.maps(each.pixels) for each in examples], len(sizes))
         examples += _contacts(examples, len(sizes), rng) if filled is False else []
         detector = StencilNetwork.fit(
             examples, len(sizes), bool(filled), quick, rng, part_of(progress, 0.3, 0.8)
@@ -91,7 +91,7 @@ def train(
     progress(0.8)
 
     maps = parallel_map(lambda example: detector.maps(example.pixels), examples)
-    fills_image = layout.has_no_gaps(examples, maps) if filled is None else filled
+    fills_image = layout.has_no_gaps(examples, maps, len(sizes)) if filled is None else filled
     candidates = parallel_map(lambda each: candidates_of(each, basins_of(each, fills_image)), maps)
     progress(0.9)
     judge = Judge.fit(list(zip(candidates, examples, strict=True)), size / step)

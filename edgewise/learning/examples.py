@@ -78,6 +78,6 @@ def _example(sheet: Sheet, view: View, frame: Frame) -> Example:
     edge = np.concatenate(edges)
     on_patch = ((edge[:, :2] >= 0) & (edge[:, :2] <= np.subtract(frame.shape, 1))).all(axis=1)
     edge = edge[on_patch & curves.lies_on(sheet.ground, frame.to_image(edge[:, :2]))]
-    wrong = near([each.geometry for each in sheet.annotations if each.origin == "rejected"])
+    wrong = near(sheet.rejected)
     rejected = frame.rasterize(wrong) if wrong else None
     return Example(view.read(frame), labels, background, complete, valid, edge[:, :2], edge[:, 2:], rejected)

@@ -18,10 +18,12 @@ def evident(examples: Sequence[Example], outlines: int) -> bool | None:
     return False if outlines <= _TOO_FEW or stand_free(examples) else None
 
 
-def has_no_gaps(examples: Sequence[Example], maps: Sequence[Maps]) -> bool:
+def has_no_gaps(examples: Sequence[Example], maps: Sequence[Maps], outlines: int) -> bool:
     """Whether a detector, though taught otherwise, sees another object begin right beyond the outlines."""
     inside = _across(examples, [each.inside[..., None] for each in maps], [2, 3, 5, 6, 7, 8]).mean(axis=1)
-    return bool(inside[:2].mean() > 0.35 and inside[2:].mean() > 0.48)
+    # The more is outlined, the more neighbours are known to be objects, on a crowded background too.
+    least = np.interp(outlines, (10, 80), (0.35, 0.65))
+    return bool(inside[:2].mean() > least and inside[2:].mean() > 0.48)
 
 
 def stand_free(examples: Sequence[Example]) -> bool:
