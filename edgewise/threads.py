@@ -21,8 +21,9 @@ _controller = cache(ThreadpoolController)
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Apply a function to each item, on all cores, keeping the order."""
+    items = list(items)
     with serial_blas(), ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(function, items))
+        return list((pool.map if len(items) > 1 else map)(function, items))
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from edgewise.progress import Progress
 from edgewise.settings import Settings
 from edgewise.threads import parallel_map
 
-_QUICK = 30_000, 700  # samples, steps
+_QUICK = 24_000, 600  # samples, steps
 _FULL = 200_000, 4000
 _STRIP = 2**18  # pixels that one thread takes at a time
 
