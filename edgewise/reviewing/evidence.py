@@ -1,13 +1,14 @@
 """The model's maps round the cursor, kept by tile so that tools can ask many times a second."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
 from edgewise import geometry
 from edgewise.frames import Frame
 from edgewise.image import Image
+from edgewise.learning.detector import Maps
 from edgewise.model import Model
 from edgewise.snapping.livewire import gradient_strength
 
@@ -32,11 +33,14 @@ class View:
 
 
 class Evidence:
-    """Where the boundaries of one image lie: by a model, or by plain gradients while there is none."""
+    """Where the boundaries of one image lie: by a model, or by plain gradients while there is none.
 
-    def __init__(self, image: Image, model: Model | None) -> None:
+    `whole` are the model's maps of the whole image, if the caller has them anyway.
+    """
+
+    def __init__(self, image: Image, model: Model | None, whole: Maps | None = None) -> None:
         self.image, self.model = image, model
-        self._tile = lru_cache(_TILES_KEPT)(self._compute_tile)
+        self._tile = lru_cache(_TILES_KEPT)(partial(_compute_tile, image, _planes(whole) if whole else None))
 
     def view(self, xy: tuple[float, float], reach: int, *, zoom: float = 1) -> View:
         """Up to `reach` samples to each side of a point, or of the image's pixel nearest to it.
@@ -60,14 +64,20 @@ class Evidence:
             frame, *maps[:, frame.top % _TILE :, frame.left % _TILE :][:, : frame.height, : frame.width]
         )
 
-    def _compute_tile(self, model: Model, row: int, col: int) -> np.ndarray:
-        margin = int(model.detector.margin * model.step)
 
-        def read(rows: slice, cols: slice) -> np.ndarray:
-            top, left = max(rows.start - margin, 0), max(cols.start - margin, 0)
-            maps = model.maps(self.image, slice(top, rows.stop + margin), slice(left, cols.stop + margin))
-            planes = np.dstack([maps.boundary, maps.inside, maps.depth])
-            return planes[rows.start - top : rows.stop - top, cols.start - left : cols.stop - left]
+def _compute_tile(image: Image, whole: np.ndarray | None, model: Model, row: int, col: int) -> np.ndarray:
+    margin = int(model.detector.margin * model.step)
 
-        frame = Frame(row * _TILE, col * _TILE, _TILE, _TILE, model.step).within(self.image.shape)
-        return np.moveaxis(frame.resample(read, self.image.shape), 2, 0)
+    def read(rows: slice, cols: slice) -> np.ndarray:
+        if whole is not None:
+            return whole[rows, cols]
+        top, left = max(rows.start - margin, 0), max(cols.start - margin, 0)
+        planes = _planes(model.maps(image, slice(top, rows.stop + margin), slice(left, cols.stop + margin)))
+        return planes[rows.start - top : rows.stop - top, cols.start - left : cols.stop - left]
+
+    frame = Frame(row * _TILE, col * _TILE, _TILE, _TILE, model.step).within(image.shape)
+    return np.moveaxis(frame.resample(read, image.shape), 2, 0)
+
+
+def _planes(maps: Maps) -> np.ndarray:
+    return np.dstack([maps.boundary, maps.inside, maps.depth])

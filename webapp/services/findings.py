@@ -14,7 +14,7 @@ from edgewise.annotations import Annotation
 from edgewise.batch import tiles
 from webapp import files
 from webapp.background import Worker
-from webapp.services import images, models, pixels, projects
+from webapp.services import evidence, images, models, pixels, projects
 from webapp.state import Recent, per_app
 from webapp.tables import ImageRow, ModelVersion
 
@@ -47,8 +47,8 @@ class Piece:
 
 
 _pieces = per_app(lambda: Recent[Piece](_BUDGET_BYTES, lambda piece: piece.nbytes))
-_viewed = per_app(lambda: Worker("viewed image", newest_first=True))
-_neighbours = per_app(lambda: Worker("neighbouring images", newest_first=True))
+_viewed = per_app(lambda: Worker("viewed image", newest_first=True, awaited=True))
+_neighbours = per_app(lambda: Worker("neighbouring images", newest_first=True, patient=True))
 
 
 def plan(row: ImageRow, version: ModelVersion, view: shapely.Polygon | None = None) -> list[tiles.Tile]:
@@ -120,7 +120,10 @@ def _path(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> Path:
 
 def _find(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> bytes:
     claim, maps_of_window = tiles.find_area(models.load(version), pixels.open_image(row), tile)
-    proposals, (strength, angle) = claim.proposals(), claim.ridges(maps_of_window())
+    maps = maps_of_window()
+    if maps.boundary.shape == (row.height, row.width):
+        evidence.keep(row, version, maps)
+    proposals, (strength, angle) = claim.proposals(), claim.ridges(maps)
     ridge = np.nonzero(strength)
     shapes = [proposal.geometry.wkb for proposal in proposals]
     np.savez(

@@ -1,60 +1,32 @@
 """What the model's maps say round the cursor: the object there, the live wire, and where to look next."""
 
 from base64 import b64encode
-from collections import deque
-from typing import NamedTuple
 
 import numpy as np
 import shapely
 from shapely.geometry import mapping
 
 from edgewise.errors import InputError
-from edgewise.reviewing.evidence import Evidence
 from edgewise.reviewing.pick import pick
 from edgewise.reviewing.places import places, search_area
 from edgewise.snapping.livewire import wire_tree
 from webapp.schemas.review import PickOut, PlaceOut, PlacesOut, PlacesQuery, SpotQuery, WireOut
-from webapp.services import annotations, findings, models, pixels, projects
+from webapp.services import annotations, evidence, findings, models, projects
 from webapp.services.remaining import remaining
-from webapp.state import per_app
 from webapp.tables import ImageRow, ModelVersion
 
 _WIRE_REACH = 110
-_MOST_VERSIONS_BEHIND = 8
-
-
-class _Kept(NamedTuple):
-    image: tuple[int, str]
-    number: int
-    evidence: Evidence
-
-
-_kept = per_app(lambda: deque[_Kept](maxlen=3))
 
 
 def _current(row: ImageRow) -> ModelVersion | None:
     return models.current(projects.get(row.project_id))
 
 
-def _evidence(row: ImageRow, version: ModelVersion | None, *, exact: bool = False) -> Evidence:
-    """Every edit makes a new model, so unless `exact`, one a few edits old will do: its maps are at hand."""
-    if version is None:
-        return Evidence(pixels.open_image(row), None)
-    image = row.id, pixels.key(row)
-    slack = 0 if exact or version.uploaded else min(version.outlines // 5, _MOST_VERSIONS_BEHIND)
-    recent = [k for k in list(_kept()) if k.image == image and 0 <= version.number - k.number <= slack]
-    if recent:
-        return max(recent, key=lambda kept: kept.number).evidence
-    evidence = Evidence(pixels.open_image(row), models.load(version))
-    _kept().append(_Kept(image, version.number, evidence))
-    return evidence
-
-
 def object_at(row: ImageRow, spot: SpotQuery) -> PickOut:
     """The outline that a click here would give, or why it would give none."""
     taken = [a.geometry for a in annotations.load(row).values() if a.is_outline or a.kind == "excluded"]
     try:
-        outline = pick(_evidence(row, _current(row)), shapely.Point(spot.x, spot.y), taken, zoom=spot.zoom)
+        outline = pick(evidence.of(row, _current(row)), shapely.Point(spot.x, spot.y), taken, zoom=spot.zoom)
     except InputError as error:
         return PickOut(geometry=None, reason=str(error))
     return PickOut.model_validate({"geometry": mapping(outline), "reason": None})
@@ -63,7 +35,7 @@ def object_at(row: ImageRow, spot: SpotQuery) -> PickOut:
 def wire_from(row: ImageRow, spot: SpotQuery) -> WireOut:
     """The tree of cheapest paths to an anchor."""
     version = _current(row)
-    view = _evidence(row, version).view((spot.x, spot.y), _WIRE_REACH, zoom=spot.zoom)
+    view = evidence.of(row, version).view((spot.x, spot.y), _WIRE_REACH, zoom=spot.zoom)
     height, width = view.boundary.shape
     anchor = np.clip(np.round(view.to_points((spot.x, spot.y))), 0, [height - 1, width - 1])
     steps = wire_tree(view.boundary, (int(anchor[0]), int(anchor[1])))
@@ -83,8 +55,8 @@ def next_places(row: ImageRow, near: PlacesQuery) -> PlacesOut:
     version = _current(row)
     if version is None or row.complete:
         return PlacesOut(places=[])
-    evidence, settled = _evidence(row, version, exact=True), list(annotations.load(row).values())
-    area = search_area(evidence, near.x, near.y)
+    seen, settled = evidence.of(row, version, exact=True), list(annotations.load(row).values())
+    area = search_area(seen, near.x, near.y)
     pieces = [findings.piece(row, version, tile) for tile in findings.plan(row, version, area.box)]
     proposals = remaining({key: p for piece in pieces for key, p in piece.proposals.items()}, settled)
     ids = list(proposals)
@@ -97,6 +69,6 @@ def next_places(row: ImageRow, near: PlacesQuery) -> PlacesOut:
                 worth=place.worth,
                 reason=place.reason,
             )
-            for place in places(evidence, settled, list(proposals.values()), area)[: near.limit]
+            for place in places(seen, settled, list(proposals.values()), area)[: near.limit]
         ]
     )
