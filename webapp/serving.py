@@ -6,6 +6,7 @@ import logging
 import re
 import signal
 import socket
+import sys
 import webbrowser
 from collections.abc import Callable
 from copy import copy
@@ -40,6 +41,8 @@ def serve(
     """Serve until interrupted. `prepare` runs first, in the app's context, and may name the view to open."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    # A request gives up the GIL at each numpy or SQLite call, and by default waits 5 ms to have it back.
+    sys.setswitchinterval(0.0005)
     app = create_app(workspace, host=host)
     try:
         server = listen(app, host, port)

@@ -16,12 +16,12 @@ from webapp.services.annotations import State
 from webapp.state import per_app
 from webapp.tables import AnnotationRow, ImageRow, Job, Project
 
-REFIT_DELAY = 1.0  # The quick model goes first: the user is waiting for that.
+REFIT_DELAY = 1.0
 _TRIALS = 5
 _WORTH_MOVING = 0.3  # Pixels, on average along an outline.
 
 _advice: Callable[[], dict[int, int]] = per_app(dict)
-_worker = per_app(lambda: Worker("snapper"))
+_worker = per_app(lambda: Worker("snapper", patient=True))
 
 
 def advice(project: Project) -> int:

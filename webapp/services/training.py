@@ -19,8 +19,8 @@ PAUSE_SECONDS = 3.0
 QUICK_IMAGES = 50
 """The quick model learns from no more images than this: the ones last worked on."""
 
-_quick = per_app(lambda: Worker("quick training"))
-_idle = per_app(lambda: Worker("full training"))
+_quick = per_app(lambda: Worker("quick training", awaited=True))
+_idle = per_app(lambda: Worker("full training", patient=True))
 _requested: Callable[[], dict[int, tuple[int, bool]]] = per_app(dict)
 
 

@@ -5,7 +5,7 @@ import { refresher } from "./refresher.js";
 /** @import { Image, Project, Status } from "../types.js" */
 
 const RECONNECT_MS = 1000;
-const QUIET_MS = 100;
+const QUIET_MS = 50;
 
 /**
  * The open project, its images, and the server's news about them.
