@@ -15,7 +15,7 @@ _HUES = np.asarray(
     PIL.Image.fromarray(np.array([[(hue, 210, 255) for hue in range(256)]], np.uint8), "HSV").convert("RGB")
 )[0]
 # Faint ridges are mostly texture, so opacity starts above them.
-_OPACITY = np.interp(range(256), (0.15 * 255, 0.6 * 255), (0, 255)).astype(np.uint8)
+_OPACITY = np.interp(range(256), (0.25 * 255, 0.6 * 255), (0, 255)).astype(np.uint8)
 
 
 def tile(row: ImageRow, version_id: int | None, zxy: tuple[int, int, int], color: str | None) -> bytes:
