@@ -24,7 +24,7 @@ from edgewise.snapping.snapper import snap
 from edgewise.threads import parallel_map, serial_blas
 
 _TYPICAL = (32, 128), (32, 44)  # pixels across a typical object, and the working pixels that it is given
-_DRAFT = 0.7  # the quick model works this much smaller,
+_DRAFT = 0.65  # the quick model works this much smaller,
 _MANY = 20  # once there are enough outlines to slow it down
 _SMALL = 12  # and at least this many across a small one
 _PIXELS = 500_000  # working pixels to learn from

@@ -42,7 +42,7 @@ def serve(
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     # A request gives up the GIL at each numpy or SQLite call, and by default waits 5 ms to have it back.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0002)
     app = create_app(workspace, host=host)
     try:
         server = listen(app, host, port)

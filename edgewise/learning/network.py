@@ -58,7 +58,7 @@ def fit_network(
                 error = (error @ layers[depth][:-1].T) * (inputs[depth] > 0)
         rate = _RATE * min(step / 20, 1, 2 * (1 - step / steps) + 0.02)
         _adam(values, gradient, momentum, scale, rate * (1 - 0.99**step) ** 0.5, 1 - rate * _DECAY)
-        if step % 100 == 0:
+        if step % 20 == 0:
             progress(step / steps)
 
     first = whitening @ layers[0][:-1]

@@ -3,6 +3,7 @@
 from apiflask import APIBlueprint
 from flask import Response
 
+from webapp.background import right_of_way
 from webapp.responses import bulk
 from webapp.schemas.annotations import (
     AnnotationsOut,
@@ -34,8 +35,9 @@ def list_annotations(image_id: int) -> Response:
 @bp.doc(responses={409: "An annotation has changed since the revision given"})
 def apply_changes(image_id: int, change: ChangeSetIn) -> Response:
     """Apply a change set as one undo step, and snap its tracings."""
-    row = images.get(image_id)
-    return _answer(row, changes.apply(row, change))
+    with right_of_way():
+        row = images.get(image_id)
+        return _answer(row, changes.apply(row, change))
 
 
 @bp.post("/images/<int:image_id>/undo")

@@ -1,5 +1,6 @@
 """What is going on in a project, in one cheap answer."""
 
+from webapp.background import give_way
 from webapp.database import db
 from webapp.news import news
 from webapp.schemas.models import ModelOut
@@ -12,6 +13,7 @@ def status(project_id: int, query: StatusQuery) -> StatusOut:
     training.wake(project_id)
     db.session.close()  # A waiting request needs no connection.
     stamp = news().wait(query.since, query.wait)
+    give_way()
     project = projects.get(project_id)
     version = models.current(project)
     row = db.session.get(ImageRow, query.image_id or 0)
