@@ -13,6 +13,10 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_LONGEST_HOLD = 0.2  # seconds
+
+_road_clear = threading.Event()
+_road_clear.set()
 _lock = threading.Lock()
 _limit = ExitStack()
 _holders = 0
@@ -45,3 +49,19 @@ def serial_blas() -> Iterator[None]:
             _holders -= 1
             if _holders == 0:
                 _limit.close()
+
+
+@contextmanager
+def right_of_way() -> Iterator[None]:
+    """Hold other threads at their next `give_way`, so that they take no turns at the GIL and the cores."""
+    _road_clear.clear()
+    try:
+        yield
+    finally:
+        _road_clear.set()
+
+
+def give_way() -> None:
+    """Let something short that a user is waiting for finish first. If it takes long, it loses its right."""
+    if not _road_clear.wait(_LONGEST_HOLD):
+        _road_clear.set()

@@ -6,9 +6,8 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from flask import Flask, current_app
@@ -19,28 +18,6 @@ from webapp.state import per_app
 log = logging.getLogger(__name__)
 
 _LULL = 0.3  # seconds; enough for the page to ask for what comes next
-
-
-@contextmanager
-def right_of_way() -> Iterator[None]:
-    """Hold other work for a moment: its many small steps would take turns at the GIL with an edit's."""
-    _no_edit().clear()
-    try:
-        yield
-    finally:
-        _no_edit().set()
-
-
-def give_way() -> None:
-    """Let an edit that is under way finish first, unless it takes long."""
-    _no_edit().wait(_LULL)
-
-
-@per_app
-def _no_edit() -> threading.Event:
-    event = threading.Event()
-    event.set()
-    return event
 
 
 class Cancelled(Exception):
@@ -76,7 +53,7 @@ class Worker:
         self._running = 0
         self._changed = threading.Condition()
         app = current_app._get_current_object()  # type: ignore[attr-defined]
-        self._all, self._no_edit = workers(), _no_edit()
+        self._all = workers()
         self._threads = [
             threading.Thread(target=self._work, args=[app], name=name, daemon=True) for _ in range(threads)
         ]
@@ -99,8 +76,7 @@ class Worker:
             return future
 
     def check(self, share: float) -> None:
-        """A progress callback that stops the work when the server does, and holds it during an edit."""
-        self._no_edit.wait(_LULL)
+        """A progress callback that stops the work when the server does."""
         if self.closed:
             raise Cancelled
 

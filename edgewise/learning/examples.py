@@ -11,7 +11,7 @@ from edgewise.contrast import Contrast, View
 from edgewise.frames import Frame
 from edgewise.learning.detector import Example
 from edgewise.sheets import Sheet
-from edgewise.threads import parallel_map
+from edgewise.threads import give_way, parallel_map
 
 _SURROUND = 32  # working pixels round each annotation
 _LONGEST_SIDE = 640
@@ -60,6 +60,7 @@ def _example(sheet: Sheet, view: View, frame: Frame) -> Example:
     def near(shapes: Sequence[shapely.Geometry]) -> list[shapely.Geometry]:
         return [shapes[index] for index in np.flatnonzero(shapely.intersects(frame.box, shapes)).tolist()]
 
+    give_way()
     outlines = near(sheet.shapes("object"))
     valid = frame.rasterize(sheet.shapes("excluded")) == 0
     labels = frame.rasterize(outlines) * valid

@@ -15,7 +15,7 @@ from edgewise.learning.samples import draw_samples
 from edgewise.learning.stored import stored_array
 from edgewise.progress import Progress
 from edgewise.settings import Settings
-from edgewise.threads import parallel_map
+from edgewise.threads import give_way, parallel_map
 
 _QUICK = 24_000, 600  # samples, steps
 _FULL = 200_000, 4000
@@ -58,6 +58,7 @@ class StencilNetwork:
         lattice = stencil.lattice_of(stencil.planes_of(pixels[top : stop + self.margin]))
         logits = np.empty((stop - start, 2, -(-pixels.shape[1] // 2), 3), np.float32)
         for row, out in enumerate(logits, start - top):
+            give_way()
             described = stencil.describe_row(lattice, row)
             out[:] = forward(self.layers, described.reshape(-1, described.shape[2]).T).reshape(out.shape)
         return logits.transpose(3, 0, 2, 1).reshape(3, len(logits), -1)[..., : pixels.shape[1]]

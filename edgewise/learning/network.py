@@ -8,7 +8,7 @@ import numpy as np
 
 from edgewise.learning.samples import INSIDE, Samples
 from edgewise.progress import Progress
-from edgewise.threads import parallel_map
+from edgewise.threads import give_way, parallel_map
 
 Layers = list[np.ndarray]
 """Each is (inputs + 1, outputs), with the biases in the last row."""
@@ -46,6 +46,7 @@ def fit_network(
         layer[:-1] = rng.normal(0, len(layer) ** -0.5, layer[:-1].shape)
     order = np.resize(rng.permutation(count), (steps, _BATCH))
     for step, (rows, start) in enumerate(zip(order, rng.integers(0, 15 * _BATCH, steps), strict=True), 1):
+        give_way()
         *inputs, logits = _activations(layers, x.take(rows, axis=0) + noise[start : start + _BATCH])
         answer = sigmoid(logits)
         error = (answer - y.take(rows, axis=0)) * weight.take(rows, axis=0)
@@ -58,7 +59,7 @@ def fit_network(
                 error = (error @ layers[depth][:-1].T) * (inputs[depth] > 0)
         rate = _RATE * min(step / 20, 1, 2 * (1 - step / steps) + 0.02)
         _adam(values, gradient, momentum, scale, rate * (1 - 0.99**step) ** 0.5, 1 - rate * _DECAY)
-        if step % 20 == 0:
+        if step % 100 == 0:
             progress(step / steps)
 
     first = whitening @ layers[0][:-1]

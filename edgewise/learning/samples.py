@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from edgewise.features import stencil
 from edgewise.learning.depth import depth_of
 from edgewise.learning.detector import Example
-from edgewise.threads import parallel_map
+from edgewise.threads import give_way, parallel_map
 
 BOUNDARY, INSIDE, DEPTH = range(3)
 
@@ -51,6 +51,7 @@ def draw_samples(
     rates = count * shares / shares.sum() / np.maximum(totals, 1e-9)
 
     def draw(job: tuple[Example, tuple[np.ndarray, np.ndarray], np.random.Generator]) -> Samples:
+        give_way()
         example, (targets, chances), own = job
         expected = np.cumsum(rates @ chances.reshape(3, -1))
         at = np.searchsorted(expected, np.arange(own.random(), expected[-1]))
@@ -67,6 +68,7 @@ def draw_samples(
 
 def _teach(example: Example) -> tuple[np.ndarray, np.ndarray]:
     """(H, W, 3) targets, and (3, H, W) chances of being drawn as outlined, background and unknown."""
+    give_way()
     labels = example.labels
     on_edge = np.zeros(labels.shape, np.uint8)
     on_edge[tuple(np.rint(example.edge_points).astype(int).T)] = 1

@@ -3,7 +3,7 @@
 from apiflask import APIBlueprint
 from flask import Response
 
-from webapp.background import right_of_way
+from edgewise.threads import right_of_way
 from webapp.responses import bulk
 from webapp.schemas.annotations import (
     AnnotationsOut,

@@ -1,6 +1,6 @@
 """What is going on in a project, in one cheap answer."""
 
-from webapp.background import give_way
+from edgewise.threads import give_way
 from webapp.database import db
 from webapp.news import news
 from webapp.schemas.models import ModelOut
