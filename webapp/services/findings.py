@@ -14,6 +14,7 @@ from edgewise.annotations import Annotation
 from edgewise.batch import tiles
 from webapp import files
 from webapp.background import Worker
+from webapp.database import db
 from webapp.services import evidence, images, models, pixels, projects
 from webapp.state import Recent, per_app
 from webapp.tables import ImageRow, ModelVersion
@@ -47,6 +48,7 @@ class Piece:
 
 
 _pieces = per_app(lambda: Recent[Piece](_BUDGET_BYTES, lambda piece: piece.nbytes))
+_last_viewed = per_app(dict[int, int])
 _viewed = per_app(lambda: Worker("viewed image", newest_first=True, awaited=True))
 _neighbours = per_app(lambda: Worker("neighbouring images", newest_first=True, patient=True))
 
@@ -92,7 +94,15 @@ def hurry(row: ImageRow, version: ModelVersion, wanted: list[tiles.Tile], second
     return [piece(row, version, tile) for tile in wanted if is_ready(row, version, tile)]
 
 
-def prefetch_neighbours(row: ImageRow) -> None:
+def anticipate(version: ModelVersion) -> None:
+    """Start on the small image that was last in view, before the page has heard of the new model."""
+    row = db.session.get(ImageRow, _last_viewed().get(version.project_id, 0))
+    if row and not (row.complete or row.deleted_at) and len(whole := plan(row, version)) == 1:
+        _viewed().put(_path(row, version, whole[0]), partial(_prepare, row.id, version.id, whole[0]))
+
+
+def note_viewed(row: ImageRow) -> None:
+    _last_viewed()[row.project_id] = row.id
     _neighbours().put(row.project_id, partial(_prefetch, row.id), delay=PREFETCH_DELAY)
 
 

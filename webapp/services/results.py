@@ -56,7 +56,7 @@ def in_view(row: ImageRow, view: shapely.Polygon, seconds: float) -> tuple[dict[
     visible = findings.plan(row, version, view)
     wanted = _as_many_as_can_be_shown(row, version, visible)
     pieces = findings.hurry(row, version, wanted, seconds)
-    findings.prefetch_neighbours(row)
+    findings.note_viewed(row)
     proposed = {id: proposal for piece in pieces for id, proposal in piece.proposals.items()}
     left = remaining(proposed, annotations.load(row).values())
     shapes = annotations.geojson([proposal.geometry for proposal in left.values()])

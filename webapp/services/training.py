@@ -11,7 +11,7 @@ from edgewise.progress import Progress, silent
 from webapp.background import Cancelled, Worker
 from webapp.database import writing
 from webapp.errors import NotFound
-from webapp.services import annotations, guidance, jobs, models, projects, resnapping
+from webapp.services import annotations, findings, guidance, jobs, models, projects, resnapping
 from webapp.state import alone, per_app
 from webapp.tables import Job, ModelVersion, Project
 
@@ -132,4 +132,6 @@ def _fit(job: Job, progress: Progress, *, quick: bool) -> dict[str, Any]:
     drawn = [list(each.values()) for each in by_id]
     model = edgewise.train(images, drawn, settings=settings, quick=quick, progress=progress)
     outlines = sum(annotation.is_outline for each in drawn for annotation in each)
-    return {"model_id": models.publish(project, model, revision=revision, outlines=outlines).id}
+    version = models.publish(project, model, revision=revision, outlines=outlines)
+    findings.anticipate(version)
+    return {"model_id": version.id}
