@@ -7,8 +7,8 @@ import shapely
 from edgewise.annotations import Annotation
 from edgewise.batch.tiles import Tile
 from edgewise.progress import Progress, silent
+from edgewise.reviewing.remaining import remaining
 from webapp.services import annotations, findings, models, projects
-from webapp.services.remaining import remaining
 from webapp.tables import ImageRow, ModelVersion
 
 MOST_IN_VIEW = 20_000

@@ -9,10 +9,10 @@ from shapely.geometry import mapping
 from edgewise.errors import InputError
 from edgewise.reviewing.pick import pick
 from edgewise.reviewing.places import places, search_area
+from edgewise.reviewing.remaining import remaining
 from edgewise.snapping.livewire import wire_tree
 from webapp.schemas.review import PickOut, PlaceOut, PlacesOut, PlacesQuery, SpotQuery, WireOut
 from webapp.services import annotations, evidence, findings, models, projects
-from webapp.services.remaining import remaining
 from webapp.tables import ImageRow, ModelVersion
 
 _WIRE_REACH = 110
