@@ -4,16 +4,23 @@ import { showExport } from "./dialogs/export.js";
 import { showHelp } from "./dialogs/help.js";
 import { filled, layers, overlaysHidden } from "./map/layers.js";
 import { fit, zoomBy } from "./map/map.js";
-import { toggleChannel } from "./panels/display.js";
+import { toggleChannel } from "./panels/layers/channels.js";
+import { acceptConfident } from "./review/confident.js";
+import { nextPlace } from "./review/tour.js";
 import { neighbour, openImage } from "./route.js";
 import { isProposal } from "./store/selection.js";
 import { store } from "./store.js";
 import { background } from "./tools/background.js";
+import { hole } from "./tools/hole.js";
+import { merge } from "./tools/merge.js";
+import { pick } from "./tools/pick.js";
+import { redraw } from "./tools/redraw.js";
 import { completeRegion, excludedRegion } from "./tools/regions.js";
-import { reviewActions, reviewTools } from "./tools/review-tools.js";
 import { select } from "./tools/select.js";
+import { split } from "./tools/split.js";
 import { activeTool } from "./tools/tool.js";
 import { trace, traceOpen, tracePoints } from "./tools/trace.js";
+import { wire } from "./tools/wire.js";
 
 /** @import { Action } from "./ui/action.js" */
 
@@ -36,7 +43,7 @@ const hasImage = () => Boolean(store.image.value);
 /** The toolbar, group by group. @type {Action[][]} */
 export const toolGroups = [
   [select, trace, tracePoints, traceOpen, background],
-  reviewTools,
+  [pick, wire, split, merge, redraw, hole],
   [completeRegion, excludedRegion],
 ].map((tools) =>
   tools.map((tool) => ({
@@ -139,6 +146,6 @@ export const viewing = {
 /** The one table behind the shortcuts and the help. @type {Record<string, Action[]>} */
 export const actions = {
   Tools: toolGroups.flat(),
-  Editing: [...reviewActions, ...Object.values(editing)],
+  Editing: [nextPlace, acceptConfident, ...Object.values(editing)],
   Viewing: Object.values(viewing),
 };

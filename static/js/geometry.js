@@ -4,16 +4,13 @@
 export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 
 /** The distance along a line to each of its points. @param {Point[]} points */
-export function arcLengths(points) {
+function arcLengths(points) {
   let sum = 0;
   return points.map((point, i) => {
     sum += i ? distance(points[i - 1], point) : 0;
     return sum;
   });
 }
-
-/** @param {Point[]} points */
-export const lengthOf = (points) => arcLengths(points).at(-1) ?? 0;
 
 /** @param {Point[]} points @returns {import("./types.js").Line} */
 export const line = (points) => ({ type: "LineString", coordinates: points });
@@ -34,6 +31,37 @@ export function mapLines(geometry, change) {
   return { type: "MultiPolygon", coordinates: geometry.coordinates.map((part) => part.map(change)) };
 }
 
+/** @param {Point[]} points @returns {Box} */
+export function boxOf(points, margin = 0) {
+  let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity];
+  for (const [x, y] of points) {
+    left = Math.min(left, x);
+    top = Math.min(top, y);
+    right = Math.max(right, x);
+    bottom = Math.max(bottom, y);
+  }
+  return [left - margin, top - margin, right + margin, bottom + margin];
+}
+
+/** @param {Box} box @returns {Point} */
+export const middleOf = ([left, top, right, bottom]) => [(left + right) / 2, (top + bottom) / 2];
+
+/** @param {Box} a @param {Box} b */
+export const meets = (a, b) => a[0] <= b[2] && b[0] <= a[2] && a[1] <= b[3] && b[1] <= a[3];
+
+/** Whether a point lies in an area, by the number of edges to its right. @param {Geometry} area @param {Point} point */
+export function contains(area, [x, y]) {
+  if (area.type === "LineString") return false;
+  let inside = false;
+  for (const ring of linesOf(area)) {
+    for (let i = 1; i < ring.length; i++) {
+      const [a, b] = [ring[i - 1], ring[i]];
+      if (a[1] > y !== b[1] > y && x < a[0] + ((y - a[1]) * (b[0] - a[0])) / (b[1] - a[1])) inside = !inside;
+    }
+  }
+  return inside;
+}
+
 /** @param {Box} outer @param {Box} inner */
 export const covers = (outer, inner) =>
   outer[0] <= inner[0] && outer[1] <= inner[1] && outer[2] >= inner[2] && outer[3] >= inner[3];
@@ -41,9 +69,15 @@ export const covers = (outer, inner) =>
 /** Two thirds of a circle leave a gap of 0.41 times their length. */
 const WIDEST_GAP = 0.41;
 
+/** Whether a stroke comes most of the way back to its start. @param {Point[]} points */
+export function comesBack(points) {
+  const last = points.length - 1;
+  return distance(points[0], points[last]) < WIDEST_GAP * arcLengths(points)[last];
+}
+
 /**
- * Whether a stroke goes round an object: it comes most of the way back, or it bulges in from one edge of the
- * image. `tolerance` is how near the edge its ends have to be.
+ * Whether a stroke goes round an object: it comes back, or it bulges in from one edge of the image.
+ * `tolerance` is how near the edge its ends have to be.
  * @param {Point[]} points @param {{width: number, height: number}} image @param {number} tolerance
  */
 export function goesRound(points, { width, height }, tolerance) {
@@ -51,7 +85,7 @@ export function goesRound(points, { width, height }, tolerance) {
   const ends = [points[0], points[points.length - 1]];
   const [first, last] = ends.map(([x, y]) => [x, y, width - x, height - y]);
   const onOneEdge = first.some((inset, edge) => inset < tolerance && last[edge] < tolerance);
-  return onOneEdge || distance(ends[0], ends[1]) < WIDEST_GAP * lengthOf(points);
+  return onOneEdge || comesBack(points);
 }
 
 /**

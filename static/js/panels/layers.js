@@ -8,8 +8,8 @@ import { store } from "../store.js";
 import { ActionButton } from "../ui/action.js";
 import { Empty, Section } from "../ui/blocks.js";
 import { Checkbox, IconButton } from "../ui/controls.js";
-import { Channels } from "./display.js";
-import { ImageFacts } from "./image-facts.js";
+import { Channels } from "./layers/channels.js";
+import { ImageFacts } from "./layers/image-facts.js";
 
 const RING = "M10 4.5a5.5 5.5 0 1 0 .01 0";
 const MESH = "M4 7h12M4 13h12M7 4v12M13 4v12";

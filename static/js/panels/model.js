@@ -10,11 +10,11 @@ import { store } from "../store.js";
 import { Disclosure, Empty, Note, Section } from "../ui/blocks.js";
 import { Button, Checkbox, Field, Select, TaskButton } from "../ui/controls.js";
 import { toast } from "../ui/toasts.js";
-import { AdvancedPanel } from "./advanced.js";
-import { channelName } from "./display.js";
-import { HeldOutScore } from "./score.js";
+import { channelName } from "./layers/channels.js";
+import { AdvancedPanel } from "./model/advanced.js";
+import { HeldOutScore } from "./model/score.js";
+import { Versions, versionName } from "./model/versions.js";
 import { activeTab } from "./tabs.js";
-import { Versions, versionName } from "./versions.js";
 
 /** @import { Model } from "../types.js" */
 

@@ -1,61 +1,26 @@
 import { effect, html, useEffect, useState } from "../../vendor/preact.js";
-import { apiUrl } from "../api.js";
 import { percent } from "../format.js";
-import { linesOf } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
 import { addOverlay } from "../map/map.js";
 import { COLORS, hairStyle } from "../map/styles.js";
-import { boxOf } from "../review/areas.js";
 import { acceptConfident, confident, mostDoubt } from "../review/confident.js";
 import { advancing, current, goTo, nextPlace, places, upcoming } from "../review/tour.js";
 import { store } from "../store.js";
 import { ActionButton } from "../ui/action.js";
 import { Empty, Section, Stat } from "../ui/blocks.js";
 import { Checkbox, Spinner } from "../ui/controls.js";
-import { Inspector, inspected } from "./review-inspector.js";
+import { Inspector, inspected } from "./review/inspector.js";
+import { Thumbnail } from "./review/thumbnail.js";
 import { activeTab } from "./tabs.js";
 
 /** @import { Stop } from "../review/tour.js" */
-/** @import { Geometry, Image } from "../types.js" */
 
 const LISTED = 4;
-const THUMBNAIL_PIXELS = 96;
 
 // Only from the opening tab: a selection made in the Measure table must not take that table away.
 effect(() => {
   if (inspected.value && activeTab.peek() === "Layers") activeTab.value = "Review";
 });
-
-/** A shape on its piece of the image. @param {{geometry: Geometry, color: string}} props */
-function Thumbnail({ geometry, color }) {
-  const {
-    id,
-    width,
-    height,
-    tile_size: tileSize,
-    max_zoom: maxZoom,
-    view_key: v,
-  } = /** @type {Image} */ (store.image.value);
-  const rings = linesOf(geometry);
-  const box = boxOf(rings.flat());
-  const side = 1.4 * Math.max(box[2] - box[0], box[3] - box[1], 12);
-  const [left, top] = [0, 1].map((axis) => (box[axis] + box[axis + 2] - side) / 2);
-  const level = Math.min(Math.max(Math.floor(Math.log2(side / THUMBNAIL_PIXELS)), 0), maxZoom);
-  const span = tileSize * 2 ** level;
-  /** @param {number} start @param {number} limit */
-  const tilesOver = (start, limit) => [
-    ...new Set([start, start + side].map((at) => Math.floor(Math.min(Math.max(at, 0), limit - 1) / span))),
-  ];
-  const tiles = tilesOver(left, width).flatMap((x) =>
-    tilesOver(top, height).map(
-      (y) => html`<image href=${apiUrl(`/images/${id}/tiles/${maxZoom - level}/${x}/${y}`, { v })}
-        x=${x * span} y=${y * span} width=${span} height=${span} />`,
-    ),
-  );
-  return html`<svg class="thumbnail crop" aria-hidden="true" viewBox="${left} ${top} ${side} ${side}">
-    ${tiles}<path d=${rings.map((ring) => `M${ring.join("L")}Z`).join("")} stroke=${color} />
-  </svg>`;
-}
 
 /** @param {{stop: Stop}} props */
 function Summary({ stop }) {

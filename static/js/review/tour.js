@@ -1,6 +1,7 @@
 // The places that are left to review, and the way from one to the next.
 import { computed, effect, signal } from "../../vendor/preact.js";
 import { api } from "../api.js";
+import { contains, middleOf } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
 import { addOverlay, flyTo } from "../map/map.js";
 import { COLORS, lineStyle } from "../map/styles.js";
@@ -8,7 +9,6 @@ import { activeTab } from "../panels/tabs.js";
 import { refresher } from "../store/refresher.js";
 import { store } from "../store.js";
 import { toast } from "../ui/toasts.js";
-import { contains } from "./areas.js";
 
 /** @import { Geometry, Point, Shape } from "../types.js" */
 /** @typedef {{proposal_id: string | null, geometry: Geometry, point: Point, worth: number, reason: string}} Place */
@@ -25,9 +25,9 @@ const ring = addOverlay(lineStyle(COLORS.selected, { width: 2, dash: [2, 6] }));
 
 /** @param {AbortSignal} [cancelled] */
 async function fetchPlaces(cancelled) {
-  const [plane, [left, top, right, bottom]] = [store.planeKey.peek(), store.view.peek()];
-  const near = { x: (left + right) / 2, y: (top + bottom) / 2 };
-  const answer = await api.get(`/images/${store.image.peek()?.id}/places`, near, cancelled);
+  const plane = store.planeKey.peek();
+  const [x, y] = middleOf(store.view.peek());
+  const answer = await api.get(`/images/${store.image.peek()?.id}/places`, { x, y }, cancelled);
   if (plane === store.planeKey.peek()) places.value = answer.places;
 }
 const loader = refresher(fetchPlaces);
@@ -55,7 +55,8 @@ export function upcoming(count) {
     const same = (/** @type {Place} */ seen) =>
       !seen.proposal_id === !place.proposal_id && contains(place.geometry, seen.point);
     const stop = visited.value.some(same) ? null : stopAt(place);
-    if (stop && stops.push(stop) === count) break;
+    if (stop) stops.push(stop);
+    if (stops.length === count) break;
   }
   return stops;
 }

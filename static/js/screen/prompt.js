@@ -5,9 +5,9 @@ import { hint } from "../map/hint.js";
 import { overlaysHidden } from "../map/layers.js";
 import { stroking } from "../map/strokes.js";
 import { resnap } from "../panels/model.js";
+import { nextPlace } from "../review/tour.js";
 import { isProposal } from "../store/selection.js";
 import { store } from "../store.js";
-import { reviewActions } from "../tools/review-tools.js";
 import { activeTool } from "../tools/tool.js";
 import { trace } from "../tools/trace.js";
 import { ActionButton } from "../ui/action.js";
@@ -36,10 +36,7 @@ function describe(shapes) {
   return [NAMES[first.kind], first.class_name].filter(Boolean).join(" · ");
 }
 
-function Next() {
-  const action = reviewActions.find(({ keys }) => keys.includes("N"));
-  return action && html`<${ActionButton} action=${action} kind="quiet">Next<//>`;
-}
+const Next = () => html`<${ActionButton} action=${nextPlace} kind="quiet">Next<//>`;
 
 /** @param {Shape[]} shapes */
 function verdicts(shapes) {

@@ -1,11 +1,10 @@
 import { effect } from "../../vendor/preact.js";
 import { api } from "../api.js";
-import { line, linesOf } from "../geometry.js";
+import { boxOf, line, linesOf, meets } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
 import { addOverlay, zoom } from "../map/map.js";
 import { captureStrokes } from "../map/strokes.js";
 import { COLORS, lineStyle } from "../map/styles.js";
-import { boxOf, meets } from "../review/areas.js";
 import { store } from "../store.js";
 import { toast } from "../ui/toasts.js";
 

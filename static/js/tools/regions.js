@@ -1,4 +1,4 @@
-import { goesRound, polygon } from "../geometry.js";
+import { comesBack, polygon } from "../geometry.js";
 import { captureStrokes } from "../map/strokes.js";
 import { COLORS } from "../map/styles.js";
 import { store } from "../store.js";
@@ -8,8 +8,7 @@ import { store } from "../store.js";
 
 /** A stroke that does not come back round spans a box. @param {Point[]} points @param {boolean} closed */
 function areaOf(points, closed) {
-  const image = store.image.peek();
-  if (closed || (image && goesRound(points, image, -Infinity))) return polygon(points);
+  if (closed || comesBack(points)) return polygon(points);
   const [[left, top], [right, bottom]] = [points[0], points[points.length - 1]];
   return polygon([
     [left, top],

@@ -1,18 +1,18 @@
 // One tracing's correction, as in Horn and Berthold's Figures 2 to 4.
-import { CircleStyle, Feature, Fill, Point as MapPoint, Stroke, Style } from "../../vendor/ol.js";
-import { computed, html, useEffect, useLayoutEffect, useRef, useState } from "../../vendor/preact.js";
-import { api } from "../api.js";
-import { percent, plural } from "../format.js";
-import { distance, line } from "../geometry.js";
-import { toFeature, toMap, toMapGeometry } from "../map/coordinates.js";
-import { addOverlay } from "../map/map.js";
-import { COLORS, faded, hairStyle, lineStyle } from "../map/styles.js";
-import { store } from "../store.js";
-import { Note, Section, Stat } from "../ui/blocks.js";
-import { Button, IconButton, Spinner } from "../ui/controls.js";
-import { useLoaded } from "../ui/use-loaded.js";
+import { CircleStyle, Feature, Fill, Point as MapPoint, Stroke, Style } from "../../../vendor/ol.js";
+import { computed, html, useEffect, useLayoutEffect, useRef, useState } from "../../../vendor/preact.js";
+import { api } from "../../api.js";
+import { percent, plural } from "../../format.js";
+import { distance, line } from "../../geometry.js";
+import { toFeature, toMap, toMapGeometry } from "../../map/coordinates.js";
+import { addOverlay } from "../../map/map.js";
+import { COLORS, faded, hairStyle, lineStyle } from "../../map/styles.js";
+import { store } from "../../store.js";
+import { Note, Section, Stat } from "../../ui/blocks.js";
+import { Button, IconButton, Spinner } from "../../ui/controls.js";
+import { useLoaded } from "../../ui/use-loaded.js";
 
-/** @import { Point, Shape } from "../types.js" */
+/** @import { Point, Shape } from "../../types.js" */
 /**
  * @typedef {object} Inspection
  * @property {Point[][]} grid

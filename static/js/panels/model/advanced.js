@@ -1,12 +1,12 @@
-import { html } from "../../vendor/preact.js";
-import { api } from "../api.js";
-import { percent } from "../format.js";
-import { store } from "../store.js";
-import { Button } from "../ui/controls.js";
-import { useLoaded } from "../ui/use-loaded.js";
-import { showComponents } from "./advanced-components.js";
-import { SettingsForm } from "./advanced-settings.js";
-import { channelName } from "./display.js";
+import { html } from "../../../vendor/preact.js";
+import { api } from "../../api.js";
+import { percent } from "../../format.js";
+import { store } from "../../store.js";
+import { Button } from "../../ui/controls.js";
+import { useLoaded } from "../../ui/use-loaded.js";
+import { channelName } from "../layers/channels.js";
+import { showComponents } from "./components.js";
+import { SettingsForm } from "./settings.js";
 
 /** The papers' choices, and what the model makes of them. */
 export function AdvancedPanel() {

@@ -1,15 +1,15 @@
-import { html, useState } from "../../vendor/preact.js";
-import { api } from "../api.js";
-import { moment, percent, plural } from "../format.js";
-import { download } from "../jobs.js";
-import { store } from "../store.js";
-import { Section } from "../ui/blocks.js";
-import { IconButton } from "../ui/controls.js";
-import { ask, Dialog, dialog } from "../ui/dialog.js";
-import { Menu } from "../ui/popovers.js";
-import { useLoaded } from "../ui/use-loaded.js";
+import { html, useState } from "../../../vendor/preact.js";
+import { api } from "../../api.js";
+import { moment, percent, plural } from "../../format.js";
+import { download } from "../../jobs.js";
+import { store } from "../../store.js";
+import { Section } from "../../ui/blocks.js";
+import { IconButton } from "../../ui/controls.js";
+import { ask, Dialog, dialog } from "../../ui/dialog.js";
+import { Menu } from "../../ui/popovers.js";
+import { useLoaded } from "../../ui/use-loaded.js";
 
-/** @import { Model } from "../types.js" */
+/** @import { Model } from "../../types.js" */
 
 /** @param {Model} model */
 export const versionName = ({ name, number }) => name ?? `Version ${number}`;

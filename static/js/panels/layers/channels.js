@@ -1,13 +1,13 @@
-import { html } from "../../vendor/preact.js";
-import { api } from "../api.js";
-import { figure } from "../format.js";
-import { refresher } from "../store/refresher.js";
-import { store } from "../store.js";
-import { Section } from "../ui/blocks.js";
-import { IconButton, Input } from "../ui/controls.js";
-import { Menu } from "../ui/popovers.js";
+import { html } from "../../../vendor/preact.js";
+import { api } from "../../api.js";
+import { figure } from "../../format.js";
+import { refresher } from "../../store/refresher.js";
+import { store } from "../../store.js";
+import { Section } from "../../ui/blocks.js";
+import { IconButton, Input } from "../../ui/controls.js";
+import { Menu } from "../../ui/popovers.js";
 
-/** @import { Channel, Image } from "../types.js" */
+/** @import { Channel, Image } from "../../types.js" */
 
 /** The latest wish, of the many that a dragged slider makes. @type {{id: number, display: Channel[]} | null} */
 let wish = null;

@@ -1,9 +1,9 @@
-import { html } from "../../vendor/preact.js";
-import { percent, plural } from "../format.js";
-import { score } from "../guidance.js";
-import { Section, Stat } from "../ui/blocks.js";
+import { html } from "../../../vendor/preact.js";
+import { percent, plural } from "../../format.js";
+import { score } from "../../guidance.js";
+import { Section, Stat } from "../../ui/blocks.js";
 
-/** @import { Score } from "../types.js" */
+/** @import { Score } from "../../types.js" */
 
 const PLOT = { left: 34, right: 280, top: 8, bottom: 88 };
 

@@ -1,11 +1,11 @@
-import { html } from "../../vendor/preact.js";
-import { api } from "../api.js";
-import { figure, plural } from "../format.js";
-import { store } from "../store.js";
-import { Note, Section } from "../ui/blocks.js";
-import { Button, Field, Segmented, Select } from "../ui/controls.js";
+import { html } from "../../../vendor/preact.js";
+import { api } from "../../api.js";
+import { figure, plural } from "../../format.js";
+import { store } from "../../store.js";
+import { Note, Section } from "../../ui/blocks.js";
+import { Button, Field, Segmented, Select } from "../../ui/controls.js";
 
-/** @import { Image } from "../types.js" */
+/** @import { Image } from "../../types.js" */
 
 const PROJECTION = -1;
 /** @type {Record<string, string>} */

@@ -1,9 +1,9 @@
-import { html } from "../../vendor/preact.js";
-import { api } from "../api.js";
-import { store } from "../store.js";
-import { Note } from "../ui/blocks.js";
-import { Button, Checkbox, Field, Input, Select } from "../ui/controls.js";
-import { useLoaded } from "../ui/use-loaded.js";
+import { html } from "../../../vendor/preact.js";
+import { api } from "../../api.js";
+import { store } from "../../store.js";
+import { Note } from "../../ui/blocks.js";
+import { Button, Checkbox, Field, Input, Select } from "../../ui/controls.js";
+import { useLoaded } from "../../ui/use-loaded.js";
 
 /**
  * @typedef {object} Setting

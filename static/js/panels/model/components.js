@@ -1,10 +1,11 @@
-import { html, useState } from "../../vendor/preact.js";
-import { api } from "../api.js";
-import { store } from "../store.js";
-import { Note } from "../ui/blocks.js";
-import { Segmented, Spinner } from "../ui/controls.js";
-import { Dialog, dialog } from "../ui/dialog.js";
-import { useLoaded } from "../ui/use-loaded.js";
+import { html, useState } from "../../../vendor/preact.js";
+import { api } from "../../api.js";
+import { middleOf } from "../../geometry.js";
+import { store } from "../../store.js";
+import { Note } from "../../ui/blocks.js";
+import { Segmented, Spinner } from "../../ui/controls.js";
+import { Dialog, dialog } from "../../ui/dialog.js";
+import { useLoaded } from "../../ui/use-loaded.js";
 
 const BANKS = [
   ["log-gabor", "Log-Gabor"],
@@ -18,8 +19,8 @@ const PHASES = [
 
 /** Show the middle of the view and its outlines decomposed, as in Figure 1 of Levner, Greiner and Zhang. */
 export function showComponents() {
-  const [left, top, right, bottom] = store.view.value;
-  dialog.value = html`<${Components} x=${(left + right) / 2} y=${(top + bottom) / 2} />`;
+  const [x, y] = middleOf(store.view.value);
+  dialog.value = html`<${Components} x=${x} y=${y} />`;
 }
 
 /** @param {{x: number, y: number}} props */
