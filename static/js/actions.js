@@ -38,6 +38,7 @@ const stepping = (step) => ({
   run: () => openImage(Number(neighbour(step)?.id)),
 });
 
+const showsGrids = () => layers.grid.visible.value || layers.correctedGrid.visible.value;
 const hasImage = () => Boolean(store.image.value);
 
 /** The toolbar, group by group. @type {Action[][]} */
@@ -125,9 +126,9 @@ export const viewing = {
     label: "Show the grids",
     icon: "Grid3x3",
     keys: ["G"],
-    active: () => layers.grid.visible.value || layers.correctedGrid.visible.value,
+    active: showsGrids,
     run() {
-      const visible = !(layers.grid.visible.value || layers.correctedGrid.visible.value);
+      const visible = !showsGrids();
       batch(() => {
         layers.grid.visible.value = layers.correctedGrid.visible.value = visible;
       });

@@ -1,5 +1,8 @@
+/** "2,000". @param {number} count */
+export const whole = (count) => Math.round(count).toLocaleString("en");
+
 /** "1 image", "2,000 images". @param {number} count @param {string} noun */
-export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const plural = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {number} share From 0 to 1. */
 export const percent = (share) => `${Math.round(100 * share)}%`;

@@ -71,7 +71,7 @@ export async function openArchive([picked]) {
 }
 
 /** @param {string} name @returns {Promise<number>} */
-export async function createProject(name) {
+export async function startProject(name) {
   const { id } = await api.post("/projects", { name });
   location.hash = address(id);
   return id;
@@ -83,7 +83,7 @@ export async function takeFiles(files) {
   const open = store.projectId.peek();
   if (open === null && files.length === 1 && /\.zip$/i.test(files[0].file.name)) return openArchive(files);
   if (open !== null && files.length === 1 && MODEL.test(files[0].file.name)) return addModel(files);
-  const projectId = open ?? (await createProject(files[0].folder.split("/")[0] || "Untitled project"));
+  const projectId = open ?? (await startProject(files[0].folder.split("/")[0] || "Untitled project"));
   const annotations = files.filter(({ file }) => ANNOTATIONS.test(file.name));
   const images = files.filter(({ file }) => !ANNOTATIONS.test(file.name));
   if (images.length && !(await addImages(projectId, images))) return;

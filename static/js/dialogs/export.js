@@ -5,7 +5,7 @@ import { download, downloadResult } from "../jobs.js";
 import { downloadModel } from "../panels/model.js";
 import { store } from "../store.js";
 import { Note } from "../ui/blocks.js";
-import { Button, Checkbox, Choices, Segmented, TaskButton } from "../ui/controls.js";
+import { Button, Checkbox, Radios, Segmented, TaskButton } from "../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
 
 /** @import { Job } from "../types.js" */
@@ -59,7 +59,7 @@ function Export() {
     [true, `All ${plural(store.images.value?.length ?? 0, "image")}, as a zip`],
   ];
   return html`<${Dialog} title="Export" footer=${footer} wide>
-    <${Choices} label="What to export" value=${format} options=${[...RESULTS, ...WHOLES]} onChange=${setFormat} />
+    <${Radios} label="What to export" value=${format} options=${[...RESULTS, ...WHOLES]} onChange=${setFormat} />
     <fieldset class="stack" disabled=${!isResult}>
       <${Segmented} label="Images" value=${all} options=${scopes} onChange=${setAll} />
       <${Checkbox} checked=${proposals} onChange=${setProposals}>Include the proposals that nobody has reviewed<//>

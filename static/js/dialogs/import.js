@@ -5,7 +5,7 @@ import { plural } from "../format.js";
 import { finished } from "../jobs.js";
 import { store } from "../store.js";
 import { Note } from "../ui/blocks.js";
-import { Button, Checkbox, Choices, TaskButton } from "../ui/controls.js";
+import { Button, Checkbox, Radios, TaskButton } from "../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
 import { toast } from "../ui/toasts.js";
 
@@ -55,7 +55,7 @@ function Import({ projectId, files }) {
 
   const footer = html`<${Button} onClick=${closeDialog}>Cancel<//><${TaskButton} kind="primary" autofocus onClick=${run}>Import<//>`;
   return html`<${Dialog} title=${`Import ${files.length === 1 ? files[0].file.name : plural(files.length, "annotation file")}`} footer=${footer}>
-    <${Choices} label="What the shapes are" value=${mode} options=${MODES} onChange=${setMode} />
+    <${Radios} label="What the shapes are" value=${mode} options=${MODES} onChange=${setMode} />
     ${
       image &&
       html`<${Checkbox} checked=${here} onChange=${setHere}>

@@ -7,7 +7,7 @@ import { COLORS } from "../map/styles.js";
 import { store } from "../store.js";
 import { ActionButton } from "../ui/action.js";
 import { Empty, Section } from "../ui/blocks.js";
-import { Checkbox, IconButton } from "../ui/controls.js";
+import { Checkbox, EyeSwitch, Slider } from "../ui/controls.js";
 import { Channels } from "./layers/channels.js";
 import { ImageFacts } from "./layers/image-facts.js";
 
@@ -48,17 +48,16 @@ function Layer({ name }) {
   function toggle() {
     visible.value = !visible.value;
   }
-  /** @param {{currentTarget: HTMLInputElement}} event */
-  function fade({ currentTarget }) {
-    opacity.value = currentTarget.valueAsNumber;
+  /** @param {number} value */
+  function fade(value) {
+    opacity.value = value;
     visible.value = true;
   }
   return html`<div class="row layer">
-    <${IconButton} icon=${visible.value ? "Eye" : "EyeOff"} label=${label} data-tip=${visible.value ? "Hide" : "Show"}
-      role="switch" aria-checked=${visible.value} onClick=${toggle} />
+    <${EyeSwitch} label=${label} visible=${visible.value} onClick=${toggle} />
     <svg class="swatch" viewBox="0 0 20 20" aria-hidden="true"><path ...${swatch} /></svg>
     <span class="grow truncate" data-tip=${tip}>${label}</span>
-    <input type="range" min="0" max="1" step="0.05" value=${opacity.value} aria-label=${`Opacity of ${label}`} onInput=${fade} />
+    <${Slider} min="0" max="1" step="0.05" value=${opacity.value} aria-label=${`Opacity of ${label}`} onInput=${fade} />
   </div>`;
 }
 

@@ -17,7 +17,7 @@ import { ImageTable, ObjectTable } from "./measure/tables.js";
 /** @import { Job } from "../types.js" */
 /** @import { Measurements } from "./measure/types.js" */
 
-const wholeProject = signal(false);
+const allImages = signal(false);
 
 const SCOPES = [
   [false, "This image"],
@@ -43,10 +43,10 @@ function Measuring({ image }) {
   const { choices, choose } = useChoices(image.project_id);
   const [job, setJob] = useState(/** @type {Job | null} */ (null));
   const [runs, setRuns] = useState(0);
-  const whole = wholeProject.value;
-  const path = whole ? `/projects/${image.project_id}/measurements` : `/images/${image.id}/measurements`;
+  const all = allImages.value;
+  const path = all ? `/projects/${image.project_id}/measurements` : `/images/${image.id}/measurements`;
   const status = store.status.value;
-  const edits = whole ? status?.revision : store.history.value?.revision;
+  const edits = all ? status?.revision : store.history.value?.revision;
   const { data, error, loading } = useLoaded(
     async (cancelled) => ({ path, answer: /** @type {Measurements} */ (await api.get(path, {}, cancelled)) }),
     [path, choices, edits, status?.images_revision, store.modelId.value, runs],
@@ -57,7 +57,7 @@ function Measuring({ image }) {
 
   /** @param {string} [file] */
   async function run(file) {
-    const wanted = { image_ids: whole ? null : [image.id], file };
+    const wanted = { image_ids: all ? null : [image.id], file };
     const started = await inTurn(() => api.post(`/projects/${image.project_id}/measure`, wanted));
     try {
       await (file ? downloadResult : finished)(started, setJob);
@@ -79,7 +79,7 @@ function Measuring({ image }) {
     if (!measured) return html`<p class="row muted"><${Spinner} />Measuring…</p>`;
     if (summary) return html`<${Overview} summary=${summary} />`;
     return html`<p class="muted">
-        ${whole ? `${plural(measured.pending, "image")} to measure with the latest model and edits.` : "This image is large, so it is measured when you ask."}
+        ${all ? `${plural(measured.pending, "image")} to measure with the latest model and edits.` : "This image is large, so it is measured when you ask."}
       </p>
       ${progress || html`<${Button} kind="primary" icon="Play" onClick=${() => run()}>Measure<//>`}`;
   }
@@ -87,8 +87,8 @@ function Measuring({ image }) {
   const parts = { summary, options: choices?.options, choose };
   return html`<div class="measure" aria-busy=${loading}>
     <div class="section stack">
-      <${Segmented} label="What to measure" value=${whole} options=${SCOPES}
-        onChange=${(/** @type {boolean} */ chosen) => (wholeProject.value = chosen)} />
+      <${Segmented} label="What to measure" value=${all} options=${SCOPES}
+        onChange=${(/** @type {boolean} */ chosen) => (allImages.value = chosen)} />
       ${headline()}
     </div>
     <${Scale} image=${image} />
@@ -99,8 +99,8 @@ function Measuring({ image }) {
       summary.overall.counts.found > 0 &&
       html`<${GrainSize} ...${parts} />
         <${Distribution} ...${parts} />
-        ${whole ? html`<${ImageTable} measured=${measured} />` : html`<${ObjectTable} measured=${measured} />`}
-        <${Section} title="Download for ${whole ? "all images" : "this image"}">
+        ${all ? html`<${ImageTable} measured=${measured} />` : html`<${ObjectTable} measured=${measured} />`}
+        <${Section} title="Download for ${all ? "all images" : "this image"}">
           <div class="measure-files">
             ${FILES.map(
               ([file, label, icon, tip], index) => html`<${Button} kind=${index ? "" : "primary"} icon=${icon}

@@ -1,14 +1,14 @@
-import { effect, html, useEffect, useState } from "../../vendor/preact.js";
-import { percent } from "../format.js";
+import { effect, html, useState } from "../../vendor/preact.js";
+import { percent, whole } from "../format.js";
 import { toFeature } from "../map/coordinates.js";
-import { addOverlay } from "../map/map.js";
 import { COLORS, hairStyle } from "../map/styles.js";
 import { acceptConfident, confident, mostDoubt } from "../review/confident.js";
 import { advancing, current, goTo, nextPlace, places, upcoming } from "../review/tour.js";
 import { store } from "../store.js";
 import { ActionButton } from "../ui/action.js";
 import { Empty, Section, Stat } from "../ui/blocks.js";
-import { Checkbox, Spinner } from "../ui/controls.js";
+import { Checkbox, Slider, Spinner } from "../ui/controls.js";
+import { useOverlays } from "../ui/use-overlays.js";
 import { Inspector, inspected } from "./review/inspector.js";
 import { Thumbnail } from "./review/thumbnail.js";
 import { activeTab } from "./tabs.js";
@@ -69,23 +69,26 @@ function Tour() {
 function Confident() {
   const [shown, setShown] = useState(false);
   const chosen = confident.value;
-  useEffect(() => {
-    if (!shown) return;
-    const controller = new AbortController();
-    const source = addOverlay(hairStyle(COLORS.correctedGrid, 0.45), controller.signal);
-    source.addFeatures(chosen.map(({ geometry }) => toFeature(geometry)));
-    return () => controller.abort();
-  }, [shown, chosen]);
-  /** @param {{currentTarget: HTMLInputElement}} event */
-  const slide = ({ currentTarget }) => {
-    mostDoubt.value = currentTarget.valueAsNumber;
+  useOverlays(
+    (show) => {
+      if (shown)
+        show(
+          hairStyle(COLORS.correctedGrid, 0.45),
+          chosen.map(({ geometry }) => toFeature(geometry)),
+        );
+    },
+    [shown, chosen],
+  );
+  /** @param {number} doubt */
+  const slide = (doubt) => {
+    mostDoubt.value = doubt;
   };
   return html`<div onPointerEnter=${() => setShown(true)} onPointerLeave=${() => setShown(false)}>
     <${Section} title="Confident proposals"
-      actions=${html`<${ActionButton} action=${acceptConfident}>Accept ${chosen.length.toLocaleString("en")}<//>`}>
+      actions=${html`<${ActionButton} action=${acceptConfident}>Accept ${whole(chosen.length)}<//>`}>
       <label class="slider">
         <span class="muted">Doubt up to</span>
-        <input type="range" min="0.05" max="1" step="0.05" value=${mostDoubt.value} onInput=${slide} />
+        <${Slider} min="0.05" max="1" step="0.05" value=${mostDoubt.value} onInput=${slide} />
         <span class="number">${percent(mostDoubt.value)}</span>
       </label>
     <//>
@@ -111,7 +114,7 @@ export function ReviewPanel() {
     doubtful: proposals.length - confident.value.length,
   };
   return html`<div class="section stats review-counts">
-      ${Object.entries(counts).map(([label, count]) => html`<${Stat} label=${label} value=${count.toLocaleString("en")} />`)}
+      ${Object.entries(counts).map(([label, count]) => html`<${Stat} label=${label} value=${whole(count)} />`)}
     </div>
     <${Confident} />
     <${Tour} />`;

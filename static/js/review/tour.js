@@ -105,23 +105,30 @@ effect(() => {
     loader.refresh();
 });
 
+/** Whether the user is still at a stop, and has not dealt with it. @param {Stop} stop */
+function isAt(stop) {
+  const selected = store.selection.value;
+  if (stop.proposal) return selected.some(({ id }) => id === stop.proposal?.id);
+  return !selected.length && Boolean(stopAt(stop));
+}
+
+/** Whether the latest edit accepted or rejected a proposal, rather than corrected it. @param {Shape} proposal */
+function wasJudged({ id }) {
+  const edit = store.unsaved.peek().at(-1);
+  return edit?.consumed.includes(id) && ["Accept", "Reject"].includes(edit.body.label ?? "");
+}
+
 effect(() => {
   const stop = current.value;
   ring.clear();
   if (!stop) return;
-  const { proposal } = stop;
-  const selected = store.selection.value;
-  const left = proposal ? !selected.some(({ id }) => id === proposal.id) : selected.length || !stopAt(stop);
-  if (!left) {
-    if (!proposal) ring.addFeature(toFeature(stop.geometry));
+  if (isAt(stop)) {
+    if (!stop.proposal) ring.addFeature(toFeature(stop.geometry));
     return;
   }
   current.value = null;
   // The verdict that took it out of the selection is submitted just after.
   queueMicrotask(() => {
-    const { consumed = [], body } = store.unsaved.peek().at(-1) ?? {};
-    const judged =
-      proposal && consumed.includes(proposal.id) && ["Accept", "Reject"].includes(body?.label ?? "");
-    if (judged && advancing.peek()) goToNext();
+    if (stop.proposal && wasJudged(stop.proposal) && advancing.peek()) goToNext();
   });
 });

@@ -1,6 +1,11 @@
 /** @import { Point } from "../types.js" */
 
+/** Each sample's step towards the anchor is a cell of a 3 × 3 block, row by row. The anchor has the middle one. */
 const STAY = 4;
+/** Of 255: a boundary weaker than this does not attract the cursor. */
+const WEAKEST = 16;
+/** In samples. */
+const LONGEST_REACH = 12;
 
 /** @param {string} base64 */
 const bytesOf = (base64) => Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
@@ -25,11 +30,11 @@ export function wireTree({ corner, step, width, height, ...maps }) {
     /** @param {Point} point */
     reaches: (point) => has(sampleAt(point)[0], sampleAt(point)[1]),
 
-    /** The strongest boundary within `radius` pixels, if it is clearly stronger. @param {Point} point @param {number} radius */
+    /** The strongest boundary within `radius` pixels, nearer ones preferred. @param {Point} point @param {number} radius */
     cling(point, radius) {
       const [col, row] = sampleAt(point);
-      const reach = Math.min(Math.ceil(radius / step), 12);
-      let best = { score: 16, point };
+      const reach = Math.min(Math.ceil(radius / step), LONGEST_REACH);
+      let best = { score: WEAKEST, point };
       for (let r = row - reach; r <= row + reach; r++) {
         for (let c = col - reach; c <= col + reach; c++) {
           const score = has(c, r)
@@ -47,11 +52,13 @@ export function wireTree({ corner, step, width, height, ...maps }) {
       const path = has(col, row) ? [] : [point];
       col = Math.min(Math.max(col, 0), width - 1);
       row = Math.min(Math.max(row, 0), height - 1);
-      for (let code = -1; code !== STAY; col += (code % 3) - 1, row += Math.floor(code / 3) - 1) {
+      for (;;) {
         path.push(pointAt(col, row));
-        code = steps[row * width + col];
+        const code = steps[row * width + col];
+        if (code === STAY) return path.reverse();
+        col += (code % 3) - 1;
+        row += Math.floor(code / 3) - 1;
       }
-      return path.reverse();
     },
   };
 }

@@ -10,7 +10,7 @@ import { store } from "../store.js";
 import { ActionButton } from "../ui/action.js";
 import { Empty } from "../ui/blocks.js";
 import { Button, Icon } from "../ui/controls.js";
-import { ask } from "../ui/dialog.js";
+import { askToRename } from "../ui/dialog.js";
 import { ImageList } from "./image-list.js";
 import { Stage } from "./stage.js";
 import { StatusBar } from "./status-bar.js";
@@ -22,10 +22,7 @@ const TABS = /** @type {(keyof typeof PANELS)[]} */ (Object.keys(PANELS));
 function Header() {
   const name = store.project.value?.name;
   const image = store.image.value;
-  const rename = () =>
-    ask({ title: "Rename project", label: "Name", value: name, verb: "Rename" }, (text) =>
-      store.updateProject({ name: text }),
-    );
+  const rename = () => askToRename("project", name, (text) => store.updateProject({ name: text }));
   return html`<${TopBar}>
     <${Icon} name="ChevronRight" class="muted" />
     <h1><button type="button" class="editable truncate" data-tip="Rename the project" onClick=${rename}>${name}</button></h1>

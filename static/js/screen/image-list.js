@@ -7,7 +7,7 @@ import { thumbnailUrl } from "../map/tiles.js";
 import { address, openImage } from "../route.js";
 import { store } from "../store.js";
 import { Icon, IconButton } from "../ui/controls.js";
-import { ask } from "../ui/dialog.js";
+import { askToRename } from "../ui/dialog.js";
 import { Menu } from "../ui/popovers.js";
 
 /** @import { Image } from "../types.js" */
@@ -40,10 +40,7 @@ function Row({ image, index }) {
     event.preventDefault();
     openImage(id);
   }
-  const rename = () =>
-    ask({ title: "Rename image", label: "Name", value: name, verb: "Rename" }, (text) =>
-      store.updateImage(id, { name: text }),
-    );
+  const rename = () => askToRename("image", name, (text) => store.updateImage(id, { name: text }));
   const items = [
     { label: "Rename", icon: "Pencil", run: rename },
     { label: "Delete", icon: "Trash2", run: () => moveToBin(`/images/${id}`, name, store.refresh) },

@@ -3,12 +3,12 @@ import { api, apiUrl } from "../api.js";
 import { moveToBin, showBin } from "../dialogs/bin.js";
 import { pickFiles } from "../files.js";
 import { moment, plural } from "../format.js";
-import { createProject, openArchive } from "../importing.js";
+import { openArchive, startProject } from "../importing.js";
 import { downloadResult } from "../jobs.js";
 import { address } from "../route.js";
 import { Empty, Note } from "../ui/blocks.js";
 import { Button, Icon, IconButton } from "../ui/controls.js";
-import { ask } from "../ui/dialog.js";
+import { ask, askToRename } from "../ui/dialog.js";
 import { Menu } from "../ui/popovers.js";
 import { useLoaded } from "../ui/use-loaded.js";
 import { ThemeButton, TopBar } from "./top-bar.js";
@@ -18,7 +18,7 @@ import { ThemeButton, TopBar } from "./top-bar.js";
 const newProject = () =>
   ask(
     { title: "New project", label: "Name it after the objects that it will find", verb: "Create" },
-    createProject,
+    startProject,
   );
 
 /** @param {{kind?: string}} props */
@@ -31,10 +31,7 @@ const Starters = ({ kind = "" }) => html`<div class="row">
 function Card({ project, onChange }) {
   const { id, name, cover_image_id: cover } = project;
   const path = `/projects/${id}`;
-  const rename = () =>
-    ask({ title: "Rename project", label: "Name", value: name, verb: "Rename" }, (text) =>
-      api.patch(path, { name: text }).then(onChange),
-    );
+  const rename = () => askToRename("project", name, (text) => api.patch(path, { name: text }).then(onChange));
   const items = [
     { label: "Rename", icon: "Pencil", run: rename },
     {

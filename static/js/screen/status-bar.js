@@ -64,19 +64,18 @@ function Jobs() {
     );
 }
 
+/** @param {string} text */
+const working = (text) => html`<span class="row"><${Spinner} />${text}</span>`;
+
 /** What the model is doing. */
 function Activity() {
   const { model, training, auto_train: learning } = store.status.value ?? {};
-  const [icon, text, tone = ""] = (() => {
-    if (isActive(training))
-      return [null, training?.kind === "train_full" ? "Refining the model" : "Learning"];
-    if (store.segmenting.value) return [null, "Finding objects"];
-    if (training?.state === "failed")
-      return ["TriangleAlert", "Learning failed: see the Model tab", "warning"];
-    if (!model) return ["Sparkles", "No model yet"];
-    return ["Sparkles", learning ? "Model up to date" : "Learning paused"];
-  })();
-  return html`<span class="row ${tone}">${icon ? html`<${Icon} name=${icon} />` : html`<${Spinner} />`}${text}</span>`;
+  if (isActive(training)) return working(training?.kind === "train_full" ? "Refining the model" : "Learning");
+  if (store.segmenting.value) return working("Finding objects");
+  if (training?.state === "failed")
+    return html`<span class="row warning"><${Icon} name="TriangleAlert" />Learning failed: see the Model tab</span>`;
+  const state = learning ? "Model up to date" : "Learning paused";
+  return html`<span class="row"><${Icon} name="Sparkles" />${model ? state : "No model yet"}</span>`;
 }
 
 function Saving() {

@@ -5,6 +5,8 @@ import { toFeature } from "../map/coordinates.js";
 import { addOverlay, zoom } from "../map/map.js";
 import { captureStrokes } from "../map/strokes.js";
 import { COLORS, lineStyle } from "../map/styles.js";
+import { createQueue } from "../queue.js";
+import { isProposal } from "../store/selection.js";
 import { store } from "../store.js";
 import { toast } from "../ui/toasts.js";
 
@@ -15,7 +17,7 @@ import { toast } from "../ui/toasts.js";
 const REACH = 10;
 
 /** Corrections go one after another, as each is worked out from what the last one left. */
-let queue = Promise.resolve();
+const inTurn = createQueue();
 
 /** The proposals round a stroke, and their neighbours. @param {Point[]} points */
 function proposalsNear(points) {
@@ -28,7 +30,7 @@ function proposalsNear(points) {
     .flatMap(({ box }) => [box.slice(0, 2), box.slice(2)]);
   const around = boxOf([...points, ...touched], REACH);
   return shapes
-    .filter(({ shape, box }) => shape.origin === "proposed" && meets(box, around))
+    .filter(({ shape, box }) => isProposal(shape) && meets(box, around))
     .map(({ shape: { id, geometry } }) => ({ id, geometry }));
 }
 
@@ -64,9 +66,7 @@ export function correct(tool, stroke, { altKey }) {
     store.select([]);
     store.submit({ ...change, consumed });
   }
-  const done = queue.then(run).finally(() => shown.abort());
-  queue = done.catch(() => {});
-  return done;
+  return inTurn(run).finally(() => shown.abort());
 }
 
 /**

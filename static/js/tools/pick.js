@@ -7,7 +7,7 @@ import { captureStrokes, stroking } from "../map/strokes.js";
 import { COLORS, lineStyle } from "../map/styles.js";
 import { store } from "../store.js";
 import { toast } from "../ui/toasts.js";
-import { addTracing } from "./trace.js";
+import { traceClosed } from "./trace.js";
 
 /** @import { Geometry, Point } from "../types.js" */
 /** @typedef {{point: Point, geometry: Geometry | null, reason: string}} Found */
@@ -75,8 +75,11 @@ export const pick = {
     signal.addEventListener("abort", stop);
     captureStrokes(signal, {
       color: COLORS.tracing,
-      onStroke: (points, { altKey }) => addTracing(points, { closed: points.length > 2, asDrawn: altKey }),
-      onClick: (point) => Boolean(take(point)),
+      onStroke: traceClosed,
+      onClick(point) {
+        take(point);
+        return true;
+      },
     });
   },
 };

@@ -15,7 +15,7 @@ const EDGE = 8;
  * Save a stroke as an object or, if it is open, as a piece of boundary.
  * @param {Point[]} points @param {{closed: boolean, asDrawn?: boolean}} how
  */
-export function addTracing(points, { closed, asDrawn }) {
+function addTracing(points, { closed, asDrawn }) {
   const geometry = closed ? polygon(points) : line(points);
   const kind = closed ? "object" : "boundary";
   store.select([]);
@@ -31,6 +31,10 @@ function traceEither(points, { altKey, closed }) {
   if (image)
     addTracing(points, { closed: closed || goesRound(points, image, EDGE / zoom.peek()), asDrawn: altKey });
 }
+
+/** Save a stroke as an object, however wide its gap. @param {Point[]} points @param {{altKey: boolean}} how */
+export const traceClosed = (points, { altKey }) =>
+  addTracing(points, { closed: points.length > 2, asDrawn: altKey });
 
 /** @type {Tool} */
 export const trace = {
@@ -48,11 +52,7 @@ export const tracePoints = {
   icon: "Waypoints",
   key: "P",
   hint: "Click round an object, then click the first point or press Enter.",
-  activate: (signal) =>
-    captureStrokes(signal, {
-      color: COLORS.tracing,
-      onStroke: (points, { altKey }) => addTracing(points, { closed: points.length > 2, asDrawn: altKey }),
-    }),
+  activate: (signal) => captureStrokes(signal, { color: COLORS.tracing, onStroke: traceClosed }),
 };
 
 /** @type {Tool} */

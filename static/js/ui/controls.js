@@ -16,7 +16,7 @@ export function Icon({ name, class: extra = "" }) {
 export const Spinner = () => html`<${Icon} name="LoaderCircle" class="spin" />`;
 
 /**
- * Other props go to the element. `kind` is "primary" or "quiet", and may add "large".
+ * Other props go to the element. `kind` is "primary", "quiet" or "danger", and may add "large".
  * @param {{icon?: IconName, kind?: string, tip?: string, keys?: string, children?: Children}} props
  */
 export function Button({ icon, kind = "", tip, keys, children, ...rest }) {
@@ -45,6 +45,12 @@ export function TaskButton({ onClick, children, ...rest }) {
 export function IconButton({ icon, label, keys, ...rest }) {
   return html`<button type="button" class="icon-button" aria-label=${label} data-tip=${label} data-keys=${keys}
     ...${rest}><${Icon} name=${icon} /></button>`;
+}
+
+/** The eye that shows or hides a layer or a channel. @param {{label: string, visible: boolean}} props */
+export function EyeSwitch({ visible, ...rest }) {
+  return html`<${IconButton} icon=${visible ? "Eye" : "EyeOff"} data-tip=${visible ? "Hide" : "Show"}
+    role="switch" aria-checked=${visible} ...${rest} />`;
 }
 
 /** A labelled control. @param {{label: string, tip?: string, children: Children}} props */
@@ -81,7 +87,7 @@ export function Segmented({ value, options, onChange, label }) {
  * @template T
  * @param {{label: string, value: T, options: [value: T, label: string, detail: string][], onChange: (value: T) => void}} props
  */
-export function Choices({ label, value, options, onChange }) {
+export function Radios({ label, value, options, onChange }) {
   const name = useId();
   return html`<div class="columns" role="radiogroup" aria-label=${label}>
     ${options.map(
@@ -98,6 +104,17 @@ export function Checkbox({ checked, onChange, children, ...rest }) {
   return html`<label class="check">
     <input type="checkbox" checked=${checked} onChange=${() => onChange(!checked)} ...${rest} />${children}
   </label>`;
+}
+
+/**
+ * `onInput` follows a drag, and `onChange` waits for its end.
+ * @param {{onInput?: (value: number) => void, onChange?: (value: number) => void}} props
+ */
+export function Slider({ onInput, onChange, ...rest }) {
+  /** @param {typeof onInput} report */
+  const reporting = (report) => (/** @type {{currentTarget: HTMLInputElement}} */ event) =>
+    report?.(event.currentTarget.valueAsNumber);
+  return html`<input type="range" onInput=${reporting(onInput)} onChange=${reporting(onChange)} ...${rest} />`;
 }
 
 /**

@@ -54,3 +54,7 @@ export function ask({ title, label, value = "", verb }, submit) {
     </form>
   <//>`;
 }
+
+/** @param {"project" | "image"} noun @param {string | undefined} name @param {(name: string) => unknown} rename */
+export const askToRename = (noun, name, rename) =>
+  ask({ title: `Rename ${noun}`, label: "Name", value: name, verb: "Rename" }, rename);

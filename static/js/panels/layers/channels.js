@@ -4,7 +4,7 @@ import { figure } from "../../format.js";
 import { refresher } from "../../store/refresher.js";
 import { store } from "../../store.js";
 import { Section } from "../../ui/blocks.js";
-import { IconButton, Input } from "../../ui/controls.js";
+import { EyeSwitch, Input, Slider } from "../../ui/controls.js";
 import { Menu } from "../../ui/popovers.js";
 
 /** @import { Channel, Image } from "../../types.js" */
@@ -14,10 +14,12 @@ let wish = null;
 
 const saver = refresher(async () => {
   const sent = wish;
-  if (sent)
-    await store.updateImage(sent.id, { display: sent.display }).finally(() => {
-      if (wish === sent) wish = null;
-    });
+  if (!sent) return;
+  try {
+    await store.updateImage(sent.id, { display: sent.display });
+  } finally {
+    if (wish === sent) wish = null;
+  }
 });
 
 /** @param {Image} image */
@@ -53,19 +55,18 @@ function ChannelControls({ image, index }) {
   const step = image.info.dtype.startsWith("float") ? "any" : 1;
   const [low, high] = /** @type {const} */ (["low", "high"]).map((end) => {
     const label = `${end === "low" ? "Darkest" : "Brightest"} value of ${name}`;
-    /** @param {string} text */
-    const set = (text) => adjust(image, index, { [end]: Number(text) });
+    /** @param {string | number} value */
+    const set = (value) => adjust(image, index, { [end]: Number(value) });
     return {
       field: html`<${Input} type="number" step="any" required aria-label=${label} value=${figure(channel[end])} onChange=${set} />`,
-      slider: html`<input type="range" min=${min} max=${max} step=${step} value=${channel[end]} aria-label=${label}
-        onInput=${(/** @type {{currentTarget: HTMLInputElement}} */ event) => set(event.currentTarget.value)} />`,
+      slider: html`<${Slider} min=${min} max=${max} step=${step} value=${channel[end]} aria-label=${label} onInput=${set} />`,
     };
   });
   /** @param {{currentTarget: HTMLInputElement}} event */
   const recolour = ({ currentTarget }) => adjust(image, index, { color: currentTarget.value });
   return html`<div class="row layer">
-      <${IconButton} icon=${channel.visible ? "Eye" : "EyeOff"} label=${name} data-tip=${channel.visible ? "Hide" : "Show"}
-        keys=${index < 9 ? index + 1 : undefined} role="switch" aria-checked=${channel.visible} onClick=${() => toggleChannel(index)} />
+      <${EyeSwitch} label=${name} visible=${channel.visible} keys=${index < 9 ? index + 1 : undefined}
+        onClick=${() => toggleChannel(index)} />
       <input type="color" value=${channel.color} aria-label=${`Colour of ${name}`} onInput=${recolour} />
       <span class="grow truncate">${name}</span>
     </div>

@@ -3,7 +3,7 @@ import { api } from "../../api.js";
 import { figure, plural } from "../../format.js";
 import { store } from "../../store.js";
 import { Note, Section } from "../../ui/blocks.js";
-import { Button, Field, Segmented, Select } from "../../ui/controls.js";
+import { Button, Field, Segmented, Select, Slider } from "../../ui/controls.js";
 
 /** @import { Image } from "../../types.js" */
 
@@ -44,8 +44,7 @@ function Planes({ image }) {
     ${
       !projected &&
       html`<${Field} label=${`Plane ${plane + 1} of ${planes}`}>
-      <input type="range" min="0" max=${planes - 1} key=${`${id} ${planes}`} defaultValue=${plane}
-        onChange=${(/** @type {{currentTarget: HTMLInputElement}} */ event) => show(event.currentTarget.valueAsNumber)} />
+      <${Slider} min="0" max=${planes - 1} key=${`${id} ${planes}`} defaultValue=${plane} onChange=${show} />
     <//>`
     }
     ${offerForAlike(image, { plane }, (other) => other.planes > Math.max(plane, 1) && other.plane !== plane)}

@@ -7,11 +7,10 @@ import {
   Stroke,
   Style,
 } from "../../../vendor/ol.js";
-import { useEffect } from "../../../vendor/preact.js";
 import { toMap } from "../../map/coordinates.js";
 import { overlaysHidden } from "../../map/layers.js";
-import { addOverlay } from "../../map/map.js";
 import { COLORS, lineStyle } from "../../map/styles.js";
+import { useOverlays } from "../../ui/use-overlays.js";
 
 /** @param {string} fill @param {string} rim @param {number} radius */
 const dot = (fill, rim, radius) =>
@@ -29,18 +28,14 @@ const dot = (fill, rim, radius) =>
  */
 export function useMarks(marks) {
   const hidden = overlaysHidden.value;
-  useEffect(() => {
-    if (!marks || hidden) return;
-    const controller = new AbortController();
-    const lines = new MultiLineString(marks.lines.map((ends) => ends.map(toMap)));
-    const { signal } = controller;
-    addOverlay(lineStyle(COLORS.selected, { width: 1 }), signal).addFeature(new Feature(lines));
-    addOverlay(dot(COLORS.doubt, "#ffffff", 3.5), signal).addFeature(
-      new Feature(new MultiPoint(marks.hits.map(toMap))),
-    );
-    addOverlay(dot("#000000", "#ffffff", 3), signal).addFeature(
-      new Feature(new MultiPoint(marks.left_out.map(toMap))),
-    );
-    return () => controller.abort();
-  }, [marks, hidden]);
+  useOverlays(
+    (show) => {
+      if (!marks || hidden) return;
+      const lines = new MultiLineString(marks.lines.map((ends) => ends.map(toMap)));
+      show(lineStyle(COLORS.selected, { width: 1 }), [new Feature(lines)]);
+      show(dot(COLORS.doubt, "#ffffff", 3.5), [new Feature(new MultiPoint(marks.hits.map(toMap)))]);
+      show(dot("#000000", "#ffffff", 3), [new Feature(new MultiPoint(marks.left_out.map(toMap)))]);
+    },
+    [marks, hidden],
+  );
 }

@@ -1,4 +1,6 @@
-export const UNITS = ["nm", "µm", "mm", "cm", "m", "in"];
+import { whole } from "../../format.js";
+
+const UNITS = ["nm", "µm", "mm", "cm", "m", "in"];
 
 /** Options for a unit menu, which also hold a rarer unit that is in use. @param {(string | null)[]} others */
 export const unitOptions = (...others) =>
@@ -8,14 +10,12 @@ const THREE_DIGITS = new Intl.NumberFormat("en", {
   minimumSignificantDigits: 3,
   maximumSignificantDigits: 3,
 });
-const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 
 /** A measured value, to the digits of the charts and the report. @param {number | null | undefined} value */
-export const rounded = (value) =>
-  value == null ? "–" : (Math.abs(value) < 100 ? THREE_DIGITS : WHOLE).format(value);
-
-/** @param {number} count */
-export const whole = (count) => WHOLE.format(count);
+export function rounded(value) {
+  if (value == null) return "–";
+  return Math.abs(value) < 100 ? THREE_DIGITS.format(value) : whole(value);
+}
 
 /** A grain size number. @param {number | null | undefined} value */
 export const grade = (value) => value?.toFixed(2) ?? "–";

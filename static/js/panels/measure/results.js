@@ -1,8 +1,8 @@
 import { html } from "../../../vendor/preact.js";
-import { percent } from "../../format.js";
+import { percent, whole } from "../../format.js";
 import { Note, Section, Stat } from "../../ui/blocks.js";
 import { Checkbox, Field, Select } from "../../ui/controls.js";
-import { grade, rounded, whole } from "./numbers.js";
+import { grade, rounded } from "./numbers.js";
 
 /** @import { Choose, GrainNumber, Options, Pool, Summary } from "./types.js" */
 /** @typedef {{summary: Summary, options: Options, choose: Choose}} Parts */

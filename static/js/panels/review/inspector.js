@@ -5,12 +5,12 @@ import { api } from "../../api.js";
 import { percent, plural } from "../../format.js";
 import { distance, line } from "../../geometry.js";
 import { toFeature, toMap, toMapGeometry } from "../../map/coordinates.js";
-import { addOverlay } from "../../map/map.js";
 import { COLORS, faded, hairStyle, lineStyle } from "../../map/styles.js";
 import { store } from "../../store.js";
 import { Note, Section, Stat } from "../../ui/blocks.js";
-import { Button, IconButton, Spinner } from "../../ui/controls.js";
+import { Button, IconButton, Slider, Spinner } from "../../ui/controls.js";
 import { useLoaded } from "../../ui/use-loaded.js";
+import { useOverlays } from "../../ui/use-overlays.js";
 
 /** @import { Point, Shape } from "../../types.js" */
 /**
@@ -57,36 +57,30 @@ function doubtfulStretches(confidence) {
 
 /** Draw the band, the stroke and the doubtful stretches on the image. @param {Inspection | undefined} inspection @param {Shape} shape */
 function useMarksOnImage(inspection, { tracing }) {
-  useEffect(() => {
-    if (!inspection || !tracing) return;
-    const { grid, curve, confidence, closed } = inspection;
-    const controller = new AbortController();
-    /** @param {Style | Style[]} style @param {Point[][]} lines */
-    const draw = (style, lines) =>
-      addOverlay(style, controller.signal).addFeatures(lines.map((points) => toFeature(line(points))));
-    const whole = (/** @type {Point[]} */ points) => (closed ? [...points, points[0]] : points);
-    draw(
-      hairStyle(faded(COLORS.tracing, 0.6)),
-      [0, 1].map((side) => whole(grid.map((row) => row[side]))),
-    );
-    draw(lineStyle(COLORS.tracing, { width: 1.5 }), [tracing.coordinates]);
-    draw(lineStyle(COLORS.outline, { width: 2 }), [whole(curve)]);
-    draw(
-      lineStyle(COLORS.boundaries, { width: 4.5 }),
-      doubtfulStretches(confidence).map(([first, last]) => curve.slice(first, last + 1)),
-    );
-    return () => controller.abort();
-  }, [inspection]);
-}
-
-/** @param {Point | undefined} point */
-function useMarker(point) {
-  useEffect(() => {
-    if (!point) return;
-    const controller = new AbortController();
-    addOverlay(MARKER, controller.signal).addFeature(new Feature(new MapPoint(toMap(point))));
-    return () => controller.abort();
-  }, [point]);
+  useOverlays(
+    (show) => {
+      if (!inspection || !tracing) return;
+      const { grid, curve, confidence, closed } = inspection;
+      /** @param {Style | Style[]} style @param {Point[][]} lines */
+      const draw = (style, lines) =>
+        show(
+          style,
+          lines.map((points) => toFeature(line(points))),
+        );
+      const looped = (/** @type {Point[]} */ points) => (closed ? [...points, points[0]] : points);
+      draw(
+        hairStyle(faded(COLORS.tracing, 0.6)),
+        [0, 1].map((side) => looped(grid.map((row) => row[side]))),
+      );
+      draw(lineStyle(COLORS.tracing, { width: 1.5 }), [tracing.coordinates]);
+      draw(lineStyle(COLORS.outline, { width: 2 }), [looped(curve)]);
+      draw(
+        lineStyle(COLORS.boundaries, { width: 4.5 }),
+        doubtfulStretches(confidence).map(([first, last]) => curve.slice(first, last + 1)),
+      );
+    },
+    [inspection],
+  );
 }
 
 /**
@@ -144,7 +138,8 @@ function Homogeneity({ values }) {
 /** @param {{inspection: Inspection}} props */
 function Bands({ inspection: { before, after, path, samples, confidence, curve } }) {
   const [pointed, setPointed] = useState(-1);
-  useMarker(curve[pointed]);
+  const marked = curve[pointed];
+  useOverlays((show) => marked && show(MARKER, [new Feature(new MapPoint(toMap(marked)))]), [marked]);
   const middle = path.map(() => (samples - 1) / 2);
   const shared = { stretches: doubtfulStretches(confidence), onPoint: setPointed };
   const legend = { stroke: COLORS.tracing, outline: COLORS.outline, doubtful: COLORS.boundaries };
@@ -193,8 +188,6 @@ export function Inspector({ shape }) {
   const snapAgain = (fields = {}) =>
     store.submit({ label: "Snap again", updated: [{ id, origin: "traced", ...fields }] });
   const keep = () => store.submit({ label: "Keep as drawn", updated: [{ id, origin: "as_drawn" }] });
-  /** @param {{currentTarget: HTMLInputElement}} event */
-  const valueIn = ({ currentTarget }) => currentTarget.valueAsNumber;
 
   return html`<${Section} title=${origin === "as_drawn" ? "Tracing, kept as drawn" : "Tracing"}
       actions=${html`<${IconButton} icon="X" label="Close the inspector" keys="Esc" onClick=${() => store.select([])} />`}>
@@ -204,9 +197,8 @@ export function Inspector({ shape }) {
       ${data && tried === null && differs(data, shape) && html`<small>The yellow line is where it would snap now.</small>`}
       <label class="slider">
         <span class="muted" data-tip="How far to either side of the stroke the boundary is sought">Band</span>
-        <input type="range" min="1" max=${widest.current || 32} value=${band} disabled=${!data}
-          onInput=${(/** @type {any} */ event) => setTried(valueIn(event))}
-          onChange=${(/** @type {any} */ event) => snapAgain({ band: valueIn(event) })} />
+        <${Slider} min="1" max=${widest.current || 32} value=${band} disabled=${!data}
+          onInput=${setTried} onChange=${(/** @type {number} */ chosen) => snapAgain({ band: chosen })} />
         <span class="number">±${Math.round(band)} px</span>
       </label>
       <div class="row">

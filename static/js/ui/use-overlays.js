@@ -1,0 +1,17 @@
+import { useEffect } from "../../vendor/preact.js";
+import { addOverlay } from "../map/map.js";
+
+/** @import { Feature, Style } from "../../vendor/ol.js" */
+
+/**
+ * Show features on the image for as long as the component lives. `draw` runs again when `inputs` change.
+ * @param {(show: (style: Style | Style[], features: Feature[]) => void) => void} draw
+ * @param {unknown[]} inputs
+ */
+export function useOverlays(draw, inputs) {
+  useEffect(() => {
+    const controller = new AbortController();
+    draw((style, features) => addOverlay(style, controller.signal).addFeatures(features));
+    return () => controller.abort();
+  }, inputs);
+}
