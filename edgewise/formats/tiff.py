@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,15 +64,35 @@ def read_tiff(path: Path) -> Stored:
 
 def _open(path: Path) -> TiffFile:
     """Open only this file, whichever others its metadata names."""
+    _check_no_loop(path)
     with TiffFile(path, _multifile=False) as tiff:
-        # Counting finds a chain of pages that loops, which iterating would follow for ever.
         pages = len(tiff.pages)
+        # The last page of a whole file points to no further one.
         tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
         if not pages or any(tiff.filehandle.read(tiff.tiff.offsetsize)):
             raise InputError(_CUT_SHORT)
         # A stack that tifffile wrote page by page comes back as one series for each page.
         page_by_page = tiff.is_shaped and len(tiff.series) == pages > 1
     return TiffFile(path, _multifile=False, is_shaped=False if page_by_page else None)
+
+
+def _check_no_loop(path: Path) -> None:
+    """Each page points to the next. tifffile follows a loop for ever, unless it closes within 100 pages."""
+    # Of these three kinds, it would read all pages on opening.
+    with TiffFile(path, is_lsm=False, is_ndpi=False, is_scanimage=False) as tiff:
+        file, layout = tiff.filehandle, tiff.tiff
+
+        def number(size: int) -> int:
+            return int.from_bytes(file.read(size), "little" if tiff.byteorder == "<" else "big")
+
+        offset, seen = tiff.pages.first.offset if tiff.pages else 0, set()
+        while 0 < offset < file.size:
+            if offset in seen:
+                raise InputError("the TIFF file is damaged: its pages run in a loop")
+            seen.add(offset)
+            file.seek(offset)
+            file.seek(number(layout.tagnosize) * layout.tagsize, os.SEEK_CUR)
+            offset = number(layout.offsetsize)
 
 
 def _check_whole(tiff: TiffFile, series: TiffPageSeries) -> None:

@@ -1,5 +1,6 @@
 import json
 import pickle
+import struct
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -157,12 +158,15 @@ def test_cut_stack_is_refused(path, options, kept):
         read_image(path)
 
 
-def test_pages_that_loop_are_refused(path):
-    tifffile.imwrite(path, noise(3, 9, 9), photometric="minisblack", metadata=None)
+@pytest.mark.parametrize("options", [{}, {"bigtiff": True, "byteorder": ">"}])
+@pytest.mark.parametrize(("pages", "back_to"), [(3, 0), (120, 0), (120, 110)])
+def test_pages_that_loop_are_refused(path, pages, back_to, options):
+    tifffile.imwrite(path, noise(pages, 9, 9), photometric="minisblack", metadata=None, **options)
     with tifffile.TiffFile(path, mode="r+b") as file:
+        pointer = struct.pack(file.tiff.offsetformat, file.pages[back_to].offset)
         file.filehandle.seek(file.pages.next_page_offset)
-        file.filehandle.write(file.pages.first.offset.to_bytes(4, "little"))
-    with pytest.raises(InputError, match="damaged"):
+        file.filehandle.write(pointer)
+    with pytest.raises(InputError, match="damaged: its pages run in a loop"):
         read_image(path)
 
 
