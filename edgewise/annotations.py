@@ -56,6 +56,14 @@ class Annotation:
         return self.kind == "object" and self.is_trusted
 
     @property
+    def is_result(self) -> bool:
+        """Whether this is an outline or a proposal: what is measured and exported."""
+        return self.kind == "object" and self.origin != "rejected"
+
+    @property
     def is_rough(self) -> bool:
         """Whether snapping should move this."""
         return self.origin == "traced" and self.kind in ("object", "boundary")
+
+    def lies_on(self, plane: int) -> bool:
+        return self.plane in (None, plane)

@@ -52,7 +52,7 @@ class LabelledFolder:
         """`origin` is who stands behind the objects of a label image; outlines say so themselves."""
         image, objects = self._open(stem)
         regions = read_annotations(self._regions[stem], image) if stem in self._regions else []
-        excluded = [each for each in regions if each.kind == "excluded" and each.plane in (None, image.plane)]
+        excluded = [each for each in regions if each.kind == "excluded" and each.lies_on(image.plane)]
         if isinstance(objects, list):
             measured = measure_annotations(image, objects + excluded)
         else:
@@ -75,4 +75,4 @@ class LabelledFolder:
         image, source = replace(image, name=name, pixel_size=scale), self._labels[stem]
         if source.suffix.lower() in SUFFIXES:
             return image, open_labels(source, image)
-        return image, [each for each in read_annotations(source, image) if each.plane in (None, image.plane)]
+        return image, [each for each in read_annotations(source, image) if each.lies_on(image.plane)]

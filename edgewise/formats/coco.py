@@ -99,7 +99,7 @@ def write_dataset(path: StrPath, results: Iterable[tuple[Image, Sequence[Annotat
             images.append(
                 {"id": len(images) + 1, "file_name": image.name, "width": image.width, "height": image.height}
             )
-            kept = [each for each in annotations if each.kind == "object" and each.origin != "rejected"]
+            kept = [each for each in annotations if each.is_result]
             for annotation, shape in zip(kept, _shapes(kept, image), strict=True):
                 category = categories.setdefault(annotation.class_name or UNCLASSIFIED, len(categories) + 1)
                 named = {"name": annotation.name} if annotation.name else {}

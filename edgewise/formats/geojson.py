@@ -158,7 +158,7 @@ def _restored(annotation: Annotation, ours: _Ours, image: Image) -> Annotation:
         kind="object" if ours.is_object and annotation.kind != "boundary" else annotation.kind,
         origin=ours.origin,
         class_name=ours.class_name or annotation.class_name,
-        plane=ours.plane if (ours.plane or 0) < image.planes else None,
+        plane=ours.plane if image.planes > 1 else None,
         tracing=None if tracing.is_empty else tracing,
         zoom=ours.zoom,
         band=ours.band,

@@ -60,14 +60,7 @@ def write_annotations(
     if format not in SUFFIXES:
         raise InputError(f"there is no format {format}: choose from {', '.join(SUFFIXES)}")
     single_roi = path.suffix.lower() == ".roi"
-    kept = [
-        each for each in annotations if _holds(format, each) and (each.kind == "object" or not single_roi)
-    ]
-    notes = []
-    if lost := sum(each.origin != "rejected" for each in annotations) - sum(
-        each.origin != "rejected" for each in kept
-    ):
-        notes.append(f"Left out {lost} of the strokes and regions: only GeoJSON holds them all.")
+    kept, notes = _held(format, annotations, image, single_roi=single_roi)
 
     if format == "labels":
         areas = [each.geometry for each in kept]
@@ -80,8 +73,9 @@ def write_annotations(
         coco.write_dataset(path, [(image, kept)])
     else:
         rois = imagej.write_roi if single_roi else imagej.write_zip
+        write = {"geojson": geojson.write, "labelme": labelme.write, "imagej": rois}[format]
         with replacing(path) as partial:
-            {"geojson": geojson.write, "labelme": labelme.write, "imagej": rois}[format](partial, kept, image)
+            write(partial, kept, image)
     return notes
 
 
@@ -92,14 +86,27 @@ def _format_of(path: Path) -> str:
     raise InputError(f"{path.name}: end the name in .geojson, .json, .labelme.json, .zip, .roi, .tif or .png")
 
 
-def _holds(format: str, annotation: Annotation) -> bool:
-    """Other programs would take a region or a rejected shape for an object, so only GeoJSON gets those."""
+def _held(
+    format: str, annotations: Sequence[Annotation], image: Image, *, single_roi: bool
+) -> tuple[list[Annotation], list[str]]:
+    """The annotations that a format can hold, and sentences about the others."""
     if format == "geojson":
-        return True
-    if annotation.geometry.is_empty or annotation.origin == "rejected":
-        return False
-    is_line = isinstance(annotation.geometry, shapely.LineString)
-    return annotation.kind == "object" or (is_line and format in ("imagej", "labelme"))
+        return list(annotations), []
+    # Other programs would take a rejected shape or a region for an object.
+    wanted = [each for each in annotations if each.origin != "rejected" and not each.geometry.is_empty]
+    here = wanted if format == "imagej" else [each for each in wanted if each.lies_on(image.plane)]
+    holds_lines = format in ("imagej", "labelme") and not single_roi
+    kept = [
+        each
+        for each in here
+        if each.kind == "object" or (holds_lines and isinstance(each.geometry, shapely.LineString))
+    ]
+    notes = []
+    if lost := len(wanted) - len(here):
+        notes.append(f"Left out {lost} of the shapes, which lie on other planes: this format holds one.")
+    if lost := len(here) - len(kept):
+        notes.append(f"Left out {lost} of the strokes and regions: only GeoJSON holds them all.")
+    return kept, notes
 
 
 def _ids(objects: Sequence[Annotation]) -> list[int] | None:

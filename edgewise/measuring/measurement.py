@@ -111,11 +111,11 @@ def measure_annotations(
 ) -> Measurement:
     """Measure outlines and proposals by the pixels that they own, so exactly as their label image.
 
-    Objects are numbered from 1 in the order of the annotations that pass `is_measured`.
+    Objects are numbered from 1 in the order of the annotations that pass `is_result`.
     """
     image = as_image(image)
-    annotations = [item for item in annotations if item.plane in (None, image.plane)]
-    objects = [item for item in annotations if is_measured(item)]
+    annotations = [item for item in annotations if item.lies_on(image.plane)]
+    objects = [item for item in annotations if item.is_result]
     shapes = [item.geometry for item in objects]
     measured = _measure(
         image,
@@ -130,11 +130,6 @@ def measure_annotations(
         "origin": np.array(["reviewed" if item.is_outline else "model" for item in found], str),
     }
     return replace(measured, objects=measured.objects | columns)
-
-
-def is_measured(annotation: Annotation) -> bool:
-    """Whether this is an outline or a proposal."""
-    return annotation.kind == "object" and annotation.origin != "rejected"
 
 
 def _measure(

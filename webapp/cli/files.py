@@ -57,4 +57,4 @@ def convert(
     notes = write_annotations(output, imported.annotations, opened, format=kind, keep_ids=True)
     for note in (*imported.notes, *notes):
         click.echo(note, err=True)
-    click.echo(f"Converted {counted(len(imported.annotations), 'shape')} to {output}")
+    click.echo(f"Read {counted(len(imported.annotations), 'shape')} and wrote {output}")

@@ -17,7 +17,7 @@ from edgewise.formats.overlay import draw_overlay
 from edgewise.formats.report import write_report
 from edgewise.formats.tables import TABLES
 from edgewise.image import PixelSize
-from edgewise.measuring.measurement import NO_SCALE, Measurement, is_measured, measure_annotations
+from edgewise.measuring.measurement import NO_SCALE, Measurement, measure_annotations
 from edgewise.measuring.study import Study
 from edgewise.progress import Progress, silent
 from webapp import files
@@ -103,7 +103,7 @@ class Measurer:
         measured = measure_annotations(
             pixels.open_image(row), list(result.values()), progress=_part(progress, 1, 2)
         )
-        ids = np.array([id for id, each in result.items() if is_measured(each)], str)
+        ids = np.array([id for id, each in result.items() if each.is_result], str)
         return replace(measured, objects=measured.objects | {"id": ids[measured.objects["object"] - 1]})
 
     def _proposer(self, row: ImageRow) -> ModelVersion | None:

@@ -105,6 +105,23 @@ def test_rois_keep_their_plane(tmp_path, axes):
     assert [each.plane for each in read_annotations(tmp_path / "a.zip", stack)] == [4, None]
 
 
+@pytest.mark.parametrize("name", ["a.tif", "a.json", "a.labelme.json"])
+def test_a_format_without_planes_gets_only_the_open_one(tmp_path, name):
+    stack = Image(np.zeros((3, 60, 90, 1), np.uint8), plane=1)
+    on_planes = [replace(each, plane=plane) for plane, each in enumerate(OBJECTS)]
+    [note] = write_annotations(tmp_path / name, on_planes, stack)
+    [found] = read_annotations(tmp_path / name, stack, finished=False)
+    assert found.geometry.equals(AREAS[1])
+    assert "2 of the shapes, which lie on other planes" in note
+
+
+@pytest.mark.parametrize("plane", [-1, 0, 2])
+def test_shapes_from_a_stack_apply_to_a_flat_copy_of_it(tmp_path, plane):
+    stack = Image(np.zeros((3, 60, 90, 1), np.uint8))
+    write_annotations(tmp_path / "a.geojson", [replace(OBJECTS[0], plane=plane)], stack)
+    assert read_annotations(tmp_path / "a.geojson", IMAGE) == OBJECTS[:1]
+
+
 def test_pycocotools_reads_a_file_of_several_images(tmp_path):
     other = replace(IMAGE, name="other.png")
     coco.write_dataset(tmp_path / "a.json", [(other, OBJECTS[2:]), (IMAGE, OBJECTS)])
