@@ -7,9 +7,15 @@ from xml.etree import ElementTree
 from tifffile import RESUNIT, TiffFile, TiffPageSeries
 
 from edgewise.image import PixelSize
+from edgewise.measuring.units import METRES, named_unit
 
-_MICRONS = ("um", "µm", "μm", "micron", "microns", "micrometer", "micrometre", "\\u00b5m")
-_IN_MICRONS = {"Å": 1e-4, "nm": 1e-3, "µm": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
+_TAGGED_UNITS = {
+    RESUNIT.INCH: "inch",
+    RESUNIT.CENTIMETER: "cm",
+    RESUNIT.MILLIMETER: "mm",
+    RESUNIT.MICROMETER: "µm",
+}
+_IMAGEJ_ESCAPES = {r"\u00b5m": "µm", r"\u00c5": "Å"}
 _MM_PER_INCH = 25.4
 # What screens, printers and cameras write when nothing was calibrated.
 _NOMINAL_DPI = (1, 72, 96, 100, 120, 144, 150, 180, 240, 300, 350)
@@ -47,7 +53,7 @@ def _described_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:
         unit = _unit(pixels.get("PhysicalSizeXUnit", "µm"))
         y_unit = _unit(pixels.get("PhysicalSizeYUnit", unit))
         if y_unit != unit:
-            y *= _IN_MICRONS[y_unit] / _IN_MICRONS[unit]
+            y *= METRES[y_unit] / METRES[unit]
         return None if unit == "pixel" else PixelSize(x, y, unit)
     if tiff.is_svs and (stated := re.search(r"\bMPP = ([\d.]+)", series.keyframe.description)):
         return PixelSize(float(stated[1]), float(stated[1]), "µm")
@@ -59,15 +65,8 @@ def _tagged_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:
     page = series.keyframe
     if "XResolution" not in page.tags:
         return None
-    tagged = {
-        RESUNIT.INCH: "inch",
-        RESUNIT.CENTIMETER: "cm",
-        RESUNIT.MILLIMETER: "mm",
-        RESUNIT.MICROMETER: "µm",
-    }
-    unit = _unit(
-        str((tiff.imagej_metadata or {}).get("unit") or tagged.get(RESUNIT(page.resolutionunit), "pixel"))
-    )
+    described = (tiff.imagej_metadata or {}).get("unit")
+    unit = _unit(str(described)) if described else _TAGGED_UNITS.get(RESUNIT(page.resolutionunit), "pixel")
     across, down = page.resolution
     dpi = {"inch": across, "cm": across * _MM_PER_INCH / 10}.get(unit, 0)
     if unit in ("pixel", "pixels") or any(abs(dpi - nominal) < 0.05 for nominal in _NOMINAL_DPI):
@@ -78,4 +77,4 @@ def _tagged_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:
 
 
 def _unit(written: str) -> str:
-    return "µm" if written.lower() in _MICRONS else written.replace("\\u00C5", "Å")
+    return _IMAGEJ_ESCAPES.get(written.lower()) or named_unit(written)
