@@ -2,17 +2,18 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
 from edgewise.errors import InputError
 from edgewise.formats.images import SUFFIXES, read_image
+from edgewise.formats.names import MASK_TAGS
 from edgewise.image import Image, PixelSize
 
-COMPANIONS = ("_labels", "_cp_masks", "_masks", "_mask", "_overlay", "_boundaries")
-"""Ends of the stems of pictures that describe an image, and are not one to work on."""
+VIEW_TAGS = ("_overlay", "_boundaries")
+"""What is added to an image's stem to name a picture of its results."""
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,10 @@ class Reader:
         return replace(image, pixel_size=self.pixel_size) if self.pixel_size else image
 
 
-def find_images(paths: Iterable[Path], *, skip: Path | None = None) -> dict[str, Path]:
+def find_images(paths: Iterable[Path], *, skip: Sequence[Path] = ()) -> dict[str, Path]:
     """The named files, and the images in the named folders at any depth, by unique stem.
 
-    A folder's hidden files and its subfolder `skip` are left out, as are the companions of other images,
+    A folder's hidden files and its subfolders in `skip` are left out, as are the companions of other images,
     such as a_labels.tif where there is an a.png.
     """
     named = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - a link keeps its own name
@@ -44,15 +45,14 @@ def find_images(paths: Iterable[Path], *, skip: Path | None = None) -> dict[str,
     return _by_unique_stem(sorted(files, key=lambda file: (file.parent.as_posix(), file.name)))
 
 
-def list_images(folder: Path, *, skip: Path | None = None) -> Iterator[Path]:
+def list_images(folder: Path, *, skip: Sequence[Path] = ()) -> Iterator[Path]:
     """Every visible file with an image's suffix, in a folder and those under it."""
     for path in sorted(folder.iterdir()):
         if path.name.startswith(".") or path.name == "__MACOSX":
             continue
         if path.is_dir():
-            if not (skip and path.resolve() == skip.resolve()) and not folder.resolve().is_relative_to(
-                path.resolve()
-            ):
+            leads_back = folder.resolve().is_relative_to(path.resolve())
+            if not leads_back and path.resolve() not in map(Path.resolve, skip):
                 yield from list_images(path, skip=skip)
         elif path.suffix.lower() in SUFFIXES:
             yield path
@@ -60,7 +60,7 @@ def list_images(folder: Path, *, skip: Path | None = None) -> Iterator[Path]:
 
 def described_stems(path: Path) -> list[str]:
     """The stems of the images that this would be a companion of: ["a"] for a_labels.tif."""
-    return [path.stem.removesuffix(end) for end in COMPANIONS if path.stem.endswith(end)]
+    return [path.stem.removesuffix(tag) for tag in (*MASK_TAGS, *VIEW_TAGS) if path.stem.endswith(tag)]
 
 
 def _by_unique_stem(files: list[Path]) -> dict[str, Path]:

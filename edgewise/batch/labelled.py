@@ -9,7 +9,7 @@ import PIL.Image
 
 from edgewise.annotations import Annotation
 from edgewise.batch.inputs import Reader
-from edgewise.batch.pairing import pair_annotations
+from edgewise.batch.traced import pair_annotations
 from edgewise.errors import InputError
 from edgewise.formats.annotations import read_annotations
 from edgewise.formats.images import SUFFIXES

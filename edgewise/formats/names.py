@@ -5,6 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PureWindowsPath
 
+MASK_TAGS = ("_labels", "_cp_masks", "_masks", "_mask", "_label")
+"""What programs add to an image's stem to name its mask."""
+
 _SHOWN = 3
 
 

@@ -13,10 +13,9 @@ from edgewise.formats.files import StrPath, refusing_as
 from edgewise.formats.reading import load_document
 
 _MASKS = (".tif", ".tiff", ".png", ".bmp", ".gif", ".npy")
-_MASK_TAGS = ("_labels", "_cp_masks", "_masks", "_mask", "_label")
 _ENDINGS = (
     *(".geojson", ".geo.json", "_roiset.zip", ".zip", ".roi", ".labelme.json", "_labelme.json"),
-    *(tag + extension for tag in _MASK_TAGS for extension in _MASKS),
+    *(tag + extension for tag in names.MASK_TAGS for extension in _MASKS),
     *(".json", "_coco.json", ".coco.json", "_cp_outlines.txt", "_rois.zip", "_seg.npy"),
     *_MASKS,
 )

@@ -60,6 +60,8 @@ class Study:
         notes = []
         if strays := [field for field in self.fields if field.unit != self.unit]:
             notes.append(f"Left out of the pooled results for want of a pixel size: {_names(strays)}.")
+        if self.options.unit not in (None, self.unit):
+            notes.append(f"Results in {self.options.unit} need a pixel size, so they are in {self.unit}.")
         unfiltered = [field for field in self.fields if not field.is_filtered]
         if unfiltered and (self.options.min_size or self.options.max_size is not None):
             notes.append(

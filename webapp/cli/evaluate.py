@@ -17,7 +17,7 @@ def evaluate(labels_dir: Path, truth_dir: Path, as_json: bool) -> None:
 
     They pair by file stem, with or without an ending such as _labels. Every true mask needs its labels.
     """
-    from edgewise.batch.pairing import read_mask_pairs
+    from edgewise.batch.truth import read_mask_pairs
     from edgewise.measuring.accuracy import score_labels
 
     with progress_bar("Scoring") as progress:

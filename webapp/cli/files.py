@@ -19,11 +19,10 @@ if TYPE_CHECKING:
 @options.json_option
 def info(file: Path, reader: "Reader", as_json: bool) -> None:
     """Describe an image or a model."""
-    import edgewise
     from edgewise.formats.images import describe
 
     is_model = file.suffix == ".edgewise" or zipfile.is_zipfile(file)
-    show(edgewise.load_model(file).describe() if is_model else describe(reader.read(file)), as_json=as_json)
+    show(options.open_model(file).describe() if is_model else describe(reader.read(file)), as_json=as_json)
 
 
 @click.command()

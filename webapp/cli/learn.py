@@ -33,7 +33,7 @@ def snap(
     Writes STEM.geojson for each traced image, with the shapes in their input order.
     """
     import edgewise
-    from edgewise.batch.pairing import read_traced
+    from edgewise.batch.traced import read_traced
     from edgewise.formats.annotations import write_annotations
 
     traced = read_traced(images, tracings, reader, finished=finished)
@@ -72,7 +72,7 @@ def train(
 ) -> None:
     """Learn a model from tracings, snapping them first."""
     import edgewise
-    from edgewise.batch.pairing import read_traced
+    from edgewise.batch.traced import read_traced
 
     traced = read_traced(images, tracings, reader, finished=finished)
     options.protect([path for each in traced for path in (each.path, each.source)], [output])

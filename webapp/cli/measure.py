@@ -8,7 +8,7 @@ import click
 from edgewise.errors import InputError
 from edgewise.measuring.options import Border, MeasuringOptions, Size, Weight
 from edgewise.measuring.units import named_unit
-from webapp.cli.options import FILE, FOLDER, image_options, images_argument, output_folder
+from webapp.cli.options import FILE, FILE_OR_FOLDER, image_options, images_argument, open_model, output_folder
 from webapp.cli.terminal import counted, progress_bar, report_failures
 
 if TYPE_CHECKING:
@@ -32,15 +32,15 @@ def _choice(flag: str, values: Any, help: str) -> Any:
 @click.option(
     "--labels",
     required=True,
-    type=FOLDER,
-    help="A folder of label images, or of outlines in any format, paired with the images by file stem.",
+    type=FILE_OR_FOLDER,
+    help="A folder of label images or outlines, or one file. They pair with the images by file stem.",
 )
 @output_folder
 @image_options
 @click.option(
     "--scales", type=FILE, help="A CSV with a pixel size for each image: columns image, pixel_width and unit."
 )
-@click.option("--excluded", type=FOLDER, help="A folder of annotations whose excluded regions are left out.")
+@click.option("--excluded", type=FILE_OR_FOLDER, help="Annotations whose excluded regions are left out.")
 @_choice("--size", Size, "What filters and distributions take as the size. minor_axis is the b-axis.")
 @_choice("--weight", Weight, "What an object counts for in the size distribution.")
 @_choice("--border", Border, "Keep objects cut by the border, drop them, or drop them and correct the bias.")
@@ -70,7 +70,6 @@ def measure(
     **options: Any,
 ) -> None:
     """Write objects.csv, images.csv, groups.csv and report.html."""
-    from edgewise import load_model
     from edgewise.batch.inputs import find_images
     from edgewise.batch.labelled import LabelledFolder
     from edgewise.formats.report import write_report
@@ -78,8 +77,8 @@ def measure(
     from edgewise.measuring.study import Study
 
     chosen = MeasuringOptions(**options)
-    model_name = f"{model.name} ({load_model(model).fingerprint[:12]})" if model else None
-    files = find_images(images, skip=output)
+    model_name = f"{model.name} ({open_model(model).fingerprint[:12]})" if model else None
+    files = find_images(images, skip=[output, labels])
     folder = LabelledFolder(files, labels, reader, read_scales(scales) if scales else {}, excluded)
     measured, failures = {}, dict[Path, Exception]()
     with progress_bar("Measuring") as progress:

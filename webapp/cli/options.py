@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,18 +12,20 @@ from edgewise.errors import InputError
 from edgewise.measuring.units import METRES, named_unit
 from edgewise.settings import Settings, choose_settings
 
+if TYPE_CHECKING:
+    from edgewise.model import Model
+
 Command = Callable[..., None]
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
 _NUMBER = r"(\d*\.?\d+(?:e-?\d+)?)"
 _PIXEL_SIZE = re.compile(rf"{_NUMBER}(?:\s*[x×]\s*{_NUMBER})?\s*([^\W\d]+)")
 
-images_argument = click.argument(
-    "images", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
-)
+images_argument = click.argument("images", nargs=-1, required=True, type=FILE_OR_FOLDER)
 output_folder = click.option(
     "-o",
     "--output",
@@ -34,8 +36,8 @@ output_folder = click.option(
 tracings_option = click.option(
     "--tracings",
     required=True,
-    type=FOLDER,
-    help="A folder of annotations in any format, paired with the images by file stem.",
+    type=FILE_OR_FOLDER,
+    help="A folder of annotations in any format, or one file. They pair with the images by file stem.",
 )
 finished_option = click.option(
     "--finished/--rough",
@@ -87,6 +89,14 @@ def settings_options(command: Command) -> Command:
 
 def comma_list(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
     return None if text is None else [part.strip() for part in text.split(",")]
+
+
+def open_model(path: Path) -> "Model":
+    from edgewise.formats.files import refusing_as
+    from edgewise.model import load_model
+
+    with refusing_as(path.name):
+        return load_model(path)
 
 
 def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:

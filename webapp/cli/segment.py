@@ -48,13 +48,12 @@ def segment(
 
     Writes STEM_labels.tif for each image and one objects.csv. Run it again to resume.
     """
-    from edgewise import load_model
     from edgewise.batch.folder import Batch
     from edgewise.batch.inputs import find_images
     from edgewise.batch.workers import cluster_workers, local_workers
 
-    batch = Batch(load_model(model), output.absolute(), tuple(formats), reader)
-    found = find_images(images, skip=output)
+    batch = Batch(options.open_model(model), output.absolute(), tuple(formats), reader)
+    found = find_images(images, skip=[output])
     with (
         cluster_workers(scheduler) if scheduler else local_workers(jobs) as workers,
         progress_bar(f"Segmenting {counted(len(found), 'image')}") as progress,

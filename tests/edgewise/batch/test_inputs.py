@@ -15,11 +15,11 @@ def found_among(root, names, **options):
 
 def test_folders_give_their_images_at_any_depth(tmp_path):
     names = ["a.PNG", "day 2/b.tif", "notes.txt", "._a.PNG", ".cache/c.png", "out/d.png"]
-    assert found_among(tmp_path, names, skip=tmp_path / "out") == {"a": "a.PNG", "b": "day 2/b.tif"}
+    assert found_among(tmp_path, names, skip=[tmp_path / "out"]) == {"a": "a.PNG", "b": "day 2/b.tif"}
 
 
 def test_masks_and_overlays_of_other_images_are_left_out(tmp_path):
-    names = ["a.png", "a_labels.tif", "a_overlay.png", "face_mask.png"]
+    names = ["a.png", "a_labels.tif", "a_label.png", "a_overlay.png", "face_mask.png"]
     assert set(found_among(tmp_path, names)) == {"a", "face_mask"}
 
 

@@ -124,7 +124,7 @@ def test_every_setting_is_an_option(command):
         ("train images --tracings tracings -o images/a.tif", "overwritten"),
         ("train images --tracings tracings -o notes.txt/m.edgewise", "notes.txt"),
         ("snap images --tracings tracings -o tracings", "overwritten"),
-        ("segment notes.txt images -o found", "model"),
+        ("segment notes.txt images -o found", "notes.txt: this is not an Edgewise model"),
         ("segment cells.edgewise images -o found --format svg", "svg"),
         ("segment cells.edgewise images", "--output"),
         ("evaluate empty truth", "no label images"),
@@ -138,6 +138,16 @@ def test_an_error_is_one_line_that_names_the_cause(line, cause):
     assert result.exit_code != 0
     assert result.stderr.count("\n") == 1
     assert cause in result.stderr
+
+
+def test_one_file_can_hold_the_tracings():
+    succeed("convert tracings/a.geojson --image images/a.tif -o dataset.json")
+    assert "8 tracings on 1 image" in succeed("snap images --tracings dataset.json -o snapped")
+
+
+def test_evaluate_knows_every_name_of_a_mask():
+    shutil.copy("truth/a.tif", "empty/a_label.tif")
+    assert json.loads(succeed("evaluate empty truth --json"))["map"] == 1
 
 
 def test_tracings_that_fit_two_images_are_refused():

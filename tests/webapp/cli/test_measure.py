@@ -76,6 +76,21 @@ def test_excluded_regions_come_from_annotations(squares):
     ]
 
 
+def test_masks_in_a_folder_among_the_images_are_not_taken_for_images():
+    Path("photos/masks").mkdir()
+    for stem in "ab":
+        Path(f"labels/{stem}_labels.tif").rename(f"photos/masks/{stem}.tif")
+    run("measure photos --labels photos/masks -o out")
+    assert [(row["image"], row["counted"]) for row in rows("out/images.csv")] == [
+        ("a.tif", "3"),
+        ("b.tif", "3"),
+    ]
+
+
+def test_a_unit_that_cannot_be_given_is_noted():
+    assert "Results in µm need a pixel size" in run("measure photos --labels labels -o out --unit um")
+
+
 def test_a_bad_pair_is_listed_and_the_rest_is_measured():
     tifffile.imwrite("labels/b_labels.tif", np.ones((5, 5), np.uint8))
     assert "the mask is 5 x 5" in run("measure photos --labels labels -o out", status=1)

@@ -1,0 +1,42 @@
+"""A folder of true masks, paired by file stem with the labels that were found."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from edgewise.batch.inputs import VIEW_TAGS, described_stems, list_images
+from edgewise.errors import InputError
+from edgewise.formats.masks import read_labels
+from edgewise.progress import Progress, silent
+
+
+def read_mask_pairs(
+    truth_folder: Path, labels_folder: Path, *, progress: Progress = silent
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each true mask and the labels found for it, one pair at a time."""
+    truths, found = _masks(truth_folder), _masks(labels_folder)
+    if missing := [path for stem, path in truths.items() if stem not in found]:
+        raise InputError(f"{labels_folder} has no labels for {missing[0].name}")
+    for done, (stem, path) in enumerate(truths.items(), start=1):
+        truth, labels = read_labels(path), read_labels(found[stem])
+        if truth.shape != labels.shape:
+            raise InputError(f"{found[stem].name} and the true {path.name} differ in size")
+        yield truth, labels
+        progress(done / len(truths))
+
+
+def _masks(folder: Path) -> dict[str, Path]:
+    """Label images by the stem of their image. Of a.png and a_labels.tif, the latter is the mask."""
+    files = [path for path in list_images(folder) if not path.stem.endswith(VIEW_TAGS)]
+    described = {stem for path in files for stem in described_stems(path)}
+    stems = {
+        path: next(iter(described_stems(path)), path.stem) for path in files if path.stem not in described
+    }
+    if not stems:
+        raise InputError(f"there are no label images in {folder}")
+    stem, count = Counter(stems.values()).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{folder} has {count} label images for {stem}")
+    return {stem: path for path, stem in stems.items()}
