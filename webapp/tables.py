@@ -65,6 +65,15 @@ class ImageRow(Base):
     survey: Mapped[dict[str, Any] | None] = mapped_column(JSON)
     deleted_at: Mapped[datetime | None] = mapped_column(Moment)
 
+    @property
+    def full_name(self) -> str:
+        return f"{self.folder}/{self.name}" if self.folder else self.name
+
+    @property
+    def annotation_plane(self) -> int | None:
+        """The plane of what is drawn now. Only in a stack do annotations name one."""
+        return self.plane if self.planes > 1 else None
+
 
 class Project(Base):
     __tablename__ = "project"

@@ -36,7 +36,7 @@ class Place:
     proposal: int | None = None
 
 
-def search_area(evidence: Evidence, x: float = 0, y: float = 0) -> Frame:
+def search_area(evidence: Evidence, x: float, y: float) -> Frame:
     """The whole image if the model sees it in a second or two, or else that much of it round a point."""
     step = evidence.model.step if evidence.model else 1
     corner = np.minimum(np.array([y, x]) / step - _SIDE / 2, np.array(evidence.image.shape) / step - _SIDE)
@@ -48,10 +48,10 @@ def places(
     evidence: Evidence,
     annotations: Sequence[Annotation],
     proposals: Sequence[Annotation],
-    area: Frame | None = None,
+    area: Frame,
 ) -> list[Place]:
     """The proposals, and the suspect empty spots in a `search_area`, the most useful first."""
-    gaps = _gaps(evidence, [*annotations, *proposals], area or search_area(evidence))
+    gaps = _gaps(evidence, [*annotations, *proposals], area)
     return sorted(_doubts(annotations, proposals) + gaps, key=lambda place: -place.worth)
 
 

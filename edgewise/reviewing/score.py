@@ -1,4 +1,4 @@
-"""How well the model finds objects that it did not train on, and whether more tracing still helps."""
+"""How well the model finds objects that it did not train on."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from edgewise import geometry
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.model import Model
-from edgewise.progress import Progress, silent
+from edgewise.progress import Progress, part_of, silent
 from edgewise.reviewing.shapes import overlap, tidy
 from edgewise.settings import Settings
 from edgewise.sheets import Annotations, Images, Sheet, sheets_of
@@ -24,6 +24,7 @@ FEWEST = 4
 HAND_MADE = ("snapped", "as_drawn", "edited", "imported")
 
 _FOLDS = 3
+_RUNS = 2 * _FOLDS  # Each fold is tested twice: trained on both of the others, and on only one.
 _TILE = 512
 _TILES_PER_FOLD = 4
 
@@ -86,15 +87,12 @@ def held_out_score(
     folds = _fold_areas(sheets, len(truth))
     overlaps: list[float] = []
     with_half: list[float] = []
-    verdicts: list[bool] = []
-    for run in range(2 * _FOLDS):
+    are_real: list[bool] = []
+    for run in range(_RUNS):
         fold, half = divmod(run, 2)
         hidden = shapely.union(folds[fold], folds[fold - 1]) if half else folds[fold]
         known = [_without(sheet, area) for sheet, area in zip(sheets, hidden, strict=True)]
-
-        def report(share: float, run: int = run) -> None:
-            progress((run + share) / (2 * _FOLDS))
-
+        report = part_of(progress, run / _RUNS, (run + 1) / _RUNS)
         try:
             model = train([s.image for s in sheets], known, settings=settings, quick=True, progress=report)
         except InputError:
@@ -104,7 +102,7 @@ def held_out_score(
             found = _find(model, sheet, window)
             (with_half if half else overlaps).extend(_best_overlaps(_centred(_truth(sheet), window), found))
             if not half:
-                verdicts += _are_real(_centred(found, window), sheet)
+                are_real += _are_real(_centred(found, window), sheet)
     matches = [value for value in overlaps if value > 0.5]
     return Score(
         outlines=sum(len(sheet.shapes("object")) for sheet in sheets),
@@ -112,8 +110,8 @@ def held_out_score(
         found=len(matches),
         found_with_half=sum(value > 0.5 for value in with_half),
         overlap=float(np.mean(matches)) if matches else None,
-        checked=len(verdicts) or None,
-        false_objects=verdicts.count(False) if verdicts else None,
+        checked=len(are_real) or None,
+        false_objects=are_real.count(False) if are_real else None,
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from edgewise import geometry
 from edgewise.annotations import Annotation
@@ -105,7 +106,7 @@ def most_instructive(
     looks = _logs(surveys) / [trait.least_spread for trait in _TRAITS]
     counts = np.array([outlines.get(key, 0) for key in keys])
     taught = looks[counts > 0] if counts.any() else looks
-    novelty = np.sqrt(((looks[:, None] - taught) ** 2).mean(axis=2)).min(axis=1)
+    novelty = cdist(looks, taught).min(axis=1) / np.sqrt(len(_TRAITS))
     # Finding nothing is a failure worth fixing, unless there is nothing to see.
     faint = 0.3 * np.median([own.contrast for own in surveys.values()])
     doubt = np.array(

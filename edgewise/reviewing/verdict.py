@@ -19,7 +19,7 @@ def headline(score: Score | None) -> str:
     return f"{found}; {score.false_objects} of {score.checked} false in complete regions"
 
 
-def judge(score: Score | None, traced: int) -> tuple[Verdict, str]:
+def advise(score: Score | None, traced: int) -> tuple[Verdict, str]:
     """Say whether more tracing still helps, given the latest score and the number of hand-made outlines."""
     if traced < FEWEST:
         return "too_few", f"Trace {FEWEST - traced} more, so that some can be held back to test the model on."

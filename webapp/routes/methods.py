@@ -15,11 +15,11 @@ def list_settings() -> list[SettingOut]:
     return methods.settings_on_offer()
 
 
-@bp.get("/models/<int:version_id>/importance")
+@bp.get("/models/<int:model_id>/importance")
 @bp.output(list[ImportanceOut])
-def read_importance(version_id: int) -> list[ImportanceOut]:
+def read_importance(model_id: int) -> list[ImportanceOut]:
     """How much each feature counts in a model."""
-    return methods.importance(models.get(version_id))
+    return methods.importance(models.get(model_id))
 
 
 @bp.get("/images/<int:image_id>/components")

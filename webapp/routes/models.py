@@ -4,7 +4,7 @@ from apiflask import APIBlueprint
 from flask import Response
 
 from webapp.responses import FILE, download
-from webapp.schemas.images import FileIn
+from webapp.schemas.base import FileIn
 from webapp.schemas.models import ModelOut, ModelPatch
 from webapp.schemas.projects import ProjectOut
 from webapp.services import exports, models, projects, training

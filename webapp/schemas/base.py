@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+from apiflask.fields import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 MAX_ID = 2**53
@@ -10,12 +11,17 @@ Id = Annotated[int, Field(ge=0, le=MAX_ID)]
 ClientId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=255)]
 Text = Annotated[str, StringConstraints(max_length=1024)]
+ImageIds = Annotated[list[Id] | None, Field(description="All of the project's images if not given.")]
 
 
 class In(BaseModel):
     """A request body. An unknown field is a mistake, and is refused."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class FileIn(In):
+    file: UploadFile
 
 
 class Query(BaseModel):

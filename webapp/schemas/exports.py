@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from webapp.schemas.base import Id, In, Query
+from webapp.schemas.base import ImageIds, In, Query
 
 Format = Literal["labels", "png", "geojson", "imagej", "coco", "labelme", "overlay", "boundaries"]
 
@@ -17,4 +17,4 @@ class ExportQuery(Query):
 class ExportIn(In):
     formats: list[Format] = Field(["labels"], min_length=1, max_length=8)
     proposals: bool = True
-    image_ids: list[Id] | None = Field(None, description="All of the project's images if not given.")
+    image_ids: ImageIds = None

@@ -3,17 +3,12 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from apiflask.fields import UploadFile
 from pydantic import Field
 
 from edgewise import display, image
-from webapp.schemas.base import Id, In, Name, Out, Query, Text
+from webapp.schemas.base import FileIn, ImageIds, In, Name, Out, Query, Text
 
 Axes = Annotated[str, Field(pattern="^[A-Za-z]{2,8}$")]
-
-
-class FileIn(In):
-    file: UploadFile
 
 
 class ImageIn(FileIn):
@@ -45,7 +40,7 @@ class ImagePatch(In):
 
 
 class ImagesPatch(ImagePatch):
-    image_ids: list[Id] | None = Field(None, description="All of the project's images if not given.")
+    image_ids: ImageIds = None
 
 
 class ImageOut(Out):

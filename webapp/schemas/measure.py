@@ -7,7 +7,7 @@ from pydantic import Field
 from edgewise.measuring.distribution import DValue, RosinRammler
 from edgewise.measuring.options import MeasuringOptions
 from edgewise.measuring.pool import Counts, GrainSize
-from webapp.schemas.base import Id, In, Out
+from webapp.schemas.base import ImageIds, In, Out
 
 File = Literal["objects.csv", "images.csv", "groups.csv", "report.html"]
 
@@ -20,7 +20,7 @@ class Measuring(In):
 
 
 class MeasureIn(In):
-    image_ids: list[Id] | None = Field(None, description="All of the project's images if not given.")
+    image_ids: ImageIds = None
     file: File | None = Field(None, description="What to write for download, if anything.")
 
 

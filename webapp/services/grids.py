@@ -86,6 +86,5 @@ def _colors(row: ImageRow, grid: np.ndarray) -> list:
     first, last = grid.min(axis=(0, 1)).astype(int), grid.max(axis=(0, 1)).astype(int)
     step = 1 << (int(max(last - first)) // _BAND_WINDOW).bit_length()
     rows, cols = (slice(start, stop + 2 * step, step) for start, stop in zip(first, last, strict=True))
-    channels = [display.Channel(**channel) for channel in row.display]
-    shown = display.render(pixels.open_image(row), rows, cols, channels)
+    shown = display.render(pixels.open_image(row), rows, cols, pixels.display_of(row))
     return bilinear(shown.astype(np.float32), (grid - first) / step).round().astype(np.uint8).tolist()

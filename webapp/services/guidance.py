@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.progress import Progress
+from edgewise.progress import Progress, part_of
 from edgewise.reviewing import verdict
 from edgewise.reviewing.score import HAND_MADE, Score, held_out_score
 from edgewise.reviewing.survey import Survey, glance, most_instructive, survey, unusual_images
@@ -29,7 +29,7 @@ def assess(project_id: int, progress: Progress) -> None:
     if version is None:
         return
     if version.scores is None and version.revision == project.revision:
-        _score(project, version, lambda share: progress(share / 2))
+        _score(project, version, part_of(progress, 0, 0.5))
     stale = [row for row in images.listing(project) if _surveyed_by(row) != version.id]
     stale = sorted(stale, key=_surveyed_by)[:_GLANCES]
     for done, row in enumerate(stale):
@@ -38,17 +38,17 @@ def assess(project_id: int, progress: Progress) -> None:
             seen = glance(pixels.open_image(row), models.load(version))
         except InputError:  # the model does not fit this image, which "Segment all" reports
             continue
-        with writing():
-            _store(row, version, seen)
+        _store(row, version, seen)
 
 
 def record_survey(row: ImageRow, version: ModelVersion, proposals: Sequence[Annotation]) -> None:
-    """Note what a model found in a whole image. Call inside `writing`."""
+    """Note what a model found in a whole image."""
     _store(row, version, survey(pixels.open_image(row), proposals))
 
 
 def _store(row: ImageRow, version: ModelVersion, seen: Survey) -> None:
-    row.survey = {"version_id": version.id, "traits": asdict(seen)}
+    with writing():
+        row.survey = {"version_id": version.id, "traits": asdict(seen)}
 
 
 def _surveyed_by(row: ImageRow) -> int:
@@ -80,7 +80,7 @@ def score_report(project: Project) -> ScoreOut:
     )
     points = project.scores if traced else []
     score = _as_score(points[-1]) if points else None
-    word, advice = verdict.judge(score, traced or 0)
+    word, advice = verdict.advise(score, traced or 0)
     curve = [ScorePoint(**point) for point in points]
     return ScoreOut(
         latest=curve[-1] if curve else None,

@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os.path import commonprefix
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import PIL.Image
 
-from edgewise.display import Channel
 from edgewise.errors import InputError
 from edgewise.formats.overlay import draw_overlay
 from edgewise.formats.report import write_report
@@ -19,7 +18,7 @@ from edgewise.formats.tables import TABLES
 from edgewise.image import PixelSize
 from edgewise.measuring.measurement import NO_SCALE, Measurement, measure_annotations
 from edgewise.measuring.study import Study
-from edgewise.progress import Progress, silent
+from edgewise.progress import Progress, part_of, silent
 from webapp import files
 from webapp.database import writing
 from webapp.schemas.measure import MeasureIn, Measuring
@@ -55,10 +54,10 @@ class Measurer:
     def pending(self, rows: Sequence[ImageRow]) -> int:
         """How many images are still to be measured, or 0 if that would be quick."""
         missing = [row for row in rows if not self._cache(row).is_file()]
-        if _pixels(missing) > _QUICK_TO_MEASURE:
+        if _pixel_count(missing) > _QUICK_TO_MEASURE:
             return len(missing)
         unsegmented = [row for row in missing if not results.is_ready(row, self._proposer(row))]
-        return len(missing) if _pixels(unsegmented) > _QUICK_TO_SEGMENT else 0
+        return len(missing) if _pixel_count(unsegmented) > _QUICK_TO_SEGMENT else 0
 
     def study(self, rows: Sequence[ImageRow], progress: Progress = silent) -> Study:
         options = choices(self.project).options
@@ -66,8 +65,8 @@ class Measurer:
         names = Counter(row.name for row in rows)
         measured = [
             replace(
-                self._measurement(row, _part(progress, done, len(rows))),
-                name=row.name if names[row.name] == 1 else str(PurePosixPath(row.folder, row.name)),
+                self._measurement(row, part_of(progress, done / len(rows), (done + 1) / len(rows))),
+                name=row.name if names[row.name] == 1 else row.full_name,
                 folder=folders.get(row.group, ""),
             )
             for done, row in enumerate(rows)
@@ -76,8 +75,8 @@ class Measurer:
 
     def draw(self, row: ImageRow, longest_side: int) -> PIL.Image.Image:
         objects = list(results.result(row, self._proposer(row)).values())
-        channels = [Channel(**channel) for channel in row.display]
-        return draw_overlay(pixels.open_image(row), objects, channels=channels, longest_side=longest_side)
+        image, channels = pixels.open_image(row), pixels.display_of(row)
+        return draw_overlay(image, objects, channels=channels, longest_side=longest_side)
 
     def _folders(self) -> dict[str, str]:
         """Each stored group without the leading folders that all share, as on the command line."""
@@ -99,9 +98,9 @@ class Measurer:
 
     def _measure(self, row: ImageRow, progress: Progress) -> Measurement:
         """With the id of each object's annotation or proposal as one more column."""
-        result = results.result(row, self._proposer(row), _part(progress, 0, 2))
+        result = results.result(row, self._proposer(row), part_of(progress, 0, 0.5))
         measured = measure_annotations(
-            pixels.open_image(row), list(result.values()), progress=_part(progress, 1, 2)
+            pixels.open_image(row), list(result.values()), progress=part_of(progress, 0.5, 1)
         )
         ids = np.array([id for id, each in result.items() if each.is_result], str)
         return replace(measured, objects=measured.objects | {"id": ids[measured.objects["object"] - 1]})
@@ -126,9 +125,9 @@ def _run(job: Job, progress: Progress) -> dict[str, Any]:
     project, wanted = projects.get(job.project_id), MeasureIn(**job.arguments)
     rows = images.chosen(project, wanted.image_ids)
     needs_model = any(_takes_proposals(project, row) for row in rows)
-    version = training.final_version(project, _part(progress, 0, 10)) if needs_model else None
+    version = training.final_version(project, part_of(progress, 0, 0.1)) if needs_model else None
     measurer = Measurer(project, version)
-    study = measurer.study(rows, lambda share: progress(0.1 + 0.8 * share))
+    study = measurer.study(rows, part_of(progress, 0.1, 0.9))
     if wanted.file is None:
         return {"images": len(rows)}
 
@@ -143,7 +142,7 @@ def _run(job: Job, progress: Progress) -> dict[str, Any]:
                 lambda index, side: measurer.draw(rows[index], side),
                 title=title,
                 model=_describe(version) if version else None,
-                progress=_part(progress, 9, 10),
+                progress=part_of(progress, 0.9, 1),
             )
     return {"images": len(rows), "filename": f"{title}_{wanted.file}"}
 
@@ -152,18 +151,14 @@ def _takes_proposals(project: Project, row: ImageRow) -> bool:
     return not row.complete and choices(project).proposals
 
 
-def _pixels(rows: Sequence[ImageRow]) -> int:
+def _pixel_count(rows: Sequence[ImageRow]) -> int:
     return sum(row.width * row.height for row in rows)
 
 
 def _pixel_size(row: ImageRow) -> PixelSize:
-    return PixelSize(**row.pixel_size) if row.pixel_size else NO_SCALE
+    return pixels.size_of(row) or NO_SCALE
 
 
 def _describe(version: ModelVersion) -> str:
     name = f"“{version.name}”, " if version.name else ""
     return f"{name}version {version.number} ({version.fingerprint[:12]})"
-
-
-def _part(progress: Progress, index: int, count: int) -> Progress:
-    return lambda share: progress((index + share) / count)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from edgewise.display import Channel
 from edgewise.errors import InputError
 from edgewise.formats.images import read_image
 from edgewise.image import Image, PixelSize
@@ -35,7 +36,15 @@ def open_image(row: ImageRow) -> Image:
 
 def _read(row: ImageRow) -> Image:
     image = read_image(path_of(row), plane=row.plane, axes=row.axes, name=row.name)
-    return replace(image, pixel_size=PixelSize(**row.pixel_size) if row.pixel_size else None)
+    return replace(image, pixel_size=size_of(row))
+
+
+def size_of(row: ImageRow) -> PixelSize | None:
+    return PixelSize(**row.pixel_size) if row.pixel_size else None
+
+
+def display_of(row: ImageRow) -> list[Channel]:
+    return [Channel(**channel) for channel in row.display]
 
 
 def values_at(row: ImageRow, x: float, y: float) -> list[float]:

@@ -35,9 +35,9 @@ def listing(*, deleted: bool = False) -> list[Project]:
     return list(db.session.scalars(query.options(undefer("*"))))
 
 
-def create(name: str, settings: Settings | None = None, hint: dict[str, Any] | None = None) -> Project:
+def create(name: str, settings: Settings | None = None) -> Project:
     with writing():
-        project = Project(name=name, settings=(settings or Settings()).model_dump(mode="json"), hint=hint)
+        project = Project(name=name, settings=(settings or Settings()).model_dump(mode="json"))
         db.session.add(project)
         db.session.flush()
     return project

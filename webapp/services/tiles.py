@@ -78,5 +78,5 @@ def _thumbnail(row: ImageRow) -> bytes:
 def _render(row: ImageRow, rows: slice, cols: slice) -> PIL.Image.Image:
     averaged = 2 if rows.step > 1 and max(row.width, row.height) <= _SMOOTHED_SIDE else 1
     rows, cols = (slice(side.start, side.stop, side.step // averaged) for side in (rows, cols))
-    channels = [display.Channel(**channel) for channel in row.display]
-    return PIL.Image.fromarray(display.render(pixels.open_image(row), rows, cols, channels)).reduce(averaged)
+    colors = display.render(pixels.open_image(row), rows, cols, pixels.display_of(row))
+    return PIL.Image.fromarray(colors).reduce(averaged)

@@ -5,7 +5,11 @@ import pytest
 from edgewise import geometry
 from edgewise.annotations import Annotation
 from edgewise.reviewing.evidence import Evidence
-from edgewise.reviewing.places import places
+from edgewise.reviewing.places import places, search_area
+
+
+def all_places(evidence, annotations, proposals):
+    return places(evidence, annotations, proposals, search_area(evidence, 0, 0))
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +21,7 @@ def proposals(scene):
 
 def test_the_most_doubtful_proposal_comes_first(scene, model, proposals):
     doubtful = [replace(p, doubt=0.95) if i == 7 else p for i, p in enumerate(proposals)]
-    found = places(Evidence(scene.image, model), [], doubtful)
+    found = all_places(Evidence(scene.image, model), [], doubtful)
     assert found[0].proposal == 7
     assert {place.proposal for place in found} >= set(range(len(proposals)))
 
@@ -25,11 +29,11 @@ def test_the_most_doubtful_proposal_comes_first(scene, model, proposals):
 def test_a_missed_object_is_pointed_out_until_it_is_dealt_with(scene, model, proposals):
     evidence = Evidence(scene.image, model)
     missed, *rest = sorted(proposals, key=lambda p: -p.geometry.area)
-    first = places(evidence, [], rest)[0]
+    first = all_places(evidence, [], rest)[0]
     assert first.proposal is None and missed.geometry.contains(first.area.centroid)
 
     for kind in ("object", "excluded", "complete"):
-        found = places(evidence, [Annotation(missed.geometry, kind, "as_drawn")], rest)
+        found = all_places(evidence, [Annotation(missed.geometry, kind, "as_drawn")], rest)
         assert not any(missed.geometry.contains(place.area.centroid) for place in found)
 
 
@@ -37,12 +41,12 @@ def test_a_gap_counts_for_more_where_objects_fill_the_image(scene, model, propos
     missed, *rest = sorted(proposals, key=lambda p: -p.geometry.area)
 
     def worth(fills_image):
-        found = places(Evidence(scene.image, replace(model, fills_image=fills_image)), [], rest)
+        found = all_places(Evidence(scene.image, replace(model, fills_image=fills_image)), [], rest)
         return max(place.worth for place in found if missed.geometry.contains(place.area.centroid))
 
     assert worth(True) > worth(False)
 
 
 def test_no_empty_spot_is_shown_that_is_almost_surely_nothing(scene, model, proposals):
-    found = places(Evidence(scene.image, model), [], proposals[::2])
+    found = all_places(Evidence(scene.image, model), [], proposals[::2])
     assert min(place.worth for place in found if place.proposal is None) > 0.1

@@ -60,4 +60,4 @@ def test_the_interval_is_wilsons():
     ],
 )
 def test_the_verdict_follows_the_evidence(result, traced, word):
-    assert verdict.judge(result, traced)[0] == word
+    assert verdict.advise(result, traced)[0] == word
