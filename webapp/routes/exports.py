@@ -1,14 +1,14 @@
-"""Results, and whole projects, as files."""
+"""Running the model on all images; results, and whole projects, as files."""
 
 from apiflask import APIBlueprint
 from flask import Response
 
 from webapp.responses import FILE, download
+from webapp.schemas.base import FileIn
 from webapp.schemas.exports import ExportIn, ExportQuery
-from webapp.schemas.images import FileIn
 from webapp.schemas.jobs import JobOut
 from webapp.schemas.projects import ProjectOut
-from webapp.services import exports, images, jobs, projects
+from webapp.services import archive, exports, images, jobs, projects, segmenting
 from webapp.tables import Project
 
 bp = APIBlueprint("exports", __name__)
@@ -27,21 +27,21 @@ def export_image(image_id: int, query: ExportQuery) -> Response:
 @bp.output(JobOut, status_code=202)
 def export_project(project_id: int, export: ExportIn) -> JobOut:
     """Make a zip of the results of many images."""
-    return jobs.describe(jobs.submit(projects.get(project_id), "export", **export.model_dump()))
+    return jobs.describe(exports.start(projects.get(project_id), export))
 
 
 @bp.post("/projects/<int:project_id>/segment")
 @bp.output(JobOut, status_code=202)
 def segment_all(project_id: int) -> JobOut:
     """Run the full model on every image."""
-    return jobs.describe(jobs.submit(projects.get(project_id), "segment"))
+    return jobs.describe(segmenting.start(projects.get(project_id)))
 
 
 @bp.post("/projects/<int:project_id>/archive")
 @bp.output(JobOut, status_code=202)
 def archive_project(project_id: int) -> JobOut:
     """Pack a whole project into one file, which another workspace can take in."""
-    return jobs.describe(jobs.submit(projects.get(project_id), "archive"))
+    return jobs.describe(archive.start(projects.get(project_id)))
 
 
 @bp.post("/archives")
@@ -49,4 +49,4 @@ def archive_project(project_id: int) -> JobOut:
 @bp.output(ProjectOut, status_code=201)
 def upload_archive(upload: FileIn) -> Project:
     """Take in a packed project as a new one."""
-    return exports.unpack_project(upload.file.stream)
+    return archive.unpack(upload.file.stream)

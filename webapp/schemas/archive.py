@@ -28,13 +28,17 @@ class ArchivedImage(In):
     display: list[Channel]
 
 
+class ArchivedScore(ScorePoint, In):
+    found_with_half: Id
+
+
 class ArchivedModel(In):
     sha256: Digest
     name: Name | None
     uploaded: bool
     exported: bool
     outlines: Id
-    scores: ScorePoint | None
+    scores: ArchivedScore | None
     current: bool
     up_to_date: bool = Field(description="Whether it learned from the annotations in this archive.")
 
@@ -51,6 +55,6 @@ class Manifest(Header, In):
     settings: Settings
     measuring: Measuring
     auto_train: bool
-    scores: list[ScorePoint]
+    scores: list[ArchivedScore]
     images: list[ArchivedImage] = Field(max_length=MAX_IMAGES, fail_fast=True)
     models: list[ArchivedModel] = Field(max_length=MAX_MODELS, fail_fast=True)

@@ -7,7 +7,7 @@ from pydantic import Field
 from edgewise import limits
 from edgewise.reviewing.verdict import Verdict
 from webapp.schemas.annotations import Zoom
-from webapp.schemas.base import In, Out, Query
+from webapp.schemas.base import Id, In, Out, Query
 from webapp.schemas.geometry import Coordinate, Geometry, MultiPolygon, Polygon, Position
 
 
@@ -80,15 +80,15 @@ class PlacesOut(Out):
 
 class ScorePoint(Out):
     version_id: int
-    outlines: int = Field(description="How many outlines the project had.")
-    tested: int = Field(description="Hand-made outlines that were held out and looked for.")
-    found: int
+    outlines: Id = Field(description="How many outlines the project had.")
+    tested: Id = Field(description="Hand-made outlines that were held out and looked for.")
+    found: Id
     share: float
     low: float = Field(description="The 95% interval of `share`.")
     high: float
     overlap: float | None = Field(description="The mean IoU of those found.")
-    checked: int | None = Field(description="The model's objects inside complete regions.")
-    false_objects: int | None
+    checked: Id | None = Field(description="The model's objects inside complete regions.")
+    false_objects: Id | None
 
 
 class ScoreOut(Out):

@@ -12,7 +12,7 @@ import shutil
 import zipfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -24,15 +24,14 @@ from edgewise.formats.files import decoding
 from edgewise.formats.images import read_image
 from edgewise.formats.model_file import MAX_BYTES as MAX_MODEL_BYTES
 from edgewise.model import Model, load_model
-from edgewise.progress import Progress, silent
+from edgewise.progress import Progress
 from webapp import files
 from webapp.database import db, writing
-from webapp.schemas.archive import VERSION, ArchivedImage, ArchivedModel, Header, Manifest
-from webapp.schemas.measure import Measuring
-from webapp.services import annotations, history, images, models, pixels, projects
+from webapp.schemas.archive import VERSION, ArchivedImage, ArchivedModel, ArchivedScore, Header, Manifest
+from webapp.services import annotations, history, images, jobs, measure, models, pixels, projects
 from webapp.services.annotations import State
 from webapp.state import alone
-from webapp.tables import ImageRow, Project
+from webapp.tables import ImageRow, Job, Project
 from webapp.workspace import workspace
 
 MAX_BYTES = limits.MAX_IMAGE_BYTES
@@ -42,12 +41,17 @@ _MANIFEST = "project.json"
 _MAX_MANIFEST_BYTES = 64 * 2**20
 
 
-def write_archive(project: Project, path: Path, progress: Progress = silent) -> None:
-    rows = images.listing(project)
+def start(project: Project) -> Job:
+    return jobs.submit(project, "archive")
+
+
+@jobs.handler("archive")
+def _pack(job: Job, progress: Progress) -> dict[str, Any]:
+    project, path = projects.get(job.project_id), jobs.output_path(job)
+    revision, rows = project.revision, images.listing(project)
     originals = {f"images/{row.sha256}": pixels.path_of(row) for row in rows}
     size = sum(original.stat().st_size for original in originals.values() if original.exists())
     limits.check(size, MAX_BYTES, "bytes of images for one archive")
-    revision = projects.get(project.id).revision
     with files.replacing(path) as partial, zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
         for number, row in enumerate(rows):
             image = pixels.open_image(row)
@@ -63,11 +67,12 @@ def write_archive(project: Project, path: Path, progress: Progress = silent) -> 
             for sha256 in {each.sha256 for each in manifest.models}:
                 archive.write(workspace().models / sha256, f"models/{sha256}")
         archive.writestr(_MANIFEST, manifest.model_dump_json(indent=1), zipfile.ZIP_DEFLATED)
+    return {"filename": f"{project.name}.edgewise-project"}
 
 
-def read_archive(path: Path) -> Project:
+def unpack(stream: IO[bytes]) -> Project:
     """Import an archive as a new project. All of it is checked before any of it is kept."""
-    with ExitStack() as stack:
+    with files.received(stream, workspace().cache) as path, ExitStack() as stack:
         with decoding("project archive"):
             unpacker = _Unpacker(stack.enter_context(zipfile.ZipFile(path)), stack)
         manifest = unpacker.manifest()
@@ -85,7 +90,11 @@ def _describe(project: Project, rows: list[ImageRow], revision: int) -> Manifest
     return Manifest(
         format="edgewise-project",
         version=VERSION,
-        measuring=Measuring.model_validate(project.measuring),
+        name=project.name,
+        settings=projects.settings_of(project),
+        measuring=measure.choices(project),
+        auto_train=project.auto_train,
+        scores=[ArchivedScore(**point) for point in project.scores],
         images=[ArchivedImage(**_columns(row, ArchivedImage)) for row in rows],
         models=[
             ArchivedModel(
@@ -95,7 +104,6 @@ def _describe(project: Project, rows: list[ImageRow], revision: int) -> Manifest
             )
             for version in versions
         ],
-        **{name: getattr(project, name) for name in ("name", "settings", "auto_train", "scores")},
     )
 
 
@@ -105,7 +113,7 @@ def _columns(row: object, schema: type[BaseModel]) -> dict[str, Any]:
 
 def _store(manifest: Manifest, pictures: list[tuple[ImageRow, list[State]]], trained: list[Model]) -> Project:
     project = projects.create(manifest.name, manifest.settings)
-    project.measuring = manifest.measuring.model_dump(mode="json")
+    measure.choose(project, manifest.measuring)
     project.auto_train = manifest.auto_train
     project.scores = [point.model_dump() for point in manifest.scores]
     for row, states in pictures:

@@ -4,189 +4,134 @@ import io
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import Any
 
-from edgewise import display
 from edgewise.annotations import Annotation
-from edgewise.errors import InputError
 from edgewise.formats import coco, masks, overlay
 from edgewise.formats.annotations import SUFFIXES, write_annotations
 from edgewise.image import Image
-from edgewise.progress import Progress, silent
+from edgewise.progress import Progress, part_of, silent
 from webapp import files
-from webapp.database import writing
 from webapp.responses import file_name
-from webapp.schemas.exports import Format
+from webapp.schemas.exports import ExportIn, Format
 from webapp.services import (
     annotations,
-    archive,
     boundaries,
-    guidance,
     images,
     jobs,
     models,
     pixels,
     projects,
     results,
+    segmenting,
     training,
 )
+from webapp.services.segmenting import TRAINING_SHARE
 from webapp.tables import ImageRow, Job, ModelVersion, Project
 from webapp.workspace import workspace
 
 _ENDINGS = SUFFIXES | {"png": "_labels.png", "boundaries": "_boundaries.tif"}
-_TRAINING_SHARE = 0.2  # Of a job's progress bar.
 
 
 def export_image(row: ImageRow, format: Format, *, proposals: bool) -> tuple[io.BytesIO, str]:
     """One image's result, and a name for the file."""
-    version = _version(projects.get(row.project_id), [format], proposals, silent)
-    with files.scratch(workspace().cache) as folder:
-        path = _write(row, version, format, proposals, folder, silent)
+    writer = _writer(projects.get(row.project_id), ExportIn(formats=[format], proposals=proposals), silent)
+    with files.scratch(workspace().cache, _ENDINGS[format]) as path:
+        writer.write(path, row, format, silent)
         return io.BytesIO(path.read_bytes()), PurePosixPath(row.name).stem + _ENDINGS[format]
+
+
+def model_file(project: Project) -> tuple[Path, str]:
+    """The model that results are made with, and a name for the file."""
+    return models.export(segmenting.required(training.final_version(project)).id)
+
+
+def start(project: Project, wanted: ExportIn) -> Job:
+    return jobs.submit(project, "export", **wanted.model_dump())
 
 
 @jobs.handler("export")
 def _export_project(job: Job, progress: Progress) -> dict[str, Any]:
-    """A zip of each image's files, in their folders. An image that fails is listed, and stops no other."""
-    project, formats, proposals = (
-        projects.get(job.project_id),
-        job.arguments["formats"],
-        job.arguments["proposals"],
-    )
-    rows = images.chosen(project, job.arguments["image_ids"])
-    version = _version(project, formats, proposals, lambda share: progress(_TRAINING_SHARE * share))
-    stems, failed = _stems(rows), {}
+    """A zip of each image's files, in their folders, and of one COCO file for them all."""
+    project, wanted = projects.get(job.project_id), ExportIn(**job.arguments)
+    rows = images.chosen(project, wanted.image_ids)
+    writer, stems = _writer(project, wanted, part_of(progress, 0, TRAINING_SHARE)), _stems(rows)
     with (
         files.replacing(jobs.output_path(job)) as output,
-        files.scratch(workspace().cache) as folder,
         zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped,
     ):
-        for row, part in _each(rows, progress):
-            try:
-                results.proposals(row, version if proposals else None, part)
-                for format in sorted(set(formats) - {"coco"}):
-                    zipped.write(
-                        _write(row, version, format, proposals, folder, part), stems[row] + _ENDINGS[format]
-                    )
-            except InputError as error:
-                failed[row] = str(error)
-        if "coco" in formats:
-            folder.mkdir(exist_ok=True)
-            done = [row for row in rows if row not in failed]
-            coco.write_dataset(folder / "coco", _dataset(done, version if proposals else None, progress))
-            zipped.write(folder / "coco", "annotations_coco.json")
+
+        def export(row: ImageRow, progress: Progress) -> None:
+            # What can go wrong with an image must do so here: in the COCO file it would stop the others.
+            pixels.open_image(row)
+            results.proposals(row, writer.proposer, progress)
+            for format in sorted(set(wanted.formats) - {"coco"}):
+                with _member(zipped, stems[row] + _ENDINGS[format]) as path:
+                    writer.write(path, row, format, progress)
+
+        failed = segmenting.for_each(rows, export, part_of(progress, TRAINING_SHARE, 1))
+        if "coco" in wanted.formats:
+            with _member(zipped, "annotations_coco.json") as path:
+                coco.write_dataset(path, writer.dataset([row for row in rows if row not in failed], progress))
         if failed:
             zipped.writestr("failed.txt", "".join(f"{row.name}: {why}\n" for row, why in failed.items()))
-    return {
-        "filename": f"{project.name} results.zip",
-        "images": len(rows) - len(failed),
-        "failed": _listed(failed),
-    }
+    return {"filename": f"{project.name} results.zip", **segmenting.outcome(rows, failed)}
 
 
-@jobs.handler("segment")
-def _segment_all(job: Job, progress: Progress) -> dict[str, Any]:
-    """Fill the cache with the full model's proposals, and note what each image is like."""
-    project = projects.get(job.project_id)
-    version = _needed(training.final_version(project, lambda share: progress(_TRAINING_SHARE * share)))
-    rows, objects, failed = images.listing(project), 0, {}
-    for row, part in _each(rows, progress):
-        try:
-            found = results.found(row, version, part)
-            objects += sum(each.kind == "object" for each in results.result(row, version).values())
-            with writing():
-                guidance.record_survey(row, version, list(found.values()))
-        except InputError as error:
-            failed[row] = str(error)
-    return {
-        "model_id": version.id,
-        "images": len(rows) - len(failed),
-        "objects": objects,
-        "failed": _listed(failed),
-    }
+@dataclass(frozen=True)
+class _Writer:
+    """Boundaries are those of `version`. `proposer` is the same, or None if proposals are left out."""
+
+    version: ModelVersion | None
+    proposer: ModelVersion | None
+
+    def write(self, path: Path, row: ImageRow, format: Format, progress: Progress) -> None:
+        image = pixels.open_image(row)
+        if format == "boundaries":
+            masks.write_boundaries(path, boundaries.whole(row, segmenting.required(self.version), progress))
+        elif format == "geojson":
+            write_annotations(path, self._everything(row), image, format=format)
+        elif format == "overlay":
+            overlay.write_overlay(path, image, self._result(row), channels=pixels.display_of(row))
+        else:
+            write_annotations(path, self._result(row), image, format="labels" if format == "png" else format)
+
+    def dataset(self, rows: list[ImageRow], progress: Progress) -> Iterator[tuple[Image, list[Annotation]]]:
+        for row in rows:
+            progress(1)  # only so that the job can still be cancelled
+            yield replace(pixels.open_image(row), name=row.full_name), self._result(row)
+
+    def _result(self, row: ImageRow) -> list[Annotation]:
+        return list(results.result(row, self.proposer).values())
+
+    def _everything(self, row: ImageRow) -> list[Annotation]:
+        """The result with the strokes and the other planes: all that is needed to train the same model."""
+        proposals = results.proposals(row, self.proposer).values()
+        drawn = annotations.load(row, all_planes=True).values()
+        return [*(replace(each, plane=row.annotation_plane) for each in proposals), *drawn]
 
 
-@jobs.handler("archive")
-def _pack_project(job: Job, progress: Progress) -> dict[str, Any]:
-    project = projects.get(job.project_id)
-    with files.replacing(jobs.output_path(job)) as output:
-        archive.write_archive(project, output, progress)
-    return {"filename": f"{project.name}.edgewise-project"}
-
-
-def unpack_project(stream: IO[bytes]) -> Project:
-    with files.received(stream, workspace().cache) as path:
-        return archive.read_archive(path)
-
-
-def model_file(project: Project) -> tuple[Path, str]:
-    return models.export(_needed(training.final_version(project)).id)
-
-
-def _needed(version: ModelVersion | None) -> ModelVersion:
-    if version is None:
-        raise InputError("There is no model yet: draw round at least one object.")
-    return version
-
-
-def _version(
-    project: Project, formats: list[Format], proposals: bool, progress: Progress
-) -> ModelVersion | None:
-    version = training.final_version(project, progress) if proposals or "boundaries" in formats else None
+def _writer(project: Project, wanted: ExportIn, progress: Progress) -> _Writer:
+    """Wait for the full model if it is needed. A version that results were made with is never pruned."""
+    version = None
+    if "boundaries" in wanted.formats:
+        version = segmenting.required(training.final_version(project, progress))
+    elif wanted.proposals:
+        version = training.final_version(project, progress)
     if version:
         models.export(version.id)
-    return _needed(version) if "boundaries" in formats else version
+    return _Writer(version, version if wanted.proposals else None)
 
 
-def _each(rows: list[ImageRow], progress: Progress) -> Iterator[tuple[ImageRow, Progress]]:
-    """Each image, with a callback for its own part of the progress."""
-    for done, row in enumerate(rows):
-
-        def part(share: float, done: int = done) -> None:
-            progress(_TRAINING_SHARE + (1 - _TRAINING_SHARE) * (done + share) / len(rows))
-
-        part(0)
-        yield row, part
-
-
-def _write(
-    row: ImageRow,
-    version: ModelVersion | None,
-    format: Format,
-    proposals: bool,
-    folder: Path,
-    progress: Progress,
-) -> Path:
-    folder.mkdir(exist_ok=True)
-    path, image = folder / f"result{_ENDINGS[format]}", pixels.open_image(row)
-    proposing = version if proposals else None
-    if format == "boundaries":
-        masks.write_boundaries(path, boundaries.whole(row, _needed(version), progress))
-    elif format == "geojson":
-        # With the strokes and the other planes, it is all that is needed to train the same model.
-        plane = row.plane if row.planes > 1 else None
-        proposed = [replace(each, plane=plane) for each in results.proposals(row, proposing).values()]
-        write_annotations(
-            path, [*proposed, *annotations.load(row, all_planes=True).values()], image, format=format
-        )
-    elif format == "overlay":
-        channels = [display.Channel(**channel) for channel in row.display]
-        overlay.write_overlay(path, image, list(results.result(row, proposing).values()), channels=channels)
-    else:
-        result = list(results.result(row, proposing).values())
-        write_annotations(path, result, image, format="labels" if format == "png" else format)
-    return path
-
-
-def _dataset(
-    rows: list[ImageRow], version: ModelVersion | None, progress: Progress
-) -> Iterator[tuple[Image, list[Annotation]]]:
-    for row in rows:
-        progress(1)
-        image = replace(pixels.open_image(row), name=str(PurePosixPath(row.folder, row.name)))
-        yield image, list(results.result(row, version).values())
+@contextmanager
+def _member(zipped: zipfile.ZipFile, name: str) -> Iterator[Path]:
+    """A file to write, which then goes into the zip. Writers tell PNG from TIFF by its ending."""
+    with files.scratch(workspace().cache, PurePosixPath(name).suffix) as path:
+        yield path
+        zipped.write(path, name)
 
 
 def _stems(rows: list[ImageRow]) -> dict[ImageRow, str]:
@@ -202,7 +147,3 @@ def _stems(rows: list[ImageRow]) -> dict[ImageRow, str]:
             for row, stem in stems.items()
         }
     return stems
-
-
-def _listed(failed: dict[ImageRow, str]) -> list[dict[str, Any]]:
-    return [{"image_id": row.id, "name": row.name, "error": why} for row, why in failed.items()]

@@ -59,11 +59,16 @@ def test_names_stay_text_in_headers_and_in_the_zip(client, untrained, upload, sc
     assert not any(".." in name or "<" in name or name.startswith("/") for name in names)
 
 
-@pytest.mark.parametrize("route", ["exports", "segment"])
-def test_a_job_goes_on_past_an_image_that_fails(client, upload, image, held_model, scene, settle, route):
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [("exports", {}), ("exports", {"formats": ["coco"], "proposals": False}), ("segment", {})],
+)
+def test_a_job_goes_on_past_an_image_that_fails(
+    client, upload, image, held_model, scene, settle, route, body
+):
     upload(scene.image.pixels[::-1], "lost.png")
     pixels.path_of(images.get(2)).unlink()
-    job = finished(client, settle, client.post(f"/api/projects/1/{route}", json={}))
+    job = finished(client, settle, client.post(f"/api/projects/1/{route}", json=body))
     assert (job["state"], job["progress"], job["result"]["images"]) == ("done", 1, 1)
     assert "missing" in job["result"]["failed"][0]["error"]
 

@@ -8,8 +8,10 @@ import pytest
 import shapely
 
 from edgewise.annotations import Annotation
+from edgewise.progress import silent
+from edgewise.reviewing.score import Score
 from webapp import close_app, create_app
-from webapp.services import annotations, archive, images, models, pixels, projects
+from webapp.services import annotations, archive, guidance, images, models, pixels, projects
 from webapp.workspace import workspace
 
 
@@ -61,13 +63,26 @@ def send(client, packed):
 
 def test_another_workspace_gets_the_whole_project(packed, project, tmp_path):
     expected = contents(projects.get(project["id"]))
-    (tmp_path / "archive").write_bytes(packed)
     other = create_app(tmp_path / "other")
     try:
         with other.app_context():
-            assert contents(archive.read_archive(tmp_path / "archive")) == expected
+            assert contents(archive.unpack(io.BytesIO(packed))) == expected
     finally:
         close_app(other)
+
+
+def test_the_score_comes_along(client, draw, tracings, settle, model, monkeypatch):
+    monkeypatch.setattr("edgewise.train", lambda *_, **__: model)
+    monkeypatch.setattr(guidance, "held_out_score", lambda *_, **__: Score(40, 40, 30, 22, 0.8, None, None))
+    draw(tracings[:4])
+    settle()
+    guidance.assess(1, silent)
+    job = client.post("/api/projects/1/archive").json
+    settle()
+    send(client, client.get(f"/api/jobs/{job['id']}/file", buffered=True).data)
+    original, copy = (client.get(f"/api/projects/{id}/score").json for id in (1, 2))
+    assert "it found 8 fewer" in original["advice"]
+    assert copy == original
 
 
 def test_names_in_an_archive_never_become_paths(client, packed, tmp_path):

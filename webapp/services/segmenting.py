@@ -1,0 +1,61 @@
+"""Running the full model over a project. An image that fails is listed, and stops no other."""
+
+from collections.abc import Callable
+from typing import Any
+
+from edgewise.errors import InputError
+from edgewise.progress import Progress, part_of
+from webapp.services import guidance, images, jobs, projects, results, training
+from webapp.tables import ImageRow, Job, ModelVersion, Project
+
+TRAINING_SHARE = 0.2
+"""Of a job's progress bar."""
+
+Failures = dict[ImageRow, str]
+
+
+def start(project: Project) -> Job:
+    return jobs.submit(project, "segment")
+
+
+@jobs.handler("segment")
+def _segment_all(job: Job, progress: Progress) -> dict[str, Any]:
+    """Fill the cache with the full model's proposals, and note what each image is like."""
+    project = projects.get(job.project_id)
+    version = required(training.final_version(project, part_of(progress, 0, TRAINING_SHARE)))
+    rows, counts = images.listing(project), []
+
+    def segment(row: ImageRow, progress: Progress) -> None:
+        guidance.record_survey(row, version, list(results.found(row, version, progress).values()))
+        counts.append(sum(each.kind == "object" for each in results.result(row, version).values()))
+
+    failed = for_each(rows, segment, part_of(progress, TRAINING_SHARE, 1))
+    return {"model_id": version.id, "objects": sum(counts), **outcome(rows, failed)}
+
+
+def required(version: ModelVersion | None) -> ModelVersion:
+    if version is None:
+        raise InputError("There is no model yet: draw round at least one object.")
+    return version
+
+
+def for_each(
+    rows: list[ImageRow], work: Callable[[ImageRow, Progress], None], progress: Progress
+) -> Failures:
+    """Do `work` on each image, with its own part of the progress. Give those that failed, and why."""
+    failed = {}
+    for done, row in enumerate(rows):
+        progress(done / len(rows))
+        try:
+            work(row, part_of(progress, done / len(rows), (done + 1) / len(rows)))
+        except InputError as error:
+            failed[row] = str(error)
+    return failed
+
+
+def outcome(rows: list[ImageRow], failed: Failures) -> dict[str, Any]:
+    """What a job's result says of its images."""
+    return {
+        "images": len(rows) - len(failed),
+        "failed": [{"image_id": row.id, "name": row.name, "error": why} for row, why in failed.items()],
+    }
