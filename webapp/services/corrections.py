@@ -22,30 +22,36 @@ _GRAZED = 0.03
 
 def correct(row: ImageRow, request: CorrectionIn) -> CorrectionOut:
     """Apply a tool to the outlines and proposals under its stroke. Proposals that change become outlines."""
-    revisions, frame = annotations.revisions(row), (row.height, row.width)
-    seen = {p.id: geometry.clean_polygon(strokes.shape_of(p.geometry), frame) for p in request.proposals}
-    objects = {key: Annotation(area, origin="proposed") for key, area in seen.items() if not area.is_empty}
-    objects |= {key: a for key, a in annotations.load(row).items() if a.is_outline and key in revisions}
+    # Revisions are read first, so that an edit made meanwhile ends in a conflict.
+    revisions, size = annotations.revisions(row), (row.height, row.width)
+    seen = {
+        each.id: geometry.clean_polygon(strokes.shape_of(each.geometry), size) for each in request.proposals
+    }
+    objects = {id: Annotation(area, origin="proposed") for id, area in seen.items() if not area.is_empty}
+    objects |= {id: each for id, each in annotations.load(row).items() if each.is_outline and id in revisions}
     try:
         changed = _replacements(row, request, objects)
     except InputError as error:
         return CorrectionOut(change=None, consumed=[], reason=str(error))
 
+    neighbours = list(changed)[1:] if request.tool == "redraw" else []
+    merged = [objects[id] for id in changed] if request.tool == "merge" else []
+    merged_class = next((each.class_name for each in merged if each.class_name), None)
     created, updated, deleted, consumed = [], [], [], []
-    for rank, (key, pieces) in enumerate(changed.items()):
-        old = objects[key]
-        pieces = [geometry.clean_polygon(piece, frame) for piece in pieces]
-        drawn = [{"geometry": mapping(piece), "origin": "edited"} for piece in pieces if not piece.is_empty]
-        if old.origin != "proposed":
-            reference = {"id": key, "revision": revisions[key]}
-            updated += [reference | piece for piece in drawn[:1]]
-            deleted += [] if drawn else [reference]
-            drawn = drawn[1:]
-        elif request.tool == "redraw" and rank and _grazed(old.geometry, pieces):
-            continue
+    for id, pieces in changed.items():
+        old = objects[id]
+        fields = {"origin": "edited", "class_name": old.class_name or merged_class}
+        pieces = [geometry.clean_polygon(piece, size) for piece in pieces]
+        drawn = [{"geometry": mapping(piece), **fields} for piece in pieces if not piece.is_empty]
+        if old.origin == "proposed":
+            if id in neighbours and _grazed(old.geometry, pieces):
+                continue
+            consumed.append(id)
+        elif drawn:
+            updated.append({"id": id, "revision": revisions[id]} | drawn.pop(0))
         else:
-            consumed.append(key)
-        created += [{"id": history.new_id(), "class_name": old.class_name} | piece for piece in drawn]
+            deleted.append({"id": id, "revision": revisions[id]})
+        created += [{"id": history.new_id()} | piece for piece in drawn]
     edit = {"label": request.tool.capitalize(), "created": created, "updated": updated, "deleted": deleted}
     return CorrectionOut(change={"id": history.new_id()} | edit, consumed=consumed, reason=None)
 
@@ -54,13 +60,13 @@ def _replacements(
     row: ImageRow, request: CorrectionIn, objects: dict[str, Annotation]
 ) -> dict[str, list[BaseGeometry]]:
     stroke = LineString(request.stroke) if len(request.stroke) > 1 else Point(request.stroke[0])
-    keys = _near(objects, stroke)
-    shapes = [objects[key].geometry for key in keys]
-    preferred = keys.index(request.selected) if request.selected in keys else None
+    ids = _near(objects, stroke)
+    shapes = [objects[id].geometry for id in ids]
+    preferred = ids.index(request.selected) if request.selected in ids else None
 
     def apply(line: BaseGeometry) -> dict[str, list[BaseGeometry]]:
         changed = _apply(request.tool, shapes, line, preferred, (row.height, row.width))
-        return {keys[index]: pieces for index, pieces in changed.items()}
+        return {ids[index]: pieces for index, pieces in changed.items()}
 
     if request.snap and request.tool != "merge" and stroke.length > 0:
         with suppress(InputError):  # if the boundary leads elsewhere, what was drawn still counts
@@ -72,27 +78,27 @@ def _near(objects: dict[str, Annotation], stroke: BaseGeometry) -> list[str]:
     """The objects round the stroke, and their neighbours."""
     tree = shapely.STRtree([a.geometry for a in objects.values()])
     touched = tree.geometries[tree.query(stroke.envelope.buffer(8))]
-    keys = list(objects)
-    return [
-        keys[i] for i in sorted(tree.query(shapely.GeometryCollection([stroke, *touched]).envelope.buffer(2)))
-    ]
+    around = shapely.GeometryCollection([stroke, *touched]).envelope.buffer(2)
+    ids = list(objects)
+    return [ids[index] for index in sorted(tree.query(around))]
 
 
 def _snapped(row: ImageRow, request: CorrectionIn) -> BaseGeometry:
-    plane = row.plane if row.planes > 1 else None
-    piece = Annotation(LineString(request.stroke), kind="boundary", plane=plane, zoom=request.zoom)
+    piece = Annotation(
+        LineString(request.stroke), kind="boundary", plane=row.annotation_plane, zoom=request.zoom
+    )
     return snapping.snap(row, piece, snapping.snapper(projects.get(row.project_id))).outline.geometry
 
 
 def _apply(
-    tool: str, shapes: list[BaseGeometry], stroke: BaseGeometry, preferred: int | None, frame: tuple[int, int]
+    tool: str, shapes: list[BaseGeometry], stroke: BaseGeometry, preferred: int | None, size: tuple[int, int]
 ) -> edits.Replacements:
     if stroke.length == 0:
         if tool == "hole":
             return edits.fill_hole(shapes, stroke.centroid)
         raise InputError(f"Drag to {tool}: a click is not enough.")
     if tool == "hole":
-        return edits.cut_hole(shapes, geometry.clean_polygon(stroke, frame))
+        return edits.cut_hole(shapes, geometry.clean_polygon(stroke, size))
     if tool == "redraw":
         return redraw(shapes, stroke, preferred=preferred)
     return edits.split(shapes, stroke) if tool == "split" else edits.merge(shapes, stroke)

@@ -7,6 +7,8 @@ from shapely.geometry import mapping, shape
 from edgewise import geometry
 from edgewise.reviewing.shapes import overlap
 
+pytestmark = pytest.mark.usefixtures("untrained")
+
 
 def write(client, image, **change):
     answer = client.post(f"/api/images/{image['id']}/changes", json=change)
@@ -46,6 +48,16 @@ def test_merging_an_outline_with_a_proposal_uses_the_proposal_up(client, image):
     write(client, image, **answer["change"])
     assert answer["consumed"] == ["p"]
     assert [shape(a["geometry"]).area for a in outlines(client, image)] == [pytest.approx(3200)]
+
+
+@pytest.mark.parametrize("larger", ["outline", "proposal"])
+def test_a_merge_keeps_the_class_of_the_smaller_object_if_the_larger_has_none(client, image, larger):
+    large = {"id": "large", "geometry": mapping(box(50, 10, 150, 50))}
+    saved = [large | {"origin": "imported"}] if larger == "outline" else []
+    write(client, image, id="a", created=[square("one", 10, origin="imported", class_name="nucleus"), *saved])
+    answer = correct(client, image, "merge", [[30, 30], [70, 30]], proposals=[] if saved else [large])
+    write(client, image, **answer["change"])
+    assert [each["class_name"] for each in outlines(client, image)] == ["nucleus"]
 
 
 @pytest.mark.parametrize(("depth", "consumed"), [(1, ["p"]), (15, ["p", "q"])])
