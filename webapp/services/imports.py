@@ -1,5 +1,6 @@
 """Annotation files into a project: all of them, or if one cannot be read, none."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -18,6 +19,8 @@ from webapp.services import changes, history, images, jobs, pixels
 from webapp.tables import ImageRow, Project
 from webapp.workspace import workspace
 
+_ADVICE = "open the image and import it there"
+
 
 class _Unpaired(InputError):
     """A file is for none of the project's images."""
@@ -28,13 +31,13 @@ def import_files(
 ) -> ImportOut:
     """Import named files, each to the images that it is named after, or all to one. It is one undo step."""
     rows = images.chosen(project, None if image_id is None else [image_id])
-    by_name = {str(PurePosixPath(row.folder, row.name)): row for row in rows}
+    by_name, image_names = {row.full_name: row for row in rows}, [row.full_name for row in rows]
     added: dict[ImageRow, list[Annotation]] = {}
     notes, unpaired = [], {}
     for name, stream in uploads:
         with files.received(stream, workspace().cache) as path:
             try:
-                targets = list(by_name) if image_id is not None else _pair(path, name, list(by_name))
+                targets = image_names if image_id is not None else _pair(path, name, image_names)
             except _Unpaired as error:
                 unpaired[name] = error
                 continue
@@ -71,15 +74,25 @@ def _as_stored(annotation: Annotation) -> Annotation:
 
 
 def _pair(path: Path, name: str, image_names: list[str]) -> list[str]:
-    with refusing_as(name):
-        is_dataset = isinstance(load_document(path), coco.Dataset)
+    """The images that a file is for. Only a dataset can be for several, and never for two of one name."""
     try:
         found = images_for(path, image_names, name=name)
     except InputError as error:
+        _document(path, name)  # A file that cannot be read is refused, and not just left out.
         raise _Unpaired(str(error)) from error
-    if is_dataset or len(found) == 1:
+    if len(found) == 1:
+        return found
+    if isinstance(_document(path, name), coco.Dataset):
+        ((twin, count),) = Counter(found).most_common(1)
+        if count > 1:
+            raise InputError(f"{name} could be for {count} images named {twin}: {_ADVICE}")
         return found
     beside = [each for each in found if PurePosixPath(each).parent == PurePosixPath(name).parent]
     if len(beside) != 1:
-        raise InputError(f"{name} could be for {found[0]} or {found[1]}: open the image and import it there")
+        raise InputError(f"{name} could be for {found[0]} or {found[1]}: {_ADVICE}")
     return beside
+
+
+def _document(path: Path, name: str) -> object:
+    with refusing_as(name):
+        return load_document(path)

@@ -1,4 +1,5 @@
 import io
+import zipfile
 
 import imageio.v3 as iio
 import numpy as np
@@ -62,6 +63,24 @@ def test_a_name_that_fits_two_images_is_not_guessed(client, upload, scene, mask)
     assert "could be for" in send(client, {"masks/a_labels.png": mask}).json["message"]
     assert send(client, {"other/a_labels.png": mask}).json["images"] == 1
     assert [complete for _, complete in states(client)] == [False, False, True]
+
+
+@pytest.mark.parametrize(("format", "name"), [("png", "a_labels.png"), ("coco", "all.json")])
+def test_two_images_of_one_name_and_folder_are_not_guessed(client, upload, scene, mask, format, name):
+    send(client, {"a_labels.png": mask})
+    exported = client.get(f"/api/images/1/export?format={format}").data
+    upload(scene.image.pixels[::-1], "a.png")
+    assert "open the image and import it there" in send(client, {name: exported}).json["message"]
+    assert [outlines for outlines, _ in states(client)] == [scene.labels.max(), 0, 0]
+
+
+def test_one_coco_file_reaches_all_of_its_images(client, mask, scene, settle):
+    send(client, {"a_labels.png": mask, "b_labels.png": mask})
+    client.post("/api/projects/1/exports", json={"formats": ["coco"]})
+    settle()
+    zipped = zipfile.ZipFile(io.BytesIO(client.get("/api/jobs/1/file", buffered=True).data))
+    answer = send(client, {"all.json": zipped.read("annotations_coco.json")}, mode="finished").json
+    assert (answer["images"], answer["annotations"]) == (2, 2 * scene.labels.max())
 
 
 @pytest.mark.parametrize("format", ["geojson", "imagej", "coco", "labelme", "png", "model"])
