@@ -7,7 +7,7 @@ from typing import Any
 
 from apiflask import APIFlask, HTTPError
 from sqlalchemy.exc import DBAPIError
-from werkzeug.exceptions import HTTPException
+from sqlalchemy.orm.exc import ObjectDeletedError, StaleDataError
 
 from edgewise.errors import InputError
 
@@ -55,6 +55,8 @@ def explain(error: Exception) -> tuple[int, str]:
     """An HTTP status and a line for the user. What nobody foresaw goes to the log, and not to the client."""
     if isinstance(error, InputError):
         return {NotFound: 404, Conflict: 409}.get(type(error), 422), str(error)
+    if isinstance(error, ObjectDeletedError | StaleDataError):
+        return 404, "An image or a model that this needed was deleted meanwhile. Try again."
     if trouble := storage_trouble(error):
         return 507, trouble
     if isinstance(error, MemoryError):
@@ -73,16 +75,13 @@ def _http_error(error: HTTPError) -> tuple[dict[str, Any], int, Any]:
     if error.status_code == 413:
         message = "This request is larger than Edgewise accepts."
     elif detail:
-        field, problems = next(iter(next(iter(detail.values())).items()))
+        (by_field,) = detail.values()  # under the part of the request that was checked, such as "json"
+        field, problems = next(iter(by_field.items()))
         message = f"{field}: {problems[0]}"
     return {"message": message, "detail": detail}, error.status_code, error.headers
 
 
-def _other_error(error: Exception) -> HTTPException | tuple[dict[str, Any], int]:
-    if isinstance(error, HTTPException):
-        return error
+def _other_error(error: Exception) -> tuple[dict[str, Any], int]:
     status, message = explain(error)
-    return {
-        "message": message,
-        "detail": {"conflicts": error.ids} if isinstance(error, Conflict) else {},
-    }, status
+    detail = {"conflicts": error.ids} if isinstance(error, Conflict) else {}
+    return {"message": message, "detail": detail}, status

@@ -1,9 +1,10 @@
-"""Writing files so that a kill or a power cut leaves either the whole file or none."""
+"""Writing files so that a kill leaves either the whole file or none."""
 
 import hashlib
 import os
 import secrets
 import shutil
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -35,14 +36,23 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def cached(path: Path, make: Callable[[], bytes]) -> bytes:
-    """The bytes of a cache file, made if it is missing. A disk that takes no more costs only speed."""
+    """The bytes of a cache entry, made if it is missing. A disk that takes no more costs only speed.
+
+    The cache is not flushed to the disk, so each file ends in a checksum, in case a power cut has torn it.
+    """
     with alone(path):
         with suppress(OSError):
-            return path.read_bytes()
+            data, _, checksum = path.read_bytes().rpartition(b" ")
+            if checksum == _checksum(data):
+                return data
         data = make()
         with suppress(OSError), replacing(path) as partial:
-            partial.write_bytes(data)
+            partial.write_bytes(data + b" " + _checksum(data))
         return data
+
+
+def _checksum(data: bytes) -> bytes:
+    return b"%d" % zlib.crc32(data)
 
 
 @contextmanager

@@ -18,8 +18,10 @@ from sqlalchemy import event
 
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
+from edgewise.progress import silent
 from webapp import close_app, create_app, migrating, serving
 from webapp.database import db
+from webapp.services import jobs, projects
 
 FIXTURE = Path(__file__).parent / "first_version"
 OUTLINE = Annotation(box(5, 5, 30, 30), origin="as_drawn")
@@ -72,6 +74,18 @@ def test_a_moved_workspace_without_its_cache_opens_with_its_history(closed, tmp_
         assert client.post("/api/images/1/undo", json={"id": "back"}).json["outlines"] == 0
 
 
+def test_cache_files_that_a_power_cut_tore_are_made_again(closed):
+    def look():
+        with opened(closed) as client:
+            return [client.get(f"/api/images/1/{route}").data for route in ("thumbnail", "measurements")]
+
+    before = look()
+    thumbnail, measurement = sorted((closed / "cache").rglob("*.*"), key=lambda path: path.suffix)
+    thumbnail.write_bytes(b"")
+    measurement.write_bytes(measurement.read_bytes()[:-100] + bytes(100))
+    assert look() == before
+
+
 def test_a_workspace_of_the_first_version_opens_with_the_same_results(tmp_path):
     with opened(shutil.copytree(FIXTURE / "workspace", tmp_path / "old")) as client:
         labels = iio.imread(client.get("/api/images/1/export?format=png&proposals=false").data)
@@ -109,6 +123,16 @@ def test_a_full_disk_refuses_writes_but_still_shows_everything(
     assert [each.status_code for each in shown] == [200, 200]
     assert len(list((tmp_path / "workspace/images").iterdir())) == 1
     assert client.post("/api/images/1/changes", json=EDIT).json["outlines"] == 2
+
+
+def test_a_job_that_a_full_disk_kept_from_starting_can_be_asked_for_again(client, untrained, image, settle):
+    job = jobs.create(projects.get(1), "archive", {})
+    with disk_full():
+        jobs.run(job, lambda *_: {}, silent)
+    assert "full" in client.get("/api/jobs/1").json["error"]
+    again = client.post("/api/projects/1/archive").json
+    settle()
+    assert client.get(f"/api/jobs/{again['id']}").json["state"] == "done"
 
 
 def test_a_database_that_turns_read_only_says_so(client, untrained, draw):

@@ -56,10 +56,9 @@ def handler(kind: str) -> Callable[[Handler], Handler]:
 def submit(project: Project, kind: str, **arguments: Any) -> Job:
     """Queue a job, unless the same one is already waiting."""
     with writing():
-        waiting = db.session.scalars(select(Job).filter_by(project_id=project.id, kind=kind, state="queued"))
-        job = next((job for job in waiting.all() if job.arguments == arguments), None)
-        if job:
-            return job
+        for job in listing(project, Job.kind == kind):
+            if job.arguments == arguments and describe(job).state == "queued":
+                return job
         job = create(project, kind, arguments)
     _queue(job.id)
     return job
@@ -80,6 +79,7 @@ def create(project: Project, kind: str, arguments: dict[str, Any]) -> Job:
 def run(job: Job, work: Handler, watch: Progress) -> None:
     """Do a job in this thread, and record how it ends. `watch` hears its progress, and may stop it."""
     live, worker = _runs().setdefault(job.id, _Run()), _worker()
+    announce = news().announce  # The work may report from threads of its own, which have no app context.
 
     def progress(share: float) -> None:
         if live.cancelled:
@@ -90,7 +90,6 @@ def run(job: Job, work: Handler, watch: Progress) -> None:
             live.announced = time.monotonic()
             announce()
 
-    announce = news().announce  # The work may report from threads of its own, which have no app context.
     try:
         with writing():
             if job.state != "queued":
@@ -147,9 +146,10 @@ def output_path(job: Job) -> Path:
 
 
 def output(job: Job) -> tuple[Path, str]:
-    if job.state != "done" or "filename" not in (job.result or {}) or not output_path(job).is_file():
+    filename = (job.result or {}).get("filename")
+    if not (filename and output_path(job).is_file()):
         raise NotFound(f"job {job.id} has no file, or no longer: run it again")
-    return output_path(job), (job.result or {})["filename"]
+    return output_path(job), filename
 
 
 def recover() -> None:
@@ -173,7 +173,6 @@ def _queue(job_id: int) -> None:
 
     def start() -> None:
         job = get(job_id)
-        output_path(job).parent.mkdir(parents=True, exist_ok=True)
         run(job, _handlers[job.kind], worker.check)
 
     worker.put(job_id, start)

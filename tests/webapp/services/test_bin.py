@@ -1,6 +1,7 @@
 from shapely import box
 
 from edgewise.annotations import Annotation
+from webapp.services import results
 from webapp.workspace import workspace
 
 
@@ -41,3 +42,19 @@ def test_a_deleted_project_leaves_nothing(client, held_model, draw, settle):
     assert stored_files() == set()
     assert client.get("/api/projects?deleted=true").json == []
     assert [project["name"] for project in client.get("/api/projects").json] == ["Stays"]
+
+
+def test_a_job_whose_image_is_dropped_meanwhile_says_so(
+    client, held_model, image, upload, scene, settle, monkeypatch
+):
+    upload(scene.image.pixels, "second.png")
+
+    def drop(*_):
+        client.delete("/api/images/2")
+        client.delete("/api/projects/1/bin")
+        return {}
+
+    monkeypatch.setattr(results, "found", drop)
+    client.post("/api/projects/1/segment")
+    settle()
+    assert "deleted meanwhile" in client.get("/api/jobs/1").json["error"]
