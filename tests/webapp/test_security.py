@@ -1,8 +1,12 @@
+import io
+import logging
 import re
+import zipfile
 
 import pytest
 
 from webapp import close_app, create_app
+from webapp.services import projects
 
 
 @pytest.fixture
@@ -69,6 +73,29 @@ def test_every_answer_has_a_strict_policy(client, stranger):
         policy = answer.headers["Content-Security-Policy"]
         assert policy.startswith("default-src 'self';")
         assert "unsafe" not in policy
+
+
+def test_the_token_stays_out_of_the_log_and_of_all_that_is_handed_on(
+    app, client, stranger, image, held_model, settle, caplog, monkeypatch
+):
+    token = app.config["TOKEN"]
+    caplog.set_level(logging.INFO)
+    stranger.get(f"/?token={token}")
+    client.post("/api/projects/1/archive")
+    client.post("/api/projects/1/exports", json={"formats": ["labels", "geojson", "coco", "labelme"]})
+    client.post("/api/projects/1/measure", json={"file": "report.html"})
+    settle()
+    *zips, report = (client.get(f"/api/jobs/{id}/file", buffered=True).data for id in (1, 2, 3))
+    members = [
+        each.read(name) for each in map(zipfile.ZipFile, map(io.BytesIO, zips)) for name in each.namelist()
+    ]
+    assert b"<html" in report
+    assert not any(token.encode() in content for content in (*members, report))
+
+    monkeypatch.setattr(projects, "listing", lambda **_: 1 / 0)
+    assert client.get(f"/api/projects?token={token}").status_code == 500
+    assert "ZeroDivisionError" in caplog.text
+    assert token not in caplog.text
 
 
 def test_only_its_owner_can_read_the_token(app):

@@ -92,6 +92,12 @@ def test_a_stroke_that_encloses_nothing_refuses_its_whole_set(client, points):
     assert "encloses nothing" in answer.json["message"]
 
 
+def test_a_stroke_of_too_many_points_is_refused(client):
+    points = [[n % 200, n % 199] for n in range(limits.MAX_STROKE_VERTICES + 1)]
+    answer = send(client, created=[{"id": "a", "geometry": {"type": "LineString", "coordinates": points}}])
+    assert answer.json["message"].startswith("too many points in one stroke")
+
+
 def test_a_retry_changes_nothing_even_after_an_undo(client):
     change = {"id": "once", "created": [square("a")]}
     first, again = (client.post("/api/images/1/changes", json=change).json for _ in range(2))
