@@ -8,19 +8,18 @@ from typing import Any
 
 import pydantic_core
 from apiflask import APIFlask
-from flask import Request
 from flask.json.provider import JSONProvider
 from sqlalchemy import URL, event
 from sqlalchemy.exc import DBAPIError
 from werkzeug.routing import IntegerConverter
 
-from edgewise import limits
 from edgewise.errors import InputError
 from webapp import errors, security
 from webapp.assets import ASSETS
 from webapp.background import workers
 from webapp.database import db, make_durable
 from webapp.migrating import migrate
+from webapp.request import Request
 from webapp.routes import (
     annotations,
     exports,
@@ -37,21 +36,6 @@ from webapp.routes import (
 from webapp.schemas.base import ErrorOut
 from webapp.services.jobs import recover
 from webapp.workspace import Workspace
-
-MAX_JSON_BYTES = 32 * 2**20
-MAX_FILES_IN_REQUEST = 5000
-
-
-class _Request(Request):
-    @property  # type: ignore[misc]
-    def max_content_length(self) -> int:  # type: ignore[override]
-        """Uploads go to disk, and may be far larger than what is parsed in memory."""
-        return limits.MAX_IMAGE_BYTES if self.mimetype == "multipart/form-data" else MAX_JSON_BYTES
-
-    def get_json(self, *args: Any, **kwargs: Any) -> Any:
-        if self.mimetype == "multipart/form-data":
-            raise InputError("this route takes JSON, not a file")
-        return super().get_json(*args, **kwargs)
 
 
 class _Json(JSONProvider):
@@ -110,7 +94,7 @@ def _build(workspace: Workspace, host: str) -> APIFlask:
         static_folder=str(ASSETS / "static"),
         template_folder=str(ASSETS / "templates"),
     )
-    app.request_class = _Request
+    app.request_class = Request
     app.json = _Json(app)
     app.url_map.converters["int"] = _Integer
     app.config.update(
@@ -119,7 +103,6 @@ def _build(workspace: Workspace, host: str) -> APIFlask:
         OPENAPI_VERSION="3.1.0",
         HTTP_ERROR_SCHEMA=ErrorOut.model_json_schema(),
         VALIDATION_ERROR_SCHEMA=ErrorOut.model_json_schema(),
-        MAX_FORM_PARTS=MAX_FILES_IN_REQUEST,
         SQLALCHEMY_DATABASE_URI=URL.create("sqlite", database=str(workspace.database)),
         SQLALCHEMY_ENGINE_OPTIONS={"pool_size": 16, "max_overflow": -1, "connect_args": {"timeout": 30}},
     )

@@ -23,8 +23,9 @@ from waitress.server import BaseWSGIServer
 
 from edgewise import limits
 from edgewise.errors import InputError
-from webapp.app import MAX_JSON_BYTES, close_app, create_app
+from webapp.app import close_app, create_app
 from webapp.news import MAX_WAITING, news
+from webapp.request import MAX_JSON_BYTES
 from webapp.services import warming
 
 _THREADS = MAX_WAITING + 36

@@ -8,8 +8,7 @@ import imageio.v3 as iio
 import pytest
 from shapely.geometry import mapping
 
-from webapp import close_app, create_app
-from webapp.background import workers
+from webapp import background, close_app, create_app
 from webapp.services import resnapping, training
 
 
@@ -17,6 +16,7 @@ from webapp.services import resnapping, training
 def app(tmp_path, monkeypatch):
     """Tests run inside its context. The user never pauses, so only a test that asks gets a full model."""
     monkeypatch.setattr(training, "PAUSE_SECONDS", 3600)
+    monkeypatch.setattr(background, "_LULL", 0.01)
     monkeypatch.setattr(resnapping, "REFIT_DELAY", 0)
     app = create_app(tmp_path / "workspace")
     with app.app_context():
@@ -87,7 +87,7 @@ def settle(app):
         deadline, quiet = time.monotonic() + 120, 0
         while quiet < 2:
             assert time.monotonic() < deadline, "the background work never ended"
-            quiet = 0 if any(worker.is_busy(within=5) for worker in workers()) else quiet + 1
+            quiet = 0 if any(worker.is_busy(within=5) for worker in background.workers()) else quiet + 1
             time.sleep(0.01)
 
     return settle

@@ -4,7 +4,7 @@ from http.client import HTTPConnection
 import pytest
 
 from benchmarks.editor import Server
-from webapp.app import MAX_JSON_BYTES
+from webapp.request import MAX_JSON_BYTES
 
 
 @pytest.fixture

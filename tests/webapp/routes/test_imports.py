@@ -1,4 +1,6 @@
 import io
+import os
+import resource
 import zipfile
 
 import imageio.v3 as iio
@@ -6,6 +8,7 @@ import numpy as np
 import pytest
 
 from edgewise import write_annotations
+from webapp.request import Request
 
 pytestmark = pytest.mark.usefixtures("untrained")
 
@@ -37,6 +40,23 @@ def test_masks_pair_by_name_come_back_exactly_and_undo_together(client, mask, sc
     assert np.array_equal(iio.imread(client.get("/api/images/2/export?format=png").data), scene.labels)
     client.post("/api/images/1/undo", json={"id": "back"})
     assert states(client) == [(0, False)] * 2
+
+
+def test_an_import_may_hold_more_large_files_than_can_be_open_at_once(client, mask, scene):
+    others = {f"{number}_labels.png": bytes(2**19) for number in range(40)}
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/dev/fd")) + 30, before[1]))  # noqa: PTH208
+    try:
+        answer = send(client, {"a_labels.png": mask, **others, "b_labels.png": mask})
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)
+    assert answer.json.get("unpaired") == list(others), answer.json
+    assert states(client) == [(scene.labels.max(), True)] * 2
+
+
+def test_an_import_of_too_many_files_is_refused(client, monkeypatch):
+    monkeypatch.setattr(Request, "max_form_parts", 2)
+    assert send(client, dict.fromkeys("abc", b"{}")).status_code == 413
 
 
 def test_one_bad_file_imports_nothing(client, mask):
