@@ -152,14 +152,14 @@ def _flat(positions: list[list[float]]) -> list[float]:
 def _restored(annotation: Annotation, ours: _Ours, image: Image) -> Annotation:
     if ours.plane is not None and ours.plane >= image.planes > 1:
         raise InputError(f"a shape lies on plane {ours.plane}, but {image.name} has {image.planes} planes")
-    tracing = shapes.line(_flat(ours.tracing or []))
+    tracing = shapes.line(_flat(ours.tracing)) if ours.tracing else None
     return replace(
         annotation,
         kind="object" if ours.is_object and annotation.kind != "boundary" else annotation.kind,
         origin=ours.origin,
         class_name=ours.class_name or annotation.class_name,
         plane=ours.plane if image.planes > 1 else None,
-        tracing=None if tracing.is_empty else tracing,
+        tracing=tracing or None,
         zoom=ours.zoom,
         band=ours.band,
         doubt=ours.doubt,

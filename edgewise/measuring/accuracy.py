@@ -45,9 +45,9 @@ class Overlaps:
         pairs = np.c_[self.true_ids[self.true_index], self.found_ids[self.found_index]]
         return pairs[self.iou > threshold]
 
-    def counts(self, smallest: int = SMALLEST_OBJECT) -> np.ndarray:
+    def counts(self) -> np.ndarray:
         """Matched, missed and stray objects (TP, FN, FP), one row for each of `IOU_THRESHOLDS`."""
-        wanted, punished = self.true_areas >= smallest, self.found_areas >= smallest
+        wanted, punished = self.true_areas >= SMALLEST_OBJECT, self.found_areas >= SMALLEST_OBJECT
         hits = self.iou > IOU_THRESHOLDS[:, None]
         matched = (hits & wanted[self.true_index]).sum(1)
         strays = punished.sum() - (hits & punished[self.found_index]).sum(1)
@@ -58,11 +58,18 @@ def overlaps(truth: np.ndarray, found: np.ndarray) -> Overlaps:
     """Compare two label images of one shape. Labels may be any integers; 0 is background."""
     if truth.shape != found.shape:
         raise InputError(f"the labels have shape {found.shape}, but the truth has shape {truth.shape}")
-    true_ids, true_areas = np.unique(truth[truth != 0], return_counts=True)
-    found_ids, found_areas = np.unique(found[found != 0], return_counts=True)
+    # There are far fewer runs, along which neither label changes, than pixels.
+    truth, found = truth.ravel(), found.ravel()
+    begins = np.ones(truth.size, bool)
+    begins[1:] = (truth[1:] != truth[:-1]) | (found[1:] != found[:-1])
+    first = np.flatnonzero(begins)
+    truth, found, lengths = truth[first], found[first], np.diff(first, append=truth.size)
+
+    true_ids, true_areas = _totals(truth[truth != 0], lengths[truth != 0])
+    found_ids, found_areas = _totals(found[found != 0], lengths[found != 0])
     both = (truth != 0) & (found != 0)
     codes = np.searchsorted(true_ids, truth[both]) * len(found_ids) + np.searchsorted(found_ids, found[both])
-    pairs, shared = np.unique(codes, return_counts=True)
+    pairs, shared = _totals(codes, lengths[both])
     true_index, found_index = np.divmod(pairs, max(len(found_ids), 1))
     return Overlaps(true_ids, true_areas, found_ids, found_areas, true_index, found_index, shared)
 
@@ -148,6 +155,12 @@ def score_labels(pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> dict[str, fl
     }
 
 
+def _totals(values: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values of runs, and how many pixels have each."""
+    distinct, index = np.unique(values, return_inverse=True)
+    return distinct, np.bincount(index, lengths).astype(np.int64)
+
+
 def _edges(labels: np.ndarray) -> np.ndarray:
     """The points midway between neighbouring pixels of different labels. The image's edge is no boundary."""
     below, beside = np.argwhere(labels[1:] != labels[:-1]), np.argwhere(labels[:, 1:] != labels[:, :-1])
@@ -162,5 +175,9 @@ def _densify(ring: np.ndarray) -> np.ndarray:
 
 
 def _mean_distance(a: np.ndarray, b: np.ndarray) -> float:
-    there, back = (KDTree(to, balanced_tree=False).query(start)[0].mean() for start, to in ((a, b), (b, a)))
-    return float(there + back) / 2
+    return (_mean_nearest(a, b) + _mean_nearest(b, a)) / 2
+
+
+def _mean_nearest(points: np.ndarray, targets: np.ndarray) -> float:
+    tree = KDTree(targets, leafsize=32, compact_nodes=False, balanced_tree=False)  # quickest for one query
+    return float(tree.query(points, workers=-1)[0].mean())
