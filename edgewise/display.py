@@ -46,10 +46,9 @@ def render(image: Image, rows: slice, cols: slice, channels: Sequence[Channel] |
     for values, channel in zip(np.moveaxis(window, 2, 0), channels or default_channels(image), strict=True):
         if not channel.visible:
             continue
+        floats = values.astype(np.result_type(values, np.float32))
         with np.errstate(all="ignore"):
-            share = (values.astype(np.result_type(values, np.float32)) - channel.low) / (
-                channel.high - channel.low
-            )
+            share = (floats - channel.low) / (channel.high - channel.low)
         share = np.fmin(np.fmax(1 - share if image.inverted else share, 0), 1)
         for primary, strength in zip(light, bytes.fromhex(channel.color[1:]), strict=True):
             if strength:
@@ -62,11 +61,10 @@ def _range(values: np.ndarray) -> tuple[float, float]:
     finite = values[np.isfinite(values)]
     if not finite.size:
         return 0.0, 1.0
-    low, high = map(
-        float, np.percentile(finite, [_SATURATED_PERCENT, 100 - _SATURATED_PERCENT], method="nearest")
-    )
+    percents = [_SATURATED_PERCENT, 100 - _SATURATED_PERCENT]
+    low, high = map(float, np.percentile(finite, percents, method="nearest"))
     if low == high:
         low, high = float(finite.min()), float(finite.max())
-    if low == high:
-        return min(0.0, 2 * low), max(0.0, 2 * low) if low else 1.0
-    return low, high
+    if low < high:
+        return low, high
+    return (min(0.0, 2 * low), max(0.0, 2 * low)) if low else (0.0, 1.0)

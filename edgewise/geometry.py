@@ -79,6 +79,7 @@ def _check_pairs(area: BaseGeometry, predicate: Literal["intersects"] | None, li
     tree, pairs = shapely.STRtree(edges), 0
     for first in range(0, len(edges), _EDGES_AT_ONCE):
         some = edges[first : first + _EDGES_AT_ONCE]
+        # Each edge meets itself and its two neighbours.
         pairs += tree.query(some, predicate).shape[1] - 3 * len(some)
         limits.check(pairs / 2, limit, what)
 
@@ -126,6 +127,7 @@ def row_runs(
     xy, ring = shapely.get_coordinates(rings, return_index=True)
     rows, cols = to_points(xy).T
 
+    # Where each edge crosses each row of pixel centres that it spans.
     edge = np.flatnonzero(ring[1:] == ring[:-1])
     descends = rows[edge] < rows[edge + 1]
     upper, lower = edge + ~descends, edge + descends
@@ -139,6 +141,7 @@ def row_runs(
     crossing = cols[upper] + (row + origin[0] - rows[upper]) * slope
     col = np.clip(np.ceil(crossing) - origin[1], 0, shape[1]).astype(np.intp)
 
+    # Along a row, an area's crossings enter it and leave it in turn.
     index = near[area_of_part[part_of_ring[ring[upper]]]]
     order = np.argsort((index * shape[0] + row) * (shape[1] + 1) + col)
     enters, leaves = order[::2], order[1::2]

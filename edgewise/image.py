@@ -1,5 +1,6 @@
 """One plane of an image, read by window, with its raw values."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
@@ -13,8 +14,8 @@ MAX_PROJECTION = -1
 """The `plane` that stands for the maximum over all planes."""
 
 _STATISTICS_SIDE = 1024
-_samples = Shelf[np.ndarray](256 * 2**20, lambda sample: sample.nbytes)
 _LEVELS_SIDE = 256
+_samples = Shelf[np.ndarray](256 * 2**20, lambda sample: sample.nbytes)
 
 
 class Source(Protocol):
@@ -125,7 +126,7 @@ class Image:
     @cached_property
     def levels(self) -> np.ndarray:
         """(4, C): each channel's 1st, 50th and 99.8th percentile, and its noise, which is above zero."""
-        rows = self.sample[:: -(-len(self.sample) // _LEVELS_SIDE)]
+        rows = self.sample[:: math.ceil(len(self.sample) / _LEVELS_SIDE)]
         return np.array([_levels(rows[..., channel]) for channel in range(self.channels)]).T
 
     def step_to_fit(self, side: int) -> int:
@@ -135,9 +136,10 @@ class Image:
 
 def _levels(rows: np.ndarray) -> list[float]:
     values = np.where(np.isfinite(rows), rows, np.nan).astype(np.float64)
-    spread = values[:, :: -(-values.shape[1] // _LEVELS_SIDE)]
+    spread = values[:, :: math.ceil(values.shape[1] / _LEVELS_SIDE)]
     spread = spread[~np.isnan(spread)]
     levels = np.percentile(spread, [1, 50, 99.8]) if spread.size else np.zeros(3)
+    # Noise is the mean step between neighbours, without the largest quarter, which may be edges.
     steps = np.abs(np.diff(values[::2], axis=1))
     steps = np.sort(steps[~np.isnan(steps)])
     quiet = steps[: 1 + len(steps) * 3 // 4].mean() if steps.size else 0

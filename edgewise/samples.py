@@ -13,6 +13,7 @@ from edgewise.annotations import Annotation
 
 Shape = tuple[int, int]
 
+_STROKE_LENGTH = 40  # pixels
 _STONE_COLOURS = np.array(
     [[0.72, 0.70, 0.66], [0.52, 0.55, 0.59], [0.74, 0.62, 0.48], [0.62, 0.46, 0.39], [0.85, 0.83, 0.78]]
 )
@@ -110,13 +111,7 @@ def grains(
 
 
 def rough_tracings(
-    labels: np.ndarray,
-    count: int = 10,
-    seed: int = 0,
-    *,
-    wobble: float = 2,
-    shift: float = 1.5,
-    bias: float = 0,
+    labels: np.ndarray, count: int = 10, seed: int = 0, *, wobble: float = 2, shift: float = 1.5
 ) -> list[Annotation]:
     """Simulate quick tracings of up to `count` objects, chosen among those clear of the image's edge.
 
@@ -126,8 +121,6 @@ def rough_tracings(
         Standard deviation of the stroke's slow drift across the true boundary, in pixels.
     shift : float
         How far each whole tracing is moved, in pixels.
-    bias : float
-        0.1 draws every object 10% too wide.
 
     Returns
     -------
@@ -148,22 +141,20 @@ def rough_tracings(
         normal = tangent[:, ::-1] * [1, -1] / np.hypot(*tangent.T)[:, None]
         drift = _harmonics(2 * np.pi * along, rng)
         heading = rng.uniform(0, 2 * np.pi)
-        xy += bias * (xy - xy.mean(axis=0)) + normal * (wobble * drift / drift.std())[:, None]
+        xy += normal * (wobble * drift / drift.std())[:, None]
         xy += shift * np.array([np.cos(heading), np.sin(heading)])
         tracings.append(Annotation(geometry.clean_polygon(xy, labels.shape), name=str(label)))
     return tracings
 
 
-def background_strokes(
-    labels: np.ndarray, count: int = 3, seed: int = 0, *, length: int = 40
-) -> list[Annotation]:
-    """Simulate scribbles of up to `length` pixels that keep clear of objects; none if there is no room."""
+def background_strokes(labels: np.ndarray, count: int = 3, seed: int = 0) -> list[Annotation]:
+    """Simulate short scribbles that keep clear of objects; none if there is no room."""
     rng = np.random.default_rng(seed)
     clear = ~ndimage.binary_dilation(labels > 0, iterations=4, border_value=1)
     starts = np.argwhere(clear)
     strokes = []
     for start in rng.choice(starts, 20 * count) if len(starts) else ():
-        heading = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, 0.12, length))
+        heading = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, 0.12, _STROKE_LENGTH))
         points = start + np.cumsum(np.c_[np.sin(heading), np.cos(heading)], axis=0)
         points = points[np.logical_and.accumulate(ndimage.map_coordinates(clear, points.T, order=0))]
         if len(points) > 1:

@@ -1,4 +1,7 @@
-"""Large values that are kept while there is room, and made again when they are needed after that."""
+"""Large values that are kept while there is room, and made again when they are needed after that.
+
+Unlike a cache with keys, a shelf keeps no value alive: each lies in its owner's slot, and goes with that.
+"""
 
 import threading
 from collections.abc import Callable

@@ -70,6 +70,7 @@ class Batch:
                 ended[path] = error
             advance()
 
+        # A single image gets all workers, as a large one does.
         if len(images) > 1:
             for path, future in zip(images.values(), workers.run(self._alone, images.items()), strict=True):
                 attempt(path, future.result)

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from edgewise.errors import InputError
-from edgewise.formats.images import SUFFIXES, read_image
+from edgewise.formats.images import IMAGE_SUFFIXES, read_image
 from edgewise.formats.names import MASK_TAGS
 from edgewise.image import Image, PixelSize
 
@@ -54,7 +54,7 @@ def list_images(folder: Path, *, skip: Sequence[Path] = ()) -> Iterator[Path]:
             leads_back = folder.resolve().is_relative_to(path.resolve())
             if not leads_back and path.resolve() not in map(Path.resolve, skip):
                 yield from list_images(path, skip=skip)
-        elif path.suffix.lower() in SUFFIXES:
+        elif path.suffix.lower() in IMAGE_SUFFIXES:
             yield path
 
 

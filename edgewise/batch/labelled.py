@@ -12,12 +12,12 @@ from edgewise.batch.inputs import Reader
 from edgewise.batch.traced import pair_annotations
 from edgewise.errors import InputError
 from edgewise.formats.annotations import read_annotations
-from edgewise.formats.images import SUFFIXES
+from edgewise.formats.images import IMAGE_SUFFIXES
 from edgewise.formats.masks import open_labels
 from edgewise.formats.overlay import draw_overlay
 from edgewise.formats.stored import Array
 from edgewise.image import Image, PixelSize
-from edgewise.measuring.measurement import Measurement, Source, measure_annotations, measure_labels
+from edgewise.measuring.measurement import Measurement, ObjectOrigin, measure_annotations, measure_labels
 
 
 class LabelledFolder:
@@ -48,7 +48,7 @@ class LabelledFolder:
                 f"nothing in {labels} is named after an image, as {min(files)}_labels.tif would be"
             )
 
-    def measure(self, stem: str, *, origin: Source) -> Measurement:
+    def measure(self, stem: str, *, origin: ObjectOrigin) -> Measurement:
         """`origin` is who stands behind the objects of a label image; outlines say so themselves."""
         image, objects = self._open(stem)
         regions = read_annotations(self._regions[stem], image) if stem in self._regions else []
@@ -70,9 +70,10 @@ class LabelledFolder:
         if stem not in self._labels:
             raise InputError(f"it has no labels, such as {stem}_labels.tif")
         image, name = self._reader.read(path), stem + path.suffix
-        known_as = ["/".join(path.parts[first:]) for first in range(len(path.parts))] + [name, stem]
+        with_folders = ["/".join(path.parts[first:]) for first in range(len(path.parts))]
+        known_as = [*with_folders, name, stem]
         scale = next(filter(None, map(self._scales.get, known_as)), image.pixel_size)
         image, source = replace(image, name=name, pixel_size=scale), self._labels[stem]
-        if source.suffix.lower() in SUFFIXES:
+        if source.suffix.lower() in IMAGE_SUFFIXES:
             return image, open_labels(source, image)
         return image, [each for each in read_annotations(source, image) if each.lies_on(image.plane)]

@@ -15,9 +15,6 @@ from edgewise.formats.documents import Record, write_json
 from edgewise.formats.files import StrPath, replacing
 from edgewise.image import Image
 
-UNCLASSIFIED = "object"
-"""The class written where a format needs one and the object has none."""
-
 
 class _Image(Record):
     id: str
@@ -101,13 +98,15 @@ def write_dataset(path: StrPath, results: Iterable[tuple[Image, Sequence[Annotat
             )
             kept = [each for each in annotations if each.is_result]
             for annotation, shape in zip(kept, _shapes(kept, image), strict=True):
-                category = categories.setdefault(annotation.class_name or UNCLASSIFIED, len(categories) + 1)
+                class_name = annotation.class_name or shapes.UNCLASSIFIED
+                category = categories.setdefault(class_name, len(categories) + 1)
                 named = {"name": annotation.name} if annotation.name else {}
                 yield {"image_id": len(images), "category_id": category, **named, **shape}
 
     def listed_categories() -> Iterator[dict[str, Any]]:
         yield from ({"id": number, "name": name} for name, number in categories.items())
 
+    # The annotations come first, because writing them is what fills the other two lists.
     with replacing(path) as partial:
         write_json(
             partial,

@@ -16,7 +16,7 @@ from edgewise.formats.stored import TURNS, Stored, Upright
 from edgewise.image import Image, PixelSize
 from edgewise.shelf import Shelf, Slot
 
-SUFFIXES = frozenset(
+IMAGE_SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".mpo", ".bmp", ".webp", ".gif", ".heic", ".heif"}
     | {".tif", ".tiff", ".btf", ".svs"}
 )
@@ -41,12 +41,11 @@ def read_image(path: StrPath, *, plane: int = 0, axes: str | None = None, name: 
     path = Path(path)
     name = name or path.name
     with refusing_as(name):
-        stored = as_stored = read_stored(path)
-        if axes:
-            stored = _with_axes(stored, axes.upper())
+        as_stored = read_stored(path)
+        stored = _with_axes(as_stored, axes.upper()) if axes else as_stored
         source = _FileSource(stored, path.absolute())
     size, names = stored.pixel_size, stored.channel_names
-    if size and TURNS[stored.orientation][0]:
+    if size and TURNS[stored.orientation].transposed:
         size = PixelSize(size.y, size.x, size.unit)
     return Image(
         source,
@@ -141,7 +140,7 @@ _decoded = Shelf(512 * 2**20, _bytes_held)
 
 @lru_cache(maxsize=1)
 def _reopen(path: Path, axes: str, modified: int) -> object:
-    """A worker that is sent tile after tile of one image opens it once."""
+    """A worker that is sent tile after tile of one image opens it once, unless it is `modified`."""
     return read_image(path, axes=axes).source
 
 

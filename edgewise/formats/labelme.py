@@ -15,7 +15,6 @@ from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import shapes
-from edgewise.formats.coco import UNCLASSIFIED
 from edgewise.formats.documents import Record, write_json
 from edgewise.formats.files import decoding
 from edgewise.formats.pictures import read_picture
@@ -41,8 +40,7 @@ class File(Record):
     imageHeight: int | None = None
 
 
-def read(document: Any, image: Image) -> shapes.Shapes:
-    file = File.check(document, "the LabelMe file")
+def read(file: File, image: Image) -> shapes.Shapes:
     shapes.check_made_for(file.imageWidth, file.imageHeight, image)
     limits.check(len(file.shapes), limits.MAX_OBJECTS, "shapes")
     drawn = [_Shape.check(item, f"shape {number}") for number, item in enumerate(file.shapes, 1)]
@@ -104,7 +102,7 @@ def _shapes(annotations: Sequence[Annotation]) -> Iterator[dict[str, Any]]:
         outlines = [_bridged(part) for part in parts] or [shapely.get_coordinates(annotation.geometry)]
         for outline in outlines:
             yield {
-                "label": shapes.class_of(annotation) or UNCLASSIFIED,
+                "label": shapes.class_of(annotation) or shapes.UNCLASSIFIED,
                 "points": outline.tolist(),
                 "group_id": number if len(parts) > 1 else None,
                 "description": annotation.name or "",

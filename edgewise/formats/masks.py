@@ -90,6 +90,7 @@ def read(path: Path, image: Image) -> shapes.Shapes:
     planes = source.shape[0]
     for plane in range(planes):
         labels = _whole(source, plane)
+        # The objects are counted before they are traced, and by runs because those are few.
         run_starts = labels[:, 1:][labels[:, 1:] != labels[:, :-1]]
         limits.check(len(np.unique(run_starts[run_starts != 0])), limits.MAX_OBJECTS, "shapes")
         for value, outline in vectorize(labels).items():
@@ -186,6 +187,7 @@ def _whole(source: Upright, plane: int) -> np.ndarray:
     for top in range(0, height, rows):
         labels[top : top + rows] = _ids(source[plane, top : top + rows, :])
     if channels == 3:
+        # Without black, white is the background. Greys count as their one value.
         if labels.all():
             labels[labels == 0xFFFFFF] = 0
         if not (labels % 0x010101).any():

@@ -1,6 +1,5 @@
 """Which annotation file belongs to which image."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,11 +26,10 @@ class AnnotationFolder:
 
     def __init__(self, folder: StrPath) -> None:
         path = Path(folder)
+        self._path = path.parent if path.is_file() else path
         with refusing_as(str(path)):
-            self._path, listing = (path.parent, [path.name]) if path.is_file() else (path, os.listdir(path))  # noqa: PTH208
-        self._files = {
-            names.folded(name): self._path / name for name in sorted(listing) if not name.startswith(".")
-        }
+            files = [path] if path.is_file() else sorted(path.iterdir())
+        self._files = {names.folded(file.name): file for file in files if not file.name.startswith(".")}
 
     def find(self, image_path: StrPath) -> Path | None:
         """The file with an image's annotations: one named after it, or a COCO file that lists it."""
@@ -60,8 +58,8 @@ def images_for(path: StrPath, image_names: Sequence[str], *, name: str | None = 
         named_after = _named_after(name, image_names)
         if isinstance(document, coco.Dataset):
             wanted = document.file_names
-        elif isinstance(document, dict) and "shapes" in document and len(named_after) != 1:
-            wanted = names.Names([labelme.File.check(document, "the LabelMe file").imagePath or name])
+        elif isinstance(document, labelme.File) and len(named_after) != 1:
+            wanted = names.Names([document.imagePath or name])
         elif named_after:
             return named_after
         else:

@@ -23,7 +23,7 @@ from edgewise.image import Image, as_image
 
 _log = logging.getLogger(__name__)
 
-_BEFORE_TEXT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"
+_BEFORE_TEXT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"  # byte order marks, the zeros of UTF-16, and white space
 _OUTSIDE = "outside"
 # One COCO file is asked for each of a folder's images in turn, and is parsed once.
 _latest_dataset: dict[tuple[object, ...], coco.Dataset] = {}
@@ -68,9 +68,8 @@ def import_annotations(
     with refusing_as(name or path.name):
         head = read_head(path, limits.MAX_ANNOTATION_BYTES)
         is_mask = is_image(head) or head.startswith(masks.NUMPY_SIGNATURE)
-        annotations, skipped = _cleaned(
-            masks.read(path, image) if is_mask else _read(path, head, image), image, finished
-        )
+        shapes = masks.read(path, image) if is_mask else _read(path, head, image)
+        annotations, skipped = _cleaned(shapes, image, finished)
     if complete or (complete is None and is_mask and finished is not False):
         annotations.append(Annotation(frame(image.shape), "complete", "imported"))
     notes = [_skipped_note(what, count) for what, count in skipped.items()]
@@ -78,7 +77,7 @@ def import_annotations(
 
 
 def load_document(path: Path) -> Any:
-    """A JSON file's content, as a `coco.Dataset` if it is one; None if the file is not JSON."""
+    """A JSON file's content, as a `coco.Dataset` or `labelme.File` if it is one; None for other files."""
     if not read_head(path, limits.MAX_ANNOTATION_BYTES).lstrip(_BEFORE_TEXT).startswith((b"{", b"[")):
         return None
     status = path.stat()
@@ -87,9 +86,12 @@ def load_document(path: Path) -> Any:
         return dataset
     document = read_json(path)
     if isinstance(document, dict) and "annotations" in document and "images" in document:
-        document = coco.Dataset(document)
+        dataset = coco.Dataset(document)
         _latest_dataset.clear()
-        _latest_dataset[version] = document
+        _latest_dataset[version] = dataset
+        return dataset
+    if isinstance(document, dict) and "shapes" in document:
+        return labelme.File.check(document, "the LabelMe file")
     return document
 
 
@@ -101,7 +103,7 @@ def _read(path: Path, head: bytes, image: Image) -> Shapes:
     document = load_document(path)
     if isinstance(document, coco.Dataset):
         return document.read(image)
-    if isinstance(document, dict) and "shapes" in document:
+    if isinstance(document, labelme.File):
         return labelme.read(document, image)
     if isinstance(document, list) or (document and document.keys() & {"type", "features", "geometry"}):
         return geojson.read(document, image)
@@ -144,9 +146,9 @@ def _with_origin(annotation: Annotation, finished: bool | None) -> Annotation:
         return annotation
     if not finished:
         return replace(annotation, origin="traced")
-    return (
-        replace(annotation, origin="imported") if annotation.origin in ("traced", "proposed") else annotation
-    )
+    if annotation.origin in ("traced", "proposed"):
+        return replace(annotation, origin="imported")
+    return annotation
 
 
 def _valid(annotation: Annotation, image: Image) -> Annotation:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,12 @@ Shapes = Iterator[Annotation | str]
 Crop = tuple[np.ndarray, int, int]
 """One object as a boolean mask, with the row and column of the mask's first pixel."""
 
-CLASS_OF_KIND: dict[Kind, str] = {"background": "Background", "complete": "Complete", "excluded": "Excluded"}
+UNCLASSIFIED = "object"
+"""The class written where a format needs one and the object has none."""
+
+_CLASS_OF_KIND: dict[Kind, str] = {"background": "Background", "complete": "Complete", "excluded": "Excluded"}
 _KIND_OF_CLASS: dict[str | None, Kind] = {
-    **{name: kind for kind, name in CLASS_OF_KIND.items()},
+    **{name: kind for kind, name in _CLASS_OF_KIND.items()},
     "background": "background",
     "_background_": "background",  # LabelMe's conventions
     "__ignore__": "excluded",
@@ -43,7 +47,7 @@ def classified(geometry: BaseGeometry, class_name: str | None = None, **fields: 
 
 def class_of(annotation: Annotation) -> str | None:
     """The class name from which `classified` gets the kind back."""
-    return CLASS_OF_KIND.get(annotation.kind, annotation.class_name)
+    return _CLASS_OF_KIND.get(annotation.kind, annotation.class_name)
 
 
 def line(xy: ArrayLike) -> LineString:
@@ -106,7 +110,7 @@ def _traced(crops: list[Crop], height: int, width: int) -> Iterator[Polygon | Mu
         top += mask.shape[0]
     outlines = vectorize(sheet)
     for label, shift in enumerate(shifts, 1):
-        yield shapely.transform(outlines.get(label, Polygon()), shift.__add__)
+        yield shapely.transform(outlines.get(label, Polygon()), partial(np.add, shift))
 
 
 def check_made_for(width: int | None, height: int | None, image: Image) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,17 +10,26 @@ from edgewise import limits
 from edgewise.errors import InputError
 from edgewise.image import PixelSize
 
+
+class Turn(NamedTuple):
+    """The way from stored pixels to upright ones, in this order."""
+
+    transposed: bool
+    flip_rows: bool
+    flip_cols: bool
+
+
 TURNS = {
-    1: (False, False, False),
-    2: (False, False, True),
-    3: (False, True, True),
-    4: (False, True, False),
-    5: (True, False, False),
-    6: (True, False, True),
-    7: (True, True, True),
-    8: (True, True, False),
+    1: Turn(False, False, False),
+    2: Turn(False, False, True),
+    3: Turn(False, True, True),
+    4: Turn(False, True, False),
+    5: Turn(True, False, False),
+    6: Turn(True, False, True),
+    7: Turn(True, True, True),
+    8: Turn(True, True, False),
 }
-"""By EXIF orientation, the way to upright: whether to transpose, then to reverse rows, and columns."""
+"""By EXIF orientation."""
 
 
 class Array(Protocol):
@@ -69,7 +78,7 @@ class Upright:
     def __init__(self, stored: Stored) -> None:
         self.stored = stored
         self._turn = TURNS[stored.orientation]
-        self._sides = "XY" if self._turn[0] else "YX"
+        self._sides = "XY" if self._turn.transposed else "YX"
         rank = ("T", "Z", *self._sides, "C", "S")
         self._order = sorted(range(len(stored.axes)), key=lambda axis: rank.index(stored.axes[axis]))
         samples = stored.size("S")
@@ -89,7 +98,9 @@ class Upright:
                 plane, position = divmod(plane, stored.values.shape[axis])
                 index[axis] = slice(position, position + 1)
         lengths, directions = [], []
-        for letter, wanted, flipped in zip(self._sides, window, self._turn[1:], strict=True):
+        flips = self._turn.flip_rows, self._turn.flip_cols
+        for letter, wanted, flipped in zip(self._sides, window, flips, strict=True):
+            # Stored values can only be read forwards, so a flipped side is reversed afterwards.
             span = range(stored.size(letter))[:: -1 if flipped else 1][wanted]
             direction = 1 if span.step > 0 else -1
             span = span[::direction] or range(0)

@@ -82,7 +82,7 @@ class _Segmented:
         layers = np.arange(math.prod(self.shape[:axis])).reshape(self.shape[:axis])[key[:axis]]
         rows, cols = (range(self.shape[side])[key[side]] for side in (axis, axis + 1))
         window = np.zeros((layers.size, len(rows), len(cols), self._page.shaped[-1]), self.dtype)
-        down, across = (-(-self.shape[axis + side] // self._sides[side]) for side in (0, 1))
+        down, across = (math.ceil(self.shape[axis + side] / self._sides[side]) for side in (0, 1))
         pieces = itertools.product(
             enumerate(layers.flat), _split(rows, self._sides[0]), _split(cols, self._sides[1])
         )
@@ -95,14 +95,14 @@ class _Segmented:
         window = window.reshape(*layers.shape, len(rows), len(cols), *self.shape[axis + 2 :])
         return window[..., key[-1]] if len(key) > axis + 2 else window
 
-    def _read_segment(self, page: int, index: int) -> np.ndarray | None:
-        offsets, counts = self._extents[page]
+    def _read_segment(self, page_number: int, index: int) -> np.ndarray | None:
+        offsets, counts = self._extents[page_number]
         with self._path.open("rb") as file:
             file.seek(offsets[index])
             data = file.read(counts[index]) or None
-        return self._decode(data, index, jpegtables=self._page.jpegtables, jpegheader=self._page.jpegheader)[
-            0
-        ]
+        page = self._page
+        segment, _, _ = self._decode(data, index, jpegtables=page.jpegtables, jpegheader=page.jpegheader)
+        return segment
 
 
 def _split(wanted: range, side: int) -> list[tuple[int, slice, slice]]:

@@ -20,7 +20,7 @@ from edgewise.measuring.properties import Columns, properties, tally
 from edgewise.measuring.units import PIXELS
 from edgewise.progress import Progress, silent
 
-Source = Literal["reviewed", "model", "unknown"]
+ObjectOrigin = Literal["reviewed", "model", "unknown"]
 """Who stands behind an object. A label image does not say."""
 
 NO_SCALE = PixelSize(1, 1, PIXELS)
@@ -88,8 +88,7 @@ def measure_labels(
     labels: Array,
     *,
     excluded: Sequence[BaseGeometry] = (),
-    origin: Source = "unknown",
-    progress: Progress = silent,
+    origin: ObjectOrigin = "unknown",
 ) -> Measurement:
     """Measure the objects of a label image, which keep their labels as their numbers.
 
@@ -100,7 +99,7 @@ def measure_labels(
     if tuple(labels.shape) != image.shape:
         found = " × ".join(map(str, labels.shape[::-1]))
         raise InputError(f"{image.name} is {image.width} × {image.height} pixels, but its labels are {found}")
-    measured = _measure(image, lambda top, bottom: labels[top:bottom, :], excluded, progress)
+    measured = _measure(image, lambda top, bottom: labels[top:bottom, :], excluded, silent)
     text = {"class": "", "name": "", "origin": origin}
     columns = {column: np.full(measured.count, value) for column, value in text.items()}
     return replace(measured, objects=measured.objects | columns)
@@ -174,9 +173,8 @@ def _outside(
     outside[:, [0, -1]] = True
     outside[0] |= top == 0
     outside[-1] |= bottom == shape[0]
-    return outside[1:-1, 1:-1], outside[:-2, 1:-1] | outside[2:, 1:-1] | outside[1:-1, :-2] | outside[
-        1:-1, 2:
-    ]
+    beside = outside[:-2, 1:-1] | outside[2:, 1:-1] | outside[1:-1, :-2] | outside[1:-1, 2:]
+    return outside[1:-1, 1:-1], beside
 
 
 def _field_box(excluded: Sequence[BaseGeometry], shape: tuple[int, int]) -> tuple[int, int]:

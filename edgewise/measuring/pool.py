@@ -68,15 +68,13 @@ class Pool:
     def unresolved(self) -> float:
         """The share of that area which lies in no object, counted or not."""
         covered = sum(float(field.objects["area"].sum()) for field in self.fields)
-        return round(1 - covered / self.area, 9) + 0.0 if self.area else 0.0
+        return max(0.0, round(1 - covered / self.area, 9)) if self.area else 0.0
 
     def mean(self, name: str) -> float | None:
         """The mean of a property over the counted objects, with their border weights."""
-        return (
-            float(np.average(self.column(name), weights=self._border_weights))
-            if self.counts.counted
-            else None
-        )
+        if not self.counts.counted:
+            return None
+        return float(np.average(self.column(name), weights=self._border_weights))
 
     @cached_property
     def intensities(self) -> list[float | None]:

@@ -29,14 +29,6 @@ def test_tracings_are_rough_but_round_their_objects(scene):
         assert 0.6 < (drawn & true).sum() / (drawn | true).sum() < 0.95
 
 
-def test_bias_widens_tracings(scene):
-    plain, wide = (
-        sum(each.geometry.area for each in samples.rough_tracings(scene.labels, wobble=0, bias=bias))
-        for bias in (0, 0.1)
-    )
-    assert wide / plain == pytest.approx(1.21, abs=0.02)
-
-
 def test_background_strokes_touch_no_object(scene):
     objects = shapely.union_all(list(geometry.vectorize(scene.labels).values()))
     strokes = samples.background_strokes(scene.labels, 5)
