@@ -44,7 +44,9 @@ def read_traced(
 
 
 def pair_annotations(images: Mapping[str, Path], folder: Path) -> dict[str, Path]:
-    """The annotation file of each image that has one."""
+    """The annotation file of each image that has one. One image and one file pair whatever their names."""
+    if len(images) == 1 and folder.is_file():
+        return dict.fromkeys(images, folder)
     sources, claimed, listed = {}, set(), cache(AnnotationFolder)
     for stem, path in images.items():
         found = (listed(place).find(name) for place, name in _places(stem, path, folder))

@@ -143,6 +143,8 @@ def test_an_error_is_one_line_that_names_the_cause(line, cause):
 def test_one_file_can_hold_the_tracings():
     succeed("convert tracings/a.geojson --image images/a.tif -o dataset.json")
     assert "8 tracings on 1 image" in succeed("snap images --tracings dataset.json -o snapped")
+    Path("tracings/a.geojson").rename("export.geojson")
+    assert "8 tracings on 1 image" in succeed("snap images/a.tif --tracings export.geojson -o snapped")
 
 
 def test_evaluate_knows_every_name_of_a_mask():
