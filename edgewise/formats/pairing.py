@@ -12,6 +12,7 @@ from edgewise.formats.files import StrPath, refusing_as
 from edgewise.formats.reading import load_document
 
 _MASKS = (".tif", ".tiff", ".png", ".bmp", ".gif", ".npy")
+_GEOJSON_KEYS = ("features", "geometry")
 _ENDINGS = (
     *(".geojson", ".geo.json", "_roiset.zip", ".zip", ".roi", ".labelme.json", "_labelme.json"),
     *(tag + extension for tag in names.MASK_TAGS for extension in _MASKS),
@@ -54,8 +55,10 @@ def images_for(path: StrPath, image_names: Sequence[str], *, name: str | None = 
     path = Path(path)
     name = name or path.name
     with refusing_as(name):
-        document = load_document(path)
         named_after = _named_after(name, image_names)
+        if named_after and _has_early_key(path, _GEOJSON_KEYS):
+            return named_after
+        document = load_document(path)
         if isinstance(document, coco.Dataset):
             wanted = document.file_names
         elif isinstance(document, labelme.File) and len(named_after) != 1:
@@ -97,9 +100,14 @@ def _by_base(image_names: tuple[str, ...]) -> dict[str, list[str]]:
 
 def _listed_in(path: Path) -> names.Names | None:
     with refusing_as(path.name):
-        with path.open("rb") as file:
-            # Parsing every LabelMe or GeoJSON file would take long.
-            if re.search(rb'"(shapes|features|geometry)"', file.read(1024)):
-                return None
+        if _has_early_key(path, (*_GEOJSON_KEYS, "shapes")):
+            return None
         document = load_document(path)
     return document.file_names if isinstance(document, coco.Dataset) else None
+
+
+def _has_early_key(path: Path, keys: Sequence[str]) -> bool:
+    """Whether one of these JSON keys comes early in a file. Parsing it just to tell its format takes long."""
+    with path.open("rb") as file:
+        head = file.read(1024)
+    return any(re.search(rb'"%s"\s*:' % key.encode(), head) for key in keys)

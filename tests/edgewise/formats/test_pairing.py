@@ -1,3 +1,4 @@
+import json
 import shutil
 import unicodedata
 from pathlib import Path
@@ -42,6 +43,14 @@ def test_coco_file_serves_the_images_that_it_lists(tmp_path):
     assert images_for(dataset, ["scene.png", "twin.tif", "twin.png"]) == ["twin.tif", "twin.png"]
     with pytest.raises(InputError, match=r"no image named absent\.png"):
         images_for(SAMPLES / "coco_other_image.json", ["scene.png"])
+
+
+def test_coco_file_is_known_whatever_its_classes_are_called(tmp_path):
+    classes, images = [{"id": 1, "name": "shapes"}], [{"id": 1, "file_name": "a.png"}]
+    (tmp_path / "all.json").write_text(
+        json.dumps({"categories": classes, "images": images, "annotations": []})
+    )
+    assert AnnotationFolder(tmp_path).find("a.png") == tmp_path / "all.json"
 
 
 def test_labelme_file_names_its_image_by_a_windows_path():
