@@ -18,6 +18,7 @@ from sqlalchemy import event
 
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
+from edgewise.measuring.accuracy import overlaps
 from edgewise.progress import silent
 from webapp import close_app, create_app, migrating, serving
 from webapp.database import db
@@ -88,11 +89,24 @@ def test_cache_files_that_a_power_cut_tore_are_made_again(closed):
 
 def test_a_workspace_of_the_first_version_opens_with_the_same_results(tmp_path):
     with opened(shutil.copytree(FIXTURE / "workspace", tmp_path / "old")) as client:
+        client.patch("/api/projects/1", json={"auto_train": False})
         labels = iio.imread(client.get("/api/images/1/export?format=png&proposals=false").data)
         assert np.array_equal(labels, iio.imread(FIXTURE / "labels.png"))
         assert client.get("/api/images/1").json["pixel_size"] == {"x": 0.5, "y": 0.5, "unit": "µm"}
         (restored,) = client.post("/api/images/1/undo", json={"id": "back"}).json["annotations"]
         assert (restored["origin"], restored["tracing"]["type"]) == ("snapped", "LineString")
+
+
+def test_a_workspace_of_the_first_version_keeps_its_model_and_what_that_proposes(tmp_path):
+    with opened(shutil.copytree(FIXTURE / "workspace", tmp_path / "old")) as client:
+        labels = iio.imread(client.get("/api/images/1/export?format=png").data)
+        pairs = overlaps(iio.imread(FIXTURE / "proposed_labels.png"), labels)
+        assert (pairs.iou > 0.98).sum() == len(pairs.true_ids) == len(pairs.found_ids) > 2
+        assert [each["name"] for each in client.get("/api/projects/1/models").json] == ["First"]
+        assert [job["state"] for job in client.get("/api/projects/1/jobs").json] == ["done"]
+        assert client.get("/api/projects/1/score").json["headline"] == "2 of 2 traced objects found"
+        assert client.get("/api/projects/1/guidance").status_code == 200
+        assert client.get("/api/projects/1/measuring").json["options"]["border"] == "drop"
 
 
 def test_a_missing_image_keeps_its_outlines_and_can_be_added_again(closed):

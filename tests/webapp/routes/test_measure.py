@@ -47,6 +47,7 @@ def measured(client, image):
     return client.get(f"/api/images/{image['id']}/measurements").json
 
 
+@pytest.mark.usefixtures("untrained")
 def test_objects_carry_the_ids_of_their_outlines(client, image, draw, choose):
     ids = [each["id"] for each in draw(SQUARES)["annotations"]]
     choose(border="drop")
@@ -56,6 +57,7 @@ def test_objects_carry_the_ids_of_their_outlines(client, image, draw, choose):
     assert answer["summary"]["overall"]["counts"]["removed_border"] == 1
 
 
+@pytest.mark.usefixtures("untrained")
 def test_measurements_follow_edits_and_the_pixel_size(client, image, draw, choose):
     choose()
     draw(SQUARES[:1])
@@ -71,6 +73,7 @@ def test_an_image_without_objects_has_a_summary(client, image):
     assert measured(client, image)["summary"]["overall"]["counts"]["found"] == 0
 
 
+@pytest.mark.usefixtures("untrained")
 def test_much_work_waits_for_a_job(client, project, upload, scene, draw, choose, run, monkeypatch):
     monkeypatch.setattr(measure, "_QUICK_TO_MEASURE", 100_000)
     choose(group_by="folder")

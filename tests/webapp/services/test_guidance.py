@@ -14,7 +14,7 @@ def taught(draw, tracings, settle):
     settle()
 
 
-def test_the_score_waits_for_enough_tracings(client, project, draw, tracings):
+def test_the_score_waits_for_enough_tracings(client, project, image):
     report = client.get(f"/api/projects/{project['id']}/score").json
     assert (report["verdict"], report["latest"], report["curve"]) == ("too_few", None, [])
     assert client.get(f"/api/projects/{project['id']}/guidance").json == {"teach_most": None, "unusual": []}
