@@ -138,11 +138,8 @@ def report(names: list[str], guided: list[Session], random: list[Session]) -> No
         table(f"Actions to {level}", "Tracing all", "Guided", "Random", "Guided / random", "Guided / all")
         ratios = []
         for name, ours, theirs in zip(names, guided, random, strict=True):
-            every, spent, by_chance = (
-                math.ceil(level * ours.objects),
-                ours.needed(level),
-                theirs.needed(level),
-            )
+            every = math.ceil(level * ours.objects)
+            spent, by_chance = ours.needed(level), theirs.needed(level)
             if spent and by_chance:
                 ratios.append([spent / by_chance, spent / every])
                 row(name, every, spent, by_chance, *ratios[-1])

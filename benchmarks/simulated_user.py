@@ -6,6 +6,7 @@ is a look at an empty area that turns out to need nothing.
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
@@ -119,17 +120,11 @@ class User:
     ) -> Iterator[tuple[str, LineString]]:
         """The splits and merges that, as far as one can see beforehand, would give a right object."""
         if len(meant) > 1:
-            reach = meant[0].distance(meant[1]) + 2
-            seam = meant[0].buffer(reach).intersection(meant[1].buffer(reach)).minimum_rotated_rectangle
-            corners = shapely.get_coordinates(seam)
-            middles = (corners[:4] + corners[1:]) / 2
-            cut = max(LineString(middles[::2]), LineString(middles[1::2]), key=shapely.length)
+            cut = _seam(meant[0], meant[1])
             cut = affinity.scale(cut, *[1 + diameter(proposal) / 2 / cut.length] * 2)
-            try:
+            with suppress(InputError):
                 if sum(self._match(piece) > _GOOD for piece in edits.split([proposal], cut)[0]) > 1:
                     yield "split", LineString(cut.coords + self.rng.normal(0, 1.5, (2, 2)))
-            except InputError:
-                pass
         near = [area for area in proposals.values() if area.intersects(meant[0])]
         fragments = [area for area in near if area.intersection(meant[0]).area > area.area / 2]
         if len(fragments) > 1 and overlap(shapely.union_all(fragments), meant[0]) > _GOOD:
@@ -200,6 +195,15 @@ class User:
             for real in objects
             if self._attempts[real] < 3 and all(overlap(real, found[i]) <= 0.5 for i in tree.query(real))
         ]
+
+
+def _seam(first: BaseGeometry, second: BaseGeometry) -> LineString:
+    """The long axis of the area where two objects meet."""
+    reach = first.distance(second) + 2
+    contact = first.buffer(reach).intersection(second.buffer(reach))
+    corners = shapely.get_coordinates(contact.minimum_rotated_rectangle)
+    middles = (corners[:4] + corners[1:]) / 2
+    return max(LineString(middles[::2]), LineString(middles[1::2]), key=shapely.length)
 
 
 def _middle(area: BaseGeometry) -> shapely.Point:

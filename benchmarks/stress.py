@@ -70,9 +70,8 @@ class User:
                 change["created"] = [{"id": uuid4().hex, "geometry": stroke}]
             self.unanswered = change
         answer = server.call("POST", f"/api/images/{self.image_id}/changes", json=self.unanswered)
-        self.outlines = (self.outlines | {each["id"] for each in answer["annotations"]}) - {
-            *answer["deleted"]
-        }
+        self.outlines |= {each["id"] for each in answer["annotations"]}
+        self.outlines -= set(answer["deleted"])
         self.unanswered = None
         self.edits += 1
 
@@ -99,9 +98,8 @@ def _running(workspace: Path) -> Iterator[Server]:
         yield server
         os.kill(server.pid, signal.SIGKILL)
     # Read-only, so that the next server still has the write-ahead log to recover from.
-    with closing(
-        sqlite3.connect(f"{(workspace / 'edgewise.sqlite').as_uri()}?mode=ro", uri=True)
-    ) as database:
+    address = (workspace / "edgewise.sqlite").as_uri() + "?mode=ro"
+    with closing(sqlite3.connect(address, uri=True)) as database:
         faults = [*database.execute("PRAGMA integrity_check"), *database.execute("PRAGMA foreign_key_check")]
     if faults != [("ok",)]:
         raise RuntimeError(f"the database is damaged: {faults}")
@@ -119,11 +117,8 @@ def _repeat(action: Action, server: Server, stop: Event, pause: float) -> None:
 
 
 def _active_jobs(server: Server) -> list[str]:
-    return [
-        job["kind"]
-        for job in server.call("GET", "/api/projects/1/jobs")
-        if job["state"] in ("queued", "running")
-    ]
+    jobs = server.call("GET", "/api/projects/1/jobs")
+    return [job["kind"] for job in jobs if job["state"] in ("queued", "running")]
 
 
 def _finish_jobs(server: Server) -> list[dict[str, Any]]:
