@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -17,6 +18,8 @@ _LONGEST_HOLD = 0.2  # seconds
 
 _road_clear = threading.Event()
 _road_clear.set()
+_has_right = ContextVar("has right of way", default=False)
+
 _lock = threading.Lock()
 _limit = ExitStack()
 _holders = 0
@@ -24,10 +27,16 @@ _controller = cache(ThreadpoolController)
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Apply a function to each item, on all cores, keeping the order."""
+    """Apply a function to each item, on all cores, keeping the order. It gives way before each."""
+
+    def apply(item: Item) -> Result:
+        give_way()
+        return function(item)
+
     items = list(items)
-    with serial_blas(), ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list((pool.map if len(items) > 1 else map)(function, items))
+    pool = ThreadPoolExecutor(os.cpu_count(), initializer=_has_right.set, initargs=(_has_right.get(),))
+    with serial_blas(), pool:
+        return list((pool.map if len(items) > 1 else map)(apply, items))
 
 
 @contextmanager
@@ -53,15 +62,17 @@ def serial_blas() -> Iterator[None]:
 
 @contextmanager
 def right_of_way() -> Iterator[None]:
-    """Hold other threads at their next `give_way`, so that they take no turns at the GIL and the cores."""
+    """Hold all other work at its next `give_way`, so that it takes no turns at the GIL and the cores."""
+    before = _has_right.set(True)
     _road_clear.clear()
     try:
         yield
     finally:
         _road_clear.set()
+        _has_right.reset(before)
 
 
 def give_way() -> None:
     """Let something short that a user is waiting for finish first. If it takes long, it loses its right."""
-    if not _road_clear.wait(_LONGEST_HOLD):
+    if not (_has_right.get() or _road_clear.wait(_LONGEST_HOLD)):
         _road_clear.set()

@@ -9,7 +9,7 @@ from edgewise.snapping.appearance import Appearance
 from edgewise.snapping.grid import Selection, Strip, bilinear
 from edgewise.snapping.look import PROFILE, Look
 from edgewise.snapping.soft_path import posterior
-from edgewise.threads import parallel_map
+from edgewise.threads import give_way, parallel_map
 
 GROWTH = 0.45
 """People draw less exactly round a larger object: their error grows as its size to this power."""
@@ -68,6 +68,7 @@ class _Track:
         self.follow(0.5 * self.seen.edge)
 
     def follow(self, score: np.ndarray) -> None:
+        give_way()
         grid = self.grid
         prior = -0.5 * ((grid.offsets - self.expected[:, None]) / (_FREEDOM * self.roughness)) ** 2
         score = np.where(grid.free[:, None], score + prior, -10.0 * np.abs(grid.offsets))
@@ -80,6 +81,7 @@ class _Track:
         self.expected = self.wobble + 0.8 * normals @ shift
 
     def look(self, with_colours: bool) -> Look:
+        give_way()
         free = self.grid.free
         colours = np.zeros((len(PROFILE), self.strip.pixels.shape[2]))
         if with_colours:

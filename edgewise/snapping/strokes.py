@@ -14,6 +14,7 @@ from edgewise.contrast import View
 from edgewise.errors import InputError
 from edgewise.frames import Frame
 from edgewise.snapping.grid import Grid, Strip, bilinear
+from edgewise.threads import give_way
 
 HALF_WIDTH = 8
 _CONTEXT = 16
@@ -64,6 +65,7 @@ class Stroke:
     @classmethod
     def lay(cls, annotation: Annotation, view: View, ground: BaseGeometry, step: float) -> "Stroke":
         """Lay grids whose columns are `step` pixels apart, unless the annotation asks for a band."""
+        give_way()
         drawn = _joined(as_drawn(annotation, view.image.shape), view.image.shape)
         half_width = HALF_WIDTH
         if annotation.band is not None:

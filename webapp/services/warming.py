@@ -1,5 +1,7 @@
 """Loading, or on a first run compiling, the kernels while the user is still looking at the page."""
 
+import gc
+
 import edgewise
 from edgewise import samples
 from edgewise.batch import tiles
@@ -23,3 +25,6 @@ def _run_once() -> None:
     claim, maps_of_window = tiles.find_area(model, image, tiles.plan(model, image.shape)[0])
     claim.proposals()
     claim.ridges(maps_of_window())
+    # What is loaded by now stays. Looking through it for garbage would halt every request for a while.
+    gc.collect()
+    gc.freeze()

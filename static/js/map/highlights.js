@@ -1,13 +1,13 @@
-import { Feature, LineString } from "../../vendor/ol.js";
 import { computed, effect } from "../../vendor/preact.js";
 import { store } from "../store.js";
-import { toFeature, toMap, toMapGeometry } from "./coordinates.js";
+import { toFeature, toImage, toMap, toMapGeometry } from "./coordinates.js";
 import { overlaysHidden } from "./layers.js";
 import { addOverlay, calm } from "./map.js";
-import { COLORS, faded, hairStyle, lineStyle } from "./styles.js";
+import { addSketch } from "./sketch.js";
+import { COLORS, hairStyle, lineStyle } from "./styles.js";
 
 const SETTLE_MS = 320;
-/** More than this at once are no longer something to watch. */
+/** More selected shapes than this are drawn as hairlines. */
 const FEW = 200;
 
 export function showSelection() {
@@ -28,34 +28,27 @@ export function showSelection() {
   });
 }
 
-/** Let each stroke glide onto the outline that it was snapped to, and fade there. */
+/** Let a stroke glide onto the outline that it was snapped to, and fade there. */
 export function showSettling() {
-  const source = addOverlay([]);
-
-  /** @param {import("../types.js").Shape} shape */
-  function settle({ geometry, tracing }) {
-    const outline = toMapGeometry(geometry);
-    const from = tracing?.coordinates.map(toMap) ?? [];
-    const to = from.map((point) => outline.getClosestPoint(point));
-    const stroke = new LineString(from);
-    const feature = new Feature(stroke);
+  effect(() => {
+    const [shape, ...others] = store.justSnapped.value;
+    if (!shape?.tracing || others.length || calm.matches) return;
+    const outline = toMapGeometry(shape.geometry);
+    const from = shape.tracing.coordinates;
+    const to = from.map((point) => toImage(outline.getClosestPoint(toMap(point))));
+    const settled = new AbortController();
+    const show = addSketch(COLORS.tracing, settled.signal);
     const start = performance.now();
     function step() {
       const time = (performance.now() - start) / SETTLE_MS;
-      if (time >= 1) return source.removeFeature(feature);
+      if (time >= 1) return settled.abort();
       const eased = 1 - (1 - time) ** 3;
-      stroke.setCoordinates(
+      show(
         from.map(([x, y], i) => [x + eased * (to[i][0] - x), y + eased * (to[i][1] - y)]),
+        1 - time ** 3,
       );
-      feature.setStyle(lineStyle(faded(COLORS.tracing, 1 - time ** 3), { width: 2 })[1]);
       requestAnimationFrame(step);
     }
-    source.addFeature(feature);
     step();
-  }
-
-  effect(() => {
-    const shapes = store.justSnapped.value;
-    if (!calm.matches && shapes.length < FEW) shapes.forEach(settle);
   });
 }

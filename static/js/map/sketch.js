@@ -10,7 +10,7 @@ const svg = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag)
  * A line that follows the pen, until `signal` aborts. It is no map layer, because a change to any layer
  * redraws them all.
  * @param {string} color @param {AbortSignal} signal
- * @returns {(points: Point[]) => void} Shows these points instead.
+ * @returns {(points: Point[], opacity?: number) => void} Shows these points instead.
  */
 export function addSketch(color, signal) {
   const sheet = svg("svg");
@@ -32,8 +32,9 @@ export function addSketch(color, signal) {
     sheet.remove();
     map.un("postrender", draw);
   });
-  return (points) => {
+  return (points, opacity = 1) => {
     shown = points;
+    sheet.setAttribute("stroke-opacity", String(opacity));
     draw();
   };
 }

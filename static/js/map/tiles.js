@@ -44,7 +44,6 @@ function follow(layer, url) {
         url: url.value,
         tileGrid,
         projection,
-
         transition: 0,
         zDirection: -1,
       }),
