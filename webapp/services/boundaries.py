@@ -1,8 +1,12 @@
 """The detected boundaries, one pixel thin: as tiles over the image, and as a whole map."""
 
+import io
+from itertools import chain
+
 import numpy as np
 import PIL.Image
 import shapely
+from PIL import ImageColor
 
 from edgewise.batch.tiles import zeros
 from edgewise.formats.stored import Array
@@ -11,11 +15,12 @@ from webapp.services import findings, models, projects, tiles
 from webapp.tables import ImageRow, ModelVersion
 
 _WAIT_SECONDS = 20
-_HUES = np.asarray(
-    PIL.Image.fromarray(np.array([[(hue, 210, 255) for hue in range(256)]], np.uint8), "HSV").convert("RGB")
-)[0]
+# A tile has a palette, which is quick to encode: each of the opacities in each of the hues.
+_OPACITIES, _HUES = 8, 32
+_RAINBOW = [ImageColor.getrgb(f"hsv({360 * hue / _HUES}, 82%, 100%)") for hue in range(_HUES)]
+_ALPHA = np.linspace(0, 255, _OPACITIES).round().astype(np.uint8).repeat(_HUES).tobytes()
 # Faint ridges are mostly texture, so opacity starts above them.
-_OPACITY = np.interp(range(256), (0.25 * 255, 0.6 * 255), (0, 255)).astype(np.uint8)
+_OPACITY = np.interp(range(256), (0.25 * 255, 0.6 * 255), (0, _OPACITIES - 1)).round().astype(np.uint8)
 
 
 def tile(row: ImageRow, version_id: int | None, zxy: tuple[int, int, int], color: str | None) -> bytes:
@@ -24,17 +29,18 @@ def tile(row: ImageRow, version_id: int | None, zxy: tuple[int, int, int], color
     project = projects.get(row.project_id)
     version = models.current(project) if version_id is None else models.get(version_id, project.id)
     pieces = _pieces(row, version, rows, cols) if version else []
-    strongest = np.zeros((tiles.SIZE, tiles.SIZE), np.uint16)
+    strongest = np.zeros((tiles.SIZE, tiles.SIZE), np.uint8)
     for piece in pieces:
         corner = [piece.tile[0].start - rows.start, piece.tile[1].start - cols.start]
         points = (piece.points + np.array(corner, np.int32)) // rows.step
         inside = ((points >= 0) & (points < tiles.SIZE)).all(axis=1)
-        packed = piece.strength[inside].astype(np.uint16) << 8 | piece.direction[inside]
-        np.maximum.at(strongest, tuple(points[inside].T), packed)
-    colors = np.empty((*strongest.shape, 4), np.uint8)
-    colors[..., :3] = _HUES[strongest & 255] if color is None else list(bytes.fromhex(color))
-    colors[..., 3] = _OPACITY[strongest >> 8]
-    return tiles.encode(colors)
+        shades = _OPACITY[piece.strength[inside]] * _HUES + piece.direction[inside] // (256 // _HUES)
+        np.maximum.at(strongest, tuple(points[inside].T), shades)
+    picture = PIL.Image.fromarray(strongest)
+    hues = _RAINBOW if color is None else [ImageColor.getrgb(f"#{color}")] * _HUES
+    picture.putpalette(list(chain(*hues)) * _OPACITIES)
+    picture.save(data := io.BytesIO(), "PNG", transparency=_ALPHA, compress_level=1)
+    return data.getvalue()
 
 
 def whole(row: ImageRow, version: ModelVersion, progress: Progress) -> Array:

@@ -25,7 +25,7 @@ def shapes(client):
 
 def test_without_a_model_the_overlays_are_empty(client, image):
     assert proposals(client) == {"model_id": None, "revision": 0, "pending": 0, "omitted": 0, "proposals": []}
-    assert not iio.imread(client.get("/api/images/1/boundaries/0/0/0").data)[..., 3].any()
+    assert not iio.imread(client.get("/api/images/1/boundaries/0/0/0").data, mode="RGBA")[..., 3].any()
 
 
 def test_proposals_are_the_models_labels(client, image, held_model, model, scene, tmp_path):
@@ -57,7 +57,7 @@ def test_a_large_image_is_segmented_where_it_is_viewed(client, image, held_model
     right = proposals(client, "&left=200")
     assert right["pending"] == 0
     assert min(shape(each["geometry"]).bounds[2] for each in right["proposals"]) >= 128
-    drawn = iio.imread(client.get("/api/images/1/boundaries/0/0/0").data)[..., 3]
+    drawn = iio.imread(client.get("/api/images/1/boundaries/0/0/0").data, mode="RGBA")[..., 3]
     assert (drawn[:, :128].any(), drawn[:, 128:].any()) == (False, True)
     assert np.array_equal(rasterize(shapes(client), scene.image.shape), model.segment(scene.image))
     monkeypatch.setattr(results, "MOST_IN_VIEW", 1)
@@ -75,12 +75,16 @@ def test_the_next_image_is_segmented_ahead(client, upload, image, scene, held_mo
 
 def test_boundaries_lie_where_the_model_puts_them(client, image, held_model, model, scene):
     strength, _ = model.boundaries(scene.image)
-    plain = iio.imread(client.get("/api/images/1/boundaries/0/0/0?color=102030").data)[:256, :256]
+    plain = iio.imread(client.get("/api/images/1/boundaries/0/0/0?color=102030").data, mode="RGBA")[
+        :256, :256
+    ]
     shown = plain[..., 3] > 0
     assert shown[strength > 0.5].all()
     assert not shown[strength == 0].any()
     assert (plain[shown][:, :3] == (16, 32, 48)).all()
-    by_direction = iio.imread(client.get("/api/images/1/boundaries/0/0/0?direction=true").data)[:256, :256]
+    by_direction = iio.imread(client.get("/api/images/1/boundaries/0/0/0?direction=true").data, mode="RGBA")[
+        :256, :256
+    ]
     assert len(np.unique(by_direction[shown][:, :3], axis=0)) > 8
 
 
