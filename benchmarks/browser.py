@@ -19,13 +19,14 @@ from edgewise.annotations import Annotation
 
 IMAGES, TRACED_IMAGES, TRACINGS_EACH = 50, 10, 20
 LISTED = 2000
-REPEATS = 10
+REPEATS = 20
 SIDE = 1024
 
 _DRAWN = "await new Promise((done) => { map.once('rendercomplete', done); map.render(); })"
 _PAINTED = "await new Promise((done) => setTimeout(done))"
 _FRAME = "await new Promise(requestAnimationFrame)"
-_UP_TO_DATE = "store.proposedBy.value === store.modelId.value && store.status.value.model?.outlines >= {}"
+_OUTLINES = "store.images.value.reduce((sum, image) => sum + image.outlines, 0)"
+_UP_TO_DATE = "store.proposedBy.value === store.modelId.value && store.status.value.model?.outlines === {}"
 
 
 def start_clock(editor: Editor, name: str, event: str, condition: str, *, tiles: bool = False) -> None:
@@ -71,7 +72,7 @@ def fill_project(editor: Editor) -> list[Annotation]:
     ):
         editor.open(editor.project_id, image_id)
         editor.add(some[:TRACINGS_EACH])
-    editor.until(_UP_TO_DATE.format(TRACED_IMAGES * TRACINGS_EACH))
+    editor.until(_UP_TO_DATE.format(TRACED_IMAGES * TRACINGS_EACH) + " && !store.status.value.model.quick")
     return tracings[0][TRACINGS_EACH:]
 
 
@@ -81,7 +82,7 @@ def time_strokes(editor: Editor, tracings: list[Annotation]) -> None:
     for number, tracing in enumerate(tracings):
         start_clock(editor, "snapped", "pointerup", "!store.unsaved.value.length")
         if waits := number < REPEATS:
-            count = editor.read("store.status.value.model.outlines") + 1
+            count = editor.read(_OUTLINES) + 1
             start_clock(editor, "overlay", "pointerup", _UP_TO_DATE.format(count), tiles=True)
         editor.draw(stroke_of(tracing))
         snapped.append(editor.read("window.snapped"))
@@ -89,7 +90,19 @@ def time_strokes(editor: Editor, tracings: list[Annotation]) -> None:
             overlay.append(editor.read("window.overlay"))
     report("Stroke to snapped outline", snapped[:REPEATS], 100)
     report("The same during training", snapped[REPEATS:], 100)
-    report("Stroke to new proposals and boundaries", overlay, 1500)
+    report("Stroke to new proposals and boundaries", overlay, "1500, goal 700")
+
+
+def time_deletions(editor: Editor) -> None:
+    """No top-up unlearns, so taking away one of the first outlines makes the quick model start afresh."""
+    times = []
+    for _ in range(REPEATS // 2):
+        editor.until(_UP_TO_DATE.format(count := editor.read(_OUTLINES)))
+        editor.read("store.select([store.annotations.value.values().next().value])")
+        start_clock(editor, "overlay", "keydown", _UP_TO_DATE.format(count - 1), tiles=True)
+        editor.press("Delete")
+        times.append(editor.read("window.overlay"))
+    report("Deleting an early outline to the same", times, "")
 
 
 def time_edits(editor: Editor, what: str, shapes: str, key: str) -> None:
@@ -158,6 +171,7 @@ def main(data: Path) -> None:
         tracings = fill_project(editor)
         running.table("In Chromium", "Times", "Median (ms)", "95th percentile (ms)", "Target (ms)")
         time_strokes(editor, tracings)
+        time_deletions(editor)
         time_edits(editor, "Accept a proposal", "proposals", "Enter")
         editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
         time_next_image(editor)

@@ -15,21 +15,21 @@ from edgewise.learning.forest import BoundaryForest
 from edgewise.learning.learner import StencilNetwork
 from edgewise.model import Model
 from edgewise.objects import layout
-from edgewise.objects.candidates import basins_of, candidates_of
-from edgewise.objects.judge import Judge
+from edgewise.objects.judge import Judge, most_telling
 from edgewise.progress import Progress, part_of, silent
 from edgewise.settings import Settings, choose_settings
 from edgewise.sheets import Annotations, Images, sheets_of
 from edgewise.snapping.snapper import snap
 from edgewise.threads import parallel_map, serial_blas
 
+PIXELS = 500_000
+"""The working pixels that a model learns from, but for the full default one."""
+
+_THOROUGH_PIXELS = 4_000_000
 _TYPICAL = (32, 128), (32, 44)  # pixels across a typical object, and the working pixels that it is given
+_SMALL = 12  # the fewest working pixels across a small object
 _DRAFT = 0.65  # the quick model works this much smaller,
 _MANY = 20  # once there are enough outlines to slow it down
-_SMALL = 12  # and at least this many across a small one
-_PIXELS = 500_000  # working pixels to learn from
-_THOROUGH_PIXELS = 4_000_000
-_JUDGED_PIXELS = 120_000
 
 
 @serial_blas()
@@ -55,56 +55,56 @@ def train(
         Fields of `Settings`, such as `method="forest"`.
     """
     settings = choose_settings(settings, options)
-    sheets = sheets_of(
-        images, snap(images, annotations, settings=settings, progress=part_of(progress, 0, 0.1))
-    )
+    snapped = snap(images, annotations, settings=settings, progress=part_of(progress, 0, 0.1))
+    sheets = sheets_of(images, snapped)
     sizes = [curves.diameter(outline) for sheet in sheets for outline in sheet.shapes("object")]
     if not sizes:
         raise InputError("nothing is traced yet: draw round at least one object")
-    small, size = np.percentile(sizes, [15, 50]).tolist()
-    draft = quick and settings.method == "auto" and len(sizes) >= _MANY
-    typical = float(np.interp(size, *_TYPICAL)) * (_DRAFT if draft else 1)
-    step = round(max(min(size / typical, small / _SMALL), 1), 2)
+    outlines, size = len(sizes), float(np.median(sizes))
+    is_default = settings.method == "auto"
+    thorough = is_default and not quick
+    step = _working_step(sizes, draft=is_default and quick and outlines >= _MANY)
 
     rng = np.random.default_rng(settings.seed)
     contrast = Contrast.fit([sheet.image for sheet in sheets], settings.channels)
-    thorough = settings.method == "auto" and not quick
-    examples = examples_of(sheets, contrast, step, _THOROUGH_PIXELS if thorough else _PIXELS, rng)
+    examples = examples_of(sheets, contrast, step, _THOROUGH_PIXELS if thorough else PIXELS, rng)
     if not any(len(example.edge_points) and example.labels.any() for example in examples):
         raise InputError("no outline shows a boundary: trace an object that is not excluded or all edge")
     progress(0.2)
 
-    filled = (
-        layout.evident(examples, len(sizes)) if settings.layout == "auto" else settings.layout == "filled"
-    )
+    fills_image = layout.evident(examples, outlines, settings)
+    if fills_image is None and thorough:
+        fills_image = _ask_a_pilot(examples, outlines, rng, part_of(progress, 0.2, 0.4))
+    contacts = contacts_for(examples, outlines, rng) if is_default and fills_image is False else []
     detector: Detector
-    contacts = []
-    if settings.method == "auto":
-        if filled is None and not quick:
-            pilot = StencilNetwork.fit(examples, len(sizes), False, True, rng, part_of(progress, 0.2, 0.3))
-            filled = layout.has_no_gaps(
-                examples, _maps(pilot, examples, part_of(progress, 0.3, 0.4)), len(sizes)
-            )
-        if filled is False and layout.stand_free(examples):  # where objects crowd, contacts are real
-            contacts = collages(examples, min(max(len(sizes) // 4, 2), 12), rng)
+    if is_default:
         detector = StencilNetwork.fit(
-            examples + contacts, len(sizes), bool(filled), quick, rng, part_of(progress, 0.4, 0.8)
+            examples + contacts,
+            outlines,
+            fills_image=bool(fills_image),
+            quick=quick,
+            rng=rng,
+            progress=part_of(progress, 0.4, 0.8),
         )
     else:
         detector = (BoundaryForest if settings.method == "forest" else Experts).fit(examples, settings, rng)
 
-    examples = (examples if thorough else _most_telling(examples)) + contacts
-    maps = _maps(detector, examples, part_of(progress, 0.8, 0.9))
-    fills_image = layout.has_no_gaps(examples, maps, len(sizes)) if filled is None else filled
-    candidates = parallel_map(lambda each: candidates_of(each, basins_of(each, fills_image)), maps)
-    progress(0.9)
-    judge = Judge.fit(list(zip(candidates, examples, strict=True)), size / step)
+    judged = (examples if thorough else most_telling(examples)) + contacts
+    maps = maps_of(detector, judged, part_of(progress, 0.8, 0.9))
+    if fills_image is None:
+        fills_image = layout.has_no_gaps(judged, maps, outlines)
+    judge = Judge.fit(judged, maps, fills_image, size / step)
     progress(1)
-    return Model(settings, contrast, detector, judge, step, size, fills_image, quick, len(sizes))
+    return Model(settings, contrast, detector, judge, step, size, fills_image, quick, outlines)
 
 
-def _maps(detector: Detector, examples: Sequence[Example], progress: Progress) -> list[Maps]:
-    """A few at a time, so that a full training can give way to an edit at once."""
+def contacts_for(examples: Sequence[Example], outlines: int, rng: np.random.Generator) -> list[Example]:
+    """Collages of objects that touch. There are none where objects crowd, as real contacts are traced."""
+    return collages(examples, min(max(outlines // 4, 2), 12), rng) if layout.stand_free(examples) else []
+
+
+def maps_of(detector: Detector, examples: Sequence[Example], progress: Progress = silent) -> list[Maps]:
+    """A few at a time, so that an edit can cancel a full training at once."""
     maps: list[Maps] = []
     for start in range(0, len(examples), 4):
         progress(start / len(examples))
@@ -112,8 +112,18 @@ def _maps(detector: Detector, examples: Sequence[Example], progress: Progress) -
     return maps
 
 
-def _most_telling(examples: Sequence[Example]) -> list[Example]:
-    """Enough to fit the judge's few weights: those with rejections, and then those with the most outline."""
-    ranked = sorted(examples, key=lambda example: (example.rejected is None, -len(example.edge_points)))
-    areas = np.cumsum([example.labels.size for example in ranked])
-    return ranked[: np.searchsorted(areas, _JUDGED_PIXELS) + 1]
+def _working_step(sizes: Sequence[float], *, draft: bool) -> float:
+    """Image pixels per working pixel, for outlines of these diameters."""
+    small, median = np.percentile(sizes, [15, 50]).tolist()
+    typical = float(np.interp(median, *_TYPICAL)) * (_DRAFT if draft else 1)
+    return round(max(min(median / typical, small / _SMALL), 1), 2)
+
+
+def _ask_a_pilot(
+    examples: Sequence[Example], outlines: int, rng: np.random.Generator, progress: Progress
+) -> bool:
+    """Whether objects fill the image, by a quick network that was taught that they do not."""
+    pilot = StencilNetwork.fit(
+        examples, outlines, fills_image=False, quick=True, rng=rng, progress=part_of(progress, 0, 0.5)
+    )
+    return layout.has_no_gaps(examples, maps_of(pilot, examples, part_of(progress, 0.5, 1)), outlines)

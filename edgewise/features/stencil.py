@@ -67,14 +67,19 @@ def lattice_of(planes: np.ndarray) -> np.ndarray:
     return np.stack([padded[..., 0::2], padded[..., 1::2]])
 
 
-def describe_row(lattice: np.ndarray, row: int) -> np.ndarray:
+def describe_row(lattice: np.ndarray, row: int, *, checkered: bool = False) -> np.ndarray:
     """Describe a row's even pixels and then its odd ones, padded to equal numbers.
 
     The four pixels of each 2 × 2 block see the stencil in its four quarter turns. Blurring what is
-    predicted from them thus averages over the turns, for the price of one.
+    predicted from them thus averages over the turns, for the price of one. If `checkered`, only the
+    block's diagonal is described, half a turn apart: even pixels in even rows, and odd ones in odd rows.
     """
-    out = np.empty((len(POINTS), lattice.shape[2] + 1, 2 * (lattice.shape[4] - _REACH)), np.float32)
-    _gather_row(lattice, np.add(_TURNED[row % 2 :: 2], (row + _REACH, _REACH, 0)), out)
+    odd_row = row % 2
+    turns = {odd_row: 2 * odd_row} if checkered else {0: odd_row, 1: odd_row + 2}  # by the column's parity
+    count = len(turns) * (lattice.shape[4] - _REACH)
+    out = np.empty((len(POINTS), lattice.shape[2] + 1, count), np.float32)
+    points = [np.add(_TURNED[turn], (row + _REACH, odd + _REACH, 0)) for odd, turn in turns.items()]
+    _gather_row(lattice, np.array(points), out)
     _differences(out)
     return out
 
@@ -100,12 +105,12 @@ def _gather_points(
 
 @numba.njit(cache=True, nogil=True)
 def _gather_row(lattice: np.ndarray, points: np.ndarray, out: np.ndarray) -> None:
-    half = out.shape[2] // 2
-    for odd in range(2):
+    half = out.shape[2] // len(points)
+    for part in range(len(points)):
         for k in range(points.shape[1]):
-            row, col, level = points[odd, k, 0], points[odd, k, 1] + odd, points[odd, k, 2]
+            row, col, level = points[part, k, 0], points[part, k, 1], points[part, k, 2]
             for p in range(lattice.shape[2]):
-                source, target = lattice[col % 2, level, p, row, col // 2 :], out[k, p, odd * half :]
+                source, target = lattice[col % 2, level, p, row, col // 2 :], out[k, p, part * half :]
                 for n in range(half):
                     target[n] = source[n]
 

@@ -1,17 +1,18 @@
 """Cuts training patches out of the annotated images."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import product
 
 import numpy as np
 import shapely
 
 from edgewise import curves
-from edgewise.contrast import Contrast, View
+from edgewise.annotations import Annotation
+from edgewise.contrast import Contrast
 from edgewise.frames import Frame
 from edgewise.learning.detector import Example
 from edgewise.sheets import Sheet
-from edgewise.threads import give_way, parallel_map
+from edgewise.threads import parallel_map
 
 _SURROUND = 32  # working pixels round each annotation
 _LONGEST_SIDE = 640
@@ -19,26 +20,31 @@ _STROKE_RADIUS = 2  # working pixels
 
 
 def examples_of(
-    sheets: Sequence[Sheet], contrast: Contrast, step: float, budget: int, rng: np.random.Generator
+    sheets: Sequence[Sheet],
+    contrast: Contrast,
+    step: float,
+    budget: int,
+    rng: np.random.Generator,
+    *,
+    only: Container[Annotation] | None = None,
 ) -> list[Example]:
-    """Patches that hold all annotations, or a random choice of them if they exceed `budget` pixels."""
-    pieces = [(sheet, frame) for sheet in sheets for frame in _frames(sheet, step)]
+    """Patches round all annotations, or `only` some. Past `budget` pixels, a random choice of them."""
+    pieces = [(sheet, frame) for sheet in sheets for frame in _frames(sheet, step, only)]
+    if not pieces:
+        return []
     order = rng.permutation(len(pieces))
     areas = np.array([np.prod(pieces[index][1].shape) for index in order])
     outlined = [shapely.intersects(pieces[i][1].box, pieces[i][0].shapes("object")).any() for i in order]
     affordable = np.cumsum(areas) - areas < budget
     affordable[np.argmax(outlined)] = True
     chosen = [pieces[index] for index in np.sort(order[affordable])]
-    views = {id(sheet): sheet for sheet, _ in chosen}
-    seen = dict(
-        zip(views, parallel_map(lambda sheet: contrast.view(sheet.image), views.values()), strict=True)
-    )
-    return parallel_map(lambda piece: _example(piece[0], seen[id(piece[0])], piece[1]), chosen)
+    return parallel_map(lambda piece: _example(*piece, contrast), chosen)
 
 
-def _frames(sheet: Sheet, step: float) -> list[Frame]:
+def _frames(sheet: Sheet, step: float, only: Container[Annotation] | None) -> list[Frame]:
     """Windows that do not overlap: one for each cluster of annotations, or several for a large one."""
-    shapes = [each.geometry for each in sheet.annotations if each.kind != "excluded"]
+    wanted = [each for each in sheet.annotations if only is None or each in only]
+    shapes = [each.geometry for each in wanted if each.kind != "excluded"]
     boxes = shapely.box(
         *(shapely.bounds(shapes).reshape(-1, 4) + np.array([-1, -1, 1, 1]) * _SURROUND * step).T
     )
@@ -56,11 +62,10 @@ def _frames(sheet: Sheet, step: float) -> list[Frame]:
     return [frame for frame in frames if len(tree.query(frame.box))]
 
 
-def _example(sheet: Sheet, view: View, frame: Frame) -> Example:
+def _example(sheet: Sheet, frame: Frame, contrast: Contrast) -> Example:
     def near(shapes: Sequence[shapely.Geometry]) -> list[shapely.Geometry]:
         return [shapes[index] for index in np.flatnonzero(shapely.intersects(frame.box, shapes)).tolist()]
 
-    give_way()
     outlines = near(sheet.shapes("object"))
     valid = frame.rasterize(sheet.shapes("excluded")) == 0
     labels = frame.rasterize(outlines) * valid
@@ -81,4 +86,5 @@ def _example(sheet: Sheet, view: View, frame: Frame) -> Example:
     edge = edge[on_patch & curves.lies_on(sheet.ground, frame.to_image(edge[:, :2]))]
     wrong = near(sheet.rejected)
     rejected = frame.rasterize(wrong) if wrong else None
-    return Example(view.read(frame), labels, background, complete, valid, edge[:, :2], edge[:, 2:], rejected)
+    pixels = contrast.view(sheet.image).read(frame)
+    return Example(pixels, labels, background, complete, valid, edge[:, :2], edge[:, 2:], rejected)

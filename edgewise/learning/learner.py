@@ -1,7 +1,7 @@
 """The default learner: a small network that reads the stencil and answers boundary, inside and depth."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
@@ -11,7 +11,7 @@ from edgewise.features import stencil
 from edgewise.features.blur import blur
 from edgewise.learning.detector import Example, Maps
 from edgewise.learning.network import HIDDEN, Layers, fit_network, forward, sigmoid
-from edgewise.learning.samples import draw_samples
+from edgewise.learning.samples import Samples, draw_samples
 from edgewise.learning.stored import stored_array
 from edgewise.progress import Progress
 from edgewise.settings import Settings
@@ -19,12 +19,16 @@ from edgewise.threads import give_way, parallel_map
 
 _QUICK = 24_000, 600  # samples, steps
 _FULL = 200_000, 4000
+_TOP_UP_STEPS = 80
 _STRIP = 2**18  # pixels that one thread takes at a time
 
 
 @dataclass(frozen=True)
 class StencilNetwork:
+    """A `checkered` one looks only at every other pixel, which is nearly as good in half the time."""
+
     layers: Layers
+    checkered: bool = False
     margin = stencil.MARGIN
 
     @classmethod
@@ -32,16 +36,20 @@ class StencilNetwork:
         cls,
         examples: Sequence[Example],
         outlines: int,
-        filled: bool,
+        *,
+        fills_image: bool,
         quick: bool,
         rng: np.random.Generator,
         progress: Progress,
     ) -> Self:
-        samples, steps = _QUICK if quick else _FULL
-        jitter = max(0.7 / outlines ** (1 / 3), 0.2)
-        return cls(
-            fit_network(draw_samples(examples, samples, outlines, filled, rng), steps, jitter, rng, progress)
-        )
+        count, steps = _QUICK if quick else _FULL
+        samples = draw_samples(examples, count, outlines, fills_image, rng)
+        return cls(fit_network(samples, steps, _jitter(outlines), rng, progress))
+
+    def topped_up(self, samples: Sequence[Samples], outlines: int, rng: np.random.Generator) -> Self:
+        """This network after a few more steps, for a user who is waiting to see what it finds."""
+        layers = fit_network(samples, _TOP_UP_STEPS, _jitter(outlines), rng, start=self.layers)
+        return replace(self, layers=layers, checkered=True)
 
     def maps(self, pixels: np.ndarray) -> Maps:
         height, width, _ = pixels.shape
@@ -56,11 +64,15 @@ class StencilNetwork:
     def _logits(self, pixels: np.ndarray, start: int, stop: int) -> np.ndarray:
         top = max(start - self.margin, 0)
         lattice = stencil.lattice_of(stencil.planes_of(pixels[top : stop + self.margin]))
-        logits = np.empty((stop - start, 2, -(-pixels.shape[1] // 2), 3), np.float32)
+        logits = np.zeros((stop - start, 2, -(-pixels.shape[1] // 2), 3), np.float32)
         for row, out in enumerate(logits, start - top):
             give_way()
-            described = stencil.describe_row(lattice, row)
-            out[:] = forward(self.layers, described.reshape(-1, described.shape[2]).T).reshape(out.shape)
+            described = stencil.describe_row(lattice, row, checkered=self.checkered)
+            answers = forward(self.layers, described.reshape(-1, described.shape[2]).T)
+            if self.checkered:  # the blur that follows spreads each answer over the gaps
+                out[row % 2] = 2 * answers
+            else:
+                out[:] = answers.reshape(out.shape)
         return logits.transpose(3, 0, 2, 1).reshape(3, len(logits), -1)[..., : pixels.shape[1]]
 
     def importance(self) -> dict[str, float]:
@@ -69,13 +81,19 @@ class StencilNetwork:
         return dict(zip(names, (share / share.sum()).tolist(), strict=True))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return {f"layer{index}": layer for index, layer in enumerate(self.layers)}
+        layers = {f"layer{index}": layer for index, layer in enumerate(self.layers)}
+        return layers | {"checkered": np.array([self.checkered])}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings, channels: int) -> Self:
         sizes = len(stencil.POINTS) * (channels + len(stencil.CUES)), *HIDDEN, 3
         shapes = ((inputs + 1, outputs) for inputs, outputs in pairwise(sizes))
-        return cls([stored_array(arrays, f"layer{i}", np.float32, shape) for i, shape in enumerate(shapes)])
+        layers = [stored_array(arrays, f"layer{i}", np.float32, shape) for i, shape in enumerate(shapes)]
+        return cls(layers, stored_array(arrays, "checkered", np.bool_, (1,)).item())
+
+
+def _jitter(outlines: int) -> float:
+    return max(0.7 / outlines ** (1 / 3), 0.2)
 
 
 def ridge_angle(boundary: np.ndarray) -> np.ndarray:

@@ -7,7 +7,8 @@ import numba
 import numpy as np
 
 from edgewise.learning.samples import INSIDE, Samples
-from edgewise.progress import Progress
+from edgewise.learning.whitening import Whitening
+from edgewise.progress import Progress, silent
 from edgewise.threads import give_way, parallel_map
 
 Layers = list[np.ndarray]
@@ -15,55 +16,56 @@ Layers = list[np.ndarray]
 
 HIDDEN = 64, 32
 _BATCH = 256
-_COMPONENTS = 140
 _RATE = 6e-3
+_TOP_UP_RATE = 1.5e-3
 _DECAY = 0.05
 _BELIEF = 0.4
 
 
 def fit_network(
-    parts: Sequence[Samples], steps: int, jitter: float, rng: np.random.Generator, progress: Progress
+    parts: Sequence[Samples],
+    steps: int,
+    jitter: float,
+    rng: np.random.Generator,
+    progress: Progress = silent,
+    *,
+    start: Layers | None = None,
 ) -> Layers:
-    """Minimise the weighted cross-entropy to the samples' targets.
+    """Minimise the weighted cross-entropy to the targets, from random weights or gently from `start`.
 
     `jitter` is the standard deviation of noise on the whitened inputs, which keeps the network from
     learning a few objects by heart.
     """
     count = sum(len(part.y) for part in parts)
-    mean, whitening = _whitening(np.concatenate([part.x[:: -(-count // 5000)] for part in parts]))
-    x = np.concatenate(parallel_map(lambda part: part.x @ whitening - mean @ whitening, parts))
+    whitening = Whitening.fit(np.concatenate([part.x[:: -(-count // 5000)] for part in parts]))
+    x = np.concatenate(parallel_map(lambda part: whitening.apply(part.x), parts))
     y, weight, guessed = (
         np.concatenate([vars(part)[name] for part in parts]) for name in ("y", "weight", "guessed")
     )
     noise = rng.standard_normal((16 * _BATCH, x.shape[1]), np.float32) * np.float32(jitter)
 
     sizes = [x.shape[1], *HIDDEN, y.shape[1]]
-    values, gradient, momentum, scale = np.zeros(
-        (4, sum((a + 1) * b for a, b in pairwise(sizes))), np.float32
-    )
+    if start:
+        initial, top_rate, naive_steps = [whitening.narrow(start[0]), *start[1:]], _TOP_UP_RATE, 0
+    else:
+        initial, top_rate, naive_steps = _random_layers(sizes, rng), _RATE, steps // 5
+    values = np.concatenate(initial, axis=None, dtype=np.float32)
+    gradient, momentum, scale = np.zeros((3, len(values)), np.float32)
     layers, slopes = _layers_in(values, sizes), _layers_in(gradient, sizes)
-    for layer in layers:
-        layer[:-1] = rng.normal(0, len(layer) ** -0.5, layer[:-1].shape)
     order = np.resize(rng.permutation(count), (steps, _BATCH))
-    for step, (rows, start) in enumerate(zip(order, rng.integers(0, 15 * _BATCH, steps), strict=True), 1):
+    for step, (rows, shift) in enumerate(zip(order, rng.integers(0, 15 * _BATCH, steps), strict=True), 1):
         give_way()
-        *inputs, logits = _activations(layers, x.take(rows, axis=0) + noise[start : start + _BATCH])
+        *inputs, logits = _activations(layers, x.take(rows, axis=0) + noise[shift : shift + _BATCH])
         answer = sigmoid(logits)
         error = (answer - y.take(rows, axis=0)) * weight.take(rows, axis=0)
-        if step > steps // 5:  # an untraced pixel that looks like an object by now probably is one
+        if step > naive_steps:  # an untraced pixel that looks like an object by now probably is one
             error[guessed[rows] & (answer[:, INSIDE] > _BELIEF)] = 0
-        for depth in reversed(range(len(layers))):
-            np.matmul(inputs[depth].T, error, out=slopes[depth][:-1])
-            error.sum(axis=0, out=slopes[depth][-1])
-            if depth:
-                error = (error @ layers[depth][:-1].T) * (inputs[depth] > 0)
-        rate = _RATE * min(step / 20, 1, 2 * (1 - step / steps) + 0.02)
+        _backward(layers, inputs, error, slopes)
+        rate = top_rate * min(step / 20, 1, 2 * (1 - step / steps) + 0.02)
         _adam(values, gradient, momentum, scale, rate * (1 - 0.99**step) ** 0.5, 1 - rate * _DECAY)
         if step % 100 == 0:
             progress(step / steps)
-
-    first = whitening @ layers[0][:-1]
-    return [np.vstack([first, layers[0][-1] - mean @ first]), *layers[1:]]
+    return [whitening.widen(layers[0]), *layers[1:]]
 
 
 def forward(layers: Layers, x: np.ndarray) -> np.ndarray:
@@ -83,12 +85,17 @@ def _activations(layers: Layers, x: np.ndarray) -> list[np.ndarray]:
     return activations
 
 
-def _whitening(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean, and a map onto the main components. Neighbouring pixels are alike, which slows descent."""
-    mean, deviation = x.mean(axis=0), x.std(axis=0) + 1e-3
-    standard = (x - mean) / deviation
-    variances, axes = np.linalg.eigh(standard.T @ standard / len(x))
-    return mean, (axes / np.sqrt(variances.clip(0) + 0.1) / deviation[:, None])[:, -_COMPONENTS:]
+def _backward(layers: Layers, inputs: list[np.ndarray], error: np.ndarray, slopes: Layers) -> None:
+    """Write each layer's gradient into `slopes`, from the `error` of the logits."""
+    for depth in reversed(range(len(layers))):
+        np.matmul(inputs[depth].T, error, out=slopes[depth][:-1])
+        error.sum(axis=0, out=slopes[depth][-1])
+        if depth:
+            error = (error @ layers[depth][:-1].T) * (inputs[depth] > 0)
+
+
+def _random_layers(sizes: list[int], rng: np.random.Generator) -> Layers:
+    return [np.vstack([rng.normal(0, (a + 1) ** -0.5, (a, b)), np.zeros(b)]) for a, b in pairwise(sizes)]
 
 
 def _layers_in(values: np.ndarray, sizes: list[int]) -> Layers:

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from edgewise.features import stencil
 from edgewise.learning.depth import depth_of
 from edgewise.learning.detector import Example
-from edgewise.threads import give_way, parallel_map
+from edgewise.threads import parallel_map
 
 BOUNDARY, INSIDE, DEPTH = range(3)
 
@@ -36,29 +36,31 @@ class Samples:
     weight: np.ndarray
     guessed: np.ndarray
 
+    def thinned(self, every: int) -> "Samples":
+        return Samples(*(column[::every].copy() for column in vars(self).values()))
+
 
 def draw_samples(
-    examples: Sequence[Example], count: int, outlines: int, filled: bool, rng: np.random.Generator
+    examples: Sequence[Example], count: int, outlines: int, fills_image: bool, rng: np.random.Generator
 ) -> list[Samples]:
     """About `count` samples, in a part for each example that got any.
 
     Untraced pixels are offered as background the more, the more `outlines` show what an object is, and
-    never where objects have `filled` the image.
+    never where objects fill the image.
     """
     taught = parallel_map(_teach, examples)
     totals = np.sum([[chance.sum() for chance in chances] for _, chances in taught], axis=0)
-    shares = _SHARES * (1, 1, (not filled) * min(0.1 + outlines / 15, 1))
+    shares = _SHARES * (1, 1, (not fills_image) * min(0.1 + outlines / 15, 1))
     rates = count * shares / shares.sum() / np.maximum(totals, 1e-9)
 
     def draw(job: tuple[Example, tuple[np.ndarray, np.ndarray], np.random.Generator]) -> Samples:
-        give_way()
         example, (targets, chances), own = job
         expected = np.cumsum(rates @ chances.reshape(3, -1))
         at = np.searchsorted(expected, np.arange(own.random(), expected[-1]))
         guessed = chances[2].ravel()[at] > 0
         weight = np.where(guessed[:, None], np.arange(3) == INSIDE, True).astype(np.float32)
         x = _describe(example.pixels, np.column_stack(np.unravel_index(at, example.labels.shape)), own)
-        if filled:  # beyond an outline lies another object, of unknown depth
+        if fills_image:  # beyond an outline lies another object, of unknown depth
             weight[(example.labels.take(at) == 0) & ~example.background.take(at), INSIDE:] = 0
         return Samples(x, targets.reshape(-1, 3)[at], weight, guessed)
 
@@ -68,7 +70,6 @@ def draw_samples(
 
 def _teach(example: Example) -> tuple[np.ndarray, np.ndarray]:
     """(H, W, 3) targets, and (3, H, W) chances of being drawn as outlined, background and unknown."""
-    give_way()
     labels = example.labels
     on_edge = np.zeros(labels.shape, np.uint8)
     on_edge[tuple(np.rint(example.edge_points).astype(int).T)] = 1

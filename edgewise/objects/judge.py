@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgewise.learning.detector import Example
+from edgewise.learning.detector import Example, Maps
 from edgewise.learning.network import sigmoid
 from edgewise.learning.stored import stored_array
-from edgewise.objects.candidates import Candidates
+from edgewise.objects.candidates import Candidates, basins_of, candidates_of
+from edgewise.threads import parallel_map
 
 # What is believed before any tracing, and how widely each trait varies. After the traits of
 # `candidates.TRAITS` come the log of the area below the typical, above it, far below it, and a constant.
@@ -16,6 +17,7 @@ _SPREAD = np.array([0.12, 0.5, 0.2, 0.12, 0.13, 0.12, 0.17, 0.1, 0.13, 0.2, 1.4,
 _BELIEF = np.array([0.2, 0.5, -0.6, -0.7, -0.3, 0, 0.5, -0.7, 0.4, -0.2, 1.1, 0, 0.1, 0]) / _SPREAD
 _FIRMNESS = np.r_[8 * _SPREAD[:-1] ** 2, 0.01]
 _WORTH = 0.22  # a worse object costs the user more to remove than to add
+_ENOUGH_PIXELS = 120_000
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,15 @@ class Judge:
     size: float
 
     @classmethod
-    def fit(cls, seen: Sequence[tuple[Candidates, Example]], size: float) -> "Judge":
-        x = np.concatenate([_inputs(candidates, size) for candidates, _ in seen])
-        quality, weight = np.concatenate([_verdicts(*each) for each in seen], axis=1)
+    def fit(
+        cls, examples: Sequence[Example], maps: Sequence[Maps], fills_image: bool, size: float
+    ) -> "Judge":
+        """Learn from the candidates in a detector's `maps` of the examples."""
+        found = parallel_map(lambda each: candidates_of(each, basins_of(each, fills_image)), maps)
+        x = np.concatenate([_inputs(candidates, size) for candidates in found])
+        quality, weight = np.concatenate(list(map(_verdicts, found, examples)), axis=1)
         x, quality, weight = x[weight > 0], quality[weight > 0], weight[weight > 0]
-        outlines = sum(np.count_nonzero(np.bincount(example.labels.ravel())[1:]) for _, example in seen)
+        outlines = sum(np.count_nonzero(np.bincount(example.labels.ravel())[1:]) for example in examples)
         # Candidates overlap, so the evidence grows with the outlines and not with the candidates.
         weight *= 18 * np.sqrt(outlines) / max(quality.sum(), 1)
         centre = np.r_[weight @ x[:, :-1] / max(weight.sum(), 1e-9), 0]
@@ -63,6 +69,13 @@ class Judge:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], size: float) -> "Judge":
         return cls(stored_array(arrays, "judge", np.float64, _BELIEF.shape), size)
+
+
+def most_telling(examples: Sequence[Example]) -> list[Example]:
+    """Enough to fit the judge's few weights: those with rejections, and then those with the most outline."""
+    ranked = sorted(examples, key=lambda example: (example.rejected is None, -len(example.edge_points)))
+    areas = np.cumsum([example.labels.size for example in ranked])
+    return ranked[: np.searchsorted(areas, _ENOUGH_PIXELS) + 1]
 
 
 def _inputs(candidates: Candidates, size: float) -> np.ndarray:

@@ -6,13 +6,16 @@ import numpy as np
 
 from edgewise.features.blur import blur
 from edgewise.learning.detector import Example, Maps
+from edgewise.settings import Settings
 from edgewise.snapping.grid import bilinear
 
 _TOO_FEW = 3  # outlines; a detector learns so few by heart, and tells nothing about their neighbours
 
 
-def evident(examples: Sequence[Example], outlines: int) -> bool | None:
+def evident(examples: Sequence[Example], outlines: int, settings: Settings) -> bool | None:
     """Whether objects fill the image, or None where it takes a detector to tell."""
+    if settings.layout != "auto":
+        return settings.layout == "filled"
     if _end_on_a_line(examples):
         return True if outlines <= _TOO_FEW else None
     return False if outlines <= _TOO_FEW or stand_free(examples) else None

@@ -51,8 +51,8 @@ def revisions(row: ImageRow, *, all_planes: bool = False) -> dict[str, int]:
 
 def training_set(
     project: Project, *, latest: int | None = None
-) -> tuple[list[ImageRow], list[Image], list[dict[str, Annotation]]]:
-    """The images that have annotations, by name, or only the `latest` few that were worked on."""
+) -> tuple[list[Image], list[list[Annotation]]]:
+    """The images that have annotations, by name, and those. With `latest`, only the few last worked on."""
     last_step = select(func.max(Step.id)).where(Step.image_id == ImageRow.id).scalar_subquery()
     annotated = select(AnnotationRow.id).where(AnnotationRow.image_id == ImageRow.id).exists()
     query = select(ImageRow).where(
@@ -65,11 +65,12 @@ def training_set(
     by_image = defaultdict(list)
     for record in _select(_among(AnnotationRow.image_id, [row.id for row in rows])):
         by_image[record["image_id"]].append(record)
-    return rows, [pixels.open_image(row) for row in rows], [_annotations(by_image[row.id]) for row in rows]
+    drawn = [list(_annotations(by_image[row.id]).values()) for row in rows]
+    return [pixels.open_image(row) for row in rows], drawn
 
 
-def has_outlines(project: Project) -> bool:
-    """Whether there is anything to learn from."""
+def has_boundaries(project: Project) -> bool:
+    """Whether there is anything to learn from: an outline, or an open piece of one."""
     query = (
         select(AnnotationRow.id)
         .join(ImageRow)

@@ -5,7 +5,6 @@ from concurrent.futures import wait as wait_for
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 import shapely
@@ -69,12 +68,7 @@ def piece(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> Piece:
     path = _path(row, version, tile)
 
     def read() -> Piece:
-        find = partial(_find, row, version, tile)
-        try:
-            return _unpack(files.cached(path, find), version, tile)
-        except (BadZipFile, EOFError):  # The cache is not flushed to disk, so a power cut can tear a file.
-            files.remove(path)
-            return _unpack(files.cached(path, find), version, tile)
+        return _unpack(files.cached(path, partial(_find, row, version, tile)), version, tile)
 
     return _pieces().get((path, version.id), read)
 

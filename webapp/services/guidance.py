@@ -56,8 +56,7 @@ def _surveyed_by(row: ImageRow) -> int:
 
 
 def _score(project: Project, version: ModelVersion, progress: Progress) -> None:
-    _, pictures, known = annotations.training_set(project)
-    outlines = [list(own.values()) for own in known]
+    pictures, outlines = annotations.training_set(project)
     score = held_out_score(pictures, outlines, projects.settings_of(project), progress=progress)
     if score is None:
         return

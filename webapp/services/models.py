@@ -12,9 +12,9 @@ from edgewise.model import Model, load_model
 from webapp import files
 from webapp.database import db, writing
 from webapp.errors import NotFound
-from webapp.services import projects
+from webapp.services import jobs, projects
 from webapp.state import Recent, alone, per_app
-from webapp.tables import ModelVersion, Project
+from webapp.tables import Job, ModelVersion, Project
 from webapp.workspace import workspace
 
 _KEPT_QUICK = 3
@@ -58,14 +58,14 @@ def load(version: ModelVersion) -> Model:
     return _loaded().get(version.sha256, lambda: load_model(_present(version)))
 
 
-def publish(project: Project, model: Model, *, revision: int, outlines: int) -> ModelVersion:
+def publish(project: Project, model: Model, *, revision: int) -> ModelVersion:
     """Store a trained model. It becomes the current one unless a better one got there first."""
     with files.scratch(workspace().models) as path, alone("model files"):
         model.save(path)
         sha256 = files.keep(path)
         _loaded().get(sha256, lambda: model)
         with writing():
-            version = add(project, model, sha256, revision=revision, outlines=outlines)
+            version = add(project, model, sha256, revision=revision, outlines=model.outlines)
             if project.auto_train and not is_at_least(current(project), revision, quick=model.quick):
                 project.model_id = version.id
             pruned = _prune(project)
@@ -165,6 +165,8 @@ def _prune(project: Project) -> list[ModelVersion]:
     quick, full = ([each for each in versions if each.quick == wanted] for wanted in (True, False))
     milestones = {int(math.log(each.outlines + 1, _MILESTONE_RATIO)): each for each in reversed(full)}
     kept = {*quick[:_KEPT_QUICK], *full[:_KEPT_FULL], *milestones.values()}
+    if jobs.listing(project, ~jobs.IS_TRAINING, Job.state == "running"):  # It may be using any full one.
+        kept.update(full)
     pruned = [
         each
         for each in versions

@@ -14,6 +14,7 @@ from webapp.state import per_app
 from webapp.tables import ImageRow, Project
 
 _FITTED_IMAGES = 50
+_MANY, _DRIFT = 64, 0.1
 _MOST_IN_REQUEST = 50  # More tracings than this in one change set are left to a job.
 
 
@@ -38,10 +39,12 @@ def snapper(project: Project) -> Snapper:
 
 
 def refit(project: Project) -> Fit:
-    _, images, by_id = annotations.training_set(project, latest=_FITTED_IMAGES)
-    drawn = [list(each.values()) for each in by_id]
+    """Fit the snapper again, unless it has learned from many outlines and there are about as many now."""
+    images, drawn = annotations.training_set(project, latest=_FITTED_IMAGES)
     outlines = sum(annotation.is_outline for each in drawn for annotation in each)
-    fit = _fits()[project.id] = Fit(Snapper.fit(images, drawn, projects.settings_of(project)), outlines)
+    fit = latest_fit(project)
+    if fit.outlines < _MANY or abs(outlines - fit.outlines) > _DRIFT * fit.outlines:
+        fit = _fits()[project.id] = Fit(Snapper.fit(images, drawn, projects.settings_of(project)), outlines)
     return fit
 
 

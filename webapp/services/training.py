@@ -5,19 +5,16 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import edgewise
 from edgewise.errors import InputError
 from edgewise.progress import Progress, silent
 from webapp.background import Cancelled, Worker
 from webapp.database import writing
 from webapp.errors import NotFound
-from webapp.services import annotations, findings, guidance, jobs, models, projects, resnapping
+from webapp.services import annotations, findings, fitting, guidance, jobs, models, projects, resnapping
 from webapp.state import alone, per_app
 from webapp.tables import Job, ModelVersion, Project
 
 PAUSE_SECONDS = 3.0
-QUICK_IMAGES = 50
-"""The quick model learns from no more images than this: the ones last worked on."""
 
 _quick = per_app(lambda: Worker("quick training", awaited=True))
 _idle = per_app(lambda: Worker("full training", patient=True))
@@ -89,25 +86,21 @@ def train_quick(project_id: int) -> None:
 
 
 def _use_pause(project_id: int) -> None:
-    """Train the full model and then assess it, giving way as soon as anyone edits."""
-    quick, idle = _quick(), _idle()
-    interrupted = False
+    """Train the full model and then assess it. An edit stops that, and `keep_up` queues it again."""
+    idle, requested = _idle(), _requested()
+    state = requested.get(project_id)
 
-    def give_way(share: float) -> None:
-        nonlocal interrupted
+    def stop_if_edited(share: float) -> None:
         idle.check(share)
-        if quick.is_busy() or interrupted:
-            interrupted = True
+        if requested.get(project_id) != state:
             raise Cancelled
 
     with suppress(Cancelled, NotFound):
-        give_way(0)
         with alone("full training", project_id):
-            _train(project_id, quick=False, watch=give_way)
-        give_way(0)
-        guidance.assess(project_id, give_way)
-    if interrupted:
-        idle.put(project_id, partial(_use_pause, project_id), delay=PAUSE_SECONDS)
+            _train(project_id, quick=False, watch=stop_if_edited)
+        stop_if_edited(0)
+        fitting.prepare_top_up(project_id)
+        guidance.assess(project_id, stop_if_edited)
 
 
 def _train(project_id: int, *, quick: bool, watch: Progress) -> Job | None:
@@ -115,7 +108,7 @@ def _train(project_id: int, *, quick: bool, watch: Progress) -> Job | None:
     project = projects.get(project_id)
     if not project.auto_train or models.is_at_least(models.current(project), project.revision, quick=quick):
         return None
-    if not annotations.has_outlines(project):
+    if not annotations.has_boundaries(project):
         if project.model_id:
             with writing():
                 project.model_id = None
@@ -127,11 +120,8 @@ def _train(project_id: int, *, quick: bool, watch: Progress) -> Job | None:
 
 def _fit(job: Job, progress: Progress, *, quick: bool) -> dict[str, Any]:
     project = projects.get(job.project_id)
-    revision, settings = project.revision, projects.settings_of(project)
-    _, images, by_id = annotations.training_set(project, latest=QUICK_IMAGES if quick else None)
-    drawn = [list(each.values()) for each in by_id]
-    model = edgewise.train(images, drawn, settings=settings, quick=quick, progress=progress)
-    outlines = sum(annotation.is_outline for each in drawn for annotation in each)
-    version = models.publish(project, model, revision=revision, outlines=outlines)
+    revision = project.revision
+    model = (fitting.quick_model if quick else fitting.full_model)(project, progress)
+    version = models.publish(project, model, revision=revision)
     findings.anticipate(version)
     return {"model_id": version.id}

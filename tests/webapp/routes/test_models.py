@@ -9,7 +9,7 @@ from shapely import box
 
 import edgewise
 from edgewise.annotations import Annotation
-from webapp.services import guidance, training
+from webapp.services import guidance, jobs, projects, training
 
 
 class Trainer:
@@ -148,3 +148,33 @@ def test_an_uploaded_model_downloads_unchanged_and_a_damaged_one_is_refused(clie
     cut = io.BytesIO(model_path.read_bytes()[:-40])
     assert client.post("/api/projects/1/models", data={"file": (cut, "cut.edgewise")}).status_code == 422
     assert status(client)["model"]["id"] == held_model["id"]
+
+
+def test_an_addition_tops_the_model_up_and_an_undo_brings_back_the_one_before(
+    client, trainer, draw, tracings, settle
+):
+    draw(tracings[:7])
+    settle()
+    before = status(client)["model"]
+    draw(tracings[7:8])
+    settle()
+    assert status(client)["model"]["outlines"] == 8
+    assert status(client)["model"]["fingerprint"] != before["fingerprint"]
+    client.post("/api/images/1/undo", json={"id": "back"})
+    settle()
+    assert status(client)["model"]["fingerprint"] == before["fingerprint"]
+    assert trainer.runs == [("quick", 7)]
+
+
+def test_no_full_model_is_pruned_while_a_job_may_be_using_it(client, trainer, outline, settle):
+    project, version = projects.get(1), lambda: training.final_version(project).number
+
+    def trace_on(job, progress):
+        while outline()["outlines"] < 20:
+            pass
+        kept = [outline() and version() for _ in range(9)]
+        listed = [each["number"] for each in client.get("/api/projects/1/models").json]
+        return {"lost": sorted(set(kept) - set(listed))}
+
+    jobs.run(job := jobs.create(project, "segment", {}), trace_on, lambda _: None)
+    assert job.result == {"lost": []}

@@ -1,0 +1,36 @@
+"""The main components of the network's inputs. Neighbouring pixels are alike, which would slow descent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_COMPONENTS = 140
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """The inputs' (D,) mean, a (D, K) map onto their components, and the (K, D) map back."""
+
+    mean: np.ndarray
+    onto: np.ndarray
+    back: np.ndarray
+
+    @classmethod
+    def fit(cls, x: np.ndarray) -> "Whitening":
+        mean, deviation = x.mean(axis=0), x.std(axis=0)[:, None] + 1e-3
+        standard = (x - mean) / deviation.T
+        variances, axes = np.linalg.eigh(standard.T @ standard / len(x))
+        axes, spread = axes[:, -_COMPONENTS:], np.sqrt(variances[-_COMPONENTS:].clip(0) + 0.1)
+        return cls(mean, axes / spread / deviation, (axes * spread * deviation).T)
+
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        return x @ self.onto - self.mean @ self.onto
+
+    def widen(self, layer: np.ndarray) -> np.ndarray:
+        """From a layer that reads the components, the one that gives the same from the inputs."""
+        weights = self.onto @ layer[:-1]
+        return np.vstack([weights, layer[-1] - self.mean @ weights])
+
+    def narrow(self, layer: np.ndarray) -> np.ndarray:
+        """The inverse of `widen`, but for what the layer made of the minor components."""
+        return np.vstack([self.back @ layer[:-1], layer[-1] + self.mean @ layer[:-1]])

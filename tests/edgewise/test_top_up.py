@@ -1,0 +1,95 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+
+import edgewise
+from edgewise import Annotation, geometry, samples
+from edgewise.image import as_image
+from edgewise.measuring.accuracy import score_labels
+from edgewise.top_up import Basis
+
+
+@pytest.fixture(scope="module")
+def basis():
+    """Sixteen outlines on the first of two images. The second holds nuclei too, and dim discs."""
+    pixels, labels = samples.cells((256, 256), seed=1)
+    images = [as_image(pixels), as_image(with_discs())]
+    drawn = [*edgewise.snap(images[:1], [samples.rough_tracings(labels, 16)]), []]
+    return Basis(edgewise.train(images, drawn, quick=True), images, drawn).prepared()
+
+
+DISCS = [shapely.Point(30 + 48 * n, 310).buffer(11) for n in range(5)]
+
+
+def with_discs():
+    pixels, labels = samples.cells((256, 256), seed=2)
+    ground, bright = np.median(pixels[labels == 0]), np.median(pixels[labels > 0])
+    pixels = np.pad(pixels.astype(float), ((0, 96), (0, 0)), constant_values=ground)
+    stripes = np.arange(256) // 2 % 2
+    discs = geometry.rasterize(DISCS, pixels.shape) > 0
+    return (
+        np.where(discs, ground + (bright - ground) * (0.4 + 1.0 * stripes), pixels).clip(0, 255).astype("u1")
+    )
+
+
+def plus(basis, *more):
+    first, second = basis.annotations
+    return basis.topped_up(basis.images, [first, [*second, *more]])
+
+
+def discs_found(basis):
+    labels = basis.model.segment(basis.images[1])
+    return [bool(labels[310, 30 + 48 * n]) for n in range(5)]
+
+
+def test_a_top_up_learns_from_new_strokes_and_keeps_what_it_knew(basis):
+    assert all(discs_found(basis))
+    taught = basis
+    for disc in DISCS[:2]:
+        taught = plus(taught, Annotation(disc, "background", "as_drawn"))
+    assert not any(discs_found(taught))
+    pixels, labels = samples.cells(seed=5)
+    assert score_labels([(labels, taught.model.segment(pixels))])["ap50"] > 0.85
+
+
+def test_a_topped_up_model_counts_its_outlines_and_saves_whole(basis):
+    model = plus(basis, Annotation(DISCS[0], origin="accepted")).model
+    assert (model.outlines, model.quick) == (17, True)
+    model.save(file := io.BytesIO())
+    opened = edgewise.load_model(io.BytesIO(file.getvalue()))
+    assert np.array_equal(opened.segment(basis.images[1]), model.segment(basis.images[1]))
+
+
+def test_a_rejected_shape_becomes_more_doubtful(basis):
+    def doubt(basis):
+        found = basis.model.find(basis.images[1])
+        return np.r_[1, found.doubt][found.labels[310, 30]]
+
+    rejected = [Annotation(disc, origin="rejected") for disc in DISCS[:3]]
+    assert doubt(plus(basis, *rejected)) > doubt(basis) + 0.1
+
+
+def test_a_new_name_changes_nothing(basis):
+    named = [[replace(each, name="mine") for each in drawn] for drawn in basis.annotations]
+    assert basis.topped_up(basis.images, named).model.fingerprint == basis.model.fingerprint
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        [Annotation(disc, origin="accepted") for disc in DISCS],
+        [Annotation(DISCS[0], "excluded", "as_drawn")],
+        [Annotation(DISCS[0], origin="traced")],
+    ],
+    ids=["too many", "an exclusion", "not yet snapped"],
+)
+def test_some_additions_need_training_anew(basis, more):
+    assert plus(basis, *more) is None
+
+
+def test_what_is_taken_away_needs_training_anew(basis):
+    first, second = basis.annotations
+    assert basis.topped_up(basis.images, [first[1:], second]) is None

@@ -1,0 +1,48 @@
+"""Making a project's models. The quick one is a top-up of a recent model, if it can be."""
+
+from collections import deque
+
+import edgewise
+from edgewise.model import Model
+from edgewise.progress import Progress
+from edgewise.top_up import Basis
+from webapp.services import annotations, models, projects
+from webapp.state import per_app
+from webapp.tables import Project
+
+_QUICK_IMAGES = 50  # The quick model learns from no more images than this: the ones last worked on.
+
+# Each with its project's id, newest first. The older ones serve after an undo.
+_bases = per_app(lambda: deque[tuple[int, Basis]](maxlen=6))
+
+
+def full_model(project: Project, progress: Progress) -> Model:
+    settings = projects.settings_of(project)
+    images, drawn = annotations.training_set(project)
+    return edgewise.train(images, drawn, settings=settings, quick=False, progress=progress)
+
+
+def quick_model(project: Project, progress: Progress) -> Model:
+    settings = projects.settings_of(project)
+    images, drawn = annotations.training_set(project, latest=_QUICK_IMAGES)
+    for project_id, basis in list(_bases()):
+        is_alike = project_id == project.id and basis.model.settings == settings
+        if is_alike and (topped_up := basis.topped_up(images, drawn)):
+            return _keep(project, topped_up)
+    model = edgewise.train(images, drawn, settings=settings, quick=True, progress=progress)
+    return _keep(project, Basis(model, images, drawn)) if settings.method == "auto" else model
+
+
+def prepare_top_up(project_id: int) -> None:
+    """Let the next edit build on the current model, if that is up to date."""
+    project = projects.get(project_id)
+    version = models.current(project)
+    if version and project.auto_train and projects.settings_of(project).method == "auto":
+        images, drawn = annotations.training_set(project, latest=_QUICK_IMAGES)
+        if version.revision == projects.get(project_id).revision:
+            _keep(project, Basis(models.load(version), images, drawn).prepared())
+
+
+def _keep(project: Project, basis: Basis) -> Model:
+    _bases().appendleft((project.id, basis))
+    return basis.model
