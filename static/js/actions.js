@@ -2,7 +2,7 @@ import { batch } from "../vendor/preact.js";
 import { toggleComplete } from "./dialogs/complete.js";
 import { showExport } from "./dialogs/export.js";
 import { showHelp } from "./dialogs/help.js";
-import { filled, layers, overlaysHidden } from "./map/layers.js";
+import { filled, gridsVisible, layers, overlaysHidden } from "./map/layers.js";
 import { fit, zoomBy } from "./map/map.js";
 import { toggleChannel } from "./panels/layers/channels.js";
 import { acceptConfident } from "./review/confident.js";
@@ -38,7 +38,6 @@ const stepping = (step) => ({
   run: () => openImage(Number(neighbour(step)?.id)),
 });
 
-const showsGrids = () => layers.grid.visible.value || layers.correctedGrid.visible.value;
 const hasImage = () => Boolean(store.image.value);
 
 /** The toolbar, group by group. @type {Action[][]} */
@@ -126,9 +125,9 @@ export const viewing = {
     label: "Show the grids",
     icon: "Grid3x3",
     keys: ["G"],
-    active: showsGrids,
+    active: () => gridsVisible.value,
     run() {
-      const visible = !showsGrids();
+      const visible = !gridsVisible.value;
       batch(() => {
         layers.grid.visible.value = layers.correctedGrid.visible.value = visible;
       });

@@ -1,5 +1,5 @@
 // The API's y runs down and the map's runs up. Nothing else in the page flips it.
-import { Feature, LineString, MultiPolygon, Polygon } from "../../vendor/ol.js";
+import { Feature, LineString, MultiPoint, MultiPolygon, Polygon } from "../../vendor/ol.js";
 
 /** @import { Box, Geometry, Point } from "../types.js" */
 
@@ -26,3 +26,6 @@ export function toMapGeometry(geometry) {
 
 /** @param {Geometry} geometry */
 export const toFeature = (geometry) => new Feature(toMapGeometry(geometry));
+
+/** @param {Point[]} points */
+export const toDots = (points) => new Feature(new MultiPoint(points.map(toMap)));

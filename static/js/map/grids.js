@@ -1,10 +1,10 @@
 import { Feature, MultiLineString, VectorImageLayer, VectorSource } from "../../vendor/ol.js";
-import { computed, effect, signal } from "../../vendor/preact.js";
+import { effect, signal } from "../../vendor/preact.js";
 import { api } from "../api.js";
 import { refresher } from "../store/refresher.js";
 import { store } from "../store.js";
 import { toMap } from "./coordinates.js";
-import { controlled, layers } from "./layers.js";
+import { controlled, gridsVisible } from "./layers.js";
 import { map } from "./map.js";
 import { COLORS, hairStyle } from "./styles.js";
 
@@ -50,14 +50,13 @@ export function showGrids() {
     show(answer.grids, answer.omitted);
   });
 
-  const wanted = computed(() => layers.grid.visible.value || layers.correctedGrid.visible.value);
   effect(() => {
     store.planeKey.value;
     show([]);
     return loader.cancel;
   });
   effect(() => {
-    if (!wanted.value) show([]);
+    if (!gridsVisible.value) show([]);
     else if (store.history.value && store.view.value) loader.refresh();
   });
 }

@@ -1,9 +1,9 @@
-import { CircleStyle, Feature, Fill, LineString, Point, Stroke, Style } from "../../vendor/ol.js";
+import { Feature, LineString, Point } from "../../vendor/ol.js";
 import { computed, effect } from "../../vendor/preact.js";
 import { store } from "../store.js";
 import { toMap } from "./coordinates.js";
 import { addOverlay, calm } from "./map.js";
-import { COLORS, lineStyle } from "./styles.js";
+import { COLORS, dotStyle, lineStyle } from "./styles.js";
 
 const LAP_MS = 2200;
 const LAPS = 3;
@@ -17,14 +17,9 @@ export const hint = computed(() => {
 
 /** Show the hint as a dotted line, with a pen that goes round it a few times. */
 export function showHint() {
-  const tip = new CircleStyle({
-    radius: 5,
-    fill: new Fill({ color: COLORS.tracing }),
-    stroke: new Stroke({ color: "#ffffff", width: 2 }),
-  });
   const source = addOverlay([
     ...lineStyle(COLORS.selected, { width: 2.5, dash: [0.1, 6] }),
-    new Style({ image: tip, zIndex: 2 }),
+    dotStyle(COLORS.tracing, 5, "#ffffff"),
   ]);
   effect(() => {
     if (!hint.value) return;

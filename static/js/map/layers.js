@@ -28,6 +28,8 @@ export const layers = {
   doubt: layerSetting("Doubt", false, 0.7),
 };
 
+export const gridsVisible = computed(() => layers.grid.visible.value || layers.correctedGrid.visible.value);
+
 /**
  * Stack a map layer in its place, and let it follow its setting. An empty one is hidden, or it would be
  * copied to the screen in every frame.

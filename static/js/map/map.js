@@ -9,6 +9,7 @@ import {
   View,
 } from "../../vendor/ol.js";
 import { signal } from "../../vendor/preact.js";
+import { distance } from "../geometry.js";
 import { flipBox, toImage, toMapGeometry } from "./coordinates.js";
 
 /** @import { Geometry, Image, Point } from "../types.js" */
@@ -48,6 +49,9 @@ export const viewport = /** @type {HTMLElement} */ (map.getViewport());
 
 /** @param {MouseEvent} event */
 export const pointOf = (event) => toImage(map.getEventCoordinate(event));
+
+/** Whether two image points are within `radius` screen pixels. @param {Point} a @param {Point} b @param {number} radius */
+export const near = (a, b, radius) => distance(a, b) * zoom.peek() < radius;
 
 /** @param {Image} image */
 export const extentOf = ({ width, height }) => flipBox([0, 0, width, height]);

@@ -32,7 +32,7 @@ const shapeOf = (feature) => feature.get("shape");
 const isRegion = ({ kind }) => kind !== "object" && kind !== "boundary";
 
 /** Shown as the stroke itself, until the server has snapped it. @param {Shape} shape */
-export const isRough = (shape) => shape.origin === "traced" && !isRegion(shape);
+const isRough = (shape) => shape.origin === "traced" && !isRegion(shape);
 
 /**
  * Returns a function that makes `source` hold the given shapes, touching only the features that differ.

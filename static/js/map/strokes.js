@@ -1,7 +1,6 @@
 import { signal as createSignal } from "../../vendor/preact.js";
-import { distance } from "../geometry.js";
 import { store } from "../store.js";
-import { isDrawing, pointOf, viewport, zoom } from "./map.js";
+import { isDrawing, near, pointOf, viewport } from "./map.js";
 import { addSketch } from "./sketch.js";
 
 /** @import { Point } from "../types.js" */
@@ -35,9 +34,6 @@ export function captureStrokes(signal, { color, onStroke, onClick }) {
   /** @type {Point | null} */
   let pressedAt = null;
   let dragged = false;
-
-  /** @param {Point} a @param {Point} b @param {number} radius */
-  const near = (a, b, radius) => distance(a, b) * zoom.peek() < radius;
 
   function reset() {
     points = [];

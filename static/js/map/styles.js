@@ -1,4 +1,4 @@
-import { Fill, Stroke, Style } from "../../vendor/ol.js";
+import { CircleStyle, Fill, Stroke, Style } from "../../vendor/ol.js";
 
 /** After Okabe and Ito, brightened for dark images. Dashes and widths repeat what the colours say. */
 export const COLORS = {
@@ -34,6 +34,12 @@ export function lineStyle(color, { width = 1.75, dash, fill } = {}) {
     }),
     new Style({ stroke: new Stroke({ color, width, lineDash: dash }), zIndex: 1 }),
   ];
+}
+
+/** A dot with a rim, which shows on any image and above any line. @param {string} color @param {number} radius */
+export function dotStyle(color, radius, rim = "#000000") {
+  const stroke = new Stroke({ color: rim, width: 1.5 });
+  return new Style({ image: new CircleStyle({ radius, fill: new Fill({ color }), stroke }), zIndex: 2 });
 }
 
 /** One pixel wide, which is many times quicker to draw. @param {string} color @param {number} [fill] */

@@ -1,8 +1,7 @@
 import { effect } from "../../vendor/preact.js";
 import { api } from "../api.js";
-import { distance } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
-import { addOverlay, cursor, zoom } from "../map/map.js";
+import { addOverlay, cursor, near, zoom } from "../map/map.js";
 import { captureStrokes, stroking } from "../map/strokes.js";
 import { COLORS, lineStyle } from "../map/styles.js";
 import { store } from "../store.js";
@@ -58,7 +57,7 @@ export const pick = {
 
     /** @param {Point} point */
     async function take(point) {
-      const seen = shown && distance(shown.point, point) * zoom.peek() < SAME_SPOT ? shown : null;
+      const seen = shown && near(shown.point, point, SAME_SPOT) ? shown : null;
       const plane = store.planeKey.peek();
       show(null);
       const { geometry, reason } = seen ?? (await find(point));

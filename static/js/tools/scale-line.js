@@ -1,6 +1,6 @@
-import { distance, line } from "../geometry.js";
+import { line } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
-import { addOverlay, isDrawing, pointOf, viewport, zoom } from "../map/map.js";
+import { addOverlay, isDrawing, near, pointOf, viewport } from "../map/map.js";
 import { COLORS, lineStyle } from "../map/styles.js";
 import { activeTool } from "./tool.js";
 
@@ -39,7 +39,7 @@ export function askForLine(onLine) {
     /** @param {PointerEvent} event */
     function release(event) {
       const to = pointOf(event);
-      if (!from || !isDrawing(event) || distance(from, to) * zoom.peek() < SHORTEST) return;
+      if (!from || !isDrawing(event) || near(from, to, SHORTEST)) return;
       leave();
       onLine(from, to);
     }

@@ -1,9 +1,8 @@
-import { CircleStyle, Feature, Fill, MultiPoint, Stroke, Style } from "../../vendor/ol.js";
 import { computed, effect } from "../../vendor/preact.js";
 import { distance, linesOf, mapLines, pullVertex } from "../geometry.js";
-import { toFeature, toMap } from "../map/coordinates.js";
+import { toDots, toFeature } from "../map/coordinates.js";
 import { addOverlay, cursor, isDrawing, pointOf, viewport, zoom } from "../map/map.js";
-import { COLORS, lineStyle } from "../map/styles.js";
+import { COLORS, dotStyle, lineStyle } from "../map/styles.js";
 import { isProposal } from "../store/selection.js";
 import { store } from "../store.js";
 
@@ -13,16 +12,6 @@ import { store } from "../store.js";
 const GRIP = 8;
 const PULL = 28;
 const HANDLE_SPACING = 9;
-
-/** @param {number} radius */
-const handleStyle = (radius) =>
-  new Style({
-    image: new CircleStyle({
-      radius,
-      fill: new Fill({ color: COLORS.selected }),
-      stroke: new Stroke({ color: "#000000b0" }),
-    }),
-  });
 
 const sole = computed(() => (store.selection.value.length === 1 ? store.selection.value[0] : null));
 
@@ -69,10 +58,10 @@ export function dragVertices(signal) {
 
   /** @param {number} radius @param {() => Point[]} points */
   function showHandles(radius, points) {
-    const source = addOverlay(handleStyle(radius), signal);
+    const source = addOverlay(dotStyle(COLORS.selected, radius), signal);
     const stop = effect(() => {
       source.clear();
-      if (points().length) source.addFeature(new Feature(new MultiPoint(points().map(toMap))));
+      if (points().length) source.addFeature(toDots(points()));
     });
     signal.addEventListener("abort", stop);
   }

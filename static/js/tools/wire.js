@@ -1,9 +1,8 @@
-import { CircleStyle, Feature, Fill, MultiPoint, Stroke, Style } from "../../vendor/ol.js";
 import { api } from "../api.js";
-import { distance, goesRound, line, polygon } from "../geometry.js";
-import { toFeature, toMap } from "../map/coordinates.js";
-import { addOverlay, cursor, isDrawing, pointOf, viewport, zoom } from "../map/map.js";
-import { COLORS, lineStyle } from "../map/styles.js";
+import { goesRound, line, polygon } from "../geometry.js";
+import { toDots, toFeature } from "../map/coordinates.js";
+import { addOverlay, cursor, isDrawing, near, pointOf, viewport, zoom } from "../map/map.js";
+import { COLORS, dotStyle, lineStyle } from "../map/styles.js";
 import { wireTree } from "../review/wire-tree.js";
 import { store } from "../store.js";
 
@@ -16,15 +15,6 @@ const CLING = 8;
 const CLOSING_RADIUS = 10;
 const CLICK_RADIUS = 4;
 const DRAG_SPACING = 32;
-
-const DOTS = new Style({
-  image: new CircleStyle({
-    radius: 3.5,
-    fill: new Fill({ color: COLORS.selected }),
-    stroke: new Stroke({ color: "#000000" }),
-  }),
-  zIndex: 2,
-});
 
 /** The wire through the anchors and on to `end`; straight where a tree is still to come. @param {Anchor[]} anchors @param {Point} end */
 const wireThrough = (anchors, end) =>
@@ -41,7 +31,10 @@ export const wire = {
   hint: "Click or drag along a boundary. Return to the start or press Enter to close it; double-click to leave it open.",
 
   activate(signal) {
-    const sketch = addOverlay([...lineStyle(COLORS.tracing, { width: 2 }), DOTS], signal);
+    const sketch = addOverlay(
+      [...lineStyle(COLORS.tracing, { width: 2 }), dotStyle(COLORS.selected, 3.5)],
+      signal,
+    );
     const image = /** @type {import("../types.js").Image} */ (store.image.peek());
     /** @type {Anchor[]} */
     let anchors = [];
@@ -53,8 +46,6 @@ export const wire = {
     /** @type {Point | null} */
     let lastClick = null;
 
-    /** @param {Point} a @param {Point} b @param {number} radius */
-    const near = (a, b, radius) => distance(a, b) * zoom.peek() < radius;
     /** @param {Point} point */
     const cling = (point) => latest?.cling(point, CLING / zoom.peek()) ?? point;
     /** @param {Point} point */
@@ -94,9 +85,7 @@ export const wire = {
       // Until the newest anchor's tree is here, the one before it leads the way.
       const ready = anchors.length > 1 && !anchors.at(-1)?.tree ? anchors.slice(0, -1) : anchors;
       if (anchors.length) sketch.addFeature(toFeature(line(wireThrough(ready, end))));
-      sketch.addFeature(
-        new Feature(new MultiPoint([...anchors.map((anchor) => anchor.point), end].map(toMap))),
-      );
+      sketch.addFeature(toDots([...anchors.map((anchor) => anchor.point), end]));
     }
 
     /** @param {{altKey: boolean}} keys @param {boolean} closing */

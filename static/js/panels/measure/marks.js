@@ -1,26 +1,8 @@
-import {
-  CircleStyle,
-  Feature,
-  Fill,
-  MultiLineString,
-  MultiPoint,
-  Stroke,
-  Style,
-} from "../../../vendor/ol.js";
-import { toMap } from "../../map/coordinates.js";
+import { Feature, MultiLineString } from "../../../vendor/ol.js";
+import { toDots, toMap } from "../../map/coordinates.js";
 import { overlaysHidden } from "../../map/layers.js";
-import { COLORS, lineStyle } from "../../map/styles.js";
+import { COLORS, dotStyle, lineStyle } from "../../map/styles.js";
 import { useOverlays } from "../../ui/use-overlays.js";
-
-/** @param {string} fill @param {string} rim @param {number} radius */
-const dot = (fill, rim, radius) =>
-  new Style({
-    image: new CircleStyle({
-      radius,
-      fill: new Fill({ color: fill }),
-      stroke: new Stroke({ color: rim, width: 1.5 }),
-    }),
-  });
 
 /**
  * Draw the grain size test lines with their hits, and a black dot on each object that does not count.
@@ -33,8 +15,8 @@ export function useMarks(marks) {
       if (!marks || hidden) return;
       const lines = new MultiLineString(marks.lines.map((ends) => ends.map(toMap)));
       show(lineStyle(COLORS.selected, { width: 1 }), [new Feature(lines)]);
-      show(dot(COLORS.doubt, "#ffffff", 3.5), [new Feature(new MultiPoint(marks.hits.map(toMap)))]);
-      show(dot("#000000", "#ffffff", 3), [new Feature(new MultiPoint(marks.left_out.map(toMap)))]);
+      show(dotStyle(COLORS.doubt, 3.5, "#ffffff"), [toDots(marks.hits)]);
+      show(dotStyle("#000000", 3, "#ffffff"), [toDots(marks.left_out)]);
     },
     [marks, hidden],
   );

@@ -1,17 +1,17 @@
 // One tracing's correction, as in Horn and Berthold's Figures 2 to 4.
-import { CircleStyle, Feature, Fill, Point as MapPoint, Stroke, Style } from "../../../vendor/ol.js";
 import { computed, html, useEffect, useLayoutEffect, useRef, useState } from "../../../vendor/preact.js";
 import { api } from "../../api.js";
 import { percent, plural } from "../../format.js";
 import { distance, line } from "../../geometry.js";
-import { toFeature, toMap, toMapGeometry } from "../../map/coordinates.js";
-import { COLORS, faded, hairStyle, lineStyle } from "../../map/styles.js";
+import { toDots, toFeature, toMap, toMapGeometry } from "../../map/coordinates.js";
+import { COLORS, dotStyle, faded, hairStyle, lineStyle } from "../../map/styles.js";
 import { store } from "../../store.js";
 import { Note, Section, Stat } from "../../ui/blocks.js";
 import { Button, IconButton, Slider, Spinner } from "../../ui/controls.js";
 import { useLoaded } from "../../ui/use-loaded.js";
 import { useOverlays } from "../../ui/use-overlays.js";
 
+/** @import { Style } from "../../../vendor/ol.js" */
 /** @import { Point, Shape } from "../../types.js" */
 /**
  * @typedef {object} Inspection
@@ -29,13 +29,7 @@ import { useOverlays } from "../../ui/use-overlays.js";
 
 const DOUBTFUL = 0.5;
 const SHORTEST_STRETCH = 3;
-const MARKER = new Style({
-  image: new CircleStyle({
-    radius: 5,
-    fill: new Fill({ color: COLORS.selected }),
-    stroke: new Stroke({ color: "#000000" }),
-  }),
-});
+const MARKER = dotStyle(COLORS.selected, 5);
 
 /** The selected shape, if it is a single tracing. */
 export const inspected = computed(() => {
@@ -139,7 +133,7 @@ function Homogeneity({ values }) {
 function Bands({ inspection: { before, after, path, samples, confidence, curve } }) {
   const [pointed, setPointed] = useState(-1);
   const marked = curve[pointed];
-  useOverlays((show) => marked && show(MARKER, [new Feature(new MapPoint(toMap(marked)))]), [marked]);
+  useOverlays((show) => marked && show(MARKER, [toDots([marked])]), [marked]);
   const middle = path.map(() => (samples - 1) / 2);
   const shared = { stretches: doubtfulStretches(confidence), onPoint: setPointed };
   const legend = { stroke: COLORS.tracing, outline: COLORS.outline, doubtful: COLORS.boundaries };
