@@ -2,8 +2,12 @@ import { actions } from "./actions.js";
 import { spaceHeld } from "./map/map.js";
 import { store } from "./store.js";
 
-const TYPING = "input:not([type=checkbox], [type=radio], [type=range], [type=color]), textarea, select";
+const TYPING = "input:not([type=checkbox], [type=radio], [type=range], [type=color])";
+const KEEPS_FOCUS = `${TYPING}, select, dialog *, [data-keeps-focus]`;
 const PRESSABLE = "button, a, summary, input";
+
+/** Whether the focus was last moved by a click, and not by Tab. Such a user expects the shortcuts back. */
+let clicked = false;
 
 /** Shift is named only where it has not already changed the character, as in "?". @param {KeyboardEvent} event */
 function spell({ key, ctrlKey, metaKey, shiftKey, altKey }) {
@@ -14,7 +18,8 @@ function spell({ key, ctrlKey, metaKey, shiftKey, altKey }) {
 
 /** Whether the focused control has its own use for the key. @param {Element} focused @param {string} keys */
 function isTaken(focused, keys) {
-  if (focused.matches(TYPING) || document.querySelector("dialog[open], .menu:popover-open")) return true;
+  if (focused.matches(TYPING)) return true;
+  if (focused.matches("select")) return !clicked;
   if (keys.startsWith("Arrow")) return focused.matches("input, [role=tab]");
   return (keys === "Enter" || keys === " ") && focused.matches(PRESSABLE);
 }
@@ -22,8 +27,11 @@ function isTaken(focused, keys) {
 /** @param {KeyboardEvent} event */
 function press(event) {
   if (event.defaultPrevented || !event.key || !store.project.peek()) return;
+  if (document.querySelector("dialog[open], .menu:popover-open")) return;
   const keys = spell(event);
-  if (isTaken(/** @type {Element} */ (event.target), keys)) return;
+  const focused = /** @type {HTMLElement} */ (event.target);
+  if (clicked && keys === "Enter" && focused.matches(`${TYPING}, select`)) return focused.blur();
+  if (isTaken(focused, keys)) return;
   const action = Object.values(actions)
     .flat()
     .find((candidate) => candidate.keys.includes(keys));
@@ -38,6 +46,16 @@ export function listenToKeys() {
     spaceHeld.value = false;
   };
   addEventListener("keydown", press);
+  addEventListener("keydown", ({ key }) => {
+    if (key === "Tab") clicked = false;
+  });
+  addEventListener(
+    "pointerdown",
+    () => {
+      clicked = true;
+    },
+    { capture: true },
+  );
   addEventListener("keyup", (event) => {
     if (event.key === " ") releaseSpace();
     // On Windows, letting go of Alt would move the focus to the browser's menu.
@@ -47,6 +65,6 @@ export function listenToKeys() {
   // After a click with the mouse, Enter and the arrows belong to the image again.
   addEventListener("click", ({ detail }) => {
     const focused = document.activeElement;
-    if (detail && focused instanceof HTMLElement && !focused.matches(`${TYPING}, dialog *`)) focused.blur();
+    if (detail && focused instanceof HTMLElement && !focused.matches(KEEPS_FOCUS)) focused.blur();
   });
 }

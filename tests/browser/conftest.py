@@ -43,8 +43,9 @@ def tab(page, server, expected_errors):
 
 @pytest.fixture
 def editor(tab, scene):
-    """A new project, open on the scene."""
+    """A new project, open on the scene. Learning is paused, or it would go on behind later tests."""
     tab.create(as_upload("nuclei.tif", scene.image.pixels[..., 0]))
+    tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False})
     return tab
 
 

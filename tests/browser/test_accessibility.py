@@ -1,21 +1,27 @@
-import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+# The themes differ in their colours alone.
+RULES = {"light": {}, "dark": {"runOnly": ["color-contrast", "link-in-text-block"]}}
+
 
 def serious_findings(page):
-    return [
-        f"{violation['id']}: {node['html']}"
-        for violation in Axe().run(page).response["violations"]
-        if violation["impact"] in ("serious", "critical")
-        for node in violation["nodes"]
-    ]
+    findings = []
+    for theme, rules in RULES.items():
+        page.emulate_media(color_scheme=theme)
+        findings += [
+            f"{theme}, {violation['id']}: {node['html']}"
+            for violation in Axe()
+            .run(page, options={"resultTypes": ["violations"]} | rules)
+            .response["violations"]
+            if violation["impact"] in ("serious", "critical")
+            for node in violation["nodes"]
+        ]
+    return findings
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"])
-def test_no_screen_has_a_serious_finding(trained, theme):
+def test_no_screen_has_a_serious_finding_in_either_theme(trained):
     page = trained.page
-    page.emulate_media(color_scheme=theme)
     trained.read("store.select([store.proposals.value.values().next().value])")
     findings = []
     for tab in page.get_by_role("tab").all():

@@ -19,6 +19,7 @@ def test_od_moe_is_chosen_trained_and_explained(editor, scene):
 
     outlines = [Annotation(shape, origin="as_drawn") for shape in geometry.vectorize(scene.labels).values()]
     editor.add([*outlines, Annotation(shapely.box(0, 0, 256, 256), "complete", "as_drawn")])
+    page.get_by_role("button", name="Resume learning").click()
     expect(page.get_by_role("list", name="Feature importance")).to_contain_text("wavelength 12 px")
     saved = editor.read("store.status.value.model.description.settings")
     chosen = {"method": "od-moe", "expert": "linear", "selection": "extended", "theta": 0.5}
@@ -30,6 +31,7 @@ def test_od_moe_is_chosen_trained_and_explained(editor, scene):
     expect(page.get_by_role("img", name="Image, detail up to σ = 2 px")).to_be_visible()
     editor.press("Escape")
 
+    editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
     page.get_by_role("button", name="Restore defaults").click()
     expect(page.get_by_label("Kernel width θ")).to_have_value("")
     assert editor.api("GET", f"/projects/{editor.project_id}")["settings"]["method"] == "auto"

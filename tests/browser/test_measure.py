@@ -40,8 +40,16 @@ def enter(page, label, text):
 
 def test_a_line_sets_the_scale_and_gives_the_grain_size(measuring):
     page = measuring.page
+    measuring.press("x")
     button(page, "From a line").click()
-    measuring.draw([(40, 100), (100, 100), (240, 100)])
+    measuring.press("Escape")
+    expect(button(page, "Excluded region")).to_have_attribute("aria-pressed", "true")
+
+    # It is asked for on the other image, and ends over the panel.
+    page.get_by_role("link", name="iron_1").click()
+    button(page, "From a line").click()
+    page.get_by_role("link", name="steel_1").click()
+    measuring.draw([(140, 100), (200, 100), (340, 100)])
     enter(page, "Real length", "200")
     measuring.until("store.image.value.pixel_size")
     assert measuring.read("store.image.value.pixel_size.x") == pytest.approx(1, rel=0.005)
@@ -67,11 +75,33 @@ def test_the_table_sorts_and_is_linked_to_the_image_both_ways(measuring):
     table.get_by_role("cell", name="49.0", exact=True).first.click()
     (selected,) = measuring.read("store.selection.value")
     assert shapely.geometry.shape(selected["geometry"]).bounds == (273, 273, 280, 280)
+    measuring.press("ArrowDown")
+    expect(table.locator(".selected")).to_have_attribute("aria-rowindex", "3")
 
     measuring.press("0", "v")
     measuring.click((143, 143))
     expect(table.locator(".selected td").first).to_have_text("113")
     expect(table.locator(".selected td").first).to_be_in_viewport()
+
+
+def test_shortcuts_come_back_after_a_field_that_was_reached_by_mouse_but_not_by_tab(measuring):
+    page = measuring.page
+    tool = page.get_by_role("group", name="Tools").get_by_role("button", pressed=True)
+
+    page.get_by_text("Weight by").click()
+    measuring.press("v")
+    expect(tool).to_have_accessible_name("Select")
+    expect(page.get_by_label("Weight by")).to_have_value("Number")
+
+    page.get_by_label("Pixel width").click()
+    measuring.press("2", "Enter", "x")
+    expect(tool).to_have_accessible_name("Excluded region")
+    measuring.until("store.image.value.pixel_size?.x === 2")
+
+    page.get_by_text("Size", exact=True).click()
+    measuring.press("Tab", "v")
+    expect(page.get_by_label("Weight by")).to_have_value("Volume")
+    expect(tool).to_have_accessible_name("Excluded region")
 
 
 def test_rules_are_kept_and_hold_for_downloads(measuring, expected_errors):

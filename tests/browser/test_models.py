@@ -3,9 +3,11 @@ from playwright.sync_api import expect
 
 import edgewise
 from benchmarks.editor import as_upload
+from webapp.services import training
 
 
-def test_versions_are_named_compared_restored_and_downloaded(trained, tracings, model):
+def test_versions_are_named_compared_restored_and_downloaded(trained, tracings, model, monkeypatch):
+    monkeypatch.setattr(training, "PAUSE_SECONDS", 3600)  # The preview stays in use.
     page = trained.page
     uploaded = trained.read("store.modelId.value")
 
@@ -21,6 +23,9 @@ def test_versions_are_named_compared_restored_and_downloaded(trained, tracings, 
     trained.add(tracings[:3])
     page.get_by_role("button", name="Resume learning").click()
     trained.until(f"store.modelId.value !== {uploaded}")
+    page.get_by_role("tab", name="Measure").click()
+    expect(page.get_by_text("from a preview of the model")).to_be_visible()
+    page.get_by_role("tab", name="Model").click()
 
     choose("Compare with the one in use")
     expect(page.get_by_role("row", name="Outlines learned from").get_by_role("cell")).to_have_text(["8", "3"])
@@ -37,7 +42,7 @@ def test_segment_all_and_resnap_run_to_their_end(trained, tracings):
     trained.add(tracings[:2])
     page.get_by_role("tab", name="Model").click()
     page.get_by_role("button", name="Segment all images").click()
-    expect(page.get_by_text("Segmented 1 image")).to_be_visible()
+    expect(page.get_by_text("Segmented 1 image")).to_have_text("Segmented 1 image.")
     later = as_upload("later.tif", np.zeros((40, 60), np.uint8))
     trained.api("POST", f"/projects/{trained.project_id}/images", multipart={"file": later})
     trained.until("store.images.value.length === 2")

@@ -22,6 +22,7 @@ def test_a_folder_brings_its_images_and_annotations_past_a_bad_file(tab, tmp_pat
     page, folder = tab.page, tmp_path / "plate"
     (folder / "control").mkdir(parents=True)
     tifffile.imwrite(folder / "control" / "a.tif", BLANK)
+    tifffile.imwrite(folder / "b.tif", BLANK + 1)
     (folder / "broken.png").write_text("no image")
     (folder / ".DS_Store").write_text("litter")
     square = {"type": "Feature", "properties": {}, "geometry": shapely.box(5, 5, 25, 25).__geo_interface__}
@@ -34,9 +35,10 @@ def test_a_folder_brings_its_images_and_annotations_past_a_bad_file(tab, tmp_pat
     page.get_by_role("radio", name="Finished outlines").check()
     page.get_by_role("dialog").get_by_role("button", name="Import").click()
 
+    page.get_by_role("link", name="a.tif control").click()
     tab.until("store.annotations.value.size === 1")
     assert [saved["origin"] for saved in tab.saved()] == ["imported"]
-    assert tab.read("store.images.value.map((image) => image.folder)") == ["plate/control"]
+    assert tab.read("store.images.value.map((image) => image.folder).sort()") == ["plate", "plate/control"]
     expect(page.get_by_role("list", name="Files left out").get_by_role("listitem")).to_contain_text(
         ["broken.png"]
     )

@@ -102,9 +102,9 @@ def test_n_shows_the_most_doubtful_proposal_and_enter_goes_on(trained):
     places = trained.api("GET", f"/images/{trained.image_id}/places")["places"]
     first = next(index for index, place in enumerate(places) if place["proposal_id"])
     for _ in range(first + 1):
-        revision = trained.read("map.getView().getCenter()")
+        centre = trained.read("map.getView().getCenter()")
         trained.press("n")
-        trained.until(f"String(map.getView().getCenter()) !== '{','.join(map(str, revision))}'")
+        trained.until(f"String(map.getView().getCenter()) !== '{','.join(map(str, centre))}'")
     trained.until(f"store.selection.value[0]?.id === {places[first]['proposal_id']!r}")
     [(x, y)] = trained.on_screen([shape(places[first]["geometry"]).envelope.centroid.coords[0]])
     box = trained.page.locator(".map").bounding_box()

@@ -18,7 +18,6 @@ def server(tmp_path):
 def test_strokes_outlast_a_stopped_server_and_a_reload(editor, server, tracings, expected_errors):
     expected_errors.append("net::ERR_")
     status = editor.page.get_by_role("status", name="Saving")
-    editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
 
     server.stop()
     editor.draw(stroke_of(tracings[0], 8))
@@ -38,7 +37,6 @@ def test_strokes_outlast_a_stopped_server_and_a_reload(editor, server, tracings,
 
 def test_two_tabs_see_each_other_and_never_silently_overwrite(editor, server, expected_errors):
     expected_errors.append("409")
-    editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
     other = Editor(editor.page.context.new_page(), server.link)
     other.open(editor.project_id, editor.image_id)
     editor.add([Annotation(shapely.box(100, 100, 140, 140), origin="as_drawn")])

@@ -9,13 +9,6 @@ from edgewise.annotations import Annotation
 SQUARE = [(100, 100), (160, 100), (160, 160), (100, 160)]
 
 
-@pytest.fixture
-def editor(editor):
-    """Nothing here needs a model."""
-    editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
-    return editor
-
-
 def kinds(editor):
     return [(saved["kind"], saved["origin"]) for saved in editor.saved()]
 
@@ -108,6 +101,17 @@ def test_select_lasso_reshape_and_delete(editor):
     editor.draw([(30, 90), (150, 90), (150, 150), (30, 150)])
     editor.press("Delete")
     assert editor.saved() == [moved]
+
+
+def test_a_proposal_stays_selected_when_its_edge_is_dragged(trained):
+    trained.press("v")
+    trained.click(middle(min(trained.proposals(), key=lambda each: abs(middle(each)[1] - 128))))
+    for _ in range(2):
+        x, y = trained.read("store.selection.value[0].geometry.coordinates[0][0]")
+        trained.draw([(x, y), (x + 1, y - 1), (x + 2, y - 2)])
+    (outline,) = trained.saved()
+    assert outline["origin"] == "edited"
+    assert shape(outline["geometry"]).boundary.distance(shapely.Point(x + 2, y - 2)) < 0.5
 
 
 def test_proposals_are_accepted_and_rejected_and_the_rest_go_with_marking_complete(trained):

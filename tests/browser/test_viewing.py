@@ -74,7 +74,6 @@ def test_each_layer_draws_and_hides(trained, tracings):
 
 
 def test_an_edit_repaints_its_own_patch_as_a_whole_redraw_would(editor):
-    editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
     editor.add(Annotation(shapely.box(x, 90, x + 20, 130), origin="imported") for x in (70, 90, 110))
     editor.press("f")
     middle = editor.saved()[1]["id"]

@@ -77,7 +77,8 @@ function Measuring({ image }) {
   function headline() {
     if (error) return html`<${Note} warning>${error.message}<//>`;
     if (!measured) return html`<p class="row muted"><${Spinner} />Measuring…</p>`;
-    if (summary) return html`<${Overview} summary=${summary} />`;
+    if (summary)
+      return html`<${Overview} summary=${summary} preview=${status?.auto_train && status.model?.quick} />`;
     return html`<p class="muted">
         ${all ? `${plural(measured.pending, "image")} to measure with the latest model and edits.` : "This image is large, so it is measured when you ask."}
       </p>

@@ -18,6 +18,9 @@ import { activeTab } from "./tabs.js";
 
 /** @import { Model } from "../types.js" */
 
+/** As in edgewise/reviewing/survey.py: among fewer images, none is ever called unusual. */
+const FEWEST_TO_COMPARE = 4;
+
 /** The model and the images as they are now. */
 const scope = () => `${store.modelId.value} ${store.images.value?.map(({ id }) => id)}`;
 /** The scope in which this tab last segmented all images. */
@@ -27,7 +30,8 @@ const segmented = signal("");
 const start = (action) => api.post(`/projects/${store.projectId.peek()}/${action}`);
 
 export async function resnap() {
-  if (await finished(await start("resnap"))) toast("The tracings were snapped again. Undo takes it back.");
+  if (await finished(await start("resnap")))
+    toast("The tracings were snapped again. Undo, on a traced image, takes it all back.");
 }
 
 export const downloadModel = () => download(`/projects/${store.projectId.peek()}/model`);
@@ -76,6 +80,7 @@ function SegmentAll() {
   const job = store.status.value?.jobs.find(({ kind }) => kind === "segment");
   const names = new Map(store.images.value?.map(({ id, name }) => [id, name]));
   const unusual = guidance.value?.unusual.filter(({ image_id }) => names.has(image_id)) ?? [];
+  const allUsual = names.size >= FEWEST_TO_COMPARE && !unusual.length;
   const done = !job && segmented.value === scope();
   return html`<${Section} title="All images">
     ${
@@ -87,7 +92,7 @@ function SegmentAll() {
         </div>`
         : html`<${Button} icon="Play" onClick=${segmentAll}>Segment all images<//>`
     }
-    ${done && html`<p>Segmented ${plural(names.size, "image")}. ${unusual.length ? "" : "None looks unusual."}</p>`}
+    ${done && html`<p>Segmented ${plural(names.size, "image")}. ${allUsual && "None looks unusual."}</p>`}
     ${
       unusual.length > 0 &&
       html`<p class="muted">These look unusual, and are worth a look:</p>

@@ -25,8 +25,7 @@ effect(() => {
 /** @param {{stop: Stop}} props */
 function Summary({ stop }) {
   return html`<${Thumbnail} geometry=${(stop.proposal ?? stop).geometry} color=${stop.proposal ? COLORS.proposal : COLORS.selected} />
-    <span class="grow">${stop.reason}</span>
-    <span class="badge number" data-tip="Chance of a mistake">${percent(stop.worth)}</span>`;
+    <div class="grow"><p>${stop.reason}</p><small>${percent(stop.worth)} chance of a mistake</small></div>`;
 }
 
 function Tour() {

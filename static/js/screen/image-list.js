@@ -1,4 +1,4 @@
-import { html, useEffect, useMemo, useRef, useState } from "../../vendor/preact.js";
+import { computed, html, useEffect, useMemo, useRef, useState } from "../../vendor/preact.js";
 import { moveToBin, showBin } from "../dialogs/bin.js";
 import { plural } from "../format.js";
 import { guidance } from "../guidance.js";
@@ -17,6 +17,8 @@ const SPARE_ROWS = 4;
 /** A list that fits on a screen needs no search. */
 const SEARCH_FROM = 12;
 
+const manyFolders = computed(() => new Set(store.images.value?.map(({ folder }) => folder)).size > 1);
+
 /** @param {Image} image @returns {{text: string, icon?: string, tone?: string, tip?: string}} */
 function stateOf({ id, complete, outlines }) {
   const { teach_most: teacher, unusual } = guidance.value ?? {};
@@ -30,8 +32,8 @@ function stateOf({ id, complete, outlines }) {
     : { text: "Not traced", icon: "CircleDashed" };
 }
 
-/** @param {{image: Image, index: number}} props */
-function Row({ image, index }) {
+/** @param {{image: Image, index: number, withFolder: boolean}} props */
+function Row({ image, index, withFolder }) {
   const { id, name } = image;
   const state = stateOf(image);
   /** @param {MouseEvent} event */
@@ -50,6 +52,7 @@ function Row({ image, index }) {
       <img class="thumbnail" src=${thumbnailUrl(image)} alt="" loading="lazy" draggable=${false} />
       <div class="grow">
         <p class="truncate" title=${[image.folder, name].filter(Boolean).join("/")}>${name}</p>
+        ${withFolder && image.folder && html`<small class="row"><${Icon} name="FolderOpen" /><span class="truncate">${image.folder.split("/").at(-1)}</span></small>`}
         <small class="row ${state.tone ?? ""}" data-tip=${state.tip}><${Icon} name=${state.icon} /><span class="truncate">${state.text}</span></small>
       </div>
     </a>
@@ -77,7 +80,7 @@ function Rows({ images }) {
   );
   return html`<div class="scroller" ref=${scroller} onScroll=${() => setTop(Math.floor(Number(scroller.current?.scrollTop) / ROW_HEIGHT))}>
     <ul style=${{ height: `${images.length * ROW_HEIGHT}px` }}>
-      ${shown.map((image, i) => html`<${Row} key=${image.id} image=${image} index=${first + i} />`)}
+      ${shown.map((image, i) => html`<${Row} key=${image.id} image=${image} index=${first + i} withFolder=${manyFolders.value} />`)}
     </ul>
   </div>`;
 }

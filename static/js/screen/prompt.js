@@ -84,7 +84,7 @@ function content() {
   const tool = activeTool.value;
   if (stroking.value === "drag") return null;
   if (stroking.value)
-    return advice("Waypoints", "Click on. Enter finishes, Backspace takes a point back, Esc cancels.");
+    return advice("Waypoints", "Keep clicking. Enter finishes, Backspace takes a point back, Esc cancels.");
   if (overlaysHidden.value)
     return html`<p>Overlays are hidden</p><${ActionButton} action=${viewing.hide} icon="Eye" aria-pressed=${undefined}>Show<//>`;
   if (store.selection.value.length) return verdicts(store.selection.value);

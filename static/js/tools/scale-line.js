@@ -2,6 +2,7 @@ import { line } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
 import { addOverlay, isDrawing, near, pointOf, viewport } from "../map/map.js";
 import { COLORS, lineStyle } from "../map/styles.js";
+import { store } from "../store.js";
 import { activeTool } from "./tool.js";
 
 /** @import { Point } from "../types.js" */
@@ -29,7 +30,9 @@ export function askForLine(onLine) {
 
     /** @param {PointerEvent} event */
     function press(event) {
-      if (isDrawing(event)) from ??= pointOf(event);
+      if (!isDrawing(event)) return;
+      viewport.setPointerCapture(event.pointerId);
+      from ??= pointOf(event);
     }
     /** @param {PointerEvent} event */
     function move(event) {
@@ -43,13 +46,20 @@ export function askForLine(onLine) {
       leave();
       onLine(from, to);
     }
+    /** @param {KeyboardEvent} event */
+    function cancel(event) {
+      if (event.key !== "Escape") return;
+      event.preventDefault();
+      leave();
+    }
 
     viewport.addEventListener("pointerdown", press, { signal });
     viewport.addEventListener("pointermove", move, { signal });
     viewport.addEventListener("pointerup", release, { signal });
-    addEventListener("keydown", ({ key }) => key === "Escape" && leave(), { signal });
+    addEventListener("keydown", cancel, { signal, capture: true });
   }
 
   const hint = "Drag along something of known length, or click its two ends. Esc cancels.";
+  store.select([]);
   activeTool.value = { label: LABEL, icon: "Ruler", hint, activate };
 }

@@ -3,6 +3,7 @@ import { distance, linesOf, mapLines, pullVertex } from "../geometry.js";
 import { toDots, toFeature } from "../map/coordinates.js";
 import { addOverlay, cursor, isDrawing, pointOf, viewport, zoom } from "../map/map.js";
 import { COLORS, dotStyle, lineStyle } from "../map/styles.js";
+import { newId } from "../store/outbox.js";
 import { isProposal } from "../store/selection.js";
 import { store } from "../store.js";
 
@@ -42,13 +43,14 @@ function handlesOf(geometry) {
   return handles;
 }
 
-/** @param {Shape} shape @param {Geometry} geometry */
+/** A proposal becomes an outline, which stays selected for the next drag. @param {Shape} shape @param {Geometry} geometry */
 function reshape(shape, geometry) {
   const { id, revision } = shape;
   const label = "Move vertex";
-  if (isProposal(shape))
-    return store.submit({ label, created: [{ geometry, origin: "edited" }], consumed: [id] });
-  return store.submit({ label, updated: [{ id, revision, geometry }] });
+  if (!isProposal(shape)) return store.submit({ label, updated: [{ id, revision, geometry }] });
+  const outlineId = newId();
+  store.submit({ label, created: [{ id: outlineId, geometry, origin: "edited" }], consumed: [id] });
+  store.select([outlineId]);
 }
 
 /** Let the user drag the vertices of the one selected shape, until `signal` aborts. @param {AbortSignal} signal */

@@ -17,6 +17,7 @@ const WEIGHTS = [
   ["area", "Area"],
   ["volume", "Volume"],
 ];
+const PREVIEW = "These numbers are from a preview of the model, and will change when it is refined.";
 const REMOVALS = { removed_border: "on the border", removed_small: "too small", removed_large: "too large" };
 
 /** @param {Pool["d_values"][number] | undefined} value */
@@ -37,8 +38,8 @@ const table = (header, rows) => html`<table class="table measure-table">
 /** The server draws these and escapes their text. @param {string | null} svg */
 const chart = (svg) => svg && html`<div class="measure-chart" dangerouslySetInnerHTML=${{ __html: svg }} />`;
 
-/** @param {{summary: Summary}} props */
-export function Overview({ summary }) {
+/** @param {{summary: Summary, preview: boolean}} props `preview` is whether the model in use is a quick one. */
+export function Overview({ summary, preview }) {
   const { overall, unit, weight } = summary;
   const { counts } = overall;
   if (!counts.found) {
@@ -47,6 +48,7 @@ export function Overview({ summary }) {
   const removed = Object.entries(REMOVALS).flatMap(([name, why]) =>
     counts[name] ? `${whole(counts[name])} ${why}` : [],
   );
+  const notes = preview && counts.model_only ? [PREVIEW, ...summary.notes] : summary.notes;
   const grains = summary.gives_grain_size && overall.grain_size;
   return html`<div class="stats">
       <${Stat} label="Objects" value=${whole(counts.counted)} />
@@ -62,7 +64,7 @@ export function Overview({ summary }) {
       ${removed.length > 0 && ` Removed: ${removed.join(", ")}.`}
       ${` ${percent(overall.unresolved)} of the area is in no object.`}
     </p>
-    ${summary.notes.length > 0 && html`<${Note} warning>${summary.notes.map((note) => html`<p>${note}</p>`)}<//>`}`;
+    ${notes.length > 0 && html`<${Note} warning>${notes.map((note) => html`<p>${note}</p>`)}<//>`}`;
 }
 
 /** @param {Parts} props */

@@ -46,10 +46,6 @@ export function Scale({ image }) {
     lastUnit.value = chosen;
     return changeSize(image, (now) => now && { ...now, unit: chosen });
   }
-  const draw = () =>
-    askForLine((from, to) => {
-      dialog.value = html`<${KnownLength} image=${image} from=${from} to=${to} />`;
-    });
 
   return html`<${Section} title="Pixel size" actions=${html`<${Menu} label="Copy or reset the pixel size" items=${menu(image)} />`}>
     <div class="measure-range">
@@ -60,7 +56,7 @@ export function Scale({ image }) {
       <${Select} aria-label="Unit of the pixel size" value=${unit} options=${unitOptions(unit)} onChange=${chooseUnit} />
     </div>
     <div class="row">
-      <${Button} icon="Ruler" tip="Draw a line over a scale bar or anything of known length" onClick=${draw}>From a line<//>
+      <${Button} icon="Ruler" tip="Draw a line over a scale bar or anything of known length" onClick=${measureLine}>From a line<//>
       <${Button} icon="Images" tip="Give every image of the project this pixel size"
         onClick=${() => copy(image, store.images.value ?? [])}>Apply to all<//>
     </div>
@@ -113,6 +109,12 @@ async function copy(image, targets) {
     action: { label: "Undo", run: undo },
   });
 }
+
+/** The line is for the image that it is drawn on, which need not be the one that was open before. */
+const measureLine = () =>
+  askForLine((from, to) => {
+    dialog.value = html`<${KnownLength} image=${store.image.peek()} from=${from} to=${to} />`;
+  });
 
 /** @param {{image: Image, from: Point, to: Point}} props */
 function KnownLength({ image, from, to }) {

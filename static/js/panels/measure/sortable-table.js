@@ -62,8 +62,8 @@ export function SortableTable({ label, columns, ids, selected, onPick }) {
   const gap = (rows) =>
     rows > 0 && html`<tr aria-hidden="true" style=${{ height: `${rows * ROW_HEIGHT}px` }} />`;
 
-  return html`<div class="measure-rows" ref=${scroller} tabindex="0" role="group" aria-label=${label} onKeyDown=${step}
-    onScroll=${() => setTop(scroller.current?.scrollTop ?? 0)}>
+  return html`<div class="measure-rows" ref=${scroller} tabindex="0" data-keeps-focus role="group" aria-label=${label}
+    onKeyDown=${step} onScroll=${() => setTop(scroller.current?.scrollTop ?? 0)}>
     <table class="table" aria-rowcount=${order.length + 1}>
       <thead><tr aria-rowindex="1">
         ${columns.map(
