@@ -20,7 +20,12 @@ def _flood(levels: np.ndarray, labels: np.ndarray, width: int) -> None:
     first, last = np.full(_LEVELS, -1, np.int32), np.full(_LEVELS, -1, np.int32)
     following = np.full(len(labels), -1, np.int32)
     for pixel in range(len(labels)):
-        if labels[pixel] > 0:
+        if labels[pixel] > 0 and (
+            labels[pixel - width] == 0
+            or labels[pixel - 1] == 0
+            or labels[pixel + 1] == 0
+            or labels[pixel + width] == 0
+        ):
             _push(first, last, following, levels[pixel], pixel)
     for level in range(_LEVELS):
         pixel = first[level]

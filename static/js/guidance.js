@@ -27,9 +27,11 @@ const loader = refresher(async (cancelled) => {
   await pause(REST_MS);
 });
 
-/** The server works both out when it is otherwise idle, so any news then may be of them. */
+/** The server works both out when it is otherwise idle, so any news then may be of them. Edits come first. */
 const occasion = computed(() => {
   const { model, training, jobs, stamp } = store.status.value ?? {};
+  if (store.unsaved.value.length || store.segmenting.value) return null;
+  if (isActive(training) && training?.kind === "train_quick") return null;
   return model && (isActive(training) || jobs?.length ? model.id : stamp);
 });
 
