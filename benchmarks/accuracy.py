@@ -1,5 +1,6 @@
 """How well the defaults snap tracings and find objects, and how that holds when the conditions change."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -107,7 +108,7 @@ def careful_movement(folder: Path) -> float:
             replace(each, origin="traced") for each in true_outlines(truth) if each.geometry.area > 150
         ]
         images.append(image)
-        drawn.append(outlines[:: -(-len(outlines) // 10)])
+        drawn.append(outlines[:: math.ceil(len(outlines) / 10)])
     pairs = (
         pair
         for both in zip(drawn, edgewise.snap(images, drawn), strict=True)

@@ -3,6 +3,7 @@
 python -m benchmarks.browser DATA. The images are generated and the tracings simulated, so DATA is not read.
 """
 
+import math
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -57,7 +58,7 @@ def report(what: str, milliseconds: list[float], target: object) -> None:
 
 def fill_project(editor: Editor) -> list[Annotation]:
     """Leave the project open on its first image, and return more tracings for that one."""
-    scenes = [samples.cells((SIDE, SIDE), seed) for seed in range(-(-IMAGES // 8))]
+    scenes = [samples.cells((SIDE, SIDE), seed) for seed in range(math.ceil(IMAGES / 8))]
     turned = [
         [np.rot90(array.T if turn > 3 else array, turn) for array in scene]
         for scene in scenes

@@ -3,6 +3,7 @@
 Commands are timed from start to exit, with compiled kernels unless a row says otherwise.
 """
 
+import math
 import sys
 import time
 from collections.abc import Iterator
@@ -63,7 +64,7 @@ def write_mosaic(path: Path, pixels: np.ndarray, side: int) -> Path:
     """A tiled TIFF of one pattern, mirrored so that no object is cut where it repeats."""
 
     def tiles() -> Iterator[np.ndarray]:
-        for down, across in product(range(-(-side // len(pixels))), repeat=2):
+        for down, across in product(range(math.ceil(side / len(pixels))), repeat=2):
             mirrored = pixels[:: (-1) ** down, :: (-1) ** across]
             yield np.ascontiguousarray(mirrored[: side - down * len(pixels), : side - across * len(pixels)])
 

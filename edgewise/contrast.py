@@ -14,7 +14,7 @@ _FLOOR = 0.5  # of the weakest training image's span
 
 
 @dataclass(frozen=True)
-class View:
+class Stretched:
     """Some channels of an image, each shifted by `low` and divided by `span`."""
 
     image: Image
@@ -76,7 +76,7 @@ class Contrast:
         middle = np.median((median - low) / span, axis=0)
         return cls(chosen, widest.channels, span.min(axis=0), (span / noise).min(axis=0), middle)
 
-    def view(self, image: Image) -> View:
+    def stretch(self, image: Image) -> Stretched:
         channels = _channels_of(image, self.channels, self.image_channels)
         low, median, high, noise = image.levels[:, channels]
         floor = _FLOOR * np.minimum(self.span, 2 * self.clarity * noise)
@@ -85,7 +85,7 @@ class Contrast:
         trust = (high - low) / span
         low = trust * low + (1 - trust) * (median - self.middle * span)
         precision = np.result_type(image.dtype, np.float32)
-        return View(image, channels, low.astype(precision), span.astype(precision))
+        return Stretched(image, channels, low.astype(precision), span.astype(precision))
 
 
 def _channels_of(image: Image, chosen: list[int], expected: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""Windows on an image at another scale."""
+"""Pixels at another scale: windows on an image, and the values between its pixels."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -101,3 +101,14 @@ def resize(
     """A float32 plane, or its (left, top, right, bottom) box, at another size and without aliasing."""
     how = PIL.Image.Resampling.NEAREST if nearest else PIL.Image.Resampling.BILINEAR
     return np.asarray(PIL.Image.fromarray(plane).resize(shape[::-1], how, box))  # type: ignore[arg-type]
+
+
+def bilinear(pixels: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The (..., C) values of (H, W, C) pixels at (..., 2) points, held constant beyond the edge."""
+    height, width, channels = pixels.shape
+    points = np.clip(points, 0, (height - 1.001, width - 1.001)).astype(np.float32)
+    whole = points.astype(np.intp)
+    down, right = (points[..., axis, None] - whole[..., axis, None].astype(np.float32) for axis in (0, 1))
+    flat, at = pixels.reshape(-1, channels), whole[..., 0] * width + whole[..., 1]
+    upper, lower = (flat.take(i, 0) * (1 - right) + flat.take(i + 1, 0) * right for i in (at, at + width))
+    return upper + (lower - upper) * down

@@ -119,7 +119,7 @@ class Model:
         rows, cols = slice(*rows.indices(image.height)[:2]), slice(*cols.indices(image.width)[:2])
         frame = Frame.around((cols.start, rows.start, cols.stop, rows.stop), self.step).on_blocks()
         with serial_blas():
-            return Sight(rows, cols, frame, self.detector.maps(self.contrast.view(image).read(frame)))
+            return Sight(rows, cols, frame, self.detector.maps(self.contrast.stretch(image).read(frame)))
 
     def save(self, file: model_file.File) -> None:
         if isinstance(file, str | PathLike):

@@ -72,7 +72,7 @@ def comparisons(data: Path) -> Result:
     for name in ("em-neurons", "gravel"):
         images, truths = zip(read_part(data / name, "train")[0], *read_part(data / name, "test"), strict=True)
         contrast = Contrast.fit(images[:1], None)
-        pixels = [contrast.view(image).read(Frame(0, 0, image.height, image.width, 1)) for image in images]
+        pixels = [contrast.stretch(image).read(Frame(0, 0, image.height, image.width, 1)) for image in images]
         contest = Contest(pixels[0], truths[0])
         scores = defaultdict(list)
         for unseen, truth in zip(pixels[1:], map(separated, truths[1:]), strict=True):

@@ -6,6 +6,7 @@ bounding box. So tiles can be worked on in any order and anywhere. They depend o
 image's shape, never on the machine.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -71,7 +72,7 @@ class Claim:
 def plan(model: "Model", shape: tuple[int, int]) -> list[Tile]:
     """Even tiles that cover an image, row by row. A small image is one tile."""
     side = max(min(int(_WORKING_SIDE * model.step), _IMAGE_SIDE), 2 * model.margin)
-    edges = [np.linspace(0, n, -(-n // side) + 1).astype(int).tolist() for n in shape]
+    edges = [np.linspace(0, n, math.ceil(n / side) + 1).astype(int).tolist() for n in shape]
     return [(slice(*rows), slice(*cols)) for rows, cols in product(*map(pairwise, edges))]
 
 
@@ -82,12 +83,7 @@ def segment(model: "Model", image: Image, *, progress: Progress = silent) -> np.
     return labels
 
 
-def propose(model: "Model", image: Image, *, progress: Progress = silent) -> list[Annotation]:
-    """The objects of `segment` as proposals, in the order of their labels: tile by tile."""
-    return [proposal for found in claims(model, image, progress=progress) for proposal in found.proposals()]
-
-
-def find_area(model: "Model", image: Image, tile: Tile) -> tuple[Claim, Callable[[], Maps]]:
+def claim_of(model: "Model", image: Image, tile: Tile) -> tuple[Claim, Callable[[], Maps]]:
     """One tile's objects, and a function that gives the maps of the same pass over the claim's window.
 
     An object is whole unless it reaches over four margins beyond the tile.
@@ -153,7 +149,7 @@ def zeros(shape: tuple[int, int], dtype: type[np.integer]) -> Any:
 
 
 def _claim(model: "Model", image: Image, boundaries: bool, tile: Tile) -> Claim:
-    claim, maps = find_area(model, image, tile)
+    claim, maps = claim_of(model, image, tile)
     return replace(claim, strength=claim.ridges(maps())[0]) if boundaries else claim
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import ndimage
 
 from edgewise.features.blur import blur
+from edgewise.frames import bilinear
 from edgewise.learning.detector import Example
-from edgewise.snapping.grid import bilinear
 
 _PASTED = 3
 _LARGEST = 90  # pixels across; a larger object costs time and shows no new kind of contact

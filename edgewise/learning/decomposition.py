@@ -1,5 +1,6 @@
 """Images and their labels as components of one filter bank, a block at a time."""
 
+import math
 from collections.abc import Sequence
 from itertools import product
 
@@ -27,8 +28,8 @@ def blocks(shape: tuple[int, ...]) -> list[Block]:
     longest = round(_BLOCK_SIDE * min(2 / shape[2] ** 0.5, 1))
 
     def spans(length: int) -> list[slice]:
-        count = -(-length // longest)
-        side = -(-length // count)
+        count = math.ceil(length / longest)
+        side = math.ceil(length / count)
         return [slice(start, start + side) for start in np.minimum(np.arange(count) * side, length - side)]
 
     return list(product(spans(shape[0]), spans(shape[1])))

@@ -1,5 +1,6 @@
 """Cuts training patches out of the annotated images."""
 
+import math
 from collections.abc import Container, Sequence
 from itertools import product
 
@@ -54,7 +55,9 @@ def _frames(sheet: Sheet, step: float, only: Container[Annotation] | None) -> li
     for bounds in sorted(shapely.bounds(boxes).tolist()):
         whole = Frame.around(bounds, step).within(sheet.image.shape)
         if min(whole.shape) > 1:
-            rows, cols = (np.linspace(0, n, -(-n // _LONGEST_SIDE) + 1).astype(int) for n in whole.shape)
+            rows, cols = (
+                np.linspace(0, n, math.ceil(n / _LONGEST_SIDE) + 1).astype(int) for n in whole.shape
+            )
             for i, j in product(range(len(rows) - 1), range(len(cols) - 1)):
                 height, width = int(rows[i + 1] - rows[i]), int(cols[j + 1] - cols[j])
                 frames.append(Frame(whole.top + int(rows[i]), whole.left + int(cols[j]), height, width, step))
@@ -86,5 +89,5 @@ def _example(sheet: Sheet, frame: Frame, contrast: Contrast) -> Example:
     edge = edge[on_patch & curves.lies_on(sheet.ground, frame.to_image(edge[:, :2]))]
     wrong = near(sheet.rejected)
     rejected = frame.rasterize(wrong) if wrong else None
-    pixels = contrast.view(sheet.image).read(frame)
+    pixels = contrast.stretch(sheet.image).read(frame)
     return Example(pixels, labels, background, complete, valid, edge[:, :2], edge[:, 2:], rejected)

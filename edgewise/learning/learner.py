@@ -1,5 +1,6 @@
 """The default learner: a small network that reads the stencil and answers boundary, inside and depth."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -53,7 +54,7 @@ class StencilNetwork:
 
     def maps(self, pixels: np.ndarray) -> Maps:
         height, width, _ = pixels.shape
-        count = 1 if height < 4 * self.margin else 2 * -(-height * width // (2 * _STRIP))
+        count = 1 if height < 4 * self.margin else 2 * math.ceil(height * width / (2 * _STRIP))
         edges = [*(height // count // 2 * 2 * np.arange(count)), height]
         logits = np.concatenate(
             parallel_map(lambda rows: self._logits(pixels, *rows), pairwise(edges)), axis=1
@@ -64,7 +65,7 @@ class StencilNetwork:
     def _logits(self, pixels: np.ndarray, start: int, stop: int) -> np.ndarray:
         top = max(start - self.margin, 0)
         lattice = stencil.lattice_of(stencil.planes_of(pixels[top : stop + self.margin]))
-        logits = np.zeros((stop - start, 2, -(-pixels.shape[1] // 2), 3), np.float32)
+        logits = np.zeros((stop - start, 2, math.ceil(pixels.shape[1] / 2), 3), np.float32)
         for row, out in enumerate(logits, start - top):
             give_way()
             described = stencil.describe_row(lattice, row, checkered=self.checkered)

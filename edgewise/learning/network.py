@@ -1,5 +1,6 @@
 """A small ReLU network with sigmoid outputs, trained by Adam."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -37,7 +38,7 @@ def fit_network(
     learning a few objects by heart.
     """
     count = sum(len(part.y) for part in parts)
-    whitening = Whitening.fit(np.concatenate([part.x[:: -(-count // 5000)] for part in parts]))
+    whitening = Whitening.fit(np.concatenate([part.x[:: math.ceil(count / 5000)] for part in parts]))
     x = np.concatenate(parallel_map(lambda part: whitening.apply(part.x), parts))
     y, weight, guessed = (
         np.concatenate([vars(part)[name] for part in parts]) for name in ("y", "weight", "guessed")

@@ -12,7 +12,8 @@ from edgewise.learning.depth import depth_of
 from edgewise.learning.detector import Example
 from edgewise.threads import parallel_map
 
-BOUNDARY, INSIDE, DEPTH = range(3)
+INSIDE = 1
+"""Its place among the three targets: boundary, inside and depth."""
 
 _OUTSIDE = 3  # pixels beyond an outline that are known not to be that object
 _SHARES = np.array([1, 0.25, 0.15])  # outlined, background, unknown

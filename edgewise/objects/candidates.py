@@ -24,7 +24,9 @@ class Candidates:
     merges : list of (3, M) ndarray
         Round by round, two nodes and their union.
     area : (n,) ndarray
-    traits : (n, len(TRAITS)) ndarray
+    traits : (n, 10) ndarray
+        Along the rim: the boundary, its log, the share without one, and the depth. Over the body: boundary,
+        inside and depth. Then the strongest border within, the weakest round it, and how ragged it is.
     """
 
     basins: np.ndarray
@@ -64,20 +66,6 @@ class Candidates:
                 owner[part] = np.where(owner[union] > 0, owner[union], owner[part])
         nodes, numbers = np.unique(owner, return_inverse=True)
         return nodes[1:], numbers.astype(np.int32)[self.basins]
-
-
-TRAITS = (
-    "rim: boundary",
-    "rim: log of boundary",
-    "rim: share without boundary",
-    "rim: depth",
-    "body: boundary",
-    "body: inside",
-    "body: depth",
-    "strongest border within",
-    "weakest border round it",
-    "raggedness",
-)
 
 
 def basins_of(maps: Maps, fills_image: bool) -> np.ndarray:

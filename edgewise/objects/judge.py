@@ -11,8 +11,8 @@ from edgewise.learning.stored import stored_array
 from edgewise.objects.candidates import Candidates, basins_of, candidates_of
 from edgewise.threads import parallel_map
 
-# What is believed before any tracing, and how widely each trait varies. After the traits of
-# `candidates.TRAITS` come the log of the area below the typical, above it, far below it, and a constant.
+# What is believed before any tracing, and how widely each trait varies. After `Candidates.traits`
+# come the log of the area below the typical, above it, far below it, and a constant.
 _SPREAD = np.array([0.12, 0.5, 0.2, 0.12, 0.13, 0.12, 0.17, 0.1, 0.13, 0.2, 1.4, 0.6, 0.9, 1])
 _BELIEF = np.array([0.2, 0.5, -0.6, -0.7, -0.3, 0, 0.5, -0.7, 0.4, -0.2, 1.1, 0, 0.1, 0]) / _SPREAD
 _FIRMNESS = np.r_[8 * _SPREAD[:-1] ** 2, 0.01]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgewise.features.blur import blur
+from edgewise.frames import bilinear
 from edgewise.learning.detector import Example, Maps
 from edgewise.settings import Settings
-from edgewise.snapping.grid import bilinear
 
 _TOO_FEW = 3  # outlines; a detector learns so few by heart, and tells nothing about their neighbours
 

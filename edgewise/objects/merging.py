@@ -6,6 +6,7 @@ from scipy.sparse import csgraph
 from skimage import segmentation
 
 from edgewise.learning.detector import Maps
+from edgewise.objects.candidates import neighbours_apart
 from edgewise.objects.threshold import without_specks
 
 _LEVELS = np.linspace(0.04, 0.28, 7)
@@ -27,7 +28,9 @@ def watershed_objects(maps: Maps, size: float, fills_image: bool) -> np.ndarray:
         inside = np.bincount(basins.ravel(), maps.inside.ravel() - 0.5) > 0
         basins = basins * inside[basins]
 
-    first, second, strength = _borders(basins, boundary)
+    here, there = neighbours_apart(basins)
+    first, second = basins.take(here), basins.take(there)
+    strength = np.maximum(boundary.take(here), boundary.take(there))
     region = np.arange(basins.max() + 1)
     for level in _LEVELS:
         region = _join_weak(region[first], region[second], strength, level, len(region))[region]
@@ -38,17 +41,6 @@ def watershed_objects(maps: Maps, size: float, fills_image: bool) -> np.ndarray:
         region *= (np.bincount(sides, weights - _LEAST_RIM, len(region)) > 0)[region]
     labels = without_specks(region[basins], size)
     return segmentation.expand_labels(labels, size) if fills_image else labels
-
-
-def _borders(basins: np.ndarray, boundary: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For every two neighbouring pixels in different basins: the two basins, and the stronger boundary."""
-    parts = []
-    for labels, strength in ((basins, boundary), (basins.T, boundary.T)):
-        differ = labels[:-1] != labels[1:]
-        parts.append(
-            (labels[:-1][differ], labels[1:][differ], np.maximum(strength[:-1], strength[1:])[differ])
-        )
-    return tuple(np.concatenate(column) for column in zip(*parts, strict=True))
 
 
 def _join_weak(a: np.ndarray, b: np.ndarray, strength: np.ndarray, level: float, count: int) -> np.ndarray:

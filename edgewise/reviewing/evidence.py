@@ -1,5 +1,6 @@
 """The model's maps round the cursor, kept by tile so that tools can ask many times a second."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -57,8 +58,8 @@ class Evidence:
         if self.model is None:
             pixels = frame.resample(lambda *window: self.image.window(*window).astype("f4"), self.image.shape)
             return View(frame, gradient_strength(pixels))
-        rows = range(frame.top // _TILE, -(-(frame.top + frame.height) // _TILE))
-        cols = range(frame.left // _TILE, -(-(frame.left + frame.width) // _TILE))
+        rows = range(frame.top // _TILE, math.ceil((frame.top + frame.height) / _TILE))
+        cols = range(frame.left // _TILE, math.ceil((frame.left + frame.width) / _TILE))
         maps = np.block([[self._tile(self.model, row, col) for col in cols] for row in rows])
         return View(
             frame, *maps[:, frame.top % _TILE :, frame.left % _TILE :][:, : frame.height, : frame.width]

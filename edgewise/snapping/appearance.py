@@ -8,7 +8,8 @@ from scipy import ndimage
 
 from edgewise import curves
 from edgewise.features.blur import blur
-from edgewise.snapping.grid import Strip, bilinear
+from edgewise.frames import bilinear
+from edgewise.snapping.grid import Strip
 
 _REACH = 5  # a profile runs this far to either side of its sample
 _WINDOW = np.exp(-0.5 * (np.arange(-_REACH, _REACH + 1) / 4) ** 2)

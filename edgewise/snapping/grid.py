@@ -71,14 +71,3 @@ class Selection:
     paths: list[np.ndarray]
     confidences: list[np.ndarray]
     homogeneity: list[float]
-
-
-def bilinear(pixels: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """The (..., C) values of (H, W, C) pixels at (..., 2) points, held constant beyond the edge."""
-    height, width, channels = pixels.shape
-    points = np.clip(points, 0, (height - 1.001, width - 1.001)).astype(np.float32)
-    whole = points.astype(np.intp)
-    down, right = (points[..., axis, None] - whole[..., axis, None].astype(np.float32) for axis in (0, 1))
-    flat, at = pixels.reshape(-1, channels), whole[..., 0] * width + whole[..., 1]
-    upper, lower = (flat.take(i, 0) * (1 - right) + flat.take(i + 1, 0) * right for i in (at, at + width))
-    return upper + (lower - upper) * down

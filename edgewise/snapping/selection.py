@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgewise import curves
+from edgewise.frames import bilinear
 from edgewise.snapping.appearance import Appearance
-from edgewise.snapping.grid import Selection, Strip, bilinear
+from edgewise.snapping.grid import Selection, Strip
 from edgewise.snapping.look import PROFILE, Look
 from edgewise.snapping.soft_path import posterior
 from edgewise.threads import give_way, parallel_map

@@ -1,5 +1,6 @@
 """Snapping: learn what the boundary looks like from all tracings, and move each onto it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -9,7 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise import curves
 from edgewise.annotations import Annotation
-from edgewise.contrast import Contrast, View
+from edgewise.contrast import Contrast, Stretched
 from edgewise.image import Image, as_image
 from edgewise.progress import Progress, silent
 from edgewise.settings import Settings, choose_settings
@@ -57,7 +58,7 @@ class Snapper:
         ]
         if not drawn:
             return cls(settings)
-        *_, snapper = cls(settings)._snap_together(drawn[:: -(-len(drawn) // _BATCH)])
+        *_, snapper = cls(settings)._snap_together(drawn[:: math.ceil(len(drawn) / _BATCH)])
         return snapper
 
     def snap(
@@ -72,7 +73,7 @@ class Snapper:
 
     def outlines(self, drawn: Sequence[Drawn], progress: Progress) -> Iterator[Annotation]:
         snapper = self
-        for batch in np.array_split(np.arange(len(drawn)), -(-len(drawn) // _BATCH)):
+        for batch in np.array_split(np.arange(len(drawn)), math.ceil(len(drawn) / _BATCH)):
             strokes, chosen, snapper = snapper._snap_together([drawn[index] for index in batch])
             paths = iter(chosen.paths)
             yield from (stroke.outline(list(islice(paths, len(stroke.strips)))) for stroke in strokes)
@@ -83,10 +84,10 @@ class Snapper:
         """The strokes, the paths through their strips in order, and a snapper that has learned from them."""
         sheets = {id(sheet): sheet for sheet, _ in drawn}
         contrast = Contrast.fit([sheet.image for sheet in sheets.values()], self.settings.channels)
-        views = {key: contrast.view(sheet.image) for key, sheet in sheets.items()}
-        seen = [(each, views[id(sheet)], sheet.ground) for sheet, each in drawn]
+        stretched = {key: contrast.stretch(sheet.image) for key, sheet in sheets.items()}
+        seen = [(each, stretched[id(sheet)], sheet.ground) for sheet, each in drawn]
         error = _scout(seen) if self.error is None else self.error
-        strokes = [Stroke.lay(each, view, ground, _step(each, error)) for each, view, ground in seen]
+        strokes = [Stroke.lay(each, source, ground, _step(each, error)) for each, source, ground in seen]
         strips = [strip for stroke in strokes for strip in stroke.strips]
         look = self.look
         match self.settings.selection:
@@ -102,17 +103,18 @@ class Snapper:
         return strokes, chosen, Snapper(self.settings, error, look, strips[:_COMPANIONS])
 
 
-def _scout(seen: Sequence[tuple[Annotation, View, BaseGeometry]]) -> float:
+def _scout(seen: Sequence[tuple[Annotation, Stretched, BaseGeometry]]) -> float:
     """Estimate `Snapper.error`: double the band for as long as that finds the boundary much further off."""
     scouts = [
-        (replace(each, band=None), view, ground) for each, view, ground in seen[:: -(-len(seen) // _SCOUTS)]
+        (replace(each, band=None), source, ground)
+        for each, source, ground in seen[:: math.ceil(len(seen) / _SCOUTS)]
     ]
     size = float(np.median([_size(each) for each, _, _ in scouts]))
 
     def distance(step: float) -> float:
         strips = [
-            Stroke.lay(each, view, ground, _fitting_step(each, step)).strips[0]
-            for each, view, ground in scouts
+            Stroke.lay(each, source, ground, _fitting_step(each, step)).strips[0]
+            for each, source, ground in scouts
         ]
         return selection.distance(strips) * step
 

@@ -10,10 +10,10 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise import curves, geometry
 from edgewise.annotations import Annotation
-from edgewise.contrast import View
+from edgewise.contrast import Stretched
 from edgewise.errors import InputError
-from edgewise.frames import Frame
-from edgewise.snapping.grid import Grid, Strip, bilinear
+from edgewise.frames import Frame, bilinear
+from edgewise.snapping.grid import Grid, Strip
 from edgewise.threads import give_way
 
 HALF_WIDTH = 8
@@ -63,23 +63,23 @@ class Stroke:
     strips: list[Strip]
 
     @classmethod
-    def lay(cls, annotation: Annotation, view: View, ground: BaseGeometry, step: float) -> "Stroke":
+    def lay(cls, annotation: Annotation, source: Stretched, ground: BaseGeometry, step: float) -> "Stroke":
         """Lay grids whose columns are `step` pixels apart, unless the annotation asks for a band."""
         give_way()
-        drawn = _joined(as_drawn(annotation, view.image.shape), view.image.shape)
+        drawn = _joined(as_drawn(annotation, source.image.shape), source.image.shape)
         half_width = HALF_WIDTH
         if annotation.band is not None:
             step = max(annotation.band / HALF_WIDTH, 1)
             half_width = max(round(annotation.band / step), 1)
         frame = Frame.around(drawn.bounds, step, half_width + _CONTEXT)
-        pixels = view.read(frame)
+        pixels = source.read(frame)
         strips = []
         for points, closed in curves.curves_of(drawn):
             centres = curves.resample(frame.from_image(points), closed)
             free = curves.lies_on(ground, frame.to_image(centres))
             grid = Grid(centres, curves.normals(centres, closed, 3), half_width, closed, free)
             strips.append(Strip(pixels, grid))
-        return cls(annotation, drawn, view.image.shape, frame, strips)
+        return cls(annotation, drawn, source.image.shape, frame, strips)
 
     def outline(self, paths: Sequence[np.ndarray]) -> Annotation:
         """The annotation moved onto the paths. One that they would ruin stays where it was drawn."""

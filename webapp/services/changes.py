@@ -99,6 +99,6 @@ def mark_complete(row: ImageRow, request: CompleteIn) -> Outcome:
 
 def _new_states(row: ImageRow, added: Iterable[Annotation]) -> dict[str, State | None]:
     def plane(annotation: Annotation) -> int | None:
-        return None if row.planes == 1 else row.plane if annotation.plane is None else annotation.plane
+        return row.annotation_plane if annotation.plane is None or row.planes == 1 else annotation.plane
 
     return {history.new_id(): annotations.state_of(each) | {"plane": plane(each)} for each in added}

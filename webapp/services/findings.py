@@ -123,7 +123,7 @@ def _path(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> Path:
 
 
 def _find(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> bytes:
-    claim, maps_of_window = tiles.find_area(models.load(version), pixels.open_image(row), tile)
+    claim, maps_of_window = tiles.claim_of(models.load(version), pixels.open_image(row), tile)
     maps = maps_of_window()
     if maps.boundary.shape == (row.height, row.width):
         evidence.keep(row, version, maps)

@@ -9,8 +9,8 @@ from shapely.geometry import mapping
 from edgewise import display
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
+from edgewise.frames import bilinear
 from edgewise.geometry import to_xy
-from edgewise.snapping.grid import bilinear
 from edgewise.snapping.strokes import Snapped
 from webapp.errors import NotFound
 from webapp.schemas.overlays import GridOut, GridsOut, InspectionOut

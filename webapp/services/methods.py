@@ -40,8 +40,8 @@ def components(row: ImageRow, query: ComponentsQuery) -> list[ComponentOut]:
     x, y = np.clip((query.x, query.y), inset, size - inset)
     frame = Frame.around((x, y, x, y), step, _HALF_SIDE + REACH)
     outlines = [each.geometry for each in annotations.load(row).values() if each.is_outline]
-    view = Contrast.fit([image], projects.settings_of(project).channels).view(image)
-    planes = [view.read(frame).mean(2), separated(frame.rasterize(outlines)).astype(np.float32)]
+    source = Contrast.fit([image], projects.settings_of(project).channels).stretch(image)
+    planes = [source.read(frame).mean(2), separated(frame.rasterize(outlines)).astype(np.float32)]
 
     bank = filter_bank(query.bank)
     shown = bank.across_scales(query.orientation, odd=query.odd)

@@ -54,7 +54,7 @@ export function createOutbox({ api, storage, onSaved, onRefused }) {
   /** Why the first entry could not be sent. */
   const problem = signal(/** @type {ApiError | null} */ (null));
   /** @type {Map<string, (saved: boolean) => void>} */
-  const waiting = new Map();
+  const resolvers = new Map();
   let sending = false;
 
   /** @param {Entry} entry */
@@ -83,8 +83,8 @@ export function createOutbox({ api, storage, onSaved, onRefused }) {
         onSaved(entry, outcome);
       }
     });
-    waiting.get(entry.body.id)?.(!(outcome instanceof ApiError));
-    waiting.delete(entry.body.id);
+    resolvers.get(entry.body.id)?.(!(outcome instanceof ApiError));
+    resolvers.delete(entry.body.id);
   }
 
   async function send() {
@@ -114,7 +114,7 @@ export function createOutbox({ api, storage, onSaved, onRefused }) {
       const order = Math.max(Date.now(), (entries.peek().at(-1)?.order ?? 0) + 1);
       entries.value = [...entries.peek(), keep({ ...write, order })];
       send();
-      return new Promise((resolve) => waiting.set(write.body.id, resolve));
+      return new Promise((resolve) => resolvers.set(write.body.id, resolve));
     },
 
     /** Take up what an earlier visit left unsent. @param {string} project */

@@ -31,6 +31,10 @@ def assert_same_objects(expected, labels):
     assert len(overlaps(expected, labels).matches(0.999)) == expected.max() == labels.max()
 
 
+def propose(model, image):
+    return [proposal for claim in tiles.claims(model, image) for proposal in claim.proposals()]
+
+
 @given(st.integers(1, 30_000), st.integers(1, 30_000), st.integers(1, 3000), st.floats(0.5, 20))
 def test_tiles_cover_an_image_exactly(height, width, margin, step):
     planned = tiles.plan(Components(margin, step), (height, width))
@@ -58,7 +62,7 @@ def test_an_object_longer_than_the_margin_is_not_cut():
 
 
 def test_an_empty_image_has_no_objects():
-    assert tiles.propose(Components(margin=4), as_image(np.zeros((60, 60)))) == []
+    assert propose(Components(margin=4), as_image(np.zeros((60, 60)))) == []
 
 
 @pytest.mark.parametrize("generate", [samples.cells, samples.grains])
@@ -76,10 +80,10 @@ def test_tiled_labels_match_whole_image(generate, monkeypatch):
 
 def test_proposals_are_the_labels_tile_by_tile():
     model, image = Components(margin=12), as_image(np.random.default_rng(0).random((70, 70)) < 0.3)
-    proposals = tiles.propose(model, image)
+    proposals = propose(model, image)
     labels = geometry.rasterize([proposal.geometry for proposal in proposals], image.shape)
     assert np.array_equal(labels, tiles.segment(model, image))
-    found = [tiles.find_area(model, image, tile)[0] for tile in tiles.plan(model, image.shape)]
+    found = [tiles.claim_of(model, image, tile)[0] for tile in tiles.plan(model, image.shape)]
     assert proposals == [proposal for claim in found for proposal in claim.proposals()]
 
 
