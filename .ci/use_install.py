@@ -4,6 +4,8 @@ import json
 import re
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
@@ -38,19 +40,25 @@ def use_commands() -> None:
     assert json.loads(run("evaluate found truth --json"))["ap50"] > 0.5
 
 
-def list_projects(command: str) -> list[object]:
-    """Start a server, and fetch its page, the files that the page names, and its projects."""
+@contextmanager
+def serving(command: str) -> Iterator[str]:
+    """Start a server, and give the link that it prints."""
     arguments = [EDGEWISE, *command.split(), "--port=0", "--no-browser"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
-            link = next(match[0] for line in server.stdout if (match := re.search(r"http://[^#\s]+", line)))
-            address, browser = link.partition("/?")[0], build_opener(ProxyHandler({}), HTTPCookieProcessor())
-            files = re.findall(r'"(/static/[^"]+)"', browser.open(link).read().decode())
-            assert files and all(browser.open(address + file).read() for file in files)
-            return json.load(browser.open(f"{address}/api/projects"))
+            yield next(match[0] for line in server.stdout if (match := re.search(r"http://[^#\s]+", line)))
         finally:
             server.terminate()
+
+
+def list_projects(command: str) -> list[object]:
+    """Fetch a server's page, the files that the page names, and its projects."""
+    with serving(command) as link:
+        address, browser = link.partition("/?")[0], build_opener(ProxyHandler({}), HTTPCookieProcessor())
+        files = re.findall(r'"(/static/[^"]+)"', browser.open(link).read().decode())
+        assert files and all(browser.open(address + file).read() for file in files)
+        return json.load(browser.open(f"{address}/api/projects"))
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from edgewise.annotations import Annotation
 from edgewise.frames import resize
 from edgewise.image import Image, as_image
 from edgewise.measuring.accuracy import average_precision, outline_error, overlaps
+from edgewise.top_up import Basis
 
 SEEDS = 0, 1, 2
 
@@ -36,12 +37,28 @@ class Task:
         return replace(self, annotations=[list(map(change, drawn)) for drawn in self.annotations])
 
     def score(self, seed: int, *, quick: bool = False) -> tuple[float, float]:
-        model = edgewise.train(self.images, self.annotations, quick=quick, seed=seed)
+        return self.score_of(edgewise.train(self.images, self.annotations, quick=quick, seed=seed))
+
+    def score_of(self, model: edgewise.Model) -> tuple[float, float]:
         counts = np.sum(
             [overlaps(truth, model.segment(image)).counts() for image, truth in self.unseen], axis=0
         )
         precision = average_precision(counts)
         return precision[0], precision.mean()
+
+
+def topped_up(task: Task, seed: int, *, quick: bool) -> edgewise.Model:
+    """Trained without every fifth outline, which is then added one by one, as in the browser."""
+    snapped = edgewise.snap(task.images, task.annotations)
+    late = [(n, each) for n, drawn in enumerate(snapped) for each in drawn if each.is_outline][4::5]
+    known = [[each for each in drawn if (n, each) not in late] for n, drawn in enumerate(snapped)]
+    basis = Basis(edgewise.train(task.images, known, quick=quick, seed=seed), task.images, known)
+    for image, outline in late:
+        known = [[*drawn, outline] if n == image else drawn for n, drawn in enumerate(known)]
+        following = basis.topped_up(task.images, known)
+        assert following
+        basis = following
+    return basis.model
 
 
 def without_background(folder: Path) -> Task:
@@ -141,6 +158,9 @@ def conditions(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
     yield "`more`", np.mean([more.score(seed) for seed in SEEDS], axis=0)
     yield "`few`", np.mean([few.score(seed) for seed in SEEDS], axis=0)
     yield "`more`, quick model", np.mean([more.score(seed, quick=True) for seed in SEEDS], axis=0)
+    for name, quick in ("full", False), ("quick", True):
+        scores = [more.score_of(topped_up(more, seed, quick=quick)) for seed in SEEDS]
+        yield f"`more`, {name} model topped up", np.mean(scores, axis=0)
     yield "`more`, no background strokes", np.array(without_background(folder).score(0))
     yield "`more`, enlarged 3 times", np.array(enlarged(folder).score(0))
     yield "30 fresh simulated tracings", np.array(fresh_tracings(folder).score(0))
