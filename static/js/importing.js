@@ -27,29 +27,35 @@ async function addImages(projectId, files) {
       : { total: 0, done: 0, failures: [], stop: new AbortController() };
   const { signal: stopped } = start.stop;
   upload.value = { ...start, total: start.total + files.length };
-  const queue = files.values();
   let guessed = 0;
 
-  async function work() {
+  /** @param {Picked} picked @returns {Promise<Upload["failures"]>} */
+  async function send(picked) {
+    try {
+      const form = formOf([picked], { folder: picked.folder });
+      const image = await api.post(`/projects/${projectId}/images`, form, stopped);
+      if (image.info.axes_guessed) guessed += 1;
+    } catch (error) {
+      if (error instanceof ApiError) return [{ name: picked.file.name, message: error.message }];
+      if (!stopped.aborted) throw error;
+    }
+    return [];
+  }
+
+  /** @param {Iterable<Picked>} queue */
+  async function work(queue) {
     for (const picked of queue) {
-      const failures = [];
-      try {
-        const image = await api.post(
-          `/projects/${projectId}/images`,
-          formOf([picked], { folder: picked.folder }),
-          stopped,
-        );
-        if (image.info.axes_guessed) guessed += 1;
-      } catch (error) {
-        if (error instanceof ApiError) failures.push({ name: picked.file.name, message: error.message });
-        else if (!stopped.aborted) throw error;
-      }
+      const failures = await send(picked);
       const now = upload.peek();
       if (stopped.aborted || !now) return;
       upload.value = { ...now, done: now.done + 1, failures: [...now.failures, ...failures] };
     }
   }
-  await Promise.all(Array.from({ length: PARALLEL_UPLOADS }, work));
+
+  // The first goes alone, as an empty project opens on whichever image arrives first.
+  await work(files.slice(0, 1));
+  const rest = files.slice(1).values();
+  await Promise.all(Array.from({ length: PARALLEL_UPLOADS }, () => work(rest)));
 
   const end = upload.peek();
   if (end && end.done === end.total && !end.failures.length) upload.value = null;

@@ -36,8 +36,8 @@ def test_from_a_rough_stroke_to_the_same_labels_on_the_command_line(tab, scene, 
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Choose images").click()
     chooser.value.set_files([tmp_path / "a.tif", tmp_path / "b.tif"])
-    page.get_by_role("link", name="a.tif").click()
     tab.until("store.history.value && store.images.value.length === 2")
+    assert tab.read("store.image.value.name") == "a.tif"
 
     truths = geometry.vectorize(scene.labels, smooth=True)
     tracings = samples.rough_tracings(scene.labels, 3, wobble=2, shift=2)

@@ -13,7 +13,7 @@ from edgewise.annotations import Annotation
 
 def picture(editor):
     """The middle of the map, clear of the bars."""
-    shot = editor.page.screenshot(clip={"x": 300, "y": 150, "width": 560, "height": 440})
+    shot = editor.page.screenshot(clip={"x": 330, "y": 150, "width": 530, "height": 440})
     return np.asarray(PIL.Image.open(io.BytesIO(shot)).convert("RGB")).astype(int)
 
 
@@ -33,6 +33,7 @@ def is_coloured(pixels):
 
 def test_zoom_pan_and_fit(editor):
     fitted = editor.read("zoom.value")
+    assert editor.on_screen([(0, 256)])[0][1] < editor.page.locator(".prompt").bounding_box()["y"]
     (before,) = editor.on_screen([(100, 100)])
     editor.page.mouse.move(*before)
     editor.page.mouse.wheel(0, -300)

@@ -23,8 +23,8 @@ export const cursor = signal(/** @type {Point | null} */ (null));
 export const spaceHeld = signal(false);
 export const calm = matchMedia("(prefers-reduced-motion: reduce)");
 
-/** Leaves room for the toolbar and the bars on the image: top, right, bottom, left. */
-const FIT_PADDING = [16, 16, 16, 62];
+/** Top, right, bottom, left. It clears the toolbar, and the bars that would cover an image's scale bar. */
+const FIT_PADDING = [16, 16, 58, 62];
 const MAX_ZOOM = 64;
 const FLIGHT_MS = 220;
 
