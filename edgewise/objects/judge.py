@@ -17,6 +17,8 @@ _SPREAD = np.array([0.12, 0.5, 0.2, 0.12, 0.13, 0.12, 0.17, 0.1, 0.13, 0.2, 1.4,
 _BELIEF = np.array([0.2, 0.5, -0.6, -0.7, -0.3, 0, 0.5, -0.7, 0.4, -0.2, 1.1, 0, 0.1, 0]) / _SPREAD
 _FIRMNESS = np.r_[8 * _SPREAD[:-1] ** 2, 0.01]
 _WORTH = 0.22  # a worse object costs the user more to remove than to add
+_HOPELESS = 0.02  # a blank area scores below this
+_LARGE = 1.5  # in squares of the typical diameter
 _ENOUGH_PIXELS = 120_000
 
 
@@ -54,11 +56,15 @@ class Judge:
         """For each node, from 0 for no object at all to 1 for a perfect one."""
         return sigmoid(_inputs(candidates, self.size) @ self.weights)
 
-    def objects(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
+    def objects(self, candidates: Candidates, fills_image: bool) -> tuple[np.ndarray, np.ndarray]:
         """Labels of the best disjoint candidates, and the quality of each."""
         quality = self.quality(candidates)
+        gain = quality - _WORTH
+        if fills_image:  # A large gap is surely wrong there, so a poor object is better than none.
+            last_resort = 0.01 * (quality - _HOPELESS)
+            gain = np.where(candidates.area > _LARGE * self.size**2, np.maximum(gain, last_resort), gain)
         # Weighing by area keeps a good object from losing to the sum of its passable parts.
-        gain = (quality - _WORTH) * candidates.area**0.65
+        gain *= candidates.area**0.65
         gain[0] = 0
         nodes, labels = candidates.choose(gain)
         return labels, quality[nodes]

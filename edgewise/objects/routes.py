@@ -28,7 +28,7 @@ def objects_of(
     if route in _PUBLISHED:
         labels = _PUBLISHED[route](maps, judge.size, fills_image)
         return labels, judge.quality(candidates_of(maps, labels, merge=False))[1:]
-    labels, quality = judge.objects(candidates_of(maps, basins_of(maps, fills_image)))
+    labels, quality = judge.objects(candidates_of(maps, basins_of(maps, fills_image)), fills_image)
     # What no object claimed goes to its neighbours, unless it is too large to be part of them.
     gaps = ndimage.label(labels == 0)[0]
     areas = np.bincount(gaps.ravel())

@@ -10,6 +10,7 @@ from skimage import segmentation
 from edgewise.learning.detector import Maps
 from edgewise.objects.candidates import basins_of, candidates_of
 from edgewise.objects.flooding import flood
+from edgewise.objects.judge import Judge
 from edgewise.objects.thinning import thin
 
 
@@ -52,6 +53,18 @@ def test_a_union_is_described_like_the_same_region_on_its_own():
     alone = candidates_of(maps, mask.astype(np.int32), merge=False)
     assert np.allclose(candidates.traits[union, :7], alone.traits[1, :7], atol=1e-5)
     assert candidates.overlaps(mask.astype(np.int32))[union, 1] == mask.sum()
+
+
+@pytest.mark.parametrize(
+    ("fills_image", "logit", "size", "count"),
+    [(True, -2, 10, 2), (False, -2, 10, 0), (True, -5, 10, 0), (True, -2, 40, 0)],
+)
+def test_a_filled_image_keeps_large_doubtful_grains_unless_they_are_hopeless(fills_image, logit, size, count):
+    boundary = np.tile(np.exp(-0.1 * (np.arange(60, dtype=np.float32) - 30) ** 2), (30, 1))
+    maps = Maps(boundary, 0 * boundary, 1 + 0 * boundary, 0 * boundary)
+    judge = Judge(np.r_[np.zeros(13), logit], size)
+    labels, _ = judge.objects(candidates_of(maps, basins_of(maps, fills_image)), fills_image)
+    assert (labels.max(), labels.all()) == (count, count > 0)
 
 
 def test_flooding_is_the_watershed():
