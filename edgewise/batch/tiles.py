@@ -71,7 +71,10 @@ class Claim:
 
 def plan(model: "Model", shape: tuple[int, int]) -> list[Tile]:
     """Even tiles that cover an image, row by row. A small image is one tile."""
-    side = max(min(int(_WORKING_SIDE * model.step), _IMAGE_SIDE), 2 * model.margin)
+    side = min(int(_WORKING_SIDE * model.step), _IMAGE_SIDE)
+    if model.quick and max(shape) > side:  # Someone is waiting for the part in view.
+        side //= 2
+    side = max(side, 2 * model.margin)
     edges = [np.linspace(0, n, math.ceil(n / side) + 1).astype(int).tolist() for n in shape]
     return [(slice(*rows), slice(*cols)) for rows, cols in product(*map(pairwise, edges))]
 

@@ -21,6 +21,7 @@ class Components:
 
     margin: int
     step: float = 24 / 2048
+    quick: bool = False
 
     def find(self, image, rows, cols):
         labels, count = ndimage.label(image.window(rows, cols)[..., 0])
