@@ -78,10 +78,15 @@ class Judge:
 
 
 def most_telling(examples: Sequence[Example]) -> list[Example]:
-    """Enough to fit the judge's few weights: those with rejections, and then those with the most outline."""
-    ranked = sorted(examples, key=lambda example: (example.rejected is None, -len(example.edge_points)))
-    areas = np.cumsum([example.labels.size for example in ranked])
-    return ranked[: np.searchsorted(areas, _ENOUGH_PIXELS) + 1]
+    """Enough to fit the judge's few weights: those with the most outline, and the last with rejections."""
+    outlined = _first(sorted(examples, key=lambda example: -len(example.edge_points)), _ENOUGH_PIXELS)
+    others = [example for example in reversed(examples) if not any(example is each for each in outlined)]
+    return outlined + _first([each for each in others if each.rejected is not None], _ENOUGH_PIXELS // 2)
+
+
+def _first(examples: list[Example], pixels: int) -> list[Example]:
+    areas = np.cumsum([example.labels.size for example in examples])
+    return examples[: np.searchsorted(areas, pixels) + 1]
 
 
 def _inputs(candidates: Candidates, size: float) -> np.ndarray:

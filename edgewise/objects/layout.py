@@ -32,6 +32,8 @@ def has_no_gaps(examples: Sequence[Example], maps: Sequence[Maps], outlines: int
 def stand_free(examples: Sequence[Example]) -> bool:
     """Whether colour and smoothness alone tell an object's body from what lies a little way outside it."""
     some = [example for example in examples if len(example.edge_points)][:12]
+    if not some:
+        return False
     body, around = _across(some, [_colour_and_texture(example.pixels) for example in some], [-5, 7])
     spread = np.cov(body.T) + np.cov(around.T) + 1e-6 * np.eye(body.shape[1])
     axis = np.linalg.solve(spread, body.mean(axis=0) - around.mean(axis=0))

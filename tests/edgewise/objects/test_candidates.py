@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -7,10 +8,10 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from skimage import segmentation
 
-from edgewise.learning.detector import Maps
+from edgewise.learning.detector import Example, Maps
 from edgewise.objects.candidates import basins_of, candidates_of
 from edgewise.objects.flooding import flood
-from edgewise.objects.judge import Judge
+from edgewise.objects.judge import Judge, most_telling
 from edgewise.objects.thinning import thin
 
 
@@ -77,3 +78,11 @@ def test_flooding_is_the_watershed():
 def test_thinning_leaves_one_pixel_across_a_ridge():
     ridge = np.tile(np.exp(-0.1 * (np.arange(21) - 9.6) ** 2), (5, 1))
     assert np.array_equal(np.nonzero(thin(ridge, np.zeros(ridge.shape)))[1], [10] * 5)
+
+
+def test_no_number_of_rejections_crowds_the_outlines_out_of_the_judges_fit():
+    blank = np.zeros((100, 100), np.int32)
+    outlined = Example(blank, blank + 1, blank, blank, blank, np.ones((50, 2)), np.ones((50, 2)))
+    rejected = Example(blank, blank, blank, blank, blank, np.ones((0, 2)), np.ones((0, 2)), blank + 1)
+    chosen = most_telling([replace(each) for each in [rejected] * 40 + [outlined] * 20])
+    assert [sum(each.labels.any() == wanted for each in chosen) for wanted in (True, False)] == [12, 6]
