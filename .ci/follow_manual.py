@@ -1,7 +1,7 @@
 """Run the manual's commands and snippets as printed, with the Edgewise that this Python has installed.
 
-`.ci/installs follow_manual.py` does so for a wheel and a git URL. Each page gets a new folder of generated files
-under the names that the pages use.
+`.ci/installs follow_manual.py` does so for a wheel and a git URL. Each page gets a new folder of generated
+files under the names that the pages use.
 """
 
 import os

@@ -1,6 +1,6 @@
 """Teaching a trained model a few more annotations, in a tenth of the time of training anew.
 
-The result depends on the order of the edits, so it is only ever shown while the full model is on its way.
+The result depends on the order of the edits, so it is a preview, shown while the full model is on its way.
 """
 
 from collections import Counter
@@ -113,7 +113,7 @@ class Basis:
 def _keys(images: Sequence[Image], annotations: Annotations) -> list[Hashable]:
     """What each annotation teaches, and on which image. Shapes are slow to compare, so these hold bytes."""
     return [
-        (id(image), each.plane, each.kind, each.origin, shape)
+        (id(image.source), image.plane if each.plane is None else each.plane, each.kind, each.origin, shape)
         for image, drawn in zip(images, annotations, strict=True)
         for each, shape in zip(drawn, shapely.to_wkb([each.geometry for each in drawn]), strict=True)
     ]

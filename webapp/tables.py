@@ -123,7 +123,7 @@ class AnnotationRow(Base):
     plane: Mapped[int | None]
     zoom: Mapped[float | None]
     band: Mapped[float | None]
-    # How many outlines the snapper had learned from when it placed this one; -1 if its settings have changed.
+    # How many tracings the snapper had learned from when it placed this one; -1 if its settings have changed.
     snapped_with: Mapped[int | None]
     geometry: Mapped[bytes]
     tracing: Mapped[bytes | None]

@@ -11,7 +11,7 @@ from benchmarks.sets import read_part
 from edgewise.contrast import Contrast
 from edgewise.features.bank import filter_bank
 from edgewise.frames import Frame
-from edgewise.learning.decomposition import components, separated, training_set
+from edgewise.learning.decomposition import component_samples, components, separated
 from edgewise.learning.detector import Example
 from edgewise.learning.experts import SAMPLES, TREE_SHAPE, Experts, Lines, fit_regressors
 from edgewise.learning.trees import Trees
@@ -28,7 +28,7 @@ class Contest:
     def __init__(self, pixels: np.ndarray, labels: np.ndarray) -> None:
         everywhere, nothing = np.ones(labels.shape, bool), np.empty((0, 2))
         examples = [Example(pixels, labels, labels == 0, everywhere, everywhere, nothing, nothing)]
-        features, parts = training_set(examples, _BANK, SAMPLES, np.random.default_rng(0))
+        features, parts = component_samples(examples, _BANK, SAMPLES, np.random.default_rng(0))
         truth = parts[_BANK.contributing(0)].sum(0, keepdims=True).round()
         rng = np.random.default_rng(1)
         self.standard: dict[str, Lines | Trees] = {

@@ -50,7 +50,7 @@ def components(bank: Bank, pixels: np.ndarray, block: Block, border: int = 0) ->
     return np.vstack([bank.decompose(plane) for plane in np.moveaxis(window, 2, 0)])
 
 
-def training_set(
+def component_samples(
     examples: Sequence[Example], bank: Bank, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The image's (C K, N) and the labels' (K, N) components at up to `count` completely labelled pixels."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from edgewise.features.bank import REACH, Bank, filter_bank
-from edgewise.learning.decomposition import Block, blocks, components, training_set
+from edgewise.learning.decomposition import Block, blocks, component_samples, components
 from edgewise.learning.detector import Example, Maps
 from edgewise.learning.stored import stored_array
 from edgewise.learning.trees import Trees
@@ -75,7 +75,7 @@ class Experts:
     def fit(cls, examples: Sequence[Example], settings: Settings, rng: np.random.Generator) -> Self:
         """Learn from the complete regions. Raises InputError if there are none."""
         bank = filter_bank(settings.features)
-        features, targets = training_set(examples, bank, SAMPLES, rng)
+        features, targets = component_samples(examples, bank, SAMPLES, rng)
         regressors = fit_regressors(
             settings.expert, features, targets[bank.contributing(settings.alpha)], rng
         )

@@ -50,12 +50,8 @@ class Snapper:
     @classmethod
     def fit(cls, images: Images, annotations: Annotations, settings: Settings) -> "Snapper":
         """Learn from the user's own strokes, if there are any."""
-        drawn = [
-            (sheet, each)
-            for sheet in sheets_of(images, annotations)
-            for each in sheet.annotations
-            if each.is_rough or (each.tracing and each.origin in ("snapped", "as_drawn"))
-        ]
+        sheets = sheets_of(images, annotations)
+        drawn = [(sheet, each) for sheet in sheets for each in sheet.annotations if is_traced(each)]
         if not drawn:
             return cls(settings)
         *_, snapper = cls(settings)._snap_together(drawn[:: math.ceil(len(drawn) / _BATCH)])
@@ -101,6 +97,11 @@ class Snapper:
                 alike_strips = [s for s in self.companions if s.pixels.shape[2] == len(contrast.channels)]
                 chosen = published.select(strips + alike_strips, self.settings)
         return strokes, chosen, Snapper(self.settings, error, look, strips[:_COMPANIONS])
+
+
+def is_traced(annotation: Annotation) -> bool:
+    """Whether it comes from a stroke along a boundary, which is what a snapper learns from."""
+    return annotation.is_rough or bool(annotation.tracing and annotation.origin in ("snapped", "as_drawn"))
 
 
 def _scout(seen: Sequence[tuple[Annotation, Stretched, BaseGeometry]]) -> float:

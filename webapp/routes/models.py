@@ -40,7 +40,9 @@ def list_models(project_id: int) -> list[ModelVersion]:
 @bp.output(ModelOut, status_code=201)
 def upload_model(project_id: int, upload: FileIn) -> ModelVersion:
     """Use a model file in this project. Training pauses."""
-    return models.upload(projects.get(project_id), upload.file.stream, upload.file.filename or "")
+    version = models.upload(projects.get(project_id), upload.file.stream, upload.file.filename or "")
+    training.keep_up(project_id)
+    return version
 
 
 @bp.patch("/models/<int:model_id>")
@@ -55,7 +57,9 @@ def name_model(model_id: int, patch: ModelPatch) -> ModelVersion:
 @bp.output(ModelOut)
 def restore_model(model_id: int) -> ModelVersion:
     """Make a version the current one. Training pauses."""
-    return models.restore(model_id)
+    version = models.restore(model_id)
+    training.keep_up(version.project_id)
+    return version
 
 
 @bp.get("/models/<int:model_id>/file")

@@ -8,7 +8,7 @@ from typing import Any
 
 import pydantic_core
 import shapely
-from sqlalchemy import ColumnElement, delete, func, insert, select
+from sqlalchemy import ColumnElement, Select, delete, func, insert, select, true
 
 from edgewise import limits
 from edgewise.annotations import Annotation
@@ -26,6 +26,7 @@ State = dict[str, Any]
 _PLAIN_FIELDS = ("kind", "origin", "class_name", "name", "plane", "zoom", "band")
 _SHAPES = ("geometry", "tracing")
 _TABLE = AnnotationRow.metadata.tables["annotation"]
+_IS_OUTLINE = (AnnotationRow.kind == "object") & (AnnotationRow.origin != "rejected")
 
 # For the last few images: each annotation and its revision, so that after an edit only that one is read.
 _known = per_app(lambda: Recent[dict[str, tuple[int, Annotation]]](4))
@@ -52,15 +53,17 @@ def revisions(row: ImageRow, *, all_planes: bool = False) -> dict[str, int]:
 def training_set(
     project: Project, *, latest: int | None = None
 ) -> tuple[list[Image], list[list[Annotation]]]:
-    """The images that have annotations, by name, and those. With `latest`, only the few last worked on."""
+    """The images that have annotations, by name, and those.
+
+    With `latest`, only so many that were last worked on, and as many of those that have outlines.
+    """
     last_step = select(func.max(Step.id)).where(Step.image_id == ImageRow.id).scalar_subquery()
-    annotated = select(AnnotationRow.id).where(AnnotationRow.image_id == ImageRow.id).exists()
-    query = select(ImageRow).where(
-        ImageRow.project_id == project.id, ImageRow.deleted_at.is_(None), annotated
-    )
-    found = db.session.scalars(
-        query.order_by(last_step.desc()).limit(latest).execution_options(populate_existing=True)
-    )
+    recent = _live_images(project).order_by(last_step.desc()).execution_options(populate_existing=True)
+    found = {
+        row
+        for condition in (true(), _IS_OUTLINE)
+        for row in db.session.scalars(recent.where(_holding(condition)).limit(latest))
+    }
     rows = sorted(found, key=lambda row: (row.folder, row.name, row.id))
     by_image = defaultdict(list)
     for record in _select(_among(AnnotationRow.image_id, [row.id for row in rows])):
@@ -69,19 +72,8 @@ def training_set(
     return [pixels.open_image(row) for row in rows], drawn
 
 
-def has_boundaries(project: Project) -> bool:
-    """Whether there is anything to learn from: an outline, or an open piece of one."""
-    query = (
-        select(AnnotationRow.id)
-        .join(ImageRow)
-        .where(
-            ImageRow.project_id == project.id,
-            ImageRow.deleted_at.is_(None),
-            AnnotationRow.kind.in_(("object", "boundary")),
-            AnnotationRow.origin != "rejected",
-        )
-    )
-    return db.session.scalar(query.limit(1)) is not None
+def has_outlines(project: Project) -> bool:
+    return db.session.scalar(_live_images(project).where(_holding(_IS_OUTLINE)).limit(1)) is not None
 
 
 def excluded(row: ImageRow, plane: int | None) -> list[shapely.Geometry]:
@@ -125,7 +117,7 @@ def states(row: ImageRow, ids: Iterable[str]) -> dict[str, State]:
 def store(row: ImageRow, new: Mapping[str, State | None]) -> None:
     """Put states in place, or delete for None, as the image's next revision. Needs `writing()`.
 
-    A state without an `order` goes on top.
+    A state without an `order` goes on top. On a stack each lies on a plane, and on a flat image none does.
     """
     row.revision += 1
     db.session.get_one(Project, row.project_id).revision += 1
@@ -135,6 +127,7 @@ def store(row: ImageRow, new: Mapping[str, State | None]) -> None:
     db.session.execute(delete(_TABLE).where(here, _among(AnnotationRow.id, new)))
     records = [
         {"order": order, **state, "image_id": row.id, "id": id, "revision": row.revision}
+        | {"plane": (state["plane"] or 0) if row.planes > 1 else None}
         for order, (id, state) in enumerate(new.items(), top + 1)
         if state
     ]
@@ -145,8 +138,7 @@ def store(row: ImageRow, new: Mapping[str, State | None]) -> None:
 
 def sum_up(row: ImageRow) -> None:
     """Bring an image's count of outlines and its completeness up to date. Needs `writing()`."""
-    outlines = (AnnotationRow.kind == "object") & (AnnotationRow.origin != "rejected")
-    row.outlines = db.session.scalar(select(func.count()).where(_shown(row), outlines)) or 0
+    row.outlines = db.session.scalar(select(func.count()).where(_shown(row), _IS_OUTLINE)) or 0
     row.complete = bool(covering(row))
 
 
@@ -167,9 +159,18 @@ def _tally(row: ImageRow, old: Sequence[State], new: Sequence[State]) -> None:
     limits.check(row.length, limits.MAX_OUTLINE_LENGTH, "pixels of outline on one image")
 
 
+def _live_images(project: Project) -> Select:
+    return select(ImageRow).where(ImageRow.project_id == project.id, ImageRow.deleted_at.is_(None))
+
+
+def _holding(condition: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Whether an image has such an annotation."""
+    return select(AnnotationRow.id).where(AnnotationRow.image_id == ImageRow.id, condition).exists()
+
+
 def _shown(row: ImageRow) -> ColumnElement[bool]:
     here = AnnotationRow.image_id == row.id
-    return here if row.planes == 1 else here & (func.coalesce(AnnotationRow.plane, 0) == row.plane)
+    return here if row.planes == 1 else here & (AnnotationRow.plane == row.plane)
 
 
 def _among(column: Any, values: Iterable[str | int]) -> ColumnElement[bool]:

@@ -98,7 +98,5 @@ def mark_complete(row: ImageRow, request: CompleteIn) -> Outcome:
 
 
 def _new_states(row: ImageRow, added: Iterable[Annotation]) -> dict[str, State | None]:
-    def plane(annotation: Annotation) -> int | None:
-        return row.annotation_plane if annotation.plane is None or row.planes == 1 else annotation.plane
-
-    return {history.new_id(): annotations.state_of(each) | {"plane": plane(each)} for each in added}
+    placed = (replace(each, plane=row.plane) if each.plane is None else each for each in added)
+    return {history.new_id(): annotations.state_of(each) for each in placed}

@@ -12,8 +12,8 @@ from webapp.tables import Project
 
 _QUICK_IMAGES = 50  # The quick model learns from no more images than this: the ones last worked on.
 
-# Each with its project's id, newest first. The older ones serve after an undo.
-_bases = per_app(lambda: deque[tuple[int, Basis]](maxlen=6))
+# The latest of all projects, newest first, each with its project's id. The older ones serve after an undo.
+_bases = per_app(lambda: deque[tuple[int, Basis]](maxlen=8))
 
 
 def full_model(project: Project, progress: Progress) -> Model:

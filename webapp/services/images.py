@@ -155,6 +155,8 @@ def _set_columns(project: Project, row: ImageRow, changed: dict[str, Any]) -> No
     before = pixels.key(row)
     for name, value in changed.items():
         setattr(row, name, value)
+    if "planes" in changed and row.shapes:  # Storing them again gives them a plane, or takes it away.
+        annotations.store(row, annotations.states(row, annotations.revisions(row, all_planes=True)))
     if pixels.key(row) != before:
         row.revision += 1
         row.survey = None

@@ -1,6 +1,7 @@
 """Opening the files of stored images."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from edgewise.display import Channel
@@ -35,8 +36,10 @@ def open_image(row: ImageRow) -> Image:
 
 
 def _read(row: ImageRow) -> Image:
-    image = read_image(path_of(row), plane=row.plane, axes=row.axes, name=row.name)
-    return replace(image, pixel_size=size_of(row))
+    """All planes and names of a file share one source of pixels."""
+    read = partial(read_image, path_of(row), axes=row.axes, name=row.name)
+    shared = _opened().get((row.sha256, row.axes), read)
+    return replace(shared, name=row.name, pixel_size=size_of(row)).at_plane(row.plane)
 
 
 def size_of(row: ImageRow) -> PixelSize | None:

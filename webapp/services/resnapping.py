@@ -57,8 +57,8 @@ def snap_all(job: Job, progress: Progress) -> dict[str, Any]:
 def refit_now(project_id: int) -> None:
     """Fit the snapper, and try it on a few outlines that were placed knowing under half as much."""
     project = projects.get(project_id)
-    fit = snapping.refit(project)
-    early = (2 * AnnotationRow.snapped_with + _TRIALS <= fit.outlines) | (AnnotationRow.snapped_with < 0)
+    fit = snapping.refit(project, lazily=True)
+    early = (2 * AnnotationRow.snapped_with + _TRIALS <= fit.tracings) | (AnnotationRow.snapped_with < 0)
     stale = _tracings(project, (AnnotationRow.origin == "snapped") & (AnnotationRow.kind == "object") & early)
     trials = random.Random(0).sample(stale, min(len(stale), _TRIALS))
     helps = sum(_shift(row, id, fit) for row, id in trials) > _WORTH_MOVING * len(trials)

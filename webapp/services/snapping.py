@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from edgewise.annotations import Annotation
-from edgewise.snapping.snapper import Snapper
+from edgewise.snapping.snapper import Snapper, is_traced
 from edgewise.snapping.strokes import Snapped
 from webapp.database import writing
 from webapp.errors import explain
@@ -14,16 +14,17 @@ from webapp.state import per_app
 from webapp.tables import ImageRow, Project
 
 _FITTED_IMAGES = 50
-_MANY, _DRIFT = 64, 0.1
+_MANY = 64  # A snapper learns from a sample of this many tracings,
+_DRIFT = 0.1  # which hardly changes until their number has changed by this share.
 _MOST_IN_REQUEST = 50  # More tracings than this in one change set are left to a job.
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A snapper, and how many outlines it has learned from."""
+    """A snapper, and how many tracings it has learned from."""
 
     snapper: Snapper
-    outlines: int
+    tracings: int
 
 
 _fits: Callable[[], dict[int, Fit]] = per_app(dict)
@@ -38,13 +39,13 @@ def snapper(project: Project) -> Snapper:
     return latest_fit(project).snapper
 
 
-def refit(project: Project) -> Fit:
-    """Fit the snapper again, unless it has learned from many outlines and there are about as many now."""
+def refit(project: Project, *, lazily: bool = False) -> Fit:
+    """Fit the snapper again. `lazily` keeps one that knows many tracings, about as many as there are."""
     images, drawn = annotations.training_set(project, latest=_FITTED_IMAGES)
-    outlines = sum(annotation.is_outline for each in drawn for annotation in each)
+    tracings = sum(is_traced(annotation) for each in drawn for annotation in each)
     fit = latest_fit(project)
-    if fit.outlines < _MANY or abs(outlines - fit.outlines) > _DRIFT * fit.outlines:
-        fit = _fits()[project.id] = Fit(Snapper.fit(images, drawn, projects.settings_of(project)), outlines)
+    if not (lazily and fit.tracings >= _MANY and abs(tracings - fit.tracings) <= _DRIFT * fit.tracings):
+        fit = _fits()[project.id] = Fit(Snapper.fit(images, drawn, projects.settings_of(project)), tracings)
     return fit
 
 
@@ -83,7 +84,7 @@ def snapped_state(row: ImageRow, state: State, fit: Fit, warnings: list[str]) ->
     except Exception as error:
         warnings.append(f"Saved, but not snapped: {explain(error)[1]}")
         outline = replace(tracing, origin="as_drawn") if tracing.is_rough else tracing
-    return state | annotations.state_of(outline) | {"snapped_with": fit.outlines}
+    return state | annotations.state_of(outline) | {"snapped_with": fit.tracings}
 
 
 def unedited(row: ImageRow, moved: dict[str, State]) -> dict[str, State]:

@@ -27,7 +27,7 @@ def created(row: ImageRow, drawn: AnnotationIn) -> Annotation:
     return Annotation(
         geometry,
         **drawn.model_dump(include={"kind", "origin", "class_name", "name", "zoom", "band"}),
-        plane=plane if row.planes > 1 else None,
+        plane=plane,
         tracing=_stroke(shape_of(drawn.tracing)) if drawn.tracing else tracing,
     )
 

@@ -108,7 +108,7 @@ def _train(project_id: int, *, quick: bool, watch: Progress) -> Job | None:
     project = projects.get(project_id)
     if not project.auto_train or models.is_at_least(models.current(project), project.revision, quick=quick):
         return None
-    if not annotations.has_boundaries(project):
+    if not annotations.has_outlines(project):
         if project.model_id:
             with writing():
                 project.model_id = None

@@ -4,12 +4,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import numpy as np
 import pytest
-from shapely import box
+import tifffile
+from shapely import LineString, box
 
 import edgewise
 from edgewise.annotations import Annotation
-from webapp.services import guidance, jobs, projects, training
+from webapp.services import annotations, fitting, guidance, jobs, projects, snapping, training
 
 
 class Trainer:
@@ -178,3 +180,73 @@ def test_no_full_model_is_pruned_while_a_job_may_be_using_it(client, trainer, ou
 
     jobs.run(job := jobs.create(project, "segment", {}), trace_on, lambda _: None)
     assert job.result == {"lost": []}
+
+
+def test_a_patch_resumes_training_after_a_restore(client, trainer, outline, settle):
+    for _ in range(2):
+        outline()
+        settle()
+    client.post("/api/models/1/restore")
+    client.patch("/api/projects/1", json={"auto_train": True})
+    settle()
+    assert status(client)["model"]["outlines"] == 2
+
+
+def test_the_quick_model_sees_outlines_however_many_empty_images_came_after(
+    client, outline, upload, settle, monkeypatch
+):
+    monkeypatch.setattr(fitting, "_QUICK_IMAGES", 1)
+    empty = upload(np.zeros((64, 64), np.uint8), "empty.png").json
+    outline()
+    client.post(f"/api/images/{empty['id']}/complete", json={"id": "all", "complete": True})
+    settle()
+    assert status(client)["training"]["state"] == "done"
+    assert status(client)["model"]["revision"] == status(client)["revision"]
+
+
+def test_an_open_piece_alone_keeps_no_model(client, trainer, draw, outline, settle):
+    draw([Annotation(LineString([(60, 60), (90, 70)]), "boundary", "as_drawn")])
+    outline()
+    settle()
+    client.post("/api/images/1/undo", json={"id": "back"})
+    settle()
+    assert status(client)["model"] is None
+
+
+def test_the_snapper_learns_from_a_few_tracings_among_many_imported_outlines(
+    untrained, draw, tracings, settle
+):
+    draw([Annotation(box(2 * n, 0, 2 * n + 2, 4), origin="imported") for n in range(70)])
+    settle()
+    draw(tracings[:2])
+    settle()
+    assert snapping.snapper(projects.get(1)).look is not None
+
+
+@pytest.fixture
+def channels(client, project, scene):
+    """The id of an image whose three channels can also be read as planes."""
+    tifffile.imwrite(file := io.BytesIO(), np.stack([scene.image.pixels[..., 0]] * 3), imagej=True)
+    data = {"file": (io.BytesIO(file.getvalue()), "three.tif")}
+    return client.post("/api/projects/1/images", data=data).json["id"]
+
+
+def test_outlines_stay_on_the_first_plane_when_their_image_becomes_a_stack(
+    client, untrained, draw, channels, tracings
+):
+    draw(tracings[:2], channels)
+    draw(tracings[2:3], channels)
+    client.post(f"/api/images/{channels}/undo", json={"id": "back"})
+    assert client.patch(f"/api/images/{channels}", json={"axes": "ZYX", "plane": 2}).json["outlines"] == 0
+    client.post(f"/api/images/{channels}/redo", json={"id": "forth"})
+    assert [each.plane for each in annotations.training_set(projects.get(1))[1][0]] == [0, 0, 0]
+
+
+def test_a_top_up_follows_the_user_to_another_plane(client, trainer, draw, channels, tracings, settle):
+    client.patch(f"/api/images/{channels}", json={"axes": "ZYX"})
+    draw(tracings[:7], channels)
+    settle()
+    client.patch(f"/api/images/{channels}", json={"plane": 1, "name": "renamed.tif"})
+    draw(tracings[7:8], channels)
+    settle()
+    assert (status(client)["model"]["outlines"], trainer.runs) == (8, [("quick", 7)])
