@@ -33,17 +33,18 @@ def list_annotations(image_id: int) -> Response:
 @bp.input(ChangeSetIn, arg_name="change")
 @bp.output(ChangeOut)
 @bp.doc(responses={409: "An annotation has changed since the revision given"})
+@right_of_way()
 def apply_changes(image_id: int, change: ChangeSetIn) -> Response:
     """Apply a change set as one undo step, and snap its tracings."""
-    with right_of_way():
-        row = images.get(image_id)
-        return _answer(row, changes.apply(row, change))
+    row = images.get(image_id)
+    return _answer(row, changes.apply(row, change))
 
 
 @bp.post("/images/<int:image_id>/undo")
 @bp.input(StepIn, arg_name="step")
 @bp.output(ChangeOut)
 @bp.doc(responses={409: "There is nothing to undo, or the image has changed since the revision given"})
+@right_of_way()
 def undo(image_id: int, step: StepIn) -> Response:
     """Take back the image's latest step."""
     row = images.get(image_id)
@@ -54,6 +55,7 @@ def undo(image_id: int, step: StepIn) -> Response:
 @bp.input(StepIn, arg_name="step")
 @bp.output(ChangeOut)
 @bp.doc(responses={409: "There is nothing to redo, or the image has changed since the revision given"})
+@right_of_way()
 def redo(image_id: int, step: StepIn) -> Response:
     """Make the step that was last taken back again."""
     row = images.get(image_id)

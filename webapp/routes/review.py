@@ -2,6 +2,7 @@
 
 from apiflask import APIBlueprint
 
+from edgewise.threads import right_of_way
 from webapp.schemas.review import (
     CorrectionIn,
     CorrectionOut,
@@ -21,6 +22,7 @@ bp = APIBlueprint("review", __name__)
 @bp.post("/images/<int:image_id>/corrections")
 @bp.input(CorrectionIn, arg_name="correction")
 @bp.output(CorrectionOut)
+@right_of_way()
 def compute_correction(image_id: int, correction: CorrectionIn) -> CorrectionOut:
     """The change set that splits, merges, redraws or makes a hole. Nothing is saved."""
     return corrections.correct(images.get(image_id), correction)
@@ -29,6 +31,7 @@ def compute_correction(image_id: int, correction: CorrectionIn) -> CorrectionOut
 @bp.get("/images/<int:image_id>/pick")
 @bp.input(SpotQuery, location="query", arg_name="spot")
 @bp.output(PickOut)
+@right_of_way()
 def pick_object(image_id: int, spot: SpotQuery) -> PickOut:
     """The outline of the object at a point. Nothing is saved."""
     return review.object_at(images.get(image_id), spot)
@@ -37,6 +40,7 @@ def pick_object(image_id: int, spot: SpotQuery) -> PickOut:
 @bp.get("/images/<int:image_id>/wire")
 @bp.input(SpotQuery, location="query", arg_name="spot")
 @bp.output(WireOut)
+@right_of_way()
 def read_wire(image_id: int, spot: SpotQuery) -> WireOut:
     """The live wire's paths to an anchor."""
     return review.wire_from(images.get(image_id), spot)

@@ -26,13 +26,21 @@ export const pick = {
     const path = `/images/${store.image.peek()?.id}/pick`;
     /** @type {Found | null} */
     let shown = null;
-    let asking = false;
+    /** The preview that is on its way. @type {{point: Point, answer: Promise<Found | null>} | null} */
+    let asking = null;
 
     /** @param {Point} point @returns {Promise<Found>} */
     const find = async (point) => ({
       point,
       ...(await api.get(path, { x: point[0], y: point[1], zoom: zoom.peek() })),
     });
+
+    /** Null if an edit came between, or for trouble, which a click would report. @param {Point} point */
+    async function findIfCurrent(point) {
+      const revision = store.history.peek()?.revision;
+      const found = await find(point).catch(() => null);
+      return revision === store.history.peek()?.revision && !store.unsaved.peek().length ? found : null;
+    }
 
     /** @param {Found | null} found */
     function show(found) {
@@ -46,19 +54,18 @@ export const pick = {
       const point = cursor.peek();
       if (!point || stroking.peek()) return show(null);
       if (asking || signal.aborted) return;
-      asking = true;
-      const revision = store.history.peek()?.revision;
-      const found = await find(point).catch(() => null); // A click would report the trouble.
-      asking = false;
-      const current = revision === store.history.peek()?.revision && !store.unsaved.peek().length;
-      show(current ? found : null);
+      asking = { point, answer: findIfCurrent(point) };
+      show(await asking.answer);
+      asking = null;
       if (cursor.peek() !== point) follow();
     }
 
     /** @param {Point} point */
     async function take(point) {
-      const seen = shown && near(shown.point, point, SAME_SPOT) ? shown : null;
       const plane = store.planeKey.peek();
+      const isHere = (/** @type {{point: Point} | null} */ other) =>
+        other && near(other.point, point, SAME_SPOT);
+      const seen = isHere(shown) ? shown : isHere(asking) ? await asking?.answer : null;
       show(null);
       const { geometry, reason } = seen ?? (await find(point));
       if (!geometry) return toast(reason);
