@@ -1,6 +1,6 @@
 """A slide and a large photo from start to end, on the command line and in a server.
 
-The images are generated, with objects about 100 pixels across, and the model is the quick one.
+The images are generated, with objects about 100 pixels across.
 """
 
 import sys

@@ -81,7 +81,7 @@ def write_copies(folder: Path, pixels: np.ndarray, count: int) -> Path:
 
 def trained(path: Path, pixels: np.ndarray, labels: np.ndarray) -> tuple[Path, list[Annotation]]:
     tracings = samples.rough_tracings(labels, 10)
-    model = edgewise.train([pixels], [tracings + samples.background_strokes(labels)], quick=True)
+    model = edgewise.train([pixels], [tracings + samples.background_strokes(labels)])
     model.segment(pixels)
     model.save(path)
     return path, tracings
