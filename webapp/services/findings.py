@@ -1,6 +1,7 @@
 """What a model finds in an image, piece by piece. It is all cache, keyed by the pixels and the model."""
 
 import io
+from concurrent.futures import Future
 from concurrent.futures import wait as wait_for
 from dataclasses import dataclass
 from functools import partial
@@ -82,17 +83,17 @@ def hurry(row: ImageRow, version: ModelVersion, wanted: list[tiles.Tile], second
     """Those of the wanted pieces that are ready, after waiting for one more ahead of all other work."""
     missing = [tile for tile in wanted if not is_ready(row, version, tile)]
     if missing:
-        task = partial(_prepare, row.id, version.id, missing[0])
-        for future in wait_for([_viewed().put(_path(row, version, missing[0]), task)], seconds).done:
+        for future in wait_for([_start(row, version, missing[0])], seconds).done:
             future.result()
     return [piece(row, version, tile) for tile in wanted if is_ready(row, version, tile)]
 
 
-def anticipate(version: ModelVersion) -> None:
-    """Start on the small image that was last in view, before the page has heard of the new model."""
-    row = db.session.get(ImageRow, _last_viewed().get(version.project_id, 0))
-    if row and not (row.complete or row.deleted_at) and len(whole := plan(row, version)) == 1:
-        _viewed().put(_path(row, version, whole[0]), partial(_prepare, row.id, version.id, whole[0]))
+def anticipate(project_id: int, seconds: float) -> None:
+    """Run a new model on the small image last in view, before the page asks. Waits `seconds` at most."""
+    version = models.current(projects.get(project_id))
+    row = db.session.get(ImageRow, _last_viewed().get(project_id, 0))
+    if version and row and not (row.complete or row.deleted_at) and len(whole := plan(row, version)) == 1:
+        wait_for([_start(row, version, whole[0])], seconds)
 
 
 def note_viewed(row: ImageRow) -> None:
@@ -109,6 +110,10 @@ def _prefetch(image_id: int) -> None:
         version = models.current(project)
         if version and not _viewed().is_busy() and len(whole := plan(neighbour, version)) == 1:
             piece(neighbour, version, whole[0])
+
+
+def _start(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> Future[None]:
+    return _viewed().put(_path(row, version, tile), partial(_prepare, row.id, version.id, tile))
 
 
 def _prepare(image_id: int, version_id: int, tile: tiles.Tile) -> None:

@@ -10,7 +10,7 @@ from webapp.services import annotations, models, projects
 from webapp.state import per_app
 from webapp.tables import Project
 
-_QUICK_IMAGES = 50  # The quick model learns from no more images than this: the ones last worked on.
+_QUICK_IMAGES = 50  # The quick model learns from the images last worked on: about so many.
 
 # The latest of all projects, newest first, each with its project's id. The older ones serve after an undo.
 _bases = per_app(lambda: deque[tuple[int, Basis]](maxlen=8))

@@ -15,6 +15,7 @@ from webapp.state import alone, per_app
 from webapp.tables import Job, ModelVersion, Project
 
 PAUSE_SECONDS = 3.0
+_TRYING_SECONDS = 1.0
 
 _quick = per_app(lambda: Worker("quick training", awaited=True))
 _idle = per_app(lambda: Worker("full training", patient=True))
@@ -82,7 +83,9 @@ def _snap_and_learn(job: Job, progress: Progress) -> dict[str, Any]:
 
 
 def train_quick(project_id: int) -> None:
-    _train(project_id, quick=True, watch=_quick().check)
+    """The next model waits until this one has been tried, or rapid edits would outdate each one unseen."""
+    if _train(project_id, quick=True, watch=_quick().check):
+        findings.anticipate(project_id, _TRYING_SECONDS)
 
 
 def _use_pause(project_id: int) -> None:
@@ -122,6 +125,4 @@ def _fit(job: Job, progress: Progress, *, quick: bool) -> dict[str, Any]:
     project = projects.get(job.project_id)
     revision = project.revision
     model = (fitting.quick_model if quick else fitting.full_model)(project, progress)
-    version = models.publish(project, model, revision=revision)
-    findings.anticipate(version)
-    return {"model_id": version.id}
+    return {"model_id": models.publish(project, model, revision=revision).id}

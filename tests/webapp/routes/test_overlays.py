@@ -114,3 +114,11 @@ def test_grids_and_the_inspector_show_how_a_tracing_snaps(client, untrained, dra
     assert seen["band"] == 6
     assert np.shape(seen["before"]) == np.shape(seen["after"]) == (len(seen["path"]), seen["samples"], 3)
     assert np.abs(np.mean(seen["corrected_grid"], axis=1) - seen["curve"]).mean() < 1
+
+
+def test_proposals_are_current_with_an_edit_made_while_they_were_awaited(
+    client, draw, held_model, tracings, monkeypatch
+):
+    hurry = findings.hurry
+    monkeypatch.setattr(findings, "hurry", lambda *wanted: draw(tracings[:1]) and hurry(*wanted))
+    assert proposals(client)["revision"] == client.get("/api/images/1").json["revision"] > 0
