@@ -114,16 +114,17 @@ def states(row: ImageRow, ids: Iterable[str]) -> dict[str, State]:
     return {record["id"]: record for record in records}
 
 
-def store(row: ImageRow, new: Mapping[str, State | None]) -> None:
-    """Put states in place, or delete for None, as the image's next revision. Needs `writing()`.
+def store(row: ImageRow, new: Mapping[str, State | None]) -> dict[str, State]:
+    """Put states in place, or delete for None, as the next revision. Gives the old ones; needs `writing()`.
 
     A state without an `order` goes on top. On a stack each lies on a plane, and on a flat image none does.
     """
-    row.revision += 1
-    db.session.get_one(Project, row.project_id).revision += 1
+    project, old = db.session.get_one(Project, row.project_id), states(row, new)
     here = AnnotationRow.image_id == row.id
     top = db.session.scalar(select(func.max(AnnotationRow.order)).where(here)) or 0
-    _tally(row, list(states(row, new).values()), [state for state in new.values() if state])
+    row.revision += 1
+    project.revision += 1
+    _tally(row, list(old.values()), [state for state in new.values() if state])
     db.session.execute(delete(_TABLE).where(here, _among(AnnotationRow.id, new)))
     records = [
         {"order": order, **state, "image_id": row.id, "id": id, "revision": row.revision}
@@ -134,6 +135,7 @@ def store(row: ImageRow, new: Mapping[str, State | None]) -> None:
     if records:
         db.session.execute(insert(_TABLE), records)
     sum_up(row)
+    return old
 
 
 def sum_up(row: ImageRow) -> None:
@@ -174,8 +176,11 @@ def _shown(row: ImageRow) -> ColumnElement[bool]:
 
 
 def _among(column: Any, values: Iterable[str | int]) -> ColumnElement[bool]:
-    """IN, with one parameter however many the values are."""
-    return column.in_(select(func.json_each(json.dumps(list(values))).table_valued("value").c.value))
+    """IN, however many the values are. SQLite limits the parameters, so many go as one, which is slower."""
+    values = list(values)
+    if len(values) < 100:
+        return column.in_(values)
+    return column.in_(select(func.json_each(json.dumps(values)).table_valued("value").c.value))
 
 
 def _select(condition: ColumnElement[bool]) -> list[State]:

@@ -11,6 +11,7 @@ from PIL import ImageColor
 from edgewise.batch.tiles import zeros
 from edgewise.formats.stored import Array
 from edgewise.progress import Progress
+from edgewise.threads import give_way
 from webapp.services import findings, models, projects, tiles
 from webapp.tables import ImageRow, ModelVersion
 
@@ -25,6 +26,7 @@ _OPACITY = np.interp(range(256), (0.25 * 255, 0.6 * 255), (0, _OPACITIES - 1)).r
 
 def tile(row: ImageRow, version_id: int | None, zxy: tuple[int, int, int], color: str | None) -> bytes:
     """A PNG in one colour, or coloured by direction for None. It is empty where nothing is segmented yet."""
+    give_way()
     rows, cols = tiles.window(row, *zxy)
     project = projects.get(row.project_id)
     version = models.current(project) if version_id is None else models.get(version_id, project.id)

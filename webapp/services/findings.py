@@ -12,6 +12,7 @@ import shapely
 
 from edgewise.annotations import Annotation
 from edgewise.batch import tiles
+from edgewise.threads import give_way
 from webapp import files
 from webapp.background import Worker
 from webapp.database import db
@@ -129,6 +130,7 @@ def _path(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> Path:
 
 def _find(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> bytes:
     claim, maps_of_window = tiles.claim_of(models.load(version), pixels.open_image(row), tile)
+    give_way()
     maps = maps_of_window()
     if maps.boundary.shape == (row.height, row.width):
         evidence.keep(row, version, maps)

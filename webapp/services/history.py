@@ -91,8 +91,7 @@ def _next(image_id: int, state: str) -> Step | None:
 
 def _swap(row: ImageRow, new: Mapping[str, State | None]) -> dict[str, State | None]:
     """Store new states, and give the ones that they replace, ready for JSON."""
-    old = annotations.states(row, new)
-    annotations.store(row, new)
+    old = annotations.store(row, new)
     return {id: _recode(old.get(id), lambda wkb: b64encode(wkb).decode()) for id in new}
 
 

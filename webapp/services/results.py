@@ -8,6 +8,7 @@ from edgewise.annotations import Annotation
 from edgewise.batch.tiles import Tile
 from edgewise.progress import Progress, silent
 from edgewise.reviewing.remaining import remaining
+from edgewise.threads import give_way
 from webapp.services import annotations, findings, images, models, projects
 from webapp.tables import ImageRow, ModelVersion
 
@@ -56,6 +57,7 @@ def in_view(row: ImageRow, view: shapely.Polygon, seconds: float) -> tuple[dict[
     visible = findings.plan(row, version, view)
     wanted = _as_many_as_can_be_shown(row, version, visible)
     pieces = findings.hurry(row, version, wanted, seconds)
+    give_way()
     row = images.get(row.id)  # The user may have worked on during the wait.
     findings.note_viewed(row)
     proposed = {id: proposal for piece in pieces for id, proposal in piece.proposals.items()}

@@ -1,5 +1,5 @@
 import { Fill, ImageLayer, Style, VectorSource } from "../../vendor/ol.js";
-import { computed, effect } from "../../vendor/preact.js";
+import { computed, effect, signal } from "../../vendor/preact.js";
 import { covers, distance, polygon } from "../geometry.js";
 import { store } from "../store.js";
 import { flipBox, toFeature, toMap, toMapGeometry } from "./coordinates.js";
@@ -17,6 +17,7 @@ const CROWD = 600;
 /** How near a click has to come to a line, in screen pixels. */
 const REACH = 6;
 const FILL = 0.28;
+const SNAPPING_MS = 120;
 
 const sources = {
   outlines: new VectorSource(),
@@ -92,10 +93,20 @@ export function showShapes() {
   effect(() => {
     for (const update of [...mirrors, mirrorRough]) update(store.annotations.value);
   });
-  // A new model's thousands of proposals wait for the pen to lift.
-  const dragging = computed(() => stroking.value === "drag");
+  // A new model's thousands of proposals wait for the pen to lift, and for its stroke to snap.
+  const penBusy = signal(false);
   effect(() => {
-    if (!dragging.value) mirrorProposals(store.proposals.value);
+    if (stroking.value === "drag") {
+      penBusy.value = true;
+      return;
+    }
+    const timer = setTimeout(() => {
+      penBusy.value = false;
+    }, SNAPPING_MS);
+    return () => clearTimeout(timer);
+  });
+  effect(() => {
+    if (!penBusy.value) mirrorProposals(store.proposals.value);
   });
 
   const crowded = computed(() => {
