@@ -1,12 +1,12 @@
 import { Fill, ImageLayer, Style, VectorSource } from "../../vendor/ol.js";
-import { computed, effect, signal } from "../../vendor/preact.js";
+import { computed, effect } from "../../vendor/preact.js";
 import { covers, distance, polygon } from "../geometry.js";
 import { store } from "../store.js";
 import { flipBox, toFeature, toMap, toMapGeometry } from "./coordinates.js";
 import { controlled, filled, layers } from "./layers.js";
 import { map, smoothWhen, zoom } from "./map.js";
 import { PaintedSource } from "./painted.js";
-import { stroking } from "./strokes.js";
+import { penBusy } from "./strokes.js";
 import { COLORS, faded, hairStyle, lineStyle } from "./styles.js";
 
 /** @import { Feature } from "../../vendor/ol.js" */
@@ -17,7 +17,6 @@ const CROWD = 600;
 /** How near a click has to come to a line, in screen pixels. */
 const REACH = 6;
 const FILL = 0.28;
-const SNAPPING_MS = 120;
 
 const sources = {
   outlines: new VectorSource(),
@@ -92,18 +91,6 @@ export function showShapes() {
 
   effect(() => {
     for (const update of [...mirrors, mirrorRough]) update(store.annotations.value);
-  });
-  // A new model's thousands of proposals wait for the pen to lift, and for its stroke to snap.
-  const penBusy = signal(false);
-  effect(() => {
-    if (stroking.value === "drag") {
-      penBusy.value = true;
-      return;
-    }
-    const timer = setTimeout(() => {
-      penBusy.value = false;
-    }, SNAPPING_MS);
-    return () => clearTimeout(timer);
   });
   effect(() => {
     if (!penBusy.value) mirrorProposals(store.proposals.value);

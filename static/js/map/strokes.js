@@ -1,4 +1,4 @@
-import { signal as createSignal } from "../../vendor/preact.js";
+import { signal as createSignal, effect } from "../../vendor/preact.js";
 import { store } from "../store.js";
 import { isDrawing, near, pointOf, viewport } from "./map.js";
 import { addSketch } from "./sketch.js";
@@ -9,9 +9,23 @@ import { addSketch } from "./sketch.js";
 const CLICK_RADIUS = 4;
 const CLOSING_RADIUS = 9;
 const POINT_SPACING = 1.5;
+const SNAPPING_MS = 120;
 
 /** The stroke under way: being dragged, being clicked point by point, or none. */
 export const stroking = createSignal(/** @type {"drag" | "points" | null} */ (null));
+
+/** While a stroke is dragged and then snapped. A new model's proposals and boundaries wait for that. */
+export const penBusy = createSignal(false);
+effect(() => {
+  if (stroking.value === "drag") {
+    penBusy.value = true;
+    return;
+  }
+  const timer = setTimeout(() => {
+    penBusy.value = false;
+  }, SNAPPING_MS);
+  return () => clearTimeout(timer);
+});
 
 /**
  * @typedef {object} StrokeHandlers

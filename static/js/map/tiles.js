@@ -1,10 +1,11 @@
 import { ImageTile, TileGrid, TileLayer } from "../../vendor/ol.js";
-import { computed, effect } from "../../vendor/preact.js";
+import { computed, effect, signal } from "../../vendor/preact.js";
 import { apiUrl } from "../api.js";
 import { neighbour } from "../route.js";
 import { store } from "../store.js";
 import { byDirection, controlled, layers } from "./layers.js";
 import { extentOf, map, projection, smoothWhen, zoom } from "./map.js";
+import { penBusy } from "./strokes.js";
 import { COLORS } from "./styles.js";
 
 /** @import { Image } from "../types.js" */
@@ -75,11 +76,15 @@ export function showTiles() {
     pixels,
     computed(() => store.image.value && pixelsUrl(store.image.value)),
   );
+  const shownModel = signal(/** @type {number | null} */ (null));
+  effect(() => {
+    if (!penBusy.value) shownModel.value = store.proposedBy.value;
+  });
   follow(
     boundaries,
     computed(() => {
       const image = store.image.value;
-      const model = store.proposedBy.value;
+      const model = store.proposedBy.value && shownModel.value;
       if (!image || model === null || !layers.boundaries.visible.value) return null;
       const query = {
         model_id: model,
