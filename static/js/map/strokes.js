@@ -9,21 +9,22 @@ import { addSketch } from "./sketch.js";
 const CLICK_RADIUS = 4;
 const CLOSING_RADIUS = 9;
 const POINT_SPACING = 1.5;
-const SNAPPING_MS = 120;
+const PAINTING_MS = 60;
 
 /** The stroke under way: being dragged, being clicked point by point, or none. */
 export const stroking = createSignal(/** @type {"drag" | "points" | null} */ (null));
 
-/** While a stroke is dragged and then snapped. A new model's proposals and boundaries wait for that. */
+/** While a stroke is dragged, snapped and painted. A new model's proposals and boundaries wait for that. */
 export const penBusy = createSignal(false);
 effect(() => {
   if (stroking.value === "drag") {
     penBusy.value = true;
     return;
   }
+  if (store.unsaved.value.length && !store.outbox.problem.value) return;
   const timer = setTimeout(() => {
     penBusy.value = false;
-  }, SNAPPING_MS);
+  }, PAINTING_MS);
   return () => clearTimeout(timer);
 });
 
