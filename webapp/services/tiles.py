@@ -56,7 +56,7 @@ def thumbnail(row: ImageRow) -> bytes:
     return files.cached(cache_of(row) / f"{view_key(row)}.jpg", partial(_thumbnail, row))
 
 
-def encode(colors: np.ndarray) -> bytes:
+def _encode(colors: np.ndarray) -> bytes:
     """A PNG, made quickly rather than small."""
     return bytes(imagecodecs.png_encode(colors, level=1, filter=imagecodecs.PNG.FILTER.SUB))
 
@@ -65,7 +65,7 @@ def _tile(row: ImageRow, rows: slice, cols: slice) -> bytes:
     picture = _render(row, rows, cols)
     if picture.size != (SIZE, SIZE):
         picture = picture.convert("RGBA").crop((0, 0, SIZE, SIZE))
-    return encode(np.asarray(picture))
+    return _encode(np.asarray(picture))
 
 
 def _thumbnail(row: ImageRow) -> bytes:
