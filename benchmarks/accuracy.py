@@ -18,7 +18,7 @@ from edgewise.annotations import Annotation
 from edgewise.frames import resize
 from edgewise.image import Image, as_image
 from edgewise.measuring.accuracy import average_precision, outline_error, overlaps
-from edgewise.top_up import Basis
+from edgewise.top_up import Basis, Lessons, top_up
 
 SEEDS = 0, 1, 2
 
@@ -52,10 +52,10 @@ def topped_up(task: Task, seed: int, *, quick: bool) -> edgewise.Model:
     snapped = edgewise.snap(task.images, task.annotations)
     late = [(n, each) for n, drawn in enumerate(snapped) for each in drawn if each.is_outline][4::5]
     known = [[each for each in drawn if (n, each) not in late] for n, drawn in enumerate(snapped)]
-    basis = Basis(edgewise.train(task.images, known, quick=quick, seed=seed), task.images, known)
+    basis = Basis(edgewise.train(task.images, known, quick=quick, seed=seed), Lessons(task.images, known))
     for image, outline in late:
         known = [[*drawn, outline] if n == image else drawn for n, drawn in enumerate(known)]
-        following = basis.topped_up(task.images, known)
+        following = top_up([basis], Lessons(task.images, known))
         assert following
         basis = following
     return basis.model

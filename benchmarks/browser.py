@@ -95,7 +95,6 @@ def time_strokes(editor: Editor, tracings: list[Annotation]) -> None:
 
 
 def time_deletions(editor: Editor) -> None:
-    """No top-up unlearns, so taking away one of the first outlines makes the quick model start afresh."""
     times = []
     for _ in range(REPEATS // 2):
         editor.until(_UP_TO_DATE.format(count := editor.read(_OUTLINES)))

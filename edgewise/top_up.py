@@ -1,12 +1,10 @@
-"""Teaching a trained model a few more annotations, in a tenth of the time of training anew.
+"""Teaching a trained model a few edits, in a tenth of the time of training anew.
 
 The result depends on the order of the edits, so it is a preview, shown while the full model is on its way.
 """
 
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import cast
 
 import numpy as np
@@ -24,10 +22,27 @@ from edgewise.sheets import Annotations, sheets_of
 from edgewise.threads import serial_blas
 from edgewise.training import PIXELS, contacts_for, maps_of
 
-_GROWTH = 0.25  # Past this share of new annotations, the scale and the layout need working out again.
+_MOST_EDITS = 0.25  # Past this share of the outlines, the scale and the layout need working out again.
 _OLD_SAMPLES = 16_000
 _NEW_SAMPLES = 2000
 _NEW_PIXELS = 150_000
+
+
+class Lessons:
+    """The snapped annotations of some images, ready to be compared with others."""
+
+    def __init__(self, images: Sequence[Image], annotations: Annotations) -> None:
+        self.images, self.annotations = images, annotations
+        self.sheets = sheets_of(images, annotations)
+        self.outlines = sum(len(sheet.shapes("object")) for sheet in self.sheets)
+        self._by_key = {
+            (id(sheet.image.source), sheet.image.plane, each.kind, each.origin, shape): each
+            for sheet in self.sheets
+            for each, shape in zip(sheet.annotations, _bytes_of(sheet.annotations), strict=True)
+        }
+
+    def not_in(self, other: "Lessons") -> list[Annotation]:
+        return [each for key, each in self._by_key.items() if key not in other._by_key]
 
 
 @dataclass(frozen=True)
@@ -41,79 +56,80 @@ class Memory:
 
 @dataclass(frozen=True)
 class Basis:
-    """A model of the default method, with the images and the annotations that it knows.
+    """A model of the default method, with the lessons that it knows.
 
     Attributes
     ----------
-    added
-        How many of the annotations it has learned by top-ups.
+    edits
+        How many annotations it has gained or lost by top-ups.
     memory
         None until `prepared`.
     """
 
     model: Model
-    images: Sequence[Image]
-    annotations: Annotations
-    added: int = 0
+    lessons: Lessons
+    edits: int = 0
     memory: Memory | None = None
 
     def prepared(self) -> "Basis":
         """The same, with the slow part of its first top-up done."""
-        return replace(self, memory=self.memory or self._recall())
-
-    def topped_up(self, images: Sequence[Image], annotations: Annotations) -> "Basis | None":
-        """Learn what has been added. None if that is too much, or if anything is gone: no top-up unlearns."""
-        keys, known = _keys(images, annotations), Counter(_keys(self.images, self.annotations))
-        present, annotation_of = Counter(keys), dict(zip(keys, chain(*annotations), strict=True))
-        new = [annotation_of[key] for key in (present - known).elements()]
-        if (
-            known - present
-            or self.added + len(new) > _GROWTH * self.model.outlines
-            or any(each.is_rough or each.kind == "excluded" for each in new)
-            or any(image.channels > self.model.contrast.image_channels for image in images)
-        ):
-            return None
-        model, memory = self._learn(images, annotations, new) if new else (self.model, self.memory)
-        return Basis(replace(model, quick=True), images, annotations, self.added + len(new), memory)
-
-    @serial_blas()
-    def _learn(
-        self, images: Sequence[Image], annotations: Annotations, new: list[Annotation]
-    ) -> tuple[Model, Memory]:
-        model, memory = self.model, self.memory or self._recall()
-        outlines = model.outlines + sum(annotation.is_outline for annotation in new)
-
-        rng = np.random.default_rng([model.settings.seed, self.added])
-        sheets = sheets_of(images, annotations)
-        fresh = examples_of(sheets, model.contrast, model.step, _NEW_PIXELS, rng, only=set(new))
-        samples = draw_samples(fresh, _NEW_SAMPLES, outlines, model.fills_image, rng)
-        detector = cast(StencilNetwork, model.detector).topped_up(memory.samples + samples, outlines, rng)
-
-        # From now on the new annotations weigh no more than the old ones.
-        every = max(_NEW_SAMPLES * outlines // (_OLD_SAMPLES * len(new)), 1)
-        kept = [part.thinned(every) for part in samples]
-        memory = Memory(memory.examples + fresh, memory.contacts, memory.samples + kept)
-
-        judge = model.judge
-        if any(annotation.origin == "rejected" for annotation in new):  # Only the judge learns from these.
-            judged = most_telling(memory.examples) + memory.contacts
-            judge = Judge.fit(judged, maps_of(detector, judged), model.fills_image, judge.size)
-        return replace(model, detector=detector, judge=judge, outlines=outlines), memory
-
-    @serial_blas()
-    def _recall(self) -> Memory:
-        model, rng = self.model, np.random.default_rng(self.model.settings.seed)
-        sheets = sheets_of(self.images, self.annotations)
-        examples = examples_of(sheets, model.contrast, model.step, PIXELS, rng)
-        contacts = [] if model.fills_image else contacts_for(examples, model.outlines, rng)
-        samples = draw_samples(examples + contacts, _OLD_SAMPLES, model.outlines, model.fills_image, rng)
-        return Memory(examples, contacts, samples)
+        return replace(self, memory=self.memory or _recall(self.model, self.lessons))
 
 
-def _keys(images: Sequence[Image], annotations: Annotations) -> list[Hashable]:
-    """What each annotation teaches, and on which image. Shapes are slow to compare, so these hold bytes."""
-    return [
-        (id(image.source), image.plane if each.plane is None else each.plane, each.kind, each.origin, shape)
-        for image, drawn in zip(images, annotations, strict=True)
-        for each, shape in zip(drawn, shapely.to_wkb([each.geometry for each in drawn]), strict=True)
-    ]
+def top_up(bases: Iterable[Basis], lessons: Lessons) -> Basis | None:
+    """Build on the first of the bases that are fewest edits away. None if the lessons need training anew."""
+    ways = [(basis, lessons.not_in(basis.lessons), basis.lessons.not_in(lessons)) for basis in bases]
+    ways = [way for way in ways if _can_learn(*way, lessons)]
+    if not ways:
+        return None
+    basis, new, gone = min(ways, key=lambda way: len(way[1]) + len(way[2]))
+    outlines = basis.model.outlines + lessons.outlines - basis.lessons.outlines
+    model, memory = replace(basis.model, quick=True, outlines=outlines), None if gone else basis.memory
+    if new or gone:
+        rng = np.random.default_rng([model.settings.seed, basis.edits])
+        model, memory = _learn(model, memory or _recall(model, lessons), lessons, new, rng)
+    return Basis(model, lessons, basis.edits + len(new) + len(gone), memory)
+
+
+def _can_learn(basis: Basis, new: list[Annotation], gone: list[Annotation], lessons: Lessons) -> bool:
+    """One outline less changes little. A stroke or a rejection is taken back for its effect to go."""
+    return (
+        basis.edits + len(new) + len(gone) <= _MOST_EDITS * basis.model.outlines
+        and all(each.is_outline for each in gone)
+        and not any(each.is_rough or each.kind == "excluded" for each in new)
+        and all(image.channels <= basis.model.contrast.image_channels for image in lessons.images)
+    )
+
+
+@serial_blas()
+def _learn(
+    model: Model, memory: Memory, lessons: Lessons, new: list[Annotation], rng: np.random.Generator
+) -> tuple[Model, Memory]:
+    fresh = examples_of(lessons.sheets, model.contrast, model.step, _NEW_PIXELS, rng, only=set(new))
+    samples = draw_samples(fresh, _NEW_SAMPLES, model.outlines, model.fills_image, rng) if fresh else []
+    detector = cast(StencilNetwork, model.detector).topped_up(memory.samples + samples, model.outlines, rng)
+
+    # From now on the new annotations weigh no more than the old ones.
+    every = _NEW_SAMPLES * model.outlines // (_OLD_SAMPLES * max(len(new), 1))
+    kept = [part.thinned(max(every, 1)) for part in samples]
+    memory = Memory(memory.examples + fresh, memory.contacts, memory.samples + kept)
+
+    judge = model.judge
+    if any(annotation.origin == "rejected" for annotation in new):  # Only the judge learns from these.
+        judged = most_telling(memory.examples) + memory.contacts
+        judge = Judge.fit(judged, maps_of(detector, judged), model.fills_image, judge.size)
+    return replace(model, detector=detector, judge=judge), memory
+
+
+@serial_blas()
+def _recall(model: Model, lessons: Lessons) -> Memory:
+    rng = np.random.default_rng(model.settings.seed)
+    examples = examples_of(lessons.sheets, model.contrast, model.step, PIXELS, rng)
+    contacts = [] if model.fills_image else contacts_for(examples, model.outlines, rng)
+    samples = draw_samples(examples + contacts, _OLD_SAMPLES, model.outlines, model.fills_image, rng)
+    return Memory(examples, contacts, samples)
+
+
+def _bytes_of(annotations: list[Annotation]) -> list[bytes]:
+    """Shapes themselves are slow to compare."""
+    return shapely.to_wkb([each.geometry for each in annotations]).tolist()

@@ -9,7 +9,7 @@ import edgewise
 from edgewise import Annotation, geometry, samples
 from edgewise.image import as_image
 from edgewise.measuring.accuracy import score_labels
-from edgewise.top_up import Basis
+from edgewise.top_up import Basis, Lessons, top_up
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +18,7 @@ def basis():
     pixels, labels = samples.cells((256, 256), seed=1)
     images = [as_image(pixels), as_image(with_discs())]
     drawn = [*edgewise.snap(images[:1], [samples.rough_tracings(labels, 16)]), []]
-    return Basis(edgewise.train(images, drawn, quick=True), images, drawn).prepared()
+    return Basis(edgewise.train(images, drawn, quick=True), Lessons(images, drawn)).prepared()
 
 
 DISCS = [shapely.Point(30 + 48 * n, 310).buffer(11) for n in range(5)]
@@ -35,13 +35,17 @@ def with_discs():
     )
 
 
+def with_annotations(basis, *drawn, others=()):
+    return top_up([basis, *others], Lessons(basis.lessons.images, drawn))
+
+
 def plus(basis, *more):
-    first, second = basis.annotations
-    return basis.topped_up(basis.images, [first, [*second, *more]])
+    first, second = basis.lessons.annotations
+    return with_annotations(basis, first, [*second, *more])
 
 
 def discs_found(basis):
-    labels = basis.model.segment(basis.images[1])
+    labels = basis.model.segment(basis.lessons.images[1])
     return [bool(labels[310, 30 + 48 * n]) for n in range(5)]
 
 
@@ -60,12 +64,12 @@ def test_a_topped_up_model_counts_its_outlines_and_saves_whole(basis):
     assert (model.outlines, model.quick) == (17, True)
     model.save(file := io.BytesIO())
     opened = edgewise.load_model(io.BytesIO(file.getvalue()))
-    assert np.array_equal(opened.segment(basis.images[1]), model.segment(basis.images[1]))
+    assert np.array_equal(opened.segment(basis.lessons.images[1]), model.segment(basis.lessons.images[1]))
 
 
 def test_a_rejected_shape_becomes_more_doubtful(basis):
     def doubt(basis):
-        found = basis.model.find(basis.images[1])
+        found = basis.model.find(basis.lessons.images[1])
         return np.r_[1, found.doubt][found.labels[310, 30]]
 
     rejected = [Annotation(disc, origin="rejected") for disc in DISCS[:3]]
@@ -73,8 +77,8 @@ def test_a_rejected_shape_becomes_more_doubtful(basis):
 
 
 def test_a_new_name_changes_nothing(basis):
-    named = [[replace(each, name="mine") for each in drawn] for drawn in basis.annotations]
-    assert basis.topped_up(basis.images, named).model.fingerprint == basis.model.fingerprint
+    named = [[replace(each, name="mine") for each in drawn] for drawn in basis.lessons.annotations]
+    assert with_annotations(basis, *named).model.fingerprint == basis.model.fingerprint
 
 
 @pytest.mark.parametrize(
@@ -90,6 +94,18 @@ def test_some_additions_need_training_anew(basis, more):
     assert plus(basis, *more) is None
 
 
-def test_what_is_taken_away_needs_training_anew(basis):
-    first, second = basis.annotations
-    assert basis.topped_up(basis.images, [first[1:], second]) is None
+def test_a_deleted_outline_is_taught_no_more(basis):
+    first, _ = basis.lessons.annotations
+    wrong = plus(basis, Annotation(DISCS[0], origin="accepted"))
+    later = with_annotations(wrong, first[1:], [])
+    assert later.model.outlines == 15
+    assert sum(len(np.unique(each.labels)) - 1 for each in later.memory.examples) == 15
+    pixels, labels = samples.cells(seed=5)
+    assert score_labels([(labels, later.model.segment(pixels))])["ap50"] > 0.85
+
+
+def test_a_deleted_stroke_needs_training_anew_or_the_model_from_before_it(basis):
+    taught = plus(basis, Annotation(DISCS[0], "background", "as_drawn"))
+    assert with_annotations(taught, *basis.lessons.annotations) is None
+    back = with_annotations(taught, *basis.lessons.annotations, others=[basis])
+    assert back.model.fingerprint == basis.model.fingerprint

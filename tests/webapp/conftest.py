@@ -1,15 +1,21 @@
 """A server on a fresh workspace, with a project that holds the shared scene."""
 
 import io
+import threading
 import time
+from dataclasses import replace
+from itertools import count
 from uuid import uuid4
 
 import imageio.v3 as iio
 import pytest
+from shapely import box
 from shapely.geometry import mapping
 
+import edgewise
+from edgewise.annotations import Annotation
 from webapp import background, close_app, create_app
-from webapp.services import resnapping, training
+from webapp.services import guidance, resnapping, training
 
 
 @pytest.fixture
@@ -103,3 +109,39 @@ def untrained(client, project):
 def held_model(client, project, model_path):
     """Uploads the shared model, which also turns training off."""
     return client.post(f"/api/projects/{project['id']}/models", data={"file": model_path.open("rb")}).json
+
+
+class Trainer:
+    """Stands in for training, to test when it runs. A run lasts for as long as its kind is in `stalled`."""
+
+    def __init__(self, model):
+        self.model, self.runs, self.stalled, self.started = model, [], set(), threading.Semaphore(0)
+
+    def __call__(self, images, annotations, *, settings, quick, progress):
+        kind, outlines = "quick" if quick else "full", sum(map(len, annotations))
+        if kind in self.stalled:
+            self.started.release()
+        while kind in self.stalled:
+            progress(0.5)
+            time.sleep(0.005)
+        self.runs.append((kind, outlines))
+        return replace(self.model, quick=quick, outlines=outlines)
+
+
+@pytest.fixture
+def trainer(model, monkeypatch):
+    monkeypatch.setattr(edgewise, "train", trainer := Trainer(model))
+    monkeypatch.setattr(guidance, "assess", lambda *_: None)
+    return trainer
+
+
+@pytest.fixture
+def outline(draw):
+    """Draws a square in a new place each time."""
+    lefts = count(10, 3)
+    return lambda: draw([Annotation(box(left := next(lefts), 10, left + 30, 40), origin="as_drawn")])
+
+
+@pytest.fixture
+def status(client):
+    return lambda: client.get("/api/projects/1/status").json

@@ -5,7 +5,7 @@ from collections import deque
 import edgewise
 from edgewise.model import Model
 from edgewise.progress import Progress
-from edgewise.top_up import Basis
+from edgewise.top_up import Basis, Lessons, top_up
 from webapp.services import annotations, models, projects
 from webapp.state import per_app
 from webapp.tables import Project
@@ -22,15 +22,19 @@ def full_model(project: Project, progress: Progress) -> Model:
     return edgewise.train(images, drawn, settings=settings, quick=False, progress=progress)
 
 
-def quick_model(project: Project, progress: Progress) -> Model:
+def quick_model(project: Project, progress: Progress) -> Model | None:
+    """None if no outline has been snapped yet."""
     settings = projects.settings_of(project)
-    images, drawn = annotations.training_set(project, latest=_QUICK_IMAGES)
-    for project_id, basis in list(_bases()):
-        is_alike = project_id == project.id and basis.model.settings == settings
-        if is_alike and (topped_up := basis.topped_up(images, drawn)):
-            return _keep(project, topped_up)
-    model = edgewise.train(images, drawn, settings=settings, quick=True, progress=progress)
-    return _keep(project, Basis(model, images, drawn)) if settings.method == "auto" else model
+    lessons = _latest_lessons(project)
+    if not lessons.outlines:
+        return None
+    alike = [basis for id, basis in list(_bases()) if id == project.id and basis.model.settings == settings]
+    if topped_up := top_up(alike, lessons):
+        return _keep(project, topped_up)
+    model = edgewise.train(
+        lessons.images, lessons.annotations, settings=settings, quick=True, progress=progress
+    )
+    return _keep(project, Basis(model, lessons)) if settings.method == "auto" else model
 
 
 def prepare_top_up(project_id: int) -> None:
@@ -38,9 +42,15 @@ def prepare_top_up(project_id: int) -> None:
     project = projects.get(project_id)
     version = models.current(project)
     if version and project.auto_train and projects.settings_of(project).method == "auto":
-        images, drawn = annotations.training_set(project, latest=_QUICK_IMAGES)
+        lessons = _latest_lessons(project)
         if version.revision == projects.get(project_id).revision:
-            _keep(project, Basis(models.load(version), images, drawn).prepared())
+            _keep(project, Basis(models.load(version), lessons).prepared())
+
+
+def _latest_lessons(project: Project) -> Lessons:
+    """A tracing is saved before it is snapped. A model that learned it in between could not be topped up."""
+    images, drawn = annotations.training_set(project, latest=_QUICK_IMAGES)
+    return Lessons(images, [[each for each in some if not each.is_rough] for some in drawn])
 
 
 def _keep(project: Project, basis: Basis) -> Model:

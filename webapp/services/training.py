@@ -125,4 +125,4 @@ def _fit(job: Job, progress: Progress, *, quick: bool) -> dict[str, Any]:
     project = projects.get(job.project_id)
     revision = project.revision
     model = (fitting.quick_model if quick else fitting.full_model)(project, progress)
-    return {"model_id": models.publish(project, model, revision=revision).id}
+    return {"model_id": model and models.publish(project, model, revision=revision).id}
