@@ -23,7 +23,7 @@ def test_first_pixel_centre_is_half_a_pixel_from_the_corner():
     assert to_xy([[[1, 3]]]).tolist() == [[[3.5, 1.5]]]
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(max_examples=60)
 @given(
     arrays(np.int32, array_shapes(min_dims=2, max_dims=2, max_side=9), elements=st.integers(0, 2)),
     st.booleans(),

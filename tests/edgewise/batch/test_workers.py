@@ -1,7 +1,9 @@
+import os
 import subprocess
 import sys
-import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import tifffile
@@ -31,7 +33,7 @@ def test_an_address_that_is_no_scheduler_is_refused():
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A scheduler on loopback, a client of it, and its two worker processes by name."""
+    """A scheduler on loopback, with two worker processes."""
     with ExitStack() as stack:
         scheduler = stack.enter_context(LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None))
         client = stack.enter_context(Client(scheduler, set_as_default=False))
@@ -44,24 +46,30 @@ def cluster(tmp_path):
             "--local-directory",
             tmp_path,
         ]
-        processes = {name: stack.enter_context(subprocess.Popen([*command, "--name", name])) for name in "xy"}
-        for process in processes.values():
-            stack.callback(process.kill)
+        for _ in range(2):
+            stack.callback(stack.enter_context(subprocess.Popen(command)).kill)
         client.wait_for_workers(2, timeout=120)
-        yield scheduler, processes
+        yield scheduler
 
 
-def kill_a_busy_worker(scheduler, processes, stop):
-    while not stop.wait(0.002):
-        for worker in list(scheduler.scheduler.workers.values()):
-            if worker.processing:
-                return processes[worker.name].kill()
+def losing_one(workers, mark):
+    """The same workers, but the first to start a task dies in it. Only that one can create `mark`."""
+
+    def fatal(function, item):
+        with suppress(FileExistsError):
+            mark.touch(exist_ok=False)
+            os._exit(1)
+        return function(item)
+
+    def submit(function, item):
+        return workers.executor.submit(fatal, function, item)
+
+    return replace(workers, executor=SimpleNamespace(submit=submit))
 
 
 def test_a_cluster_gives_identical_files_also_when_a_worker_is_killed(
     cluster, model, folder, tmp_path, monkeypatch
 ):
-    scheduler, processes = cluster
     monkeypatch.setattr(tiles, "_IMAGE_SIDE", 200)
     tifffile.imwrite(tmp_path / "tiled.tif", samples.cells((400, 450))[0], tile=(64, 64))
     (folder / "bad.png").write_text("not an image")
@@ -75,14 +83,7 @@ def test_a_cluster_gives_identical_files_also_when_a_worker_is_killed(
 
     with local_workers() as workers:
         expected = [files(workers, source, "local") for source in (folder, tmp_path / "tiled.tif")]
-    with cluster_workers(scheduler.scheduler_address) as workers:
+    with cluster_workers(cluster.scheduler_address) as workers:
         assert files(workers, folder, "cluster") == expected[0]
-        stop = threading.Event()
-        killer = threading.Thread(target=kill_a_busy_worker, args=(scheduler, processes, stop))
-        killer.start()
-        try:
-            assert files(workers, tmp_path / "tiled.tif", "cluster") == expected[1]
-        finally:
-            stop.set()
-            killer.join()
-    assert len(scheduler.scheduler.workers) == 1
+        assert files(losing_one(workers, tmp_path / "died"), tmp_path / "tiled.tif", "cluster") == expected[1]
+        assert workers.count() == 1

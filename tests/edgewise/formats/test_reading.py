@@ -25,9 +25,7 @@ WORDING = {
     "mask_transposed.png": "mask is 96 x 128, but the image is 128 x 96",
     "scene_seg.npy": "pickled Python data",
 }
-mutating = settings(
-    derandomize=True, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck)
-)
+mutating = settings(max_examples=300, suppress_health_check=list(HealthCheck))
 
 
 def sample(name):

@@ -50,7 +50,7 @@ def test_pixel_scores_match_counts():
     )
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
+@settings(max_examples=40)
 @given(label_images, label_images)
 def test_overlaps_equal_counting_every_pair(truth, found):
     pairs = overlaps(truth, found)

@@ -7,12 +7,11 @@ import pytest
 import tifffile
 from click.testing import CliRunner
 from shapely import box
-from shapely.geometry import shape
 
 from edgewise import read_annotations, samples
 from edgewise.annotations import Annotation
 from edgewise.batch import tiles
-from edgewise.geometry import rasterize
+from edgewise.geometry import rasterize, vectorize
 from webapp.cli import main
 from webapp.services import images, pixels
 
@@ -102,14 +101,10 @@ def test_the_command_line_trains_the_browsers_model_from_an_export(
     client.patch("/api/projects/1", json={"settings": {"seed": 7}})
     draw(tracings)
     draw([*samples.rough_tracings(labels, 3), Annotation(box(0, 0, 20, 9), "excluded", "as_drawn")], 2)
-    settle()
-    accepted, rejected, *_ = client.get("/api/images/1/proposals").json["proposals"]
-    draw(
-        [
-            Annotation(shape(accepted["geometry"]), origin="accepted"),
-            Annotation(shape(rejected["geometry"]), origin="rejected"),
-        ]
-    )
+    traced = {each.name for each in tracings}
+    outlines = vectorize(scene.labels, smooth=True)
+    accepted, rejected, *_ = (outline for label, outline in outlines.items() if str(label) not in traced)
+    draw([Annotation(accepted, origin="accepted"), Annotation(rejected, origin="rejected")])
     job = finished(client, settle, client.post("/api/projects/1/exports", json={"formats": ["geojson"]}))
     zipfile.ZipFile(io.BytesIO(client.get(f"/api/jobs/{job['id']}/file").data)).extractall(
         tmp_path / "export"

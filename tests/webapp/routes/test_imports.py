@@ -96,9 +96,9 @@ def test_two_images_of_one_name_and_folder_are_not_guessed(client, upload, scene
 
 def test_one_coco_file_reaches_all_of_its_images(client, mask, scene, settle):
     send(client, {"a_labels.png": mask, "b_labels.png": mask})
-    client.post("/api/projects/1/exports", json={"formats": ["coco"]})
+    job = client.post("/api/projects/1/exports", json={"formats": ["coco"]}).json
     settle()
-    zipped = zipfile.ZipFile(io.BytesIO(client.get("/api/jobs/1/file", buffered=True).data))
+    zipped = zipfile.ZipFile(io.BytesIO(client.get(f"/api/jobs/{job['id']}/file", buffered=True).data))
     answer = send(client, {"all.json": zipped.read("annotations_coco.json")}, mode="finished").json
     assert (answer["images"], answer["annotations"]) == (2, 2 * scene.labels.max())
 
