@@ -35,7 +35,7 @@ def to_xy(points: ArrayLike) -> np.ndarray:
 def checked_xy(xy: ArrayLike) -> np.ndarray:
     """Vertices as (N, 2) floats, refused unless they are finite and within the limit."""
     vertices = np.asarray(xy, dtype=float).reshape(-1, 2)
-    if not (np.abs(vertices) <= limits.MAX_COORDINATE).all():
+    if not np.abs(vertices).max(initial=0) <= limits.MAX_COORDINATE:
         raise InputError(f"a coordinate is not a number within ±{limits.MAX_COORDINATE:,.0f} pixels")
     return vertices
 
@@ -64,6 +64,15 @@ def clean_polygon(drawn: BaseGeometry | ArrayLike, shape: tuple[int, int]) -> Po
     if xy.min() < 0 or (xy > shape[::-1]).any():
         area = shapely.intersection(area, frame(shape))
     return polygons_of(area)
+
+
+def are_clean(areas: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Which of many areas `clean_polygon` would surely leave as they are. This is far quicker to tell."""
+    bounds = shapely.bounds(areas)
+    clean = (bounds[:, :2] >= 0).all(axis=1) & (bounds[:, 2:] <= shape[::-1]).all(axis=1)
+    clean &= shapely.get_num_coordinates(areas) <= _FEW_VERTICES
+    clean[clean] = shapely.is_valid(areas[clean])
+    return clean
 
 
 def _check_pairs(area: BaseGeometry, predicate: Literal["intersects"] | None, limit: int, what: str) -> None:

@@ -1,7 +1,9 @@
 """JSON files: reading, checking and writing, for the formats that are JSON."""
 
+import gc
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,6 +30,19 @@ class Record(BaseModel):
             raise InputError(
                 f"{where} is not valid: {field + ': ' if field else ''}{fault['msg']}"
             ) from error
+
+
+@contextmanager
+def without_garbage_collection() -> Iterator[None]:
+    """A parsed file is a list for each vertex, which Python would search for cycles again and again."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def read_json(path: Path) -> Any:

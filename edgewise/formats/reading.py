@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,11 @@ from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import cellpose, coco, geojson, imagej, labelme, masks
-from edgewise.formats.documents import read_json
+from edgewise.formats.documents import read_json, without_garbage_collection
 from edgewise.formats.files import StrPath, read_head, refusing_as
 from edgewise.formats.images import is_image
 from edgewise.formats.shapes import Shapes
-from edgewise.geometry import clean_polygon, frame
+from edgewise.geometry import are_clean, clean_polygon, frame
 from edgewise.image import Image, as_image
 
 _log = logging.getLogger(__name__)
@@ -51,6 +52,7 @@ def read_annotations(
     return imported.annotations
 
 
+@without_garbage_collection()
 def import_annotations(
     path: StrPath,
     image: Image,
@@ -76,6 +78,7 @@ def import_annotations(
     return Imported(annotations, notes)
 
 
+@without_garbage_collection()
 def load_document(path: Path) -> Any:
     """A JSON file's content, as a `coco.Dataset` or `labelme.File` if it is one; None for other files."""
     if not read_head(path, limits.MAX_ANNOTATION_BYTES).lstrip(_BEFORE_TEXT).startswith((b"{", b"[")):
@@ -117,28 +120,31 @@ def _read(path: Path, head: bytes, image: Image) -> Shapes:
 
 
 def _cleaned(shapes: Shapes, image: Image, finished: bool | None) -> tuple[list[Annotation], Counter[str]]:
-    annotations: list[Annotation] = []
+    drawn: list[Annotation] = []
     skipped: Counter[str] = Counter()
-    whole, vertices, length = frame(image.shape), 0, 0.0
+    vertices = 0
     for shape in shapes:
         if isinstance(shape, str):
             skipped[shape] += 1
             continue
+        drawn.append(_with_origin(shape, finished))
         vertices += shapely.get_num_coordinates(shape.geometry)
         limits.check(vertices, limits.MAX_VERTICES, "vertices")
-        annotation = _valid(_with_origin(shape, finished), image)
-        length += annotation.geometry.length
-        limits.check(length, limits.MAX_OUTLINE_LENGTH, "pixels of outline")
-        if annotation.geometry.length > 0 and whole.intersects(annotation.geometry):
-            annotations.append(annotation)
-            limits.check(len(annotations), limits.MAX_OBJECTS, "shapes")
-        elif shape.geometry.length > 0 and not whole.intersects(shape.geometry.envelope):
-            skipped[_OUTSIDE] += 1
-        else:
-            skipped["empty shape"] += 1
-    if skipped[_OUTSIDE] and not annotations:
+        limits.check(len(drawn), limits.MAX_OBJECTS, "shapes")
+
+    before = np.fromiter((each.geometry for each in drawn), dtype=object)
+    after, whole = before.copy(), frame(image.shape)
+    for index in np.flatnonzero(~are_clean(before, image.shape)):
+        drawn[index] = _valid(drawn[index], image)
+        after[index] = drawn[index].geometry
+    lengths = shapely.length(after)
+    limits.check(lengths.sum(), limits.MAX_OUTLINE_LENGTH, "pixels of outline")
+    kept = (lengths > 0) & shapely.intersects(whole, after)
+    for lost in before[~kept]:
+        skipped[_OUTSIDE if lost.length > 0 and not whole.intersects(lost.envelope) else "empty shape"] += 1
+    if skipped[_OUTSIDE] and not kept.any():
         raise InputError(f"all objects lie outside the image, which is {image.width} x {image.height}")
-    return annotations, skipped
+    return list(compress(drawn, kept)), skipped
 
 
 def _with_origin(annotation: Annotation, finished: bool | None) -> Annotation:

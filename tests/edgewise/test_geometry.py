@@ -8,7 +8,7 @@ from scipy import ndimage
 from shapely import LineString, Point, Polygon, box
 
 from edgewise.errors import InputError
-from edgewise.geometry import clean_polygon, rasterize, to_points, to_xy, vectorize
+from edgewise.geometry import are_clean, clean_polygon, rasterize, to_points, to_xy, vectorize
 
 
 def assert_round_trip(labels, smooth):
@@ -78,6 +78,14 @@ def test_valid_area_is_unchanged_and_overhang_is_clipped():
     ring = box(1, 1, 9, 9).difference(box(3, 3, 5, 5))
     assert clean_polygon(ring, (10, 10)) is ring
     assert clean_polygon(ring, (6, 10)).area == 36
+
+
+def test_areas_are_clean_where_cleaning_leaves_them_alone():
+    corners = np.random.default_rng(0).integers(-1, 12, (300, 4, 2))
+    areas = shapely.polygons(corners)
+    unchanged = [clean_polygon(area, (8, 10)) is area for area in areas]
+    assert are_clean(areas, (8, 10)).tolist() == unchanged
+    assert 0 < sum(unchanged) < len(areas)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import gc
 import json
 import zipfile
 from pathlib import Path
@@ -73,6 +74,7 @@ def test_sample_file_has_its_known_objects(name):
 def test_bad_sample_file_is_refused_with_its_cause(name):
     with pytest.raises(InputError, match=f"^{name}: .*{WORDING.get(name, EXPECTED[name]['refuse'])}"):
         read_annotations(sample(name), SCENE)
+    assert gc.isenabled()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
