@@ -1,5 +1,7 @@
 """A real server and Chromium. A test fails if its page logs an error."""
 
+from contextlib import contextmanager
+
 import pytest
 from playwright.sync_api import expect
 
@@ -47,6 +49,22 @@ def editor(tab, scene):
     tab.create(as_upload("nuclei.tif", scene.image.pixels[..., 0]))
     tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False})
     return tab
+
+
+@pytest.fixture
+def held(page):
+    """`with held(pattern):` keeps the page's matching requests from the server until the block ends."""
+
+    @contextmanager
+    def hold(pattern):
+        waiting, holding = [], True
+        page.route(pattern, lambda route: waiting.append(route) if holding else route.fallback())
+        yield
+        holding = False
+        for route in waiting:
+            route.fallback()
+
+    return hold
 
 
 @pytest.fixture

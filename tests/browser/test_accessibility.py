@@ -3,6 +3,8 @@ from playwright.sync_api import expect
 
 # The themes differ in their colours alone.
 RULES = {"light": {}, "dark": {"runOnly": ["color-contrast", "link-in-text-block"]}}
+# What a tab shows only when its data has arrived.
+LOADED = {"Layers": "Overlays", "Review": "chance of a mistake", "Model": "In use", "Measure": "Download for"}
 
 
 def serious_findings(page):
@@ -26,6 +28,7 @@ def test_no_screen_has_a_serious_finding_in_either_theme(trained):
     findings = []
     for tab in page.get_by_role("tab").all():
         tab.click()
+        expect(page.get_by_role("tabpanel")).to_contain_text(LOADED[tab.inner_text()])
         findings += serious_findings(page)
     for key in "e?":
         trained.press(key)

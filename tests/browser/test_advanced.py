@@ -33,5 +33,6 @@ def test_od_moe_is_chosen_trained_and_explained(editor, scene):
 
     editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
     page.get_by_role("button", name="Restore defaults").click()
+    editor.until("store.project.value.settings.method === 'auto'")
     expect(page.get_by_label("Kernel width θ")).to_have_value("")
-    assert editor.api("GET", f"/projects/{editor.project_id}")["settings"]["method"] == "auto"
+    assert editor.api("GET", f"/projects/{editor.project_id}")["settings"]["theta"] is None

@@ -70,7 +70,8 @@ def test_a_line_sets_the_scale_and_gives_the_grain_size(measuring):
 
 def test_the_table_sorts_and_is_linked_to_the_image_both_ways(measuring):
     table = measuring.page.get_by_role("group", name="Objects")
-    assert table.locator("tbody tr").count() < 30
+    expect(table).to_be_visible()
+    assert 10 < table.locator("tbody tr").count() < 30
     table.get_by_role("button", name="Area").click()
     table.get_by_role("cell", name="49.0", exact=True).first.click()
     (selected,) = measuring.read("store.selection.value")

@@ -37,6 +37,24 @@ def test_versions_are_named_compared_restored_and_downloaded(trained, tracings, 
     assert edgewise.load_model(download.value.path()).fingerprint == model.fingerprint
 
 
+def test_channels_that_are_unticked_before_the_server_answers_all_stay_out(tab, held):
+    tab.create(as_upload("a.tif", np.zeros((3, 64, 64), np.uint16), imagej=True, metadata={"axes": "CYX"}))
+    tab.page.get_by_role("tab", name="Model").click()
+    with held(f"**/api/projects/{tab.project_id}"):
+        for name in "Channel 1", "Channel 3":
+            tab.page.get_by_role("checkbox", name=name).click()
+    tab.until("String(store.project.value.settings.channels) === '1'")
+
+
+def test_segment_all_reports_its_end_when_it_began_on_a_preview(editor, tracings, monkeypatch):
+    monkeypatch.setattr(training, "PAUSE_SECONDS", 3600)
+    editor.add(tracings[:2])
+    editor.page.get_by_role("tab", name="Model").click()
+    editor.page.get_by_role("button", name="Resume learning").click()
+    editor.page.get_by_role("button", name="Segment all images").click()
+    expect(editor.page.get_by_text("Segmented 1 image")).to_be_visible()
+
+
 def test_segment_all_and_resnap_run_to_their_end(trained, tracings):
     page = trained.page
     trained.add(tracings[:2])

@@ -101,10 +101,9 @@ def test_the_live_wire_can_be_dragged_before_there_is_a_model(editor, nucleus):
 def test_n_shows_the_most_doubtful_proposal_and_enter_goes_on(trained):
     places = trained.api("GET", f"/images/{trained.image_id}/places")["places"]
     first = next(index for index, place in enumerate(places) if place["proposal_id"])
-    for _ in range(first + 1):
-        centre = trained.read("map.getView().getCenter()")
-        trained.press("n")
-        trained.until(f"String(map.getView().getCenter()) !== '{','.join(map(str, centre))}'")
+    trained.page.get_by_role("tab", name="Review").click()
+    expect(trained.page.locator("button.stop").first).to_be_visible()
+    trained.press(*"n" * (first + 1))
     trained.until(f"store.selection.value[0]?.id === {places[first]['proposal_id']!r}")
     [(x, y)] = trained.on_screen([shape(places[first]["geometry"]).envelope.centroid.coords[0]])
     box = trained.page.locator(".map").bounding_box()
@@ -113,6 +112,7 @@ def test_n_shows_the_most_doubtful_proposal_and_enter_goes_on(trained):
     trained.press("Enter")
     assert [annotation["origin"] for annotation in trained.saved()] == ["accepted"]
     expect(trained.page.locator(".stop.current")).to_be_visible()
+    assert trained.read("store.selection.value[0]?.id") != places[first]["proposal_id"]
 
 
 def test_confident_proposals_are_accepted_in_one_step(trained):
@@ -127,7 +127,9 @@ def test_confident_proposals_are_accepted_in_one_step(trained):
 
 
 def test_the_inspector_changes_the_band_and_keeps_a_stroke_as_drawn(trained, tracings):
+    count = len(trained.proposals())
     trained.add(tracings[:1])
+    trained.until(f"store.proposals.value.size < {count}")
     trained.click(tracings[0].geometry.centroid.coords[0])
     expect(trained.page.get_by_role("img", name="Along the snapped outline")).to_be_visible()
     expect(trained.page.get_by_role("img", name="Homogeneity")).to_be_visible()

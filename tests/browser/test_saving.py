@@ -52,5 +52,6 @@ def test_two_tabs_see_each_other_and_never_silently_overwrite(editor, server, ex
 
     expect(other.page.get_by_text("changed in another tab")).to_be_visible()
     assert other.saved() == first
+    other.until(f"store.history.value.revision === {editor.read('store.history.value.revision')}")
     other.page.get_by_role("button", name="Apply mine anyway").click()
     assert shape(other.saved()[0]["geometry"]).bounds == pytest.approx((80, 80, 140, 140), abs=1)

@@ -1,48 +1,19 @@
-import { html, signal } from "../../vendor/preact.js";
-import { api } from "../api.js";
+import { html } from "../../vendor/preact.js";
 import { pickFiles } from "../files.js";
-import { percent, plural } from "../format.js";
-import { guidance } from "../guidance.js";
+import { plural } from "../format.js";
 import { addModel } from "../importing.js";
-import { cancelJob, download, finished, isActive } from "../jobs.js";
-import { openImage } from "../route.js";
+import { isActive } from "../jobs.js";
 import { store } from "../store.js";
+import { downloadModel, resnap, start } from "../training.js";
 import { Disclosure, Empty, Note, Section } from "../ui/blocks.js";
-import { Button, Checkbox, Field, Select, TaskButton } from "../ui/controls.js";
-import { toast } from "../ui/toasts.js";
-import { channelName } from "./layers/channels.js";
+import { Button, TaskButton } from "../ui/controls.js";
 import { AdvancedPanel } from "./model/advanced.js";
 import { HeldOutScore } from "./model/score.js";
+import { SegmentAll } from "./model/segment-all.js";
 import { Versions, versionName } from "./model/versions.js";
-import { activeTab } from "./tabs.js";
+import { WhatToLearn } from "./model/what-to-learn.js";
 
 /** @import { Model } from "../types.js" */
-
-/** As in edgewise/reviewing/survey.py: among fewer images, none is ever called unusual. */
-const FEWEST_TO_COMPARE = 4;
-
-/** The model and the images as they are now. */
-const scope = () => `${store.modelId.value} ${store.images.value?.map(({ id }) => id)}`;
-/** The scope in which this tab last segmented all images. */
-const segmented = signal("");
-
-/** @param {string} action */
-const start = (action) => api.post(`/projects/${store.projectId.peek()}/${action}`);
-
-export async function resnap() {
-  if (await finished(await start("resnap")))
-    toast("The tracings were snapped again. Undo, on a traced image, takes it all back.");
-}
-
-export const downloadModel = () => download(`/projects/${store.projectId.peek()}/model`);
-
-async function segmentAll() {
-  const asked = scope();
-  if (!(await finished(await start("segment")))) return;
-  segmented.value = asked;
-  if (activeTab.peek() !== "Model")
-    toast("All images are segmented. The Model tab lists any that look unusual.");
-}
 
 function Trouble() {
   const { training, auto_train: learning } = store.status.value ?? {};
@@ -76,70 +47,6 @@ function Current({ model }) {
   <//>`;
 }
 
-function SegmentAll() {
-  const job = store.status.value?.jobs.find(({ kind }) => kind === "segment");
-  const names = new Map(store.images.value?.map(({ id, name }) => [id, name]));
-  const unusual = guidance.value?.unusual.filter(({ image_id }) => names.has(image_id)) ?? [];
-  const allUsual = names.size >= FEWEST_TO_COMPARE && !unusual.length;
-  const done = !job && segmented.value === scope();
-  return html`<${Section} title="All images">
-    ${
-      job
-        ? html`<div class="row">
-          <progress class="grow" value=${job.progress} aria-label="Segmenting all images" />
-          <span class="number">${percent(job.progress)}</span>
-          <${Button} onClick=${() => cancelJob(job)}>Cancel<//>
-        </div>`
-        : html`<${Button} icon="Play" onClick=${segmentAll}>Segment all images<//>`
-    }
-    ${done && html`<p>Segmented ${plural(names.size, "image")}. ${allUsual && "None looks unusual."}</p>`}
-    ${
-      unusual.length > 0 &&
-      html`<p class="muted">These look unusual, and are worth a look:</p>
-      <ul>${unusual.map(
-        ({
-          image_id: id,
-          reason,
-        }) => html`<li><button type="button" class="item" onClick=${() => openImage(id)}>
-          <p class="truncate">${names.get(id)}</p><small>${reason}</small>
-        </button></li>`,
-      )}</ul>`
-    }
-  <//>`;
-}
-
-function Learning() {
-  const image = store.image.value;
-  const { layout, channels } = store.project.value?.settings ?? {};
-  const all = image?.display.map((_, index) => index) ?? [];
-  /** @type {number[]} */
-  const chosen = channels ?? all;
-  /** @param {number} index @param {boolean} used */
-  function choose(index, used) {
-    const next = all.filter((other) => (other === index ? used : chosen.includes(other)));
-    store.updateProject({ settings: { channels: next.length === all.length ? null : next } });
-  }
-  return html`<${Section} title="What to learn">
-    <${Field} label="Objects">
-      <${Select} value=${layout} options=${[["auto", "Work it out"], ["background", "Sit on a background"], ["filled", "Fill the image"]]}
-        onChange=${(/** @type {string} */ value) => store.updateProject({ settings: { layout: value } })} />
-    <//>
-    ${
-      image &&
-      all.length > 1 &&
-      html`<div class="field" role="group" aria-label="Channels to learn from">
-      <span>From channels</span>
-      <div>${all.map(
-        (
-          index,
-        ) => html`<${Checkbox} checked=${chosen.includes(index)} disabled=${chosen.length === 1 && chosen[0] === index}
-          onChange=${(/** @type {boolean} */ used) => choose(index, used)}><span class="truncate">${channelName(image, index)}</span><//>`,
-      )}</div>
-    </div>`
-    }
-  <//>`;
-}
-
 export function ModelPanel() {
   const model = store.status.value?.model;
   const chooseModel = () => pickFiles({ accept: ".edgewise" }, addModel);
@@ -153,7 +60,7 @@ export function ModelPanel() {
           <${Trouble} />
         </div>`
   }
-    <${Learning} />
+    <${WhatToLearn} />
     ${model && html`<${Versions} onUpload=${chooseModel} />`}
     <${Disclosure} title="Advanced"><${AdvancedPanel} /><//>`;
 }

@@ -4,12 +4,12 @@ import { percent, plural } from "../format.js";
 import { hint } from "../map/hint.js";
 import { overlaysHidden } from "../map/layers.js";
 import { stroking } from "../map/strokes.js";
-import { resnap } from "../panels/model.js";
 import { nextPlace } from "../review/tour.js";
 import { isProposal } from "../store/selection.js";
 import { store } from "../store.js";
 import { activeTool } from "../tools/tool.js";
 import { trace } from "../tools/trace.js";
+import { resnap } from "../training.js";
 import { ActionButton } from "../ui/action.js";
 import { Button, Icon, IconButton } from "../ui/controls.js";
 

@@ -1,4 +1,4 @@
-import { html, useEffect, useState } from "../../vendor/preact.js";
+import { html, useLayoutEffect, useState } from "../../vendor/preact.js";
 import { droppedFiles } from "../files.js";
 import { plural } from "../format.js";
 import { takeFiles, upload } from "../importing.js";
@@ -35,7 +35,7 @@ export function Uploads() {
 /** Makes the whole window take dropped files and folders. */
 export function DropTarget() {
   const [hovering, setHovering] = useState(false);
-  useEffect(() => {
+  useLayoutEffect(() => {
     addEventListener("dragover", (event) => {
       if (!event.dataTransfer?.types.includes("Files")) return;
       event.preventDefault();

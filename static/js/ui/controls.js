@@ -101,8 +101,10 @@ export function Radios({ label, value, options, onChange }) {
 
 /** @param {{checked: boolean, onChange: (checked: boolean) => void, children: Children}} props */
 export function Checkbox({ checked, onChange, children, ...rest }) {
+  /** @param {{currentTarget: HTMLInputElement}} event */
+  const change = ({ currentTarget }) => onChange(currentTarget.checked);
   return html`<label class="check">
-    <input type="checkbox" checked=${checked} onChange=${() => onChange(!checked)} ...${rest} />${children}
+    <input type="checkbox" checked=${checked} onChange=${change} ...${rest} />${children}
   </label>`;
 }
 

@@ -1,6 +1,5 @@
 import { Feature, MultiLineString } from "../../../vendor/ol.js";
 import { toDots, toMap } from "../../map/coordinates.js";
-import { overlaysHidden } from "../../map/layers.js";
 import { COLORS, dotStyle, lineStyle } from "../../map/styles.js";
 import { useOverlays } from "../../ui/use-overlays.js";
 
@@ -9,15 +8,14 @@ import { useOverlays } from "../../ui/use-overlays.js";
  * @param {import("./types.js").Marks | null} [marks]
  */
 export function useMarks(marks) {
-  const hidden = overlaysHidden.value;
   useOverlays(
     (show) => {
-      if (!marks || hidden) return;
+      if (!marks) return;
       const lines = new MultiLineString(marks.lines.map((ends) => ends.map(toMap)));
       show(lineStyle(COLORS.selected, { width: 1 }), [new Feature(lines)]);
       show(dotStyle(COLORS.doubt, 3.5, "#ffffff"), [toDots(marks.hits)]);
       show(dotStyle("#000000", 3, "#ffffff"), [toDots(marks.left_out)]);
     },
-    [marks, hidden],
+    [marks],
   );
 }

@@ -69,7 +69,7 @@ export function Rules({ options, proposals, choose, summary, image }) {
       html`<${Field} label="Pattern"><${Input} ...${option("group_by")} /><//>
         <small>{group} marks the group’s name, and * stands for any text.</small>`
     }
-    <${Checkbox} checked=${proposals} onChange=${() => choose({}, { proposals: !proposals })}>
+    <${Checkbox} checked=${proposals} onChange=${(/** @type {boolean} */ on) => choose({}, { proposals: on })}>
       Count proposals that nobody has reviewed
     <//>
   <//>`;

@@ -1,6 +1,7 @@
 import { html } from "../../../vendor/preact.js";
 import { api } from "../../api.js";
 import { store } from "../../store.js";
+import { changeSettings } from "../../training.js";
 import { Note } from "../../ui/blocks.js";
 import { Button, Checkbox, Field, Input, Select } from "../../ui/controls.js";
 import { useLoaded } from "../../ui/use-loaded.js";
@@ -22,7 +23,7 @@ const WORDS = {
   method: "Learner",
   selection: "Snapping",
   features: "Features",
-  objects: "Objects",
+  objects: "Object stage",
   seed: "Seed",
   theta: "Kernel width θ",
   drop_outliers: "Leave out rows that break ranks",
@@ -101,7 +102,7 @@ export function SettingsForm() {
       </fieldset>`,
     )}
     <${Button} disabled=${offered.every(({ name }) => values[name] === defaults[name])}
-      onClick=${() => store.updateProject({ settings: defaults })}>Restore defaults<//>`;
+      onClick=${() => changeSettings(() => defaults)}>Restore defaults<//>`;
 }
 
 /** @param {{setting: Setting, value: any}} props */
@@ -109,7 +110,7 @@ function Control({ setting, value }) {
   const { name, description, type, choices } = setting;
   const label = WORDS[name] ?? name;
   /** @param {unknown} chosen */
-  const set = (chosen) => store.updateProject({ settings: { [name]: chosen } });
+  const set = (chosen) => changeSettings(() => ({ [name]: chosen }));
   if (type === "boolean") return html`<${Checkbox} checked=${value} onChange=${set}>${label}<//>`;
   const control = choices
     ? html`<${Select} value=${value} options=${choices.map((choice) => [choice, WORDS[choice] ?? choice])}

@@ -1,0 +1,32 @@
+// What the user can ask of the open project's model.
+import { api } from "./api.js";
+import { download, finished } from "./jobs.js";
+import { createQueue } from "./queue.js";
+import { store } from "./store.js";
+import { toast } from "./ui/toasts.js";
+
+/** @import { Settings } from "./types.js" */
+
+const inTurn = createQueue();
+
+/** @param {"train" | "resnap" | "segment"} action */
+export const start = (action) => api.post(`/projects/${store.projectId.peek()}/${action}`);
+
+export async function resnap() {
+  if (await finished(await start("resnap")))
+    toast("The tracings were snapped again. Undo, on a traced image, takes it all back.");
+}
+
+export const downloadModel = () => download(`/projects/${store.projectId.peek()}/model`);
+
+/**
+ * Changes go one after another, so that each builds on the last, however slowly the server answers.
+ * @param {(settings: Settings) => object} change Gives the settings that are to differ.
+ */
+export function changeSettings(change) {
+  const id = store.projectId.peek();
+  return inTurn(async () => {
+    const project = store.project.peek();
+    if (project?.id === id) await store.updateProject({ settings: change(project.settings) });
+  });
+}
