@@ -55,6 +55,7 @@ def test_a_line_sets_the_scale_and_gives_the_grain_size(measuring):
     assert measuring.read("store.image.value.pixel_size.x") == pytest.approx(1, rel=0.005)
     assert len(measuring.saved()) == 225
 
+    page.get_by_role("checkbox", name="ASTM E112").click()
     enter(page, "Pixel width", "2")
     expect(page.get_by_role("row", name="Intercept")).to_contain_text("6.00")
     drawn = "(layer) => layer.getSource().getFeatures()[0].getGeometry().getCoordinates().length"

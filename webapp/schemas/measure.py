@@ -13,7 +13,10 @@ File = Literal["objects.csv", "images.csv", "groups.csv", "report.html"]
 
 
 class Measuring(In):
-    """A project's choices, which hold for every measurement and download."""
+    """A project's choices, which hold for every measurement and download.
+
+    While `options.grain_size` is null, the grain size is given if the project's `layout` setting is `filled`.
+    """
 
     options: MeasuringOptions = MeasuringOptions()
     proposals: bool = Field(True, description="Whether the remaining proposals join the reviewed outlines.")

@@ -17,6 +17,7 @@ from edgewise.formats.report import write_report
 from edgewise.formats.tables import TABLES
 from edgewise.image import PixelSize
 from edgewise.measuring.measurement import NO_SCALE, Measurement, measure_annotations
+from edgewise.measuring.options import MeasuringOptions
 from edgewise.measuring.study import Study
 from edgewise.progress import Progress, part_of, silent
 from webapp import files
@@ -60,7 +61,7 @@ class Measurer:
         return len(missing) if _pixel_count(unsegmented) > _QUICK_TO_SEGMENT else 0
 
     def study(self, rows: Sequence[ImageRow], progress: Progress = silent) -> Study:
-        options = choices(self.project).options
+        options = _options(self.project)
         folders = self._folders() if options.group_by == "folder" else {}
         names = Counter(row.name for row in rows)
         measured = [
@@ -145,6 +146,14 @@ def _run(job: Job, progress: Progress) -> dict[str, Any]:
                 progress=part_of(progress, 0.9, 1),
             )
     return {"images": len(rows), "filename": f"{title}_{wanted.file}"}
+
+
+def _options(project: Project) -> MeasuringOptions:
+    """Left open, the grain size follows the project's settings: coverage differs from field to field."""
+    options = choices(project).options
+    if options.grain_size is not None:
+        return options
+    return replace(options, grain_size=projects.settings_of(project).layout == "filled")
 
 
 def _takes_proposals(project: Project, row: ImageRow) -> bool:

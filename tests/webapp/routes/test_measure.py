@@ -69,6 +69,24 @@ def test_measurements_follow_edits_and_the_pixel_size(client, image, draw, choos
     assert measured(client, image)["objects"]["min_feret"] == [5, 10]
 
 
+@pytest.mark.usefixtures("untrained")
+def test_the_grain_size_follows_the_project_and_not_each_field(
+    client, project, image, upload, scene, draw, choose
+):
+    covered = upload(scene.image.pixels[::-1], "covered.png").json
+    draw(SQUARES)
+    draw([Annotation(shapely.box(0, 0, 256, 256), origin="as_drawn")], covered["id"])
+
+    def given():
+        return [measured(client, each)["summary"]["gives_grain_size"] for each in (image, covered)]
+
+    assert given() == [False, False]
+    client.patch(f"/api/projects/{project['id']}", json={"settings": {"layout": "filled"}})
+    assert given() == [True, True]
+    choose(grain_size=False)
+    assert given() == [False, False]
+
+
 def test_an_image_without_objects_has_a_summary(client, image):
     assert measured(client, image)["summary"]["overall"]["counts"]["found"] == 0
 
