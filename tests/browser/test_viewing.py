@@ -10,16 +10,17 @@ from playwright.sync_api import expect
 from benchmarks.editor import PATIENCE, as_upload
 from edgewise.annotations import Annotation
 
+CLEAR_OF_THE_BARS = {"x": 330, "y": 150, "width": 530, "height": 440}
 
-def picture(editor):
-    """The middle of the map, clear of the bars."""
-    shot = editor.page.screenshot(clip={"x": 330, "y": 150, "width": 530, "height": 440})
+
+def picture(editor, clip=CLEAR_OF_THE_BARS):
+    shot = editor.page.screenshot(clip=clip)
     return np.asarray(PIL.Image.open(io.BytesIO(shot)).convert("RGB")).astype(int)
 
 
-def until_picture(editor, condition):
+def until_picture(editor, condition, clip=CLEAR_OF_THE_BARS):
     deadline = time.monotonic() + PATIENCE
-    while not condition(picture(editor)):
+    while not condition(picture(editor, clip)):
         assert time.monotonic() < deadline
 
 
@@ -84,6 +85,25 @@ def test_an_edit_repaints_its_own_patch_as_a_whole_redraw_would(editor):
     until_picture(editor, lambda pixels: np.abs(pixels - whole).max() > 30)
     editor.press("Control+z")
     until_picture(editor, lambda pixels: np.abs(pixels - whole).max() < 30)
+
+
+def test_a_review_thumbnail_shows_no_seam_where_four_tiles_meet(tab):
+    pixels = np.full((600, 600), 255, np.uint8)
+    pixels[0] = 0
+    tab.create(as_upload("white.tif", pixels))
+    tab.page.emulate_media(color_scheme="dark")
+    tab.page.evaluate(
+        """async (geometry) => {
+            const { html, render } = await import("/static/vendor/preact.js");
+            const { Thumbnail } = await import("/static/js/panels/review/thumbnail.js");
+            const place = document.createElement("div");
+            document.querySelector(".tab-panel").prepend(place);
+            render(html`<${Thumbnail} geometry=${geometry} color="white" />`, place);
+        }""",
+        shapely.box(495.3, 490.6, 533, 531).__geo_interface__,
+    )
+    box = tab.page.locator(".crop").bounding_box()
+    until_picture(tab, is_all(255), {"x": box["x"] + 8, "y": box["y"] + 8, "width": 32, "height": 32})
 
 
 def test_channels_contrast_planes_and_raw_values(tab):

@@ -1,6 +1,6 @@
 import { html } from "../../../vendor/preact.js";
 import { apiUrl } from "../../api.js";
-import { boxOf, linesOf } from "../../geometry.js";
+import { boxOf, linesOf, middleOf } from "../../geometry.js";
 import { store } from "../../store.js";
 
 /** @import { Geometry, Image } from "../../types.js" */
@@ -9,31 +9,38 @@ const THUMBNAIL_PIXELS = 96;
 
 /** A shape on its piece of the image. @param {{geometry: Geometry, color: string}} props */
 export function Thumbnail({ geometry, color }) {
-  const {
-    id,
-    width,
-    height,
-    tile_size: tileSize,
-    max_zoom: maxZoom,
-    view_key: v,
-  } = /** @type {Image} */ (store.image.value);
+  const image = /** @type {Image} */ (store.image.value);
   const rings = linesOf(geometry);
   const box = boxOf(rings.flat());
   const side = 1.4 * Math.max(box[2] - box[0], box[3] - box[1], 12);
-  const [left, top] = [0, 1].map((axis) => (box[axis] + box[axis + 2] - side) / 2);
-  const level = Math.min(Math.max(Math.floor(Math.log2(side / THUMBNAIL_PIXELS)), 0), maxZoom);
-  const span = tileSize * 2 ** level;
+  const [left, top] = middleOf(box).map((middle) => middle - side / 2);
+  const level = Math.min(Math.max(Math.floor(Math.log2(side / THUMBNAIL_PIXELS)), 0), image.max_zoom);
+  const span = image.tile_size * 2 ** level;
+
   /** @param {number} start @param {number} limit */
   const tilesOver = (start, limit) => [
     ...new Set([start, start + side].map((at) => Math.floor(Math.min(Math.max(at, 0), limit - 1) / span))),
   ];
-  const tiles = tilesOver(left, width).flatMap((x) =>
-    tilesOver(top, height).map(
-      (y) => html`<image href=${apiUrl(`/images/${id}/tiles/${maxZoom - level}/${x}/${y}`, { v })}
-        x=${x * span} y=${y * span} width=${span} height=${span} />`,
-    ),
-  );
-  return html`<svg class="thumbnail crop" aria-hidden="true" viewBox="${left} ${top} ${side} ${side}">
-    ${tiles}<path d=${rings.map((ring) => `M${ring.join("L")}Z`).join("")} stroke=${color} />
-  </svg>`;
+  /** @param {number} pixels */
+  const share = (pixels) => `${(100 * pixels) / side}%`;
+  /** HTML images are laid on whole screen pixels. In an SVG, their blended edges would show as a seam. @param {number} x @param {number} y */
+  function tile(x, y) {
+    const src = apiUrl(`/images/${image.id}/tiles/${image.max_zoom - level}/${x}/${y}`, {
+      v: image.view_key,
+    });
+    const style = {
+      left: share(x * span - left),
+      top: share(y * span - top),
+      width: share(span),
+      height: share(span),
+    };
+    return html`<img key=${src} src=${src} alt="" style=${style} draggable=${false} />`;
+  }
+
+  return html`<div class="thumbnail crop" aria-hidden="true">
+    ${tilesOver(left, image.width).flatMap((x) => tilesOver(top, image.height).map((y) => tile(x, y)))}
+    <svg viewBox="${left} ${top} ${side} ${side}">
+      <path d=${rings.map((ring) => `M${ring.join("L")}Z`).join("")} stroke=${color} />
+    </svg>
+  </div>`;
 }
