@@ -101,7 +101,7 @@ export const editing = {
     label: "Mark the image complete",
     icon: "CircleCheck",
     keys: ["Mod+Enter"],
-    enabled: hasImage,
+    enabled: () => Boolean(store.history.value),
     active: () => store.isComplete.value,
     run: toggleComplete,
   },

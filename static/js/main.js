@@ -9,7 +9,7 @@ import { DropTarget, Uploads } from "./screen/uploads.js";
 import { store } from "./store.js";
 import { activeTool, runTools } from "./tools/tool.js";
 import { trace } from "./tools/trace.js";
-import { dialog } from "./ui/dialog.js";
+import { closeDialog, dialog } from "./ui/dialog.js";
 import { Tooltip } from "./ui/popovers.js";
 import { Toasts, toast } from "./ui/toasts.js";
 
@@ -24,6 +24,8 @@ addEventListener("unhandledrejection", (event) => {
 addEventListener("beforeunload", (event) => {
   if (!store.outbox.isKept()) event.preventDefault();
 });
+// Back and Forward work behind a dialog, which would then act on another project or image.
+addEventListener("hashchange", closeDialog);
 document.addEventListener("visibilitychange", () => {
   store.listening.value = !document.hidden;
 });

@@ -115,6 +115,7 @@ def test_rules_are_kept_and_hold_for_downloads(measuring, expected_errors):
     expected_errors.append("422")
     enter(page, "Pattern", "steel")
     expect(page.locator(".toast")).to_contain_text("needs {group} once")
+    expect(page.get_by_label("Pattern")).to_have_value("{group}_*")
 
     page.reload()
     page.get_by_role("tab", name="Measure").click()

@@ -2,6 +2,7 @@ import json
 import zipfile
 
 import numpy as np
+import pytest
 import shapely
 import tifffile
 from playwright.sync_api import expect
@@ -10,6 +11,12 @@ from benchmarks.editor import as_upload
 
 HOSTILE = '<img src=x onerror="document.title=1">'
 BLANK = np.zeros((40, 60), np.uint8)
+
+
+@pytest.fixture
+def deleting(expected_errors):
+    """A picture of what is deleted may still be on its way."""
+    expected_errors.append("404")
 
 
 def choose(page, menu, item):
@@ -59,6 +66,7 @@ def test_files_dropped_on_the_project_list_start_a_project(tab):
     tab.until("store.image.value?.name === 'dropped.tif'")
 
 
+@pytest.mark.usefixtures("deleting")
 def test_names_stay_text_and_deleting_has_a_way_back(tab):
     page = tab.page
     tab.create(as_upload("a.tif", BLANK), as_upload("b.tif", BLANK + 1), name=f"{HOSTILE} project")
@@ -83,6 +91,7 @@ def test_names_stay_text_and_deleting_has_a_way_back(tab):
     assert page.locator("img[onerror]").count() == 0
 
 
+@pytest.mark.usefixtures("deleting")
 def test_the_bin_is_emptied_after_a_warning(tab):
     page = tab.page
     tab.create(as_upload("a.tif", BLANK), as_upload("b.tif", BLANK + 1))
@@ -93,6 +102,24 @@ def test_the_bin_is_emptied_after_a_warning(tab):
     page.get_by_role("button", name="Remove 1 image").click()
     expect(page.get_by_text("The bin is empty")).to_be_visible()
     assert tab.api("GET", f"/projects/{tab.project_id}/images?deleted=true") == []
+
+
+@pytest.mark.usefixtures("deleting")
+def test_deleting_the_open_image_opens_the_next(tab):
+    tab.create(*(as_upload(f"{name}.tif", BLANK + n) for n, name in enumerate("abc")))
+    tab.press("ArrowRight")
+    choose(tab.page, "More for b.tif", "Delete")
+    tab.until("store.images.value.length === 2")
+    assert tab.read("store.image.value.name") == "c.tif"
+
+
+def test_going_back_closes_a_dialog(tab):
+    tab.page.goto(tab.origin)
+    tab.create(as_upload("a.tif", BLANK))
+    tab.press("e")
+    expect(tab.page.get_by_role("dialog")).to_be_visible()
+    tab.page.go_back()
+    expect(tab.page.get_by_role("dialog")).to_have_count(0)
 
 
 def test_all_images_export_as_a_zip_and_the_project_as_an_archive_that_opens(trained, tmp_path):

@@ -6,6 +6,7 @@ import shapely
 from playwright.sync_api import expect
 from shapely.geometry import shape
 
+from benchmarks.editor import as_upload
 from edgewise import geometry
 from edgewise.annotations import Annotation
 from edgewise.reviewing.shapes import overlap
@@ -83,6 +84,26 @@ def test_a_click_outlines_an_object(trained, nucleus):
     trained.press("c")
     trained.click((nucleus.centroid.x + 3, nucleus.centroid.y))
     assert overlap(shapes_once_there_are(trained, 1, "Outline")[0], nucleus) > 0.75
+
+
+def test_a_double_click_outlines_an_object_once(trained, nucleus, held):
+    trained.press("c")
+    with held("**/pick?*"):
+        trained.page.mouse.dblclick(*trained.on_screen(nucleus.centroid.coords)[0])
+    trained.until("store.annotations.value.size")
+    assert len(trained.saved()) == 1
+
+
+def test_a_correction_that_is_ready_after_its_image_was_left_is_reported(editor, held):
+    other = as_upload("other.tif", np.zeros((200, 200), np.uint8))
+    editor.api("POST", f"/projects/{editor.project_id}/images", multipart={"file": other})
+    add_squares(editor)
+    editor.press("m")
+    with held("**/corrections"):
+        editor.draw([(100, 100), (140, 100)])
+        editor.page.get_by_role("link", name="other.tif").click()
+    expect(editor.page.get_by_text("Your last edit was not made")).to_be_visible()
+    assert editor.saved() == []
 
 
 def test_the_live_wire_follows_the_boundary_between_three_clicks(trained, nucleus):

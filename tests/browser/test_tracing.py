@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import shapely
+from playwright.sync_api import expect
 from shapely.geometry import shape
 
 from benchmarks.editor import stroke_of
@@ -103,9 +104,13 @@ def test_select_lasso_reshape_and_delete(editor):
     assert editor.saved() == [moved]
 
 
-def test_a_proposal_stays_selected_when_its_edge_is_dragged(trained):
+def test_a_proposal_ignores_a_shaky_click_and_stays_selected_when_its_edge_is_dragged(trained):
     trained.press("v")
     trained.click(middle(min(trained.proposals(), key=lambda each: abs(middle(each)[1] - 128))))
+    x, y = trained.read("store.selection.value[0].geometry.coordinates[0][0]")
+    trained.draw([(x, y), (x + 0.5, y)])
+    assert trained.saved() == []
+
     for _ in range(2):
         x, y = trained.read("store.selection.value[0].geometry.coordinates[0][0]")
         trained.draw([(x, y), (x + 1, y - 1), (x + 2, y - 2)])
@@ -130,3 +135,11 @@ def test_proposals_are_accepted_and_rejected_and_the_rest_go_with_marking_comple
     trained.until("store.isComplete.value && !store.proposals.value.size")
     trained.press("Control+z")
     trained.until(f"!store.isComplete.value && store.proposals.value.size === {len(rest)}")
+
+
+def test_marking_complete_asks_about_proposals_that_have_not_arrived(trained, held):
+    with held("**/proposals?*"):
+        trained.page.reload()
+        trained.until("store.history.value")
+        trained.press("Control+Enter")
+        expect(trained.page.get_by_role("button", name="Accept them all")).to_be_visible()

@@ -3,10 +3,15 @@ import { store } from "../store.js";
 import { Button } from "../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
 
+/** Also while they have not arrived, as just after an image is opened. */
+function mayHaveProposals() {
+  if (store.modelId.peek() === null || store.obstacle.peek()) return false;
+  return store.proposals.peek().size > 0 || store.segmenting.peek() || store.proposedBy.peek() === null;
+}
+
 /** All that is not outlined on a complete image is background, so remaining proposals need a verdict. */
 export function toggleComplete() {
-  const remaining = store.proposals.peek().size > 0 || store.segmenting.peek();
-  if (store.isComplete.peek() || !remaining) return store.markComplete(!store.isComplete.peek());
+  if (store.isComplete.peek() || !mayHaveProposals()) return store.markComplete(!store.isComplete.peek());
   const shownModel = store.proposedBy.peek() ?? store.modelId.peek() ?? undefined;
   /** @param {number} [modelId] */
   function finish(modelId) {

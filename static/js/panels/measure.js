@@ -48,7 +48,8 @@ function Measuring({ image }) {
   const status = store.status.value;
   const edits = all ? status?.revision : store.history.value?.revision;
   const { data, error, loading } = useLoaded(
-    async (cancelled) => ({ path, answer: /** @type {Measurements} */ (await api.get(path, {}, cancelled)) }),
+    async (cancelled) =>
+      choices && { path, answer: /** @type {Measurements} */ (await api.get(path, {}, cancelled)) },
     [path, choices, edits, status?.images_revision, store.modelId.value, runs],
   );
   const measured = data?.path === path ? data.answer : null;
@@ -92,10 +93,9 @@ function Measuring({ image }) {
         onChange=${(/** @type {boolean} */ chosen) => (allImages.value = chosen)} />
       ${headline()}
     </div>
-    <${Scale} image=${image} />
+    <${Scale} key=${image.id} image=${image} />
     ${choices && html`<${Rules} ...${parts} proposals=${choices.proposals} image=${image} />`}
     ${
-      choices &&
       summary &&
       summary.overall.counts.found > 0 &&
       html`<${GrainSize} ...${parts} />

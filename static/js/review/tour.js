@@ -71,7 +71,9 @@ export function goTo(stop) {
 
 async function goToNext() {
   activeTab.value = "Review";
+  const plane = store.planeKey.peek();
   if (!upcoming(1).length) await fetchPlaces();
+  if (plane !== store.planeKey.peek()) return;
   const [stop] = upcoming(1);
   if (stop) return goTo(stop);
   visited.value = [];

@@ -4,7 +4,7 @@ import { plural } from "../format.js";
 import { guidance } from "../guidance.js";
 import { chooseAnnotations, chooseFolder, chooseImages } from "../importing.js";
 import { thumbnailUrl } from "../map/tiles.js";
-import { address, openImage } from "../route.js";
+import { address, neighbour, openImage } from "../route.js";
 import { store } from "../store.js";
 import { Icon, IconButton } from "../ui/controls.js";
 import { askToRename } from "../ui/dialog.js";
@@ -43,9 +43,14 @@ function Row({ image, index, withFolder }) {
     openImage(id);
   }
   const rename = () => askToRename("image", name, (text) => store.updateImage(id, { name: text }));
+  function remove() {
+    const next = id === store.imageId.value && (neighbour(1) ?? neighbour(-1));
+    if (next) openImage(next.id);
+    return moveToBin(`/images/${id}`, name, store.refresh);
+  }
   const items = [
     { label: "Rename", icon: "Pencil", run: rename },
-    { label: "Delete", icon: "Trash2", run: () => moveToBin(`/images/${id}`, name, store.refresh) },
+    { label: "Delete", icon: "Trash2", run: remove },
   ];
   return html`<li class="image-row" style=${{ top: `${index * ROW_HEIGHT}px` }}>
     <a class="row grow" href=${address(image.project_id, id)} aria-current=${id === store.imageId.value} draggable=${false} onClick=${open}>

@@ -25,7 +25,8 @@ const NAMES = {
   excluded: "Excluded region",
 };
 
-const resnapDeclined = signal(false);
+/** The key of the project in which the user has declined to re-snap. */
+const declinedIn = signal("");
 
 /** @param {Shape[]} shapes */
 function describe(shapes) {
@@ -65,9 +66,9 @@ function nextStep() {
   }
   if (traced && traced < BEGINNER)
     return advice("Sparkles", "The model learns from every stroke. Trace a few more that look different.");
-  if (store.status.value?.resnap && !resnapDeclined.value) {
+  if (store.status.value?.resnap && declinedIn.value !== store.key.value) {
     const decline = () => {
-      resnapDeclined.value = true;
+      declinedIn.value = store.key.value;
     };
     return html`${advice("Magnet", `${plural(store.status.value.resnap, "earlier tracing")} would snap better now.`)}
       <${Button} onClick=${() => resnap()}>Re-snap all<//><${IconButton} icon="X" label="Not now" onClick=${decline} />`;

@@ -9,6 +9,7 @@ import { createQueue } from "../queue.js";
 import { isProposal } from "../store/selection.js";
 import { store } from "../store.js";
 import { toast } from "../ui/toasts.js";
+import { watchImage } from "./tool.js";
 
 /** @import { Point } from "../types.js" */
 /** @typedef {"split" | "merge" | "redraw" | "hole"} Correction */
@@ -48,7 +49,7 @@ function saved() {
  * @param {Correction} tool @param {Point[]} stroke @param {{altKey: boolean}} keys
  */
 export function correct(tool, stroke, { altKey }) {
-  const plane = store.planeKey.peek();
+  const isOpen = watchImage();
   const path = `/images/${store.image.peek()?.id}/corrections`;
   const request = { tool, stroke, snap: !altKey, zoom: zoom.peek(), selected: store.selection.peek()[0]?.id };
   const shown = new AbortController();
@@ -56,13 +57,13 @@ export function correct(tool, stroke, { altKey }) {
 
   async function run() {
     await saved();
-    if (store.planeKey.peek() !== plane) return;
+    if (!isOpen()) return;
     const { change, consumed, reason } = await api.post(path, {
       ...request,
       proposals: proposalsNear(stroke),
     });
-    if (store.planeKey.peek() !== plane) return;
     if (!change) return toast(reason);
+    if (!isOpen()) return;
     store.select([]);
     store.submit({ ...change, consumed });
   }

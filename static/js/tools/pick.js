@@ -1,11 +1,13 @@
 import { effect } from "../../vendor/preact.js";
 import { api } from "../api.js";
+import { contains } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
 import { addOverlay, cursor, near, zoom } from "../map/map.js";
 import { captureStrokes, stroking } from "../map/strokes.js";
 import { COLORS, lineStyle } from "../map/styles.js";
 import { store } from "../store.js";
 import { toast } from "../ui/toasts.js";
+import { watchImage } from "./tool.js";
 import { traceClosed } from "./trace.js";
 
 /** @import { Geometry, Point } from "../types.js" */
@@ -13,6 +15,12 @@ import { traceClosed } from "./trace.js";
 
 /** A click within this many screen pixels of where the preview was asked for takes the preview. */
 const SAME_SPOT = 4;
+
+/** Both clicks of a double click can be answered before the server knows of the first. @param {Point} point */
+const isOutlined = (point) =>
+  [...store.annotations.peek().values()].some(
+    ({ kind, origin, geometry }) => kind === "object" && origin !== "rejected" && contains(geometry, point),
+  );
 
 /** @type {import("./tool.js").Tool} */
 export const pick = {
@@ -62,14 +70,14 @@ export const pick = {
 
     /** @param {Point} point */
     async function take(point) {
-      const plane = store.planeKey.peek();
+      const isOpen = watchImage();
       const isHere = (/** @type {{point: Point} | null} */ other) =>
         other && near(other.point, point, SAME_SPOT);
       const seen = isHere(shown) ? shown : isHere(asking) ? await asking?.answer : null;
       show(null);
       const { geometry, reason } = seen ?? (await find(point));
       if (!geometry) return toast(reason);
-      if (store.planeKey.peek() !== plane) return;
+      if (!isOpen() || isOutlined(point)) return;
       store.select([]);
       store.submit({ label: "Outline", created: [{ geometry, origin: "accepted" }] });
     }

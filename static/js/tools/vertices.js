@@ -1,7 +1,7 @@
 import { computed, effect } from "../../vendor/preact.js";
 import { distance, linesOf, mapLines, pullVertex } from "../geometry.js";
 import { toDots, toFeature } from "../map/coordinates.js";
-import { addOverlay, cursor, isDrawing, pointOf, viewport, zoom } from "../map/map.js";
+import { addOverlay, cursor, isDrawing, near, pointOf, viewport, zoom } from "../map/map.js";
 import { COLORS, dotStyle, lineStyle } from "../map/styles.js";
 import { newId } from "../store/outbox.js";
 import { isProposal } from "../store/selection.js";
@@ -13,6 +13,8 @@ import { store } from "../store.js";
 const GRIP = 8;
 const PULL = 28;
 const HANDLE_SPACING = 9;
+/** A press that moves less is a click, and must not turn a proposal into an edited outline. */
+const TREMOR = 3;
 
 const sole = computed(() => (store.selection.value.length === 1 ? store.selection.value[0] : null));
 
@@ -90,6 +92,7 @@ export function dragVertices(signal) {
       "pointermove",
       (event) => {
         const [x, y] = pointOf(event);
+        if (!geometry && near(start, [x, y], TREMOR)) return;
         const pulled = pullVertex(grip.points, grip.index, [x - start[0], y - start[1]], PULL / zoom.peek());
         geometry = mapLines(grip.shape.geometry, (points) => (points === grip.points ? pulled : points));
         preview.clear();

@@ -5,6 +5,7 @@ import { addOverlay, cursor, isDrawing, near, pointOf, viewport, zoom } from "..
 import { COLORS, dotStyle, lineStyle } from "../map/styles.js";
 import { wireTree } from "../review/wire-tree.js";
 import { store } from "../store.js";
+import { watchImage } from "./tool.js";
 
 /** @import { Point } from "../types.js" */
 /** @typedef {ReturnType<typeof wireTree>} Tree */
@@ -90,11 +91,11 @@ export const wire = {
 
     /** @param {{altKey: boolean}} keys @param {boolean} closing */
     async function finish({ altKey }, closing) {
-      const [done, plane] = [anchors, store.planeKey.peek()];
+      const [done, isOpen] = [anchors, watchImage()];
       anchors = [];
       await Promise.allSettled(done.map(({ loaded }) => loaded));
       show();
-      if (done.length < 2 || store.planeKey.peek() !== plane) return;
+      if (done.length < 2 || !isOpen()) return;
       const open = wireThrough(done.slice(0, -1), done[done.length - 1].point);
       const closed = closing || goesRound(open, image, CLING / zoom.peek());
       const geometry = closed ? polygon(wireThrough(done, done[0].point)) : line(open);

@@ -120,15 +120,35 @@ export function Slider({ onInput, onChange, ...rest }) {
 }
 
 /**
- * A field that reports its text when the user is done, and keeps half-typed text across renders.
- * @param {{value: string | number | null, onChange: (text: string) => void}} props
+ * A field that reports its text when the user is done. Half-typed text is never overwritten. Once `onChange`
+ * has finished, the field shows `value` again, so that a refused entry does not seem to hold.
+ * @param {{value: string | number | null, onChange: (text: string) => unknown}} props
  */
 export function Input({ value, onChange, ...rest }) {
   const field = useRef(/** @type {HTMLInputElement | null} */ (null));
+  const typing = useRef(false);
+  const [entries, setEntries] = useState(0);
   useLayoutEffect(() => {
-    if (field.current) field.current.value = String(value ?? "");
-  }, [value]);
+    if (field.current && !typing.current) field.current.value = String(value ?? "");
+  }, [value, entries]);
+
+  function type() {
+    typing.current = true;
+  }
+  function leave() {
+    if (!typing.current) return;
+    typing.current = false;
+    setEntries((count) => count + 1);
+  }
   /** @param {{currentTarget: HTMLInputElement}} event */
-  const change = ({ currentTarget }) => currentTarget.reportValidity() && onChange(currentTarget.value);
-  return html`<input type="text" ref=${field} onChange=${change} ...${rest} />`;
+  async function change({ currentTarget }) {
+    typing.current = false;
+    if (!currentTarget.reportValidity()) return;
+    try {
+      await onChange(currentTarget.value);
+    } finally {
+      setEntries((count) => count + 1);
+    }
+  }
+  return html`<input type="text" ref=${field} onInput=${type} onChange=${change} onBlur=${leave} ...${rest} />`;
 }

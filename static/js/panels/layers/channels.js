@@ -1,4 +1,4 @@
-import { html } from "../../../vendor/preact.js";
+import { html, signal } from "../../../vendor/preact.js";
 import { api } from "../../api.js";
 import { figure } from "../../format.js";
 import { refresher } from "../../store/refresher.js";
@@ -9,28 +9,28 @@ import { Menu } from "../../ui/popovers.js";
 
 /** @import { Channel, Image } from "../../types.js" */
 
-/** The latest wish, of the many that a dragged slider makes. @type {{id: number, display: Channel[]} | null} */
-let wish = null;
+/** The latest wish, of the many that a dragged slider makes. */
+const wish = signal(/** @type {{id: number, display: Channel[]} | null} */ (null));
 
 const saver = refresher(async () => {
-  const sent = wish;
+  const sent = wish.value;
   if (!sent) return;
   try {
     await store.updateImage(sent.id, { display: sent.display });
   } finally {
-    if (wish === sent) wish = null;
+    if (wish.value === sent) wish.value = null;
   }
 });
 
 /** @param {Image} image */
-const displayOf = (image) => (wish?.id === image.id ? wish.display : image.display);
+const displayOf = (image) => (wish.value?.id === image.id ? wish.value.display : image.display);
 
 /** @param {Image} image @param {number} index @param {Partial<Channel>} fields */
 function adjust(image, index, fields) {
   const display = displayOf(image);
   const channel = { ...display[index], ...fields };
   if (channel.low >= channel.high) return;
-  wish = { id: image.id, display: display.with(index, channel) };
+  wish.value = { id: image.id, display: display.with(index, channel) };
   saver.refresh();
 }
 
