@@ -11,10 +11,10 @@ from PIL import ImageColor
 from edgewise.batch.tiles import zeros
 from edgewise.formats.stored import Array
 from edgewise.progress import Progress
-from edgewise.threads import give_way
 from webapp.services import findings, models, projects, tiles
 from webapp.tables import ImageRow, ModelVersion
 
+_SIZE = 2 * tiles.SIZE  # Each new model replaces all the tiles in view, and the map is redrawn for each one.
 _WAIT_SECONDS = 20
 # A tile has a palette, which is quick to encode: each of the opacities in each of the hues.
 _OPACITIES, _HUES = 8, 32
@@ -26,16 +26,15 @@ _OPACITY = np.interp(range(256), (0.25 * 255, 0.6 * 255), (0, _OPACITIES - 1)).r
 
 def tile(row: ImageRow, version_id: int | None, zxy: tuple[int, int, int], color: str | None) -> bytes:
     """A PNG in one colour, or coloured by direction for None. It is empty where nothing is segmented yet."""
-    give_way()
-    rows, cols = tiles.window(row, *zxy)
+    rows, cols = tiles.window(row, *zxy, _SIZE)
     project = projects.get(row.project_id)
-    version = models.current(project) if version_id is None else models.get(version_id, project.id)
+    version = models.current(project.id) if version_id is None else models.get(version_id, project.id)
     pieces = _pieces(row, version, rows, cols) if version else []
-    strongest = np.zeros((tiles.SIZE, tiles.SIZE), np.uint8)
+    strongest = np.zeros((_SIZE, _SIZE), np.uint8)
     for piece in pieces:
         corner = [piece.tile[0].start - rows.start, piece.tile[1].start - cols.start]
         points = (piece.points + np.array(corner, np.int32)) // rows.step
-        inside = ((points >= 0) & (points < tiles.SIZE)).all(axis=1)
+        inside = ((points >= 0) & (points < _SIZE)).all(axis=1)
         shades = _OPACITY[piece.strength[inside]] * _HUES + piece.direction[inside] // (256 // _HUES)
         np.maximum.at(strongest, tuple(points[inside].T), shades)
     picture = PIL.Image.fromarray(strongest)

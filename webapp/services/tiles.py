@@ -35,10 +35,10 @@ def cache_of(row: ImageRow) -> Path:
     return workspace().cache / "tiles" / row.sha256[:24]
 
 
-def window(row: ImageRow, z: int, x: int, y: int) -> tuple[slice, slice]:
+def window(row: ImageRow, z: int, x: int, y: int, size: int = SIZE) -> tuple[slice, slice]:
     """A tile's rows and columns. Their step is the image pixels per tile pixel."""
     step = 1 << max(max_zoom(row) - z, 0)
-    span = SIZE * step
+    span = size * step
     if z > max_zoom(row) or x * span >= row.width or y * span >= row.height:
         raise NotFound(f"there is no tile {z}/{x}/{y}")
     return slice(y * span, (y + 1) * span, step), slice(x * span, (x + 1) * span, step)

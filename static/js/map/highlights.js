@@ -6,7 +6,7 @@ import { addOverlay, calm } from "./map.js";
 import { addSketch } from "./sketch.js";
 import { COLORS, hairStyle, lineStyle } from "./styles.js";
 
-const SETTLE_MS = 320;
+const SETTLE_MS = 240;
 /** More selected shapes than this are drawn as hairlines. */
 const FEW = 200;
 
@@ -23,6 +23,7 @@ export function showSelection() {
       feature.setStyle(shown.value.length > FEW ? hair : origin === "proposed" ? dashed : plain);
       return feature;
     });
+    if (!features.length && source.isEmpty()) return; // Or every edit would redraw the map.
     source.clear();
     source.addFeatures(features);
   });

@@ -32,7 +32,7 @@ export const gridsVisible = computed(() => layers.grid.visible.value || layers.c
 
 /**
  * Stack a map layer in its place, and let it follow its setting. An empty one is hidden, or it would be
- * copied to the screen in every frame.
+ * blended into every frame.
  * @template {import("ol/layer/Layer.js").default} T
  * @param {keyof typeof layers} name @param {T} layer @param {unknown} source Where its features are, if it has any.
  */

@@ -88,17 +88,19 @@ export function fit(image, duration = FLIGHT_MS) {
       if (map.getSize() && view === map.getView() && place() === fitted) fit(image, 0);
     };
   }
+  view.cancelAnimations();
   view.fit(extentOf(image), { size: map.getSize(), padding: FIT_PADDING, duration, callback });
 }
 
-/** @param {import("ol/layer/Layer.js").default} layer @param {() => boolean} wanted Or else pixels are copied as they are. */
-export function smoothWhen(layer, wanted) {
-  layer.on("prerender", ({ context }) => Object.assign(context ?? {}, { imageSmoothingEnabled: wanted() }));
+/** Of two flights under way, OpenLayers may let the older win. @param {import("ol/View.js").AnimationOptions} flight */
+function fly(flight) {
+  map.getView().cancelAnimations();
+  map.getView().animate(flight);
 }
 
 /** @param {number} factor */
 export function zoomBy(factor) {
-  map.getView().animate({ resolution: 1 / (zoom.peek() * factor), duration: FLIGHT_MS / 2 });
+  fly({ resolution: 1 / (zoom.peek() * factor), duration: FLIGHT_MS / 2 });
 }
 
 /** Centre a shape, and zoom only if it would be too small or too large to judge. @param {Geometry} geometry */
@@ -108,7 +110,7 @@ export function flyTo(geometry) {
   const room = Math.min(...(map.getSize() ?? [600]));
   const share = Math.min(Math.max((side * zoom.peek()) / room, 0.12), 0.7);
   const center = [(left + right) / 2, (bottom + top) / 2];
-  map.getView().animate({ center, resolution: side / (share * room), duration: FLIGHT_MS });
+  fly({ center, resolution: side / (share * room), duration: FLIGHT_MS });
 }
 
 /**

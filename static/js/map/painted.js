@@ -1,18 +1,18 @@
-// OpenLayers' vector layers draw every shape in view again when one of them changes. This one keeps its
-// picture, and paints over only the part that an edit touched.
+// OpenLayers draws every layer again when one shape changes. This layer keeps a canvas of its own, and
+// paints over only the part that an edit touched.
 import {
   buffer,
   containsExtent,
   createEmpty,
   extend,
   getIntersection,
-  ImageCanvas,
-  ImageSource,
   isEmpty,
+  Layer,
 } from "../../vendor/ol.js";
 
 /** @import { Feature, LineString, MultiPolygon, Polygon, Style, VectorSource } from "../../vendor/ol.js" */
 /** @typedef {(feature: Feature) => Style[]} Styler A feature's styles, from the bottom up. */
+/** @typedef {{extent: number[], resolution: number, pixelRatio: number}} Picture What the canvas covers. */
 
 /** How far the picture reaches past each side of the view, as a share of the view's shorter side. */
 const MARGIN = 0.2;
@@ -21,10 +21,11 @@ const BLEED = 4;
 /** A vertex is left out if it is nearer than this to the last one drawn, in canvas pixels. */
 const DETAIL = 1.5;
 
-/** A picture of the features in a vector source, for an image layer. */
-export class PaintedSource extends ImageSource {
-  #context = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
-  /** @type {ImageCanvas | null} */
+/** Shows the features of a vector source. */
+export class PaintedLayer extends Layer {
+  #canvas = Object.assign(document.createElement("canvas"), { className: "painted" });
+  #context = /** @type {CanvasRenderingContext2D} */ (this.#canvas.getContext("2d"));
+  /** @type {Picture | null} */
   #picture = null;
   #stale = createEmpty();
   /** @type {Styler} */
@@ -36,55 +37,75 @@ export class PaintedSource extends ImageSource {
     this.features = features;
     features.on(["addfeature", "removefeature"], (event) => {
       const { feature } = /** @type {import("ol/source/Vector.js").VectorSourceEvent} */ (event);
-      extend(this.#stale, feature?.getGeometry()?.getExtent() ?? createEmpty());
+      this.#outdate(feature?.getGeometry()?.getExtent());
     });
-    features.on("clear", () => this.setStyle(this.#stylesOf));
-    features.on("change", () => this.changed());
+    features.on("clear", () => this.#outdate(this.#picture?.extent));
+    this.on("change:visible", () => {
+      this.#picture = null;
+    });
   }
 
   /** @param {Style[] | Styler} styles */
   setStyle(styles) {
     this.#stylesOf = Array.isArray(styles) ? () => styles : styles;
-    this.#picture = null;
-    this.changed();
+    this.#outdate(this.#picture?.extent);
   }
 
-  /** @override @param {number[]} view @param {number} resolution @param {number} pixelRatio */
-  getImageInternal(view, resolution, pixelRatio) {
-    let picture = this.#picture;
-    if (
-      picture?.getResolution() !== resolution ||
-      picture.getPixelRatio() !== pixelRatio ||
-      !containsExtent(picture.getExtent(), view)
-    ) {
-      picture = this.#blank(view, resolution, pixelRatio);
-      this.#stale = picture.getExtent();
+  /** While the view moves, the picture only moves with it. @override @param {import("ol/Map.js").FrameState} frame */
+  render({ extent, viewState: { resolution }, pixelRatio, viewHints }) {
+    const view = /** @type {number[]} */ (extent);
+    const fits = (/** @type {Picture} */ old) =>
+      old.resolution === resolution && old.pixelRatio === pixelRatio && containsExtent(old.extent, view);
+    if (!this.#picture || !(viewHints.some(Boolean) || fits(this.#picture))) {
+      this.#picture = this.#blank(view, resolution, pixelRatio);
+      this.#stale = [...this.#picture.extent];
+      this.#paintStale();
     }
-    if (!isEmpty(this.#stale)) this.#paint(picture, buffer(this.#stale, BLEED * resolution));
+    const [left, , , top] = this.#picture.extent;
+    const scale = this.#picture.resolution / this.#picture.pixelRatio / resolution;
+    const [x, y] = [left - view[0], view[3] - top].map(
+      (offset) => Math.round((offset / resolution) * pixelRatio) / pixelRatio,
+    );
+    this.#canvas.style.transform = `translate(${x}px, ${y}px) scale(${scale})`;
+    this.#canvas.style.opacity = String(this.getOpacity());
+    return this.#canvas;
+  }
+
+  /** @param {number[] | undefined} extent */
+  #outdate(extent) {
+    if (!extent) return;
+    if (isEmpty(this.#stale)) requestAnimationFrame(() => this.#paintStale());
+    extend(this.#stale, extent);
+  }
+
+  #paintStale() {
+    const picture = this.#picture;
+    if (picture && !isEmpty(this.#stale))
+      this.#paint(picture, buffer(this.#stale, BLEED * picture.resolution));
     this.#stale = createEmpty();
-    this.#picture = picture;
-    return picture;
   }
 
   /** Its pixels coincide with the screen's. @param {number[]} view @param {number} resolution @param {number} pixelRatio */
   #blank(view, resolution, pixelRatio) {
-    const { canvas } = this.#context;
+    const canvas = this.#canvas;
     const unit = resolution / pixelRatio;
     const [width, height] = [view[2] - view[0], view[3] - view[1]].map((side) => Math.round(side / unit));
     const margin = Math.round(MARGIN * Math.min(width, height));
     Object.assign(canvas, { width: width + 2 * margin, height: height + 2 * margin });
     const [left, top] = [view[0] - margin * unit, view[3] + margin * unit];
-    const extent = [left, top - canvas.height * unit, left + canvas.width * unit, top];
-    return new ImageCanvas(extent, resolution, pixelRatio, canvas);
+    return {
+      extent: [left, top - canvas.height * unit, left + canvas.width * unit, top],
+      resolution,
+      pixelRatio,
+    };
   }
 
-  /** @param {ImageCanvas} picture @param {number[]} wanted */
-  #paint(picture, wanted) {
+  /** @param {Picture} picture @param {number[]} wanted */
+  #paint({ extent, resolution, pixelRatio }, wanted) {
     const context = this.#context;
-    const [resolution, pixelRatio] = [Number(picture.getResolution()), picture.getPixelRatio()];
-    const [left, , , top] = picture.getExtent();
+    const [left, , , top] = extent;
     const scale = pixelRatio / resolution;
-    const box = getIntersection(wanted, picture.getExtent());
+    const box = getIntersection(wanted, extent);
     if (isEmpty(box)) return;
     const [x, y] = [Math.floor((box[0] - left) * scale), Math.floor((top - box[3]) * scale)];
     const [width, height] = [Math.ceil((box[2] - left) * scale) - x, Math.ceil((top - box[1]) * scale) - y];

@@ -1,12 +1,12 @@
-import { Fill, ImageLayer, Style, VectorSource } from "../../vendor/ol.js";
+import { Fill, Style, VectorSource } from "../../vendor/ol.js";
 import { computed, effect } from "../../vendor/preact.js";
 import { covers, distance, polygon } from "../geometry.js";
 import { store } from "../store.js";
 import { flipBox, toFeature, toMap, toMapGeometry } from "./coordinates.js";
+import { held } from "./held.js";
 import { controlled, filled, layers } from "./layers.js";
-import { map, smoothWhen, zoom } from "./map.js";
-import { PaintedSource } from "./painted.js";
-import { penBusy } from "./strokes.js";
+import { map, zoom } from "./map.js";
+import { PaintedLayer } from "./painted.js";
 import { COLORS, faded, hairStyle, lineStyle } from "./styles.js";
 
 /** @import { Feature } from "../../vendor/ol.js" */
@@ -30,9 +30,6 @@ const shapeOf = (feature) => feature.get("shape");
 
 /** @param {Shape} shape */
 const isRegion = ({ kind }) => kind !== "object" && kind !== "boundary";
-
-/** Shown as the stroke itself, until the server has snapped it. @param {Shape} shape */
-const isRough = (shape) => shape.origin === "traced" && !isRegion(shape);
 
 /**
  * Returns a function that makes `source` hold the given shapes, touching only the features that differ.
@@ -66,40 +63,30 @@ function mirror(source, geometryOf) {
 
 /** @param {keyof typeof layers} name @param {VectorSource} source */
 function addLayer(name, source) {
-  const painted = new PaintedSource(source);
-  const layer = controlled(name, new ImageLayer({ source: painted }), source);
-  // The layer is drawn at the size that it is shown in, except during a zoom.
-  smoothWhen(layer, () => map.getView().getAnimating());
+  const layer = controlled(name, new PaintedLayer(source), source);
   map.addLayer(layer);
-  return painted;
+  return layer;
 }
 
 /** Draw the store's annotations and proposals. */
 export function showShapes() {
   const mirrors = [
-    mirror(
-      sources.outlines,
-      (shape) => !isRegion(shape) && !isRough(shape) && shape.origin !== "rejected" && shape.geometry,
-    ),
+    mirror(sources.outlines, (shape) => !isRegion(shape) && shape.origin !== "rejected" && shape.geometry),
     mirror(sources.tracings, (shape) => shape.origin === "snapped" && shape.tracing),
     mirror(sources.regions, (shape) => isRegion(shape) && shape.geometry),
   ];
   const mirrorProposals = mirror(sources.proposals, (shape) => shape.geometry);
-  const roughSource = new VectorSource();
-  const mirrorRough = mirror(roughSource, (shape) => isRough(shape) && shape.geometry);
-  addLayer("outlines", roughSource).setStyle(lineStyle(COLORS.tracing, { width: 2 }));
 
   effect(() => {
-    for (const update of [...mirrors, mirrorRough]) update(store.annotations.value);
+    for (const update of mirrors) update(store.annotations.value);
   });
-  effect(() => {
-    if (!penBusy.value) mirrorProposals(store.proposals.value);
-  });
+  const proposed = held(store.proposals);
+  effect(() => mirrorProposals(proposed.value));
 
   const crowded = computed(() => {
     const extent = flipBox(store.view.value);
     store.annotations.value;
-    store.proposals.value;
+    proposed.value;
     const inView = (/** @type {VectorSource} */ source) => source.getFeaturesInExtent(extent).length;
     return inView(sources.outlines) + inView(sources.proposals) > CROWD;
   });
@@ -108,9 +95,9 @@ export function showShapes() {
   const proposals = addLayer("proposals", sources.proposals);
   effect(() => {
     const fill = filled.value ? FILL : 0;
-    outlines.setStyle(
-      crowded.value ? [hairStyle(COLORS.outline, fill)] : lineStyle(COLORS.outline, { fill }),
-    );
+    const outline = crowded.value ? [hairStyle(COLORS.outline, fill)] : lineStyle(COLORS.outline, { fill });
+    const notYetSnapped = lineStyle(COLORS.tracing, { width: 2 });
+    outlines.setStyle((feature) => (shapeOf(feature).origin === "traced" ? notYetSnapped : outline));
     proposals.setStyle(
       crowded.value
         ? [hairStyle(COLORS.proposal, fill)]

@@ -1,4 +1,4 @@
-import { signal as createSignal, effect } from "../../vendor/preact.js";
+import { signal as createSignal } from "../../vendor/preact.js";
 import { store } from "../store.js";
 import { isDrawing, near, pointOf, viewport } from "./map.js";
 import { addSketch } from "./sketch.js";
@@ -9,24 +9,9 @@ import { addSketch } from "./sketch.js";
 const CLICK_RADIUS = 4;
 const CLOSING_RADIUS = 9;
 const POINT_SPACING = 1.5;
-const PAINTING_MS = 60;
 
 /** The stroke under way: being dragged, being clicked point by point, or none. */
 export const stroking = createSignal(/** @type {"drag" | "points" | null} */ (null));
-
-/** While a stroke is dragged, snapped and painted. A new model's proposals and boundaries wait for that. */
-export const penBusy = createSignal(false);
-effect(() => {
-  if (stroking.value === "drag") {
-    penBusy.value = true;
-    return;
-  }
-  if (store.unsaved.value.length && !store.outbox.problem.value) return;
-  const timer = setTimeout(() => {
-    penBusy.value = false;
-  }, PAINTING_MS);
-  return () => clearTimeout(timer);
-});
 
 /**
  * @typedef {object} StrokeHandlers

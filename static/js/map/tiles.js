@@ -1,11 +1,11 @@
 import { ImageTile, TileGrid, TileLayer } from "../../vendor/ol.js";
-import { computed, effect, signal } from "../../vendor/preact.js";
+import { computed, effect } from "../../vendor/preact.js";
 import { apiUrl } from "../api.js";
 import { neighbour } from "../route.js";
 import { store } from "../store.js";
+import { held } from "./held.js";
 import { byDirection, controlled, layers } from "./layers.js";
-import { extentOf, map, projection, smoothWhen, zoom } from "./map.js";
-import { penBusy } from "./strokes.js";
+import { extentOf, map, projection, zoom } from "./map.js";
 import { COLORS } from "./styles.js";
 
 /** @import { Image } from "../types.js" */
@@ -13,11 +13,12 @@ import { COLORS } from "./styles.js";
 const PREFETCH_DELAY_MS = 200;
 /** From here on pixels are drawn as squares. */
 const CRISP_ZOOM = 4;
+const BOUNDARY_TILE_SCALE = 2;
 
-/** @param {Image} image */
-function gridOf(image) {
+/** @param {Image} image @param {number} scale How many times wider the tiles are than the image's own. */
+function gridOf(image, scale = 1) {
   const resolutions = Array.from({ length: image.max_zoom + 1 }, (_, z) => 2 ** (image.max_zoom - z));
-  return new TileGrid({ extent: extentOf(image), resolutions, tileSize: image.tile_size });
+  return new TileGrid({ extent: extentOf(image), resolutions, tileSize: scale * image.tile_size });
 }
 
 /** @param {Image} image */
@@ -28,9 +29,9 @@ export const thumbnailUrl = (image) => apiUrl(`/images/${image.id}/thumbnail`, {
 
 /**
  * Keep a layer on the tiles at `url`. Within one image, old tiles stay up until the new ones are there.
- * @param {TileLayer} layer @param {import("@preact/signals").ReadonlySignal<string | null>} url
+ * @param {TileLayer} layer @param {import("@preact/signals").ReadonlySignal<string | null>} url @param {number} [scale]
  */
-function follow(layer, url) {
+function follow(layer, url, scale) {
   let shownKey = "";
   effect(() => {
     const image = store.image.peek();
@@ -38,7 +39,7 @@ function follow(layer, url) {
     if (!url.value || !store.frameKey.value || !image) return layer.setSource(null);
     if (source instanceof ImageTile && shownKey === store.frameKey.value) return source.setUrl(url.value);
     shownKey = store.frameKey.value;
-    const tileGrid = gridOf(image);
+    const tileGrid = gridOf(image, scale);
     // Of two levels take the finer, so that the picture is never softer than the screen.
     layer.setSource(
       new ImageTile({
@@ -68,7 +69,9 @@ export function showTiles() {
   const pixels = new TileLayer();
   const boundaries = controlled("boundaries", new TileLayer());
   for (const layer of [pixels, boundaries]) {
-    smoothWhen(layer, () => zoom.peek() < CRISP_ZOOM);
+    layer.on("prerender", ({ context }) =>
+      Object.assign(context ?? {}, { imageSmoothingEnabled: zoom.peek() < CRISP_ZOOM }),
+    );
     map.addLayer(layer);
   }
 
@@ -76,10 +79,7 @@ export function showTiles() {
     pixels,
     computed(() => store.image.value && pixelsUrl(store.image.value)),
   );
-  const shownModel = signal(/** @type {number | null} */ (null));
-  effect(() => {
-    if (!penBusy.value) shownModel.value = store.proposedBy.value;
-  });
+  const shownModel = held(store.proposedBy);
   follow(
     boundaries,
     computed(() => {
@@ -94,6 +94,7 @@ export function showTiles() {
       };
       return apiUrl(`/images/${image.id}/boundaries/{z}/{x}/{y}`, query);
     }),
+    BOUNDARY_TILE_SCALE,
   );
 
   effect(() => {
