@@ -6,12 +6,15 @@ import numba
 import numpy as np
 
 
-def blur(planes: np.ndarray, sigma: float) -> np.ndarray:
-    """Blur the last two axes, repeating the edge. The kernel is cut at 2.5 sigma."""
+def blur(planes: np.ndarray, sigma: float, *, out: np.ndarray | None = None) -> np.ndarray:
+    """Blur the last two axes, repeating the edge. The kernel is cut at 2.5 sigma.
+
+    `out` must be contiguous float32, of the same shape.
+    """
     radius = math.ceil(2.5 * sigma)
     kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
     stack = np.ascontiguousarray(planes, np.float32).reshape(-1, *planes.shape[-2:])
-    blurred = np.zeros_like(stack)
+    blurred = np.empty_like(stack) if out is None else out.reshape(stack.shape)
     _blur(stack, (kernel / kernel.sum()).astype(np.float32), blurred)
     return blurred.reshape(planes.shape)
 
@@ -32,6 +35,7 @@ def _blur(stack: np.ndarray, kernel: np.ndarray, blurred: np.ndarray) -> None:
                 )
             line[:radius] = line[radius]
             line[radius + width :] = line[radius + width - 1]
+            blurred[plane, row] = 0
             for k in range(len(kernel)):
                 _add(blurred[plane, row], line[k : k + width], kernel[k])
 

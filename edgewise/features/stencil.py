@@ -32,7 +32,10 @@ def planes_of(pixels: np.ndarray) -> np.ndarray:
     detail = fine.mean(axis=0)
     detail -= blur(detail, 6)
     base = np.concatenate([colour, [edge / (edge + 0.05), detail / (np.sqrt(blur(detail**2, 6)) + 0.02)]])
-    return np.stack([blur(base, sigma) for sigma in _SIGMAS])
+    planes = np.empty((len(_SIGMAS), *base.shape), np.float32)
+    for level, sigma in zip(planes, _SIGMAS, strict=True):
+        blur(base, sigma, out=level)
+    return planes
 
 
 def describe_points(
@@ -61,10 +64,10 @@ def describe_points(
 
 def lattice_of(planes: np.ndarray) -> np.ndarray:
     """Planes as `describe_row` takes them: padded, with even and odd columns apart."""
-    padded = np.pad(
-        planes, ((0, 0), (0, 0), (_REACH, _REACH), (_REACH, _REACH + planes.shape[3] % 2)), "edge"
-    )
-    return np.stack([padded[..., 0::2], padded[..., 1::2]])
+    levels, count, height, width = planes.shape
+    lattice = np.empty((2, levels, count, height + 2 * _REACH, (width + 1) // 2 + _REACH), np.float32)
+    _deal_columns(planes, lattice)
+    return lattice
 
 
 def describe_row(lattice: np.ndarray, row: int, *, checkered: bool = False) -> np.ndarray:
@@ -101,6 +104,15 @@ def _gather_points(
                 upper = plane[i, j, p] + (plane[i, j + 1, p] - plane[i, j, p]) * right
                 lower = plane[i + 1, j, p] + (plane[i + 1, j + 1, p] - plane[i + 1, j, p]) * right
                 out[k, p, n] = upper + (lower - upper) * down
+
+
+@numba.njit(cache=True, nogil=True)
+def _deal_columns(planes: np.ndarray, lattice: np.ndarray) -> None:
+    height, width = planes.shape[2:]
+    for odd, level, p, row in np.ndindex(lattice.shape[:4]):
+        source, target = planes[level, p, min(max(row - _REACH, 0), height - 1)], lattice[odd, level, p, row]
+        for n in range(len(target)):
+            target[n] = source[min(max(2 * n + odd - _REACH, 0), width - 1)]
 
 
 @numba.njit(cache=True, nogil=True)
