@@ -83,5 +83,5 @@ export async function openStore({
   store.imageId.value = 1;
   await until(() => store.proposedBy.value);
   const next = () => until(() => writes.length).then(() => writes.shift());
-  return { store, server, storage, notices, writes, next };
+  return { store, api, server, storage, notices, writes, next };
 }

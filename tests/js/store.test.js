@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { pause } from "../../static/js/api.js";
 import { openStore, square, until } from "./fake-server.js";
 
 const outline = { id: "a", revision: 3, kind: "object", origin: "snapped", geometry: square(0) };
@@ -138,4 +139,23 @@ test("discarding rejects proposals and deletes outlines in one step", async () =
 
   const { body } = await next();
   assert.deepEqual([body.created[0].origin, body.deleted], ["rejected", [{ id: "a", revision: 3 }]]);
+});
+
+test("a slow answer from before a change of the project does not take the change back", async () => {
+  const { store, api } = await openStore();
+  const { get } = api;
+  const asked = [];
+  api.get = (path, query, signal) =>
+    path === "/projects/1"
+      ? new Promise((resolve, reject) => {
+          asked.push(resolve);
+          signal.addEventListener("abort", reject);
+        })
+      : get(path, query);
+  api.patch = async (_path, { name }) => ({ id: 1, name });
+  store.refresh();
+  await store.updateProject({ name: "new" });
+  asked[0]({ id: 1, name: "old" });
+  await pause(5);
+  assert.equal(store.project.value.name, "new");
 });

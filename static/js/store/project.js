@@ -113,12 +113,14 @@ export function createProject({ api }) {
     /** @param {number} id @param {object} fields */
     async updateImage(id, fields) {
       amendImage(id, await api.patch(`/images/${id}`, fields));
+      loader.outdate();
     },
 
     /** @param {object} fields A name, `auto_train`, or the `settings` that change. */
     async updateProject(fields) {
       const updated = await api.patch(`/projects/${projectId.peek()}`, fields);
       if (updated.id === projectId.peek()) project.value = updated;
+      loader.outdate();
     },
   };
 }

@@ -37,5 +37,11 @@ export function refresher(load) {
       running?.abort();
       running = null;
     },
+    /** Start the call under way again, as its answer may be from before a write. */
+    outdate() {
+      if (!running) return;
+      running.abort();
+      run();
+    },
   };
 }
