@@ -79,7 +79,7 @@ def _work(user: User, truth: np.ndarray, guided: bool) -> Session:
             training.train_quick(image.project_id)
             snapping.refit(projects.get(image.project_id))
             tour.ahead.clear()
-        result = results.result(image, models.current(projects.get(image.project_id)))
+        result = results.result(image, models.current(image.project_id))
         labels = geometry.rasterize([a.geometry for a in result.values()], truth.shape)
         curve.append(float(average_precision(overlaps(truth, labels).counts())[0]))
         if curve[-1] >= GOAL:

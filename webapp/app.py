@@ -8,12 +8,14 @@ from typing import Any
 
 import pydantic_core
 from apiflask import APIFlask
+from flask import request
 from flask.json.provider import JSONProvider
 from sqlalchemy import URL, event
 from sqlalchemy.exc import DBAPIError
 from werkzeug.routing import IntegerConverter
 
 from edgewise.errors import InputError
+from edgewise.threads import give_way
 from webapp import errors, security
 from webapp.assets import ASSETS
 from webapp.background import workers
@@ -109,7 +111,13 @@ def _build(workspace: Workspace, host: str) -> APIFlask:
     db.init_app(app)
     security.protect(app, host)
     errors.answer_errors(app)
+    app.before_request(_let_edits_go_first)
     app.register_blueprint(page.bp)
     for routes in (projects, images, annotations, overlays, models, jobs, exports, review, measure, methods):
         app.register_blueprint(routes.bp, url_prefix="/api")
     return app
+
+
+def _let_edits_go_first() -> None:
+    if request.method == "GET":
+        give_way()

@@ -8,6 +8,8 @@ import { store } from "./store.js";
 /** @typedef {{image_id: number, reason: string}} Advice */
 
 const REST_MS = 1000;
+/** Time for the news that an edit has started a training. */
+const SETTLE_MS = 150;
 
 /** The held-out score, with its history. */
 export const score = signal(
@@ -19,6 +21,7 @@ export const score = signal(
 export const guidance = signal(/** @type {{teach_most: Advice | null, unusual: Advice[]} | null} */ (null));
 
 const loader = refresher(async (cancelled) => {
+  if (!occasion.peek()) return;
   const path = `/projects/${store.projectId.peek()}`;
   [score.value, guidance.value] = await Promise.all([
     api.get(`${path}/score`, {}, cancelled),
@@ -42,5 +45,7 @@ effect(() => {
 });
 
 effect(() => {
-  if (occasion.value) loader.refresh();
+  if (!occasion.value) return;
+  const timer = setTimeout(loader.refresh, SETTLE_MS);
+  return () => clearTimeout(timer);
 });

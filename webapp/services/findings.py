@@ -91,7 +91,7 @@ def hurry(row: ImageRow, version: ModelVersion, wanted: list[tiles.Tile], second
 
 def anticipate(project_id: int, seconds: float) -> None:
     """Run a new model on the small image last in view, before the page asks. Waits `seconds` at most."""
-    version = models.current(projects.get(project_id))
+    version = models.current(project_id)
     row = db.session.get(ImageRow, _last_viewed().get(project_id, 0))
     if version and row and not (row.complete or row.deleted_at) and len(whole := plan(row, version)) == 1:
         wait_for([_start(row, version, whole[0])], seconds)
@@ -108,7 +108,7 @@ def _prefetch(image_id: int) -> None:
     rows = images.listing(project)
     place = rows.index(row)
     for neighbour in (*rows[place + 1 : place + 2], *rows[max(place - 1, 0) : place]):
-        version = models.current(project)
+        version = models.current(project.id)
         if version and not _viewed().is_busy() and len(whole := plan(neighbour, version)) == 1:
             piece(neighbour, version, whole[0])
 
@@ -119,7 +119,7 @@ def _start(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> Future[Non
 
 def _prepare(image_id: int, version_id: int, tile: tiles.Tile) -> None:
     row = images.get(image_id)
-    version = models.current(projects.get(row.project_id))
+    version = models.current(row.project_id)
     if version and version.id == version_id:
         piece(row, version, tile)
 

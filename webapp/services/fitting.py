@@ -40,7 +40,7 @@ def quick_model(project: Project, progress: Progress) -> Model | None:
 def prepare_top_up(project_id: int) -> None:
     """Let the next edit build on the current model, if that is up to date."""
     project = projects.get(project_id)
-    version = models.current(project)
+    version = models.current(project.id)
     if version and project.auto_train and projects.settings_of(project).method == "auto":
         lessons = _latest_lessons(project)
         if version.revision == projects.get(project_id).revision:

@@ -25,7 +25,7 @@ _GLANCES = 24
 def assess(project_id: int, progress: Progress) -> None:
     """Score the current model, then glance at the images. What is done already is not done again."""
     project = projects.get(project_id)
-    version = models.current(project)
+    version = models.current(project.id)
     if version is None:
         return
     if version.scores is None and version.revision == project.revision:

@@ -32,7 +32,7 @@ def importance(version: ModelVersion) -> list[ImportanceOut]:
 def components(row: ImageRow, query: ComponentsQuery) -> list[ComponentOut]:
     """An area's mean over channels, and its outlines: whole and by scale, at the model's working size."""
     project, image = projects.get(row.project_id), pixels.open_image(row)
-    version = models.current(project)
+    version = models.current(project.id)
     step = models.load(version).step if version else 1.0
     # The area slides so as to stay on the image, or is centred on one that is smaller.
     size = np.array([image.width, image.height])

@@ -37,11 +37,11 @@ def listing(project: Project) -> list[ModelVersion]:
     return list(db.session.scalars(query))
 
 
-def current(project: Project) -> ModelVersion | None:
+def current(project_id: int) -> ModelVersion | None:
     query = (
         select(ModelVersion)
         .join(Project, Project.model_id == ModelVersion.id)
-        .where(Project.id == project.id)
+        .where(Project.id == project_id)
     )
     return db.session.scalar(query)
 
@@ -66,7 +66,7 @@ def publish(project: Project, model: Model, *, revision: int) -> ModelVersion:
         _loaded().get(sha256, lambda: model)
         with writing():
             version = add(project, model, sha256, revision=revision, outlines=model.outlines)
-            if project.auto_train and not is_at_least(current(project), revision, quick=model.quick):
+            if project.auto_train and not is_at_least(current(project.id), revision, quick=model.quick):
                 project.model_id = version.id
             pruned = _prune(project)
         remove_files(pruned)

@@ -8,12 +8,13 @@ from typing import Any
 from sqlalchemy import ColumnElement, select
 
 from edgewise.progress import Progress
+from edgewise.threads import give_way
 from webapp.background import Worker
 from webapp.database import db, writing
 from webapp.news import news
 from webapp.services import annotations, history, projects, snapping
 from webapp.services.annotations import State
-from webapp.state import per_app
+from webapp.state import Recent, per_app
 from webapp.tables import AnnotationRow, ImageRow, Job, Project
 
 REFIT_DELAY = 1.0
@@ -21,6 +22,7 @@ _TRIALS = 5
 _WORTH_MOVING = 0.3  # Pixels, on average along an outline.
 
 _advice: Callable[[], dict[int, int]] = per_app(dict)
+_shifts = per_app(lambda: Recent[float](2 * _TRIALS))
 _worker = per_app(lambda: Worker("snapper", patient=True))
 
 
@@ -61,7 +63,8 @@ def refit_now(project_id: int) -> None:
     early = (2 * AnnotationRow.snapped_with + _TRIALS <= fit.tracings) | (AnnotationRow.snapped_with < 0)
     stale = _tracings(project, (AnnotationRow.origin == "snapped") & (AnnotationRow.kind == "object") & early)
     trials = random.Random(0).sample(stale, min(len(stale), _TRIALS))
-    helps = sum(_shift(row, id, fit) for row, id in trials) > _WORTH_MOVING * len(trials)
+    shifts = (_shifts().get((fit, id), partial(_shift, row, id, fit)) for row, id in trials)
+    helps = sum(shifts) > _WORTH_MOVING * len(trials)
     count = len(stale) * helps + len(_tracings(project, AnnotationRow.origin == "traced"))
     if count != advice(project):
         _advice()[project_id] = count
@@ -70,6 +73,7 @@ def refit_now(project_id: int) -> None:
 
 def _shift(row: ImageRow, id: str, fit: snapping.Fit) -> float:
     """How far an outline would move, on average, if it were snapped again."""
+    give_way()
     state = annotations.states(row, [id]).get(id)
     if state is None:
         return 0

@@ -9,7 +9,7 @@ from edgewise.batch.tiles import Tile
 from edgewise.progress import Progress, silent
 from edgewise.reviewing.remaining import remaining
 from edgewise.threads import give_way
-from webapp.services import annotations, findings, images, models, projects
+from webapp.services import annotations, findings, images, models
 from webapp.tables import ImageRow, ModelVersion
 
 MOST_IN_VIEW = 20_000
@@ -51,7 +51,7 @@ def result(row: ImageRow, version: ModelVersion | None, progress: Progress = sil
 
 def in_view(row: ImageRow, view: shapely.Polygon, seconds: float) -> tuple[dict[str, Any], list[str]]:
     """A `ProposalsOut` of what is ready within `seconds`: its other fields, and each proposal as JSON."""
-    version = models.current(projects.get(row.project_id))
+    version = models.current(row.project_id)
     if version is None:
         return {"model_id": None, "revision": row.revision, "pending": 0, "omitted": 0}, []
     visible = findings.plan(row, version, view)

@@ -12,21 +12,22 @@ from edgewise.reviewing.places import places, search_area
 from edgewise.reviewing.remaining import remaining
 from edgewise.snapping.livewire import wire_tree
 from webapp.schemas.review import PickOut, PlaceOut, PlacesOut, PlacesQuery, SpotQuery, WireOut
-from webapp.services import annotations, evidence, findings, models, projects
-from webapp.tables import ImageRow, ModelVersion
+from webapp.services import annotations, evidence, findings, models
+from webapp.tables import ImageRow
 
 _WIRE_REACH = 110
-
-
-def _current(row: ImageRow) -> ModelVersion | None:
-    return models.current(projects.get(row.project_id))
 
 
 def object_at(row: ImageRow, spot: SpotQuery) -> PickOut:
     """The outline that a click here would give, or why it would give none."""
     taken = [a.geometry for a in annotations.load(row).values() if a.is_outline or a.kind == "excluded"]
     try:
-        outline = pick(evidence.of(row, _current(row)), shapely.Point(spot.x, spot.y), taken, zoom=spot.zoom)
+        outline = pick(
+            evidence.of(row, models.current(row.project_id)),
+            shapely.Point(spot.x, spot.y),
+            taken,
+            zoom=spot.zoom,
+        )
     except InputError as error:
         return PickOut(geometry=None, reason=str(error))
     return PickOut.model_validate({"geometry": mapping(outline), "reason": None})
@@ -34,7 +35,7 @@ def object_at(row: ImageRow, spot: SpotQuery) -> PickOut:
 
 def wire_from(row: ImageRow, spot: SpotQuery) -> WireOut:
     """The tree of cheapest paths to an anchor."""
-    version = _current(row)
+    version = models.current(row.project_id)
     view = evidence.of(row, version).view((spot.x, spot.y), _WIRE_REACH, zoom=spot.zoom)
     height, width = view.boundary.shape
     anchor = np.clip(np.round(view.to_points((spot.x, spot.y))), 0, [height - 1, width - 1])
@@ -52,7 +53,7 @@ def wire_from(row: ImageRow, spot: SpotQuery) -> WireOut:
 
 def next_places(row: ImageRow, near: PlacesQuery) -> PlacesOut:
     """What is left to review in an image, or round a point of a large one, the most useful first."""
-    version = _current(row)
+    version = models.current(row.project_id)
     if version is None or row.complete:
         return PlacesOut(places=[])
     seen, settled = evidence.of(row, version, exact=True), list(annotations.load(row).values())

@@ -19,7 +19,7 @@ _DRIFT = 0.1  # which hardly changes until their number has changed by this shar
 _MOST_IN_REQUEST = 50  # More tracings than this in one change set are left to a job.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fit:
     """A snapper, and how many tracings it has learned from."""
 

@@ -15,7 +15,7 @@ def status(project_id: int, query: StatusQuery) -> StatusOut:
     stamp = news().wait(query.since, query.wait)
     give_way()
     project = projects.get(project_id)
-    version = models.current(project)
+    version = models.current(project.id)
     row = db.session.get(ImageRow, query.image_id or 0)
     runs = [jobs.describe(job) for job in jobs.listing(project, jobs.IS_TRAINING)]
     others = [

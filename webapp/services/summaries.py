@@ -21,7 +21,7 @@ from webapp.tables import ImageRow, Project
 
 def of_image(row: ImageRow) -> ImageMeasurementsOut:
     project = projects.get(row.project_id)
-    measurer = measure.Measurer(project, models.current(project))
+    measurer = measure.Measurer(project, models.current(project.id))
     if pending := measurer.pending([row]):
         return ImageMeasurementsOut(pending=pending)
     study = measurer.study([row])
@@ -40,7 +40,7 @@ def of_image(row: ImageRow) -> ImageMeasurementsOut:
 
 def of_project(project: Project) -> ProjectMeasurementsOut:
     rows = images.listing(project)
-    measurer = measure.Measurer(project, models.current(project))
+    measurer = measure.Measurer(project, models.current(project.id))
     if (pending := measurer.pending(rows)) or not rows:
         return ProjectMeasurementsOut(pending=pending)
     study = measurer.study(rows)

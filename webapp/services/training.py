@@ -49,7 +49,7 @@ def restart(project: Project) -> None:
     """Train now, even if that has failed before, and go on doing so after each change."""
     with writing():
         project.auto_train = True
-        version = models.current(project)
+        version = models.current(project.id)
         if version and not models.path_of(version).exists():
             project.model_id = None
     catch_up(project.id)
@@ -62,7 +62,7 @@ def final_version(project: Project, progress: Progress = silent) -> ModelVersion
     """
     project = projects.get(project.id)
     if not project.auto_train:
-        return models.current(project)
+        return models.current(project.id)
     revision = project.revision
     with alone("full training", project.id):
         job = (
@@ -109,7 +109,9 @@ def _use_pause(project_id: int) -> None:
 def _train(project_id: int, *, quick: bool, watch: Progress) -> Job | None:
     """Run a training job, unless the current model will do or there is nothing to learn from."""
     project = projects.get(project_id)
-    if not project.auto_train or models.is_at_least(models.current(project), project.revision, quick=quick):
+    if not project.auto_train or models.is_at_least(
+        models.current(project.id), project.revision, quick=quick
+    ):
         return None
     if not annotations.has_outlines(project):
         if project.model_id:
