@@ -5,7 +5,7 @@ Every feature is read from a line of samples along the direction α, so any angl
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numba
 import numpy as np
@@ -20,6 +20,7 @@ _WINDOW = np.exp(-((_LINE / 4) ** 2) / 2).astype(np.float32)[:, None]
 _CONTRAST_FLOOR = 0.15
 _WAVELENGTHS = (4, 8, 16)
 _QUARTER_WAVES = np.arange(-4.0, 5.0)
+_PADDING = 17  # One more than the longest line reaches.
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,17 @@ class FeatureImage:
     """The features of some cues, at any point and direction of (H, W, C) float32 pixels."""
 
     def __init__(self, pixels: np.ndarray, cues: Sequence[Cue]) -> None:
-        self._planes = [(cue, np.pad(cue.plane(pixels), (0, 1), "edge").astype(np.float32)) for cue in cues]
+        self._planes = [(cue, np.pad(cue.plane(pixels), _PADDING, "edge").astype(np.float32)) for cue in cues]
 
-    def at(self, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
-        """The (d, N) float32 features at (N, 2) points, along (N, 2) unit vectors or one for all."""
+    def at(self, points: np.ndarray, normals: np.ndarray, *, run: int = 1) -> np.ndarray:
+        """The (d, N run) float32 features at (N, 2) points, along (N, 2) unit vectors or one for all.
+
+        Each point starts a `run` of pixels along its row. That must stay in the image, and is far quicker.
+        """
         points, normals = (np.array(v.T, np.float64, order="C") for v in np.broadcast_arrays(points, normals))
+        points += _PADDING
         return np.vstack(
-            [cue.read(_lines(plane, points, normals, cue.offsets)) for cue, plane in self._planes]
+            [cue.read(_lines(plane, points, normals, cue.offsets, run)) for cue, plane in self._planes]
         )
 
 
@@ -111,11 +116,16 @@ def _gradient(pixels: np.ndarray) -> np.ndarray:
 
 def _gabor(samples: np.ndarray) -> np.ndarray:
     """The even response, the odd one, and their energy."""
+    even, odd = _gabor_kernels() @ samples
+    return np.stack([even, odd, np.sqrt(even**2 + odd**2)])
+
+
+@cache
+def _gabor_kernels() -> np.ndarray:
     envelope = np.exp(-((_QUARTER_WAVES / 1.6) ** 2) / 2)
     wave = np.exp(0.5j * np.pi * _QUARTER_WAVES)
     kernel = envelope * (wave - np.average(wave, weights=envelope))
-    even, odd = np.array([kernel.real, kernel.imag], np.float32) @ samples
-    return np.stack([even, odd, np.sqrt(even**2 + odd**2)])
+    return np.array([kernel.real, kernel.imag], np.float32)
 
 
 def _normalise(samples: np.ndarray, weight: float = 1) -> np.ndarray:
@@ -125,15 +135,19 @@ def _normalise(samples: np.ndarray, weight: float = 1) -> np.ndarray:
 
 
 @numba.njit(cache=True, nogil=True)
-def _lines(plane: np.ndarray, points: np.ndarray, normals: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Bilinear (K, N) samples for (2, N) points and normals. The plane's last row and column are padding."""
-    samples = np.empty((len(offsets), points.shape[1]), np.float32)
-    for k, offset in enumerate(offsets):
-        for n in range(points.shape[1]):
+def _lines(
+    plane: np.ndarray, points: np.ndarray, normals: np.ndarray, offsets: np.ndarray, run: int
+) -> np.ndarray:
+    """Bilinear (K, N run) samples for (2, N) points and normals. All of a run have the same weights."""
+    samples = np.empty((len(offsets), points.shape[1], run), np.float32)
+    for n in range(points.shape[1]):
+        for k, offset in enumerate(offsets):
             row = min(plane.shape[0] - 2.0, max(0.0, points[0, n] + offset * normals[0, n]))
-            col = min(plane.shape[1] - 2.0, max(0.0, points[1, n] + offset * normals[1, n]))
-            r, c = np.uint32(row), np.uint32(col)
-            top = plane[r, c] + (col - c) * (plane[r, c + 1] - plane[r, c])
-            bottom = plane[r + 1, c] + (col - c) * (plane[r + 1, c + 1] - plane[r + 1, c])
-            samples[k, n] = top + (row - r) * (bottom - top)
-    return samples
+            col = min(plane.shape[1] - 1.0 - run, max(0.0, points[1, n] + offset * normals[1, n]))
+            r, c = int(row), int(col)
+            above, below = plane[r, c:], plane[r + 1, c:]
+            for i in range(run):
+                top = above[i] + (col - c) * (above[i + 1] - above[i])
+                bottom = below[i] + (col - c) * (below[i + 1] - below[i])
+                samples[k, n, i] = top + (row - r) * (bottom - top)
+    return samples.reshape(len(offsets), points.shape[1] * run)

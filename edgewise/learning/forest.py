@@ -88,18 +88,19 @@ class BoundaryForest:
         return votes / len(self.boundary)
 
     def maps(self, pixels: np.ndarray) -> Maps:
-        shape, count = pixels.shape[:2], pixels[..., 0].size
+        height, width = pixels.shape[:2]
         near, far = FeatureImage(pixels, self.cues), FeatureImage(pixels, surrounding_cues(self.channels))
 
-        def answer(start: int) -> np.ndarray:
-            points = np.column_stack(np.divmod(np.arange(start, min(start + _CHUNK, count)), shape[1]))
-            chance = np.stack([self.probability(near.at(points, normal)) for normal in _unit(_ANGLES)])
-            votes = [self.region.predict(far.at(points, normal)) for normal in _unit(_ANGLES[::3])]
+        def answer(starts: np.ndarray) -> np.ndarray:
+            chance = np.stack([self.probability(near.at(starts, way, run=width)) for way in _unit(_ANGLES)])
+            votes = [self.region.predict(far.at(starts, way, run=width)) for way in _unit(_ANGLES[::3])]
             region = np.reshape(votes, (len(votes), 2, _REGION_TREES, -1)).mean((0, 2))
             return np.vstack([chance.max(0), _direction(chance), region])
 
-        answers = np.hstack(parallel_map(answer, range(0, count, _CHUNK)), dtype=np.float32)
-        boundary, angle, inside, depth = answers.reshape(4, *shape)
+        row_starts = np.c_[np.arange(height), np.zeros(height)]
+        strips = np.array_split(row_starts, min(math.ceil(height * width / _CHUNK), height))
+        answers = np.hstack(parallel_map(answer, strips), dtype=np.float32)
+        boundary, angle, inside, depth = answers.reshape(4, height, width)
         return Maps(boundary, angle, ndimage.gaussian_filter(inside, 1), ndimage.gaussian_filter(depth, 1))
 
     def importance(self) -> dict[str, float]:

@@ -45,3 +45,10 @@ def test_contrast_profiles_ignore_brightness_and_nearly_contrast():
 
 def test_points_beyond_the_image_read_its_edge():
     assert describe(np.ones((1, 1)), "profile", DOWN, np.array([[-1e9, np.inf]])) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("features", ["profile", "gabor", "contrast"])
+def test_runs_along_rows_are_their_pixels_one_by_one(features):
+    pixels, normal = np.random.default_rng(0).random((5, 40, 2), np.float32), np.array([0.28, -0.96])
+    image, every = FeatureImage(pixels, oriented_cues(features, 2)), np.argwhere(np.ones((5, 40)))
+    np.testing.assert_allclose(image.at(every[::40], normal, run=40), image.at(every, normal), atol=1e-6)
