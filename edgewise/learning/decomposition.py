@@ -10,6 +10,7 @@ from scipy import ndimage
 from edgewise.errors import InputError
 from edgewise.features.bank import REACH, Bank
 from edgewise.learning.detector import Example
+from edgewise.progress import Progress, silent
 from edgewise.threads import parallel_map
 
 _BLOCK_SIDE = 280
@@ -51,7 +52,7 @@ def components(bank: Bank, pixels: np.ndarray, block: Block, border: int = 0) ->
 
 
 def component_samples(
-    examples: Sequence[Example], bank: Bank, count: int, rng: np.random.Generator
+    examples: Sequence[Example], bank: Bank, count: int, rng: np.random.Generator, progress: Progress = silent
 ) -> tuple[np.ndarray, np.ndarray]:
     """The image's (C K, N) and the labels' (K, N) components at up to `count` completely labelled pixels."""
     pieces = []
@@ -71,7 +72,13 @@ def component_samples(
         )
     pieces = [pieces[index] for index in rng.permutation(len(pieces))[:_MOST_BLOCKS]]
     share = count / sum(known.sum() for _, _, known in pieces)
-    jobs = [(stack, block, known & (rng.random(known.shape) < share)) for stack, block, known in pieces]
-    samples = np.hstack(parallel_map(lambda job: components(bank, job[0], job[1])[:, job[2]], jobs))
+    chosen = [known & (rng.random(known.shape) < share) for _, _, known in pieces]
+
+    def sample(index: int) -> np.ndarray:
+        progress(index / len(pieces))
+        stack, block, _ = pieces[index]
+        return components(bank, stack, block)[:, chosen[index]]
+
+    samples = np.hstack(parallel_map(sample, range(len(pieces))))
     split = len(samples) - len(bank.component_bands)
     return samples[:split], samples[split:]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import ndimage
@@ -12,11 +12,12 @@ from edgewise.learning.decomposition import Block, blocks, component_samples, co
 from edgewise.learning.detector import Example, Maps
 from edgewise.learning.stored import stored_array
 from edgewise.learning.trees import Trees
+from edgewise.progress import Progress, part_of, silent
 from edgewise.settings import Settings
 from edgewise.threads import parallel_map
 
 SAMPLES = 20_000
-TREE_SHAPE = {"min_leaf": 10, "depth": 10}
+TREE_SHAPE: dict[str, Any] = {"min_leaf": 10, "depth": 10}
 _FEATURES_PER_SPLIT = 8
 _LEAST_LEVEL = 0.35
 _DEEPEST = 12
@@ -54,13 +55,26 @@ class Lines:
 
 
 def fit_regressors(
-    kind: str, features: np.ndarray, targets: np.ndarray, rng: np.random.Generator, sample_share: float = 1.0
+    kind: str,
+    features: np.ndarray,
+    targets: np.ndarray,
+    rng: np.random.Generator,
+    sample_share: float = 1.0,
+    progress: Progress = silent,
 ) -> Trees | Lines:
     """One "tree" or "linear" regressor for each row of the targets."""
     if kind == "linear":
         return Lines.fit(features, targets)
     share = min(_FEATURES_PER_SPLIT / len(features), 1.0)
-    return Trees.fit(features, targets, rng, sample_share=sample_share, feature_share=share, **TREE_SHAPE)
+    return Trees.fit(
+        features,
+        targets,
+        rng,
+        sample_share=sample_share,
+        feature_share=share,
+        progress=progress,
+        **TREE_SHAPE,
+    )
 
 
 @dataclass(frozen=True)
@@ -72,12 +86,19 @@ class Experts:
     regressors: Trees | Lines
 
     @classmethod
-    def fit(cls, examples: Sequence[Example], settings: Settings, rng: np.random.Generator) -> Self:
+    def fit(
+        cls,
+        examples: Sequence[Example],
+        settings: Settings,
+        rng: np.random.Generator,
+        progress: Progress = silent,
+    ) -> Self:
         """Learn from the complete regions. Raises InputError if there are none."""
         bank = filter_bank(settings.features)
-        features, targets = component_samples(examples, bank, SAMPLES, rng)
+        features, targets = component_samples(examples, bank, SAMPLES, rng, part_of(progress, 0, 0.2))
+        targets = targets[bank.contributing(settings.alpha)]
         regressors = fit_regressors(
-            settings.expert, features, targets[bank.contributing(settings.alpha)], rng
+            settings.expert, features, targets, rng, progress=part_of(progress, 0.2, 1)
         )
         return cls(settings.features, settings.alpha, regressors)
 

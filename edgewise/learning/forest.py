@@ -15,6 +15,7 @@ from edgewise.learning.depth import depth_of
 from edgewise.learning.detector import Example, Maps
 from edgewise.learning.stored import stored_array
 from edgewise.learning.trees import Trees
+from edgewise.progress import Progress, part_of, silent
 from edgewise.settings import Settings
 from edgewise.threads import parallel_map
 
@@ -49,7 +50,13 @@ class BoundaryForest:
     region: Trees
 
     @classmethod
-    def fit(cls, examples: Sequence[Example], settings: Settings, rng: np.random.Generator) -> Self:
+    def fit(
+        cls,
+        examples: Sequence[Example],
+        settings: Settings,
+        rng: np.random.Generator,
+        progress: Progress = silent,
+    ) -> Self:
         """Learn from the examples' edges, against the rest of the grid round them and random pixels."""
         channels = examples[0].pixels.shape[2]
         edge_count = sum(len(example.edge_points) for example in examples)
@@ -61,15 +68,16 @@ class BoundaryForest:
         )
         features, targets = _describe(examples, cues, choose)
         kept = np.ones(len(cues), bool)
-        boundary = _grow(features, targets, _BOUNDARY_TREES, rng, min_leaf=3)
+        grow = partial(_grow, targets=targets, count=_BOUNDARY_TREES, rng=rng, min_leaf=3)
+        boundary = grow(features, progress=part_of(progress, 0, 0.6))
         if settings.prune_features:
             kept = _cue_importance(boundary, cues) >= _USELESS * boundary.importance.sum() / len(cues)
             columns = np.repeat(kept, [cue.width for cue in cues])
-            boundary = _grow(features[columns], targets, _BOUNDARY_TREES, rng, min_leaf=3)
+            boundary = grow(features[columns], progress=part_of(progress, 0.6, 0.8))
 
         choose = partial(_region_samples, count=_REGION_SAMPLES // len(examples) + 4, rng=rng)
         features, targets = _describe(examples, surrounding_cues(channels), choose)
-        region = _grow(features, targets, _REGION_TREES, rng, min_leaf=10)
+        region = _grow(features, targets, _REGION_TREES, rng, min_leaf=10, progress=part_of(progress, 0.8, 1))
         return cls(settings.features, channels, kept, boundary, region)
 
     @property
@@ -145,12 +153,24 @@ def _cue_importance(trees: Trees, cues: Sequence[Cue]) -> np.ndarray:
 
 
 def _grow(
-    features: np.ndarray, targets: np.ndarray, count: int, rng: np.random.Generator, min_leaf: int
+    features: np.ndarray,
+    targets: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
+    min_leaf: int,
+    progress: Progress,
 ) -> Trees:
     """A random forest of `count` trees for each target."""
     targets, share = np.repeat(targets, count, axis=0), len(features) ** -0.5
     return Trees.fit(
-        features, targets, rng, sample_share=0.6, feature_share=share, min_leaf=min_leaf, depth=16
+        features,
+        targets,
+        rng,
+        sample_share=0.6,
+        feature_share=share,
+        min_leaf=min_leaf,
+        depth=16,
+        progress=progress,
     )
 
 

@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 from edgewise.learning.stored import stored_array
+from edgewise.progress import Progress, silent
 from edgewise.threads import parallel_map
 
 MAX_DEPTH = 32
@@ -48,6 +49,7 @@ class Trees:
         feature_share: float = 1.0,
         min_leaf: int = 5,
         depth: int = MAX_DEPTH,
+        progress: Progress = silent,
     ) -> Self:
         """Grow one tree on (F, N) features for each row of (T, N) targets.
 
@@ -55,15 +57,18 @@ class Trees:
         """
         from sklearn.tree import DecisionTreeRegressor  # slow to import, and only training needs it
 
-        def grow(job: tuple[np.ndarray, int]) -> DecisionTreeRegressor:
-            target, seed = job
+        seeds = rng.integers(2**31, size=len(targets))
+
+        def grow(index: int) -> DecisionTreeRegressor:
+            progress(index / len(targets))
+            target, seed = targets[index], seeds[index]
             seen = np.random.default_rng(seed).permutation(len(target)) < sample_share * len(target)
             tree = DecisionTreeRegressor(
                 max_depth=depth, min_samples_leaf=min_leaf, max_features=feature_share, random_state=seed
             )
             return tree.fit(features.T, target, sample_weight=seen.astype(float))
 
-        grown = parallel_map(grow, zip(targets, rng.integers(2**31, size=len(targets)), strict=True))
+        grown = parallel_map(grow, range(len(targets)))
         nodes = [tree.tree_ for tree in grown]
         counts = [tree.node_count for tree in nodes]
         roots = np.cumsum(counts) - counts

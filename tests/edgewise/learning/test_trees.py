@@ -21,6 +21,14 @@ def test_each_tree_answers_its_own_target(trees):
     assert trees.importance[2] == 0 and trees.importance[1] == pytest.approx(1)
 
 
+def test_progress_is_asked_before_each_tree_and_can_cancel():
+    shares = []
+    Trees.fit(FEATURES, TARGETS, np.random.default_rng(0), progress=shares.append)
+    assert sorted(shares) == [0, 0.5]
+    with pytest.raises(ZeroDivisionError):
+        Trees.fit(FEATURES, TARGETS, np.random.default_rng(0), progress=lambda share: 1 / share)
+
+
 def test_trees_survive_their_arrays(trees):
     loaded = Trees.from_arrays(trees.to_arrays("t"), "t", 2, 4)
     np.testing.assert_array_equal(loaded.predict(FEATURES), TARGETS)
