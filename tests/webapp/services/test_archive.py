@@ -40,7 +40,7 @@ def contents(project):
         (project.name, project.settings, project.auto_train),
         (row.name, row.group, row.pixel_size, row.display, row.outlines, pixels.path_of(row).read_bytes()),
         drawn,
-        (models.current(project.id).name, models.load(models.current(project)).fingerprint),
+        (models.current(project.id).name, models.load(models.current(project.id)).fingerprint),
     )
 
 
