@@ -42,6 +42,37 @@ def many_images(server: Server, folder: Path) -> None:
     report(server, "The next image's proposals", partial(server.await_proposals, 2))
 
 
+def stroke_to_proposals(server: Server, tracing: Annotation, **view: float) -> None:
+    server.trace(1, tracing.geometry)
+    await_model(server, quick=True)
+    server.await_proposals(1, **view)
+
+
+def await_model(server: Server, *, quick: bool) -> None:
+    """Wait for one that has learned from the latest edit."""
+    status = server.call("GET", "/api/projects/1/status")
+    while not (
+        (model := status["model"]) and model["revision"] == status["revision"] and model["quick"] == quick
+    ):
+        status = server.call("GET", "/api/projects/1/status", params={"since": status["stamp"]})
+
+
+def many_lessons(server: Server, folder: Path) -> None:
+    server.call("POST", "/api/projects", json={"name": "Much to learn from"})
+    cells, labels = samples.cells((1024, 1024), dtype=np.uint16)
+    found = list(geometry.vectorize(labels, smooth=True).values())[::3][:100]
+    edgewise.write_annotations(folder / "some.geojson", [Annotation(shape) for shape in found], cells)
+    for number in range(50):
+        tifffile.imwrite(folder / f"{number}.tif", cells // 2 + np.uint16(number))
+        server.upload(1, folder / f"{number}.tif")
+    files = [("file", (f"{n}.geojson", (folder / "some.geojson").read_bytes())) for n in range(50)]
+    server.call("POST", "/api/projects/1/imports", files=files, data={"mode": "finished"})
+    report(server, "Both models of 5,000 outlines in 50 images", partial(await_model, server, quick=False))
+    first, second = samples.rough_tracings(np.where(geometry.rasterize(found, labels.shape), 0, labels), 2)
+    stroke_to_proposals(server, first)
+    report(server, "From a stroke among them to new proposals", partial(stroke_to_proposals, server, second))
+
+
 def many_outlines(server: Server, folder: Path) -> None:
     server.call("POST", "/api/projects", json={"name": "Many outlines"})
     cells, labels = samples.cells((512, 512), diameter=20)
@@ -62,14 +93,16 @@ def many_outlines(server: Server, folder: Path) -> None:
     view = partial(server.await_proposals, 1, right=1280, bottom=720)
     report(server, "Train on them and see proposals", view)
     report(server, "Load them", partial(server.call, "GET", "/api/images/1/annotations"))
-    (tracing,) = samples.rough_tracings(labels, 1)
-    report(server, "A stroke among them", partial(server.trace, 1, tracing.geometry))
+    first, second = samples.rough_tracings(labels, 2)
+    renewed = partial(stroke_to_proposals, server, first, right=1280, bottom=720)
+    report(server, "From a stroke among them to new proposals", renewed)
+    report(server, "A stroke alone", partial(server.trace, 1, second.geometry))
     report(server, "Undo it", partial(server.call, "POST", "/api/images/1/undo", json={"id": "undo"}))
 
 
 def main(data: Path) -> None:
     table("Large projects", "Seconds", "Peak GB")
-    for work in many_images, many_outlines:
+    for work in many_images, many_lessons, many_outlines:
         with TemporaryDirectory() as folder, running.server("serve", Path(folder, "workspace")) as server:
             work(server, Path(folder))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import shapely
 from shapely.geometry.base import BaseGeometry
 
 from edgewise import curves
@@ -26,17 +27,23 @@ class Sheet:
 
     def shapes(self, kind: Kind) -> list[BaseGeometry]:
         """The shapes of one kind that a person stands behind."""
-        return self._by_kind[kind, True]
+        return self._by_kind[kind]
 
-    @property
-    def rejected(self) -> list[BaseGeometry]:
-        return self._by_kind["object", False]
+    def meeting(self, area: BaseGeometry, kind: Kind, *, trusted: bool = True) -> list[BaseGeometry]:
+        """Those of `shapes` that meet an area, in their order. If not `trusted`, the rejected ones."""
+        near = [self.annotations[index] for index in np.sort(self._tree.query(area, "intersects")).tolist()]
+        return [each.geometry for each in near if (each.kind, each.is_trusted) == (kind, trusted)]
 
     @cached_property
-    def _by_kind(self) -> dict[tuple[Kind, bool], list[BaseGeometry]]:
+    def _tree(self) -> shapely.STRtree:
+        return shapely.STRtree([each.geometry for each in self.annotations])
+
+    @cached_property
+    def _by_kind(self) -> dict[Kind, list[BaseGeometry]]:
         shapes = defaultdict(list)
         for each in self.annotations:
-            shapes[each.kind, each.is_trusted].append(each.geometry)
+            if each.is_trusted:
+                shapes[each.kind].append(each.geometry)
         return shapes
 
     @cached_property
@@ -54,8 +61,12 @@ def sheets_of(images: Images, annotations: Annotations) -> list[Sheet]:
     sheets = []
     for image, drawn in zip(map(as_image, images), annotations, strict=True):
         planes: dict[int, list[Annotation]] = {}
-        for each in drawn:
-            if not each.geometry.is_empty and each.origin != "proposed":
+        for each, is_empty in zip(drawn, shapely.is_empty([each.geometry for each in drawn]), strict=True):
+            if not is_empty and each.origin != "proposed":
                 planes.setdefault(image.plane if each.plane is None else each.plane, []).append(each)
         sheets += [Sheet(image.at_plane(plane), planes[plane]) for plane in sorted(planes)]
-    return sorted(sheets, key=lambda sheet: min(each.geometry.bounds for each in sheet.annotations))
+    return sorted(sheets, key=_first_bounds)
+
+
+def _first_bounds(sheet: Sheet) -> list[float]:
+    return min(shapely.bounds([each.geometry for each in sheet.annotations]).tolist())

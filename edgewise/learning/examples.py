@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Container, Sequence
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -35,7 +36,7 @@ def examples_of(
         return []
     order = rng.permutation(len(pieces))
     areas = np.array([np.prod(pieces[index][1].shape) for index in order])
-    outlined = [shapely.intersects(pieces[i][1].box, pieces[i][0].shapes("object")).any() for i in order]
+    outlined = [bool(pieces[i][0].meeting(pieces[i][1].box, "object")) for i in order]
     affordable = np.cumsum(areas) - areas < budget
     affordable[np.argmax(outlined)] = True
     chosen = [pieces[index] for index in np.sort(order[affordable])]
@@ -66,28 +67,26 @@ def _frames(sheet: Sheet, step: float, only: Container[Annotation] | None) -> li
 
 
 def _example(sheet: Sheet, frame: Frame, contrast: Contrast) -> Example:
-    def near(shapes: Sequence[shapely.Geometry]) -> list[shapely.Geometry]:
-        return [shapes[index] for index in np.flatnonzero(shapely.intersects(frame.box, shapes)).tolist()]
-
-    outlines = near(sheet.shapes("object"))
+    near = partial(sheet.meeting, frame.box)
+    outlines = near("object")
     valid = frame.rasterize(sheet.shapes("excluded")) == 0
     labels = frame.rasterize(outlines) * valid
     complete = (frame.rasterize(sheet.shapes("complete")) > 0) & valid
     strokes = [
         shape if shape.area else shape.buffer(_STROKE_RADIUS * frame.step, quad_segs=2)
-        for shape in near(sheet.shapes("background"))
+        for shape in near("background")
     ]
     background = (complete | (frame.rasterize(strokes) > 0)) & (labels == 0) & valid
 
     edges = [np.empty((0, 4))]
-    for shape in [*outlines, *near(sheet.shapes("boundary"))]:
+    for shape in [*outlines, *near("boundary")]:
         for points, closed in curves.curves_of(shape):
             points = curves.resample(frame.from_image(points), closed, 0.7)
             edges.append(np.c_[points, curves.normals(points, closed, 2)])
     edge = np.concatenate(edges)
     on_patch = ((edge[:, :2] >= 0) & (edge[:, :2] <= np.subtract(frame.shape, 1))).all(axis=1)
     edge = edge[on_patch & curves.lies_on(sheet.ground, frame.to_image(edge[:, :2]))]
-    wrong = near(sheet.rejected)
+    wrong = near("object", trusted=False)
     rejected = frame.rasterize(wrong) if wrong else None
     pixels = contrast.stretch(sheet.image).read(frame)
     return Example(pixels, labels, background, complete, valid, edge[:, :2], edge[:, 2:], rejected)
