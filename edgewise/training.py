@@ -87,7 +87,8 @@ def train(
             progress=part_of(progress, 0.4, 0.8),
         )
     else:
-        detector = (BoundaryForest if settings.method == "forest" else Experts).fit(examples, settings, rng)
+        learner = BoundaryForest if settings.method == "forest" else Experts
+        detector = learner.fit(examples, settings, rng, part_of(progress, 0.2, 0.8))
 
     judged = (examples if thorough else most_telling(examples)) + contacts
     maps = maps_of(detector, judged, part_of(progress, 0.8, 0.9))
