@@ -4,7 +4,7 @@ import shapely
 from playwright.sync_api import expect
 from shapely.geometry import shape
 
-from benchmarks.editor import stroke_of
+from benchmarks.editor import as_upload, stroke_of
 from edgewise.annotations import Annotation
 
 SQUARE = [(100, 100), (160, 100), (160, 160), (100, 160)]
@@ -135,6 +135,15 @@ def test_proposals_are_accepted_and_rejected_and_the_rest_go_with_marking_comple
     trained.until("store.isComplete.value && !store.proposals.value.size")
     trained.press("Control+z")
     trained.until(f"!store.isComplete.value && store.proposals.value.size === {len(rest)}")
+
+
+def test_marking_a_large_image_complete_asks_about_proposals_out_of_view(trained):
+    blank = as_upload("large.tif", np.zeros((2400, 2600), np.uint8))
+    image = trained.api("POST", f"/projects/{trained.project_id}/images", multipart={"file": blank})
+    trained.open(trained.project_id, image["id"])
+    trained.until("store.proposedBy.value && !store.segmenting.value && !store.proposals.value.size")
+    trained.press("Control+Enter")
+    expect(trained.page.get_by_role("button", name="Accept them all")).to_be_visible()
 
 
 def test_marking_complete_asks_about_proposals_that_have_not_arrived(trained, held):

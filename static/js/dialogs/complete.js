@@ -3,10 +3,11 @@ import { store } from "../store.js";
 import { Button } from "../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
 
-/** Also while they have not arrived, as just after an image is opened. */
+/** Also while they have not arrived, as just after an image is opened, or out of view on a large one. */
 function mayHaveProposals() {
   if (store.modelId.peek() === null || store.obstacle.peek()) return false;
-  return store.proposals.peek().size > 0 || store.segmenting.peek() || store.proposedBy.peek() === null;
+  const unknown = store.segmenting.peek() || store.proposedBy.peek() === null || store.onlyInView.peek();
+  return unknown || store.proposals.peek().size > 0;
 }
 
 /** All that is not outlined on a complete image is background, so remaining proposals need a verdict. */
@@ -22,6 +23,6 @@ export function toggleComplete() {
   const footer = html`<${Button} onClick=${() => finish()}>They are background<//>
     <${Button} kind="primary" autofocus onClick=${() => finish(shownModel)}>Accept them all<//>`;
   dialog.value = html`<${Dialog} title="Mark this image complete" footer=${footer}>
-    <p>This image still has proposals that nobody has reviewed. On a complete image, the model learns all that is not outlined as background.</p>
+    <p>This image may still have proposals that nobody has reviewed. On a complete image, the model learns all that is not outlined as background.</p>
   <//>`;
 }

@@ -42,10 +42,17 @@ export function createProposals({ api, open, edits }) {
   /** @type {Box} */
   let asked = [0, 0, 0, 0];
 
+  const whole = computed(() => {
+    const { width = 0, height = 0 } = open.image.value ?? {};
+    return width * height <= SMALL_IMAGE && !truncated.value
+      ? /** @type {Box} */ ([0, 0, width, height])
+      : null;
+  });
+
   /** @param {number} margin As a share of the view. @returns {Box} */
   function wanted(margin) {
-    const { width = 0, height = 0 } = open.image.peek() ?? {};
-    if (width * height <= SMALL_IMAGE && !truncated.peek()) return [0, 0, width, height];
+    const all = whole.peek();
+    if (all) return all;
     const [left, top, right, bottom] = view.peek();
     const pad = margin * Math.min(right - left, bottom - top);
     return [left - pad, top - pad, right + pad, bottom + pad];
@@ -124,6 +131,8 @@ export function createProposals({ api, open, edits }) {
         edits.unsaved.value.flatMap(({ consumed }) => consumed),
       ),
     ),
+    /** Whether the image may have proposals beyond these, out of view. */
+    onlyInView: computed(() => !whole.value),
     proposedBy,
     segmenting,
     pending,
