@@ -37,6 +37,7 @@ _PATIENCE = 4
 """The user gives up after about this many actions per object."""
 _AT_A_TIME = 8
 """Places taken from the product's list before it is asked for again."""
+_SEEDS = range(3)
 _SHARES = (0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
 
 
@@ -123,12 +124,19 @@ class _Tour:
         ]
 
 
-def _run(folder: Path, guided: bool) -> Session:
+def _run(folder: Path, guided: bool, seed: int) -> Session:
     path = min((folder / "test" / "images").iterdir())
-    return simulate(path, read_labels(folder / "test" / "truth" / f"{path.stem}.png"), guided=guided)
+    truth = read_labels(folder / "test" / "truth" / f"{path.stem}.png")
+    return simulate(path, truth, guided=guided, seed=seed)
+
+
+def _mean_needed(sessions: list[Session], level: float) -> int | None:
+    counts = [count for session in sessions if (count := session.needed(level))]
+    return round(np.mean(counts)) if len(counts) == len(sessions) else None
 
 
 def report(names: list[str], guided: list[Session], random: list[Session]) -> None:
+    """The sessions of each order go set by set, with one for each seed."""
     orders = {"guided": guided, "random": random}
     table("Mean ap50 after actions per object", *map(str, _SHARES))
     for order, sessions in orders.items():
@@ -137,9 +145,10 @@ def report(names: list[str], guided: list[Session], random: list[Session]) -> No
     for level in (0.8, GOAL):
         table(f"Actions to {level}", "Tracing all", "Guided", "Random", "Guided / random", "Guided / all")
         ratios = []
-        for name, ours, theirs in zip(names, guided, random, strict=True):
-            every = math.ceil(level * ours.objects)
-            spent, by_chance = ours.needed(level), theirs.needed(level)
+        for number, name in enumerate(names):
+            runs = slice(number * len(_SEEDS), (number + 1) * len(_SEEDS))
+            every = math.ceil(level * guided[runs.start].objects)
+            spent, by_chance = _mean_needed(guided[runs], level), _mean_needed(random[runs], level)
             if spent and by_chance:
                 ratios.append([spent / by_chance, spent / every])
                 row(name, every, spent, by_chance, *ratios[-1])
@@ -149,7 +158,7 @@ def report(names: list[str], guided: list[Session], random: list[Session]) -> No
 
     totals = {order: sum((s.actions for s in sessions), Counter()) for order, sessions in orders.items()}
     kinds = [kind for kind, _ in sum(totals.values(), Counter()).most_common()]
-    table("Actions in all sets", *kinds)
+    table("Actions in all runs", *kinds)
     for order, total in totals.items():
         row(order, *(total[kind] for kind in kinds))
 
@@ -157,8 +166,11 @@ def report(names: list[str], guided: list[Session], random: list[Session]) -> No
 def main(data: Path) -> None:
     folders = sets(data)
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        sessions = list(pool.map(_run, *zip(*product(folders, (True, False)), strict=True)))
-    report([folder.name for folder in folders], sessions[::2], sessions[1::2])
+        guided, random = (
+            list(pool.map(_run, *zip(*product(folders, [order], _SEEDS), strict=True)))
+            for order in (True, False)
+        )
+    report([folder.name for folder in folders], guided, random)
 
 
 if __name__ == "__main__":
