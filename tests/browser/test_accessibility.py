@@ -29,6 +29,7 @@ def test_no_screen_has_a_serious_finding_in_either_theme(trained):
     for tab in page.get_by_role("tab").all():
         tab.click()
         expect(page.get_by_role("tabpanel")).to_contain_text(LOADED[tab.inner_text()])
+        expect(page.locator("[aria-busy=true]")).to_have_count(0)
         findings += serious_findings(page)
     for key in "e?":
         trained.press(key)

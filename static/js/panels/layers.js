@@ -10,6 +10,7 @@ import { Empty, Section } from "../ui/blocks.js";
 import { Checkbox, EyeSwitch, Slider } from "../ui/controls.js";
 import { Channels } from "./layers/channels.js";
 import { ImageFacts } from "./layers/image-facts.js";
+import { Stack } from "./layers/stack.js";
 
 const RING = "M10 4.5a5.5 5.5 0 1 0 .01 0";
 const MESH = "M4 7h12M4 13h12M7 4v12M13 4v12";
@@ -72,7 +73,8 @@ export function LayersPanel() {
     byDirection.value = checked;
     layers.boundaries.visible.value = true;
   }
-  return html`<${Section} title="Overlays" actions=${actions}>
+  return html`<${Stack} />
+    <${Section} title="Overlays" actions=${actions}>
       ${Object.keys(layers).map((name) => html`<${Layer} name=${name} />`)}
       <${Checkbox} checked=${byDirection.value} onChange=${colourByDirection}>Colour boundaries by direction<//>
       ${gridsOmitted.value > 0 && html`<small>Zoom in to see the grids of ${plural(gridsOmitted.value, "more tracing")}.</small>`}

@@ -55,7 +55,7 @@ export function Overview({ summary, preview }) {
       <${Stat} label="D50 by ${weight}" value=${withUnit(median(overall), unit)} />
       ${
         grains
-          ? html`<${Stat} label="Grain size G" value=${grade(grains.planimetric.number)} />`
+          ? html`<${Stat} label="G, planimetric" value=${grade(grains.planimetric.number)} />`
           : html`<${Stat} label="Mean area" value=${withUnit(rounded(summary.mean_area), `${unit}²`)} />`
       }
     </div>

@@ -1,0 +1,75 @@
+import { html } from "../../../vendor/preact.js";
+import { api } from "../../api.js";
+import { plural } from "../../format.js";
+import { store } from "../../store.js";
+import { Note, Section } from "../../ui/blocks.js";
+import { Button, Field, Segmented, Select, Slider } from "../../ui/controls.js";
+
+/** @import { Image } from "../../types.js" */
+
+const PROJECTION = -1;
+/** @type {Record<string, string>} */
+const AXES = {
+  Z: "planes",
+  T: "times",
+  I: "planes",
+  Q: "planes",
+  C: "channels",
+  S: "channels",
+  Y: "rows",
+  X: "columns",
+};
+
+/** @param {string} axes */
+const spell = (axes) => [...axes].map((axis) => AXES[axis] ?? axis).join(", ");
+
+/** @param {Image} image @param {object} fields @param {(other: Image) => boolean} isAlike */
+function offerForAlike(image, fields, isAlike) {
+  const ids = (store.images.value ?? []).filter(isAlike).map(({ id }) => id);
+  const apply = () => api.patch(`/projects/${image.project_id}/images`, { ...fields, image_ids: ids });
+  return (
+    ids.length > 0 && html`<${Button} onClick=${apply}>Use for ${plural(ids.length, "other image")} too<//>`
+  );
+}
+
+/** @param {{image: Image}} props */
+function Planes({ image }) {
+  const { id, plane, planes } = image;
+  /** @param {number} chosen */
+  const show = (chosen) => store.updateImage(id, { plane: chosen });
+  const projected = plane === PROJECTION;
+  return html`<${Segmented} label="Show" value=${projected} options=${[[false, "One plane"], [true, "Maximum projection"]]}
+      onChange=${(/** @type {boolean} */ all) => show(all ? PROJECTION : Math.floor(planes / 2))} />
+    ${
+      !projected &&
+      html`<${Field} label=${`Plane ${plane + 1} of ${planes}`}>
+      <${Slider} min="0" max=${planes - 1} key=${`${id} ${planes}`} defaultValue=${plane} onChange=${show} />
+    <//>`
+    }
+    ${offerForAlike(image, { plane }, (other) => other.planes > Math.max(plane, 1) && other.plane !== plane)}
+    <small>Each plane has its own outlines.</small>`;
+}
+
+/** @param {{image: Image}} props */
+function Axes({ image }) {
+  const { axes, axes_choices: choices, axes_guessed: guessed } = image.info;
+  const options = [...new Set([axes, ...choices])].map((choice) => [choice, spell(choice)]);
+  const isAlike = (/** @type {Image} */ other) =>
+    other.info.axes_guessed && other.info.axes !== axes && other.info.axes_choices.includes(axes);
+  return html`${guessed && html`<${Note} warning>The file does not say what its axes are, so this is a guess.<//>`}
+    <${Field} label="Axes">
+      <${Select} value=${axes} options=${options} onChange=${(/** @type {string} */ chosen) => store.updateImage(image.id, { axes: chosen })} />
+    <//>
+    ${image.axes && offerForAlike(image, { axes }, isAlike)}`;
+}
+
+/** Which of a file's pixels are worked on. Nothing, for a plain picture. */
+export function Stack() {
+  const image = store.image.value;
+  const hasAxes = image?.info.axes_guessed || image?.axes;
+  if (!image || !(hasAxes || image.planes > 1)) return null;
+  return html`<${Section} title="Stack">
+    ${hasAxes && html`<${Axes} image=${image} />`}
+    ${image.planes > 1 && html`<${Planes} image=${image} />`}
+  <//>`;
+}
