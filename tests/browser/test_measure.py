@@ -1,12 +1,14 @@
 import csv
+from threading import Event
 
 import numpy as np
 import pytest
 import shapely
 from playwright.sync_api import expect
 
-from benchmarks.editor import as_upload
+from benchmarks.editor import PATIENCE, as_upload
 from edgewise.annotations import Annotation
+from webapp.services import measure
 
 
 @pytest.fixture
@@ -104,6 +106,25 @@ def test_shortcuts_come_back_after_a_field_that_was_reached_by_mouse_but_not_by_
     measuring.press("Tab", "v")
     expect(page.get_by_label("Weight by")).to_have_value("Volume")
     expect(tool).to_have_accessible_name("Excluded region")
+
+
+def test_a_measuring_job_is_followed_across_a_change_of_tab(editor, monkeypatch):
+    page, go_on, measure_now = editor.page, Event(), measure.measure_annotations
+
+    def measure_later(*arguments, **options):
+        go_on.wait(PATIENCE)
+        return measure_now(*arguments, **options)
+
+    monkeypatch.setattr(measure, "_QUICK_TO_MEASURE", 0)
+    monkeypatch.setattr(measure, "measure_annotations", measure_later)
+    editor.add([Annotation(shapely.box(10, 10, 30, 30), origin="imported")])
+    page.get_by_role("tab", name="Measure").click()
+    button(page, "Measure").click()
+    for name in "Layers", "Measure":
+        page.get_by_role("tab", name=name).click()
+    expect(page.get_by_role("progressbar", name="Measuring")).to_be_visible()
+    go_on.set()
+    expect(stat(page, "Objects")).to_have_text("1")
 
 
 def test_rules_are_kept_and_hold_for_downloads(measuring, expected_errors):

@@ -1,10 +1,11 @@
-import { html, signal, useState } from "../../vendor/preact.js";
+import { html, signal, useEffect, useState } from "../../vendor/preact.js";
 import { api } from "../api.js";
 import { plural } from "../format.js";
-import { cancelJob, downloadResult, finished } from "../jobs.js";
+import { downloadResult, finished } from "../jobs.js";
 import { store } from "../store.js";
 import { Empty, Note, Section } from "../ui/blocks.js";
 import { Button, Segmented, Spinner } from "../ui/controls.js";
+import { JobProgress } from "../ui/job-progress.js";
 import { useLoaded } from "../ui/use-loaded.js";
 import { useChoices } from "./measure/choices.js";
 import { inTurn } from "./measure/in-turn.js";
@@ -14,7 +15,6 @@ import { Rules } from "./measure/rules.js";
 import { Scale } from "./measure/scale.js";
 import { ImageTable, ObjectTable } from "./measure/tables.js";
 
-/** @import { Job } from "../types.js" */
 /** @import { Measurements } from "./measure/types.js" */
 
 const allImages = signal(false);
@@ -41,11 +41,11 @@ export function MeasurePanel() {
 /** @param {{image: import("../types.js").Image}} props */
 function Measuring({ image }) {
   const { choices, choose } = useChoices(image.project_id);
-  const [job, setJob] = useState(/** @type {Job | null} */ (null));
   const [runs, setRuns] = useState(0);
   const all = allImages.value;
   const path = all ? `/projects/${image.project_id}/measurements` : `/images/${image.id}/measurements`;
   const status = store.status.value;
+  const job = status?.jobs.find(({ kind }) => kind === "measure");
   const edits = all ? status?.revision : store.history.value?.revision;
   const { data, error, loading } = useLoaded(
     async (cancelled) =>
@@ -56,24 +56,21 @@ function Measuring({ image }) {
   const summary = measured?.summary;
   useMarks(measured?.marks);
 
+  const reload = () => setRuns((count) => count + 1);
+  // The job may date from before this tab was opened.
+  useEffect(() => {
+    if (job && measured?.pending) return reload;
+  }, [job?.id, Boolean(measured?.pending)]);
+
   /** @param {string} [file] */
   async function run(file) {
     const wanted = { image_ids: all ? null : [image.id], file };
     const started = await inTurn(() => api.post(`/projects/${image.project_id}/measure`, wanted));
-    try {
-      await (file ? downloadResult : finished)(started, setJob);
-    } finally {
-      setJob(null);
-      setRuns((count) => count + 1);
-    }
+    await (file ? downloadResult : finished)(started);
+    reload();
   }
 
-  const progress =
-    job &&
-    html`<div class="row">
-      <progress value=${job.progress} aria-label="Measuring" />
-      <${Button} onClick=${() => cancelJob(job)}>Cancel<//>
-    </div>`;
+  const progress = job && html`<${JobProgress} job=${job} label="Measuring" />`;
 
   function headline() {
     if (error) return html`<${Note} warning>${error.message}<//>`;

@@ -1,12 +1,13 @@
 import { html, signal } from "../../../vendor/preact.js";
-import { percent, plural } from "../../format.js";
+import { plural } from "../../format.js";
 import { guidance } from "../../guidance.js";
-import { cancelJob, finished } from "../../jobs.js";
+import { finished } from "../../jobs.js";
 import { openImage } from "../../route.js";
 import { store } from "../../store.js";
 import { start } from "../../training.js";
 import { Section } from "../../ui/blocks.js";
 import { Button } from "../../ui/controls.js";
+import { JobProgress } from "../../ui/job-progress.js";
 import { toast } from "../../ui/toasts.js";
 import { activeTab } from "../tabs.js";
 
@@ -38,11 +39,7 @@ export function SegmentAll() {
   return html`<${Section} title="All images">
     ${
       job
-        ? html`<div class="row">
-          <progress class="grow" value=${job.progress} aria-label="Segmenting all images" />
-          <span class="number">${percent(job.progress)}</span>
-          <${Button} onClick=${() => cancelJob(job)}>Cancel<//>
-        </div>`
+        ? html`<${JobProgress} job=${job} label="Segmenting all images" />`
         : html`<${Button} icon="Play" onClick=${segmentAll}>Segment all images<//>`
     }
     ${done && html`<p>Segmented ${plural(names.size, "image")}. ${allUsual && "None looks unusual."}</p>`}

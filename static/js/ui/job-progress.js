@@ -1,0 +1,11 @@
+import { html } from "../../vendor/preact.js";
+import { percent } from "../format.js";
+import { cancelJob } from "../jobs.js";
+import { Button } from "./controls.js";
+
+/** @param {{job: import("../types.js").Job, label: string}} props */
+export const JobProgress = ({ job, label }) => html`<div class="row">
+  <progress class="grow" value=${job.progress} aria-label=${label} />
+  <span class="number">${percent(job.progress)}</span>
+  <${Button} onClick=${() => cancelJob(job)}>Cancel<//>
+</div>`;
