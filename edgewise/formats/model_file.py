@@ -3,7 +3,6 @@
 import io
 import math
 import zipfile
-import zlib
 from collections.abc import Mapping
 from os import PathLike
 from typing import IO, Literal
@@ -73,7 +72,7 @@ def unpack(file: File) -> tuple[Manifest, dict[str, np.ndarray]]:
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"the model's manifest is damaged at {first['loc']}: {first['msg']}") from error
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, OSError, RuntimeError) as error:
+    except Exception as error:  # On bad bytes zipfile and numpy raise errors of every type.
         raise InputError("this is not an Edgewise model file, or it is damaged") from error
 
 

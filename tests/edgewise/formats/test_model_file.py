@@ -64,6 +64,7 @@ def test_models_of_the_first_version_give_the_results_that_they_gave(method):
         ("layer0.npy", npy(np.zeros((3, 64), np.float32)), "layer0"),
         ("layer0.npy", npy(np.array([print], object)), "not plain numbers"),
         ("layer0.npy", lambda content: content[:200], "damaged"),
+        ("layer0.npy", lambda content: content.replace(b"}", b"(", 1), "damaged"),
         ("judge.npy", npy(np.full(14, np.nan)), "not finite"),
     ],
 )
