@@ -12,6 +12,7 @@ import numpy as np
 import PIL.Image
 
 from edgewise.formats import charts
+from edgewise.formats.files import replacing
 from edgewise.image import MAX_PROJECTION
 from edgewise.measuring.grains import LINES
 from edgewise.measuring.options import SIZE_NAMES
@@ -69,7 +70,8 @@ def write_report(
         today=date.today(),
         version=version("edgewise"),
     )
-    Path(path).write_text(page, encoding="utf-8", errors="replace")
+    with replacing(path) as partial:
+        partial.write_text(page, encoding="utf-8", errors="replace")
 
 
 def _data_address(picture: PIL.Image.Image) -> str:

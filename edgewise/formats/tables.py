@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from edgewise.errors import InputError
+from edgewise.formats.files import replacing
 from edgewise.image import MAX_PROJECTION, PixelSize
 from edgewise.measuring.distribution import PERCENTS
 from edgewise.measuring.field import Field
@@ -140,7 +141,10 @@ def _write_records(path: Path, records: list[dict[str, Cell]]) -> None:
 
 def _write(path: Path, header: list[str], rows: Iterable[Sequence[Cell]]) -> None:
     # Excel reads a file as UTF-8 only if it has a byte order mark.
-    with Path(path).open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+    with (
+        replacing(path) as partial,
+        partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
+    ):
         writer = csv.writer(file)
         writer.writerow(header)
         writer.writerows(map(_cell, row) for row in rows)

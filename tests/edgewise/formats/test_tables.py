@@ -76,3 +76,14 @@ def test_groups_follow_the_pooled_row(rows):
 
 def test_no_images_give_an_empty_table(rows):
     assert rows(write_objects) == []
+
+
+def test_an_interrupted_table_leaves_the_earlier_one(tmp_path, monkeypatch):
+    def interrupt(value):
+        raise KeyboardInterrupt
+
+    (path := tmp_path / "objects.csv").write_text("earlier")
+    monkeypatch.setattr("edgewise.formats.tables._cell", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        write_objects(path, Study([measured("a", [1], (1, 1, 5, 5))]))
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
