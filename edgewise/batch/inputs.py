@@ -8,8 +8,8 @@ from itertools import count
 from pathlib import Path
 
 from edgewise.errors import InputError
+from edgewise.formats import names
 from edgewise.formats.images import IMAGE_SUFFIXES, read_image
-from edgewise.formats.names import MASK_TAGS
 from edgewise.image import Image, PixelSize
 
 VIEW_TAGS = ("_overlay", "_boundaries")
@@ -37,12 +37,15 @@ def find_images(paths: Iterable[Path], *, skip: Sequence[Path] = ()) -> dict[str
     """
     named = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - a link keeps its own name
     listed = {file for path in named if path.is_dir() for file in list_images(path, skip=skip)}
-    stems = {file.stem for file in listed}
-    wanted = [file for file in listed if not any(stem in stems for stem in described_stems(file))]
+    stems = {names.stem(file.name) for file in listed}
+    wanted = [file for file in listed if described_stem(file) not in stems]
+    # Where images share a stem, their companions are named after the unique ones.
+    stems = {names.stem(stem + file.suffix) for stem, file in _by_unique_stem(wanted).items()}
+    wanted = [file for file in wanted if described_stem(file) not in stems]
     files = {*wanted, *(path for path in named if not path.is_dir())}
     if not files:
         raise InputError(f"there are no images in {', '.join(map(str, named))}")
-    return _by_unique_stem(sorted(files, key=lambda file: (file.parent.as_posix(), file.name)))
+    return _by_unique_stem(files)
 
 
 def list_images(folder: Path, *, skip: Sequence[Path] = ()) -> Iterator[Path]:
@@ -58,13 +61,16 @@ def list_images(folder: Path, *, skip: Sequence[Path] = ()) -> Iterator[Path]:
             yield path
 
 
-def described_stems(path: Path) -> list[str]:
-    """The stems of the images that this would be a companion of: ["a"] for a_labels.tif."""
-    return [path.stem.removesuffix(tag) for tag in (*MASK_TAGS, *VIEW_TAGS) if path.stem.endswith(tag)]
+def described_stem(path: Path) -> str | None:
+    """The `names.stem` of the image that this would be a companion of: "a" for A_labels.tif."""
+    stem = names.stem(path.name)
+    tag = next(filter(stem.endswith, (*names.MASK_TAGS, *VIEW_TAGS)), None)
+    return tag and names.stem(stem.removesuffix(tag) + path.suffix)
 
 
-def _by_unique_stem(files: list[Path]) -> dict[str, Path]:
+def _by_unique_stem(files: Iterable[Path]) -> dict[str, Path]:
     """Tell files of one stem apart by folder and suffix. Case does not count, as on Windows and macOS."""
+    files = sorted(files, key=lambda file: (file.parent.as_posix(), file.name))
     sharing = defaultdict(list)
     for file in files:
         sharing[file.stem.casefold()].append(file)

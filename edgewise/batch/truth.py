@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from edgewise.batch.inputs import VIEW_TAGS, described_stems, list_images
+from edgewise.batch.inputs import VIEW_TAGS, described_stem, list_images
 from edgewise.errors import InputError
+from edgewise.formats import names
 from edgewise.formats.masks import read_labels
 from edgewise.progress import Progress, silent
 
@@ -30,9 +31,11 @@ def read_mask_pairs(
 def _masks(folder: Path) -> dict[str, Path]:
     """Label images by the stem of their image. Of a.png and a_labels.tif, the latter is the mask."""
     files = [path for path in list_images(folder) if not path.stem.endswith(VIEW_TAGS)]
-    described = {stem for path in files for stem in described_stems(path)}
+    described = set(map(described_stem, files))
     stems = {
-        path: next(iter(described_stems(path)), path.stem) for path in files if path.stem not in described
+        path: described_stem(path) or names.stem(path.name)
+        for path in files
+        if names.stem(path.name) not in described
     }
     if not stems:
         raise InputError(f"there are no label images in {folder}")

@@ -23,6 +23,19 @@ def test_masks_and_overlays_of_other_images_are_left_out(tmp_path):
     assert set(found_among(tmp_path, names)) == {"a", "face_mask"}
 
 
+@pytest.mark.parametrize(
+    ("images", "companions"),
+    [
+        (["a.ome.tif"], ["a_mask.png", "a.ome_labels.tif"]),
+        (["Du\u0308nn.tif"], ["dünn_Mask.png"]),
+        (["a.png", "a.tif"], ["a_png_labels.tif", "a_tif_overlay.png"]),
+        (["one/a.png", "two/a.png"], ["one_a_labels.tif", "two_a_labels.tif"]),
+    ],
+)
+def test_companions_are_known_by_every_name_that_pairs_with_an_image(tmp_path, images, companions):
+    assert list(found_among(tmp_path, images + companions).values()) == images
+
+
 def test_a_named_file_is_taken_once_whatever_its_suffix(tmp_path):
     (tmp_path / "scan.dat").touch()
     assert find_images([tmp_path / "scan.dat", tmp_path / "." / "scan.dat"]) == {

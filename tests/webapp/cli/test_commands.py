@@ -147,8 +147,9 @@ def test_one_file_can_hold_the_tracings():
     assert "8 tracings on 1 image" in succeed("snap images/a.tif --tracings export.geojson -o snapped")
 
 
-def test_evaluate_knows_every_name_of_a_mask():
-    shutil.copy("truth/a.tif", "empty/a_label.tif")
+@pytest.mark.parametrize("name", ["a_label.tif", "a_cp_masks.tif", "A.ome_labels.tif"])
+def test_evaluate_knows_every_name_of_a_mask(name):
+    shutil.copy("truth/a.tif", f"empty/{name}")
     assert json.loads(succeed("evaluate empty truth --json"))["map"] == 1
 
 
