@@ -108,7 +108,7 @@ class Batch:
         """Work on an image with no help from other workers; None if it is too large for that."""
         stem, path = item
         recipe = self._recipe(path)
-        if self._resume(stem, recipe):
+        if self._resume(stem, path, recipe):
             return "kept"
         image = self.reader.read(path)
         if image.height * image.width > tiles.LARGE_PIXELS:
@@ -118,18 +118,21 @@ class Batch:
 
     def _together(self, stem: str, path: Path, workers: Workers, progress: Progress) -> State:
         recipe = self._recipe(path)
-        if self._resume(stem, recipe):
+        if self._resume(stem, path, recipe):
             return "kept"
         image = self.reader.read(path)
         return self._write(stem, image, recipe, workers if workers.remote else None, progress)
 
-    def _resume(self, stem: str, recipe: str) -> bool:
+    def _resume(self, stem: str, path: Path, recipe: str) -> bool:
         """Whether an image's files are there already. If not, clear the way for them."""
         outputs = Outputs(self.output, stem)
         if outputs.are_current(recipe):
             return True
         outputs.clear(stem + ending for ending in ENDINGS.values())
-        outputs.require_free(name for kind, name in self._names(stem).items() if kind in _SHAPE_FORMATS)
+        # A mask beside its image may have been drawn by hand.
+        is_beside = self.output.samefile(path.parent)
+        precious = (*_SHAPE_FORMATS, "labels") if is_beside else _SHAPE_FORMATS
+        outputs.require_free(name for kind, name in self._names(stem).items() if kind in precious)
         return False
 
     def _write(

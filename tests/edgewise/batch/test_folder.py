@@ -127,6 +127,13 @@ def test_outlines_that_a_user_has_changed_are_never_overwritten(batch, folder):
     assert (batch.output / "a.geojson").read_text() == "corrected"
 
 
+def test_a_users_mask_beside_its_image_is_never_overwritten(batch, folder):
+    (folder / "a_labels.tif").write_text("drawn by hand")
+    failed = run(replace(batch, output=folder), folder).failed
+    assert [(path.name, "in the way" in str(error)) for path, error in failed.items()] == [("a.tif", True)]
+    assert (folder / "a_labels.tif").read_text() == "drawn by hand"
+
+
 def test_a_large_image_gives_the_same_labels_from_compressed_chunks(batch, folder, monkeypatch):
     monkeypatch.setattr(tiles, "LARGE_PIXELS", 1000)
     assert run(replace(batch, formats=("overlay",)), folder).failed == {}
