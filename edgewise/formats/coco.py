@@ -94,7 +94,12 @@ def write_dataset(path: StrPath, results: Iterable[tuple[Image, Sequence[Annotat
     def objects() -> Iterator[dict[str, Any]]:
         for image, annotations in results:
             images.append(
-                {"id": len(images) + 1, "file_name": image.name, "width": image.width, "height": image.height}
+                {
+                    "id": len(images) + 1,
+                    "file_name": names.readable(image.name),
+                    "width": image.width,
+                    "height": image.height,
+                }
             )
             kept = [each for each in annotations if each.is_result]
             for annotation, shape in zip(kept, _shapes(kept, image), strict=True):

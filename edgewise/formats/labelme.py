@@ -14,7 +14,7 @@ from shapely.geometry.base import BaseGeometry
 from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats import shapes
+from edgewise.formats import names, shapes
 from edgewise.formats.documents import Record, write_json
 from edgewise.formats.files import decoding
 from edgewise.formats.pictures import read_picture
@@ -62,7 +62,7 @@ def write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
     header: dict[str, Any] = {
         "version": "5.4.1",
         "flags": {},
-        "imagePath": image.name,
+        "imagePath": names.readable(image.name),
         "imageData": None,
         "imageHeight": image.height,
         "imageWidth": image.width,

@@ -9,11 +9,17 @@ MASK_TAGS = ("_labels", "_cp_masks", "_masks", "_mask", "_label")
 """What programs add to an image's stem to name its mask."""
 
 _SHOWN = 3
+_STRAY_BYTES = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
+
+
+def readable(name: str) -> str:
+    """A name that can be written as text. On Linux it may hold bytes that are not UTF-8: Latin-1, say."""
+    return name.translate(_STRAY_BYTES)
 
 
 def folded(name: str) -> str:
     """A name without the differences that Windows and macOS ignore: case, and how accents are encoded."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFC", readable(name)).casefold()
 
 
 def stem(name: str) -> str:

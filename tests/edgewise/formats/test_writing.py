@@ -45,6 +45,14 @@ def test_holes_parts_and_classes_survive(tmp_path, name):
     assert found[0].name == "../first"
 
 
+@pytest.mark.parametrize("name", ["a.json", "a.labelme.json"])
+def test_an_image_whose_name_is_not_utf8_is_named_and_found_again(tmp_path, name):
+    image = replace(IMAGE, name=b"caf\xe9.tif".decode(errors="surrogateescape"))
+    write_annotations(tmp_path / name, OBJECTS, image)
+    assert "café.tif" in (tmp_path / name).read_text("utf-8")
+    assert_same_areas([each.geometry for each in read_annotations(tmp_path / name, image)])
+
+
 @pytest.mark.parametrize("name", ["a.geojson", "a.zip", "a.json", "a.labelme.json", "a.tif", "a.png"])
 def test_no_objects_make_a_file_that_reads_as_none(tmp_path, name):
     write_annotations(tmp_path / name, [], IMAGE)
