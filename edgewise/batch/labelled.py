@@ -9,9 +9,8 @@ import PIL.Image
 
 from edgewise.annotations import Annotation
 from edgewise.batch.inputs import Reader
-from edgewise.batch.traced import pair_annotations
+from edgewise.batch.traced import pair_annotations, read_paired
 from edgewise.errors import InputError
-from edgewise.formats.annotations import read_annotations
 from edgewise.formats.images import IMAGE_SUFFIXES
 from edgewise.formats.masks import open_labels
 from edgewise.formats.overlay import draw_overlay
@@ -51,7 +50,7 @@ class LabelledFolder:
     def measure(self, stem: str, *, origin: ObjectOrigin) -> Measurement:
         """`origin` is who stands behind the objects of a label image; outlines say so themselves."""
         image, objects = self._open(stem)
-        regions = read_annotations(self._regions[stem], image) if stem in self._regions else []
+        regions = read_paired(self._regions[stem], self._files[stem], image) if stem in self._regions else []
         excluded = [each for each in regions if each.kind == "excluded" and each.lies_on(image.plane)]
         if isinstance(objects, list):
             measured = measure_annotations(image, objects + excluded)
@@ -76,4 +75,4 @@ class LabelledFolder:
         image, source = replace(image, name=name, pixel_size=scale), self._labels[stem]
         if source.suffix.lower() in IMAGE_SUFFIXES:
             return image, open_labels(source, image)
-        return image, [each for each in read_annotations(source, image) if each.lies_on(image.plane)]
+        return image, [each for each in read_paired(source, path, image) if each.lies_on(image.plane)]

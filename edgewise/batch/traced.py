@@ -1,15 +1,17 @@
 """A folder of images, each with its annotations from another folder."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from edgewise.annotations import Annotation
 from edgewise.batch.inputs import Reader, find_images
 from edgewise.errors import InputError
+from edgewise.formats import names
 from edgewise.formats.annotations import read_annotations
-from edgewise.formats.pairing import AnnotationFolder
+from edgewise.formats.pairing import AnnotationFolder, tells_apart
 from edgewise.image import Image
 
 
@@ -38,7 +40,9 @@ def read_traced(
     for stem, source in sources.items():
         image = reader.read(images[stem])
         traced.append(
-            Traced(stem, images[stem], source, image, read_annotations(source, image, finished=finished))
+            Traced(
+                stem, images[stem], source, image, read_paired(source, images[stem], image, finished=finished)
+            )
         )
     return traced
 
@@ -47,16 +51,23 @@ def pair_annotations(images: Mapping[str, Path], folder: Path) -> dict[str, Path
     """The annotation file of each image that has one. One image and one file pair whatever their names."""
     if len(images) == 1 and folder.is_file():
         return dict.fromkeys(images, folder)
-    sources, claimed, listed = {}, set(), cache(AnnotationFolder)
+    sources, sharing, listed = {}, defaultdict(list), cache(AnnotationFolder)
     for stem, path in images.items():
         found = (listed(place).find(name) for place, name in _places(stem, path, folder))
-        if not (source := next(filter(None, found), None)):
-            continue
-        if (source, path.stem.casefold()) in claimed:
-            raise InputError(f"{source.name} fits several images: for {path}, name it {stem}{source.suffix}")
-        claimed.add((source, path.stem.casefold()))
-        sources[stem] = source
+        if source := next(filter(None, found), None):
+            sources[stem] = source
+            sharing[source, names.stem(path.name)].append(stem)
+    for (source, _), stems in sharing.items():
+        if len(stems) > 1 and not tells_apart(source, [images[stem] for stem in stems]):
+            raise InputError(
+                f"{source.name} fits several images: for {images[stems[1]]}, name it {stems[1]}{source.suffix}"
+            )
     return sources
+
+
+def read_paired(source: Path, path: Path, image: Image, *, finished: bool | None = None) -> list[Annotation]:
+    """The annotations of the image at `path`, whose folders tell it from its namesakes in a COCO file."""
+    return read_annotations(source, replace(image, name=str(path)), finished=finished)
 
 
 def _places(stem: str, path: Path, folder: Path) -> list[tuple[Path, Path]]:

@@ -74,6 +74,13 @@ def images_for(path: StrPath, image_names: Sequence[str], *, name: str | None = 
     return [image_names[index] for index in matches]
 
 
+def tells_apart(path: Path, image_paths: Sequence[Path]) -> bool:
+    """Whether a file is a COCO file with another entry for each of these images."""
+    listed = _listed_in(path)
+    entries = {tuple(listed.matching(str(image))) for image in image_paths} if listed else set()
+    return len(entries) == len(image_paths)
+
+
 def _bases(image_name: str) -> list[str]:
     """How files named after an image begin. The first two tell apart images that share a stem."""
     path = Path(names.folded(image_name))

@@ -2,6 +2,7 @@ import csv
 import json
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from click.testing import CliRunner
 
 import edgewise
 from edgewise import samples
+from edgewise.formats import coco
 from edgewise.geometry import rasterize
 from edgewise.settings import Settings
 from webapp.cli import main
@@ -167,3 +169,18 @@ def test_tracings_can_lie_in_folders_like_their_images():
             shutil.copytree(folder, f"week/{folder}/{day}")
     succeed("snap week/images --tracings week/tracings -o snapped")
     assert {path.name for path in Path("snapped").iterdir()} == {"monday_a.geojson", "friday_a.geojson"}
+
+
+def test_one_coco_file_serves_images_of_one_name_in_their_folders(scene, tracings):
+    counts = {"monday": 2, "friday": 3}
+    for day in counts:
+        shutil.copytree("images", f"week/{day}", ignore=shutil.ignore_patterns("untraced*"))
+    entries = [(replace(scene.image, name=f"{day}/a.tif"), tracings[:count]) for day, count in counts.items()]
+    coco.write_dataset("week.json", entries)
+    succeed("snap week --tracings week.json -o snapped")
+    assert {
+        day: len(edgewise.read_annotations(f"snapped/{day}_a.geojson", scene.image)) for day in counts
+    } == counts
+    assert "5 objects in 2 images" in succeed("measure week --labels week.json -o measured")
+    coco.write_dataset("week.json", entries[:1])
+    assert "several images" in invoke("snap week --tracings week.json -o snapped").stderr
