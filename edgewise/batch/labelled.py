@@ -1,5 +1,6 @@
 """Measure and draw a folder of images whose objects are in another folder."""
 
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,6 +19,8 @@ from edgewise.formats.stored import Array
 from edgewise.image import Image, PixelSize
 from edgewise.measuring.measurement import Measurement, ObjectOrigin, measure_annotations, measure_labels
 
+_log = logging.getLogger(__name__)
+
 
 class LabelledFolder:
     """Images by unique stem, each paired with a label image or a file of outlines in `labels`.
@@ -25,7 +28,7 @@ class LabelledFolder:
     Parameters
     ----------
     scales
-        Pixel sizes by image name, with or without folders, which overrule all others.
+        Pixel sizes by image name, with or without folders, which overrule all others. None is no size.
     excluded
         A folder of annotations, of which only the excluded regions are used.
     """
@@ -49,17 +52,20 @@ class LabelledFolder:
 
     def measure(self, stem: str, *, origin: ObjectOrigin) -> Measurement:
         """`origin` is who stands behind the objects of a label image; outlines say so themselves."""
+        path = self._files[stem]
         image, objects = self._open(stem)
-        regions = read_paired(self._regions[stem], self._files[stem], image) if stem in self._regions else []
+        regions = read_paired(self._regions[stem], path, image) if stem in self._regions else []
         excluded = [each for each in regions if each.kind == "excluded" and each.lies_on(image.plane)]
         if isinstance(objects, list):
             measured = measure_annotations(image, objects + excluded)
+            _note_unmeasured(image, objects, measured)
         else:
             measured = measure_labels(
                 image, objects, excluded=[each.geometry for each in excluded], origin=origin
             )
-        folder = self._files[stem].parent.relative_to(self.root)
-        return replace(measured, folder="/".join(folder.parts))
+        if self._scales and self._scale_name(stem) is None:
+            _log.warning("%s: The table of pixel sizes has no row for it.", image.name)
+        return replace(measured, folder="/".join(path.parent.relative_to(self.root).parts))
 
     def draw(self, stem: str, longest_side: int) -> PIL.Image.Image:
         return draw_overlay(*self._open(stem), longest_side=longest_side)
@@ -68,11 +74,30 @@ class LabelledFolder:
         path = self._files[stem]
         if stem not in self._labels:
             raise InputError(f"it has no labels, such as {stem}_labels.tif")
-        image, name = self._reader.read(path), stem + path.suffix
-        with_folders = ["/".join(path.parts[first:]) for first in range(len(path.parts))]
-        known_as = [*with_folders, name, stem]
-        scale = next(filter(None, map(self._scales.get, known_as)), image.pixel_size)
-        image, source = replace(image, name=name, pixel_size=scale), self._labels[stem]
+        image, source = replace(self._reader.read(path), name=stem + path.suffix), self._labels[stem]
+        if listed_as := self._scale_name(stem):
+            image = replace(image, pixel_size=self._scales[listed_as])
         if source.suffix.lower() in IMAGE_SUFFIXES:
             return image, open_labels(source, image)
-        return image, [each for each in read_paired(source, path, image) if each.lies_on(image.plane)]
+        return image, read_paired(source, path, image)
+
+    def _scale_name(self, stem: str) -> str | None:
+        """The most telling of an image's names that `scales` has."""
+        path = self._files[stem]
+        with_folders = ["/".join(path.parts[first:]) for first in range(len(path.parts))]
+        return next(
+            (name for name in (*with_folders, stem + path.suffix, stem) if name in self._scales), None
+        )
+
+
+def _note_unmeasured(image: Image, annotations: list[Annotation], measured: Measurement) -> None:
+    objects = [each for each in annotations if each.is_result]
+    here = sum(each.lies_on(image.plane) for each in objects)
+    if elsewhere := len(objects) - here:
+        _log.warning("%s: Left out %d of the outlines, which lie on other planes.", image.name, elsewhere)
+    if hidden := here - measured.count:
+        _log.warning(
+            "%s: Left out %d of the outlines, which own no pixel: tiny, excluded or under later ones.",
+            image.name,
+            hidden,
+        )

@@ -46,7 +46,7 @@ def draw_overlay(
     every = slice(None, None, step)
     picture = display.render(image, every, every, channels)
     if isinstance(objects, Sequence):
-        areas = [each.geometry for each in objects if each.is_result]
+        areas = [each.geometry for each in objects if each.is_result and each.lies_on(image.plane)]
         thinned = shapely.transform(np.fromiter(areas, dtype=object), lambda xy: (xy - 0.5) / step + 0.5)
         labels = rasterize(thinned, picture.shape[:2])
     else:

@@ -48,17 +48,24 @@ TABLES = {"objects.csv": write_objects, "images.csv": write_images, "groups.csv"
 def read_scales(path: Path) -> dict[str, PixelSize | None]:
     """Pixel sizes by image name, from the columns image, pixel_width, unit and, if there, pixel_height.
 
-    So images.csv will do. The unit "px" stands for no scale.
+    So images.csv will do. The unit "px" stands for no scale. Where semicolons part the columns, as
+    spreadsheets save them in much of Europe, numbers may have a decimal comma.
     """
     scales: dict[str, PixelSize | None] = {}
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            for row in csv.DictReader(file, restval=""):
-                x, unit = float(row["pixel_width"]), named_unit(row["unit"].strip())
-                y = float(row.get("pixel_height") or x)
-                if not (0 < x < inf and 0 < y < inf and unit in (*METRES, PIXELS)):
-                    raise ValueError(f"{x:g} × {y:g} {unit} is no pixel size")
-                scales[row["image"].removeprefix("'")] = None if unit == PIXELS else PixelSize(x, y, unit)
+        lines = path.read_text("utf-8-sig").splitlines(keepends=True)
+        delimiter, point = (";", ",") if lines and ";" in lines[0] else (",", ".")
+        for row in csv.DictReader(lines, restval="", delimiter=delimiter, skipinitialspace=True):
+            if not any(row.values()):
+                continue
+            width, height = row["pixel_width"], row.get("pixel_height") or row["pixel_width"]
+            x, y = float(width.replace(point, ".")), float(height.replace(point, "."))
+            unit = named_unit(row["unit"].strip())
+            if not (0 < x < inf and 0 < y < inf and unit in (*METRES, PIXELS)):
+                raise ValueError(f"{x:g} × {y:g} {unit} is no pixel size")
+            scales[row["image"].strip().removeprefix("'")] = None if unit == PIXELS else PixelSize(x, y, unit)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path.name} is not UTF-8: save it again as CSV UTF-8") from error
     except KeyError as error:
         raise InputError(
             f"{path.name} has no column {error}: it needs image, pixel_width and unit"

@@ -65,6 +65,41 @@ def test_scales_rules_and_groups():
     assert [row["d50"] for row in rows("out/groups.csv")] == ["30", "20", "30"]
 
 
+def sizes():
+    return [(row["pixel_width"], row["unit"]) for row in rows("out/images.csv")]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "image, pixel_width, unit\na.tif , 0.5, mm\nb.tif, 1.5, mm\n",
+        "\ufeffimage;pixel_width;unit\r\na.tif;0,5;mm\r\nb.tif;1,5;mm\r\n;;\r\n",
+    ],
+    ids=["typed", "from a European spreadsheet"],
+)
+def test_scales_are_read_as_people_save_them(table):
+    Path("scales.csv").write_bytes(table.encode())
+    run("measure photos --labels labels -o out --scales scales.csv")
+    assert sizes() == [("0.5", "mm"), ("1.5", "mm")]
+
+
+def test_scales_can_take_a_size_away_and_an_image_that_they_lack_is_named(caplog):
+    Path("scales.csv").write_text("image,pixel_width,unit\na.tif,1,px\nbb.tif,3,mm\n")
+    run("measure photos --labels labels -o out --scales scales.csv --pixel-size 2um")
+    assert sizes() == [("1", "px"), ("2", "µm")]
+    assert caplog.messages == ["b.tif: The table of pixel sizes has no row for it."]
+
+
+def test_outlines_that_are_not_measured_are_counted(squares, caplog):
+    tifffile.imwrite("stack.tif", np.stack([squares] * 2), imagej=True, metadata={"axes": "ZYX"})
+    small, large = shapely.box(10, 10, 20, 20), shapely.box(5, 5, 30, 30)
+    outlines = [Annotation(small), Annotation(large), *[Annotation(small, plane=1)] * 2]
+    edgewise.write_annotations("rois.zip", outlines, edgewise.read_image("stack.tif"))
+    assert "1 object in 1 image" in run("measure stack.tif --labels rois.zip -o out")
+    assert "2 of the outlines, which lie on other planes" in caplog.text
+    assert "1 of the outlines, which own no pixel" in caplog.text
+
+
 def test_excluded_regions_come_from_annotations(squares):
     Path("regions").mkdir()
     region = Annotation(shapely.box(0, 0, 20, 60), "excluded", "as_drawn")
