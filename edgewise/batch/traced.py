@@ -59,8 +59,9 @@ def pair_annotations(images: Mapping[str, Path], folder: Path) -> dict[str, Path
             sharing[source, names.stem(path.name)].append(stem)
     for (source, _), stems in sharing.items():
         if len(stems) > 1 and not tells_apart(source, [images[stem] for stem in stems]):
+            stem = stems[1]
             raise InputError(
-                f"{source.name} fits several images: for {images[stems[1]]}, name it {stems[1]}{source.suffix}"
+                f"{source.name} fits several images: for {images[stem]}, name it {stem}{source.suffix}"
             )
     return sources
 

@@ -71,7 +71,7 @@ const working = (text) => html`<span class="row"><${Spinner} />${text}</span>`;
 function Activity() {
   const { model, training, auto_train: learning } = store.status.value ?? {};
   if (isActive(training)) return working(training?.kind === "train_full" ? "Refining the model" : "Learning");
-  if (store.segmenting.value || store.pending.value) return working("Finding objects");
+  if (store.segmenting.value) return working("Finding objects");
   if (training?.state === "failed")
     return html`<span class="row warning"><${Icon} name="TriangleAlert" />Learning failed: see the Model tab</span>`;
   const state = learning ? "Model up to date" : "Learning paused";

@@ -72,7 +72,7 @@ export function createProposals({ api, open, edits }) {
     const before = asked;
     asked = wanted(0.25);
     const [left, top, right, bottom] = asked;
-    segmenting.value = proposedBy.peek() !== open.modelId.peek();
+    segmenting.value = pending.peek() > 0 || proposedBy.peek() !== open.modelId.peek();
     const answer = await api
       .get(`/images/${image.id}/proposals`, { left, top, right, bottom }, cancelled)
       .catch((error) => {
