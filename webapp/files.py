@@ -1,8 +1,6 @@
-"""Writing files so that a kill leaves either the whole file or none."""
+"""The workspace's files: cache entries, and uploads that are kept under the hash of their content."""
 
-import hashlib
 import os
-import secrets
 import shutil
 import zlib
 from collections.abc import Callable, Iterator
@@ -10,29 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from edgewise.formats.files import digest, replacing, scratch
 from webapp.state import alone
-
-PARTIAL = ".partial"
-"""In the name of a file that is still being written."""
-
-
-@contextmanager
-def scratch(folder: Path, suffix: str = "") -> Iterator[Path]:
-    """A free name in `folder`. Whatever is left under it is removed afterwards."""
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f".{secrets.token_hex(8)}{PARTIAL}{suffix}"
-    try:
-        yield path
-    finally:
-        remove(path)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` once it is whole. A missing folder is made."""
-    with scratch(path.parent) as partial:
-        yield partial
-        partial.replace(path)
 
 
 def cached(path: Path, make: Callable[[], bytes]) -> bytes:
@@ -66,18 +43,18 @@ def received(stream: IO[bytes], folder: Path) -> Iterator[Path]:
 
 def keep(path: Path) -> str:
     """Rename a scratch file to the SHA-256 of its content, which is returned, and flush it to the disk."""
+    sha256 = digest(path)
     with path.open("r+b") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
         os.fsync(file.fileno())
-    if not path.with_name(digest).exists():
-        path.replace(path.with_name(digest))
+    if not path.with_name(sha256).exists():
+        path.replace(path.with_name(sha256))
     if os.name == "posix":
         folder = os.open(path.parent, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:
             os.close(folder)
-    return digest
+    return sha256
 
 
 def remove(path: Path) -> None:

@@ -8,7 +8,7 @@ from alembic.config import Config
 from alembic.script import ScriptDirectory
 
 from edgewise.errors import InputError
-from webapp import files
+from edgewise.formats.files import replacing
 from webapp.assets import ASSETS
 from webapp.tables import now
 from webapp.workspace import Workspace
@@ -41,7 +41,7 @@ def _version(workspace: Workspace) -> str | None:
 
 def _back_up(workspace: Workspace, version: str) -> None:
     with (
-        files.replacing(workspace.backups / f"edgewise-{now():%Y%m%d-%H%M%S}-{version}.sqlite") as partial,
+        replacing(workspace.backups / f"edgewise-{now():%Y%m%d-%H%M%S}-{version}.sqlite") as partial,
         closing(sqlite3.connect(workspace.database)) as database,
         closing(sqlite3.connect(partial)) as backup,
     ):

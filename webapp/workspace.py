@@ -7,6 +7,7 @@ from filelock import FileLock, Timeout
 from flask import current_app
 
 from edgewise.errors import InputError
+from edgewise.formats.files import PARTIAL, replacing
 from webapp import files
 
 
@@ -30,7 +31,7 @@ class Workspace:
                 f"another Edgewise server is using {self.root}: stop it, or choose another folder"
             ) from None
         for folder in (self.root, self.images, self.models, self.backups, self.cache, self.cache / "jobs"):
-            for leftover in folder.glob(f".*{files.PARTIAL}*"):
+            for leftover in folder.glob(f".*{PARTIAL}*"):
                 files.remove(leftover)
 
     def release(self) -> None:
@@ -40,7 +41,7 @@ class Workspace:
         """The secret of the link. It outlives a restart, so that an open page can send what it has kept."""
         path = self.root / "token"
         if not (path.exists() and path.read_text().strip()):
-            with files.replacing(path) as partial:
+            with replacing(path) as partial:
                 partial.touch(0o600)
                 partial.write_text(secrets.token_hex(24))
         return path.read_text().strip()

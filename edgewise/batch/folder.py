@@ -12,10 +12,11 @@ import numpy as np
 from edgewise.annotations import Annotation
 from edgewise.batch import tiles
 from edgewise.batch.inputs import Reader
-from edgewise.batch.outputs import Outputs, digest
+from edgewise.batch.outputs import Outputs
 from edgewise.batch.workers import Workers, local_workers
 from edgewise.errors import InputError
 from edgewise.formats import annotations, masks, overlay, tables
+from edgewise.formats.files import digest
 from edgewise.image import Image
 from edgewise.measuring.measurement import Measurement, measure_labels
 from edgewise.measuring.study import Study

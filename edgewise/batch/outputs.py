@@ -1,18 +1,12 @@
 """The files made from one image, with a record of what made them: the basis of resuming."""
 
-import hashlib
 import json
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from edgewise.errors import InputError
-from edgewise.formats.files import replacing
-
-
-def digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+from edgewise.formats.files import digest, replacing
 
 
 class Outputs:

@@ -1,5 +1,6 @@
 """What all readers and writers share: refusals that name the file, and writes that are all or nothing."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterator
@@ -10,6 +11,9 @@ from edgewise import limits
 from edgewise.errors import InputError
 
 StrPath = str | os.PathLike[str]
+
+PARTIAL = ".partial"
+"""In the name of a file that is still being written."""
 
 
 @contextmanager
@@ -44,12 +48,25 @@ def read_head(path: Path, limit: int = limits.MAX_IMAGE_BYTES) -> bytes:
     return head
 
 
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def scratch(folder: Path, suffix: str = "") -> Iterator[Path]:
+    """A free name in `folder`, which is made if need be. A file left under it is removed afterwards."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f".{secrets.token_hex(8)}{PARTIAL}{suffix}"
+    try:
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
+
+
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
-    """A temporary path to write to, which takes the place of `path` only if all goes well."""
-    partial = Path(path).with_name(f".{secrets.token_hex(8)}.partial")
-    try:
+    """A scratch file to write to, which takes the place of `path` only if all goes well."""
+    with scratch(Path(path).parent) as partial:
         yield partial
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -52,7 +52,6 @@ def convert(
     options.protect([annotations, image], [output])
     opened = reader.read(image)
     imported = import_annotations(annotations, opened, finished=finished, complete=False)
-    output.parent.mkdir(parents=True, exist_ok=True)
     notes = write_annotations(output, imported.annotations, opened, format=kind, keep_ids=True)
     for note in (*imported.notes, *notes):
         click.echo(note, err=True)

@@ -90,7 +90,6 @@ def measure(
             progress(done / len(files))
     if measured:
         study, stems = Study(list(measured.values()), chosen), list(measured)
-        output.mkdir(parents=True, exist_ok=True)
         for name, write in TABLES.items():
             write(output / name, study)
         with progress_bar("Writing the report") as progress:

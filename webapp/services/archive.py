@@ -17,10 +17,9 @@ from typing import IO, Any
 from pydantic import BaseModel, ValidationError
 
 from edgewise import limits
-from edgewise.batch.outputs import digest
 from edgewise.errors import InputError
 from edgewise.formats.annotations import import_annotations, write_annotations
-from edgewise.formats.files import decoding
+from edgewise.formats.files import decoding, digest, replacing, scratch
 from edgewise.formats.images import read_image
 from edgewise.formats.model_file import MAX_BYTES as MAX_MODEL_BYTES
 from edgewise.model import Model, load_model
@@ -52,13 +51,13 @@ def _pack(job: Job, progress: Progress) -> dict[str, Any]:
     originals = {f"images/{row.sha256}": pixels.path_of(row) for row in rows}
     size = sum(original.stat().st_size for original in originals.values() if original.exists())
     limits.check(size, MAX_BYTES, "bytes of images for one archive")
-    with files.replacing(path) as partial, zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
         for number, row in enumerate(rows):
             image = pixels.open_image(row)
             if original := originals.pop(f"images/{row.sha256}", None):
                 archive.write(original, f"images/{row.sha256}")
             if drawn := list(annotations.load(row, all_planes=True).values()):
-                with files.scratch(path.parent, ".geojson") as geojson:
+                with scratch(path.parent, ".geojson") as geojson:
                     write_annotations(geojson, drawn, image)
                     archive.write(geojson, f"annotations/{number}.geojson", zipfile.ZIP_DEFLATED, 1)
             progress((number + 1) / len(rows))

@@ -12,9 +12,9 @@ from typing import Any
 from edgewise.annotations import Annotation
 from edgewise.formats import coco, masks, overlay
 from edgewise.formats.annotations import SUFFIXES, write_annotations
+from edgewise.formats.files import replacing, scratch
 from edgewise.image import Image
 from edgewise.progress import Progress, part_of, silent
-from webapp import files
 from webapp.responses import file_name
 from webapp.schemas.exports import ExportIn, Format
 from webapp.services import (
@@ -39,7 +39,7 @@ _ENDINGS = SUFFIXES | {"png": "_labels.png", "boundaries": "_boundaries.tif"}
 def export_image(row: ImageRow, format: Format, *, proposals: bool) -> tuple[io.BytesIO, str]:
     """One image's result, and a name for the file."""
     writer = _writer(projects.get(row.project_id), ExportIn(formats=[format], proposals=proposals), silent)
-    with files.scratch(workspace().cache, _ENDINGS[format]) as path:
+    with scratch(workspace().cache, _ENDINGS[format]) as path:
         writer.write(path, row, format, silent)
         return io.BytesIO(path.read_bytes()), PurePosixPath(row.name).stem + _ENDINGS[format]
 
@@ -60,7 +60,7 @@ def _export_project(job: Job, progress: Progress) -> dict[str, Any]:
     rows = images.chosen(project, wanted.image_ids)
     writer, stems = _writer(project, wanted, part_of(progress, 0, TRAINING_SHARE)), _stems(rows)
     with (
-        files.replacing(jobs.output_path(job)) as output,
+        replacing(jobs.output_path(job)) as output,
         zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped,
     ):
 
@@ -129,7 +129,7 @@ def _writer(project: Project, wanted: ExportIn, progress: Progress) -> _Writer:
 @contextmanager
 def _member(zipped: zipfile.ZipFile, name: str) -> Iterator[Path]:
     """A file to write, which then goes into the zip. Writers tell PNG from TIFF by its ending."""
-    with files.scratch(workspace().cache, PurePosixPath(name).suffix) as path:
+    with scratch(workspace().cache, PurePosixPath(name).suffix) as path:
         yield path
         zipped.write(path, name)
 

@@ -12,6 +12,7 @@ import numpy as np
 import PIL.Image
 
 from edgewise.errors import InputError
+from edgewise.formats.files import replacing
 from edgewise.formats.overlay import draw_overlay
 from edgewise.formats.report import write_report
 from edgewise.formats.tables import TABLES
@@ -133,7 +134,7 @@ def _run(job: Job, progress: Progress) -> dict[str, Any]:
         return {"images": len(rows)}
 
     title = Path(rows[0].name).stem if len(wanted.image_ids or ()) == 1 else project.name
-    with files.replacing(jobs.output_path(job)) as path:
+    with replacing(jobs.output_path(job)) as path:
         if wanted.file in TABLES:
             TABLES[wanted.file](path, study)
         else:

@@ -8,6 +8,7 @@ from typing import IO, Any
 from sqlalchemy import func, select
 
 from edgewise.errors import InputError
+from edgewise.formats.files import scratch
 from edgewise.model import Model, load_model
 from webapp import files
 from webapp.database import db, writing
@@ -60,7 +61,7 @@ def load(version: ModelVersion) -> Model:
 
 def publish(project: Project, model: Model, *, revision: int) -> ModelVersion:
     """Store a trained model. It becomes the current one unless a better one got there first."""
-    with files.scratch(workspace().models) as path, alone("model files"):
+    with scratch(workspace().models) as path, alone("model files"):
         model.save(path)
         sha256 = files.keep(path)
         _loaded().get(sha256, lambda: model)
