@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import product
 from pathlib import Path
 
 from edgewise.errors import InputError
@@ -36,11 +37,10 @@ class AnnotationFolder:
         """The file with an image's annotations: one named after it, or a COCO file that lists it."""
         image_path = Path(image_path)
         beside_image = image_path.parent.resolve() == self._path.resolve()
-        for base in _bases(image_path.name):
-            for ending in _ENDINGS:
-                # Beside an image, a picture with the same stem is the image itself, or a copy.
-                if base + ending in self._files and not (beside_image and ending in _MASKS):
-                    return self._files[base + ending]
+        for base, ending in product(_bases(image_path.name), _ENDINGS):
+            # Beside an image, a picture with the same stem is the image itself, or a copy.
+            if base + ending in self._files and not (beside_image and ending in _MASKS):
+                return self._files[base + ending]
         return next((path for path, listed in self._datasets if listed.matching(str(image_path))), None)
 
     @cached_property
@@ -72,6 +72,13 @@ def images_for(path: StrPath, image_names: Sequence[str], *, name: str | None = 
         if not matches:
             raise InputError(f"there is no image named {wanted.summary()}")
     return [image_names[index] for index in matches]
+
+
+def precedence(name: str, image_name: str) -> tuple[int, bool]:
+    """Sorts an image's files as `AnnotationFolder` prefers them, and of namesakes the one beside it first."""
+    wanted = [base + ending for base, ending in product(_bases(image_name), _ENDINGS)]
+    own = names.folded(Path(name).name)
+    return [*wanted, own].index(own), Path(name).parent != Path(image_name).parent
 
 
 def tells_apart(path: Path, image_paths: Sequence[Path]) -> bool:

@@ -1,17 +1,18 @@
 """Annotation files into a project: all of them, or if one cannot be read, none."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, NamedTuple
 
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import coco
-from edgewise.formats.annotations import images_for, import_annotations
-from edgewise.formats.files import refusing_as
-from edgewise.formats.reading import load_document
+from edgewise.formats.files import digest, refusing_as
+from edgewise.formats.pairing import images_for, precedence
+from edgewise.formats.reading import import_annotations, load_document
 from webapp import files
 from webapp.database import writing
 from webapp.schemas.annotations import ImportOut
@@ -26,32 +27,31 @@ class _Unpaired(InputError):
     """A file is for none of the project's images."""
 
 
+class _File(NamedTuple):
+    name: str
+    path: Path
+
+
 def import_files(
     project: Project, uploads: Sequence[tuple[str, IO[bytes]]], *, finished: bool | None, image_id: int | None
 ) -> ImportOut:
     """Import named files, each to the images that it is named after, or all to one. It is one undo step."""
     rows = images.chosen(project, None if image_id is None else [image_id])
-    by_name, image_names = {row.full_name: row for row in rows}, [row.full_name for row in rows]
-    added: dict[ImageRow, list[Annotation]] = {}
-    notes, unpaired = [], {}
-    for name, stream in uploads:
-        with files.received(stream, workspace().cache) as path:
-            try:
-                targets = image_names if image_id is not None else _pair(path, name, image_names)
-            except _Unpaired as error:
-                unpaired[name] = error
-                continue
-            for target in targets:
-                row = by_name[target]
-                if row in added and image_id is None:
-                    notes.append(f"{name}: left out, as another file is for {row.name}.")
-                    continue
-                image = replace(pixels.open_image(row), name=target)
-                imported = import_annotations(path, image, finished=finished, name=name)
-                added.setdefault(row, []).extend(map(_as_stored, imported.annotations))
-                notes += [f"{name}: {note}" for note in imported.notes]
-    if unpaired and not added:
-        raise InputError(str(next(iter(unpaired.values()))))
+    added: dict[ImageRow, list[Annotation]] = defaultdict(list)
+    with ExitStack() as stack:
+        received = [
+            _File(name, stack.enter_context(files.received(stream, workspace().cache)))
+            for name, stream in uploads
+        ]
+        if image_id is None:
+            pairs, unpaired, notes = _pair_all(received, rows)
+        else:
+            pairs, unpaired, notes = [(rows[0], file) for file in received], [], []
+        for row, file in pairs:
+            image = replace(pixels.open_image(row), name=row.full_name)
+            imported = import_annotations(file.path, image, finished=finished, name=file.name)
+            added[row] += map(_as_stored, imported.annotations)
+            notes += [f"{file.name}: {note}" for note in imported.notes]
     everything = [annotation for each in added.values() for annotation in each]
     batch = history.new_id()
     with writing():
@@ -62,7 +62,7 @@ def import_files(
     return ImportOut(
         images=len(added),
         annotations=len(everything),
-        unpaired=list(unpaired),
+        unpaired=unpaired,
         notes=notes,
         job=jobs.describe(job) if job else None,
     )
@@ -71,6 +71,33 @@ def import_files(
 def _as_stored(annotation: Annotation) -> Annotation:
     """Importing another model's proposals approves them."""
     return replace(annotation, origin="imported") if annotation.origin == "proposed" else annotation
+
+
+def _pair_all(
+    received: list[_File], rows: list[ImageRow]
+) -> tuple[list[tuple[ImageRow, _File]], list[str], list[str]]:
+    """The one file that each image takes, the names of those that are for none, and notes on the rest."""
+    by_name, image_names = {row.full_name: row for row in rows}, [row.full_name for row in rows]
+    offered, unpaired, notes = defaultdict(list), {}, []
+    for file in received:
+        try:
+            targets = _pair(file.path, file.name, image_names)
+        except _Unpaired as error:
+            unpaired[file.name] = error
+            continue
+        if digest(file.path) == by_name[targets[0]].sha256:
+            notes.append(f"{file.name}: left out, as it is the image itself.")
+            continue
+        for target in targets:
+            offered[target].append(file)
+    if unpaired and not offered:
+        raise InputError(str(next(iter(unpaired.values()))))
+    pairs = []
+    for target, some in offered.items():
+        best, *others = sorted(some, key=lambda file: precedence(file.name, target))
+        pairs.append((by_name[target], best))
+        notes += [f"{file.name}: left out, as {best.name} is for {target}." for file in others]
+    return pairs, list(unpaired), notes
 
 
 def _pair(path: Path, name: str, image_names: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from edgewise.errors import InputError
-from edgewise.formats.annotations import AnnotationFolder, images_for
+from edgewise.formats.pairing import AnnotationFolder, images_for
 
 SAMPLES = Path(__file__).parents[2] / "files/annotations"
 

@@ -117,3 +117,22 @@ def test_a_mutated_file_is_read_or_refused(client, mask, model_path, format):
         )
         answer = client.post(f"/api/projects/1/{'models' if format == 'model' else 'imports'}", data=fields)
         assert answer.status_code in (200, 201, 422)
+
+
+def test_of_cellposes_files_the_mask_is_taken_in_any_order(client, mask, scene):
+    others = {"a_cp_outlines.txt": b"1,1,9,1,9,9", "a_seg.npy": b"pickled"}
+    answer = send(client, others | {"a_cp_masks.png": mask}).json
+    assert states(client)[0] == (scene.labels.max(), True)
+    assert answer["notes"] == [f"{name}: left out, as a_cp_masks.png is for a.png." for name in others]
+
+
+def test_of_two_files_of_one_name_the_one_beside_the_image_is_taken(client, upload, mask, scene):
+    upload(scene.image.pixels, "c.png", folder="tuesday")
+    send(client, {"monday/c_labels.png": b"not read", "tuesday/c_labels.png": mask})
+    assert states(client)[2] == (scene.labels.max(), True)
+
+
+def test_an_image_is_not_its_own_mask(client, mask, scene):
+    itself = iio.imwrite("<bytes>", scene.image.pixels.squeeze(), extension=".png")
+    send(client, {"a.png": itself, "b.png": itself, "b_mask.png": mask})
+    assert states(client) == [(0, False), (scene.labels.max(), True)]
