@@ -74,3 +74,22 @@ export const api = {
 
 /** @param {number} milliseconds */
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/** How long to wait before asking again for what got no answer. */
+export const RETRY_MS = 1000;
+
+/**
+ * Repeat `ask` for as long as the server is away.
+ * @template T @param {() => Promise<T>} ask @param {(error: ApiError) => void} [onAway] @returns {Promise<T>}
+ */
+export async function untilAnswered(ask, onAway) {
+  for (;;) {
+    try {
+      return await ask();
+    } catch (error) {
+      if (!(error instanceof ApiError && error.status === 0)) throw error;
+      onAway?.(error);
+      await pause(RETRY_MS);
+    }
+  }
+}

@@ -1,9 +1,9 @@
 import pytest
 import shapely
 from playwright.sync_api import expect
-from shapely.geometry import shape
+from shapely.geometry import mapping, shape
 
-from benchmarks.editor import Editor, Server, stroke_of
+from benchmarks.editor import Editor, Server, as_upload, stroke_of
 from edgewise.annotations import Annotation
 
 
@@ -33,6 +33,36 @@ def test_strokes_outlast_a_stopped_server_and_a_reload(editor, server, tracings,
     server.start()
     editor.open(editor.project_id, editor.image_id)
     assert [saved["origin"] for saved in editor.saved()] == ["snapped"] * 3
+
+
+def test_what_was_asked_of_a_stopped_server_is_done_when_it_returns(tab, server, scene, expected_errors):
+    expected_errors.append("net::ERR_")
+    page = tab.page
+    tab.create(*(as_upload(f"{n}.tif", scene.image.pixels[n:, :, 0]) for n in range(3)))
+    tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False})
+    last = tab.read("store.images.value[2].id")
+    squares = [
+        {"geometry": mapping(shapely.box(x, 80, x + 40, 120)), "origin": "imported"} for x in (80, 120)
+    ]
+    created = [square | {"id": f"square{n}", "kind": "object"} for n, square in enumerate(squares)]
+    tab.api("POST", f"/images/{last}/changes", {"id": "squares", "label": "Import", "created": created})
+
+    def is_tile(message):
+        return f"/images/{last}/tiles/" in message.url
+
+    server.stop()
+    tab.until("!store.online.value")
+    with page.expect_event("requestfailed", is_tile):
+        tab.press("ArrowRight", "ArrowRight", "m")
+    with page.expect_event("requestfailed", lambda request: "corrections" in request.url):
+        tab.draw([(100, 100), (140, 100)])
+    page.get_by_role("tab", name="Measure").click()
+    expect(page.get_by_role("tabpanel")).to_contain_text("The server does not answer")
+
+    with page.expect_response(is_tile):
+        server.start()
+    tab.until("store.history.value?.undo === 'Merge'")
+    expect(page.get_by_role("tabpanel")).to_contain_text("1 reviewed")
 
 
 def test_two_tabs_see_each_other_and_never_silently_overwrite(editor, server, expected_errors):

@@ -51,6 +51,12 @@ function follow(layer, url, scale) {
       }),
     );
   });
+  // A renderer never asks again for a tile that failed while the server was away.
+  effect(() => {
+    if (!store.online.value) return;
+    layer.clearRenderer();
+    layer.changed();
+  });
 }
 
 /** Bring the tiles that an image opens with into the browser's cache. @param {Image} image */

@@ -40,14 +40,18 @@ export function MeasurePanel() {
 
 /** @param {{image: import("../types.js").Image}} props */
 function Measuring({ image }) {
-  const { choices, choose } = useChoices(image.project_id);
+  const { choices, choose, error: noChoices } = useChoices(image.project_id);
   const [runs, setRuns] = useState(0);
   const all = allImages.value;
   const path = all ? `/projects/${image.project_id}/measurements` : `/images/${image.id}/measurements`;
   const status = store.status.value;
   const job = status?.jobs.find(({ kind }) => kind === "measure");
   const edits = all ? status?.revision : store.history.value?.revision;
-  const { data, error, loading } = useLoaded(
+  const {
+    data,
+    error = noChoices,
+    loading,
+  } = useLoaded(
     async (cancelled) =>
       choices && { path, answer: /** @type {Measurements} */ (await api.get(path, {}, cancelled)) },
     [path, choices, edits, status?.images_revision, store.modelId.value, runs],

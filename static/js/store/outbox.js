@@ -1,5 +1,5 @@
 import { batch, signal } from "../../vendor/preact.js";
-import { ApiError, pause } from "../api.js";
+import { ApiError, pause, RETRY_MS } from "../api.js";
 
 /** @import { ChangeAnswer, Shape, Update } from "../types.js" */
 
@@ -17,7 +17,6 @@ import { ApiError, pause } from "../api.js";
  */
 
 const PREFIX = "edgewise.outbox.";
-const RETRY_MS = 1000;
 
 export const newId = () =>
   Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) => byte.toString(16).padStart(2, "0")).join(

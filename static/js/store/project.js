@@ -1,10 +1,9 @@
 import { batch, computed, effect, signal } from "../../vendor/preact.js";
-import { ApiError, pause } from "../api.js";
+import { ApiError, pause, RETRY_MS } from "../api.js";
 import { refresher } from "./refresher.js";
 
 /** @import { Image, Project, Status } from "../types.js" */
 
-const RECONNECT_MS = 1000;
 const QUIET_MS = 50;
 
 /**
@@ -61,7 +60,7 @@ export function createProject({ api }) {
         trouble.value = error;
         if (error.status === 404) return;
         since = undefined;
-        await pause(RECONNECT_MS);
+        await pause(RETRY_MS);
       }
     }
   }
@@ -101,6 +100,7 @@ export function createProject({ api }) {
     image,
     status,
     trouble,
+    online: computed(() => !trouble.value),
     modelId: computed(() => status.value?.model?.id ?? null),
     /** Differs between workspaces, where ids do not. */
     key: computed(() => (project.value ? `${project.value.id} ${project.value.created_at}` : "")),

@@ -38,7 +38,6 @@ export function createProposals({ api, open, edits }) {
   /** The part of the image that is in view. */
   const view = signal(/** @type {Box} */ ([0, 0, 0, 0]));
   const revision = computed(() => edits.history.value?.revision);
-  const online = computed(() => !open.trouble.value);
   /** @type {Box} */
   let asked = [0, 0, 0, 0];
 
@@ -108,7 +107,7 @@ export function createProposals({ api, open, edits }) {
   });
 
   effect(() => {
-    if (revision.value !== undefined && open.modelId.value !== null && online.value) loader.refresh();
+    if (revision.value !== undefined && open.modelId.value !== null && open.online.value) loader.refresh();
   });
 
   effect(() => {

@@ -1,5 +1,5 @@
 import { effect } from "../../vendor/preact.js";
-import { api } from "../api.js";
+import { api, untilAnswered } from "../api.js";
 import { boxOf, line, linesOf, meets } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
 import { addOverlay, zoom } from "../map/map.js";
@@ -45,15 +45,21 @@ function saved() {
 }
 
 /**
- * Have the server work out a correction, and submit it as one undo step. The stroke shows until then.
+ * Have the server work out a correction, and submit it as one undo step. Until then the stroke
+ * shows, on its own image.
  * @param {Correction} tool @param {Point[]} stroke @param {{altKey: boolean}} keys
  */
 export function correct(tool, stroke, { altKey }) {
   const isOpen = watchImage();
   const path = `/images/${store.image.peek()?.id}/corrections`;
   const request = { tool, stroke, snap: !altKey, zoom: zoom.peek(), selected: store.selection.peek()[0]?.id };
-  const shown = new AbortController();
-  addOverlay(lineStyle(COLORS.tracing, { width: 2 }), shown.signal).addFeature(toFeature(line(stroke)));
+  const plane = store.planeKey.peek();
+  const hide = effect(() => {
+    if (store.planeKey.value !== plane) return;
+    const shown = new AbortController();
+    addOverlay(lineStyle(COLORS.tracing, { width: 2 }), shown.signal).addFeature(toFeature(line(stroke)));
+    return () => shown.abort();
+  });
 
   async function run() {
     await saved();
@@ -67,7 +73,7 @@ export function correct(tool, stroke, { altKey }) {
     store.select([]);
     store.submit({ ...change, consumed });
   }
-  return inTurn(run).finally(() => shown.abort());
+  return inTurn(() => untilAnswered(run)).finally(hide);
 }
 
 /**

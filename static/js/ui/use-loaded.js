@@ -1,7 +1,9 @@
 import { useLayoutEffect, useState } from "../../vendor/preact.js";
+import { untilAnswered } from "../api.js";
 
 /**
- * Data that is loaded again whenever `inputs` change. The last answer stays until the next arrives.
+ * Data that is loaded again whenever `inputs` change, or when a server that was away is back. The last
+ * answer stays until the next arrives.
  * @template T
  * @param {(signal: AbortSignal) => Promise<T>} load
  * @param {unknown[]} inputs
@@ -15,9 +17,10 @@ export function useLoaded(load, inputs) {
     const controller = new AbortController();
     const { signal } = controller;
     setState((last) => ({ ...last, loading: true }));
-    load(signal).then(
+    const fail = (/** @type {Error} */ error) => signal.aborted || setState({ error, loading: false });
+    untilAnswered(() => load(signal), fail).then(
       (data) => signal.aborted || setState({ data, loading: false }),
-      (error) => signal.aborted || setState({ error, loading: false }),
+      fail,
     );
     return () => controller.abort();
   }, inputs);
