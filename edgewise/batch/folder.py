@@ -109,7 +109,7 @@ class Batch:
         """Work on an image with no help from other workers; None if it is too large for that."""
         stem, path = item
         recipe = self._recipe(path)
-        if self._resume(stem, path, recipe):
+        if self._resume(stem, recipe):
             return "kept"
         image = self.reader.read(path)
         if image.height * image.width > tiles.LARGE_PIXELS:
@@ -119,21 +119,22 @@ class Batch:
 
     def _together(self, stem: str, path: Path, workers: Workers, progress: Progress) -> State:
         recipe = self._recipe(path)
-        if self._resume(stem, path, recipe):
+        if self._resume(stem, recipe):
             return "kept"
         image = self.reader.read(path)
         return self._write(stem, image, recipe, workers if workers.remote else None, progress)
 
-    def _resume(self, stem: str, path: Path, recipe: str) -> bool:
+    def _resume(self, stem: str, recipe: str) -> bool:
         """Whether an image's files are there already. If not, clear the way for them."""
         outputs = Outputs(self.output, stem)
         if outputs.are_current(recipe):
             return True
         outputs.clear(stem + ending for ending in ENDINGS.values())
-        # A mask beside its image may have been drawn by hand.
-        is_beside = self.output.samefile(path.parent)
-        precious = (*_SHAPE_FORMATS, "labels") if is_beside else _SHAPE_FORMATS
-        outputs.require_free(name for kind, name in self._names(stem).items() if kind in precious)
+        outputs.require_free(
+            name
+            for kind, name in self._names(stem).items()
+            if kind in _SHAPE_FORMATS or (kind == "labels" and _is_mask(self.output / name))
+        )
         return False
 
     def _write(
@@ -169,3 +170,12 @@ class Batch:
         measure_labels(image, labels, origin="model").save(outputs.measurement)
         outputs.publish(recipe, list(names.values()))
         return "segmented"
+
+
+def _is_mask(path: Path) -> bool:
+    """A label image that can be read may have been drawn or corrected by hand. A damaged one is no loss."""
+    try:
+        masks.open_labels(path)
+    except InputError:
+        return False
+    return True

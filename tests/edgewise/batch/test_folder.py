@@ -127,11 +127,15 @@ def test_outlines_that_a_user_has_changed_are_never_overwritten(batch, folder):
     assert (batch.output / "a.geojson").read_text() == "corrected"
 
 
-def test_a_users_mask_beside_its_image_is_never_overwritten(batch, folder):
-    (folder / "a_labels.tif").write_text("drawn by hand")
-    failed = run(replace(batch, output=folder), folder).failed
+@pytest.mark.parametrize("corrected", [False, True], ids=["drawn", "corrected"])
+def test_a_users_mask_is_never_overwritten(batch, folder, corrected):
+    batch.output.mkdir()
+    if corrected:
+        run(batch, folder)
+    tifffile.imwrite(batch.output / "a_labels.tif", mask := np.eye(96, 128, dtype=np.uint8))
+    failed = run(batch, folder).failed
     assert [(path.name, "in the way" in str(error)) for path, error in failed.items()] == [("a.tif", True)]
-    assert (folder / "a_labels.tif").read_text() == "drawn by hand"
+    assert np.array_equal(tifffile.imread(batch.output / "a_labels.tif"), mask)
 
 
 def test_a_large_image_gives_the_same_labels_from_compressed_chunks(batch, folder, monkeypatch):
