@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from edgewise.annotations import Annotation
@@ -38,12 +38,9 @@ def read_traced(
         )
     traced = []
     for stem, source in sources.items():
-        image = reader.read(images[stem])
-        traced.append(
-            Traced(
-                stem, images[stem], source, image, read_paired(source, images[stem], image, finished=finished)
-            )
-        )
+        path = images[stem]
+        image = reader.read(path)
+        traced.append(Traced(stem, path, source, image, read_paired(source, path, image, finished=finished)))
     return traced
 
 
@@ -51,7 +48,8 @@ def pair_annotations(images: Mapping[str, Path], folder: Path) -> dict[str, Path
     """The annotation file of each image that has one. One image and one file pair whatever their names."""
     if len(images) == 1 and folder.is_file():
         return dict.fromkeys(images, folder)
-    sources, sharing, listed = {}, defaultdict(list), cache(AnnotationFolder)
+    listed = cache(partial(AnnotationFolder, images={path.resolve() for path in images.values()}))
+    sources, sharing = {}, defaultdict(list)
     for stem, path in images.items():
         found = (listed(place).find(name) for place, name in _places(stem, path, folder))
         if source := next(filter(None, found), None):

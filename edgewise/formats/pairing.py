@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property, lru_cache
 from itertools import product
 from pathlib import Path
@@ -24,10 +24,13 @@ _ENDINGS = (
 
 
 class AnnotationFolder:
-    """A folder of annotation files, or a single one, listed once for looking up many images."""
+    """A folder of annotation files, or a single one, listed once for looking up many images.
 
-    def __init__(self, folder: StrPath) -> None:
-        path = Path(folder)
+    None of the resolved paths in `images` is taken for the mask of its namesake in another folder.
+    """
+
+    def __init__(self, folder: StrPath, images: Container[Path] = ()) -> None:
+        path, self._images = Path(folder), images
         self._path = path.parent if path.is_file() else path
         with refusing_as(str(path)):
             files = [path] if path.is_file() else sorted(path.iterdir())
@@ -38,9 +41,10 @@ class AnnotationFolder:
         image_path = Path(image_path)
         beside_image = image_path.parent.resolve() == self._path.resolve()
         for base, ending in product(_bases(image_path.name), _ENDINGS):
+            file = self._files.get(base + ending)
             # Beside an image, a picture with the same stem is the image itself, or a copy.
-            if base + ending in self._files and not (beside_image and ending in _MASKS):
-                return self._files[base + ending]
+            if file and not (ending in _MASKS and (beside_image or file.resolve() in self._images)):
+                return file
         return next((path for path, listed in self._datasets if listed.matching(str(image_path))), None)
 
     @cached_property

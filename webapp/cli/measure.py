@@ -1,5 +1,6 @@
 """`edgewise measure`: tables and a report from images and their labels."""
 
+from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -102,6 +103,12 @@ def measure(
                 progress=progress,
             )
         _summarise(study, output)
+        if excluded and all(each.field_pixels == prod(each.shape) for each in measured.values()):
+            click.echo(
+                f"Nothing was excluded: {excluded} needs files that are named after the images, "
+                "with areas of the class Excluded.",
+                err=True,
+            )
     report_failures(failures)
 
 

@@ -1,5 +1,6 @@
 import csv
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -104,11 +105,24 @@ def test_excluded_regions_come_from_annotations(squares):
     Path("regions").mkdir()
     region = Annotation(shapely.box(0, 0, 20, 60), "excluded", "as_drawn")
     edgewise.write_annotations("regions/a.geojson", [region], as_image(squares))
-    run("measure photos --labels labels --excluded regions -o out")
+    assert "Nothing was excluded" not in run("measure photos --labels labels --excluded regions -o out")
     assert [(row["counted"], row["field_area"]) for row in rows("out/images.csv")] == [
         ("2", "4800"),
         ("3", "6000"),
     ]
+
+
+@pytest.mark.parametrize(("name", "kind"), [("a.zip", "object"), ("data bar.geojson", "excluded")])
+def test_regions_that_exclude_nothing_are_not_passed_over_in_silence(squares, name, kind):
+    edgewise.write_annotations(f"regions/{name}", [Annotation(shapely.box(0, 0, 20, 60), kind)], squares)
+    assert "Nothing was excluded" in run("measure photos --labels labels --excluded regions -o out")
+
+
+def test_an_image_is_not_the_mask_of_its_namesake():
+    shutil.copy("photos/north/a.tif", "photos/a.tif")
+    shutil.copy("labels/b_labels.tif", "photos/south")
+    assert run("measure photos --labels photos -o out", status=1).count("it has no labels") == 2
+    assert [row["image"] for row in rows("out/images.csv")] == ["b.tif"]
 
 
 def test_masks_in_a_folder_among_the_images_are_not_taken_for_images():
