@@ -29,14 +29,12 @@ def read_mask_pairs(
 
 
 def _masks(folder: Path) -> dict[str, Path]:
-    """Label images by the stem of their image. Of a.png and a_labels.tif, the latter is the mask."""
+    """Label images by the stem of their image. Among a.png and a_labels.tif, b.png is no mask either."""
     files = [path for path in list_images(folder) if not path.stem.endswith(VIEW_TAGS)]
-    described = set(map(described_stem, files))
-    stems = {
-        path: described_stem(path) or names.stem(path.name)
-        for path in files
-        if names.stem(path.name) not in described
-    }
+    stems = {path: names.stem(path.name) for path in files}
+    tagged = {path: stem for path in files if (stem := described_stem(path))}
+    holds_images = not set(tagged.values()).isdisjoint(stems.values())
+    stems = tagged if holds_images else stems | tagged
     if not stems:
         raise InputError(f"there are no label images in {folder}")
     stem, count = Counter(stems.values()).most_common(1)[0]

@@ -155,6 +155,12 @@ def test_evaluate_knows_every_name_of_a_mask(name):
     assert json.loads(succeed("evaluate empty truth --json"))["map"] == 1
 
 
+def test_evaluate_takes_no_image_for_a_mask_where_masks_lie_beside_their_images():
+    succeed("segment cells.edgewise images -o found")
+    shutil.copy("truth/a.tif", "images/a_mask.tif")
+    assert succeed("evaluate found images --json") == succeed("evaluate found truth --json")
+
+
 def test_tracings_that_fit_two_images_are_refused():
     Path("images/untraced.tif").rename("images/a.tiff")
     assert "several images" in invoke("snap images --tracings tracings -o snapped").stderr
