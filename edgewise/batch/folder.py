@@ -11,7 +11,7 @@ import numpy as np
 
 from edgewise.annotations import Annotation
 from edgewise.batch import tiles
-from edgewise.batch.inputs import Reader
+from edgewise.batch.inputs import Reader, table_names
 from edgewise.batch.outputs import Outputs
 from edgewise.batch.workers import Workers, local_workers
 from edgewise.errors import InputError
@@ -80,7 +80,11 @@ class Batch:
                 attempt(path, partial(self._together, stem, path, workers, advance))
 
         failed = {path: end for path, end in ended.items() if isinstance(end, Exception)}
-        measurements = [self._measurement(stem, path) for stem, path in images.items() if path not in failed]
+        measurements = [
+            replace(Measurement.load(Outputs(self.output, stem).measurement), name=name)
+            for stem, name in table_names(images).items()
+            if images[stem] not in failed
+        ]
         tables.write_objects(table, Study(measurements))
         kept = [path for path, end in ended.items() if end == "kept"]
         return Outcome(sum(measurement.count for measurement in measurements), kept, failed)
@@ -101,9 +105,6 @@ class Batch:
         """Everything that an image's files depend on."""
         made_by = version("edgewise"), self.model.fingerprint, self.reader, list(self._names(""))
         return repr((*made_by, path.name, digest(path)))
-
-    def _measurement(self, stem: str, path: Path) -> Measurement:
-        return replace(Measurement.load(Outputs(self.output, stem).measurement), name=stem + path.suffix)
 
     def _alone(self, item: tuple[str, Path]) -> State | None:
         """Work on an image with no help from other workers; None if it is too large for that."""

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -48,6 +48,17 @@ def find_images(paths: Iterable[Path], *, skip: Sequence[Path] = ()) -> dict[str
     return _by_unique_stem(files)
 
 
+def table_names(images: Mapping[str, Path]) -> dict[str, str]:
+    """What tables call each image: its file's name, with the folders that tell it from its namesakes."""
+    namesakes = defaultdict(list)
+    for file in images.values():
+        namesakes[file.name].append(file)
+    return {
+        stem: Path(*_own_folders(file, namesakes[file.name]), file.name).as_posix()
+        for stem, file in images.items()
+    }
+
+
 def list_images(folder: Path, *, skip: Sequence[Path] = ()) -> Iterator[Path]:
     """Every visible file with an image's suffix, in a folder and those under it."""
     for path in sorted(folder.iterdir()):
@@ -80,8 +91,7 @@ def _by_unique_stem(files: Iterable[Path]) -> dict[str, Path]:
         others = sharing[file.stem.casefold()]
         stem = file.stem
         if len(others) > 1:
-            common = Path(os.path.commonpath([other.relative_to(other.anchor).parent for other in others]))
-            parts = [*file.relative_to(file.anchor).parent.relative_to(common).parts, file.stem]
+            parts = [*_own_folders(file, others), file.stem]
             if sum(other.parent == file.parent for other in others) > 1:
                 parts.append(file.suffix[1:])
             candidates = ("_".join([*parts, str(n)] if n > 1 else parts) for n in count(1))
@@ -89,3 +99,9 @@ def _by_unique_stem(files: Iterable[Path]) -> dict[str, Path]:
             taken.add(stem.casefold())
         stems[stem] = file
     return stems
+
+
+def _own_folders(file: Path, group: Sequence[Path]) -> tuple[str, ...]:
+    """A file's folders below the one that holds all of its group, whatever their drives."""
+    common = os.path.commonpath([each.relative_to(each.anchor).parent for each in group])
+    return file.relative_to(file.anchor).parent.relative_to(common).parts

@@ -9,7 +9,7 @@ from pathlib import Path
 import PIL.Image
 
 from edgewise.annotations import Annotation
-from edgewise.batch.inputs import Reader
+from edgewise.batch.inputs import Reader, table_names
 from edgewise.batch.traced import pair_annotations, read_paired
 from edgewise.errors import InputError
 from edgewise.formats.images import IMAGE_SUFFIXES
@@ -43,6 +43,7 @@ class LabelledFolder:
     ) -> None:
         self.root = Path(os.path.commonpath([path.parent for path in files.values()]))
         self._files, self._reader, self._scales = files, reader, scales
+        self._names = table_names(files)
         self._labels = pair_annotations(files, labels)
         self._regions = pair_annotations(files, excluded) if excluded else {}
         if not self._labels:
@@ -74,7 +75,7 @@ class LabelledFolder:
         path = self._files[stem]
         if stem not in self._labels:
             raise InputError(f"it has no labels, such as {stem}_labels.tif")
-        image, source = replace(self._reader.read(path), name=stem + path.suffix), self._labels[stem]
+        image, source = replace(self._reader.read(path), name=self._names[stem]), self._labels[stem]
         if listed_as := self._scale_name(stem):
             image = replace(image, pixel_size=self._scales[listed_as])
         if source.suffix.lower() in IMAGE_SUFFIXES:
@@ -85,9 +86,7 @@ class LabelledFolder:
         """The most telling of an image's names that `scales` has."""
         path = self._files[stem]
         with_folders = ["/".join(path.parts[first:]) for first in range(len(path.parts))]
-        return next(
-            (name for name in (*with_folders, stem + path.suffix, stem) if name in self._scales), None
-        )
+        return next((name for name in (*with_folders, stem) if name in self._scales), None)
 
 
 def _note_unmeasured(image: Image, annotations: list[Annotation], measured: Measurement) -> None:

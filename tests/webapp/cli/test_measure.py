@@ -66,6 +66,17 @@ def test_scales_rules_and_groups():
     assert [row["d50"] for row in rows("out/groups.csv")] == ["30", "20", "30"]
 
 
+def test_images_of_one_name_are_grouped_by_that_name_and_listed_with_their_folders():
+    for folder, stem in ("north", "a"), ("south", "b"):
+        Path(f"photos/{folder}/{stem}.tif").rename(f"photos/{folder}/drug_1.tif")
+        Path(f"labels/{stem}_labels.tif").rename(f"labels/{folder}_drug_1_labels.tif")
+    run("measure photos --labels labels -o out --group-by '{group}_*'")
+    assert [(row["image"], row["group"]) for row in rows("out/images.csv")] == [
+        ("north/drug_1.tif", "drug"),
+        ("south/drug_1.tif", "drug"),
+    ]
+
+
 def sizes():
     return [(row["pixel_width"], row["unit"]) for row in rows("out/images.csv")]
 
