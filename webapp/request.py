@@ -3,9 +3,10 @@
 import io
 from functools import cached_property
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 import flask
+from apiflask import HTTPError
 
 from edgewise import limits
 from edgewise.errors import InputError
@@ -28,6 +29,9 @@ class Request(flask.Request):
         if self.mimetype == "multipart/form-data":
             raise InputError("this route takes JSON, not a file")
         return super().get_json(*args, **kwargs)
+
+    def on_json_loading_failed(self, e: ValueError | None) -> NoReturn:
+        raise HTTPError(400, f"The body is not valid JSON: {e}")
 
     def _get_file_stream(self, *args: Any, **kwargs: Any) -> Any:
         """Werkzeug would open a temporary file for each, and a process may have as few as 256 open."""

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from edgewise.errors import InputError
-from edgewise.measuring.units import METRES, PIXELS
+from edgewise.measuring.units import METRES, PIXELS, named_unit
 
 Size = Literal["equivalent_diameter", "minor_axis", "min_feret"]
 Weight = Literal["number", "area", "volume"]
@@ -62,9 +62,11 @@ class MeasuringOptions:
             raise InputError(
                 f"Size limits must run upwards from 0 or more, not from {least:g} to {greatest:g}"
             )
-        for unit, known in (self.unit, [*METRES]), (self.limit_unit, [PIXELS, *METRES]):
-            if unit is not None and unit not in known:
-                raise InputError(f"The unit must be one of {', '.join(known)}, not {unit!r}")
+        for field, known in ("unit", [*METRES]), ("limit_unit", [PIXELS, *METRES]):
+            if (unit := getattr(self, field)) is not None:
+                if named_unit(unit) not in known:
+                    raise InputError(f"The unit must be one of {', '.join(known)}, not {unit!r}")
+                object.__setattr__(self, field, named_unit(unit))
         if self.group_by not in (None, "folder") and str(self.group_by).count(_GROUP) != 1:
             raise InputError(f"A pattern for file names needs {_GROUP} once, as in {_GROUP}_* or *_{_GROUP}")
 

@@ -8,17 +8,12 @@ import click
 
 from edgewise.errors import InputError
 from edgewise.measuring.options import Border, MeasuringOptions, Size, Weight
-from edgewise.measuring.units import named_unit
 from webapp.cli.options import FILE, FILE_OR_FOLDER, image_options, images_argument, open_model, output_folder
 from webapp.cli.terminal import counted, progress_bar, report_failures
 
 if TYPE_CHECKING:
     from edgewise.batch.inputs import Reader
     from edgewise.measuring.study import Study
-
-
-def _unit(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
-    return text and named_unit(text)
 
 
 def _choice(flag: str, values: Any, help: str) -> Any:
@@ -47,10 +42,8 @@ def _choice(flag: str, values: Any, help: str) -> Any:
 @_choice("--border", Border, "Keep objects cut by the border, drop them, or drop them and correct the bias.")
 @click.option("--min-size", type=float, help="Leave out smaller objects.")
 @click.option("--max-size", type=float, help="Leave out larger objects.")
-@click.option("--limit-unit", callback=_unit, help="The unit of those two, such as px. By default --unit.")
-@click.option(
-    "--unit", callback=_unit, help="The unit of the results, such as um or mm. By default the images'."
-)
+@click.option("--limit-unit", help="The unit of those two, such as px. By default --unit.")
+@click.option("--unit", help="The unit of the results, such as um or mm. By default the images'.")
 @click.option("--group-by", metavar="folder|PATTERN", help="Group by folder, or by file name: '{group}_*'.")
 @click.option(
     "--grain-size/--no-grain-size",

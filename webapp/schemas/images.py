@@ -3,9 +3,10 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from edgewise import display, image
+from edgewise.measuring.units import named_unit
 from webapp.schemas.base import FileIn, ImageIds, In, Name, Out, Query, Text
 
 Axes = Annotated[str, Field(pattern="^[A-Za-z]{2,8}$")]
@@ -18,7 +19,7 @@ class ImageIn(FileIn):
 class PixelSize(In):
     x: float = Field(ge=1e-12, le=1e12)
     y: float = Field(ge=1e-12, le=1e12)
-    unit: Name
+    unit: Annotated[Name, AfterValidator(named_unit)]
 
 
 class Channel(In):

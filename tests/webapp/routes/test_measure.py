@@ -58,6 +58,15 @@ def test_objects_carry_the_ids_of_their_outlines(client, image, draw, choose):
 
 
 @pytest.mark.usefixtures("untrained")
+@pytest.mark.parametrize(("pixel", "results"), [("um", "nm"), ("mm", "um")])
+def test_microns_need_no_micro_sign(client, image, draw, choose, pixel, results):
+    choose(unit=results)
+    draw(SQUARES[:1])
+    set_scale(client, image, 2, 2, pixel)
+    assert measured(client, image)["objects"]["area"] == pytest.approx([4e8])
+
+
+@pytest.mark.usefixtures("untrained")
 def test_measurements_follow_edits_and_the_pixel_size(client, image, draw, choose):
     choose()
     draw(SQUARES[:1])

@@ -33,6 +33,7 @@ def test_every_refusal_has_the_same_shape(client):
     for status, answer in answers.items():
         assert (answer.status_code, set(answer.json)) == (status, {"message", "detail"})
     assert answers[422].json["message"].startswith("name: ")
+    assert answers[400].json["message"].startswith("The body is not valid JSON: ")
 
 
 def test_a_waiting_poll_hears_of_a_change(client, project):
