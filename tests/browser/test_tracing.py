@@ -55,8 +55,8 @@ def test_tracing_click_by_click(editor):
     editor.press("Backspace")
     editor.click(SQUARE[0])
     editor.press("p")
-    editor.click((20, 20), (60, 20), (40, 60))
-    editor.press("Enter", "l")
+    editor.click((20, 20), (60, 20), (40, 60), (10, 70))
+    editor.press("Control+z", "Enter", "l")
     editor.draw([(200, 200), (230, 200), (230, 230), (201, 203)])
 
     square, triangle, piece = editor.saved()

@@ -13,6 +13,10 @@ const POINT_SPACING = 1.5;
 /** The stroke under way: being dragged, being clicked point by point, or none. */
 export const stroking = createSignal(/** @type {"drag" | "points" | null} */ (null));
 
+/** Whether a key takes back a stroke's last point. Left to itself, Undo would take the edit before. @param {KeyboardEvent} event */
+export const takesBack = ({ key, ctrlKey, metaKey, shiftKey }) =>
+  key === "Backspace" || ((ctrlKey || metaKey) && !shiftKey && key.toUpperCase() === "Z");
+
 /**
  * @typedef {object} StrokeHandlers
  * @property {string} color
@@ -24,7 +28,7 @@ export const stroking = createSignal(/** @type {"drag" | "points" | null} */ (nu
 
 /**
  * Let the user draw by dragging, or point by point, until `signal` aborts. Enter or a double click ends a
- * stroke, Backspace takes back a point, and Esc gives up.
+ * stroke, Backspace or Undo takes back a point, and Esc gives up.
  * @param {AbortSignal} signal @param {StrokeHandlers} handlers
  */
 export function captureStrokes(signal, { color, onStroke, onClick }) {
@@ -93,8 +97,8 @@ export function captureStrokes(signal, { color, onStroke, onClick }) {
   function key(event) {
     if (!points.length) return;
     if (event.key === "Enter") finish(event);
-    else if (event.key === "Escape" || (event.key === "Backspace" && points.length === 1)) reset();
-    else if (event.key === "Backspace") {
+    else if (event.key === "Escape" || (takesBack(event) && points.length === 1)) reset();
+    else if (takesBack(event)) {
       points.pop();
       show(points);
     } else return;

@@ -2,6 +2,7 @@ import { api } from "../api.js";
 import { goesRound, line, polygon } from "../geometry.js";
 import { toDots, toFeature } from "../map/coordinates.js";
 import { addOverlay, cursor, isDrawing, near, pointOf, viewport, zoom } from "../map/map.js";
+import { takesBack } from "../map/strokes.js";
 import { COLORS, dotStyle, lineStyle } from "../map/styles.js";
 import { wireTree } from "../review/wire-tree.js";
 import { store } from "../store.js";
@@ -150,7 +151,7 @@ export const wire = {
       if (!anchors.length) return;
       if (event.key === "Enter") finish(event, anchors.length > 2);
       else if (event.key === "Escape") anchors = [];
-      else if (event.key === "Backspace") anchors.pop();
+      else if (takesBack(event)) anchors.pop();
       else return;
       event.preventDefault();
       lastClick = null;
