@@ -120,7 +120,10 @@ def test_channels_contrast_planes_and_raw_values(tab):
     until_picture(tab, is_all((0, 51, 0)))
     page.get_by_label("Colour of Channel 1").fill("#ff0000")
     page.get_by_role("slider", name="Plane 1 of 3").fill("2")
+    page.get_by_role("button", name="One plane").click()
     until_picture(tab, is_all((102, 0, 0)))
+    tab.api("PATCH", f"/images/{tab.image_id}", {"plane": 1})
+    expect(page.get_by_role("slider", name="Plane 2 of 3")).to_have_value("1")
     page.get_by_role("button", name="Maximum projection").click()
     until_picture(tab, is_all((204, 0, 0)))
 

@@ -64,6 +64,17 @@ test("unsent strokes stay out of another workspace's project with the same id", 
   assert.deepEqual([shown(store), writes, storage.length], [[], [], 1]);
 });
 
+test("an undo is reported if it changes only another plane", async () => {
+  const { store, next, notices } = await openStore({ annotations: [outline] });
+  for (const id of ["a", "elsewhere"]) {
+    assert.deepEqual(notices, []);
+    const undone = store.undo();
+    (await next()).answer({ deleted: [id] });
+    await undone;
+  }
+  assert.match(notices[0].text, /another plane/);
+});
+
 test("undo and redo act at once on unsaved strokes", async () => {
   const { store } = await openStore();
   store.submit(stroke("x"));

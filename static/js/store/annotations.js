@@ -80,10 +80,13 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
     const image = open.image.peek();
     if (entry.imageId === image?.id) {
       const shapes = new Map(saved.peek());
+      const here = answer.annotations.filter(({ plane }) => (plane ?? image.plane) === image.plane);
+      // The planes of a stack share one history, so its steps can be out of sight.
+      const seen = here.length || answer.deleted.some((id) => shapes.has(id));
+      if (image.planes > 1 && !seen && ["undo", "redo"].includes(entry.route))
+        notify(`That ${entry.route} changed another plane of this stack.`);
       for (const id of answer.deleted) shapes.delete(id);
-      for (const shape of answer.annotations) {
-        if ((shape.plane ?? image.plane) === image.plane) shapes.set(shape.id, shape);
-      }
+      for (const shape of here) shapes.set(shape.id, shape);
       saved.value = shapes;
       if (entry.route === "changes")
         justSnapped.value = answer.annotations.filter(({ origin }) => origin === "snapped");

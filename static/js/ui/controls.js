@@ -77,7 +77,8 @@ export function Segmented({ value, options, onChange, label }) {
   return html`<div class="segmented" role="group" aria-label=${label}>
     ${options.map(
       ([option, text]) =>
-        html`<button type="button" aria-pressed=${option === value} onClick=${() => onChange(option)}>${text}</button>`,
+        html`<button type="button" aria-pressed=${option === value}
+          onClick=${() => option === value || onChange(option)}>${text}</button>`,
     )}
   </div>`;
 }

@@ -1,4 +1,4 @@
-import { html } from "../../../vendor/preact.js";
+import { html, useState } from "../../../vendor/preact.js";
 import { api } from "../../api.js";
 import { plural } from "../../format.js";
 import { store } from "../../store.js";
@@ -35,15 +35,18 @@ function offerForAlike(image, fields, isAlike) {
 /** @param {{image: Image}} props */
 function Planes({ image }) {
   const { id, plane, planes } = image;
+  /** Where the slider is, until the server has that plane. */
+  const [wanted, setWanted] = useState(/** @type {number | null} */ (null));
   /** @param {number} chosen */
-  const show = (chosen) => store.updateImage(id, { plane: chosen });
+  const show = (chosen) =>
+    store.updateImage(id, { plane: chosen }).finally(() => setWanted((now) => (now === chosen ? null : now)));
   const projected = plane === PROJECTION;
   return html`<${Segmented} label="Show" value=${projected} options=${[[false, "One plane"], [true, "Maximum projection"]]}
       onChange=${(/** @type {boolean} */ all) => show(all ? PROJECTION : Math.floor(planes / 2))} />
     ${
       !projected &&
-      html`<${Field} label=${`Plane ${plane + 1} of ${planes}`}>
-      <${Slider} min="0" max=${planes - 1} key=${`${id} ${planes}`} defaultValue=${plane} onChange=${show} />
+      html`<${Field} label=${`Plane ${(wanted ?? plane) + 1} of ${planes}`}>
+      <${Slider} min="0" max=${planes - 1} value=${wanted ?? plane} onInput=${setWanted} onChange=${show} />
     <//>`
     }
     ${offerForAlike(image, { plane }, (other) => other.planes > Math.max(plane, 1) && other.plane !== plane)}
@@ -70,6 +73,6 @@ export function Stack() {
   if (!image || !(hasAxes || image.planes > 1)) return null;
   return html`<${Section} title="Stack">
     ${hasAxes && html`<${Axes} image=${image} />`}
-    ${image.planes > 1 && html`<${Planes} image=${image} />`}
+    ${image.planes > 1 && html`<${Planes} key=${store.frameKey.value} image=${image} />`}
   <//>`;
 }
