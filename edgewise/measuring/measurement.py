@@ -99,6 +99,8 @@ def measure_labels(
     if tuple(labels.shape) != image.shape:
         found = " × ".join(map(str, labels.shape[::-1]))
         raise InputError(f"{image.name} is {image.width} × {image.height} pixels, but its labels are {found}")
+    if labels.dtype.kind not in "iu":
+        raise InputError(f"labels are integers with one value for each object, not {labels.dtype}")
     measured = _measure(image, lambda top, bottom: labels[top:bottom, :], excluded, silent)
     text = {"class": "", "name": "", "origin": origin}
     columns = {column: np.full(measured.count, value) for column, value in text.items()}

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from math import inf
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Literal, get_args
 
 from edgewise.errors import InputError
 from edgewise.measuring.units import METRES, PIXELS, named_unit
@@ -19,6 +19,13 @@ SIZE_NAMES: dict[Size, str] = {
     "min_feret": "minimum Feret diameter",
 }
 
+_CHOICES = {
+    "size": get_args(Size),
+    "weight": get_args(Weight),
+    "border": get_args(Border),
+    "unit": (None, *METRES),
+    "limit_unit": (None, PIXELS, *METRES),
+}
 _GROUP = "{group}"
 _UNGROUPED = "(no group)"
 
@@ -62,11 +69,12 @@ class MeasuringOptions:
             raise InputError(
                 f"Size limits must run upwards from 0 or more, not from {least:g} to {greatest:g}"
             )
-        for field, known in ("unit", [*METRES]), ("limit_unit", [PIXELS, *METRES]):
-            if (unit := getattr(self, field)) is not None:
-                if named_unit(unit) not in known:
-                    raise InputError(f"The unit must be one of {', '.join(known)}, not {unit!r}")
+        for field in "unit", "limit_unit":
+            if unit := getattr(self, field):
                 object.__setattr__(self, field, named_unit(unit))
+        for field, known in _CHOICES.items():
+            if (value := getattr(self, field)) not in known:
+                raise InputError(f"{field} must be one of {', '.join(filter(None, known))}, not {value!r}")
         if self.group_by not in (None, "folder") and str(self.group_by).count(_GROUP) != 1:
             raise InputError(f"A pattern for file names needs {_GROUP} once, as in {_GROUP}_* or *_{_GROUP}")
 

@@ -160,6 +160,12 @@ def test_labels_of_another_size_are_refused():
         measure_labels(np.zeros((4, 5)), np.zeros((4, 4), int))
 
 
+@pytest.mark.parametrize("dtype", ["bool", "float32"])
+def test_a_threshold_or_a_probability_is_not_measured_as_labels(dtype):
+    with pytest.raises(InputError, match=dtype):
+        measure_labels(np.zeros((4, 4)), np.eye(4, dtype=dtype))
+
+
 def test_a_measurement_survives_saving(scene, tmp_path):
     measured = measure_labels(scene.image, scene.labels)
     measured.save(tmp_path / "saved.npz")

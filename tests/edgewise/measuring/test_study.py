@@ -132,6 +132,9 @@ def test_group_of_a_file(pattern, name, group):
         {"min_size": -1},
         {"max_size": np.nan},
         {"unit": "ell"},
+        {"border": "kept"},
+        {"size": "area"},
+        {"weight": "mass"},
         {"group_by": "*"},
     ],
 )
