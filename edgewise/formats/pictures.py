@@ -47,10 +47,20 @@ def read_picture(file: IO[bytes], format: str, *, indices: bool = False) -> Stor
         if format == "PNG" and head[_PNG_DEPTH_AT] == 16 and picture.mode not in _GREY_MODES:
             file.seek(0)
             stored = _deep_png(file.read())
+        elif indices and _is_only_alpha(picture):
+            stored = Stored((np.asarray(picture.getchannel("A")) > 127).astype(np.uint8), "YX")
         else:
             stored = _frames(picture, indices=indices, animated=format in ("GIF", "WEBP", "PNG"))
     lossy = format in ("JPEG", "HEIF") or (format == "WEBP" and head[12:16] == b"VP8 ")
     return replace(stored, lossy=lossy, orientation=orientation if orientation in TURNS else 1)
+
+
+def _is_only_alpha(picture: PIL.Image.Image) -> bool:
+    """A layer that was painted in one colour may have that colour where it is transparent too."""
+    if picture.mode not in ("LA", "RGBA"):
+        return False
+    *colours, alpha = (len(set(band.getextrema())) > 1 for band in picture.split())
+    return alpha and not any(colours)
 
 
 def _frames(picture: PIL.Image.Image, *, indices: bool, animated: bool) -> Stored:

@@ -45,6 +45,13 @@ def test_colours_on_white_have_a_white_background(tmp_path):
     assert np.array_equal(masks.read_labels(tmp_path / "a.png") > 0, LABELS > 0)
 
 
+@pytest.mark.parametrize("paint", [(0, 0, 0), (255, 255, 255), (0,)])
+def test_paint_on_a_transparent_layer_is_a_mask(tmp_path, paint):
+    colours = np.array([(*paint, 0), (*paint, 255), (*paint, 255)], np.uint8)
+    PIL.Image.fromarray(colours[LABELS]).save(tmp_path / "a.png")
+    assert masks.read_labels(tmp_path / "a.png").tolist() == [[0, 1, 1, 0], [2, 0, 0, 3]]
+
+
 def test_plain_numpy_array_is_a_mask(tmp_path):
     np.save(tmp_path / "a.npy", LABELS.astype(np.int64))
     assert np.array_equal(masks.read_labels(tmp_path / "a.npy"), LABELS)
