@@ -77,6 +77,8 @@ def train(
     traced = read_traced(images, tracings, reader, finished=finished)
     options.protect([path for each in traced for path in (each.path, each.source)], [output])
     output.parent.mkdir(parents=True, exist_ok=True)
+    if proposed := sum(shape.origin == "proposed" for each in traced for shape in each.annotations):
+        click.echo(f"Left out {counted(proposed, 'proposal')}. To learn from them, add --finished.", err=True)
     with progress_bar("Training") as progress:
         opened, drawn = [each.image for each in traced], [each.annotations for each in traced]
         model = edgewise.train(opened, drawn, settings=settings, quick=quick, progress=progress)

@@ -46,7 +46,8 @@ def explain(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return "there is not enough memory"
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        name = error.filename2 or error.filename  # A failed replacement names the scratch file first.
+        return f"{name}: {error.strerror}" if name else error.strerror
     return " ".join((str(error) if isinstance(error, InputError) else repr(error)).split())
 
 

@@ -68,6 +68,11 @@ def test_masks_are_finished_unless_called_rough():
     assert "Snapped 0" not in succeed("snap images --tracings truth -o snapped --rough")
 
 
+def test_train_says_that_proposals_teach_nothing():
+    succeed("segment cells.edgewise images -o found --format geojson")
+    assert "add --finished" in invoke("train images --tracings found -o new.edgewise").stderr
+
+
 def test_segment_lists_a_bad_file_and_fails_after_the_rest():
     Path("images/broken.png").write_text("no image")
     result = invoke("segment cells.edgewise images -o found --format geojson,overlay")

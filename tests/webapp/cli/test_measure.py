@@ -151,6 +151,11 @@ def test_a_unit_that_cannot_be_given_is_noted():
     assert "Results in µm need a pixel size" in run("measure photos --labels labels -o out --unit um")
 
 
+def test_a_table_that_cannot_be_replaced_is_named():
+    Path("out/objects.csv").mkdir(parents=True)
+    assert "objects.csv: " in run("measure photos --labels labels -o out", status=1)
+
+
 def test_a_bad_pair_is_listed_and_the_rest_is_measured():
     tifffile.imwrite("labels/b_labels.tif", np.ones((5, 5), np.uint8))
     assert "the mask is 5 x 5" in run("measure photos --labels labels -o out", status=1)
