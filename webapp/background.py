@@ -124,4 +124,4 @@ class Worker:
                 self._ended = time.monotonic()
 
 
-workers: Callable[[], list[Worker]] = per_app(list)
+workers = per_app(list[Worker])

@@ -61,18 +61,18 @@ class _LabelFile:
             return _ids(self._source[self._plane, rows, cols])
 
 
-def read_labels(path: StrPath, image: Image | None = None) -> np.ndarray:
-    """A mask file as (H, W) integers. A mask of one value is split into its connected pieces.
-
-    With `image`, a mask of another size is refused, and of a stack of masks the open plane is taken.
-    """
+def read_labels(path: StrPath) -> np.ndarray:
+    """A mask file as (H, W) integers. A mask of one value is split into its connected pieces."""
     with refusing_as(Path(path).name):
-        source = _open(Path(path), image)
-        return _whole(source, _plane(source, image))
+        source = _open(Path(path), None)
+        return _whole(source, _plane(source, None))
 
 
 def open_labels(path: StrPath, image: Image | None = None) -> Array:
-    """As `read_labels`, but a huge mask with many values is only read as it is sliced."""
+    """As `read_labels`, but a huge mask with many values is only read as it is sliced.
+
+    With `image`, a mask of another size is refused, and of a stack of masks the open plane is taken.
+    """
     name = Path(path).name
     with refusing_as(name):
         source = _open(Path(path), image)

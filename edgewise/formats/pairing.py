@@ -23,6 +23,10 @@ _ENDINGS = (
 """What may follow an image's stem in the name of its annotations, the most telling first."""
 
 
+class Unpaired(InputError):
+    """A file is for none of the images."""
+
+
 class AnnotationFolder:
     """A folder of annotation files, or a single one, listed once for looking up many images.
 
@@ -63,18 +67,18 @@ def images_for(path: StrPath, image_names: Sequence[str], *, name: str | None = 
         if named_after and _has_early_key(path, _GEOJSON_KEYS):
             return named_after
         document = load_document(path)
-        if isinstance(document, coco.Dataset):
-            wanted = document.file_names
-        elif isinstance(document, labelme.File) and len(named_after) != 1:
-            wanted = names.Names([document.imagePath or name])
-        elif named_after:
-            return named_after
-        else:
-            raise InputError("there is no image with this file's stem: name it after its image")
-        images = names.Names(image_names)
-        matches = sorted({index for each in wanted.names for index in images.matching(each)})
-        if not matches:
-            raise InputError(f"there is no image named {wanted.summary()}")
+    if isinstance(document, coco.Dataset):
+        wanted = document.file_names
+    elif isinstance(document, labelme.File) and len(named_after) != 1:
+        wanted = names.Names([document.imagePath or name])
+    elif named_after:
+        return named_after
+    else:
+        raise Unpaired(f"{name}: there is no image with this file's stem: name it after its image")
+    images = names.Names(image_names)
+    matches = sorted({index for each in wanted.names for index in images.matching(each)})
+    if not matches:
+        raise Unpaired(f"{name}: there is no image named {wanted.summary()}")
     return [image_names[index] for index in matches]
 
 

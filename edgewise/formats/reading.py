@@ -58,12 +58,12 @@ def import_annotations(
     image: Image,
     *,
     finished: bool | None = None,
-    complete: bool | None = None,
+    complete: bool = True,
     name: str | None = None,
 ) -> Imported:
     """As `read_annotations`, with the notes returned. A refusal imports nothing.
 
-    `complete` adds a complete region over the whole image; if it is not given, finished masks get one.
+    A finished mask gets a complete region over the whole image, unless `complete` is false.
     `name` is what refusals call the file.
     """
     path = Path(path)
@@ -72,7 +72,7 @@ def import_annotations(
         is_mask = is_image(head) or head.startswith(masks.NUMPY_SIGNATURE)
         shapes = masks.read(path, image) if is_mask else _read(path, head, image)
         annotations, skipped = _cleaned(shapes, image, finished)
-    if complete or (complete is None and is_mask and finished is not False):
+    if complete and is_mask and finished is not False:
         annotations.append(Annotation(frame(image.shape), "complete", "imported"))
     notes = [_skipped_note(what, count) for what, count in skipped.items()]
     return Imported(annotations, notes)

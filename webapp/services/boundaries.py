@@ -11,7 +11,7 @@ from PIL import ImageColor
 from edgewise.batch.tiles import zeros
 from edgewise.formats.stored import Array
 from edgewise.progress import Progress
-from webapp.services import findings, models, projects, tiles
+from webapp.services import findings, models, tiles
 from webapp.tables import ImageRow, ModelVersion
 
 _SIZE = 2 * tiles.SIZE  # Each new model replaces all the tiles in view, and the map is redrawn for each one.
@@ -27,8 +27,7 @@ _OPACITY = np.interp(range(256), (0.25 * 255, 0.6 * 255), (0, _OPACITIES - 1)).r
 def tile(row: ImageRow, version_id: int | None, zxy: tuple[int, int, int], color: str | None) -> bytes:
     """A PNG in one colour, or coloured by direction for None. It is empty where nothing is segmented yet."""
     rows, cols = tiles.window(row, *zxy, _SIZE)
-    project = projects.get(row.project_id)
-    version = models.current(project.id) if version_id is None else models.get(version_id, project.id)
+    version = models.current(row.project_id) if version_id is None else models.get(version_id, row.project_id)
     pieces = _pieces(row, version, rows, cols) if version else []
     strongest = np.zeros((_SIZE, _SIZE), np.uint8)
     for piece in pieces:

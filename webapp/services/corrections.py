@@ -13,7 +13,7 @@ from edgewise.errors import InputError
 from edgewise.reviewing import edits
 from edgewise.reviewing.redraw import redraw
 from webapp.schemas.review import CorrectionIn, CorrectionOut
-from webapp.services import annotations, history, projects, snapping, strokes
+from webapp.services import annotations, history, snapping, strokes
 from webapp.tables import ImageRow
 
 _GRAZED = 0.03
@@ -87,7 +87,7 @@ def _snapped(row: ImageRow, request: CorrectionIn) -> BaseGeometry:
     piece = Annotation(
         LineString(request.stroke), kind="boundary", plane=row.annotation_plane, zoom=request.zoom
     )
-    return snapping.snap(row, piece, snapping.snapper(projects.get(row.project_id))).outline.geometry
+    return snapping.snap(row, piece).outline.geometry
 
 
 def _apply(

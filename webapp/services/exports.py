@@ -10,8 +10,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from edgewise.annotations import Annotation
+from edgewise.batch.folder import ENDINGS
 from edgewise.formats import coco, masks, overlay
-from edgewise.formats.annotations import SUFFIXES, write_annotations
+from edgewise.formats.annotations import write_annotations
 from edgewise.formats.files import replacing, scratch
 from edgewise.image import Image
 from edgewise.progress import Progress, part_of, silent
@@ -33,7 +34,7 @@ from webapp.services.segmenting import TRAINING_SHARE
 from webapp.tables import ImageRow, Job, ModelVersion, Project
 from webapp.workspace import workspace
 
-_ENDINGS = SUFFIXES | {"png": "_labels.png", "boundaries": "_boundaries.tif"}
+_ENDINGS = ENDINGS | {"png": "_labels.png"}
 
 
 def export_image(row: ImageRow, format: Format, *, proposals: bool) -> tuple[io.BytesIO, str]:

@@ -14,7 +14,7 @@ from edgewise.geometry import to_xy
 from edgewise.snapping.strokes import Snapped
 from webapp.errors import NotFound
 from webapp.schemas.overlays import GridOut, GridsOut, InspectionOut
-from webapp.services import annotations, pixels, projects, snapping
+from webapp.services import annotations, pixels, snapping
 from webapp.state import Recent, per_app
 from webapp.tables import ImageRow
 
@@ -35,7 +35,7 @@ def in_view(row: ImageRow, view: shapely.Polygon) -> GridsOut:
 
     def grid(id: str, annotation: Annotation) -> GridOut:
         key = (row.id, id, revisions[id])
-        return _grids().get(key, lambda: _grid(id, revisions[id], _snap(row, annotation)))
+        return _grids().get(key, lambda: _grid(id, revisions[id], snapping.snap(row, annotation)))
 
     shown = [grid(*each) for each in snapped[-_MOST_GRIDS:]]
     return GridsOut(grids=shown, omitted=len(snapped) - len(shown))
@@ -48,7 +48,7 @@ def inspect(row: ImageRow, id: str, band: float | None) -> InspectionOut:
     annotation = annotations.annotation_of(state)
     if annotation.kind not in ("object", "boundary"):
         raise InputError("only outlines and pieces of boundary are snapped")
-    snapped = _snap(row, replace(annotation, band=band or annotation.band))
+    snapped = snapping.snap(row, replace(annotation, band=band or annotation.band))
     return InspectionOut(
         **dict(_grid(id, state["revision"], snapped)),
         outline=mapping(snapped.outline.geometry),
@@ -60,10 +60,6 @@ def inspect(row: ImageRow, id: str, band: float | None) -> InspectionOut:
         homogeneity=snapped.homogeneity,
         band=snapped.band,
     )
-
-
-def _snap(row: ImageRow, annotation: Annotation) -> Snapped:
-    return snapping.snap(row, annotation, snapping.snapper(projects.get(row.project_id)))
 
 
 def _grid(id: str, revision: int, snapped: Snapped) -> GridOut:

@@ -11,7 +11,7 @@ from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import coco
 from edgewise.formats.files import digest, refusing_as
-from edgewise.formats.pairing import images_for, precedence
+from edgewise.formats.pairing import Unpaired, images_for, precedence
 from edgewise.formats.reading import import_annotations, load_document
 from webapp import files
 from webapp.database import writing
@@ -21,10 +21,6 @@ from webapp.tables import ImageRow, Project
 from webapp.workspace import workspace
 
 _ADVICE = "open the image and import it there"
-
-
-class _Unpaired(InputError):
-    """A file is for none of the project's images."""
 
 
 class _File(NamedTuple):
@@ -82,7 +78,7 @@ def _pair_all(
     for file in received:
         try:
             targets = _pair(file.path, file.name, image_names)
-        except _Unpaired as error:
+        except Unpaired as error:
             unpaired[file.name] = error
             continue
         if digest(file.path) == by_name[targets[0]].sha256:
@@ -91,7 +87,7 @@ def _pair_all(
         for target in targets:
             offered[target].append(file)
     if unpaired and not offered:
-        raise InputError(str(next(iter(unpaired.values()))))
+        raise next(iter(unpaired.values()))
     pairs = []
     for target, some in offered.items():
         best, *others = sorted(some, key=lambda file: precedence(file.name, target))
@@ -102,14 +98,12 @@ def _pair_all(
 
 def _pair(path: Path, name: str, image_names: list[str]) -> list[str]:
     """The images that a file is for. Only a dataset can be for several, and never for two of one name."""
-    try:
-        found = images_for(path, image_names, name=name)
-    except InputError as error:
-        _document(path, name)  # A file that cannot be read is refused, and not just left out.
-        raise _Unpaired(str(error)) from error
+    found = images_for(path, image_names, name=name)
     if len(found) == 1:
         return found
-    if isinstance(_document(path, name), coco.Dataset):
+    with refusing_as(name):
+        document = load_document(path)
+    if isinstance(document, coco.Dataset):
         ((twin, count),) = Counter(found).most_common(1)
         if count > 1:
             raise InputError(f"{name} could be for {count} images named {twin}: {_ADVICE}")
@@ -118,8 +112,3 @@ def _pair(path: Path, name: str, image_names: list[str]) -> list[str]:
     if len(beside) != 1:
         raise InputError(f"{name} could be for {found[0]} or {found[1]}: {_ADVICE}")
     return beside
-
-
-def _document(path: Path, name: str) -> object:
-    with refusing_as(name):
-        return load_document(path)

@@ -44,7 +44,7 @@ class _Run:
     error: str | None = None
 
 
-_runs: Callable[[], dict[int, _Run]] = per_app(dict)
+_runs = per_app(dict[int, _Run])
 _worker = per_app(lambda: Worker("jobs", threads=2))
 
 

@@ -12,7 +12,6 @@ import numpy as np
 import PIL.Image
 
 from edgewise.errors import InputError
-from edgewise.formats.files import replacing
 from edgewise.formats.overlay import draw_overlay
 from edgewise.formats.report import write_report
 from edgewise.formats.tables import TABLES
@@ -134,18 +133,17 @@ def _run(job: Job, progress: Progress) -> dict[str, Any]:
         return {"images": len(rows)}
 
     title = Path(rows[0].name).stem if len(wanted.image_ids or ()) == 1 else project.name
-    with replacing(jobs.output_path(job)) as path:
-        if wanted.file in TABLES:
-            TABLES[wanted.file](path, study)
-        else:
-            write_report(
-                path,
-                study,
-                lambda index, side: measurer.draw(rows[index], side),
-                title=title,
-                model=_describe(version) if version else None,
-                progress=part_of(progress, 0.9, 1),
-            )
+    if wanted.file in TABLES:
+        TABLES[wanted.file](jobs.output_path(job), study)
+    else:
+        write_report(
+            jobs.output_path(job),
+            study,
+            lambda index, side: measurer.draw(rows[index], side),
+            title=title,
+            model=_describe(version) if version else None,
+            progress=part_of(progress, 0.9, 1),
+        )
     return {"images": len(rows), "filename": f"{title}_{wanted.file}"}
 
 

@@ -1,7 +1,6 @@
 """Snapping many tracings at once, and knowing when snapping them again would help."""
 
 import random
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -21,7 +20,7 @@ REFIT_DELAY = 1.0
 _TRIALS = 5
 _WORTH_MOVING = 0.3  # Pixels, on average along an outline.
 
-_advice: Callable[[], dict[int, int]] = per_app(dict)
+_advice = per_app(dict[int, int])
 _shifts = per_app(lambda: Recent[float](2 * _TRIALS))
 _worker = per_app(lambda: Worker("snapper", patient=True))
 
@@ -63,7 +62,7 @@ def refit_now(project_id: int) -> None:
     early = (2 * AnnotationRow.snapped_with + _TRIALS <= fit.tracings) | (AnnotationRow.snapped_with < 0)
     stale = _tracings(project, (AnnotationRow.origin == "snapped") & (AnnotationRow.kind == "object") & early)
     trials = random.Random(0).sample(stale, min(len(stale), _TRIALS))
-    shifts = (_shifts().get((fit, id), partial(_shift, row, id, fit)) for row, id in trials)
+    shifts = (_shifts().get((fit, row.id, id), partial(_shift, row, id, fit)) for row, id in trials)
     helps = sum(shifts) > _WORTH_MOVING * len(trials)
     count = len(stale) * helps + len(_tracings(project, AnnotationRow.origin == "traced"))
     if count != advice(project):
@@ -78,7 +77,7 @@ def _shift(row: ImageRow, id: str, fit: snapping.Fit) -> float:
     if state is None:
         return 0
     old = annotations.annotation_of(state)
-    new = snapping.snap(row, old, fit.snapper).outline
+    new = snapping.snap(row, old, fit).outline
     return new.geometry.symmetric_difference(old.geometry).area / old.geometry.length
 
 

@@ -1,6 +1,5 @@
 """Snapping stored tracings. A project's snapper is fitted in the background, so no stroke waits."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from edgewise.annotations import Annotation
@@ -27,16 +26,12 @@ class Fit:
     tracings: int
 
 
-_fits: Callable[[], dict[int, Fit]] = per_app(dict)
+_fits = per_app(dict[int, Fit])
 
 
 def latest_fit(project: Project) -> Fit:
     settings, fit = projects.settings_of(project), _fits().get(project.id)
     return fit if fit and fit.snapper.settings == settings else Fit(Snapper.fit([], [], settings), 0)
-
-
-def snapper(project: Project) -> Snapper:
-    return latest_fit(project).snapper
 
 
 def refit(project: Project, *, lazily: bool = False) -> Fit:
@@ -49,9 +44,10 @@ def refit(project: Project, *, lazily: bool = False) -> Fit:
     return fit
 
 
-def snap(row: ImageRow, annotation: Annotation, using: Snapper) -> Snapped:
-    """Where a tracing would go now. Nothing is stored."""
-    return using.snap(pixels.open_image(row), annotation, annotations.excluded(row, annotation.plane))
+def snap(row: ImageRow, annotation: Annotation, fit: Fit | None = None) -> Snapped:
+    """Where a tracing would go now, by the project's latest fit unless one is given. Nothing is stored."""
+    snapper = (fit or latest_fit(projects.get(row.project_id))).snapper
+    return snapper.snap(pixels.open_image(row), annotation, annotations.excluded(row, annotation.plane))
 
 
 def settle(row: ImageRow, ids: list[str]) -> tuple[bool, list[str]]:
@@ -80,7 +76,7 @@ def snapped_state(row: ImageRow, state: State, fit: Fit, warnings: list[str]) ->
     """Whatever goes wrong, the stroke is kept, as drawn or where it was before, and a warning is added."""
     tracing = annotations.annotation_of(state)
     try:
-        outline = snap(row, tracing, fit.snapper).outline
+        outline = snap(row, tracing, fit).outline
     except Exception as error:
         warnings.append(f"Saved, but not snapped: {explain(error)[1]}")
         outline = replace(tracing, origin="as_drawn") if tracing.is_rough else tracing

@@ -1,6 +1,5 @@
 """Keeping each project's model up to date: the quick one after every change, the full one in a pause."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -19,7 +18,7 @@ _TRYING_SECONDS = 1.0
 
 _quick = per_app(lambda: Worker("quick training", awaited=True))
 _idle = per_app(lambda: Worker("full training", patient=True))
-_requested: Callable[[], dict[int, tuple[int, bool]]] = per_app(dict)
+_requested = per_app(dict[int, tuple[int, bool]])
 
 
 def keep_up(project_id: int) -> None:
@@ -108,10 +107,8 @@ def _use_pause(project_id: int) -> None:
 
 def _train(project_id: int, *, quick: bool, watch: Progress) -> Job | None:
     """Run a training job, unless the current model will do or there is nothing to learn from."""
-    project = projects.get(project_id)
-    if not project.auto_train or models.is_at_least(
-        models.current(project.id), project.revision, quick=quick
-    ):
+    project, version = projects.get(project_id), models.current(project_id)
+    if not project.auto_train or models.is_at_least(version, project.revision, quick=quick):
         return None
     if not annotations.has_outlines(project):
         if project.model_id:

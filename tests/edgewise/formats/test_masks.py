@@ -63,7 +63,7 @@ def test_stack_of_masks_gives_each_plane_its_objects(tmp_path):
     )
     stack = Image(np.zeros((2, 2, 4, 1)), plane=1)
     assert [each.plane for each in read_annotations(tmp_path / "a.tif", stack, finished=False)] == [1, 1]
-    assert np.array_equal(masks.read_labels(tmp_path / "a.tif", stack), LABELS)
+    assert np.array_equal(masks.open_labels(tmp_path / "a.tif", stack), LABELS)
 
 
 def test_negative_labels_are_refused(tmp_path):

@@ -102,4 +102,4 @@ def test_the_snapper_learns_from_a_few_tracings_among_many_imported_outlines(
     settle()
     draw(tracings[:2])
     settle()
-    assert snapping.snapper(projects.get(1)).look is not None
+    assert snapping.latest_fit(projects.get(1)).snapper.look is not None
