@@ -63,7 +63,10 @@ def read_scales(path: Path) -> dict[str, PixelSize | None]:
             unit = named_unit(row["unit"].strip())
             if not (0 < x < inf and 0 < y < inf and unit in (*METRES, PIXELS)):
                 raise ValueError(f"{x:g} × {y:g} {unit} is no pixel size")
-            scales[row["image"].strip().removeprefix("'")] = None if unit == PIXELS else PixelSize(x, y, unit)
+            name = row["image"].strip().removeprefix("'")
+            size = None if unit == PIXELS else PixelSize(x, y, unit)
+            if scales.setdefault(name, size) != size:
+                raise ValueError(f"{name} has two; to tell images of one name apart, add their folders")
     except UnicodeDecodeError as error:
         raise InputError(f"{path.name} is not UTF-8: save it again as CSV UTF-8") from error
     except KeyError as error:

@@ -102,6 +102,11 @@ def test_scales_can_take_a_size_away_and_an_image_that_they_lack_is_named(caplog
     assert caplog.messages == ["b.tif: The table of pixel sizes has no row for it."]
 
 
+def test_two_scales_for_one_name_are_refused():
+    Path("scales.csv").write_text("image,pixel_width,unit\na.tif,1,mm\na.tif,3,mm\n")
+    assert "a.tif has two" in run("measure photos --labels labels -o out --scales scales.csv", status=1)
+
+
 def test_outlines_that_are_not_measured_are_counted(squares, caplog):
     tifffile.imwrite("stack.tif", np.stack([squares] * 2), imagej=True, metadata={"axes": "ZYX"})
     small, large = shapely.box(10, 10, 20, 20), shapely.box(5, 5, 30, 30)
