@@ -21,8 +21,9 @@ function gridOf(image, scale = 1) {
   return new TileGrid({ extent: extentOf(image), resolutions, tileSize: scale * image.tile_size });
 }
 
-/** @param {Image} image */
-const pixelsUrl = (image) => apiUrl(`/images/${image.id}/tiles/{z}/{x}/{y}`, { v: image.view_key });
+/** @param {Image} image @param {(number | string)[]} [tile] Its z, x and y; a template for OpenLayers if not given. */
+export const tileUrl = (image, tile = ["{z}", "{x}", "{y}"]) =>
+  apiUrl(`/images/${image.id}/tiles/${tile.join("/")}`, { v: image.view_key });
 
 /** @param {Image} image */
 export const thumbnailUrl = (image) => apiUrl(`/images/${image.id}/thumbnail`, { v: image.view_key });
@@ -41,15 +42,7 @@ function follow(layer, url, scale) {
     shownKey = store.frameKey.value;
     const tileGrid = gridOf(image, scale);
     // Of two levels take the finer, so that the picture is never softer than the screen.
-    layer.setSource(
-      new ImageTile({
-        url: url.value,
-        tileGrid,
-        projection,
-        transition: 0,
-        zDirection: -1,
-      }),
-    );
+    layer.setSource(new ImageTile({ url: url.value, tileGrid, projection, transition: 0, zDirection: -1 }));
   });
   // A renderer never asks again for a tile that failed while the server was away.
   effect(() => {
@@ -64,9 +57,8 @@ function prefetch(image) {
   const [width, height] = map.getSize() ?? [1, 1];
   const grid = gridOf(image);
   const z = grid.getZForResolution(Math.max(image.width / width, image.height / height), -1);
-  grid.forEachTileCoord(extentOf(image), z, ([, x, y]) => {
-    const src = pixelsUrl(image).replace("{z}/{x}/{y}", `${z}/${x}/${y}`);
-    Object.assign(document.createElement("img"), { fetchPriority: "low", src });
+  grid.forEachTileCoord(extentOf(image), z, (tile) => {
+    Object.assign(document.createElement("img"), { fetchPriority: "low", src: tileUrl(image, tile) });
   });
 }
 
@@ -83,7 +75,7 @@ export function showTiles() {
 
   follow(
     pixels,
-    computed(() => store.image.value && pixelsUrl(store.image.value)),
+    computed(() => store.image.value && tileUrl(store.image.value)),
   );
   const shownModel = held(store.proposedBy);
   follow(

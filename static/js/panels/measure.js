@@ -46,7 +46,7 @@ function Measuring({ image }) {
   const path = all ? `/projects/${image.project_id}/measurements` : `/images/${image.id}/measurements`;
   const status = store.status.value;
   const job = status?.jobs.find(({ kind }) => kind === "measure");
-  const edits = all ? status?.revision : store.history.value?.revision;
+  const edits = all ? status?.revision : store.revision.value;
   const {
     data,
     error = noChoices,

@@ -1,5 +1,5 @@
 // The places that are left to review, and the way from one to the next.
-import { computed, effect, signal } from "../../vendor/preact.js";
+import { effect, signal } from "../../vendor/preact.js";
 import { api } from "../api.js";
 import { contains, middleOf } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
@@ -101,9 +101,8 @@ effect(() => {
   return loader.cancel;
 });
 
-const revision = computed(() => store.history.value?.revision);
 effect(() => {
-  if (activeTab.value === "Review" && revision.value !== undefined && store.proposedBy.value)
+  if (activeTab.value === "Review" && store.revision.value !== undefined && store.proposedBy.value)
     loader.refresh();
 });
 

@@ -193,6 +193,8 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
   return {
     annotations,
     history,
+    /** Undefined until the open image's annotations have arrived. */
+    revision: computed(() => history.value?.revision),
     justSnapped,
     /** This image's writes that are shown but not yet saved. */
     unsaved,

@@ -116,6 +116,10 @@ export function createProject({ api }) {
       loader.outdate();
     },
 
+    /** Their new state comes with the next news. @param {Image[]} some Of one project, and not none. @param {object} fields */
+    updateImages: (some, fields) =>
+      api.patch(`/projects/${some[0].project_id}/images`, { ...fields, image_ids: some.map(({ id }) => id) }),
+
     /** @param {object} fields A name, `auto_train`, or the `settings` that change. */
     async updateProject(fields) {
       const updated = await api.patch(`/projects/${projectId.peek()}`, fields);

@@ -20,9 +20,9 @@ const isSame = (a, b) =>
  * @param {object} parts
  * @param {typeof import("../api.js").api} parts.api
  * @param {ReturnType<typeof import("./project.js").createProject>} parts.open
- * @param {Pick<ReturnType<typeof import("./annotations.js").createAnnotations>, "history" | "unsaved">} parts.edits
+ * @param {Pick<ReturnType<typeof import("./annotations.js").createAnnotations>, "revision" | "unsaved">} parts.edits
  */
-export function createProposals({ api, open, edits }) {
+export function createProposals({ api, open, edits: { revision, unsaved } }) {
   const fetched = signal(/** @type {Map<string, Shape>} */ (new Map()));
   /** The model that made them. */
   const proposedBy = signal(/** @type {number | null} */ (null));
@@ -37,7 +37,6 @@ export function createProposals({ api, open, edits }) {
   const truncated = signal(false);
   /** The part of the image that is in view. */
   const view = signal(/** @type {Box} */ ([0, 0, 0, 0]));
-  const revision = computed(() => edits.history.value?.revision);
   /** @type {Box} */
   let asked = [0, 0, 0, 0];
 
@@ -127,7 +126,7 @@ export function createProposals({ api, open, edits }) {
     proposals: computed(() =>
       without(
         fetched.value,
-        edits.unsaved.value.flatMap(({ consumed }) => consumed),
+        unsaved.value.flatMap(({ consumed }) => consumed),
       ),
     ),
     /** Whether the image may have proposals beyond these, out of view. */

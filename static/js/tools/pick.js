@@ -45,9 +45,9 @@ export const pick = {
 
     /** Null if an edit came between, or for trouble, which a click would report. @param {Point} point */
     async function findIfCurrent(point) {
-      const revision = store.history.peek()?.revision;
+      const revision = store.revision.peek();
       const found = await find(point).catch(() => null);
-      return revision === store.history.peek()?.revision && !store.unsaved.peek().length ? found : null;
+      return revision === store.revision.peek() && !store.unsaved.peek().length ? found : null;
     }
 
     /** @param {Found | null} found */

@@ -1,5 +1,4 @@
 import { html, signal } from "../../../vendor/preact.js";
-import { api } from "../../api.js";
 import { figure } from "../../format.js";
 import { refresher } from "../../store/refresher.js";
 import { store } from "../../store.js";
@@ -74,9 +73,9 @@ function ChannelControls({ image, index }) {
 }
 
 /** @param {Image} image */
-function applyToAll({ project_id, channels, display }) {
-  const alike = store.images.value?.filter((other) => other.channels === channels);
-  return api.patch(`/projects/${project_id}/images`, { display, image_ids: alike?.map(({ id }) => id) });
+function applyToAll({ channels, display }) {
+  const alike = (store.images.value ?? []).filter((other) => other.channels === channels);
+  return store.updateImages(alike, { display });
 }
 
 export function Channels() {

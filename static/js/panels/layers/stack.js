@@ -1,5 +1,4 @@
 import { html, useState } from "../../../vendor/preact.js";
-import { api } from "../../api.js";
 import { plural } from "../../format.js";
 import { store } from "../../store.js";
 import { Note, Section } from "../../ui/blocks.js";
@@ -23,12 +22,13 @@ const AXES = {
 /** @param {string} axes */
 const spell = (axes) => [...axes].map((axis) => AXES[axis] ?? axis).join(", ");
 
-/** @param {Image} image @param {object} fields @param {(other: Image) => boolean} isAlike */
-function offerForAlike(image, fields, isAlike) {
-  const ids = (store.images.value ?? []).filter(isAlike).map(({ id }) => id);
-  const apply = () => api.patch(`/projects/${image.project_id}/images`, { ...fields, image_ids: ids });
+/** @param {object} fields @param {(other: Image) => boolean} isAlike */
+function offerForAlike(fields, isAlike) {
+  const alike = (store.images.value ?? []).filter(isAlike);
+  const apply = () => store.updateImages(alike, fields);
   return (
-    ids.length > 0 && html`<${Button} onClick=${apply}>Use for ${plural(ids.length, "other image")} too<//>`
+    alike.length > 0 &&
+    html`<${Button} onClick=${apply}>Use for ${plural(alike.length, "other image")} too<//>`
   );
 }
 
@@ -49,7 +49,7 @@ function Planes({ image }) {
       <${Slider} min="0" max=${planes - 1} value=${wanted ?? plane} onInput=${setWanted} onChange=${show} />
     <//>`
     }
-    ${offerForAlike(image, { plane }, (other) => other.planes > Math.max(plane, 1) && other.plane !== plane)}
+    ${offerForAlike({ plane }, (other) => other.planes > Math.max(plane, 1) && other.plane !== plane)}
     <small>Each plane has its own outlines.</small>`;
 }
 
@@ -63,7 +63,7 @@ function Axes({ image }) {
     <${Field} label="Axes">
       <${Select} value=${axes} options=${options} onChange=${(/** @type {string} */ chosen) => store.updateImage(image.id, { axes: chosen })} />
     <//>
-    ${image.axes && offerForAlike(image, { axes }, isAlike)}`;
+    ${image.axes && offerForAlike({ axes }, isAlike)}`;
 }
 
 /** Which of a file's pixels are worked on. Nothing, for a plain picture. */

@@ -1,5 +1,4 @@
 import { html, signal, useState } from "../../../vendor/preact.js";
-import { api } from "../../api.js";
 import { figure, plural } from "../../format.js";
 import { distance } from "../../geometry.js";
 import { store } from "../../store.js";
@@ -87,24 +86,18 @@ function menu(image) {
 
 /** Give other images this one's pixel size, with a way back. @param {Image} image @param {Image[]} targets */
 async function copy(image, targets) {
-  /** @param {Image[]} some @param {Size} size */
-  const patch = (some, size) =>
-    api.patch(`/projects/${image.project_id}/images`, {
-      image_ids: some.map(({ id }) => id),
-      pixel_size: size,
-    });
   /** @param {Image} target */
   const key = (target) => JSON.stringify(target.pixel_size);
   /** @param {string} former */
   const restore = (former) =>
-    patch(
+    store.updateImages(
       targets.filter((target) => key(target) === former),
-      JSON.parse(former),
+      { pixel_size: JSON.parse(former) },
     );
   const undo = () => Promise.all([...new Set(targets.map(key))].map(restore));
   const size = await inTurn(() => sizeOf(image));
   if (!size) return toast("Give this image a pixel size first.");
-  await patch(targets, size);
+  await store.updateImages(targets, { pixel_size: size });
   toast(`Set the pixel size of ${plural(targets.length, "image")}.`, {
     action: { label: "Undo", run: undo },
   });

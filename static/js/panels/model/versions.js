@@ -77,7 +77,7 @@ function Version({ model, current, onChange }) {
   ];
   return html`<li class="row">
     <div class="grow"><p class="truncate">${versionName(model)}</p><small>${facts.filter(Boolean).join(" · ")}</small></div>
-    ${inUse && html`<span class="badge accent">In use</span>`}
+    ${inUse && html`<span class="badge">In use</span>`}
     <${Menu} label=${`More for ${versionName(model)}`} items=${items} />
   </li>`;
 }

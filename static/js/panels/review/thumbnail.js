@@ -1,6 +1,6 @@
 import { html } from "../../../vendor/preact.js";
-import { apiUrl } from "../../api.js";
 import { boxOf, linesOf, middleOf } from "../../geometry.js";
+import { tileUrl } from "../../map/tiles.js";
 import { store } from "../../store.js";
 
 /** @import { Geometry, Image } from "../../types.js" */
@@ -25,9 +25,7 @@ export function Thumbnail({ geometry, color }) {
   const share = (pixels) => `${(100 * pixels) / side}%`;
   /** HTML images are laid on whole screen pixels. In an SVG, their blended edges would show as a seam. @param {number} x @param {number} y */
   function tile(x, y) {
-    const src = apiUrl(`/images/${image.id}/tiles/${image.max_zoom - level}/${x}/${y}`, {
-      v: image.view_key,
-    });
+    const src = tileUrl(image, [image.max_zoom - level, x, y]);
     const style = {
       left: share(x * span - left),
       top: share(y * span - top),
