@@ -44,6 +44,9 @@ export const map = new OlMap({
   maxTilesLoading: 3,
 });
 
+// The browser's zoom changes both, and OpenLayers reads the ratio only once.
+map.on("change:size", () => map.setPixelRatio(devicePixelRatio));
+
 /** Takes the pointer's events. */
 export const viewport = /** @type {HTMLElement} */ (map.getViewport());
 

@@ -3,6 +3,7 @@ import { effect, signal } from "../../vendor/preact.js";
 import { api } from "../api.js";
 import { contains, middleOf } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
+import { overlaysHidden } from "../map/layers.js";
 import { addOverlay, flyTo } from "../map/map.js";
 import { COLORS, lineStyle } from "../map/styles.js";
 import { activeTab } from "../panels/tabs.js";
@@ -124,7 +125,7 @@ effect(() => {
   ring.clear();
   if (!stop) return;
   if (isAt(stop)) {
-    if (!stop.proposal) ring.addFeature(toFeature(stop.geometry));
+    if (!stop.proposal && !overlaysHidden.value) ring.addFeature(toFeature(stop.geometry));
     return;
   }
   current.value = null;
