@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 import shapely
 from playwright.sync_api import expect
@@ -63,6 +65,18 @@ def test_what_was_asked_of_a_stopped_server_is_done_when_it_returns(tab, server,
         server.start()
     tab.until("store.history.value?.undo === 'Merge'")
     expect(page.get_by_role("tabpanel")).to_contain_text("1 reviewed")
+
+
+def test_an_image_whose_file_is_missing_says_so(tab, server, scene, expected_errors):
+    expected_errors.append("422")
+    project = tab.api("POST", "/projects", {"name": "Nuclei"})["id"]
+    file = as_upload("lost.tif", scene.image.pixels[..., 0])
+    image = tab.api("POST", f"/projects/{project}/images", multipart={"file": file})["id"]
+    server.stop()
+    shutil.rmtree(server.workspace / "images")
+    server.start()
+    tab.open(project, image)
+    expect(tab.page.locator(".toast")).to_contain_text("lost.tif is missing")
 
 
 def test_two_tabs_see_each_other_and_never_silently_overwrite(editor, server, expected_errors):

@@ -1,7 +1,8 @@
 import { ImageTile, TileGrid, TileLayer } from "../../vendor/ol.js";
 import { computed, effect } from "../../vendor/preact.js";
-import { apiUrl } from "../api.js";
+import { api, apiUrl } from "../api.js";
 import { neighbour } from "../route.js";
+import { refresher } from "../store/refresher.js";
 import { store } from "../store.js";
 import { held } from "./held.js";
 import { byDirection, controlled, layers } from "./layers.js";
@@ -62,6 +63,12 @@ function prefetch(image) {
   });
 }
 
+/** A tile that fails gives no reason. Asking for a pixel does, and the refusal becomes a toast. */
+const explainFailure = refresher(async () => {
+  const image = store.image.peek();
+  if (image) await api.get(`/images/${image.id}/value`, { x: 0, y: 0 });
+});
+
 /** Draw the image and the detected boundaries. */
 export function showTiles() {
   const pixels = new TileLayer();
@@ -73,6 +80,7 @@ export function showTiles() {
     map.addLayer(layer);
   }
 
+  pixels.on("change:source", () => pixels.getSource()?.on("tileloaderror", explainFailure.refresh));
   follow(
     pixels,
     computed(() => store.image.value && tileUrl(store.image.value)),
