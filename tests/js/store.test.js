@@ -75,6 +75,13 @@ test("an undo is reported if it changes only another plane", async () => {
   assert.match(notices[0].text, /another plane/);
 });
 
+test("proposals go when the project has no model any more", async () => {
+  const { store } = await openStore({ proposals: [proposal] });
+  assert.equal(store.proposals.value.size, 1);
+  store.status.value = { ...store.status.value, model: null };
+  assert.deepEqual([store.proposals.value.size, store.proposedBy.value], [0, null]);
+});
+
 test("undo and redo act at once on unsaved strokes", async () => {
   const { store } = await openStore();
   store.submit(stroke("x"));

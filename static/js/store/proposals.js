@@ -96,17 +96,22 @@ export function createProposals({ api, open, edits: { revision, unsaved } }) {
     }
   });
 
-  effect(() => {
-    open.planeKey.value;
+  function clear() {
+    loader.cancel();
     fetched.value = new Map();
     proposedBy.value = obstacle.value = null;
     segmenting.value = truncated.value = false;
     pending.value = 0;
-    return loader.cancel;
+  }
+
+  effect(() => {
+    open.planeKey.value;
+    clear();
   });
 
   effect(() => {
-    if (revision.value !== undefined && open.modelId.value !== null && open.online.value) loader.refresh();
+    if (open.modelId.value === null) clear();
+    else if (revision.value !== undefined && open.online.value) loader.refresh();
   });
 
   effect(() => {
