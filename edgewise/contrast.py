@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edgewise.channels import check_channels
 from edgewise.errors import InputError
 from edgewise.frames import Frame
 from edgewise.image import Image
@@ -63,11 +64,7 @@ class Contrast:
     @classmethod
     def fit(cls, images: Sequence[Image], channels: Sequence[int] | None) -> "Contrast":
         widest = max(images, key=lambda image: image.channels)
-        chosen = list(range(widest.channels) if channels is None else channels)
-        if max(chosen) >= widest.channels:
-            raise InputError(
-                f"there is no channel {max(chosen)}: {widest.name} has 0 to {widest.channels - 1}"
-            )
+        chosen = check_channels(channels, widest)
         statistics = parallel_map(
             lambda image: image.levels[:, _channels_of(image, chosen, widest.channels)], images
         )

@@ -144,6 +144,7 @@ class Model:
             quick=self.quick,
             outlines=self.outlines,
             image_channels=self.contrast.image_channels,
+            channels=self.contrast.channels,
             step=self.step,
             size=self.size,
             fills_image=self.fills_image,
@@ -160,8 +161,7 @@ class Model:
 def load_model(file: model_file.File) -> Model:
     """Open a model file, given as a path or a binary stream."""
     manifest, arrays = model_file.unpack(file)
-    settings = manifest.settings
-    channels = list(settings.channels or range(manifest.image_channels))
+    settings, channels = manifest.settings, manifest.channels
     contrast = stored_array(arrays, "contrast", np.float64, (3, len(channels)))
     if max(channels) >= manifest.image_channels or (contrast[:2] <= 0).any():
         raise InputError("the model file is damaged: its channels and their contrast do not fit")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgewise import curves
+from edgewise.channels import narrow_channels
 from edgewise.contrast import Contrast
 from edgewise.errors import InputError
 from edgewise.learning.collage import collages
@@ -57,7 +58,8 @@ def train(
     settings = choose_settings(settings, options)
     snapped = snap(images, annotations, settings=settings, progress=part_of(progress, 0, 0.1))
     sheets = sheets_of(images, snapped)
-    sizes = [curves.diameter(outline) for sheet in sheets for outline in sheet.shapes("object")]
+    drawn = [(sheet.image, outline) for sheet in sheets for outline in sheet.shapes("object")]
+    sizes = [curves.diameter(outline) for _, outline in drawn]
     if not sizes:
         raise InputError("nothing is traced yet: draw round at least one object")
     outlines, size = len(sizes), float(np.median(sizes))
@@ -66,7 +68,7 @@ def train(
     step = _working_step(sizes, draft=is_default and quick and outlines >= _MANY)
 
     rng = np.random.default_rng(settings.seed)
-    contrast = Contrast.fit([sheet.image for sheet in sheets], settings.channels)
+    contrast = Contrast.fit([sheet.image for sheet in sheets], narrow_channels(settings.channels, drawn))
     examples = examples_of(sheets, contrast, step, _THOROUGH_PIXELS if thorough else PIXELS, rng)
     if not any(len(example.edge_points) and example.labels.any() for example in examples):
         raise InputError("no outline shows a boundary: trace an object that is not excluded or all edge")

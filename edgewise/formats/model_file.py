@@ -8,7 +8,7 @@ from os import PathLike
 from typing import IO, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from edgewise import limits
 from edgewise.errors import InputError
@@ -37,6 +37,7 @@ class Manifest(Header):
     quick: bool
     outlines: int = Field(ge=0)
     image_channels: int = Field(ge=1, le=limits.MAX_CHANNELS)
+    channels: list[NonNegativeInt] = Field(min_length=1, max_length=limits.MAX_CHANNELS)
     step: float = Field(ge=1, le=1000)
     size: float = Field(gt=0, le=100_000)
     fills_image: bool

@@ -10,6 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise import curves
 from edgewise.annotations import Annotation
+from edgewise.channels import narrow_channels
 from edgewise.contrast import Contrast, Stretched
 from edgewise.image import Image, as_image
 from edgewise.progress import Progress, silent
@@ -46,6 +47,7 @@ class Snapper:
     error: float | None = None
     look: Look | None = None
     companions: Sequence[Strip] = ()
+    channels: Sequence[int] | None = None
 
     @classmethod
     def fit(cls, images: Images, annotations: Annotations, settings: Settings) -> "Snapper":
@@ -79,7 +81,9 @@ class Snapper:
     def _snap_together(self, drawn: Sequence[Drawn]) -> tuple[list[Stroke], Selection, "Snapper"]:
         """The strokes, the paths through their strips in order, and a snapper that has learned from them."""
         sheets = {id(sheet): sheet for sheet, _ in drawn}
-        contrast = Contrast.fit([sheet.image for sheet in sheets.values()], self.settings.channels)
+        shapes = [(sheet.image, each.geometry) for sheet, each in drawn]
+        channels = self.channels or narrow_channels(self.settings.channels, shapes)
+        contrast = Contrast.fit([sheet.image for sheet in sheets.values()], channels)
         stretched = {key: contrast.stretch(sheet.image) for key, sheet in sheets.items()}
         seen = [(each, stretched[id(sheet)], sheet.ground) for sheet, each in drawn]
         error = _scout(seen) if self.error is None else self.error
@@ -96,7 +100,7 @@ class Snapper:
             case _:
                 alike_strips = [s for s in self.companions if s.pixels.shape[2] == len(contrast.channels)]
                 chosen = published.select(strips + alike_strips, self.settings)
-        return strokes, chosen, Snapper(self.settings, error, look, strips[:_COMPANIONS])
+        return strokes, chosen, Snapper(self.settings, error, look, strips[:_COMPANIONS], channels)
 
 
 def is_traced(annotation: Annotation) -> bool:

@@ -56,8 +56,9 @@ def test_models_of_the_first_version_give_the_results_that_they_gave(method):
     [
         ("manifest.json", with_fields(version=2, novelty=True), "newer Edgewise"),
         ("manifest.json", with_fields(step=0), "damaged"),
-        ("manifest.json", with_fields(image_channels=3), "damaged"),
-        ("manifest.json", with_fields(settings={"channels": [5]}), "damaged"),
+        ("manifest.json", with_fields(image_channels=3, channels=[0, 1, 2]), "damaged"),
+        ("manifest.json", with_fields(channels=[5]), "damaged"),
+        ("manifest.json", with_fields(channels=[-1]), "damaged"),
         ("manifest.json", with_fields(settings={"method": "forest"}), "damaged"),
         ("manifest.json", lambda _: None, "not an Edgewise model"),
         ("layer0.npy", lambda _: None, "layer0"),

@@ -1,0 +1,54 @@
+"""Which of an image's channels to learn from."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from shapely.geometry.base import BaseGeometry
+
+from edgewise import geometry
+from edgewise.errors import InputError
+from edgewise.frames import Frame
+from edgewise.image import Image
+
+MOST = 12
+"""Each further channel costs time and memory, and those that show nothing drown out those that do."""
+
+_ENOUGH_SHAPES = 24
+_SAMPLES_ACROSS = 32
+
+
+def check_channels(chosen: Sequence[int] | None, image: Image) -> list[int]:
+    """The channels that the `channels` setting stands for."""
+    channels = list(range(image.channels) if chosen is None else chosen)
+    if max(channels) >= image.channels:
+        raise InputError(f"there is no channel {max(channels)}: {image.name} has 0 to {image.channels - 1}")
+    return channels
+
+
+def narrow_channels(
+    chosen: Sequence[int] | None, drawn: Sequence[tuple[Image, BaseGeometry]]
+) -> Sequence[int] | None:
+    """The setting as it is or, if it stands for too many, the channels that best show what is drawn."""
+    widest = max((image for image, _ in drawn), key=lambda image: image.channels)
+    channels = check_channels(chosen, widest)
+    if len(channels) <= MOST:
+        return chosen
+    merit = np.zeros(widest.channels)
+    for image, shape in drawn[:: math.ceil(len(drawn) / _ENOUGH_SHAPES)]:
+        if image.channels == widest.channels and shape.intersects(geometry.frame(image.shape)):
+            merit += _explained(image, shape)
+    return sorted(sorted(channels, key=lambda channel: -merit[channel])[:MOST])
+
+
+def _explained(image: Image, shape: BaseGeometry) -> np.ndarray:
+    """The share of each channel's variance round a shape that lies between its inside, rim and outside."""
+    step = max(shape.length / np.pi / _SAMPLES_ACROSS, 1)
+    frame = Frame.around(shape.bounds, step, _SAMPLES_ACROSS // 4).within(image.shape)
+    rim = (shape.boundary if shape.area else shape).buffer(3 * step)
+    zones = frame.rasterize([shape.buffer(0), rim]).ravel()
+    pixels = frame.resample(lambda *window: image.window(*window).astype(np.float32), image.shape)
+    values = np.nan_to_num(pixels, posinf=0, neginf=0).reshape(len(zones), -1).astype(float)
+    values -= values.mean(axis=0)
+    between = sum(values[zones == zone].sum(axis=0) ** 2 / np.sum(zones == zone) for zone in np.unique(zones))
+    return between / np.maximum(np.square(values).sum(axis=0), 1e-300)
