@@ -21,6 +21,10 @@ export function apiUrl(path, query = {}) {
   return `/api${path}${given.length ? `?${search}` : ""}`;
 }
 
+/** Of a message that starts with a word, and not with a file's name. */
+const FIRST_LETTER = /^(?=(the|there|this|too|no|nothing) )./;
+const capital = (/** @type {string} */ letter) => letter.toUpperCase();
+
 /** @param {Response} response */
 const readJson = (response) => (response.status === 204 ? null : response.json());
 
@@ -43,7 +47,7 @@ async function request(url, options, read = readJson) {
     throw new ApiError("The server does not answer. Is Edgewise still running?", 0);
   }
   const refusal = await response.json().catch(() => ({ message: response.statusText }));
-  throw new ApiError(refusal.message, response.status);
+  throw new ApiError(refusal.message.replace(FIRST_LETTER, capital), response.status);
 }
 
 /** @param {string} method */

@@ -60,7 +60,8 @@ export async function droppedFiles(transfer) {
 /** An upload's body. @param {Picked[]} files @param {Record<string, string>} [fields] */
 export function formOf(files, fields = {}) {
   const form = new FormData();
-  for (const { file } of files) form.append("file", file, file.name);
+  for (const { file, folder } of files)
+    form.append("file", file, folder ? `${folder}/${file.name}` : file.name);
   for (const [name, value] of Object.entries(fields)) form.append(name, value);
   return form;
 }

@@ -9,7 +9,7 @@ import { toast } from "./ui/toasts.js";
 
 /** @import { Picked } from "./files.js" */
 
-const ANNOTATIONS = /(\.(geo)?json|\.roi|\.zip|_outlines\.txt|_(labels|masks?)\.(png|tiff?))$/i;
+const ANNOTATIONS = /(\.(geo)?json|\.roi|\.zip|_outlines\.txt|_(labels?|masks?)\.(png|tiff?|bmp|gif|npy))$/i;
 const MODEL = /\.edgewise$/i;
 const PARALLEL_UPLOADS = 2;
 
@@ -32,8 +32,7 @@ async function addImages(projectId, files) {
   /** @param {Picked} picked @returns {Promise<Upload["failures"]>} */
   async function send(picked) {
     try {
-      const form = formOf([picked], { folder: picked.folder });
-      const image = await api.post(`/projects/${projectId}/images`, form, stopped);
+      const image = await api.post(`/projects/${projectId}/images`, formOf([picked]), stopped);
       if (image.info.axes_guessed) guessed += 1;
     } catch (error) {
       if (error instanceof ApiError) return [{ name: picked.file.name, message: error.message }];

@@ -143,7 +143,13 @@ export interface Model {
   quick: boolean;
   uploaded: boolean;
   outlines: number;
-  description: { size: number; fills_image: boolean; settings: Settings };
+  description: {
+    size: number;
+    fills_image: boolean;
+    image_channels: number;
+    channels: number[];
+    settings: Settings;
+  };
   scores: Score | null;
   created_at: string;
 }

@@ -29,11 +29,11 @@ def test_a_folder_brings_its_images_and_annotations_past_a_bad_file(tab, tmp_pat
     page, folder = tab.page, tmp_path / "plate"
     (folder / "control").mkdir(parents=True)
     tifffile.imwrite(folder / "control" / "a.tif", BLANK)
-    tifffile.imwrite(folder / "b.tif", BLANK + 1)
+    tifffile.imwrite(folder / "a.tif", BLANK + 1)
     (folder / "broken.png").write_text("no image")
     (folder / ".DS_Store").write_text("litter")
     square = {"type": "Feature", "properties": {}, "geometry": shapely.box(5, 5, 25, 25).__geo_interface__}
-    (folder / "a.geojson").write_text(json.dumps(square))
+    (folder / "control" / "a.geojson").write_text(json.dumps(square))
 
     tab.create()
     with page.expect_file_chooser() as chooser:

@@ -58,6 +58,8 @@ def test_what_was_asked_of_a_stopped_server_is_done_when_it_returns(tab, server,
         tab.press("ArrowRight", "ArrowRight", "m")
     with page.expect_event("requestfailed", lambda request: "corrections" in request.url):
         tab.draw([(100, 100), (140, 100)])
+    expect(page.get_by_role("status", name="Saving")).to_contain_text("1 unsaved edit")
+    assert tab.read("!dispatchEvent(new Event('beforeunload', { cancelable: true }))")
     page.get_by_role("tab", name="Measure").click()
     expect(page.get_by_role("tabpanel")).to_contain_text("The server does not answer")
 

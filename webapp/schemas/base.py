@@ -3,7 +3,8 @@
 from typing import Annotated, Any
 
 from apiflask.fields import UploadFile
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from flask import request
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 
 MAX_ID = 2**53
 
@@ -22,6 +23,14 @@ class In(BaseModel):
 
 class FileIn(In):
     file: UploadFile
+
+    @field_validator("file")
+    @classmethod
+    def _is_alone(cls, file: UploadFile) -> UploadFile:
+        """APIFlask would hand over the first of several, and drop the rest."""
+        if len(request.files.getlist("file")) > 1:
+            raise ValueError("send one file in each request")
+        return file
 
 
 class Query(BaseModel):

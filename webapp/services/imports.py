@@ -11,6 +11,7 @@ from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import coco
 from edgewise.formats.files import digest, refusing_as
+from edgewise.formats.names import Names
 from edgewise.formats.pairing import Unpaired, images_for, precedence
 from edgewise.formats.reading import import_annotations, load_document
 from webapp import files
@@ -108,7 +109,9 @@ def _pair(path: Path, name: str, image_names: list[str]) -> list[str]:
         if count > 1:
             raise InputError(f"{name} could be for {count} images named {twin}: {_ADVICE}")
         return found
-    beside = [each for each in found if PurePosixPath(each).parent == PurePosixPath(name).parent]
-    if len(beside) != 1:
+    # The image beside the file, or else the one whose folders the file's mirror.
+    own, *others = (str(PurePosixPath(each).with_name("file")) for each in (name, *found))
+    nearest = [index for index, each in enumerate(others) if each == own] or Names(others).matching(own)
+    if len(nearest) != 1:
         raise InputError(f"{name} could be for {found[0]} or {found[1]}: {_ADVICE}")
-    return beside
+    return [found[nearest[0]]]

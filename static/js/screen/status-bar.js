@@ -4,6 +4,7 @@ import { figure, percent, plural } from "../format.js";
 import { cancelJob, isActive } from "../jobs.js";
 import { cursor, zoom } from "../map/map.js";
 import { store } from "../store.js";
+import { waitingCorrections } from "../tools/correcting.js";
 import { Icon, IconButton, Spinner } from "../ui/controls.js";
 import { useLoaded } from "../ui/use-loaded.js";
 
@@ -79,7 +80,7 @@ function Activity() {
 }
 
 function Saving() {
-  const count = store.outbox.entries.value.length;
+  const count = store.outbox.entries.value.length + waitingCorrections.value;
   const problem = store.outbox.problem.value ?? store.trouble.value;
   if (problem) {
     const cause = problem.status ? problem.message : "No connection to the server";

@@ -1,4 +1,4 @@
-import { effect } from "../../vendor/preact.js";
+import { effect, signal } from "../../vendor/preact.js";
 import { api, untilAnswered } from "../api.js";
 import { boxOf, line, linesOf, meets } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
@@ -19,6 +19,9 @@ const REACH = 10;
 
 /** Corrections go one after another, as each is worked out from what the last one left. */
 const inTurn = createQueue();
+
+/** How many are waiting for the server. Unlike the outbox's edits, they would not outlast the page. */
+export const waitingCorrections = signal(0);
 
 /** The proposals round a stroke, and their neighbours. @param {Point[]} points */
 function proposalsNear(points) {
@@ -73,7 +76,11 @@ export function correct(tool, stroke, { altKey }) {
     store.select([]);
     store.submit({ ...change, consumed });
   }
-  return inTurn(() => untilAnswered(run)).finally(hide);
+  waitingCorrections.value += 1;
+  return inTurn(() => untilAnswered(run)).finally(() => {
+    waitingCorrections.value -= 1;
+    hide();
+  });
 }
 
 /**

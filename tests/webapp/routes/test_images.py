@@ -28,6 +28,13 @@ def test_a_file_that_is_no_image_leaves_nothing(client, tmp_path):
     assert list((tmp_path / "workspace/images").iterdir()) == []
 
 
+def test_several_files_in_one_upload_are_refused_and_not_dropped(client):
+    png = iio.imwrite("<bytes>", np.eye(9, dtype=np.uint8), extension=".png")
+    answer = client.post("/api/projects/1/images", data={"file": [(io.BytesIO(png), n) for n in "ab"]})
+    assert "one file in each request" in answer.json["message"]
+    assert client.get("/api/projects/1/images").json == []
+
+
 def test_equal_files_are_stored_once_and_a_retry_adds_nothing(client, upload, scene, tmp_path):
     for name in ("b10.png", "b2.png", "b2.png"):
         upload(scene.image.pixels, name, folder="day 1/treated")

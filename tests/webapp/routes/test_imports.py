@@ -78,10 +78,11 @@ def test_rough_shapes_are_snapped_and_finished_ones_kept(
     assert client.post("/api/images/2/undo", json={"id": "back"}).json["outlines"] == 0
 
 
-def test_a_name_that_fits_two_images_is_not_guessed(client, upload, scene, mask):
+@pytest.mark.parametrize("folder", ["other", "masks/other"])
+def test_a_name_that_fits_two_images_is_not_guessed(client, upload, scene, mask, folder):
     upload(scene.image.pixels, "a.png", folder="other")
     assert "could be for" in send(client, {"masks/a_labels.png": mask}).json["message"]
-    assert send(client, {"other/a_labels.png": mask}).json["images"] == 1
+    assert send(client, {f"{folder}/a_labels.png": mask}).json["images"] == 1
     assert [complete for _, complete in states(client)] == [False, False, True]
 
 

@@ -22,7 +22,7 @@ export function AdvancedPanel() {
 /** A model numbers the channels that it reads from 0; the page knows them by name. @param {string} feature */
 function inPageWords(feature) {
   const image = store.image.value;
-  const channels = store.status.value?.model?.description.settings.channels;
+  const channels = store.status.value?.model?.description.channels;
   return feature
     .replace(/channel (\d+)/i, (words, index) =>
       image ? channelName(image, channels?.[index] ?? Number(index)) : words,

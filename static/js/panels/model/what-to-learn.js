@@ -26,9 +26,14 @@ function ChannelChoice({ image }) {
     disabled=${chosen.length === 1 && chosen[0] === index} onChange=${(/** @type {boolean} */ used) => choose(index, used)}>
     <span class="truncate">${channelName(image, index)}</span>
   <//>`;
+  const model = store.status.value?.model?.description;
+  const isNarrowed =
+    model && model.channels.length < (model.settings.channels?.length ?? model.image_channels);
+  const read = isNarrowed && model.channels.map((/** @type {number} */ index) => channelName(image, index));
   return html`<div class="field" role="group" aria-label="Channels to learn from">
-    <span>From channels</span><div>${all.map(box)}</div>
-  </div>`;
+      <span>From channels</span><div>${all.map(box)}</div>
+    </div>
+    ${read && html`<small>The model reads the ${read.length} that show your outlines best: ${read.join(", ")}.</small>`}`;
 }
 
 export function WhatToLearn() {
