@@ -11,7 +11,7 @@ from edgewise.errors import InputError
 from edgewise.frames import Frame
 from edgewise.image import Image
 
-MOST = 12
+MOST = 8
 """Each further channel costs time and memory, and those that show nothing drown out those that do."""
 
 _ENOUGH_SHAPES = 24

@@ -10,6 +10,7 @@ from edgewise.image import Image
 _RGB = ("#ff0000", "#00ff00", "#0000ff")
 # Green with magenta comes first because colour-blind users can tell that pair apart.
 _STAINS = ("#00ff00", "#ff00ff", "#0080ff", "#ffff00", "#00ffff", "#ff8000")
+_SHOWN_OF_MANY = 3  # more would add up to white
 _SATURATED_PERCENT = 0.1
 
 
@@ -34,7 +35,7 @@ def default_channels(image: Image) -> list[Channel]:
         low, high = (0.0, 255.0) if image.dtype == np.uint8 else _range(sample[..., :colours])
         channels = [Channel(low, high, color) for color in _RGB]
     for index in range(colours, image.channels):
-        visible = not colours and index < len(_STAINS)
+        visible = not colours and (image.channels <= len(_STAINS) or index < _SHOWN_OF_MANY)
         channels.append(Channel(*_range(sample[..., index]), _STAINS[index % len(_STAINS)], visible))
     return channels
 

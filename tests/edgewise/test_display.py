@@ -32,3 +32,8 @@ def test_visible_channels_add_their_colours():
 def test_flat_image_still_has_a_range(value):
     [channel] = default_channels(as_image(np.full((4, 4), value)))
     assert channel.low < channel.high
+
+
+@pytest.mark.parametrize(("count", "shown"), [(5, 5), (40, 3)])
+def test_of_many_channels_only_a_few_are_shown_at_first(count, shown):
+    assert sum(channel.visible for channel in default_channels(as_image(np.ones((4, 4, count))))) == shown

@@ -23,8 +23,8 @@ export const cursor = signal(/** @type {Point | null} */ (null));
 export const spaceHeld = signal(false);
 export const calm = matchMedia("(prefers-reduced-motion: reduce)");
 
-/** Top, right, bottom, left. It clears the toolbar, and the bars that would cover an image's scale bar. */
-const FIT_PADDING = [16, 16, 58, 62];
+/** Top, right, bottom, left. It clears the toolbar and the floating bars. */
+const FIT_PADDING = [52, 16, 58, 62];
 const MAX_ZOOM = 64;
 const FLIGHT_MS = 220;
 

@@ -30,10 +30,10 @@ function ChannelChoice({ image }) {
   const isNarrowed =
     model && model.channels.length < (model.settings.channels?.length ?? model.image_channels);
   const read = isNarrowed && model.channels.map((/** @type {number} */ index) => channelName(image, index));
-  return html`<div class="field" role="group" aria-label="Channels to learn from">
+  return html`${read && html`<small>The model reads the ${read.length} channels that show your outlines best: ${read.join(", ")}.</small>`}
+    <div class="field" role="group" aria-label="Channels to learn from">
       <span>From channels</span><div>${all.map(box)}</div>
-    </div>
-    ${read && html`<small>The model reads the ${read.length} that show your outlines best: ${read.join(", ")}.</small>`}`;
+    </div>`;
 }
 
 export function WhatToLearn() {
