@@ -1,7 +1,9 @@
 """From raw values to the roughly 0..1 that snapping and learning expect."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from edgewise.image import Image
 from edgewise.threads import parallel_map
 
 _FLOOR = 0.5  # of the weakest training image's span
+_STRIP = 2**19  # values
 
 
 @dataclass(frozen=True)
@@ -24,18 +27,39 @@ class Stretched:
     span: np.ndarray
 
     def read(self, frame: Frame) -> np.ndarray:
-        """The frame's (h, w, C) float32 pixels."""
-        return frame.resample(self._window, self.image.shape)
+        """The frame's (h, w, C) float32 pixels. A coarse frame is resampled from the means of blocks."""
+        block = max(int(frame.step / 2), 1)
+        height, width = (math.ceil(side / block) for side in self.image.shape)
+        return replace(frame, step=frame.step / block).resample(partial(self._blocks, block), (height, width))
 
-    def _window(self, rows: slice, cols: slice) -> np.ndarray:
-        raw = self.image.window(rows, cols)
+    def _blocks(self, block: int, rows: slice, cols: slice) -> np.ndarray:
+        raw = self.image.window(*(slice(side.start * block, side.stop * block) for side in (rows, cols)))
+        if block == 1:
+            return np.moveaxis(self._planes(raw), 0, 2)
+        # Strips that fit the cache spare a large photo from being held as floats.
+        strips = np.split(raw, range(0, len(raw), block * math.ceil(_STRIP / (block * raw[0].size)))[1:])
+        means = parallel_map(lambda strip: _means(_means(self._planes(strip), block, 1), block, 2), strips)
+        return np.moveaxis(np.concatenate(means, axis=1), 0, 2)
+
+    def _planes(self, raw: np.ndarray) -> np.ndarray:
         planes = np.empty((len(self.channels), *raw.shape[:2]), np.float32)
         for plane, channel, low, span in zip(planes, self.channels, self.low, self.span, strict=True):
             np.multiply(raw[..., channel] - low, 1 / span, out=plane)
             if raw.dtype.kind == "f":
                 np.nan_to_num(plane, copy=False, posinf=1, neginf=0)
         # A few very bright pixels must not swamp the filters round them.
-        return np.moveaxis(np.clip(planes, -3, 4, out=planes), 0, 2)
+        return np.clip(planes, -3, 4, out=planes)
+
+
+def _means(planes: np.ndarray, count: int, axis: int) -> np.ndarray:
+    """Of every `count` values along an axis, and of the rest at its end."""
+    values = np.moveaxis(planes, axis, 0)
+    sums = values[::count].copy("K")
+    for first in range(1, count):
+        sums[: len(values[first::count])] += values[first::count]
+    sums[:-1] /= count
+    sums[-1] /= (len(values) - 1) % count + 1
+    return np.moveaxis(sums, 0, axis)
 
 
 @dataclass(frozen=True)

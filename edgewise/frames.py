@@ -88,18 +88,19 @@ class Frame:
         below, after = self.height - part.height - above, self.width - part.width - before
         return np.pad(pixels, ((above, below), (before, after), (0, 0)), "symmetric")
 
-    def enlarge(self, plane: np.ndarray, rows: slice, cols: slice, *, nearest: bool = False) -> np.ndarray:
-        """One of the frame's planes on the image's own pixels, in a window that the frame covers."""
-        edges = np.array([cols.start, rows.start, cols.stop, rows.stop]) / self.step
-        box = np.clip(edges - (self.left, self.top) * 2, 0, self.shape[::-1] * 2)
-        return resize(plane, (rows.stop - rows.start, cols.stop - cols.start), tuple(box), nearest=nearest)
+    def places(self, rows: slice, cols: slice) -> tuple[np.ndarray, np.ndarray]:
+        """Where the image's rows and columns lie in the frame, held between its first and last."""
+        corner = self.from_image(np.array([rows.start, cols.start]))
+        at_rows, at_cols = (
+            np.clip(start + np.arange(window.stop - window.start) / self.step, 0, length - 1.000001)
+            for start, window, length in zip(corner, (rows, cols), self.shape, strict=True)
+        )
+        return at_rows, at_cols
 
 
-def resize(
-    plane: np.ndarray, shape: tuple[int, int], box: tuple[float, ...] | None = None, *, nearest: bool = False
-) -> np.ndarray:
+def resize(plane: np.ndarray, shape: tuple[int, int], box: tuple[float, ...] | None = None) -> np.ndarray:
     """A float32 plane, or its (left, top, right, bottom) box, at another size and without aliasing."""
-    how = PIL.Image.Resampling.NEAREST if nearest else PIL.Image.Resampling.BILINEAR
+    how = PIL.Image.Resampling.BILINEAR
     return np.asarray(PIL.Image.fromarray(plane).resize(shape[::-1], how, box))  # type: ignore[arg-type]
 
 

@@ -15,6 +15,7 @@ MAX_PROJECTION = -1
 
 _STATISTICS_SIDE = 1024
 _LEVELS_SIDE = 256
+_KEPT_PROJECTION = 2**24  # values; projecting reads every plane, which is too slow to do for each stroke
 _samples = Shelf[np.ndarray](256 * 2**20, lambda sample: sample.nbytes)
 
 
@@ -65,6 +66,7 @@ class Image:
     time_points: int = 1
     orientation: int = 1
     _sample: Slot[np.ndarray] = field(default_factory=Slot, init=False, repr=False, compare=False)
+    _projection: Slot[np.ndarray] = field(default_factory=Slot, init=False, repr=False, compare=False)
 
     @property
     def planes(self) -> int:
@@ -104,6 +106,12 @@ class Image:
         """Raw values, (h, w, C). The slices may have steps."""
         if self.plane != MAX_PROJECTION:
             return self.source[self.plane, rows, cols]
+        if math.prod(self.source.shape[1:]) > _KEPT_PROJECTION:
+            return self._project(rows, cols)
+        whole = _samples.get(self._projection, lambda: self._project(slice(None), slice(None)))
+        return whole[rows, cols].copy()  # A view would keep the whole alive after the shelf has let it go.
+
+    def _project(self, rows: slice, cols: slice) -> np.ndarray:
         brightest = self.source[0, rows, cols]
         for plane in range(1, self.planes):
             brightest = np.fmax(brightest, self.source[plane, rows, cols])

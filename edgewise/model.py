@@ -36,28 +36,28 @@ _DETECTORS: dict[str, type[Detector]] = {"auto": StencilNetwork, "forest": Bound
 
 @dataclass(frozen=True)
 class Sight:
-    """A detector's maps of a frame that covers a window of an image."""
+    """A detector's maps of a frame."""
 
-    rows: slice
-    cols: slice
     frame: Frame
-    coarse: Maps
+    maps: Maps
 
-    def maps(self) -> Maps:
-        """The maps on the window's own pixels."""
-        boundary, inside, depth = (
-            self.frame.enlarge(plane, self.rows, self.cols)
-            for plane in (self.coarse.boundary, self.coarse.inside, self.coarse.depth)
-        )
-        return Maps(
-            boundary, self.frame.enlarge(self.coarse.angle, self.rows, self.cols, nearest=True), inside, depth
-        )
+    def ridges(self, rows: slice, cols: slice) -> np.ndarray:
+        """The thin boundaries in a window of the image, as uint8 strength."""
+        return thin(self.maps, self.frame, rows, cols)
+
+    def angle_at(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        """The boundary's normal at pixels of the image."""
+        top, left, step = self.frame.top, self.frame.left, self.frame.step
+        return self.maps.angle[
+            ((rows + 0.5) / step).astype(int) - top, ((cols + 0.5) / step).astype(int) - left
+        ]
 
 
 @dataclass(frozen=True)
-class Finding(Sight):
+class Finding:
     """The objects in a window: labels numbered 1..n, and each one's doubt from 0 to 1."""
 
+    sight: Sight
     labels: np.ndarray
     doubt: np.ndarray
 
@@ -92,34 +92,35 @@ class Model:
 
     def boundaries(self, image: Image | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(H, W) strength from 0 to 1, one pixel thin, and the boundary's normal in radians."""
-        maps = self.maps(as_image(image))
-        return thin(maps.boundary, maps.angle), maps.angle
+        image = as_image(image)
+        height, width = image.shape
+        sight = self.look(image, Frame.around((0, 0, width, height), self.step))
+        strength = sight.ridges(slice(0, height), slice(0, width)) / np.float32(255)
+        return strength, sight.angle_at(*np.ogrid[:height, :width])
 
     @property
     def margin(self) -> int:
         """The pixels that a window needs round the objects that it is to find."""
         return math.ceil(self.detector.margin * self.step + 2 * self.size)
 
-    def maps(self, image: Image, rows: slice = _ALL, cols: slice = _ALL) -> Maps:
-        return self._look(image, rows, cols).maps()
+    def look(self, image: Image, frame: Frame) -> Sight:
+        """The maps of a frame of the model's step. It may grow a pixel, to start where the detector needs."""
+        frame = frame.on_blocks()
+        with serial_blas():
+            return Sight(frame, self.detector.maps(self.contrast.stretch(image).read(frame)))
 
     def find(self, image: Image, rows: slice = _ALL, cols: slice = _ALL) -> Finding:
         """The objects in one window."""
-        sight = self._look(image, rows, cols)
-        coarse = sight.coarse
-        labels, quality = objects_of(coarse, self.judge, self.fills_image, self.settings)
-        say = 1.02 - coarse.boundary if self.fills_image else np.abs(coarse.inside - 0.5) + 0.02
-        labels = enlarge_labels(labels, say, sight.frame, sight.rows, sight.cols)
-        present = np.bincount(labels.ravel(), minlength=len(quality) + 1)[1:] > 0
-        if not present.all():
-            labels = np.r_[0, np.cumsum(present)].astype(np.int32)[labels]
-        return Finding(sight.rows, sight.cols, sight.frame, coarse, labels, 1 - quality[present])
-
-    def _look(self, image: Image, rows: slice, cols: slice) -> Sight:
         rows, cols = slice(*rows.indices(image.height)[:2]), slice(*cols.indices(image.width)[:2])
-        frame = Frame.around((cols.start, rows.start, cols.stop, rows.stop), self.step).on_blocks()
-        with serial_blas():
-            return Sight(rows, cols, frame, self.detector.maps(self.contrast.stretch(image).read(frame)))
+        sight = self.look(image, Frame.around((cols.start, rows.start, cols.stop, rows.stop), self.step))
+        maps = sight.maps
+        labels, quality = objects_of(maps, self.judge, self.fills_image, self.settings)
+        say = 1.02 - maps.boundary if self.fills_image else np.abs(maps.inside - 0.5) + 0.02
+        labels, present = enlarge_labels(labels, say, sight.frame, rows, cols)
+        kept = np.flatnonzero(present[1:])
+        if len(kept) < len(quality):
+            labels = np.r_[0, np.cumsum(present[1:])].astype(np.int32)[labels]
+        return Finding(sight, labels, 1 - quality[kept])
 
     def save(self, file: model_file.File) -> None:
         if isinstance(file, str | PathLike):

@@ -91,7 +91,10 @@ def _detect(pixels: np.ndarray, tracings: Sequence[Annotation], settings: Settin
     """The boundary map before any thinning, and the number of nodes in the forest that gave it."""
     model = edgewise.train([pixels], [tracings], settings=settings)
     assert isinstance(model.detector, BoundaryForest)
-    return model.maps(as_image(pixels)).boundary, len(model.detector.boundary.value)
+    height, width = pixels.shape[:2]
+    sight = model.find(as_image(pixels)).sight
+    places = np.meshgrid(*sight.frame.places(slice(0, height), slice(0, width)), indexing="ij")
+    return ndimage.map_coordinates(sight.maps.boundary, places, order=1), len(model.detector.boundary.value)
 
 
 def _ridge(boundary: np.ndarray, labels: np.ndarray) -> tuple[float, float]:

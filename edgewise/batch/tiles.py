@@ -7,7 +7,7 @@ image's shape, never on the machine.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,12 +21,10 @@ from edgewise import geometry
 from edgewise.annotations import Annotation
 from edgewise.batch.workers import Workers, local_workers
 from edgewise.image import Image
-from edgewise.learning.detector import Maps
-from edgewise.objects.thinning import thin
 from edgewise.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from edgewise.model import Model
+    from edgewise.model import Model, Sight
 
 Tile = tuple[slice, slice]
 """Rows and columns, with their starts and stops inside the image."""
@@ -36,7 +34,6 @@ LARGE_PIXELS = 64_000_000
 _WORKING_SIDE = 2048  # The model's maps cost memory by the working pixel,
 _IMAGE_SIDE = 3072  # and the raw values and labels by the image pixel.
 _WIDENINGS = (1, 2, 4)  # Margins to try, in turn, while the window cuts an object that reaches into the tile.
-_FAINTEST = 0.05
 _CHUNK = (1024, 1024)
 _TILES_AT_ONCE = 2  # The model spreads each tile over the cores, so more would only cost memory.
 
@@ -50,16 +47,7 @@ class Claim:
     labels: np.ndarray
     doubt: np.ndarray
     strength: np.ndarray | None = None
-    """The first of `ridges`, if `claims` was asked for boundaries."""
-
-    def ridges(self, maps: Maps) -> tuple[np.ndarray, np.ndarray]:
-        """From the window's maps, the tile's thin boundaries: uint8 strength, and the normal in radians."""
-        own = tuple(
-            slice(side.start - window.start, side.stop - window.start)
-            for side, window in zip(self.tile, self.window, strict=True)
-        )
-        strength = np.minimum(thin(maps.boundary, maps.angle)[own], 1)
-        return np.rint(strength * (strength > _FAINTEST) * 255).astype(np.uint8), maps.angle[own]
+    """The tile's `Sight.ridges`, if `claims` was asked for boundaries."""
 
     def proposals(self) -> list[Annotation]:
         rows, cols = self.window
@@ -74,7 +62,8 @@ def plan(model: "Model", shape: tuple[int, int]) -> list[Tile]:
     side = min(int(_WORKING_SIDE * model.step), _IMAGE_SIDE)
     if model.quick and max(shape) > side:  # Someone is waiting for the part in view.
         side //= 2
-    side = max(side, 2 * model.margin)
+    # Round large objects most of the work would go into the margins, so tiles grow as memory allows.
+    side = max(side, model.margin * (4 if math.prod(shape) <= LARGE_PIXELS else 2))
     edges = [np.linspace(0, n, math.ceil(n / side) + 1).astype(int).tolist() for n in shape]
     return [(slice(*rows), slice(*cols)) for rows, cols in product(*map(pairwise, edges))]
 
@@ -86,8 +75,8 @@ def segment(model: "Model", image: Image, *, progress: Progress = silent) -> np.
     return labels
 
 
-def claim_of(model: "Model", image: Image, tile: Tile) -> tuple[Claim, Callable[[], Maps]]:
-    """One tile's objects, and a function that gives the maps of the same pass over the claim's window.
+def claim_of(model: "Model", image: Image, tile: Tile) -> tuple[Claim, "Sight"]:
+    """One tile's objects, and the maps of the same pass over the claim's window.
 
     An object is whole unless it reaches over four margins beyond the tile.
     """
@@ -99,7 +88,7 @@ def claim_of(model: "Model", image: Image, tile: Tile) -> tuple[Claim, Callable[
         window = slice(int(start[0]), int(stop[0])), slice(int(start[1]), int(stop[1]))
         finding = model.find(image, *window)
         if window == tile:
-            return Claim(tile, window, finding.labels, finding.doubt), finding.maps
+            return Claim(tile, window, finding.labels, finding.doubt), finding.sight
         boxes = (
             np.reshape([_corners(box) for box in ndimage.find_objects(finding.labels)], (-1, 2, 2)) + start
         )
@@ -111,7 +100,7 @@ def claim_of(model: "Model", image: Image, tile: Tile) -> tuple[Claim, Callable[
         if not cut[owned | reaching].any():
             break
     numbers = np.r_[0, np.cumsum(owned) * owned].astype(np.min_scalar_type(len(owned)))
-    return Claim(tile, window, numbers[finding.labels], finding.doubt[owned]), finding.maps
+    return Claim(tile, window, numbers[finding.labels], finding.doubt[owned]), finding.sight
 
 
 def claims(
@@ -152,8 +141,8 @@ def zeros(shape: tuple[int, int], dtype: type[np.integer]) -> Any:
 
 
 def _claim(model: "Model", image: Image, boundaries: bool, tile: Tile) -> Claim:
-    claim, maps = claim_of(model, image, tile)
-    return replace(claim, strength=claim.ridges(maps())[0]) if boundaries else claim
+    claim, sight = claim_of(model, image, tile)
+    return replace(claim, strength=sight.ridges(*tile)) if boundaries else claim
 
 
 def _corners(window: Tile) -> np.ndarray:

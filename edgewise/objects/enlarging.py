@@ -6,23 +6,22 @@ import numpy as np
 from edgewise.frames import Frame
 
 
-def enlarge_labels(labels: np.ndarray, say: np.ndarray, frame: Frame, rows: slice, cols: slice) -> np.ndarray:
+def enlarge_labels(
+    labels: np.ndarray, say: np.ndarray, frame: Frame, rows: slice, cols: slice
+) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel of the window takes the label that wins a vote among the four nearest in the frame.
 
     A vote counts by nearness, and by that pixel's `say`, which is positive and least on a boundary.
+    Also returns, for each label from 0, whether it won any pixel.
     """
-    corner = frame.from_image(np.array([rows.start, cols.start]))
-    at_rows, at_cols = (
-        np.clip(start + np.arange(window.stop - window.start) / frame.step, 0, length - 1.000001)
-        for start, window, length in zip(corner, (rows, cols), frame.shape, strict=True)
-    )
-    return _vote(
-        np.ascontiguousarray(labels, np.int32), np.ascontiguousarray(say, np.float32), at_rows, at_cols
-    )
+    labels, present = np.ascontiguousarray(labels, np.int32), np.zeros(labels.max() + 1, bool)
+    return _vote(labels, np.ascontiguousarray(say, np.float32), *frame.places(rows, cols), present), present
 
 
 @numba.njit(cache=True, nogil=True)
-def _vote(labels: np.ndarray, say: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+def _vote(
+    labels: np.ndarray, say: np.ndarray, rows: np.ndarray, cols: np.ndarray, present: np.ndarray
+) -> np.ndarray:
     out = np.empty((len(rows), len(cols)), np.int32)
     for r in range(len(rows)):
         for c in range(len(cols)):
@@ -30,6 +29,7 @@ def _vote(labels: np.ndarray, say: np.ndarray, rows: np.ndarray, cols: np.ndarra
             near = labels[i, j], labels[i, j + 1], labels[i + 1, j], labels[i + 1, j + 1]
             out[r, c] = near[0]
             if near[0] == near[1] == near[2] == near[3]:
+                present[near[0]] = True
                 continue
             down, right = rows[r] - i, cols[c] - j
             votes = (
@@ -45,4 +45,5 @@ def _vote(labels: np.ndarray, say: np.ndarray, rows: np.ndarray, cols: np.ndarra
                     total += votes[k] * (near[k] == label)
                 if total > best:
                     best, out[r, c] = total, label
+            present[out[r, c]] = True
     return out

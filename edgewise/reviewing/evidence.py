@@ -9,8 +9,7 @@ import numpy as np
 from edgewise import geometry
 from edgewise.frames import Frame
 from edgewise.image import Image
-from edgewise.learning.detector import Maps
-from edgewise.model import Model
+from edgewise.model import Model, Sight
 from edgewise.snapping.livewire import gradient_strength
 
 _TILE = 256
@@ -39,9 +38,9 @@ class Evidence:
     `whole` are the model's maps of the whole image, if the caller has them anyway.
     """
 
-    def __init__(self, image: Image, model: Model | None, whole: Maps | None = None) -> None:
+    def __init__(self, image: Image, model: Model | None, whole: Sight | None = None) -> None:
         self.image, self.model = image, model
-        self._tile = lru_cache(_TILES_KEPT)(partial(_compute_tile, image, _planes(whole) if whole else None))
+        self._tile = lru_cache(_TILES_KEPT)(partial(_compute_tile, image, whole))
 
     def view(self, xy: tuple[float, float], reach: int, *, zoom: float = 1) -> View:
         """Up to `reach` samples to each side of a point, or of the image's pixel nearest to it.
@@ -66,19 +65,10 @@ class Evidence:
         )
 
 
-def _compute_tile(image: Image, whole: np.ndarray | None, model: Model, row: int, col: int) -> np.ndarray:
-    margin = int(model.detector.margin * model.step)
-
-    def read(rows: slice, cols: slice) -> np.ndarray:
-        if whole is not None:
-            return whole[rows, cols]
-        top, left = max(rows.start - margin, 0), max(cols.start - margin, 0)
-        planes = _planes(model.maps(image, slice(top, rows.stop + margin), slice(left, cols.stop + margin)))
-        return planes[rows.start - top : rows.stop - top, cols.start - left : cols.stop - left]
-
-    frame = Frame(row * _TILE, col * _TILE, _TILE, _TILE, model.step).within(image.shape)
-    return np.moveaxis(frame.resample(read, image.shape), 2, 0)
-
-
-def _planes(maps: Maps) -> np.ndarray:
-    return np.dstack([maps.boundary, maps.inside, maps.depth])
+def _compute_tile(image: Image, whole: Sight | None, model: Model, row: int, col: int) -> np.ndarray:
+    """(3, h, w): boundary, inside and depth."""
+    top, left, margin = row * _TILE, col * _TILE, model.detector.margin
+    around = Frame(top - margin, left - margin, _TILE + 2 * margin, _TILE + 2 * margin, model.step)
+    sight = whole or model.look(image, around.within(image.shape))
+    maps, own = sight.maps, np.s_[top - sight.frame.top :, left - sight.frame.left :]
+    return np.array([plane[own][:_TILE, :_TILE] for plane in (maps.boundary, maps.inside, maps.depth)])

@@ -3,7 +3,7 @@
 from collections import deque
 from typing import NamedTuple
 
-from edgewise.learning.detector import Maps
+from edgewise.model import Sight
 from edgewise.reviewing.evidence import Evidence
 from webapp.services import models, pixels
 from webapp.state import per_app
@@ -31,7 +31,7 @@ def of(row: ImageRow, version: ModelVersion | None, *, exact: bool = False) -> E
     return max(recent, key=lambda kept: kept.number).evidence if recent else keep(row, version)
 
 
-def keep(row: ImageRow, version: ModelVersion, whole: Maps | None = None) -> Evidence:
+def keep(row: ImageRow, version: ModelVersion, whole: Sight | None = None) -> Evidence:
     """Start on a version's evidence, from the maps of the whole image if they have been worked out."""
     evidence = Evidence(pixels.open_image(row), models.load(version), whole)
     _kept().append(_Kept((row.id, pixels.key(row)), version.number, evidence))

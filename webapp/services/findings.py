@@ -129,13 +129,13 @@ def _path(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> Path:
 
 
 def _find(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> bytes:
-    claim, maps_of_window = tiles.claim_of(models.load(version), pixels.open_image(row), tile)
+    claim, sight = tiles.claim_of(models.load(version), pixels.open_image(row), tile)
     give_way()
-    maps = maps_of_window()
-    if maps.boundary.shape == (row.height, row.width):
-        evidence.keep(row, version, maps)
-    proposals, (strength, angle) = claim.proposals(), claim.ridges(maps)
-    ridge = np.nonzero(strength)
+    if claim.labels.shape == (row.height, row.width):
+        evidence.keep(row, version, sight)
+    proposals, strength = claim.proposals(), sight.ridges(*tile)
+    ridge = np.unravel_index(np.flatnonzero(strength > 0), strength.shape)
+    angle = sight.angle_at(ridge[0] + tile[0].start, ridge[1] + tile[1].start)
     shapes = [proposal.geometry.wkb for proposal in proposals]
     np.savez(
         data := io.BytesIO(),
@@ -144,7 +144,7 @@ def _find(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> bytes:
         doubt=[proposal.doubt or 0 for proposal in proposals],
         points=np.transpose(ridge).astype(np.uint16),
         strength=strength[ridge],
-        direction=(angle[ridge] % np.pi * (255 / np.pi)).astype(np.uint8),
+        direction=(angle % np.pi * (255 / np.pi)).astype(np.uint8),
     )
     return data.getvalue()
 

@@ -22,9 +22,9 @@ def _run_once() -> None:
     snapper = Snapper.fit([], [], Settings())
     outlines = [snapper.snap(image, tracing).outline for tracing in tracings]
     model = edgewise.train([image], [outlines], quick=True)
-    claim, maps_of_window = tiles.claim_of(model, image, tiles.plan(model, image.shape)[0])
+    claim, sight = tiles.claim_of(model, image, tiles.plan(model, image.shape)[0])
     claim.proposals()
-    claim.ridges(maps_of_window())
+    sight.ridges(*claim.tile)
     # What is loaded by now stays. Looking through it for garbage would halt every request for a while.
     gc.collect()
     gc.freeze()

@@ -25,7 +25,7 @@ class Components:
 
     def find(self, image, rows, cols):
         labels, count = ndimage.label(image.window(rows, cols)[..., 0])
-        return SimpleNamespace(labels=labels, doubt=np.zeros(count), maps=None)
+        return SimpleNamespace(labels=labels, doubt=np.zeros(count), sight=None)
 
 
 def assert_same_objects(expected, labels):

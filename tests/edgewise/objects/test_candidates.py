@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from skimage import segmentation
 
+from edgewise.frames import Frame
 from edgewise.learning.detector import Example, Maps
 from edgewise.objects.candidates import basins_of, candidates_of
 from edgewise.objects.flooding import flood
@@ -75,9 +76,13 @@ def test_flooding_is_the_watershed():
     assert (ours == segmentation.watershed(relief, seeds)).mean() > 0.97
 
 
-def test_thinning_leaves_one_pixel_across_a_ridge():
+@pytest.mark.parametrize(("step", "column"), [(1, 10), (5, 52)])
+def test_thinning_leaves_one_pixel_across_a_ridge(step, column):
     ridge = np.tile(np.exp(-0.1 * (np.arange(21) - 9.6) ** 2), (5, 1))
-    assert np.array_equal(np.nonzero(thin(ridge, np.zeros(ridge.shape)))[1], [10] * 5)
+    maps = Maps(ridge, *np.zeros((3, *ridge.shape)))
+    strength = thin(maps, Frame(0, 0, 5, 21, step), slice(0, 5 * step), slice(4, 21 * step))
+    assert np.array_equal(np.nonzero(strength)[1] + 4, [column] * 5 * step)
+    assert strength.max() == round(255 * ridge.max())
 
 
 def test_no_number_of_rejections_crowds_the_outlines_out_of_the_judges_fit():

@@ -42,6 +42,5 @@ def test_a_click_on_nothing_says_why(point, message):
 def test_a_view_across_tiles_shows_the_models_own_maps(model):
     image = as_image(samples.cells((400, 400), seed=1)[0])
     view = Evidence(image, model).view((280, 270), 60)
-    whole = model.maps(image).boundary[..., None]
-    expected = view.frame.resample(lambda rows, cols: whole[rows, cols], image.shape)[..., 0]
+    expected = Evidence(image, model, model.find(image).sight).view((280, 270), 60).boundary
     assert np.abs(view.boundary - expected).mean() < 0.005
