@@ -3,6 +3,7 @@
 python -m benchmarks.browser DATA. The images are generated and the tracings simulated, so DATA is not read.
 """
 
+import io
 import math
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import PIL.Image
 from playwright.sync_api import sync_playwright
 
 from benchmarks import running
@@ -131,6 +133,20 @@ def time_next_image(editor: Editor) -> None:
     report("Next image, with its proposals", proposed, "")
 
 
+def time_photo(editor: Editor, enlarged: int) -> None:
+    """The first strokes round large stones, with the whole photo in view."""
+    pixels, labels = samples.pebbles((600, 800), diameter=60)
+    photo = PIL.Image.fromarray(pixels).resize((800 * enlarged, 600 * enlarged))
+    photo.save(file := io.BytesIO(), "JPEG")
+    editor.create({"name": "stones.jpg", "mimeType": "image/jpeg", "buffer": file.getvalue()})
+    times = []
+    for count, tracing in enumerate(samples.rough_tracings(labels, REPEATS // 2), 1):
+        start_clock(editor, "overlay", "pointerup", _UP_TO_DATE.format(count), tiles=True)
+        editor.draw([(x * enlarged, y * enlarged) for x, y in stroke_of(tracing)])
+        times.append(editor.read("window.overlay"))
+    report(f"Stroke to proposals on a {photo.width * photo.height / 1e6:.0f}-megapixel photo", times, "")
+
+
 def time_long_list(editor: Editor) -> None:
     editor.create(name="Many images")
     to_projects = editor.page.get_by_role("link", name="Edgewise").click
@@ -175,6 +191,8 @@ def main(data: Path) -> None:
         time_edits(editor, "Accept a proposal", "proposals", "Enter")
         editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
         time_next_image(editor)
+        time_photo(editor, 5)
+        time_photo(editor, 10)
         time_long_list(editor)
 
 
