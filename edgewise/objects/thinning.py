@@ -14,27 +14,49 @@ def thin(maps: Maps, frame: Frame, rows: slice, cols: slice) -> np.ndarray:
     """In a window, the boundary's strength from 0 to 255 where it peaks along its normal, and 0 elsewhere."""
     direction = np.rint(maps.angle / (np.pi / 4)).astype(np.int8, order="C") % 4
     places = frame.places(slice(rows.start - 1, rows.stop + 1), slice(cols.start - 1, cols.stop + 1))
-    return _ridges(np.ascontiguousarray(maps.boundary, np.float32), direction, *places)
+    boundary = np.pad(maps.boundary, 1, "edge").astype(np.float32, order="C", copy=False)
+    return _ridges(boundary, direction, *_spline(places[0]), *_spline(places[1]))
+
+
+def _spline(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The nearest sample to each place, and the (3, N) weights of the one before, itself and the next.
+
+    Under a quadratic spline a ridge passes between the samples. Straight interpolation would leave stairs.
+    """
+    nearest = np.rint(places)
+    off = places - nearest
+    weights = (0.5 - off) ** 2 / 2, 0.75 - off**2, (0.5 + off) ** 2 / 2
+    return nearest.astype(np.intp), np.array(weights, np.float32)
 
 
 @numba.njit(cache=True, nogil=True)
-def _ridges(boundary: np.ndarray, direction: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+def _ridges(
+    boundary: np.ndarray,
+    direction: np.ndarray,
+    rows: np.ndarray,
+    down: np.ndarray,
+    cols: np.ndarray,
+    across: np.ndarray,
+) -> np.ndarray:
     """Only the last three rows of the enlarged boundary are held, so a large photo costs little memory."""
     out = np.zeros((len(rows) - 2, len(cols) - 2), np.uint8)
-    held = np.empty((3, len(cols)), np.float32)
-    for r in range(len(rows)):
-        i = int(rows[r])
-        upper, lower, down = boundary[i], boundary[i + 1], rows[r] - i
-        for c in range(len(cols)):
-            j = int(cols[c])
-            left = upper[j] + (lower[j] - upper[j]) * down
-            right = upper[j + 1] + (lower[j + 1] - upper[j + 1]) * down
-            held[r % 3, c] = left + (right - left) * (cols[c] - j)
+    line, held = np.zeros(boundary.shape[1], np.float32), np.zeros((3, len(cols)), np.float32)
+    for r, i in enumerate(rows):
+        for j in range(len(line)):
+            line[j] = (
+                down[0, r] * boundary[i, j]
+                + down[1, r] * boundary[i + 1, j]
+                + down[2, r] * boundary[i + 2, j]
+            )
+        for c, j in enumerate(cols):
+            held[r % 3, c] = across[0, c] * line[j] + across[1, c] * line[j + 1] + across[2, c] * line[j + 2]
+        if r < 2:
+            continue
         middle = r - 1
-        for c in range(1, len(cols) - 1 if middle > 0 else 0):
+        for c in range(1, len(cols) - 1):
             here = held[middle % 3, c]
             if here > _FAINTEST:
-                dr, dc = _NEIGHBOURS[direction[int(rows[middle] + 0.5), int(cols[c] + 0.5)]]
+                dr, dc = _NEIGHBOURS[direction[rows[middle], cols[c]]]
                 if here > held[(middle + dr) % 3, c + dc] and here >= held[(middle - dr) % 3, c - dc]:
                     out[middle - 1, c - 1] = int(min(here, 1) * 255 + 0.5)
     return out

@@ -76,13 +76,13 @@ def test_flooding_is_the_watershed():
     assert (ours == segmentation.watershed(relief, seeds)).mean() > 0.97
 
 
-@pytest.mark.parametrize(("step", "column"), [(1, 10), (5, 52)])
+@pytest.mark.parametrize(("step", "column"), [(1, 10), (5, 50)])
 def test_thinning_leaves_one_pixel_across_a_ridge(step, column):
     ridge = np.tile(np.exp(-0.1 * (np.arange(21) - 9.6) ** 2), (5, 1))
     maps = Maps(ridge, *np.zeros((3, *ridge.shape)))
     strength = thin(maps, Frame(0, 0, 5, 21, step), slice(0, 5 * step), slice(4, 21 * step))
     assert np.array_equal(np.nonzero(strength)[1] + 4, [column] * 5 * step)
-    assert strength.max() == round(255 * ridge.max())
+    assert 0.95 < strength.max() / 255 < 1
 
 
 def test_no_number_of_rejections_crowds_the_outlines_out_of_the_judges_fit():
