@@ -12,6 +12,8 @@ from edgewise.threads import give_way
 
 _STRONGEST = 0.8  # a border stronger than this is never merged across
 _PINHOLE = 30  # pixels
+_ROUNDING = 1e-6  # on a blank area, its ripples would each become a basin
+_MOST_ROUNDS = 1000  # the basins of a nearly blank area may join one at a time, which takes quadratic time
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def basins_of(maps: Maps, fills_image: bool) -> np.ndarray:
     smooth = np.pad(np.where(mask, blur(relief, 1.3), np.inf), 1, constant_values=np.inf)
     across = np.minimum(np.minimum(smooth[:, :-2], smooth[:, 2:]), smooth[:, 1:-1])
     lowest = np.minimum(np.minimum(across[:-2], across[2:]), across[1:-1])
-    return flood(relief, ndimage.label(mask & (smooth[1:-1, 1:-1] == lowest))[0], mask)
+    return flood(relief, ndimage.label(mask & (smooth[1:-1, 1:-1] <= lowest + _ROUNDING))[0], mask)
 
 
 def candidates_of(maps: Maps, basins: np.ndarray, *, merge: bool = True) -> Candidates:
@@ -96,7 +98,7 @@ def candidates_of(maps: Maps, basins: np.ndarray, *, merge: bool = True) -> Cand
     between = first > 0
     first, second, border = first[between], second[between], border[between]
     renamed = np.arange(capacity)
-    while merge:
+    for _ in range(_MOST_ROUNDS if merge else 0):
         give_way()
         # A border through deep pixels is weaker. A short one says little, so each
         # counts one more pixel of middling strength.

@@ -110,7 +110,7 @@ def _pair(path: Path, name: str, image_names: list[str]) -> list[str]:
             raise InputError(f"{name} could be for {count} images named {twin}: {_ADVICE}")
         return found
     # The image beside the file, or else the one whose folders the file's mirror.
-    own, *others = (str(PurePosixPath(each).with_name("file")) for each in (name, *found))
+    own, *others = (str(PurePosixPath(each).parent / "file") for each in (name, *found))
     nearest = [index for index, each in enumerate(others) if each == own] or Names(others).matching(own)
     if len(nearest) != 1:
         raise InputError(f"{name} could be for {found[0]} or {found[1]}: {_ADVICE}")

@@ -48,6 +48,18 @@ def test_the_choice_is_the_best_of_all_disjoint_choices(seed):
     assert np.array_equal(np.bincount(labels.ravel(), minlength=1)[1:], candidates.area[nodes])
 
 
+def test_rounding_errors_do_not_shatter_a_blank_area():
+    boundary = 0.1 + 1e-7 * np.random.default_rng(0).random((60, 60), np.float32)
+    assert basins_of(Maps(boundary, 0 * boundary, 1 + 0 * boundary, 0 * boundary), True).max() == 1
+
+
+def test_basins_that_join_one_at_a_time_do_not_go_on_for_ever():
+    boundary = np.tile(np.linspace(0, 0.5, 3000, dtype=np.float32), (2, 1))
+    maps = Maps(boundary, 0 * boundary, 1 + 0 * boundary, 0 * boundary)
+    star = np.vstack([np.ones(3000), np.arange(2, 3002)]).astype(np.int32)
+    assert len(candidates_of(maps, star).merges) < star.max() / 2
+
+
 def test_a_union_is_described_like_the_same_region_on_its_own():
     maps, candidates = random_candidates(3)
     union = candidates.merges[1][2, 0]
