@@ -46,8 +46,8 @@ async function request(url, options, read = readJson) {
     if (options.signal?.aborted) throw error;
     throw new ApiError("The server does not answer. Is Edgewise still running?", 0);
   }
-  const refusal = await response.json().catch(() => ({ message: response.statusText }));
-  throw new ApiError(refusal.message.replace(FIRST_LETTER, capital), response.status);
+  const { message = response.statusText } = await response.json().catch(() => ({}));
+  throw new ApiError(message.replace(FIRST_LETTER, capital), response.status);
 }
 
 /** @param {string} method */
