@@ -21,7 +21,7 @@ def middle(annotation):
 def test_a_stroke_is_closed_or_open_by_its_shape_and_alt_keeps_it_as_drawn(editor, tracings):
     editor.draw(stroke_of(tracings[0]))
     editor.draw([(20, 30), (40, 34), (60, 30)])
-    editor.draw([(200, -4), (205, 20), (225, 20), (230, -4)])
+    editor.draw([(100, -4), (105, 20), (125, 20), (130, -4)])
     editor.draw(SQUARE, release=False)
     editor.page.keyboard.down("Alt")
     editor.page.mouse.up()

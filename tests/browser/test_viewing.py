@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from benchmarks.editor import PATIENCE, as_upload
 from edgewise.annotations import Annotation
 
-CLEAR_OF_THE_BARS = {"x": 330, "y": 150, "width": 530, "height": 440}
+CLEAR_OF_THE_BARS = {"x": 345, "y": 150, "width": 510, "height": 440}
 
 
 def picture(editor, clip=CLEAR_OF_THE_BARS):
