@@ -109,7 +109,7 @@ class Worker:
 
     def _work(self, app: Flask) -> None:
         if sys.platform == "linux":  # where this yields only this thread, and those that it starts
-            os.nice(10)
+            os.nice(3)  # Requests go first. Any nicer, and other programs would starve the learning.
         while task := self._take():
             try:
                 with app.app_context():

@@ -138,7 +138,7 @@ def test_proposals_are_accepted_and_rejected_and_the_rest_go_with_marking_comple
 
 
 def test_marking_a_large_image_complete_asks_about_proposals_out_of_view(trained):
-    blank = as_upload("large.tif", np.zeros((2400, 2600), np.uint8))
+    blank = as_upload("large.tif", np.zeros((2400, 2600), np.uint8), compression="zlib")
     image = trained.api("POST", f"/projects/{trained.project_id}/images", multipart={"file": blank})
     trained.until("store.images.value.length === 2")
     trained.open(trained.project_id, image["id"])
