@@ -1,8 +1,8 @@
 """From the files and folders that a user names to opened images, each with a name for its outputs."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -50,13 +50,8 @@ def find_images(paths: Iterable[Path], *, skip: Sequence[Path] = ()) -> dict[str
 
 def table_names(images: Mapping[str, Path]) -> dict[str, str]:
     """What tables call each image: its file's name, with the folders that tell it from its namesakes."""
-    namesakes = defaultdict(list)
-    for file in images.values():
-        namesakes[file.name].append(file)
-    return {
-        stem: Path(*_own_folders(file, namesakes[file.name]), file.name).as_posix()
-        for stem, file in images.items()
-    }
+    folders = _own_folders(images.values(), lambda file: file.name)
+    return {stem: "/".join([*folders[file], file.name]) for stem, file in images.items()}
 
 
 def list_images(folder: Path, *, skip: Sequence[Path] = ()) -> Iterator[Path]:
@@ -82,17 +77,16 @@ def described_stem(path: Path) -> str | None:
 def _by_unique_stem(files: Iterable[Path]) -> dict[str, Path]:
     """Tell files of one stem apart by folder and suffix. Case does not count, as on Windows and macOS."""
     files = sorted(files, key=lambda file: (file.parent.as_posix(), file.name))
-    sharing = defaultdict(list)
-    for file in files:
-        sharing[file.stem.casefold()].append(file)
-    taken = {stem for stem, group in sharing.items() if len(group) == 1}
+    folders = _own_folders(files, _folded_stem)
+    anywhere = Counter(map(_folded_stem, files))
+    beside = Counter((file.parent, _folded_stem(file)) for file in files)
+    taken = {stem for stem, sharing in anywhere.items() if sharing == 1}
     stems = {}
     for file in files:
-        others = sharing[file.stem.casefold()]
         stem = file.stem
-        if len(others) > 1:
-            parts = [*_own_folders(file, others), file.stem]
-            if sum(other.parent == file.parent for other in others) > 1:
+        if anywhere[_folded_stem(file)] > 1:
+            parts = [*folders[file], file.stem]
+            if beside[file.parent, _folded_stem(file)] > 1:
                 parts.append(file.suffix[1:])
             candidates = ("_".join([*parts, str(n)] if n > 1 else parts) for n in count(1))
             stem = next(name for name in candidates if name.casefold() not in taken)
@@ -101,7 +95,17 @@ def _by_unique_stem(files: Iterable[Path]) -> dict[str, Path]:
     return stems
 
 
-def _own_folders(file: Path, group: Sequence[Path]) -> tuple[str, ...]:
-    """A file's folders below the one that holds all of its group, whatever their drives."""
-    common = os.path.commonpath([each.relative_to(each.anchor).parent for each in group])
-    return file.relative_to(file.anchor).parent.relative_to(common).parts
+def _folded_stem(file: Path) -> str:
+    return file.stem.casefold()
+
+
+def _own_folders(files: Iterable[Path], name_of: Callable[[Path], str]) -> dict[Path, tuple[str, ...]]:
+    """Each file's folders below the one that holds all of its namesakes, whatever their drives."""
+    namesakes = defaultdict[str, dict[Path, Path]](dict)
+    for file in files:
+        namesakes[name_of(file)][file] = file.relative_to(file.anchor).parent
+    own: dict[Path, tuple[str, ...]] = {}
+    for folders in namesakes.values():
+        common = os.path.commonpath(list(folders.values()))
+        own |= {file: folder.relative_to(common).parts for file, folder in folders.items()}
+    return own
