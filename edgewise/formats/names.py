@@ -9,6 +9,7 @@ MASK_TAGS = ("_labels", "_cp_masks", "_masks", "_mask", "_label")
 """What programs add to an image's stem to name its mask."""
 
 _SHOWN = 3
+_DEEPEST = 32  # parts of a path that are compared; a name in a file may have any number
 _STRAY_BYTES = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 
 
@@ -32,26 +33,23 @@ class Names:
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = list(names)
-        self._by_stem: dict[str, list[int]] = defaultdict(list)
+        self._by_tail: dict[tuple[str, ...], list[int]] = defaultdict(list)
         for index, name in enumerate(self.names):
-            self._by_stem[stem(name)].append(index)
+            for tail in _tails(name):
+                self._by_tail[tail].append(index)
 
     def matching(self, name: str) -> list[int]:
-        """The indices of the names with this stem that agree best in extension and folders."""
-        agreement = {
-            index: _agreement(self.names[index], name) for index in self._by_stem.get(stem(name), [])
-        }
-        best = max(agreement.values(), default=None)
-        return [index for index, each in agreement.items() if each == best]
+        """The indices of the names with this stem that agree best in extension and folders, then in case."""
+        best = next(filter(None, map(self._by_tail.get, reversed(_tails(name)))), [])
+        exact = PureWindowsPath(name).name
+        return [index for index in best if PureWindowsPath(self.names[index]).name == exact] or list(best)
 
     def summary(self) -> str:
         shown = " or ".join(PureWindowsPath(name).name for name in self.names[:_SHOWN]) or "in the file"
         return shown + (f" (or any of {len(self.names) - _SHOWN} more)" if len(self.names) > _SHOWN else "")
 
 
-def _agreement(first: str, second: str) -> tuple[list[bool], bool]:
-    """Which parts of two paths agree, from the last, and whether the names agree even in case."""
-    ours, theirs = PureWindowsPath(first), PureWindowsPath(second)
-    pairs = zip(reversed(ours.parts), reversed(theirs.parts), strict=False)
-    same = [folded(one) == folded(other) for one, other in pairs]
-    return same[: [*same, False].index(False)], ours.name == theirs.name
+def _tails(name: str) -> list[tuple[str, ...]]:
+    """Ever more of a path, from its end: the stem, the file's name, and then one folder after another."""
+    parts = stem(name), *map(folded, reversed(PureWindowsPath(name).parts[-_DEEPEST:]))
+    return [parts[: length + 1] for length in range(len(parts))]

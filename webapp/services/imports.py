@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
@@ -110,8 +111,18 @@ def _pair(path: Path, name: str, image_names: list[str]) -> list[str]:
             raise InputError(f"{name} could be for {count} images named {twin}: {_ADVICE}")
         return found
     # The image beside the file, or else the one whose folders the file's mirror.
-    own, *others = (str(PurePosixPath(each).parent / "file") for each in (name, *found))
-    nearest = [index for index, each in enumerate(others) if each == own] or Names(others).matching(own)
+    own, others = _place(name), _places(tuple(found))
+    nearest = [index for index, each in enumerate(others.names) if each == own] or others.matching(own)
     if len(nearest) != 1:
         raise InputError(f"{name} could be for {found[0]} or {found[1]}: {_ADVICE}")
     return [found[nearest[0]]]
+
+
+def _place(name: str) -> str:
+    """A path in which only the folders count."""
+    return str(PurePosixPath(name).parent / "file")
+
+
+@lru_cache(64)
+def _places(namesakes: tuple[str, ...]) -> Names:
+    return Names(map(_place, namesakes))
