@@ -1,16 +1,49 @@
-"""Units of length."""
+"""Units of length, and numbers as people type them."""
+
+import math
+import re
+import unicodedata
+from typing import TYPE_CHECKING
+
+from edgewise.errors import InputError
+
+if TYPE_CHECKING:
+    from edgewise.image import PixelSize
 
 PIXELS = "px"
 
-METRES = {"Å": 1e-10, "nm": 1e-9, "µm": 1e-6, "mm": 1e-3, "cm": 1e-2, "in": 0.0254, "m": 1.0, "km": 1e3}
+# Each unit's length in metres, and its other spellings: in the singular, and with "meter" for "metre".
+_UNITS = {
+    "pm": (1e-12, "picometer"),
+    "Å": (1e-10, "a angstrom ångström ångstrom angström angstroem"),
+    "nm": (1e-9, "nanometer"),
+    "µm": (1e-6, "um µ mum micron mikron micrometer mikrometer"),
+    "mm": (1e-3, "millimeter"),
+    "cm": (1e-2, "centimeter zentimeter"),
+    "in": (0.0254, 'inch inche "'),
+    "m": (1.0, "meter"),
+    "km": (1e3, "kilometer"),
+}
 
-# The first has the Greek letter, where `METRES` has the micro sign.
-_MICRONS = ("μm", "µm", "um", "micron", "microns", "micrometer", "micrometre")
+METRES = {unit: metres for unit, (metres, _) in _UNITS.items()}
+
+
+def _folded(written: str) -> str:
+    """Unicode has two signs each for micro and for ångström."""
+    letters = re.sub(r"[\s.-]", "", unicodedata.normalize("NFKC", written).casefold())
+    return re.sub("m[eè]tre", "meter", letters)
+
+
+_BY_SPELLING = {"px": PIXELS, "pixel": PIXELS} | {
+    _folded(spelling): unit for unit, (_, others) in _UNITS.items() for spelling in (unit, *others.split())
+}
 
 
 def named_unit(written: str) -> str:
-    """The unit as Edgewise spells it: few keyboards have a micro sign."""
-    return "µm" if written.lower() in _MICRONS else written
+    """The unit as Edgewise spells it, such as "µm" for "Microns". One that it does not know stays as written."""
+    folded = _folded(written)
+    singular = folded.removesuffix("s") if len(folded) > 3 else folded  # "ms" is no length.
+    return _BY_SPELLING.get(singular, written)
 
 
 def conversion(source: str, target: str) -> float | None:
@@ -20,3 +53,24 @@ def conversion(source: str, target: str) -> float | None:
     if source in METRES and target in METRES:
         return METRES[source] / METRES[target]
     return None
+
+
+def micrometres(size: "PixelSize | None") -> float | None:
+    """The side in µm of a square with a pixel's area; None without a size, or if its unit is no length."""
+    if size is None or (factor := conversion(size.unit, "µm")) is None:
+        return None
+    return math.sqrt(size.x * size.y) * factor
+
+
+def typed_number(text: str) -> float:
+    """A finite number with a decimal point or a decimal comma. "1,250" could be either of two, and is refused."""
+    text = text.strip()
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
+        raise InputError(f"{text} is ambiguous: write {text.replace(',', '.')} or {text.replace(',', '')}")
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f"{text!r} is not a number")
+    return number
