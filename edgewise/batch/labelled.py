@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import PIL.Image
+from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
 from edgewise.batch.inputs import Reader, table_names
@@ -17,6 +18,7 @@ from edgewise.formats.masks import open_labels
 from edgewise.formats.overlay import draw_overlay
 from edgewise.formats.stored import Array
 from edgewise.image import Image, PixelSize
+from edgewise.measuring.counted import excluded_regions
 from edgewise.measuring.measurement import Measurement, ObjectOrigin, measure_annotations, measure_labels
 
 _log = logging.getLogger(__name__)
@@ -55,21 +57,26 @@ class LabelledFolder:
         """`origin` is who stands behind the objects of a label image; outlines say so themselves."""
         path = self._files[stem]
         image, objects = self._open(stem)
-        regions = read_paired(self._regions[stem], path, image) if stem in self._regions else []
-        excluded = [each for each in regions if each.kind == "excluded" and each.lies_on(image.plane)]
+        excluded = self._excluded(stem, image)
         if isinstance(objects, list):
-            measured = measure_annotations(image, objects + excluded)
+            measured = measure_annotations(
+                image, [*objects, *(Annotation(each, "excluded") for each in excluded)]
+            )
             _note_unmeasured(image, objects, measured)
         else:
-            measured = measure_labels(
-                image, objects, excluded=[each.geometry for each in excluded], origin=origin
-            )
+            measured = measure_labels(image, objects, excluded=excluded, origin=origin)
         if self._scales and self._scale_name(stem) is None:
             _log.warning("%s: The table of pixel sizes has no row for it.", image.name)
         return replace(measured, folder="/".join(path.parent.relative_to(self.root).parts))
 
     def draw(self, stem: str, longest_side: int) -> PIL.Image.Image:
-        return draw_overlay(*self._open(stem), longest_side=longest_side)
+        image, objects = self._open(stem)
+        return draw_overlay(image, objects, longest_side=longest_side, excluded=self._excluded(stem, image))
+
+    def _excluded(self, stem: str, image: Image) -> list[BaseGeometry]:
+        if stem not in self._regions:
+            return []
+        return excluded_regions(read_paired(self._regions[stem], self._files[stem], image), image.plane)
 
     def _open(self, stem: str) -> tuple[Image, Array | list[Annotation]]:
         path = self._files[stem]

@@ -8,6 +8,7 @@ import numpy as np
 import PIL.Image
 import shapely
 from PIL import ImageDraw
+from shapely.geometry.base import BaseGeometry
 
 from edgewise import display
 from edgewise.annotations import Annotation
@@ -15,6 +16,7 @@ from edgewise.formats.files import StrPath, replacing
 from edgewise.formats.stored import Array
 from edgewise.geometry import rasterize
 from edgewise.image import Image
+from edgewise.measuring.counted import counted_objects, excluded_regions
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 _PALETTE = np.array(
@@ -30,6 +32,7 @@ _PALETTE = np.array(
     np.uint8,
 )
 _FILL = 0.2
+_VEIL = 60
 _LONGEST_SIDE = 4096
 _PIXELS_PER_LINE_WIDTH = 1200
 
@@ -40,17 +43,29 @@ def draw_overlay(
     *,
     channels: Sequence[display.Channel] | None = None,
     longest_side: int = _LONGEST_SIDE,
+    excluded: Sequence[BaseGeometry] = (),
 ) -> PIL.Image.Image:
-    """The image with its objects, given as labels or annotations. A large one is halved until it fits."""
+    """The image with its objects, given as labels or annotations. A large one is halved until it fits.
+
+    Excluded regions, among the annotations or in `excluded`, are dimmed and show no objects.
+    """
     step = image.step_to_fit(longest_side)
     every = slice(None, None, step)
     picture = display.render(image, every, every, channels)
-    if isinstance(objects, Sequence):
-        areas = [each.geometry for each in objects if each.is_result and each.lies_on(image.plane)]
+
+    def painted(areas: Sequence[BaseGeometry]) -> np.ndarray:
         thinned = shapely.transform(np.fromiter(areas, dtype=object), lambda xy: (xy - 0.5) / step + 0.5)
-        labels = rasterize(thinned, picture.shape[:2])
+        return rasterize(thinned, picture.shape[:2])
+
+    if isinstance(objects, Sequence):
+        counted = counted_objects(objects, image.shape, image.plane)
+        labels = painted([each.geometry for each in counted.values()])
+        excluded = [*excluded, *excluded_regions(objects, image.plane)]
     else:
         labels = objects[every, every]
+    outside = painted(excluded) > 0
+    picture[outside] = picture[outside] // 3 + _VEIL
+    labels = np.where(outside, 0, labels)
     inside = labels != 0
     colors = _PALETTE[labels[inside] % len(_PALETTE)]
     border = _borders(labels, 1 + max(labels.shape) // _PIXELS_PER_LINE_WIDTH)[inside]

@@ -15,6 +15,7 @@ from edgewise.errors import InputError
 from edgewise.formats.stored import Array
 from edgewise.geometry import frame, rasterize
 from edgewise.image import Image, PixelSize, as_image
+from edgewise.measuring.counted import counted_objects, excluded_regions
 from edgewise.measuring.grains import EXCLUDED, line_positions, line_segments
 from edgewise.measuring.properties import Columns, properties, tally
 from edgewise.measuring.units import PIXELS
@@ -112,16 +113,15 @@ def measure_annotations(
 ) -> Measurement:
     """Measure outlines and proposals by the pixels that they own, so exactly as their label image.
 
-    Objects are numbered from 1 in the order of the annotations that pass `is_result`.
+    Objects are numbered from 1 in the order of `counted_objects`.
     """
     image = as_image(image)
-    annotations = [item for item in annotations if item.lies_on(image.plane)]
-    objects = [item for item in annotations if item.is_result]
+    objects = list(counted_objects(annotations, image.shape, image.plane).values())
     shapes = [item.geometry for item in objects]
     measured = _measure(
         image,
         lambda top, bottom: rasterize(shapes, (bottom - top, image.width), origin=(top, 0)),
-        [item.geometry for item in annotations if item.kind == "excluded"],
+        excluded_regions(annotations, image.plane),
         progress,
     )
     found = [objects[label - 1] for label in measured.objects["object"]]

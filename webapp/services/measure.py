@@ -16,6 +16,7 @@ from edgewise.formats.overlay import draw_overlay
 from edgewise.formats.report import write_report
 from edgewise.formats.tables import TABLES
 from edgewise.image import PixelSize
+from edgewise.measuring.counted import counted_objects
 from edgewise.measuring.measurement import NO_SCALE, Measurement, measure_annotations
 from edgewise.measuring.options import MeasuringOptions
 from edgewise.measuring.study import Study
@@ -100,10 +101,9 @@ class Measurer:
     def _measure(self, row: ImageRow, progress: Progress) -> Measurement:
         """With the id of each object's annotation or proposal as one more column."""
         result = results.result(row, self._proposer(row), part_of(progress, 0, 0.5))
-        measured = measure_annotations(
-            pixels.open_image(row), list(result.values()), progress=part_of(progress, 0.5, 1)
-        )
-        ids = np.array([id for id, each in result.items() if each.is_result], str)
+        image, shapes = pixels.open_image(row), list(result.values())
+        measured = measure_annotations(image, shapes, progress=part_of(progress, 0.5, 1))
+        ids = np.array(list(result), str)[list(counted_objects(shapes, image.shape, image.plane))]
         return replace(measured, objects=measured.objects | {"id": ids[measured.objects["object"] - 1]})
 
     def _proposer(self, row: ImageRow) -> ModelVersion | None:
