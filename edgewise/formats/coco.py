@@ -1,5 +1,6 @@
 """COCO instance annotations: many images in one file, as polygons or run lengths."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -13,7 +14,10 @@ from edgewise.errors import InputError
 from edgewise.formats import names, rle, shapes
 from edgewise.formats.documents import Record, write_json
 from edgewise.formats.files import StrPath, replacing
+from edgewise.formats.own_fields import OwnFields, fields_of, restored
 from edgewise.image import Image
+
+_IDS_PER_IMAGE = 1_000_000
 
 
 class _Image(Record):
@@ -42,6 +46,7 @@ class _Object(Record):
     name: str | None = None
     segmentation: list[list[float]] | list[float] | _Runs | None = None
     bbox: list[float] | None = None
+    edgewise: OwnFields | None = None
 
 
 class _Index(Record):
@@ -83,19 +88,28 @@ class Dataset:
         outlines = shapes.outlines_of(_crop(each, image) for each in runs)
         for each in objects:
             geometry = next(outlines) if isinstance(each.segmentation, _Runs) else _polygons(each)
-            yield shapes.classified(geometry, self._classes.get(each.category_id), name=each.name)
+            annotation = shapes.classified(geometry, self._classes.get(each.category_id), name=each.name)
+            yield restored(annotation, each.edgewise, image)
 
 
-def write_dataset(path: StrPath, results: Iterable[tuple[Image, Sequence[Annotation]]]) -> None:
+def write(path: StrPath, annotations: Sequence[Annotation], image: Image) -> None:
+    """Write one image's objects. Its name and plane give the ids, so that such files can be joined."""
+    name = f"{image.plane} {names.readable(image.name)}"
+    write_dataset(path, [(image, annotations)], first_id=zlib.crc32(name.encode()) + 1)
+
+
+def write_dataset(
+    path: StrPath, results: Iterable[tuple[Image, Sequence[Annotation]]], *, first_id: int = 1
+) -> None:
     """Write the objects of many images as one file, holding only one image's at a time."""
     images: list[dict[str, Any]] = []
     categories: dict[str, int] = {}
 
     def objects() -> Iterator[dict[str, Any]]:
-        for image, annotations in results:
+        for image_id, (image, annotations) in enumerate(results, first_id):
             images.append(
                 {
-                    "id": len(images) + 1,
+                    "id": image_id,
                     "file_name": names.readable(image.name),
                     "width": image.width,
                     "height": image.height,
@@ -106,17 +120,19 @@ def write_dataset(path: StrPath, results: Iterable[tuple[Image, Sequence[Annotat
                 class_name = annotation.class_name or shapes.UNCLASSIFIED
                 category = categories.setdefault(class_name, len(categories) + 1)
                 named = {"name": annotation.name} if annotation.name else {}
-                yield {"image_id": len(images), "category_id": category, **named, **shape}
+                own = {"edgewise": fields_of(annotation, class_name)}
+                yield {"image_id": image_id, "category_id": category, **named, **shape, **own}
 
     def listed_categories() -> Iterator[dict[str, Any]]:
         yield from ({"id": number, "name": name} for name, number in categories.items())
 
+    numbered = enumerate(objects(), (first_id - 1) * _IDS_PER_IMAGE + 1)
     # The annotations come first, because writing them is what fills the other two lists.
     with replacing(path) as partial:
         write_json(
             partial,
             {"info": {"description": "Exported by Edgewise"}, "licenses": []},
-            annotations=({"id": number, **each} for number, each in enumerate(objects(), 1)),
+            annotations=({"id": number, **each} for number, each in numbered),
             images=images,
             categories=listed_categories(),
         )

@@ -64,12 +64,15 @@ def read_json(path: Path) -> Any:
 
 
 def write_json(path: Path, fields: dict[str, Any], **lists: Iterable[object]) -> None:
-    """Write an object of `fields` and long `lists`. Those are streamed in turn, one item to a line."""
+    """Write an object of `fields` and long `lists`. Those are streamed in turn, one item to a line.
+
+    The text is ASCII, as pycocotools and LabelMe read a file in the system's encoding.
+    """
     with path.open("wb") as file:
-        file.write(to_json(fields)[:-1])
+        file.write(to_json(fields, ensure_ascii=True)[:-1])
         for name, items in lists.items():
             file.write(b',\n"%s":[' % name.encode())
             for index, item in enumerate(items):
-                file.write((b",\n" if index else b"\n") + to_json(item))
+                file.write((b",\n" if index else b"\n") + to_json(item, ensure_ascii=True))
             file.write(b"\n]")
         file.write(b"}\n")

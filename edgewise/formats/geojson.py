@@ -1,6 +1,7 @@
 """GeoJSON as QuPath writes it. Our own facts sit in `properties.edgewise`, so an export loses nothing."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,11 +12,13 @@ from shapely import LineString
 from shapely.geometry.base import BaseGeometry
 
 from edgewise import limits
-from edgewise.annotations import Annotation, Origin
+from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import shapes
 from edgewise.formats.documents import Record, write_json
-from edgewise.image import MAX_PROJECTION, Image
+from edgewise.formats.overlay import PALETTE
+from edgewise.formats.own_fields import OwnFields, fields_of, given, restored
+from edgewise.image import Image
 
 _Positions = list[Annotated[list[float], Field(min_length=2)]]
 
@@ -58,15 +61,10 @@ class _Class(Record):
     names: list[str] = Field(default_factory=list)
 
 
-class _Ours(Record):
-    origin: Origin = "traced"
-    class_name: str | None = None
-    plane: int | None = Field(None, ge=MAX_PROJECTION)
+class _Ours(OwnFields):
     tracing: _Positions | None = None
     zoom: float | None = Field(None, gt=0)
     band: float | None = Field(None, gt=0)
-    doubt: float | None = Field(None, ge=0, le=1)
-    is_object: bool = False
 
 
 class _Properties(Record):
@@ -82,12 +80,27 @@ class _Feature(Record):
     properties: _Properties | None = None
 
 
+class _Rejected(Record):
+    index: NonNegativeInt
+    feature: Any
+
+
+class _Aside(Record):
+    """Rejected shapes, each with its place among all. As features, QuPath would load them as objects."""
+
+    edgewise_rejected: list[_Rejected] = Field(default_factory=list, max_length=limits.MAX_OBJECTS)
+
+
 def read(document: Any, image: Image) -> shapes.Shapes:
     """Read a FeatureCollection, a list of features, one feature, or bare geometries."""
     items = document.get("features", [document]) if isinstance(document, dict) else document
     if not isinstance(items, list):
         raise InputError("the GeoJSON's features are not a list")
     limits.check(len(items), limits.MAX_OBJECTS, "shapes")
+    if isinstance(document, dict):
+        items = list(items)
+        for rejected in _Aside.check(document, "the GeoJSON").edgewise_rejected:
+            items.insert(min(rejected.index, len(items)), rejected.feature)
     items = [{"geometry": item} if _is_bare(item) else item for item in items]
     # QuPath names no plane for shapes on the first.
     on_planes = any(isinstance(item, dict) and _has_plane(item.get("geometry")) for item in items)
@@ -112,10 +125,15 @@ def read(document: Any, image: Image) -> shapes.Shapes:
 def write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
     """Write one feature for each annotation, in order, with its coordinates unrounded."""
     rings = shapes.rings_of([annotation.geometry for annotation in annotations])
-    features = (
-        _feature(annotation, parts, image) for annotation, parts in zip(annotations, rings, strict=True)
-    )
-    write_json(path, {"type": "FeatureCollection"}, features=features)
+
+    def features(*, rejected: bool) -> Iterator[dict[str, Any]]:
+        for index, (annotation, parts) in enumerate(zip(annotations, rings, strict=True)):
+            if (annotation.origin == "rejected") == rejected:
+                feature = _feature(annotation, parts, image)
+                yield {"index": index, "feature": feature} if rejected else feature
+
+    aside = given(edgewise_rejected=list(features(rejected=True)) or None)
+    write_json(path, {"type": "FeatureCollection"}, features=features(rejected=False), **aside)
 
 
 def _is_bare(item: object) -> bool:
@@ -150,20 +168,8 @@ def _flat(positions: list[list[float]]) -> list[float]:
 
 
 def _restored(annotation: Annotation, ours: _Ours, image: Image) -> Annotation:
-    if ours.plane is not None and ours.plane >= image.planes > 1:
-        raise InputError(f"a shape lies on plane {ours.plane}, but {image.name} has {image.planes} planes")
     tracing = shapes.line(_flat(ours.tracing)) if ours.tracing else None
-    return replace(
-        annotation,
-        kind="object" if ours.is_object and annotation.kind != "boundary" else annotation.kind,
-        origin=ours.origin,
-        class_name=ours.class_name or annotation.class_name,
-        plane=ours.plane if image.planes > 1 else None,
-        tracing=tracing or None,
-        zoom=ours.zoom,
-        band=ours.band,
-        doubt=ours.doubt,
-    )
+    return replace(restored(annotation, ours, image), tracing=tracing or None, zoom=ours.zoom, band=ours.band)
 
 
 def _feature(annotation: Annotation, parts: list[list[Any]], image: Image) -> dict[str, Any]:
@@ -183,30 +189,17 @@ def _feature(annotation: Annotation, parts: list[list[Any]], image: Image) -> di
         geometry["plane"] = {"c": -1, "z": z, "t": t}
 
     class_name = shapes.class_of(annotation)
-    # What the class name alone would get wrong, such as an object of a class called "Complete".
-    implied = shapes.classified(annotation.geometry, class_name)
-    ours = {
-        "origin": annotation.origin,
-        "is_object": True if implied.kind != annotation.kind else None,
-        "class_name": annotation.class_name if implied.class_name != annotation.class_name else None,
-        "plane": annotation.plane,
-        "zoom": annotation.zoom,
-        "band": annotation.band,
-        "doubt": annotation.doubt,
-        "tracing": shapely.get_coordinates(annotation.tracing).tolist() or None,
-    }
-    properties = {
-        "objectType": "annotation",
-        "name": annotation.name,
-        "classification": {"name": class_name} if class_name else None,
-        "edgewise": _given(ours),
-    }
-    return {"type": "Feature", "geometry": geometry, "properties": _given(properties)}
+    tracing = shapely.get_coordinates(annotation.tracing).tolist() or None
+    stroke = given(zoom=annotation.zoom, band=annotation.band, tracing=tracing)
+    properties = given(
+        objectType="annotation",
+        name=annotation.name,
+        classification={"name": class_name, "color": _color(class_name)} if class_name else None,
+        edgewise=fields_of(annotation, class_name) | stroke,
+    )
+    return {"type": "Feature", "geometry": geometry, "properties": properties}
 
 
-def _given(fields: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: value.item() if hasattr(value, "item") else value
-        for key, value in fields.items()
-        if value is not None
-    }
+def _color(class_name: str) -> list[int]:
+    """A class's [r, g, b], the same in every file. QuPath refuses a class without one."""
+    return PALETTE[zlib.crc32(class_name.encode()) % len(PALETTE)].tolist()

@@ -1,8 +1,10 @@
 """ImageJ ROIs, alone or zipped as the ROI Manager saves them. A class name is the ROI property `class`."""
 
+import json
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path, PurePosixPath
 
@@ -17,6 +19,7 @@ from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import shapes
 from edgewise.formats.files import decoding, refusing_as
+from edgewise.formats.own_fields import OwnFields, fields_of, restored
 from edgewise.formats.stored import TURNS
 from edgewise.geometry import checked_xy, polygons_of, rasterize, vectorize
 from edgewise.image import Image
@@ -79,10 +82,13 @@ def _annotation(data: bytes, entry: str | None, image: Image) -> Annotation | st
         if roi.roitype not in (*_LINES, *_POLYGONS, ROI_TYPE.RECT, ROI_TYPE.OVAL):
             return _SKIPPED.get(roi.roitype, "unknown ROI")
         geometry = _turned(_geometry(roi), image, upright=True)
-    class_name = re.search(r"^class: (.+)$", roi.props, re.MULTILINE)
-    return shapes.classified(
-        geometry, class_name and class_name[1], name=roi.name or entry, plane=_plane(roi, image)
-    )
+        properties = dict(re.findall(r"^(class|edgewise): (.+)$", roi.props, re.MULTILINE))
+        own = properties.get("edgewise")
+        fields = OwnFields.check(json.loads(own), "the ROI's property edgewise") if own else None
+    annotation = shapes.classified(geometry, properties.get("class"), name=roi.name or entry)
+    annotation, plane = restored(annotation, fields, image), _plane(roi, image)
+    # ImageJ's own position comes first: it may have been changed there. It has none for a projection.
+    return annotation if plane is None else replace(annotation, plane=plane)
 
 
 def _plane(roi: ImagejRoi, image: Image) -> int | None:
@@ -171,8 +177,9 @@ def _rois(annotations: Sequence[Annotation], image: Image) -> Iterator[ImagejRoi
         else:
             roi = _composite(rings, geometry.bounds)
         roi.name = _plain(annotation.name or str(number))
-        if class_name := shapes.class_of(annotation):
-            roi.props = f"class: {_plain(class_name)}\n"
+        class_name = _plain(shapes.class_of(annotation) or "")
+        roi.props = f"class: {class_name}\n" if class_name else ""
+        roi.props += f"edgewise: {json.dumps(fields_of(annotation, class_name))}\n"
         if image.planes > 1 and annotation.plane is not None and annotation.plane >= 0:
             t, z = divmod(annotation.plane, image.depth)
             if "C" in image.axes or 1 < image.depth < image.planes:

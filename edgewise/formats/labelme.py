@@ -7,19 +7,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import PIL.Image
 import shapely
 from shapely import LineString, MultiPolygon
 from shapely.geometry.base import BaseGeometry
 
-from edgewise import limits
+from edgewise import display, limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import names, shapes
 from edgewise.formats.documents import Record, write_json
 from edgewise.formats.files import decoding
+from edgewise.formats.own_fields import OwnFields, fields_of, restored
 from edgewise.formats.pictures import read_picture
 from edgewise.geometry import checked_xy
 from edgewise.image import Image
+
+MAX_EMBEDDED_PIXELS = 2**25
+"""With a larger picture in it, a file could be too large to import again."""
 
 _SKIPPED = {"point": "point", "points": "point", "line": "straight line"}
 
@@ -31,6 +36,7 @@ class _Shape(Record):
     group_id: str | None = None
     description: str | None = None
     mask: str | None = None
+    edgewise: OwnFields | None = None
 
 
 class File(Record):
@@ -55,19 +61,41 @@ def read(file: File, image: Image) -> shapes.Shapes:
         groups.setdefault(number if alone else (shape.label, shape.group_id), (shape, []))[1].append(geometry)
     for shape, members in groups.values():
         geometry = members[0] if len(members) == 1 else MultiPolygon(list(shapely.get_parts(members)))
-        yield shapes.classified(geometry, shape.label, name=shape.description or None)
+        annotation = shapes.classified(geometry, shape.label, name=shape.description or None)
+        yield restored(annotation, shape.edgewise, image)
 
 
-def write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
+def write(
+    path: Path,
+    annotations: Sequence[Annotation],
+    image: Image,
+    channels: Sequence[display.Channel] | None = None,
+) -> None:
+    """Write the shapes with the picture as it is shown, so that LabelMe needs no image beside the file."""
     header: dict[str, Any] = {
         "version": "5.4.1",
         "flags": {},
         "imagePath": names.readable(image.name),
-        "imageData": None,
+        "imageData": _picture(image, channels) if embeds(image) else None,
         "imageHeight": image.height,
         "imageWidth": image.width,
     }
     write_json(path, header, shapes=_shapes(annotations))
+
+
+def embeds(image: Image) -> bool:
+    """Whether an image is small enough to be written into its file."""
+    return image.height * image.width <= MAX_EMBEDDED_PIXELS
+
+
+def _picture(image: Image, channels: Sequence[display.Channel] | None) -> str:
+    """The open plane as an 8-bit PNG in base64."""
+    rgb = display.render(image, slice(None), slice(None), channels)
+    png = io.BytesIO()
+    PIL.Image.fromarray(rgb[..., 0] if (rgb == rgb[..., :1]).all() else rgb).save(
+        png, "PNG", compress_level=1
+    )
+    return base64.b64encode(png.getvalue()).decode()
 
 
 def _geometry(shape: _Shape) -> BaseGeometry | None:
@@ -100,14 +128,16 @@ def _shapes(annotations: Sequence[Annotation]) -> Iterator[dict[str, Any]]:
     rings = shapes.rings_of([annotation.geometry for annotation in annotations])
     for number, (annotation, parts) in enumerate(zip(annotations, rings, strict=True), 1):
         outlines = [_bridged(part) for part in parts] or [shapely.get_coordinates(annotation.geometry)]
+        label = shapes.class_of(annotation) or shapes.UNCLASSIFIED
         for outline in outlines:
             yield {
-                "label": shapes.class_of(annotation) or shapes.UNCLASSIFIED,
+                "label": label,
                 "points": outline.tolist(),
                 "group_id": number if len(parts) > 1 else None,
                 "description": annotation.name or "",
                 "shape_type": "polygon" if parts else "linestrip",
                 "flags": {},
+                "edgewise": fields_of(annotation, label),
             }
 
 

@@ -19,7 +19,7 @@ from edgewise.image import Image
 from edgewise.measuring.counted import counted_objects, excluded_regions
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-_PALETTE = np.array(
+PALETTE = np.array(
     [
         (230, 159, 0),
         (86, 180, 233),
@@ -67,7 +67,7 @@ def draw_overlay(
     picture[outside] = picture[outside] // 3 + _VEIL
     labels = np.where(outside, 0, labels)
     inside = labels != 0
-    colors = _PALETTE[labels[inside] % len(_PALETTE)]
+    colors = PALETTE[labels[inside] % len(PALETTE)]
     border = _borders(labels, 1 + max(labels.shape) // _PIXELS_PER_LINE_WIDTH)[inside]
     opacity = np.where(border, np.float32(1), np.float32(_FILL))[:, None]
     picture[inside] = picture[inside] * (1 - opacity) + colors * opacity

@@ -70,7 +70,7 @@ def write_annotations(
     elif format == "overlay":
         overlay.write_overlay(path, image, kept)
     elif format == "coco":
-        coco.write_dataset(path, [(image, kept)])
+        coco.write(path, kept, image)
     else:
         rois = imagej.write_roi if single_roi else imagej.write_zip
         write = {"geojson": geojson.write, "labelme": labelme.write, "imagej": rois}[format]
@@ -102,6 +102,8 @@ def _held(
         if each.kind == "object" or (holds_lines and isinstance(each.geometry, shapely.LineString))
     ]
     notes = []
+    if format == "labelme" and not labelme.embeds(image):
+        notes.append("The image is too large to go into a LabelMe file: keep the two in one folder.")
     if lost := len(wanted) - len(here):
         notes.append(f"Left out {lost} of the shapes, which lie on other planes: this format holds one.")
     if lost := len(here) - len(kept):

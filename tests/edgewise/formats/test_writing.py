@@ -1,9 +1,12 @@
+import base64
+import io
 import json
 import zipfile
 from dataclasses import replace
 from functools import reduce
 
 import numpy as np
+import PIL.Image
 import pytest
 import roifile
 import shapely
@@ -49,7 +52,7 @@ def test_holes_parts_and_classes_survive(tmp_path, name):
 def test_an_image_whose_name_is_not_utf8_is_named_and_found_again(tmp_path, name):
     image = replace(IMAGE, name=b"caf\xe9.tif".decode(errors="surrogateescape"))
     write_annotations(tmp_path / name, OBJECTS, image)
-    assert "café.tif" in (tmp_path / name).read_text("utf-8")
+    assert json.dumps("café.tif") in (tmp_path / name).read_text("ascii")
     assert_same_areas([each.geometry for each in read_annotations(tmp_path / name, image)])
 
 
@@ -86,6 +89,57 @@ def test_geojson_gives_back_equal_annotations(tmp_path):
     assert read_annotations(tmp_path / "a.geojson", stack) == annotations
 
 
+@pytest.mark.parametrize("name", ["a.geojson", "a.zip", "a.json", "a.labelme.json"])
+@pytest.mark.parametrize("plane", [-1, 2])
+def test_origins_classes_doubts_and_planes_come_back(tmp_path, name, plane):
+    stack = Image(np.zeros((3, 60, 90, 1), np.uint8))
+    facts = [
+        ("snapped", None, None),
+        ("proposed", None, 0.25),
+        ("edited", "object", None),
+        ("accepted", "Background", None),
+        ("imported", "Region*", None),
+        ("as_drawn", "🔬 µ", None),
+    ]
+    objects = [
+        Annotation(box(10 * n, 5, 10 * n + 8, 15), origin=origin, class_name=label, doubt=doubt, plane=plane)
+        for n, (origin, label, doubt) in enumerate(facts)
+    ]
+    write_annotations(tmp_path / name, objects, stack.at_plane(plane))
+    assert [replace(each, name=None) for each in read_annotations(tmp_path / name, stack)] == objects
+
+
+def test_a_label_given_in_labelme_is_kept(tmp_path):
+    path = tmp_path / "a.labelme.json"
+    write_annotations(path, [Annotation(AREAS[0], origin="snapped")], IMAGE)
+    path.write_text(path.read_text().replace('"label":"object"', '"label":"quartz"'))
+    assert [each.class_name for each in read_annotations(path, IMAGE)] == ["quartz"]
+
+
+def test_qupath_gets_a_colour_for_each_class_and_no_rejected_shape(tmp_path):
+    wrong, region = Annotation(box(1, 1, 9, 9), origin="rejected"), Annotation(box(0, 0, 5, 5), "excluded")
+    write_annotations(tmp_path / "a.geojson", [wrong, *OBJECTS, STROKE, region], IMAGE)
+    features = json.loads((tmp_path / "a.geojson").read_text("ascii"))["features"]
+    classes = [feature["properties"]["classification"] for feature in features]
+    assert [each["name"] for each in classes] == ["细胞", "=1+1", "grain", "Background", "Excluded"]
+    assert all(len(each["color"]) == 3 and set(each["color"]) <= set(range(256)) for each in classes)
+
+
+def test_labelme_finds_the_open_plane_in_the_file(tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 256, (2, 60, 90, 3), np.uint8)
+    write_annotations(tmp_path / "a.labelme.json", OBJECTS, Image(pixels, plane=1, is_rgb=True))
+    embedded = base64.b64decode(json.loads((tmp_path / "a.labelme.json").read_text("ascii"))["imageData"])
+    assert np.array_equal(PIL.Image.open(io.BytesIO(embedded)), pixels[1])
+
+
+def test_coco_files_of_single_images_can_be_joined(tmp_path):
+    for name in "ab":
+        write_annotations(tmp_path / f"{name}.json", OBJECTS, replace(IMAGE, name=f"{name}.png"))
+    first, second = COCO(tmp_path / "a.json"), COCO(tmp_path / "b.json")
+    assert len(first.imgs | second.imgs) == 2
+    assert len(first.anns | second.anns) == 2 * len(OBJECTS)
+
+
 def test_shapely_reads_the_geojson(tmp_path):
     write_annotations(tmp_path / "a.geojson", OBJECTS, IMAGE)
     assert list(shapely.from_geojson((tmp_path / "a.geojson").read_bytes()).geoms) == AREAS
@@ -97,7 +151,7 @@ def test_roifile_reads_the_rois(tmp_path):
     assert_same_areas(
         [reduce(shapely.symmetric_difference, map(Polygon, roi.coordinates(multi=True))) for roi in rois]
     )
-    assert rois[2].properties == {"class": "grain"}
+    assert rois[2].properties["class"] == "grain"
 
 
 def test_names_stay_apart_and_inside_the_archive(tmp_path):
