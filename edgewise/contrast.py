@@ -1,19 +1,25 @@
 """From raw values to the roughly 0..1 that snapping and learning expect."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from shapely.geometry.base import BaseGeometry
 
 from edgewise.channels import check_channels
 from edgewise.errors import InputError
 from edgewise.frames import Frame
-from edgewise.image import Image
+from edgewise.image import STATISTICS_SIDE, Image
+from edgewise.levels import Levels
 from edgewise.threads import parallel_map
 
 _FLOOR = 0.5  # of the weakest training image's span
+_TRACED_RANGE = 2, 98  # percentiles
+_SLACK = 0.3  # of the span; on the side of the median that shows only noise, a ratio would mean nothing
+_SAME_UNITS = 1.5  # the misfit, as a logarithm, that another exposure may explain
 _STRIP = 2**19  # values
 
 
@@ -67,7 +73,8 @@ class Contrast:
     """How the training images were exposed, as (C,) arrays over the channels learned from.
 
     Each image is stretched between its own percentiles, but never by much more than the training images
-    were: otherwise an empty image's noise would grow into objects.
+    were: otherwise an empty image's noise would grow into objects. A few places that are far darker or
+    brighter than the training images lead one to expect are left out of the percentiles.
 
     Attributes
     ----------
@@ -86,20 +93,33 @@ class Contrast:
     middle: np.ndarray
 
     @classmethod
-    def fit(cls, images: Sequence[Image], channels: Sequence[int] | None) -> "Contrast":
+    def fit(
+        cls,
+        images: Sequence[Image],
+        channels: Sequence[int] | None,
+        drawn: Sequence[tuple[Image, BaseGeometry]] = (),
+    ) -> "Contrast":
+        """The exposure of the images, without the patches that outshine the shapes `drawn` on them."""
         widest = max(images, key=lambda image: image.channels)
         chosen = check_channels(channels, widest)
-        statistics = parallel_map(
-            lambda image: image.levels[:, _channels_of(image, chosen, widest.channels)], images
-        )
-        low, median, high, noise = np.stack(statistics, axis=1)
+        shapes = defaultdict(list)
+        for image, shape in drawn:
+            shapes[id(image)].append(shape)
+
+        def exposure(image: Image) -> np.ndarray:
+            return _traced_exposure(image, _channels_of(image, chosen, widest.channels), shapes[id(image)])
+
+        low, median, high, noise = np.stack(parallel_map(exposure, images), axis=1)
         span = np.maximum(high - low, noise)
         middle = np.median((median - low) / span, axis=0)
         return cls(chosen, widest.channels, span.min(axis=0), (span / noise).min(axis=0), middle)
 
     def stretch(self, image: Image) -> Stretched:
+        """The image's channels at the contrast of the training images."""
         channels = _channels_of(image, self.channels, self.image_channels)
-        low, median, high, noise = image.levels[:, channels]
+        levels = [image.levels[channel] for channel in channels]
+        exposures = map(_likeliest_exposure, levels, self.span, self.clarity, self.middle)
+        low, median, high, noise = np.transpose(list(exposures))
         floor = _FLOOR * np.minimum(self.span, 2 * self.clarity * noise)
         span = np.maximum(high - low, floor)
         # The more of the span comes from the floor, the more the median is all that there is to go by.
@@ -107,6 +127,35 @@ class Contrast:
         low = trust * low + (1 - trust) * (median - self.middle * span)
         precision = np.result_type(image.dtype, np.float32)
         return Stretched(image, channels, low.astype(precision), span.astype(precision))
+
+
+def _traced_exposure(image: Image, channels: list[int], shapes: Sequence[BaseGeometry]) -> np.ndarray:
+    """(4, C): low, median, high and noise, with the narrowest range that still holds what is traced."""
+    levels = [image.levels[channel] for channel in channels]
+    traced = np.empty((0, image.channels))
+    if shapes and any(len(own.lows) + len(own.highs) > 2 for own in levels):
+        frame = Frame(0, 0, *image.sample.shape[:2], image.step_to_fit(STATISTICS_SIDE))
+        traced = image.sample[frame.rasterize([shape for shape in shapes if shape.area]) > 0]
+    exposure = []
+    for own, values in zip(levels, traced[:, channels].T, strict=True):
+        values = values[np.isfinite(values)].astype(float)
+        darkest, brightest = np.percentile(values, _TRACED_RANGE) if values.size else (-np.inf, np.inf)
+        low, high = own.lows[(own.lows[1:] <= darkest).sum()], own.highs[(own.highs[1:] >= brightest).sum()]
+        exposure.append([low, own.median, high, own.noise])
+    return np.transpose(exposure)
+
+
+def _likeliest_exposure(levels: Levels, span: float, clarity: float, middle: float) -> list[float]:
+    """Low, median, high and noise, with the range that is most like that of the training images."""
+    below, above = levels.median - levels.lows[:, None], levels.highs - levels.median
+    as_trained, in_other_units = (
+        np.abs(np.log((below / expected + _SLACK) / (max(middle, 0) + _SLACK)))
+        + np.abs(np.log((above / expected + _SLACK) / (max(1 - middle, 0) + _SLACK)))
+        for expected in (span, clarity * levels.noise)
+    )
+    misfit = as_trained if as_trained.min() < _SAME_UNITS else in_other_units
+    low, high = np.unravel_index(misfit.argmin(), misfit.shape)
+    return [levels.lows[low], levels.median, levels.highs[high], levels.noise]
 
 
 def _channels_of(image: Image, chosen: list[int], expected: int) -> list[int]:

@@ -8,13 +8,13 @@ from typing import Protocol
 import numpy as np
 
 from edgewise.errors import InputError
+from edgewise.levels import Levels
 from edgewise.shelf import Shelf, Slot
 
 MAX_PROJECTION = -1
 """The `plane` that stands for the maximum over all planes."""
 
-_STATISTICS_SIDE = 1024
-_LEVELS_SIDE = 256
+STATISTICS_SIDE = 1024
 _KEPT_PROJECTION = 2**24  # values; projecting reads every plane, which is too slow to do for each stroke
 _samples = Shelf[np.ndarray](256 * 2**20, lambda sample: sample.nbytes)
 
@@ -51,6 +51,8 @@ class Image:
         Planes count through Z first, then through this many time points.
     orientation
         The TIFF orientation, 1 to 8, that was applied to turn the stored pixels upright.
+    data_bar
+        Rows at the bottom that, as the file says, are the microscope's caption. They count as excluded.
     """
 
     source: Source
@@ -65,6 +67,7 @@ class Image:
     axes_choices: tuple[str, ...] = ()
     time_points: int = 1
     orientation: int = 1
+    data_bar: int = 0
     _sample: Slot[np.ndarray] = field(default_factory=Slot, init=False, repr=False, compare=False)
     _projection: Slot[np.ndarray] = field(default_factory=Slot, init=False, repr=False, compare=False)
 
@@ -80,6 +83,11 @@ class Image:
     @property
     def height(self) -> int:
         return self.source.shape[1]
+
+    @property
+    def field_height(self) -> int:
+        """The rows that show the specimen."""
+        return self.height - self.data_bar
 
     @property
     def width(self) -> int:
@@ -128,31 +136,18 @@ class Image:
     @property
     def sample(self) -> np.ndarray:
         """Evenly spread raw values, (h, w, C) with sides of at most 1024: the basis of all statistics."""
-        every = slice(None, None, self.step_to_fit(_STATISTICS_SIDE))
-        return _samples.get(self._sample, lambda: self.window(every, every))
+        step = self.step_to_fit(STATISTICS_SIDE)
+        window = slice(0, self.field_height, step), slice(None, None, step)
+        return _samples.get(self._sample, lambda: self.window(*window))
 
     @cached_property
-    def levels(self) -> np.ndarray:
-        """(4, C): each channel's 1st, 50th and 99.8th percentile, and its noise, which is above zero."""
-        rows = self.sample[:: math.ceil(len(self.sample) / _LEVELS_SIDE)]
-        return np.array([_levels(rows[..., channel]) for channel in range(self.channels)]).T
+    def levels(self) -> list[Levels]:
+        """The statistics of each channel."""
+        return [Levels.of(plane) for plane in np.moveaxis(self.sample, 2, 0)]
 
     def step_to_fit(self, side: int) -> int:
         """The least power of two that thins the image to at most `side`. Large files read these fastest."""
         return 1 << ((max(self.shape) - 1) // side).bit_length()
-
-
-def _levels(rows: np.ndarray) -> list[float]:
-    values = np.where(np.isfinite(rows), rows, np.nan).astype(np.float64)
-    spread = values[:, :: math.ceil(values.shape[1] / _LEVELS_SIDE)]
-    spread = spread[~np.isnan(spread)]
-    levels = np.percentile(spread, [1, 50, 99.8]) if spread.size else np.zeros(3)
-    # Noise is the mean step between neighbours, without the largest quarter, which may be edges.
-    steps = np.abs(np.diff(values[::2], axis=1))
-    steps = np.sort(steps[~np.isnan(steps)])
-    quiet = steps[: 1 + len(steps) * 3 // 4].mean() if steps.size else 0
-    resolution = 0.5 if rows.dtype.kind != "f" else max(np.abs(levels).max() * 1e-4, 1e-30)
-    return [*levels, max(quiet, resolution)]
 
 
 def as_image(image: Image | np.ndarray) -> Image:

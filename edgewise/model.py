@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -22,6 +22,7 @@ from edgewise.learning.experts import Experts
 from edgewise.learning.forest import BoundaryForest
 from edgewise.learning.learner import StencilNetwork
 from edgewise.learning.stored import stored_array
+from edgewise.magnification import magnification
 from edgewise.objects.enlarging import enlarge_labels
 from edgewise.objects.judge import Judge
 from edgewise.objects.routes import objects_of
@@ -31,6 +32,7 @@ from edgewise.settings import Settings
 from edgewise.threads import serial_blas
 
 _ALL = slice(None)
+_SIZES = 2, 100_000  # pixels across an object, between which a model can be rescaled
 _DETECTORS: dict[str, type[Detector]] = {"auto": StencilNetwork, "forest": BoundaryForest, "od-moe": Experts}
 
 
@@ -74,6 +76,8 @@ class Model:
         The median outline's diameter, in image pixels.
     outlines
         How many it learned from.
+    pixel_size
+        In µm, of the pixels that `step` and `size` count. None if it is not known.
     """
 
     settings: Settings
@@ -85,6 +89,27 @@ class Model:
     fills_image: bool
     quick: bool
     outlines: int
+    pixel_size: float | None = None
+
+    def scaled(self, factor: float) -> "Model":
+        """The model for objects `factor` times as many pixels across, whatever pixel size an image states."""
+        size = self.size * factor
+        if factor != 1 and not _SIZES[0] <= size <= _SIZES[1]:
+            raise InputError(
+                f"at {factor:g} times the traced size, objects would be {size:.3g} pixels across"
+            )
+        return replace(self, step=self.step * factor, size=size, pixel_size=None)
+
+    def suited_to(self, image: Image) -> "Model":
+        """The model at the image's magnification, so that `step` and `size` count the image's pixels."""
+        factor = magnification(image, self.pixel_size)
+        try:
+            return self if factor == 1 else self.scaled(factor)
+        except InputError as error:
+            raise InputError(
+                f"{image.name} does not suit the model, which learned at {self.pixel_size:.3g} µm a pixel: "
+                f"{error}. Correct the pixel size, or give --scale"
+            ) from error
 
     def segment(self, image: Image | np.ndarray, *, progress: Progress = silent) -> np.ndarray:
         """(H, W) int32 labels: 0 for background, and 1..n for the objects."""
@@ -94,7 +119,7 @@ class Model:
         """(H, W) strength from 0 to 1, one pixel thin, and the boundary's normal in radians."""
         image = as_image(image)
         height, width = image.shape
-        sight = self.look(image, Frame.around((0, 0, width, height), self.step))
+        sight = self.look(image, Frame.around((0, 0, width, height), self.suited_to(image).step))
         strength = sight.ridges(slice(0, height), slice(0, width)) / np.float32(255)
         return strength, sight.angle_at(*np.ogrid[:height, :width])
 
@@ -112,7 +137,8 @@ class Model:
     def find(self, image: Image, rows: slice = _ALL, cols: slice = _ALL) -> Finding:
         """The objects in one window."""
         rows, cols = slice(*rows.indices(image.height)[:2]), slice(*cols.indices(image.width)[:2])
-        sight = self.look(image, Frame.around((cols.start, rows.start, cols.stop, rows.stop), self.step))
+        step = self.suited_to(image).step
+        sight = self.look(image, Frame.around((cols.start, rows.start, cols.stop, rows.stop), step))
         maps = sight.maps
         labels, quality = objects_of(maps, self.judge, self.fills_image, self.settings)
         say = 1.02 - maps.boundary if self.fills_image else np.abs(maps.inside - 0.5) + 0.02
@@ -149,6 +175,7 @@ class Model:
             step=self.step,
             size=self.size,
             fills_image=self.fills_image,
+            pixel_size=self.pixel_size,
         )
 
     @cached_property
@@ -176,4 +203,5 @@ def load_model(file: model_file.File) -> Model:
         fills_image=manifest.fills_image,
         quick=manifest.quick,
         outlines=manifest.outlines,
+        pixel_size=manifest.pixel_size,
     )

@@ -105,7 +105,9 @@ def _can_learn(basis: Basis, new: list[Annotation], gone: list[Annotation], less
 def _learn(
     model: Model, memory: Memory, lessons: Lessons, new: list[Annotation], rng: np.random.Generator
 ) -> tuple[Model, Memory]:
-    fresh = examples_of(lessons.sheets, model.contrast, model.step, _NEW_PIXELS, rng, only=set(new))
+    fresh = examples_of(
+        lessons.sheets, model.contrast, model.step, model.pixel_size, _NEW_PIXELS, rng, only=set(new)
+    )
     samples = draw_samples(fresh, _NEW_SAMPLES, model.outlines, model.fills_image, rng) if fresh else []
     detector = cast(StencilNetwork, model.detector).topped_up(memory.samples + samples, model.outlines, rng)
 
@@ -124,7 +126,7 @@ def _learn(
 @serial_blas()
 def _recall(model: Model, lessons: Lessons) -> Memory:
     rng = np.random.default_rng(model.settings.seed)
-    examples = examples_of(lessons.sheets, model.contrast, model.step, PIXELS, rng)
+    examples = examples_of(lessons.sheets, model.contrast, model.step, model.pixel_size, PIXELS, rng)
     contacts = [] if model.fills_image else contacts_for(examples, model.outlines, rng)
     samples = draw_samples(examples + contacts, _OLD_SAMPLES, model.outlines, model.fills_image, rng)
     return Memory(examples, contacts, samples)

@@ -14,6 +14,7 @@ from edgewise.learning.examples import examples_of
 from edgewise.learning.experts import Experts
 from edgewise.learning.forest import BoundaryForest
 from edgewise.learning.learner import StencilNetwork
+from edgewise.magnification import magnification, traced_pixel_size
 from edgewise.model import Model
 from edgewise.objects import layout
 from edgewise.objects.judge import Judge, most_telling
@@ -62,14 +63,17 @@ def train(
     sizes = [curves.diameter(outline) for _, outline in drawn]
     if not sizes:
         raise InputError("nothing is traced yet: draw round at least one object")
+    pixel_size = traced_pixel_size([image for image, _ in drawn], sizes)
+    sizes = [size / magnification(image, pixel_size) for size, (image, _) in zip(sizes, drawn, strict=True)]
     outlines, size = len(sizes), float(np.median(sizes))
     is_default = settings.method == "auto"
     thorough = is_default and not quick
     step = _working_step(sizes, draft=is_default and quick and outlines >= _MANY)
 
     rng = np.random.default_rng(settings.seed)
-    contrast = Contrast.fit([sheet.image for sheet in sheets], narrow_channels(settings.channels, drawn))
-    examples = examples_of(sheets, contrast, step, _THOROUGH_PIXELS if thorough else PIXELS, rng)
+    channels = narrow_channels(settings.channels, drawn)
+    contrast = Contrast.fit([sheet.image for sheet in sheets], channels, drawn)
+    examples = examples_of(sheets, contrast, step, pixel_size, _THOROUGH_PIXELS if thorough else PIXELS, rng)
     if not any(len(example.edge_points) and example.labels.any() for example in examples):
         raise InputError("no outline shows a boundary: trace an object that is not excluded or all edge")
     progress(0.2)
@@ -98,7 +102,7 @@ def train(
         fills_image = layout.has_no_gaps(judged, maps, outlines)
     judge = Judge.fit(judged, maps, fills_image, size / step)
     progress(1)
-    return Model(settings, contrast, detector, judge, step, size, fills_image, quick, outlines)
+    return Model(settings, contrast, detector, judge, step, size, fills_image, quick, outlines, pixel_size)
 
 
 def contacts_for(examples: Sequence[Example], outlines: int, rng: np.random.Generator) -> list[Example]:

@@ -58,7 +58,10 @@ class Claim:
 
 
 def plan(model: "Model", shape: tuple[int, int]) -> list[Tile]:
-    """Even tiles that cover an image, row by row. A small image is one tile."""
+    """Even tiles that cover an image, row by row. A small image is one tile.
+
+    The model must be `suited_to` the image.
+    """
     side = min(int(_WORKING_SIDE * model.step), _IMAGE_SIDE)
     if model.quick and max(shape) > side:  # Someone is waiting for the part in view.
         side //= 2
@@ -80,7 +83,7 @@ def claim_of(model: "Model", image: Image, tile: Tile) -> tuple[Claim, "Sight"]:
 
     An object is whole unless it reaches over four margins beyond the tile.
     """
-    low, high = _corners(tile)
+    model, (low, high) = model.suited_to(image), _corners(tile)
     margin = max(model.margin, max(high - low) // 12)  # A large tile can afford more, and then seldom widens.
     for widening in _WIDENINGS:
         start = np.maximum(low - widening * margin, 0)
@@ -112,6 +115,7 @@ def claims(
     progress: Progress = silent,
 ) -> Iterator[Claim]:
     """The objects of each tile of `plan`, in its order."""
+    model = model.suited_to(image)
     tiles = plan(model, image.shape)
     progress(0)
     _ = image.sample  # Read once here, and not again by every worker.

@@ -14,7 +14,7 @@ from edgewise import limits
 from edgewise.errors import InputError
 from edgewise.settings import Settings
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 512 * 2**20
 _MANIFEST = "manifest.json"
 
@@ -38,9 +38,10 @@ class Manifest(Header):
     outlines: int = Field(ge=0)
     image_channels: int = Field(ge=1, le=limits.MAX_CHANNELS)
     channels: list[NonNegativeInt] = Field(min_length=1, max_length=limits.MAX_CHANNELS)
-    step: float = Field(ge=1, le=1000)
+    step: float = Field(ge=0.01, le=10_000)
     size: float = Field(gt=0, le=100_000)
     fills_image: bool
+    pixel_size: float | None = Field(default=None, gt=0)
 
 
 def pack(manifest: Manifest, arrays: Mapping[str, np.ndarray]) -> bytes:

@@ -13,6 +13,7 @@ from edgewise.annotations import Annotation
 from edgewise.contrast import Contrast
 from edgewise.frames import Frame
 from edgewise.learning.detector import Example
+from edgewise.magnification import magnification
 from edgewise.sheets import Sheet
 from edgewise.threads import parallel_map
 
@@ -25,13 +26,21 @@ def examples_of(
     sheets: Sequence[Sheet],
     contrast: Contrast,
     step: float,
+    pixel_size: float | None,
     budget: int,
     rng: np.random.Generator,
     *,
     only: Container[Annotation] | None = None,
 ) -> list[Example]:
-    """Patches round all annotations, or `only` some. Past `budget` pixels, a random choice of them."""
-    pieces = [(sheet, frame) for sheet in sheets for frame in _frames(sheet, step, only)]
+    """Patches round all annotations, or `only` some. Past `budget` pixels, a random choice of them.
+
+    Each working pixel spans `step` pixels of `pixel_size` µm, at whatever magnification an image has.
+    """
+    pieces = [
+        (sheet, frame)
+        for sheet in sheets
+        for frame in _frames(sheet, step * magnification(sheet.image, pixel_size), only)
+    ]
     if not pieces:
         return []
     order = rng.permutation(len(pieces))

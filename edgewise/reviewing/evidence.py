@@ -39,7 +39,7 @@ class Evidence:
     """
 
     def __init__(self, image: Image, model: Model | None, whole: Sight | None = None) -> None:
-        self.image, self.model = image, model
+        self.image, self.model = image, model and model.suited_to(image)
         self._tile = lru_cache(_TILES_KEPT)(partial(_compute_tile, image, whole))
 
     def view(self, xy: tuple[float, float], reach: int, *, zoom: float = 1) -> View:

@@ -168,6 +168,7 @@ def _windows(sheets: list[Sheet], areas: Shapes, side: float) -> Iterator[tuple[
 
 
 def _find(model: Model, sheet: Sheet, window: BaseGeometry) -> Shapes:
+    model = model.suited_to(sheet.image)
     left, top, right, bottom = shapely.total_bounds([window, *_centred(sheet.shapes("object"), window)])
     rows = slice(max(int(top - model.margin), 0), min(int(bottom + model.margin), sheet.image.height))
     cols = slice(max(int(left - model.margin), 0), min(int(right + model.margin), sheet.image.width))

@@ -66,7 +66,7 @@ def survey(image: Image, proposals: Sequence[Annotation], area: float | None = N
 
 def glance(image: Image, model: Model) -> Survey:
     """Survey an image by the objects in its middle alone, which costs the same however large it is."""
-    reach = int(_GLANCE * model.step / 2)
+    reach = int(_GLANCE * model.suited_to(image).step / 2)
     rows, cols = (slice(max(side // 2 - reach, 0), min(side // 2 + reach, side)) for side in image.shape)
     finding = model.find(image, rows, cols)
     shapes = geometry.vectorize(finding.labels)

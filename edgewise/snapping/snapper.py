@@ -83,7 +83,7 @@ class Snapper:
         sheets = {id(sheet): sheet for sheet, _ in drawn}
         shapes = [(sheet.image, each.geometry) for sheet, each in drawn]
         channels = self.channels or narrow_channels(self.settings.channels, shapes)
-        contrast = Contrast.fit([sheet.image for sheet in sheets.values()], channels)
+        contrast = Contrast.fit([sheet.image for sheet in sheets.values()], channels, shapes)
         stretched = {key: contrast.stretch(sheet.image) for key, sheet in sheets.items()}
         seen = [(each, stretched[id(sheet)], sheet.ground) for sheet, each in drawn]
         error = _scout(seen) if self.error is None else self.error

@@ -24,6 +24,12 @@ if TYPE_CHECKING:
     callback=options.comma_list,
     help="What to write besides the labels: geojson, imagej, coco, labelme, overlay, boundaries.",
 )
+@click.option(
+    "--scale",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="FACTOR",
+    help="Objects are this many times as large as those traced, whatever pixel size the files state.",
+)
 @options.image_options
 @click.option(
     "--jobs",
@@ -40,6 +46,7 @@ def segment(
     images: tuple[Path, ...],
     output: Path,
     formats: list[str],
+    scale: float | None,
     reader: "Reader",
     jobs: int | None,
     scheduler: str | None,
@@ -52,7 +59,8 @@ def segment(
     from edgewise.batch.inputs import find_images
     from edgewise.batch.workers import cluster_workers, local_workers
 
-    batch = Batch(options.open_model(model), output.absolute(), tuple(formats), reader)
+    opened = options.open_model(model)
+    batch = Batch(opened.scaled(scale) if scale else opened, output.absolute(), tuple(formats), reader)
     found = find_images(images, skip=[output])
     with (
         cluster_workers(scheduler) if scheduler else local_workers(jobs) as workers,

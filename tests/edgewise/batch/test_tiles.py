@@ -23,6 +23,9 @@ class Components:
     step: float = 24 / 2048
     quick: bool = False
 
+    def suited_to(self, image):
+        return self
+
     def find(self, image, rows, cols):
         labels, count = ndimage.label(image.window(rows, cols)[..., 0])
         return SimpleNamespace(labels=labels, doubt=np.zeros(count), sight=None)

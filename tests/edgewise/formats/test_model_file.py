@@ -54,7 +54,7 @@ def test_models_of_the_first_version_give_the_results_that_they_gave(method):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("manifest.json", with_fields(version=2, novelty=True), "newer Edgewise"),
+        ("manifest.json", with_fields(version=3, novelty=True), "newer Edgewise"),
         ("manifest.json", with_fields(step=0), "damaged"),
         ("manifest.json", with_fields(image_channels=3, channels=[0, 1, 2]), "damaged"),
         ("manifest.json", with_fields(channels=[5]), "damaged"),

@@ -1,0 +1,68 @@
+"""How dark and how bright a channel gets, with and without patches such as scale bars and dust."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+_SIDE = 256  # of the lattice of values that the percentiles are taken from
+_LOW, _HIGH = 1, 99.8  # percentiles
+_BLOCKS = 16  # to a side
+_LARGEST_PATCHES = 0.2  # of the blocks
+_STANDS_OUT = 1.3  # times as far from the median as the rest
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The statistics of one channel, in raw values.
+
+    Attributes
+    ----------
+    noise
+        The usual step between neighbouring pixels. It is above zero.
+    lows, highs
+        First the 1st and the 99.8th percentile. Each further one leaves out the few places that set the
+        one before. Only the tracings can tell whether those are objects, or a scale bar or a speck of dust.
+    """
+
+    median: float
+    noise: float
+    lows: np.ndarray
+    highs: np.ndarray
+
+    @classmethod
+    def of(cls, plane: np.ndarray) -> "Levels":
+        """The levels of an (H, W) plane. Values that are not finite are left out."""
+        rows = plane[:: math.ceil(len(plane) / _SIDE)]
+        rows = np.where(np.isfinite(rows), rows, np.nan).astype(np.float64)
+        lattice = rows[:, :: math.ceil(rows.shape[1] / _SIDE)]
+        known = ~np.isnan(lattice)
+        if not known.any():
+            return cls(0, 1e-30, np.zeros(1), np.zeros(1))
+        down, across = (np.arange(side) * _BLOCKS // side for side in lattice.shape)
+        values, blocks = lattice[known], (down[:, None] * _BLOCKS + across)[known]
+        median = float(np.median(values))
+        lows = median - _peeled(median - values, blocks, 100 - _LOW)
+        highs = median + _peeled(values - median, blocks, _HIGH)
+        resolution = 0.5 if plane.dtype.kind != "f" else max(abs(lows[0]), abs(highs[0]), 1e-26) * 1e-4
+        return cls(median, max(_noise(rows), resolution), lows, highs)
+
+
+def _peeled(heights: np.ndarray, blocks: np.ndarray, percentile: float) -> np.ndarray:
+    """A percentile of the heights, and then what it falls to each time that its few blocks are left out."""
+    tops = np.full(_BLOCKS**2, -np.inf)
+    np.maximum.at(tops, blocks, heights)
+    levels = [np.percentile(heights, percentile)]
+    while levels[-1] > 0:
+        patches = tops > levels[-1] / _STANDS_OUT
+        if patches.sum() > _LARGEST_PATCHES * np.isfinite(tops).sum():
+            break
+        levels.append(np.percentile(heights[~patches[blocks]], percentile))
+    return np.array(levels)
+
+
+def _noise(rows: np.ndarray) -> float:
+    """The mean step between neighbours, without the largest quarter, which may be edges."""
+    steps = np.abs(np.diff(rows[::2], axis=1))
+    steps = np.sort(steps[~np.isnan(steps)])
+    return float(steps[: 1 + len(steps) * 3 // 4].mean()) if steps.size else 0

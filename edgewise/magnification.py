@@ -1,0 +1,31 @@
+"""How many times larger an image shows things than the traced images did, by their pixel sizes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edgewise.image import Image
+from edgewise.measuring.units import micrometres
+
+_CHANCE_SCATTER = 0.15  # of the sizes' logarithms
+
+
+def magnification(image: Image, pixel_size: float | None) -> float:
+    """Against a `pixel_size` in µm. It is 1 if either size is not known."""
+    own = micrometres(image.pixel_size)
+    return float(f"{pixel_size / own:.3g}") if pixel_size and own else 1
+
+
+def traced_pixel_size(images: Sequence[Image], diameters: Sequence[float]) -> float | None:
+    """The median pixel size in µm of the outlines, each given by its image and its diameter in pixels.
+
+    None if no image states one, or if the outlines are less alike in µm than in pixels: then the
+    magnifications were chosen to suit the objects, or are wrong.
+    """
+    stated = sorted(filter(None, (micrometres(image.pixel_size) for image in images)))
+    if not stated:
+        return None
+    median = stated[len(stated) // 2]
+    in_pixels = np.log(diameters)
+    rescaled = in_pixels - np.log([magnification(image, median) for image in images])
+    return median if rescaled.std() <= in_pixels.std() + _CHANCE_SCATTER else None
