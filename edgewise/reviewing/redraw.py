@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import shapely
-from shapely import LineString, Point, Polygon
+from shapely import LinearRing, LineString, Point, Polygon
 from shapely.geometry.base import BaseGeometry
 from shapely.ops import substring
 
@@ -28,16 +28,18 @@ def redraw(
         The index of the object to change, if the stroke starts and ends near it. Otherwise it is the one
         whose outline passes nearest to both ends. It comes first in the result.
     """
-    index, part = _target(shapes, stroke, preferred)
-    old = shapes[index]
-    redrawn = _reroute(part, _trim(stroke, part))
-    gained, lost = redrawn.difference(Polygon(part.exterior)), part.difference(redrawn)
-    new = tidy(redrawn.difference(Polygon(part.exterior).difference(part)).union(old.difference(part)))
+    index, part, ring = _target(shapes, stroke, preferred)
+    old, before = shapes[index], Polygon(ring)
+    after = _reroute(before, _trim(stroke, ring))
+    outside, inside = after.difference(before), before.difference(after)
+    gained, lost = (outside, inside) if ring == part.exterior else (inside, outside)
+    lost = lost.intersection(part)
+    new = tidy(_with_ring(part, ring, after).union(old.difference(part)))
     if new.is_empty or gained.area + lost.area < SPECK:
         raise InputError("The outline already runs there.")
 
     neighbours = {i: shape for i, shape in enumerate(shapes) if i != index}
-    inherited = _bequeath(tidy(lost), part, neighbours)
+    inherited = _bequeath(tidy(lost), ring, neighbours)
     changed: Replacements = {index: [new]}
     for i, shape in neighbours.items():
         if i in inherited or shape.intersection(gained).area >= SPECK:
@@ -47,22 +49,32 @@ def redraw(
     return changed
 
 
-def _target(shapes: Sequence[BaseGeometry], stroke: LineString, preferred: int | None) -> tuple[int, Polygon]:
+def _target(
+    shapes: Sequence[BaseGeometry], stroke: LineString, preferred: int | None
+) -> tuple[int, Polygon, LinearRing]:
+    """The object that the stroke starts and ends on: its index, the part, and its outer edge or a hole's."""
     candidates = []
+    ends = shapely.points(shapely.get_coordinates(stroke)[[0, -1]])
     for index, shape in enumerate(shapes):
         for part in parts(shape):
-            ends = shapely.points(shapely.get_coordinates(stroke)[[0, -1]])
-            trimmed = shapely.points(shapely.get_coordinates(_trim(stroke, part))[[0, -1]])
-            if part.exterior.distance(trimmed).max() <= max(4, 0.25 * diameter(part)):
-                candidates.append((index != preferred, part.exterior.distance(ends).sum(), index, part))
+            for ring in shapely.get_rings(part):
+                trimmed = shapely.points(shapely.get_coordinates(_trim(stroke, ring))[[0, -1]])
+                if ring.distance(trimmed).max() <= max(4, 0.25 * diameter(Polygon(ring))):
+                    candidates.append((index != preferred, ring.distance(ends).sum(), index, part, ring))
     if not candidates:
         raise InputError("Nothing was redrawn: start and end the stroke on the same outline.")
     return min(candidates, key=lambda candidate: candidate[:3])[2:]
 
 
-def _trim(stroke: LineString, part: Polygon) -> LineString:
+def _with_ring(part: Polygon, ring: LinearRing, area: BaseGeometry) -> BaseGeometry:
+    """The part, with the edge of `area` in the place of one of its rings."""
+    shell, *holes = (area if each == ring else Polygon(each) for each in shapely.get_rings(part))
+    return shell.difference(shapely.union_all(holes))
+
+
+def _trim(stroke: LineString, ring: LinearRing) -> LineString:
     """Drop the short tails by which the stroke overshoots the outline."""
-    along = stroke.project(shapely.points(shapely.get_coordinates(stroke.intersection(part.exterior))))
+    along = stroke.project(shapely.points(shapely.get_coordinates(stroke.intersection(ring))))
     start = min(along[along < 0.3 * stroke.length], default=0)
     end = max(along[along > 0.7 * stroke.length], default=stroke.length)
     return substring(stroke, start, end)
@@ -84,10 +96,10 @@ def _reroute(part: Polygon, stroke: LineString) -> BaseGeometry:
 
 
 def _bequeath(
-    lost: BaseGeometry, old: Polygon, neighbours: dict[int, BaseGeometry]
+    lost: BaseGeometry, old: LinearRing, neighbours: dict[int, BaseGeometry]
 ) -> dict[int, BaseGeometry]:
     """Share out a lost area: each point goes to whoever lay across the nearest bit of the old edge."""
-    edge = old.exterior.intersection(lost.buffer(0.01)).segmentize(1)
+    edge = old.intersection(lost.buffer(0.01)).segmentize(1)
     sites = shapely.points(np.unique(shapely.get_coordinates(edge).round(2), axis=0))
     if len(sites) < 2 or not neighbours:
         return {}

@@ -1,5 +1,8 @@
 """Plane geometry that the corrections share. All of it is in (x, y) pixels."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import shapely
 from shapely import MultiPolygon, Polygon
 from shapely.geometry.base import BaseGeometry
@@ -14,6 +17,20 @@ def overlap(a: BaseGeometry, b: BaseGeometry) -> float:
     """Intersection over union."""
     common = a.intersection(b).area
     return common / (a.area + b.area - common) if common else 0.0
+
+
+def same_objects(new: Sequence[BaseGeometry], old: Sequence[BaseGeometry]) -> list[tuple[int, int]]:
+    """The index pairs of a new and an old area that outline one object.
+
+    They share over two thirds of the smaller, which for equal sizes is an IoU above 0.5, and over two fifths
+    of the larger. So neighbours that overlap are two objects, and so are a cell and a small body within it.
+    """
+    ours, theirs = np.fromiter(new, dtype=object), np.fromiter(old, dtype=object)
+    i, j = shapely.STRtree(theirs).query(ours, "intersects")
+    shared = shapely.area(shapely.intersection(ours[i], theirs[j]))
+    smaller, larger = np.sort([shapely.area(ours[i]), shapely.area(theirs[j])], axis=0)
+    same = (shared > 2 / 3 * smaller) & (shared > 2 / 5 * larger)
+    return sorted(zip(i[same].tolist(), j[same].tolist(), strict=True))
 
 
 def parts(geometry: BaseGeometry) -> list[Polygon]:

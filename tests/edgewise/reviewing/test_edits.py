@@ -8,6 +8,7 @@ from shapely import LineString, Point, box
 from edgewise.errors import InputError
 from edgewise.reviewing.edits import cut_hole, fill_hole, merge, split
 from edgewise.reviewing.redraw import redraw
+from edgewise.reviewing.shapes import same_objects
 from edgewise.reviewing.shapes import holes
 
 LEFT, RIGHT = box(0, 0, 40, 40), box(40, 0, 80, 40)
@@ -119,3 +120,18 @@ def test_any_stroke_leaves_valid_objects_that_do_not_overlap(points, edit):
     assert shapely.area(after).sum() == pytest.approx(shapely.union_all(after).area, abs=4)
     if edit is split:
         assert shapely.area(after).sum() == pytest.approx(shapely.area(before).sum())
+
+
+@pytest.mark.parametrize(("reach", "hole"), [(70, 500), (50, 300)], ids=["widens", "narrows"])
+def test_redrawing_a_holes_edge_changes_the_hole_alone(reach, hole):
+    ring = box(0, 0, 100, 100).difference(box(40, 40, 60, 60))
+    (redrawn,) = redraw([ring], LineString([(60, 40), (reach, 50), (60, 60)]))[0]
+    assert redrawn.exterior.equals(ring.exterior)
+    assert redrawn.area == pytest.approx(100 * 100 - hole)
+
+
+def test_an_object_is_the_same_as_its_rough_copy_but_not_as_a_neighbour_or_a_body_within_it():
+    cell = box(0, 0, 30, 30)
+    others = [box(3, -2, 34, 29), box(18, 0, 48, 30), box(8, 8, 22, 22), box(-20, -20, 50, 50), cell]
+    assert same_objects(others, [box(90, 90, 99, 99), cell]) == [(0, 1), (4, 1)]
+    assert same_objects([], [cell]) == same_objects([cell], []) == []
