@@ -39,13 +39,21 @@ class Stretched:
         return replace(frame, step=frame.step / block).resample(partial(self._blocks, block), (height, width))
 
     def _blocks(self, block: int, rows: slice, cols: slice) -> np.ndarray:
-        raw = self.image.window(*(slice(side.start * block, side.stop * block) for side in (rows, cols)))
+        raw = self._window(*(slice(side.start * block, side.stop * block) for side in (rows, cols)))
         if block == 1:
             return np.moveaxis(self._planes(raw), 0, 2)
         # Strips that fit the cache spare a large photo from being held as floats.
         strips = np.split(raw, range(0, len(raw), block * math.ceil(_STRIP / (block * raw[0].size)))[1:])
         means = parallel_map(lambda strip: _means(_means(self._planes(strip), block, 1), block, 2), strips)
         return np.moveaxis(np.concatenate(means, axis=1), 0, 2)
+
+    def _window(self, rows: slice, cols: slice) -> np.ndarray:
+        """Raw values, with the specimen mirrored in place of a data bar, as it is beyond any other edge."""
+        image = self.image
+        if not image.data_bar or rows.stop <= image.field_height:
+            return image.window(rows, cols)
+        wanted = np.pad(np.arange(image.field_height), (0, image.data_bar), "symmetric")[rows]
+        return image.window(slice(wanted.min(), wanted.max() + 1), cols)[wanted - wanted.min()]
 
     def _planes(self, raw: np.ndarray) -> np.ndarray:
         planes = np.empty((len(self.channels), *raw.shape[:2]), np.float32)

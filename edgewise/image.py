@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+import shapely
 
 from edgewise.errors import InputError
 from edgewise.levels import Levels
@@ -88,6 +89,11 @@ class Image:
     def field_height(self) -> int:
         """The rows that show the specimen."""
         return self.height - self.data_bar
+
+    @property
+    def data_bar_regions(self) -> list[shapely.Polygon]:
+        """The data bar as excluded regions: one, or none."""
+        return [shapely.box(0, self.field_height, self.width, self.height)] if self.data_bar else []
 
     @property
     def width(self) -> int:

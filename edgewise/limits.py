@@ -27,8 +27,19 @@ MAX_CLOSE_EDGES, MAX_CLOSE_EDGES_EACH = 200_000, 4
 MAX_COORDINATE = 1e7
 """How far from the image's corner a vertex may lie, in pixels."""
 
+_FREE_CONTAINERS = 100_000
+
 
 def check(amount: float, limit: float, what: str) -> None:
     """Refuse an `amount` above `limit`. `what` is a plural, such as "objects"."""
     if amount > limit:
         raise InputError(f"too many {what}: {amount:,.0f}, and the limit is {limit:,.0f}")
+
+
+def check_json(data: bytes) -> None:
+    """Refuse JSON that would take far more memory, once parsed, than the largest set of annotations."""
+    check(data.count(b",") // 2, MAX_VERTICES, "vertices")  # Each has two commas.
+    # The only lists that come in millions are vertices, which have two digits or more each.
+    digits = len(data) - len(data.translate(None, b"0123456789"))
+    containers = data.count(b"[") + data.count(b"{")
+    check(containers, min(digits // 2, 2 * MAX_VERTICES) + _FREE_CONTAINERS, "lists and objects in the JSON")

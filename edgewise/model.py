@@ -38,14 +38,26 @@ _DETECTORS: dict[str, type[Detector]] = {"auto": StencilNetwork, "forest": Bound
 
 @dataclass(frozen=True)
 class Sight:
-    """A detector's maps of a frame."""
+    """A detector's maps of a frame. `data_bar_top` is the image's row at which a data bar begins."""
 
     frame: Frame
     maps: Maps
+    data_bar_top: int | None = None
+
+    def above_data_bar(self) -> tuple[Frame, Maps]:
+        """The part of the frame that shows the specimen, of two rows at least, and its maps."""
+        if self.data_bar_top is None:
+            return self.frame, self.maps
+        rows = math.ceil(self.data_bar_top / self.frame.step) - self.frame.top
+        frame = replace(self.frame, height=min(max(rows, 2), self.frame.height))
+        return frame, Maps(**{name: plane[: frame.height] for name, plane in vars(self.maps).items()})
 
     def ridges(self, rows: slice, cols: slice) -> np.ndarray:
         """The thin boundaries in a window of the image, as uint8 strength."""
-        return thin(self.maps, self.frame, rows, cols)
+        strength = thin(self.maps, self.frame, rows, cols)
+        if self.data_bar_top is not None:
+            strength[max(self.data_bar_top - rows.start, 0) :] = 0
+        return strength
 
     def angle_at(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         """The boundary's normal at pixels of the image."""
@@ -132,17 +144,21 @@ class Model:
         """The maps of a frame of the model's step. It may grow a pixel, to start where the detector needs."""
         frame = frame.on_blocks()
         with serial_blas():
-            return Sight(frame, self.detector.maps(self.contrast.stretch(image).read(frame)))
+            maps = self.detector.maps(self.contrast.stretch(image).read(frame))
+        return Sight(frame, maps, image.field_height if image.data_bar else None)
 
     def find(self, image: Image, rows: slice = _ALL, cols: slice = _ALL) -> Finding:
         """The objects in one window."""
         rows, cols = slice(*rows.indices(image.height)[:2]), slice(*cols.indices(image.width)[:2])
         step = self.suited_to(image).step
         sight = self.look(image, Frame.around((cols.start, rows.start, cols.stop, rows.stop), step))
-        maps = sight.maps
+        frame, maps = sight.above_data_bar()
         labels, quality = objects_of(maps, self.judge, self.fills_image, self.settings)
         say = 1.02 - maps.boundary if self.fills_image else np.abs(maps.inside - 0.5) + 0.02
-        labels, present = enlarge_labels(labels, say, sight.frame, rows, cols)
+        field = slice(rows.start, max(min(rows.stop, image.field_height), rows.start))
+        labels, present = enlarge_labels(labels, say, frame, field, cols)
+        if field != rows:
+            labels = np.pad(labels, ((0, rows.stop - field.stop), (0, 0)))
         kept = np.flatnonzero(present[1:])
         if len(kept) < len(quality):
             labels = np.r_[0, np.cumsum(present[1:])].astype(np.int32)[labels]

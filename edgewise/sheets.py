@@ -40,7 +40,8 @@ class Sheet:
 
     @cached_property
     def _by_kind(self) -> dict[Kind, list[BaseGeometry]]:
-        shapes = defaultdict(list)
+        shapes: dict[Kind, list[BaseGeometry]] = defaultdict(list)
+        shapes["excluded"] += self.image.data_bar_regions
         for each in self.annotations:
             if each.is_trusted:
                 shapes[each.kind].append(each.geometry)

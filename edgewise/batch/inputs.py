@@ -1,19 +1,34 @@
 """From the files and folders that a user names to opened images, each with a name for its outputs."""
 
+import logging
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
 from edgewise.errors import InputError
 from edgewise.formats import names
-from edgewise.formats.images import IMAGE_SUFFIXES, read_image
+from edgewise.formats.files import read_head
+from edgewise.formats.images import IMAGE_SUFFIXES, is_image, read_image
 from edgewise.image import Image, PixelSize
 
 VIEW_TAGS = ("_overlay", "_boundaries")
 """What is added to an image's stem to name a picture of its results."""
+
+_UNREAD_IMAGES = re.compile(
+    r"\.(czi|zvi|nd2|lif|lof|oi[bfr]|vsi|ims|dv|mrcs?|dm[345]|em[di]|ser|bcf|mrxs|dcm|nii|nrrd|ics|fits?|h5|hdf5"
+    r"|jp2|j2k|jxl|avif|p[bgnp]m|tga|psd|exr|raw|cr[23]|nef|arw|dng|orf|raf|rw2|avi|mp4|mov)",
+    re.IGNORECASE,
+)
+"""The suffixes of images that have no reader, so that a run which leaves them out does not pass for whole."""
+_OWN_SUFFIXES = (".csv", ".html", ".json", ".geojson", ".roi", ".edgewise", ".edgewise-project")
+_NAMED_IN_A_NOTE = 20
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,10 +48,11 @@ def find_images(paths: Iterable[Path], *, skip: Sequence[Path] = ()) -> dict[str
     """The named files, and the images in the named folders at any depth, by unique stem.
 
     A folder's hidden files and its subfolders in `skip` are left out, as are the companions of other images,
-    such as a_labels.tif where there is an a.png.
+    such as a_labels.tif where there is an a.png. A file that seems to be an image is taken whether or not it
+    can be read. Other files are named in the log, unless they are annotations or results.
     """
     named = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - a link keeps its own name
-    listed = {file for path in named if path.is_dir() for file in list_images(path, skip=skip)}
+    listed = _images_among({file for path in named if path.is_dir() for file in _visible_files(path, skip)})
     stems = {names.stem(file.name) for file in listed}
     wanted = [file for file in listed if described_stem(file) not in stems]
     # Where images share a stem, their companions are named after the unique ones.
@@ -56,15 +72,51 @@ def table_names(images: Mapping[str, Path]) -> dict[str, str]:
 
 def list_images(folder: Path, *, skip: Sequence[Path] = ()) -> Iterator[Path]:
     """Every visible file with an image's suffix, in a folder and those under it."""
+    return (path for path in _visible_files(folder, skip) if path.suffix.lower() in IMAGE_SUFFIXES)
+
+
+def _visible_files(folder: Path, skip: Sequence[Path]) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.name == "__MACOSX":
+        if path.name.startswith(".") or path.name in ("__MACOSX", "Thumbs.db", "desktop.ini"):
             continue
-        if path.is_dir():
-            leads_back = folder.resolve().is_relative_to(path.resolve())
-            if not leads_back and path.resolve() not in map(Path.resolve, skip):
-                yield from list_images(path, skip=skip)
-        elif path.suffix.lower() in IMAGE_SUFFIXES:
+        if not path.is_dir():
             yield path
+            continue
+        leads_back = folder.resolve().is_relative_to(path.resolve())
+        if not leads_back and path.resolve() not in map(Path.resolve, skip):
+            yield from _visible_files(path, skip)
+
+
+def _images_among(files: set[Path]) -> set[Path]:
+    """Those that are images by suffix or content. An a.czi beside an a.tif is taken for the same image."""
+    images = {file for file in files if file.suffix.lower() in IMAGE_SUFFIXES}
+    stems = {names.stem(file.name) for file in images}
+    passed_over = []
+    for file in sorted(files - images):
+        stem = names.stem(file.name)
+        if file.suffix.lower() in _OWN_SUFFIXES:
+            continue
+        if _seems_an_image(file):
+            if stem not in stems and names.stem(stem) not in stems:
+                images.add(file)
+                continue
+        elif any(stem.rsplit("_", tags)[0] in stems for tags in range(3)):  # such as a_cp_outlines.txt
+            continue
+        passed_over.append(names.readable(file.name))
+    if passed_over:
+        more = len(passed_over) - _NAMED_IN_A_NOTE
+        shown = ", ".join(passed_over[:_NAMED_IN_A_NOTE]) + (f" and {more:,} more" if more > 0 else "")
+        _log.warning("Passed over, as no image or as another copy of one: %s", shown)
+    return images
+
+
+def _seems_an_image(file: Path) -> bool:
+    if _UNREAD_IMAGES.fullmatch(file.suffix):
+        return True
+    with suppress(InputError, OSError):
+        head = read_head(file) if file.is_file() else b""
+        return b"\0" in head and is_image(head)  # A text may begin with "BM" too.
+    return False
 
 
 def described_stem(path: Path) -> str | None:

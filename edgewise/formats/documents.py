@@ -47,8 +47,7 @@ def without_garbage_collection() -> Iterator[None]:
 
 def read_json(path: Path) -> Any:
     data = path.read_bytes()
-    # Parsed, a file takes many times its size, so its vertices are counted first: each has two commas.
-    limits.check(data.count(b",") // 2, limits.MAX_VERTICES, "vertices")
+    limits.check_json(data)
     try:
         return json.loads(data)
     except UnicodeDecodeError as error:

@@ -4,7 +4,7 @@ from dataclasses import asdict, replace
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,31 +13,42 @@ from edgewise.errors import InputError
 from edgewise.formats import pictures, tiff
 from edgewise.formats.files import StrPath, read_head, refusing_as
 from edgewise.formats.stored import TURNS, Stored, Upright
-from edgewise.image import Image, PixelSize
+from edgewise.image import MAX_PROJECTION, Image, PixelSize
 from edgewise.shelf import Shelf, Slot
 
-IMAGE_SUFFIXES = frozenset(
-    {".png", ".jpg", ".jpeg", ".mpo", ".bmp", ".webp", ".gif", ".heic", ".heif"}
-    | {".tif", ".tiff", ".btf", ".svs"}
+IMAGE_FORMATS = (
+    pictures.PNG,
+    pictures.JPEG,
+    tiff.TIFF,
+    pictures.BMP,
+    pictures.WEBP,
+    pictures.GIF,
+    pictures.HEIC,
 )
-"""The endings, in lower case, by which images are picked out of a folder."""
+"""Every format that images are read from."""
+
+IMAGE_SUFFIXES = frozenset(suffix for format in IMAGE_FORMATS for suffix in format.suffixes)
 
 _STRIP_ROWS = 512
 _WINDOWED_BYTES = 96 * 2**20  # About what a file that is read by window keeps of its tiles and overview.
 
 
-def read_image(path: StrPath, *, plane: int = 0, axes: str | None = None, name: str | None = None) -> Image:
+def read_image(
+    path: StrPath, *, plane: int | Literal["max"] = 0, axes: str | None = None, name: str | None = None
+) -> Image:
     """Open an image file, upright and with its raw values.
 
     Parameters
     ----------
     plane
-        The plane of a stack, counted from 0; -1 is the maximum projection.
+        The plane of a stack, counted from 0; -1 or "max" is the maximum projection.
     axes
         One letter for each of the file's dimensions, such as "CYX", to overrule the file or the guess.
     name
         What to call the image, if not by the file's name.
     """
+    if plane != "max" and not isinstance(plane, int | np.integer):
+        raise InputError(f'plane must be a whole number or "max", got {plane!r}')
     path = Path(path)
     name = name or path.name
     with refusing_as(name):
@@ -58,24 +69,24 @@ def read_image(path: StrPath, *, plane: int = 0, axes: str | None = None, name: 
         axes_guessed=stored.axes_guessed,
         axes_choices=_axes_choices(as_stored),
         time_points=stored.size("T"),
-        orientation=stored.orientation if read_head(path).startswith(tiff.SIGNATURES) else 1,
-    ).at_plane(plane)
+        orientation=stored.orientation if tiff.TIFF.recognises(read_head(path)) else 1,
+        data_bar=stored.data_bar if stored.orientation == 1 and source.shape[1] == as_stored.size("Y") else 0,
+    ).at_plane(MAX_PROJECTION if plane == "max" else int(plane))
 
 
 def is_image(head: bytes) -> bool:
     """Whether a file that starts with these bytes is in one of the image formats."""
-    return head.startswith(tiff.SIGNATURES) or pictures.format_of(head) is not None
+    return any(format.recognises(head) for format in IMAGE_FORMATS)
 
 
 def read_stored(path: Path, *, indices: bool = False) -> Stored:
     """An image file's values as it stores them. With `indices`, a palette is not looked up."""
     head = read_head(path)
-    if head.startswith(tiff.SIGNATURES):
-        return tiff.read_tiff(path)
-    if format := pictures.format_of(head):
-        with path.open("rb") as file:
-            return pictures.read_picture(file, format, indices=indices)
-    raise InputError("not an image in a format that Edgewise reads: PNG, JPEG, TIFF, BMP, WebP, GIF or HEIC")
+    for format in IMAGE_FORMATS:
+        if format.recognises(head):
+            return format.read(path, indices)
+    *others, last = (format.name for format in IMAGE_FORMATS)
+    raise InputError(f"not an image in a format that Edgewise reads: {', '.join(others)} or {last}")
 
 
 def describe(image: Image) -> dict[str, Any]:
@@ -97,6 +108,7 @@ def describe(image: Image) -> dict[str, Any]:
         "min": min(extremes, default=None),
         "max": max(extremes, default=None),
         "pixel_size": asdict(image.pixel_size) if image.pixel_size else None,
+        "data_bar": image.data_bar,
         "rgb": image.is_rgb,
         "inverted": image.inverted,
         "channel_names": list(image.channel_names),

@@ -1,6 +1,8 @@
 """PNG, JPEG, BMP, WebP, GIF and HEIC, which are decoded whole."""
 
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import IO
 
 import imagecodecs
@@ -9,29 +11,47 @@ import PIL.Image
 from PIL import ExifTags, ImageSequence
 
 from edgewise import limits
+from edgewise.errors import InputError
 from edgewise.formats.files import decoding
-from edgewise.formats.stored import TURNS, Stored, check_pixels
+from edgewise.formats.stored import TURNS, ImageFormat, Stored, check_pixels
 
 PIL.Image.MAX_IMAGE_PIXELS = limits.MAX_DECODED_PIXELS
 
 _GREY_MODES = ("1", "L", "I", "I;16", "I;16B", "F")
 _PNG_DEPTH_AT = 24
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"hevm", b"hevs", b"mif1", b"msf1")
 
 
-def format_of(head: bytes) -> str | None:
-    """Pillow's name for the picture format that starts with these bytes."""
-    if head[4:8] == b"ftyp":
-        import pi_heif  # slow to load, and few people have such files
+def _format(name: str, *suffixes: str, pillow_name: str = "") -> ImageFormat:
+    format = pillow_name or name.upper()
+    return ImageFormat(name, suffixes, partial(_recognises, format), partial(_read_file, format))
 
-        pi_heif.register_heif_opener()
+
+def _recognises(format: str, head: bytes) -> bool:
+    if format == "HEIF":
+        return head[4:8] == b"ftyp" and head[8:12] in _HEIF_BRANDS
     PIL.Image.preinit()
     if head.startswith(b"RIFF"):
         PIL.Image.init()
-    for name in ("PNG", "JPEG", "BMP", "GIF", "WEBP", "HEIF"):
-        accepts = PIL.Image.OPEN.get(name, (None, None))[1]
-        if accepts and accepts(head):
-            return name
-    return None
+    accepts = PIL.Image.OPEN.get(format, (None, None))[1]
+    return bool(accepts and accepts(head))
+
+
+def _load_heif() -> None:
+    try:
+        import pi_heif  # slow to load, and few people have such files
+    except ModuleNotFoundError as error:
+        raise InputError(
+            "HEIC needs the package pi-heif, which is made for Python up to 3.14: use that, or save as JPEG"
+        ) from error
+    pi_heif.register_heif_opener()
+
+
+def _read_file(format: str, path: Path, indices: bool) -> Stored:
+    if format == "HEIF":
+        _load_heif()
+    with path.open("rb") as file:
+        return read_picture(file, format, indices=indices)
 
 
 def read_picture(file: IO[bytes], format: str, *, indices: bool = False) -> Stored:
@@ -88,3 +108,11 @@ def _deep_png(data: bytes) -> Stored:
     values = imagecodecs.png_decode(data)
     samples = values.shape[2]
     return Stored(values, "YXS", alpha=() if samples == 3 else (samples - 1,), is_rgb=samples >= 3)
+
+
+PNG = _format("PNG", ".png", ".apng")
+JPEG = _format("JPEG", ".jpg", ".jpeg", ".jpe", ".jfif", ".jif", ".mpo")
+BMP = _format("BMP", ".bmp", ".dib")
+WEBP = _format("WebP", ".webp")
+GIF = _format("GIF", ".gif")
+HEIC = _format("HEIC", ".heic", ".heif", ".hif", pillow_name="HEIF")

@@ -1,7 +1,9 @@
 """Pixels as a file stores them, and their arrangement into upright planes of channels."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -46,7 +48,8 @@ class Array(Protocol):
 class Stored:
     """A file's values with one letter for each axis, and what the file says about them.
 
-    `alpha` lists the samples (axis S) that are transparency and not data.
+    `alpha` lists the samples (axis S) that are transparency and not data. `data_bar` counts the last rows,
+    which hold the microscope's caption.
     """
 
     values: Array
@@ -59,10 +62,31 @@ class Stored:
     orientation: int = 1
     pixel_size: PixelSize | None = None
     channel_names: tuple[str, ...] = ()
+    data_bar: int = 0
 
     def size(self, letters: str) -> int:
         """The number of positions along all the axes with these letters."""
         return math.prod(n for axis, n in zip(self.axes, self.values.shape, strict=True) if axis in letters)
+
+
+@dataclass(frozen=True)
+class ImageFormat:
+    """How to know and read one kind of image file.
+
+    Attributes
+    ----------
+    suffixes
+        The endings, in lower case, by which its files are picked out of a folder.
+    recognises
+        Whether a file that starts with these bytes is in this format.
+    read
+        A file's values, given its path and whether to keep a palette's indices, as a mask needs.
+    """
+
+    name: str
+    suffixes: tuple[str, ...]
+    recognises: Callable[[bytes], bool]
+    read: Callable[[Path, bool], Stored]
 
 
 def check_pixels(width: int, height: int, limit: int) -> None:

@@ -1,6 +1,5 @@
 """TIFF in all its kinds: plain, BigTIFF, ImageJ, OME and pyramids."""
 
-import logging
 import math
 import os
 from dataclasses import replace
@@ -11,28 +10,28 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPageSe
 from edgewise import limits
 from edgewise.errors import InputError
 from edgewise.formats import tiff_metadata
-from edgewise.formats.files import decoding
 from edgewise.formats.pictures import read_picture
-from edgewise.formats.stored import TURNS, Array, Stored, check_pixels
-from edgewise.formats.tiff_windows import windowed
+from edgewise.formats.stored import TURNS, Array, ImageFormat, Stored, check_pixels
+from edgewise.formats.tiff_windows import decoding_tiff, windowed
 
-SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-
+_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _DECODED_AT_ONCE_BYTES = 64 * 2**20
 _FEW_CHANNELS = 8
 _CUT_SHORT = "the TIFF file is cut short or damaged"
 
-# What tifffile only logs is checked here and refused in one line.
-logging.getLogger("tifffile").addHandler(logging.NullHandler())
-
 
 def read_tiff(path: Path) -> Stored:
     """The largest image in a TIFF file. A small one is decoded at once, a large one by window."""
-    with decoding("TIFF file"), _open(path) as tiff:
+    with decoding_tiff(), _open(path) as tiff:
         series = max(tiff.series, key=lambda series: series.keyframe.imagewidth * series.keyframe.imagelength)
         page = series.keyframe
         check_pixels(page.imagewidth, page.imagelength, limits.MAX_PIXELS)
+        axes, guessed = _name_axes(series.axes, series.shape)
+        planes = math.prod(n for axis, n in zip(axes, series.shape, strict=True) if axis in "TZ")
+        limits.check(planes, limits.MAX_PLANES, "planes")
         _check_whole(tiff, series)
+        if page.photometric in (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW):
+            raise InputError("this is a camera's raw file: develop it into a TIFF or a JPEG first")
         if series.dtype.kind not in "buif" or not series.size:
             raise InputError(f"{series.shape} values of type {series.dtype} are not an image")
         pixel_size = tiff_metadata.pixel_size(tiff, series)
@@ -44,7 +43,6 @@ def read_tiff(path: Path) -> Stored:
             with path.open("rb") as file:
                 return replace(read_picture(file, "TIFF"), pixel_size=pixel_size)
 
-        axes, guessed = _name_axes(series.axes, series.shape)
         first_extra = page.samplesperpixel - len(page.extrasamples)
         extras = enumerate(page.extrasamples, first_extra)
         orientation = page.tags.valueof("Orientation", 1)
@@ -59,7 +57,16 @@ def read_tiff(path: Path) -> Stored:
             orientation=int(orientation) if orientation in TURNS else 1,
             pixel_size=pixel_size,
             channel_names=tiff_metadata.channel_names(tiff, series),
+            data_bar=tiff_metadata.data_bar(tiff, series),
         )
+
+
+TIFF = ImageFormat(
+    "TIFF",
+    (".tif", ".tiff", ".btf", ".tf2", ".tf8", ".svs", ".qptiff", ".ndpi", ".scn", ".bif", ".lsm", ".stk"),
+    lambda head: head.startswith(_SIGNATURES),
+    lambda path, indices: read_tiff(path),
+)
 
 
 def _open(path: Path) -> TiffFile:
@@ -71,6 +78,7 @@ def _open(path: Path) -> TiffFile:
         tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
         if not pages or any(tiff.filehandle.read(tiff.tiff.offsetsize)):
             raise InputError(_CUT_SHORT)
+        tiff_metadata.check_stated_sizes(tiff)
         # A stack that tifffile wrote page by page comes back as one series for each page.
         page_by_page = tiff.is_shaped and len(tiff.series) == pages > 1
     return TiffFile(path, _multifile=False, is_shaped=False if page_by_page else None)

@@ -1,40 +1,68 @@
-"""Pixel size and channel names, wherever the kinds of TIFF keep them."""
+"""Pixel size, data bar and channel names, wherever the kinds of TIFF keep them."""
 
 import math
 import re
+from contextlib import suppress
+from typing import Any
 from xml.etree import ElementTree
 
 from tifffile import RESUNIT, TiffFile, TiffPageSeries
 
+from edgewise import limits
 from edgewise.image import PixelSize
-from edgewise.measuring.units import METRES, named_unit
+from edgewise.measuring.units import METRES, PIXELS, named_unit
 
-_TAGGED_UNITS = {
-    RESUNIT.INCH: "inch",
-    RESUNIT.CENTIMETER: "cm",
-    RESUNIT.MILLIMETER: "mm",
-    RESUNIT.MICROMETER: "µm",
-}
-_IMAGEJ_ESCAPES = {r"\u00b5m": "µm", r"\u00c5": "Å"}
+_METRIC_TAGS = {RESUNIT.CENTIMETER: "cm", RESUNIT.MILLIMETER: "mm", RESUNIT.MICROMETER: "µm"}
 _MM_PER_INCH = 25.4
-# What screens, printers and cameras write when nothing was calibrated.
-_NOMINAL_DPI = (1, 72, 96, 100, 120, 144, 150, 180, 240, 300, 350)
+# Screens and cameras write a dpi in this range when nothing was calibrated, and printers the round ones.
+_SCREEN_DPI = (50, 400)
+_ROUND_DPI = (1, 72, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600, 1200, 2400)
+_ZEISS_WIDTH = 1024  # Zeiss's "pixel size" is for an image of this width, whatever was stored.
 
 
 def pixel_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:
-    """The size of a stored pixel, or None if the file states none or only a nominal dpi."""
-    try:
-        size = _described_size(tiff, series) or _tagged_size(tiff, series)
-    except (ValueError, KeyError, ZeroDivisionError):
-        return None
-    return size if size and 0 < size.x < math.inf and 0 < size.y < math.inf else None
+    """The size of a stored pixel, or None if the file states none, or only a dpi."""
+    for source in _ome_size, _aperio_size, _fei_size, _zeiss_size, _lsm_size, _imagej_size, _tagged_size:
+        with suppress(ValueError, TypeError, LookupError, ZeroDivisionError):
+            size = source(tiff, series)
+            if size and size.unit != PIXELS and 0 < size.x < math.inf and 0 < size.y < math.inf:
+                return size
+    return None
+
+
+def data_bar(tiff: TiffFile, series: TiffPageSeries) -> int:
+    """The number of rows that an FEI microscope has added below the image, for its caption."""
+    fei, height = _fei_tag(tiff, series), series.keyframe.imagelength
+    scanned = fei.get("Image", {}).get("ResolutionY")
+    rows = height - scanned if isinstance(scanned, int) else fei.get("PrivateFei", {}).get("DatabarHeight")
+    return rows if isinstance(rows, int) and 0 < rows < height else 0
 
 
 def channel_names(tiff: TiffFile, series: TiffPageSeries) -> tuple[str, ...]:
+    """The names that OME or ImageJ gives the channels, if any."""
     if (pixels := _ome_pixels(tiff, series)) is not None:
         return tuple(channel.get("Name", "") for channel in pixels.findall("{*}Channel"))
     labels = (tiff.imagej_metadata or {}).get("Labels", ())
-    return tuple(label.partition("\n")[0] for label in labels[: series.sizes.get("channel", 0)])
+    channels = dict(zip(series.axes, series.shape, strict=True)).get("C", 0)
+    return tuple(label.partition("\n")[0] for label in labels[:channels])
+
+
+def check_stated_sizes(tiff: TiffFile) -> None:
+    """Refuse OME metadata that states too much: tifffile makes room for each page that it speaks of."""
+    try:
+        root = ElementTree.fromstring(tiff.ome_metadata or "<none/>")
+    except ElementTree.ParseError:
+        return  # Then tifffile passes over it too.
+    pages = 0.0
+    for pixels in root.iterfind(".//{*}Pixels"):
+        x, y, z, c, t = (abs(int(pixels.get(f"Size{axis}", 1))) for axis in "XYZCT")
+        limits.check(z * t, limits.MAX_PLANES, "planes")
+        counts = (each.get("PlaneCount", each.get("NumPlanes", 1)) for each in pixels.iterfind("{*}TiffData"))
+        pages += max(z * t * c * max(x * y / tiff.pages.first.size, 1), sum(abs(int(n)) for n in counts))
+    limits.check(pages, limits.MAX_PLANES * limits.MAX_CHANNELS, "planes and channels")
+    for along in root.iterfind(".//{*}Modulo/*[@Start][@End]"):
+        span = float(along.attrib["End"]) - float(along.attrib["Start"])
+        limits.check(span / float(along.get("Step", 1)), limits.MAX_PLANES, "planes")
 
 
 def _ome_pixels(tiff: TiffFile, series: TiffPageSeries) -> ElementTree.Element | None:
@@ -44,37 +72,97 @@ def _ome_pixels(tiff: TiffFile, series: TiffPageSeries) -> ElementTree.Element |
     return ElementTree.fromstring(tiff.ome_metadata).find(f".//{{*}}Pixels[@SizeX='{width}']")
 
 
-def _described_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:
-    """From OME's XML or an Aperio slide's description."""
-    pixels = _ome_pixels(tiff, series)
-    if pixels is not None and "PhysicalSizeX" in pixels.attrib:
-        x = float(pixels.attrib["PhysicalSizeX"])
-        y = float(pixels.get("PhysicalSizeY", x))
-        unit = _unit(pixels.get("PhysicalSizeXUnit", "µm"))
-        y_unit = _unit(pixels.get("PhysicalSizeYUnit", unit))
-        if y_unit != unit:
-            y *= METRES[y_unit] / METRES[unit]
-        return None if unit == "pixel" else PixelSize(x, y, unit)
-    if tiff.is_svs and (stated := re.search(r"\bMPP = ([\d.]+)", series.keyframe.description)):
-        return PixelSize(float(stated[1]), float(stated[1]), "µm")
-    return None
+def _ome_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:
+    if (pixels := _ome_pixels(tiff, series)) is None:
+        return None
+    x = float(pixels.attrib["PhysicalSizeX"]), pixels.get("PhysicalSizeXUnit", "µm")
+    if "PhysicalSizeY" not in pixels.attrib:
+        return _in_one_unit(*x, *x)
+    return _in_one_unit(*x, float(pixels.attrib["PhysicalSizeY"]), pixels.get("PhysicalSizeYUnit", "µm"))
+
+
+def _aperio_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:
+    stated = tiff.is_svs and re.search(r"\bMPP = (\d+[.,]?\d*)", series.keyframe.description)
+    if not stated:
+        return None
+    side = float(stated[1].replace(",", "."))
+    return PixelSize(side, side, "µm")
+
+
+def _fei_tag(tiff: TiffFile, series: TiffPageSeries) -> dict[str, Any]:
+    """Empty if another program has changed the image's width, and left the tag as it was."""
+    fei, width = tiff.fei_metadata or {}, series.keyframe.imagewidth
+    return fei if fei.get("Image", {}).get("ResolutionX", width) == width else {}
+
+
+def _fei_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize:
+    scan = _fei_tag(tiff, series)["Scan"]
+    return _from_metres(scan["PixelWidth"], scan.get("PixelHeight", scan["PixelWidth"]))
+
+
+def _zeiss_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize:
+    tag, shrinkage = tiff.sem_metadata or {}, _ZEISS_WIDTH / series.keyframe.imagewidth
+    _, side, unit = tag.get("ap_image_pixel_size") or tag["ap_pixel_size"]
+    side, unit = side * (1 if "ap_image_pixel_size" in tag else shrinkage), named_unit(unit)
+    # The named values have four digits. The fourth unnamed one is the pixel size in metres, with seven.
+    exact = sum(tag.get("", ())[3:4]) * shrinkage / METRES[unit]
+    side = _tidy(exact) if math.isclose(exact, side, rel_tol=1e-3) else side
+    return PixelSize(side, side, unit)
+
+
+def _lsm_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize:
+    tag = tiff.lsm_metadata or {}
+    return _from_metres(tag["VoxelSizeX"], tag["VoxelSizeY"])
+
+
+def _imagej_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:
+    """From the resolution tags, which count pixels per unit, and the units in ImageJ's description."""
+    described, page = tiff.imagej_metadata or {}, series.keyframe
+    if "XResolution" not in page.tags:
+        return None
+    unit, y_unit = (_unescaped(described.get(key, described["unit"])) for key in ("unit", "yunit"))
+    across, down = page.resolution
+    size = _in_one_unit(1 / across, unit, 1 / down, y_unit)
+    # ImageJ takes the dpi of a file that it opens for a calibration, and saves it as one.
+    if size.unit == "in":
+        is_dpi = across == 1 or (across % 1 == 0 and across >= _SCREEN_DPI[0])
+        return None if is_dpi else PixelSize(size.x * _MM_PER_INCH, size.y * _MM_PER_INCH, "mm")
+    return None if size.unit == "cm" and _is_round(_dpi(size)) else size
 
 
 def _tagged_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:
-    """From the resolution tags, which count pixels per unit. ImageJ names the unit in its description."""
+    """From metric resolution tags alone, which some microscopes write, unless they are a converted dpi."""
     page = series.keyframe
-    if "XResolution" not in page.tags:
+    if "XResolution" not in page.tags or "unit" in (tiff.imagej_metadata or {}):
         return None
-    described = (tiff.imagej_metadata or {}).get("unit")
-    unit = _unit(str(described)) if described else _TAGGED_UNITS.get(RESUNIT(page.resolutionunit), "pixel")
     across, down = page.resolution
-    dpi = {"inch": across, "cm": across * _MM_PER_INCH / 10}.get(unit, 0)
-    if unit in ("pixel", "pixels") or any(abs(dpi - nominal) < 0.05 for nominal in _NOMINAL_DPI):
-        return None
-    if unit == "inch":
-        return PixelSize(_MM_PER_INCH / across, _MM_PER_INCH / down, "mm")
-    return PixelSize(1 / across, 1 / down, unit)
+    size = PixelSize(1 / across, 1 / down, _METRIC_TAGS[RESUNIT(page.resolutionunit)])
+    is_dpi = _SCREEN_DPI[0] <= _dpi(size) <= _SCREEN_DPI[1] or _is_round(_dpi(size))
+    return None if size.unit == "cm" and (is_dpi or across == 1) else size
 
 
-def _unit(written: str) -> str:
-    return _IMAGEJ_ESCAPES.get(written.lower()) or named_unit(written)
+def _dpi(size: PixelSize) -> float:
+    return METRES["in"] / METRES[size.unit] / size.x
+
+
+def _is_round(dpi: float) -> bool:
+    return any(abs(dpi - nominal) < 0.05 for nominal in _ROUND_DPI)
+
+
+def _in_one_unit(x: float, x_unit: str, y: float, y_unit: str) -> PixelSize:
+    x_unit, y_unit = named_unit(x_unit), named_unit(y_unit)
+    return PixelSize(x, y if y_unit == x_unit else _tidy(y * METRES[y_unit] / METRES[x_unit]), x_unit)
+
+
+def _from_metres(x: float, y: float) -> PixelSize:
+    return PixelSize(_tidy(x / METRES["µm"]), _tidy(y / METRES["µm"]), "µm")
+
+
+def _tidy(number: float) -> float:
+    """Without the last digits, which a change of unit has made."""
+    return float(f"{number:.12g}")
+
+
+def _unescaped(written: object) -> str:
+    """ImageJ writes each character beyond ASCII as Java does in source code."""
+    return re.sub(r"\\u([0-9A-Fa-f]{4})", lambda escape: chr(int(escape[1], 16)), str(written))

@@ -1,8 +1,13 @@
 """Windows of a large TIFF, read with little memory and from any thread. No file stays open."""
 
 import itertools
+import logging
 import math
+import re
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,12 +15,36 @@ import numpy as np
 from tifffile import TiffPageSeries
 
 from edgewise import limits
+from edgewise.errors import InputError
 from edgewise.formats.files import decoding, refusing_as
 from edgewise.formats.stored import Array
 
 _CACHE_BYTES = 64 * 2**20
 _OVERVIEW_SIDE = 4096
 _FAR_OUT = 8
+
+_is_decoding = ContextVar("is_decoding", default=False)
+
+
+@contextmanager
+def decoding_tiff() -> Iterator[None]:
+    """Refuse what tifffile fails to decode, and a short strip or tile, which it would fill with zeros."""
+    token = _is_decoding.set(True)
+    try:
+        with decoding("TIFF file"):
+            yield
+    finally:
+        _is_decoding.reset(token)
+
+
+def _refuse_padding(record: logging.LogRecord) -> bool:
+    """Only tifffile's log tells of padding. What else it logs, we check and refuse in one line."""
+    if _is_decoding.get() and re.search(r"truncated (strip|tile)", record.getMessage()):
+        raise InputError("the TIFF file is cut short or damaged: a strip or tile lacks pixels")
+    return not _is_decoding.get()
+
+
+logging.getLogger("tifffile").addFilter(_refuse_padding)
 
 
 def windowed(path: Path, series: TiffPageSeries) -> Array | None:
@@ -54,7 +83,7 @@ class _Mapped:
         self._path, self._offset = path, series.dataoffset or 0
 
     def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
-        with refusing_as(self._path.name), decoding("TIFF file"):
+        with refusing_as(self._path.name), decoding_tiff():
             return np.array(np.memmap(self._path, self.dtype, "r", self._offset, self.shape)[key])
 
 
@@ -86,7 +115,7 @@ class _Segmented:
         pieces = itertools.product(
             enumerate(layers.flat), _split(rows, self._sides[0]), _split(cols, self._sides[1])
         )
-        with refusing_as(self._path.name), decoding("TIFF file"):
+        with refusing_as(self._path.name), decoding_tiff():
             for (index, layer), (row, from_rows, to_rows), (col, from_cols, to_cols) in pieces:
                 page, sample = divmod(int(layer), self._layers_in_page)
                 segment = self._segment(page, (sample * down + row) * across + col)

@@ -40,7 +40,7 @@ _BY_SPELLING = {"px": PIXELS, "pixel": PIXELS} | {
 
 
 def named_unit(written: str) -> str:
-    """The unit as Edgewise spells it, such as "µm" for "Microns". One that it does not know stays as written."""
+    """The unit as Edgewise spells it, such as "µm" for "Microns". An unknown one stays as written."""
     folded = _folded(written)
     singular = folded.removesuffix("s") if len(folded) > 3 else folded  # "ms" is no length.
     return _BY_SPELLING.get(singular, written)
@@ -63,7 +63,7 @@ def micrometres(size: "PixelSize | None") -> float | None:
 
 
 def typed_number(text: str) -> float:
-    """A finite number with a decimal point or a decimal comma. "1,250" could be either of two, and is refused."""
+    """A finite number with a decimal point or a decimal comma. "1,250" is ambiguous, and is refused."""
     text = text.strip()
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
         raise InputError(f"{text} is ambiguous: write {text.replace(',', '.')} or {text.replace(',', '')}")

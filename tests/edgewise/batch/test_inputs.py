@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import PIL.Image
 import pytest
 
 from edgewise.batch.inputs import find_images
@@ -65,3 +66,12 @@ def test_a_link_to_a_parent_folder_is_not_followed(tmp_path):
 def test_a_folder_without_images_is_refused(tmp_path):
     with pytest.raises(InputError, match="no images"):
         find_images([tmp_path])
+
+
+def test_no_file_is_passed_over_without_a_word(tmp_path, caplog):
+    for name in "b.jfif", "c.qptiff", "scan.001":
+        PIL.Image.new("L", (4, 4)).save(tmp_path / name, "JPEG" if "jfif" in name else "TIFF")
+    (tmp_path / "BMI.txt").write_text("BMI of the donors")
+    names = ["a.tif", "a.czi", "a.geojson", "a_RoiSet.zip", "d.ND2", "e.mrc", "f.xyz", "objects.csv"]
+    assert set(found_among(tmp_path, names)) == {"a", "b", "c", "scan", "d", "e"}
+    assert [message.partition(": ")[2] for message in caplog.messages] == ["BMI.txt, a.czi, f.xyz"]

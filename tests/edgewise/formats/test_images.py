@@ -1,7 +1,9 @@
 import json
 import pickle
 import struct
+import sys
 import tracemalloc
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -183,9 +185,51 @@ def test_ome_gives_channel_names_and_oblong_pixels(path):
     assert image.pixel_size == PixelSize(0.5, 0.25, "µm")
 
 
-def test_scanner_resolution_is_a_pixel_size(path):
-    tifffile.imwrite(path, noise(9, 9), resolution=(2540, 1270), resolutionunit="inch")
-    assert read_image(path).pixel_size == PixelSize(0.01, 0.02, "mm")
+def test_imagej_gives_channel_names(path):
+    tifffile.imwrite(path, noise(2, 9, 9), imagej=True, metadata={"axes": "CYX", "Labels": ["DAPI", "GFP"]})
+    assert read_image(path).channel_names == ("DAPI", "GFP")
+
+
+@pytest.mark.parametrize("options", [{"rowsperstrip": 16}, {"tile": (16, 32)}])
+@pytest.mark.parametrize("at_once", [0, 2**20])
+def test_strip_or_tile_that_lacks_pixels_is_refused(path, monkeypatch, options, at_once):
+    monkeypatch.setattr(tiff, "_DECODED_AT_ONCE_BYTES", at_once)
+    pieces = (zlib.compress(bytes([9]) * size) for size in (512, 100))
+    tifffile.imwrite(path, pieces, shape=(32, 32), dtype=np.uint8, compression="zlib", **options)
+    with pytest.raises(InputError, match="cut short"):
+        describe(read_image(path))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "data"),
+    [
+        ((16, 20000, 1, 10000), ""),
+        ((16, 1, 10**9, 1), ""),
+        ((10**6, 1, 1, 1), ""),
+        ((16, 1, 1, 1), 'PlaneCount="999999999"'),
+    ],
+)
+def test_header_that_states_too_much_is_refused_before_memory_is_spent(path, sizes, data):
+    pixels = 'DimensionOrder="XYZCT" SizeX="{0}" SizeY="{0}" SizeZ="{1}" SizeC="{2}" SizeT="{3}"'.format(
+        *sizes
+    )
+    xml = f'<?xml version="1.0"?><OME><Image><Pixels {pixels}><TiffData {data}/></Pixels></Image></OME>'
+    tifffile.imwrite(path, noise(16, 16), description=xml, metadata=None)
+    with pytest.raises(InputError, match="too many planes"):
+        read_image(path)
+
+
+def test_the_projection_is_asked_for_by_name(path):
+    tifffile.imwrite(path, noise(5, 9, 9))
+    assert np.array_equal(read_image(path, plane="max").pixels[..., 0], noise(5, 9, 9).max(axis=0))
+    with pytest.raises(InputError, match='whole number or "max"'):
+        read_image(path, plane="mean")
+
+
+def test_heic_is_refused_with_the_way_out_where_its_decoder_is_missing(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pi_heif", None)
+    with pytest.raises(InputError, match="needs the package pi-heif"):
+        read_image(FILES / "images/phone.heic")
 
 
 def test_cmyk_tiff_is_rgb(path):
