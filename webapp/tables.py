@@ -1,5 +1,6 @@
 """Everything that a workspace remembers. Ids are never used twice, so caches can be keyed by them."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -16,6 +17,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, column_property, mapped_column
 
+from edgewise.errors import InputError
+from edgewise.image import MAX_PROJECTION
 from webapp.database import Base
 
 _NEW_IDS = {"sqlite_autoincrement": True}
@@ -35,7 +38,24 @@ class Moment(TypeDecorator):
         return value and value.replace(tzinfo=UTC)
 
 
-class ImageRow(Base):
+class _PlaneFacts:
+    """What an image's columns say of one of its planes."""
+
+    @property
+    def outlines(self: Any) -> int:
+        return self.by_plane.get(str(self.plane), {}).get("outlines", 0)
+
+    @property
+    def complete(self: Any) -> bool:
+        return self.by_plane.get(str(self.plane), {}).get("complete", False)
+
+    @property
+    def annotation_plane(self: Any) -> int | None:
+        """The plane of what is drawn here. Only in a stack do annotations name one."""
+        return self.plane if self.planes > 1 else None
+
+
+class ImageRow(_PlaneFacts, Base):
     __tablename__ = "image"
     __table_args__ = _NEW_IDS
 
@@ -49,15 +69,17 @@ class ImageRow(Base):
     height: Mapped[int]
     channels: Mapped[int]
     planes: Mapped[int]
+    # The default, for requests that name no plane. `display` and `survey` are this plane's.
     plane: Mapped[int] = mapped_column(default=0)
+    # Where a flat image's annotations lay when it was last read as a stack, and go if it is again.
+    former_plane: Mapped[int] = mapped_column(default=0, server_default="0")
     axes: Mapped[str | None]
     info: Mapped[dict[str, Any]] = mapped_column(JSON)
     pixel_size: Mapped[dict[str, Any] | None] = mapped_column(JSON)
     display: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
     revision: Mapped[int] = mapped_column(default=0)
-    # These two sum up the annotations on the current plane, so that listing images reads none.
-    outlines: Mapped[int] = mapped_column(default=0)
-    complete: Mapped[bool] = mapped_column(default=False)
+    # `outlines` and `complete` of each plane that has annotations, so that listing images reads none.
+    by_plane: Mapped[dict[str, dict[str, Any]]] = mapped_column(JSON, default=dict, server_default="{}")
     # These three sum up those on all planes, to hold them within the limits.
     shapes: Mapped[int] = mapped_column(default=0)
     vertices: Mapped[int] = mapped_column(default=0)
@@ -70,9 +92,40 @@ class ImageRow(Base):
         return f"{self.folder}/{self.name}" if self.folder else self.name
 
     @property
-    def annotation_plane(self) -> int | None:
-        """The plane of what is drawn now. Only in a stack do annotations name one."""
-        return self.plane if self.planes > 1 else None
+    def default_plane(self) -> int:
+        return self.plane
+
+    @property
+    def annotated_planes(self) -> list[int]:
+        return sorted(map(int, self.by_plane))
+
+    @property
+    def stack_outlines(self) -> int:
+        """The number of outlines on all planes."""
+        return sum(plane["outlines"] for plane in self.by_plane.values())
+
+    def at(self, plane: int | None) -> "ImagePlane":
+        """This image on a plane, or on its default one for None. A flat image is its own projection."""
+        if plane is None or (plane == MAX_PROJECTION and self.planes == 1):
+            plane = self.plane
+        if not MAX_PROJECTION <= plane < self.planes:
+            raise InputError(f"{self.name} has no plane {plane}: its planes are 0 to {self.planes - 1}")
+        return ImagePlane(self, plane)
+
+
+@dataclass(frozen=True)
+class ImagePlane(_PlaneFacts):
+    """A read-only view of an image's row on one plane. All that does not depend on the plane is the row's."""
+
+    row: ImageRow
+    plane: int
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.row, name)
+
+
+OnPlane = ImagePlane | ImageRow
+"""An image on one plane. A bare row is on its default one."""
 
 
 class Project(Base):

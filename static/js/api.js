@@ -18,7 +18,14 @@ export class ApiError extends Error {
 export function apiUrl(path, query = {}) {
   const given = Object.entries(query).filter(([, value]) => value != null);
   const search = new URLSearchParams(given.map(([key, value]) => [key, String(value)]));
-  return `/api${path}${given.length ? `?${search}` : ""}`;
+  const joint = path.includes("?") ? "&" : "?";
+  return `/api${path}${given.length ? `${joint}${search}` : ""}`;
+}
+
+/** The path of an image's route on the plane that it is shown on. @param {{id: number, plane?: number} | null} image */
+export function imagePath(image, route = "") {
+  const query = image?.plane === undefined ? "" : `?plane=${image.plane}`;
+  return `/images/${image?.id}${route && `/${route}`}${query}`;
 }
 
 /** Of a message that starts with a word, and not with a file's name. */

@@ -1,15 +1,30 @@
-import { batch, effect } from "../vendor/preact.js";
+import { batch, effect, signal } from "../vendor/preact.js";
 import { store } from "./store.js";
 
 /** @param {number} projectId @param {number} [imageId] */
 export const address = (projectId, imageId) =>
   `#/projects/${projectId}${imageId ? `/images/${imageId}` : ""}`;
 
+const ADDRESS = /^#\/projects\/(\d+)(?:\/images\/(\d+)(?:\/planes\/(-1|\d+))?)?/;
+/** The plane that the address names, until its image is there to show it. */
+const askedPlane = signal(/** @type {number | null} */ (null));
+
+/** Show the plane that the address names, and from then on name the one that is shown, for a reload. */
+function followPlane() {
+  const [image, asked] = [store.image.value, askedPlane.value];
+  if (!image || image.planes === 1) return;
+  if (asked === null || asked === image.plane) {
+    askedPlane.value = null;
+    history.replaceState(null, "", `${address(image.project_id, image.id)}/planes/${image.plane}`);
+  } else store.showPlane(asked).finally(() => (askedPlane.value = null));
+}
+
 function readAddress() {
-  const [, project, image] = location.hash.match(/^#\/projects\/(\d+)(?:\/images\/(\d+))?/) ?? [];
+  const [, project, image, plane] = location.hash.match(ADDRESS) ?? [];
   batch(() => {
     store.projectId.value = project ? Number(project) : null;
     store.imageId.value = image ? Number(image) : null;
+    askedPlane.value = plane ? Number(plane) : null;
   });
 }
 
@@ -29,6 +44,7 @@ export function neighbour(step) {
 export function followAddress() {
   addEventListener("hashchange", readAddress);
   readAddress();
+  effect(followPlane);
   effect(() => {
     const first = store.images.value?.[0];
     if (first?.project_id === store.projectId.value && !store.image.value) openImage(first.id);

@@ -73,7 +73,11 @@ export interface Image {
   height: number;
   channels: number;
   planes: number;
+  /** The plane that this tab shows. `display`, `view_key`, `outlines` and `complete` are of it. */
   plane: number;
+  default_plane: number;
+  annotated_planes: number[];
+  stack_outlines: number;
   axes: string | null;
   info: {
     dtype: string;

@@ -122,8 +122,13 @@ def test_channels_contrast_planes_and_raw_values(tab):
     page.get_by_role("slider", name="Plane 1 of 3").fill("2")
     page.get_by_role("button", name="One plane").click()
     until_picture(tab, is_all((102, 0, 0)))
+    assert tab.api("GET", f"/images/{tab.image_id}")["plane"] == 0
     tab.api("PATCH", f"/images/{tab.image_id}", {"plane": 1})
-    expect(page.get_by_role("slider", name="Plane 2 of 3")).to_have_value("1")
+    expect(page.get_by_text("This stack opens on plane 2")).to_be_visible()
+    expect(page.get_by_role("slider", name="Plane 3 of 3")).to_have_value("2")
+    page.reload()
+    page.get_by_role("tab", name="Layers").click()
+    expect(page.get_by_role("slider", name="Plane 3 of 3")).to_have_value("2")
     page.get_by_role("button", name="Maximum projection").click()
     until_picture(tab, is_all((204, 0, 0)))
 

@@ -63,11 +63,11 @@ export async function openStore({
   };
   const writes = [];
   const api = {
-    get: async (path, query) => reads[path](query),
+    get: async (path, query) => reads[path.split("?")[0]](query),
     post: (path, body) =>
       new Promise((resolve, reject) => {
         writes.push({
-          path,
+          path: path.split("?")[0],
           body: JSON.parse(JSON.stringify(body)),
           refuse: (status) => reject(new ApiError("refused", status)),
           answer(fields) {

@@ -199,7 +199,7 @@ def next_migration(tmp_path, monkeypatch):
         scripts = shutil.copytree(migrating.SCRIPTS, tmp_path / "migrations")
         monkeypatch.setattr(migrating, "SCRIPTS", scripts)
         (scripts / "versions/next.py").write_text(
-            "import sqlalchemy as sa\nfrom alembic import op\nrevision, down_revision = 'next', '0001'\n"
+            "import sqlalchemy as sa\nfrom alembic import op\nrevision, down_revision = 'next', '0002'\n"
             "def upgrade():\n"
             "    with op.batch_alter_table('image', recreate='always') as image:\n"
             "        image.add_column(sa.Column('extra', sa.Integer()))\n"
@@ -214,7 +214,7 @@ def test_a_migration_is_preceded_by_a_backup(closed, next_migration):
     with opened(closed) as client:
         assert len(client.get("/api/images/1/annotations").json["annotations"]) == 1
     (backup,) = (closed / "backups").iterdir()
-    assert execute(backup, "SELECT version_num, count(*) FROM alembic_version, annotation") == [("0001", 1)]
+    assert execute(backup, "SELECT version_num, count(*) FROM alembic_version, annotation") == [("0002", 1)]
 
 
 def test_a_failed_migration_changes_nothing(closed, next_migration):

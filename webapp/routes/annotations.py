@@ -14,60 +14,66 @@ from webapp.schemas.annotations import (
     ImportOut,
     StepIn,
 )
+from webapp.schemas.base import PlaneQuery
 from webapp.schemas.jobs import JobOut
 from webapp.services import annotations, changes, history, images, imports, jobs, projects, training
-from webapp.tables import ImageRow
+from webapp.tables import ImagePlane
 
 bp = APIBlueprint("annotations", __name__)
 
 
 @bp.get("/images/<int:image_id>/annotations")
+@bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(AnnotationsOut)
-def list_annotations(image_id: int) -> Response:
-    """All annotations on the image's current plane."""
-    row = images.get(image_id)
+def list_annotations(image_id: int, query: PlaneQuery) -> Response:
+    """All annotations on one plane of the image."""
+    row = images.get_plane(image_id, query.plane)
     return bulk(dict(history.describe(row)), annotations=annotations.as_json(row).values())
 
 
 @bp.post("/images/<int:image_id>/changes")
 @bp.input(ChangeSetIn, arg_name="change")
+@bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(ChangeOut)
 @bp.doc(responses={409: "An annotation has changed since the revision given"})
 @right_of_way()
-def apply_changes(image_id: int, change: ChangeSetIn) -> Response:
+def apply_changes(image_id: int, change: ChangeSetIn, query: PlaneQuery) -> Response:
     """Apply a change set as one undo step, and snap its tracings."""
-    row = images.get(image_id)
+    row = images.get_plane(image_id, query.plane)
     return _answer(row, changes.apply(row, change))
 
 
 @bp.post("/images/<int:image_id>/undo")
 @bp.input(StepIn, arg_name="step")
+@bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(ChangeOut)
 @bp.doc(responses={409: "There is nothing to undo, or the image has changed since the revision given"})
 @right_of_way()
-def undo(image_id: int, step: StepIn) -> Response:
+def undo(image_id: int, step: StepIn, query: PlaneQuery) -> Response:
     """Take back the image's latest step."""
-    row = images.get(image_id)
+    row = images.get_plane(image_id, query.plane)
     return _answer(row, changes.travel(row, step, back=True))
 
 
 @bp.post("/images/<int:image_id>/redo")
 @bp.input(StepIn, arg_name="step")
+@bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(ChangeOut)
 @bp.doc(responses={409: "There is nothing to redo, or the image has changed since the revision given"})
 @right_of_way()
-def redo(image_id: int, step: StepIn) -> Response:
+def redo(image_id: int, step: StepIn, query: PlaneQuery) -> Response:
     """Make the step that was last taken back again."""
-    row = images.get(image_id)
+    row = images.get_plane(image_id, query.plane)
     return _answer(row, changes.travel(row, step, back=False))
 
 
 @bp.post("/images/<int:image_id>/complete")
 @bp.input(CompleteIn, arg_name="marking")
+@bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(ChangeOut)
-def mark_complete(image_id: int, marking: CompleteIn) -> Response:
+def mark_complete(image_id: int, marking: CompleteIn, query: PlaneQuery) -> Response:
     """Say that every object in the image is outlined, or take that back."""
-    row = images.get(image_id)
+    row = images.get_plane(image_id, query.plane)
     return _answer(row, changes.mark_complete(row, marking))
 
 
@@ -93,9 +99,9 @@ def import_annotations(project_id: int, upload: ImportIn) -> ImportOut:
     return imported
 
 
-def _answer(row: ImageRow, outcome: changes.Outcome) -> Response:
+def _answer(row: ImagePlane, outcome: changes.Outcome) -> Response:
     training.keep_up(row.project_id)
-    summary = history.describe(images.get(row.id))
+    summary = history.describe(images.get_plane(row.id, row.plane))
     present = annotations.as_json(row, outcome.ids)
     fields = {
         "deleted": [id for id in outcome.ids if id not in present],

@@ -19,7 +19,11 @@ bp = APIBlueprint("exports", __name__)
 @bp.output(FILE, content_type="application/octet-stream")
 def export_image(image_id: int, query: ExportQuery) -> Response:
     """Download an image's result, waiting for the full model if need be."""
-    return download(*exports.export_image(images.get(image_id), query.format, proposals=query.proposals))
+    return download(
+        *exports.export_image(
+            images.get_plane(image_id, query.plane), query.format, proposals=query.proposals
+        )
+    )
 
 
 @bp.post("/projects/<int:project_id>/exports")

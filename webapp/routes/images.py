@@ -4,7 +4,7 @@ from apiflask import APIBlueprint, EmptySchema
 from flask import Response
 
 from webapp.responses import FILE, picture
-from webapp.schemas.base import Listing
+from webapp.schemas.base import Listing, PlaneQuery
 from webapp.schemas.images import ImageIn, ImageOut, ImagePatch, ImagesPatch, PositionQuery, ValueOut
 from webapp.services import images, pixels, projects, tiles, training
 
@@ -34,27 +34,29 @@ def add_image(project_id: int, upload: ImageIn) -> ImageOut:
 def update_images(project_id: int, patch: ImagesPatch) -> list[ImageOut]:
     """Make the same change to many images."""
     rows = images.chosen(projects.get(project_id), patch.image_ids)
-    images.update(rows, patch)
+    images.update([row.at(None) for row in rows], patch)
     training.keep_up(project_id)
     return [images.describe(row) for row in rows]
 
 
 @bp.get("/images/<int:image_id>")
+@bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(ImageOut)
-def read_image(image_id: int) -> ImageOut:
+def read_image(image_id: int, query: PlaneQuery) -> ImageOut:
     """Read an image's facts and state."""
-    return images.describe(images.get(image_id))
+    return images.describe(images.get_plane(image_id, query.plane))
 
 
 @bp.patch("/images/<int:image_id>")
 @bp.input(ImagePatch, arg_name="patch")
+@bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(ImageOut)
-def update_image(image_id: int, patch: ImagePatch) -> ImageOut:
-    """Change an image's name, group, plane, axes, pixel size or display."""
-    row = images.get(image_id)
+def update_image(image_id: int, patch: ImagePatch, query: PlaneQuery) -> ImageOut:
+    """Change an image's name, group, default plane, axes, pixel size or display."""
+    row = images.get_plane(image_id, query.plane)
     images.update([row], patch)
     training.keep_up(row.project_id)
-    return images.describe(row)
+    return images.describe(row.at(None if patch.model_fields_set & {"plane", "axes"} else query.plane))
 
 
 @bp.delete("/images/<int:image_id>")
@@ -78,18 +80,20 @@ def restore_image(image_id: int) -> ImageOut:
 
 
 @bp.get("/images/<int:image_id>/tiles/<int:z>/<int:x>/<int:y>")
+@bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(FILE, content_type="image/png")
-def read_tile(image_id: int, z: int, x: int, y: int) -> Response:
+def read_tile(image_id: int, z: int, x: int, y: int, query: PlaneQuery) -> Response:
     """One tile of the image as it is displayed."""
-    row = images.get(image_id)
+    row = images.get_plane(image_id, query.plane)
     return picture(tiles.tile(row, z, x, y), "image/png", key=tiles.view_key(row))
 
 
 @bp.get("/images/<int:image_id>/thumbnail")
+@bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(FILE, content_type="image/jpeg")
-def read_thumbnail(image_id: int) -> Response:
+def read_thumbnail(image_id: int, query: PlaneQuery) -> Response:
     """A small picture of the image."""
-    row = images.get(image_id, even_deleted=True)
+    row = images.get(image_id, even_deleted=True).at(query.plane)
     return picture(tiles.thumbnail(row), "image/jpeg", key=tiles.view_key(row))
 
 
@@ -98,4 +102,4 @@ def read_thumbnail(image_id: int) -> Response:
 @bp.output(ValueOut)
 def read_value(image_id: int, at: PositionQuery) -> ValueOut:
     """The raw values of one pixel."""
-    return ValueOut(values=list(pixels.values_at(images.get(image_id), at.x, at.y)))
+    return ValueOut(values=list(pixels.values_at(images.get_plane(image_id, at.plane), at.x, at.y)))

@@ -2,6 +2,7 @@
 
 from apiflask import APIBlueprint
 
+from webapp.schemas.base import PlaneQuery
 from webapp.schemas.jobs import JobOut
 from webapp.schemas.measure import ImageMeasurementsOut, MeasureIn, Measuring, ProjectMeasurementsOut
 from webapp.services import images, jobs, measure, projects, summaries
@@ -26,10 +27,11 @@ def replace_measuring(project_id: int, choices: Measuring) -> Measuring:
 
 
 @bp.get("/images/<int:image_id>/measurements")
+@bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(ImageMeasurementsOut)
-def read_image_measurements(image_id: int) -> ImageMeasurementsOut:
+def read_image_measurements(image_id: int, query: PlaneQuery) -> ImageMeasurementsOut:
     """An image's objects, size distribution and grain size."""
-    return summaries.of_image(images.get(image_id))
+    return summaries.of_image(images.get_plane(image_id, query.plane))
 
 
 @bp.get("/projects/<int:project_id>/measurements")

@@ -27,4 +27,4 @@ def read_importance(model_id: int) -> list[ImportanceOut]:
 @bp.output(list[ComponentOut])
 def read_components(image_id: int, query: ComponentsQuery) -> list[ComponentOut]:
     """An area of an image and its outlines, decomposed by one of OD-MoE's filter banks."""
-    return methods.components(images.get(image_id), query)
+    return methods.components(images.get_plane(image_id, query.plane), query)

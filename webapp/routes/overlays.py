@@ -24,7 +24,7 @@ bp = APIBlueprint("overlays", __name__)
 @bp.output(ProposalsOut)
 def list_proposals(image_id: int, query: ProposalsQuery) -> Response:
     """The current model's remaining proposals: all of a small image's, and those in view of a large one."""
-    fields, proposals = results.in_view(images.get(image_id), _box(query), query.wait)
+    fields, proposals = results.in_view(images.get_plane(image_id, query.plane), _box(query), query.wait)
     return bulk(fields, proposals=proposals)
 
 
@@ -34,7 +34,10 @@ def list_proposals(image_id: int, query: ProposalsQuery) -> Response:
 def read_boundary_tile(image_id: int, z: int, x: int, y: int, query: BoundariesQuery) -> Response:
     """One tile of the detected boundaries."""
     color = None if query.direction else query.color
-    return picture(boundaries.tile(images.get(image_id), query.model_id, (z, x, y), color), "image/png")
+    return picture(
+        boundaries.tile(images.get_plane(image_id, query.plane), query.model_id, (z, x, y), color),
+        "image/png",
+    )
 
 
 @bp.get("/images/<int:image_id>/grids")
@@ -42,7 +45,7 @@ def read_boundary_tile(image_id: int, z: int, x: int, y: int, query: BoundariesQ
 @bp.output(GridsOut)
 def list_grids(image_id: int, view: ViewQuery) -> GridsOut:
     """The grid and the corrected grid of the tracings in view."""
-    return grids.in_view(images.get(image_id), _box(view))
+    return grids.in_view(images.get_plane(image_id, view.plane), _box(view))
 
 
 @bp.get("/images/<int:image_id>/annotations/<annotation_id>/inspection")
@@ -50,7 +53,7 @@ def list_grids(image_id: int, view: ViewQuery) -> GridsOut:
 @bp.output(InspectionOut)
 def inspect_tracing(image_id: int, annotation_id: str, query: InspectionQuery) -> InspectionOut:
     """How a tracing snaps: its band before and after, the path chosen, and the confidence along it."""
-    return grids.inspect(images.get(image_id), annotation_id, query.band)
+    return grids.inspect(images.get_plane(image_id, query.plane), annotation_id, query.band)
 
 
 def _box(view: ViewQuery) -> shapely.Polygon:

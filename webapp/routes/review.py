@@ -3,6 +3,7 @@
 from apiflask import APIBlueprint
 
 from edgewise.threads import right_of_way
+from webapp.schemas.base import PlaneQuery
 from webapp.schemas.review import (
     CorrectionIn,
     CorrectionOut,
@@ -21,11 +22,12 @@ bp = APIBlueprint("review", __name__)
 
 @bp.post("/images/<int:image_id>/corrections")
 @bp.input(CorrectionIn, arg_name="correction")
+@bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(CorrectionOut)
 @right_of_way()
-def compute_correction(image_id: int, correction: CorrectionIn) -> CorrectionOut:
+def compute_correction(image_id: int, correction: CorrectionIn, query: PlaneQuery) -> CorrectionOut:
     """The change set that splits, merges, redraws or makes a hole. Nothing is saved."""
-    return corrections.correct(images.get(image_id), correction)
+    return corrections.correct(images.get_plane(image_id, query.plane), correction)
 
 
 @bp.get("/images/<int:image_id>/pick")
@@ -34,7 +36,7 @@ def compute_correction(image_id: int, correction: CorrectionIn) -> CorrectionOut
 @right_of_way()
 def pick_object(image_id: int, spot: SpotQuery) -> PickOut:
     """The outline of the object at a point. Nothing is saved."""
-    return review.object_at(images.get(image_id), spot)
+    return review.object_at(images.get_plane(image_id, spot.plane), spot)
 
 
 @bp.get("/images/<int:image_id>/wire")
@@ -43,7 +45,7 @@ def pick_object(image_id: int, spot: SpotQuery) -> PickOut:
 @right_of_way()
 def read_wire(image_id: int, spot: SpotQuery) -> WireOut:
     """The live wire's paths to an anchor."""
-    return review.wire_from(images.get(image_id), spot)
+    return review.wire_from(images.get_plane(image_id, spot.plane), spot)
 
 
 @bp.get("/images/<int:image_id>/places")
@@ -51,7 +53,7 @@ def read_wire(image_id: int, spot: SpotQuery) -> WireOut:
 @bp.output(PlacesOut)
 def list_places(image_id: int, near: PlacesQuery) -> PlacesOut:
     """The proposals and empty areas that are left to review, the most useful first."""
-    return review.next_places(images.get(image_id), near)
+    return review.next_places(images.get_plane(image_id, near.plane), near)
 
 
 @bp.get("/projects/<int:project_id>/score")

@@ -28,7 +28,7 @@ class AnnotationIn(In):
     tracing: LineString | None = Field(None, description='Taken from a "traced" or "as_drawn" geometry.')
     class_name: Name | None = None
     name: Name | None = None
-    plane: int | None = Field(None, ge=-1, description="By default, the plane that the image is on.")
+    plane: int | None = Field(None, ge=-1, description="By default, the plane of the request.")
     zoom: Zoom | None = None
     band: Band | None = None
 

@@ -39,6 +39,15 @@ class Query(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
+class PlaneQuery(Query):
+    plane: int | None = Field(
+        default=None,
+        ge=-1,
+        le=MAX_ID,
+        description="-1 is the maximum projection. By default, the stored one.",
+    )
+
+
 class Out(BaseModel):
     """A response, which can be read off a table's row."""
 

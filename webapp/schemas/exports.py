@@ -4,12 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from webapp.schemas.base import ImageIds, In, Query
+from webapp.schemas.base import ImageIds, In, PlaneQuery
 
 Format = Literal["labels", "png", "geojson", "imagej", "coco", "labelme", "overlay", "boundaries"]
 
 
-class ExportQuery(Query):
+class ExportQuery(PlaneQuery):
     format: Format = Field("labels", description="labels is a TIFF; png holds the same in 16 bits.")
     proposals: bool = Field(True, description="Whether the remaining proposals join the reviewed outlines.")
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from edgewise import display, image
 from edgewise.measuring.units import named_unit
-from webapp.schemas.base import FileIn, ImageIds, In, Name, Out, Query, Text
+from webapp.schemas.base import FileIn, ImageIds, In, Name, Out, PlaneQuery, Text
 
 Axes = Annotated[str, Field(pattern="^[A-Za-z]{2,8}$")]
 
@@ -34,7 +34,7 @@ class ImagePatch(In):
 
     name: Name | None = None
     group: Text | None = None
-    plane: int | None = Field(None, ge=-1, description="-1 is the maximum projection.")
+    plane: int | None = Field(None, ge=-1, description="The default plane. -1 is the maximum projection.")
     axes: Axes | None = None
     pixel_size: PixelSize | None = None
     display: list[Channel] | None = None
@@ -54,7 +54,10 @@ class ImageOut(Out):
     height: int
     channels: int
     planes: int
-    plane: int
+    plane: int = Field(description="The plane that `display`, `view_key`, `outlines` and `complete` are of.")
+    default_plane: int = Field(description="For requests that name no plane.")
+    annotated_planes: list[int]
+    stack_outlines: int = Field(description="The outlines on all planes.")
     axes: str | None = Field(description="The user's reading of the file's axes.")
     info: dict[str, Any] = Field(
         description="As `edgewise info` gives it: dtype, min, max, any guess at axes."
@@ -72,7 +75,7 @@ class ImageOut(Out):
     deleted_at: datetime | None
 
 
-class PositionQuery(Query):
+class PositionQuery(PlaneQuery):
     x: float
     y: float
 

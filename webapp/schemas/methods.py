@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from webapp.schemas.base import Out, Query
+from webapp.schemas.base import Out, PlaneQuery
 
 
 class SettingOut(Out):
@@ -24,7 +24,7 @@ class ImportanceOut(Out):
     share: float = Field(description="Shares sum to 1. A feature that was dropped has none.")
 
 
-class ComponentsQuery(Query):
+class ComponentsQuery(PlaneQuery):
     x: float = Field(description="The middle of the area to show, in pixels of the image.")
     y: float
     bank: Literal["log-gabor", "dog"] = "log-gabor"

@@ -4,11 +4,11 @@ from pydantic import Field
 
 from edgewise.limits import MAX_COORDINATE
 from webapp.schemas.annotations import Band
-from webapp.schemas.base import Id, Out, Query
+from webapp.schemas.base import Id, Out, PlaneQuery
 from webapp.schemas.geometry import Coordinate, Geometry, Position
 
 
-class ViewQuery(Query):
+class ViewQuery(PlaneQuery):
     """The visible area. On a large image it comes first."""
 
     left: Coordinate = 0
@@ -35,7 +35,7 @@ class ProposalsOut(Out):
     proposals: list[ProposalOut]
 
 
-class BoundariesQuery(Query):
+class BoundariesQuery(PlaneQuery):
     model_id: Id | None = Field(None, description="By default, the current model.")
     direction: bool = Field(False, description="Colour by direction.")
     color: str = Field("ffe14d", pattern="^[0-9a-fA-F]{6}$")
@@ -57,7 +57,7 @@ class GridsOut(Out):
     omitted: int = Field(description="Tracings in view that were left out: zoom in.")
 
 
-class InspectionQuery(Query):
+class InspectionQuery(PlaneQuery):
     band: Band | None = Field(None, description="Try this band instead of the stored one.")
 
 

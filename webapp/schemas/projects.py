@@ -6,7 +6,7 @@ from pydantic import Field
 
 from edgewise.settings import Settings
 from webapp.schemas.annotations import HistoryOut
-from webapp.schemas.base import Id, In, Name, Out, Query
+from webapp.schemas.base import Id, In, Name, Out, PlaneQuery
 from webapp.schemas.geometry import Position
 from webapp.schemas.jobs import JobOut
 from webapp.schemas.models import ModelOut
@@ -43,7 +43,7 @@ class ProjectOut(Out):
     deleted_at: datetime | None
 
 
-class StatusQuery(Query):
+class StatusQuery(PlaneQuery):
     since: str | None = Field(None, description="The last stamp seen: answer only once it has changed.")
     wait: float = Field(10, ge=0, le=20, description="But after this many seconds at the latest.")
     image_id: Id | None = Field(None, description="The image in view.")

@@ -7,7 +7,7 @@ from pydantic import Field
 from edgewise import limits
 from edgewise.reviewing.verdict import Verdict
 from webapp.schemas.annotations import Zoom
-from webapp.schemas.base import Id, In, Out, Query
+from webapp.schemas.base import Id, In, Out, PlaneQuery
 from webapp.schemas.geometry import Coordinate, Geometry, MultiPolygon, Polygon, Position
 
 
@@ -35,7 +35,7 @@ class CorrectionOut(Out):
     reason: str | None = Field(description="Why the stroke changes nothing.")
 
 
-class SpotQuery(Query):
+class SpotQuery(PlaneQuery):
     x: Coordinate
     y: Coordinate
     zoom: Zoom = 1
@@ -60,7 +60,7 @@ class WireOut(Out):
     learned: bool = Field(description="False while there is no model, and plain gradients stand in.")
 
 
-class PlacesQuery(Query):
+class PlacesQuery(PlaneQuery):
     x: Coordinate = Field(0, description="Of a large image, only the part round this point is searched.")
     y: Coordinate = 0
     limit: int = Field(300, ge=1, le=10_000)

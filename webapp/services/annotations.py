@@ -8,7 +8,7 @@ from typing import Any
 
 import pydantic_core
 import shapely
-from sqlalchemy import ColumnElement, Select, delete, func, insert, select, true
+from sqlalchemy import ColumnElement, Select, case, delete, func, insert, select, true
 
 from edgewise import limits
 from edgewise.annotations import Annotation
@@ -18,7 +18,7 @@ from webapp.database import db
 from webapp.schemas.annotations import AnnotationOut
 from webapp.services import pixels
 from webapp.state import Recent, per_app
-from webapp.tables import AnnotationRow, ImageRow, Project, Step
+from webapp.tables import AnnotationRow, ImageRow, OnPlane, Project, Step
 
 State = dict[str, Any]
 """One annotation's columns."""
@@ -32,7 +32,7 @@ _IS_OUTLINE = (AnnotationRow.kind == "object") & (AnnotationRow.origin != "rejec
 _known = per_app(lambda: Recent[dict[str, tuple[int, Annotation]]](4))
 
 
-def load(row: ImageRow, *, all_planes: bool = False) -> dict[str, Annotation]:
+def load(row: OnPlane, *, all_planes: bool = False) -> dict[str, Annotation]:
     """An image's annotations by id, from the earliest to the latest."""
     known, present = _known().get(row.id, dict), revisions(row, all_planes=all_planes)
     if changed := [id for id, revision in present.items() if id not in known or known[id][0] != revision]:
@@ -43,7 +43,7 @@ def load(row: ImageRow, *, all_planes: bool = False) -> dict[str, Annotation]:
     return {id: known[id][1] for id in present if id in known}
 
 
-def revisions(row: ImageRow, *, all_planes: bool = False) -> dict[str, int]:
+def revisions(row: OnPlane, *, all_planes: bool = False) -> dict[str, int]:
     query = select(_TABLE.c.id, _TABLE.c.revision).where(
         AnnotationRow.image_id == row.id if all_planes else _shown(row)
     )
@@ -76,13 +76,13 @@ def has_outlines(project: Project) -> bool:
     return db.session.scalar(_live_images(project).where(_holding(_IS_OUTLINE)).limit(1)) is not None
 
 
-def excluded(row: ImageRow, plane: int | None) -> list[shapely.Geometry]:
+def excluded(row: OnPlane, plane: int | None) -> list[shapely.Geometry]:
     regions = _annotations(_select((AnnotationRow.image_id == row.id) & (AnnotationRow.kind == "excluded")))
     return [region.geometry for region in regions.values() if region.plane == plane]
 
 
-def as_json(row: ImageRow, ids: Iterable[str] | None = None) -> dict[str, str]:
-    """Those on the current plane, or of them only `ids`, each as the text of an `AnnotationOut`."""
+def as_json(row: OnPlane, ids: Iterable[str] | None = None) -> dict[str, str]:
+    """Those on the plane, or of them only `ids`, each as the text of an `AnnotationOut`."""
     records = _select(_shown(row) if ids is None else _shown(row) & _among(AnnotationRow.id, ids))
     plain = [name for name in AnnotationOut.model_fields if name not in _SHAPES]
     geometries, tracings = (geojson(_shapes(records, name)) for name in _SHAPES)
@@ -108,17 +108,18 @@ def annotation_of(state: State) -> Annotation:
     return _annotations([state])[state["id"]]
 
 
-def states(row: ImageRow, ids: Iterable[str]) -> dict[str, State]:
+def states(row: OnPlane, ids: Iterable[str]) -> dict[str, State]:
     """The states of those of `ids` that exist."""
     records = _select((AnnotationRow.image_id == row.id) & _among(AnnotationRow.id, ids))
     return {record["id"]: record for record in records}
 
 
-def store(row: ImageRow, new: Mapping[str, State | None]) -> dict[str, State]:
+def store(row: OnPlane, new: Mapping[str, State | None]) -> dict[str, State]:
     """Put states in place, or delete for None, as the next revision. Gives the old ones; needs `writing()`.
 
     A state without an `order` goes on top. On a stack each lies on a plane, and on a flat image none does.
     """
+    row = db.session.get_one(ImageRow, row.id)
     project, old = db.session.get_one(Project, row.project_id), states(row, new)
     here = AnnotationRow.image_id == row.id
     top = db.session.scalar(select(func.max(AnnotationRow.order)).where(here)) or 0
@@ -128,26 +129,43 @@ def store(row: ImageRow, new: Mapping[str, State | None]) -> dict[str, State]:
     db.session.execute(delete(_TABLE).where(here, _among(AnnotationRow.id, new)))
     records = [
         {"order": order, **state, "image_id": row.id, "id": id, "revision": row.revision}
-        | {"plane": (state["plane"] or 0) if row.planes > 1 else None}
+        | {"plane": _plane_in(row, state["plane"])}
         for order, (id, state) in enumerate(new.items(), top + 1)
         if state
     ]
     if records:
         db.session.execute(insert(_TABLE), records)
-    sum_up(row)
+    row.by_plane = _by_plane(row)
     return old
 
 
-def sum_up(row: ImageRow) -> None:
-    """Bring an image's count of outlines and its completeness up to date. Needs `writing()`."""
-    row.outlines = db.session.scalar(select(func.count()).where(_shown(row), _IS_OUTLINE)) or 0
-    row.complete = bool(covering(row))
+def covering(row: OnPlane) -> list[str]:
+    """The ids of the complete regions that cover the whole plane."""
+    return list(_covering(row, _shown(row)))
 
 
-def covering(row: ImageRow) -> list[str]:
-    """The ids of the complete regions that cover the whole image."""
-    regions = _annotations(_select(_shown(row) & (AnnotationRow.kind == "complete")))
-    return [id for id, region in regions.items() if region.geometry.covers(frame((row.height, row.width)))]
+def _covering(row: OnPlane, where: ColumnElement[bool]) -> dict[str, Annotation]:
+    regions = _annotations(_select(where & (AnnotationRow.kind == "complete")))
+    whole = frame((row.height, row.width))
+    return {id: region for id, region in regions.items() if region.geometry.covers(whole)}
+
+
+def _by_plane(row: ImageRow) -> dict[str, dict[str, Any]]:
+    """The count of outlines and the completeness of each plane that has annotations."""
+    here = AnnotationRow.image_id == row.id
+    complete = {region.plane for region in _covering(row, here).values()}
+    counts = select(AnnotationRow.plane, func.count(case((_IS_OUTLINE, 1)))).where(here)
+    return {
+        str(plane or 0): {"outlines": count, "complete": plane in complete}
+        for plane, count in db.session.execute(counts.group_by(AnnotationRow.plane))
+    }
+
+
+def _plane_in(row: ImageRow, plane: int | None) -> int | None:
+    """The plane to store. An undo can bring back one that other axes have taken away, which is refused."""
+    if row.planes == 1:
+        return None
+    return row.at(row.former_plane if plane is None else plane).plane
 
 
 def _tally(row: ImageRow, old: Sequence[State], new: Sequence[State]) -> None:
@@ -170,7 +188,7 @@ def _holding(condition: ColumnElement[bool]) -> ColumnElement[bool]:
     return select(AnnotationRow.id).where(AnnotationRow.image_id == ImageRow.id, condition).exists()
 
 
-def _shown(row: ImageRow) -> ColumnElement[bool]:
+def _shown(row: OnPlane) -> ColumnElement[bool]:
     here = AnnotationRow.image_id == row.id
     return here if row.planes == 1 else here & (AnnotationRow.plane == row.plane)
 

@@ -12,7 +12,7 @@ from edgewise.batch.tiles import zeros
 from edgewise.formats.stored import Array
 from edgewise.progress import Progress
 from webapp.services import findings, models, tiles
-from webapp.tables import ImageRow, ModelVersion
+from webapp.tables import ModelVersion, OnPlane
 
 _SIZE = 2 * tiles.SIZE  # Each new model replaces all the tiles in view, and the map is redrawn for each one.
 _WAIT_SECONDS = 20
@@ -24,7 +24,7 @@ _ALPHA = np.linspace(0, 255, _OPACITIES).round().astype(np.uint8).repeat(_HUES).
 _OPACITY = np.interp(range(256), (0.25 * 255, 0.6 * 255), (0, _OPACITIES - 1)).round().astype(np.uint8)
 
 
-def tile(row: ImageRow, version_id: int | None, zxy: tuple[int, int, int], color: str | None) -> bytes:
+def tile(row: OnPlane, version_id: int | None, zxy: tuple[int, int, int], color: str | None) -> bytes:
     """A PNG in one colour, or coloured by direction for None. It is empty where nothing is segmented yet."""
     rows, cols = tiles.window(row, *zxy, _SIZE)
     version = models.current(row.project_id) if version_id is None else models.get(version_id, row.project_id)
@@ -43,7 +43,7 @@ def tile(row: ImageRow, version_id: int | None, zxy: tuple[int, int, int], color
     return data.getvalue()
 
 
-def whole(row: ImageRow, version: ModelVersion, progress: Progress) -> Array:
+def whole(row: OnPlane, version: ModelVersion, progress: Progress) -> Array:
     """(H, W) strength from 0 to 255."""
     strength = zeros((row.height, row.width), np.uint8)
     plan = findings.plan(row, version)
@@ -56,7 +56,7 @@ def whole(row: ImageRow, version: ModelVersion, progress: Progress) -> Array:
     return strength
 
 
-def _pieces(row: ImageRow, version: ModelVersion, rows: slice, cols: slice) -> list[findings.Piece]:
+def _pieces(row: OnPlane, version: ModelVersion, rows: slice, cols: slice) -> list[findings.Piece]:
     """A small image is waited for. On a large one, asking for the proposals in view fills these in."""
     if len(plan := findings.plan(row, version)) == 1:
         return findings.hurry(row, version, plan, _WAIT_SECONDS)

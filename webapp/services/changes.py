@@ -12,7 +12,7 @@ from webapp.errors import Conflict
 from webapp.schemas.annotations import ChangeSetIn, CompleteIn, StepIn
 from webapp.services import annotations, history, images, models, results, snapping, strokes
 from webapp.services.annotations import State
-from webapp.tables import ImageRow
+from webapp.tables import OnPlane
 
 _CHANGED_ELSEWHERE = "This was changed in another tab, so your edit was not applied."
 
@@ -26,7 +26,7 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
 
 
-def apply(row: ImageRow, change: ChangeSetIn) -> Outcome:
+def apply(row: OnPlane, change: ChangeSetIn) -> Outcome:
     """Commit a change set, and then snap its tracings. The same set again changes nothing."""
     references = [*change.updated, *change.deleted]
     ids = [drawn.id for drawn in change.created] + [each.id for each in references]
@@ -58,14 +58,14 @@ def apply(row: ImageRow, change: ChangeSetIn) -> Outcome:
     return Outcome(ids, None if expected is None else expected + stored, warnings)
 
 
-def add(row: ImageRow, added: Iterable[Annotation], label: str, *, batch: str | None = None) -> None:
+def add(row: OnPlane, added: Iterable[Annotation], label: str, *, batch: str | None = None) -> None:
     """Add annotations as they are, in one step."""
     new = _new_states(row, added)
     with writing():
         history.record(row, new, label, batch=batch)
 
 
-def travel(row: ImageRow, request: StepIn, *, back: bool) -> Outcome:
+def travel(row: OnPlane, request: StepIn, *, back: bool) -> Outcome:
     """Undo or redo."""
     with writing():
         if step := history.find(row, request.id):
@@ -75,7 +75,7 @@ def travel(row: ImageRow, request: StepIn, *, back: bool) -> Outcome:
         return Outcome(list(history.travel(row, request.id, back=back)), row.revision)
 
 
-def mark_complete(row: ImageRow, request: CompleteIn) -> Outcome:
+def mark_complete(row: OnPlane, request: CompleteIn) -> Outcome:
     """Say that every object is outlined, or take that back."""
     seen, added = row.revision, []
     if request.complete and not row.complete and request.accept_model_id is not None:
@@ -97,6 +97,6 @@ def mark_complete(row: ImageRow, request: CompleteIn) -> Outcome:
     return Outcome(list(new), seen + 1)
 
 
-def _new_states(row: ImageRow, added: Iterable[Annotation]) -> dict[str, State | None]:
+def _new_states(row: OnPlane, added: Iterable[Annotation]) -> dict[str, State | None]:
     placed = (replace(each, plane=row.plane) if each.plane is None else each for each in added)
     return {history.new_id(): annotations.state_of(each) for each in placed}

@@ -14,13 +14,13 @@ from edgewise.reviewing import edits
 from edgewise.reviewing.redraw import redraw
 from webapp.schemas.review import CorrectionIn, CorrectionOut
 from webapp.services import annotations, history, snapping, strokes
-from webapp.tables import ImageRow
+from webapp.tables import OnPlane
 
 _GRAZED = 0.03
 """A neighbouring proposal that changes by less than this share stays a proposal: nobody looked at it."""
 
 
-def correct(row: ImageRow, request: CorrectionIn) -> CorrectionOut:
+def correct(row: OnPlane, request: CorrectionIn) -> CorrectionOut:
     """Apply a tool to the outlines and proposals under its stroke. Proposals that change become outlines."""
     # Revisions are read first, so that an edit made meanwhile ends in a conflict.
     revisions, size = annotations.revisions(row), (row.height, row.width)
@@ -57,7 +57,7 @@ def correct(row: ImageRow, request: CorrectionIn) -> CorrectionOut:
 
 
 def _replacements(
-    row: ImageRow, request: CorrectionIn, objects: dict[str, Annotation]
+    row: OnPlane, request: CorrectionIn, objects: dict[str, Annotation]
 ) -> dict[str, list[BaseGeometry]]:
     stroke = LineString(request.stroke) if len(request.stroke) > 1 else Point(request.stroke[0])
     ids = _near(objects, stroke)
@@ -83,7 +83,7 @@ def _near(objects: dict[str, Annotation], stroke: BaseGeometry) -> list[str]:
     return [ids[index] for index in sorted(tree.query(around))]
 
 
-def _snapped(row: ImageRow, request: CorrectionIn) -> BaseGeometry:
+def _snapped(row: OnPlane, request: CorrectionIn) -> BaseGeometry:
     piece = Annotation(
         LineString(request.stroke), kind="boundary", plane=row.annotation_plane, zoom=request.zoom
     )

@@ -7,7 +7,7 @@ from edgewise.model import Sight
 from edgewise.reviewing.evidence import Evidence
 from webapp.services import models, pixels
 from webapp.state import per_app
-from webapp.tables import ImageRow, ModelVersion
+from webapp.tables import ModelVersion, OnPlane
 
 _MOST_VERSIONS_BEHIND = 8
 
@@ -21,7 +21,7 @@ class _Kept(NamedTuple):
 _kept = per_app(lambda: deque[_Kept](maxlen=3))
 
 
-def of(row: ImageRow, version: ModelVersion | None, *, exact: bool = False) -> Evidence:
+def of(row: OnPlane, version: ModelVersion | None, *, exact: bool = False) -> Evidence:
     """Every edit makes a new model, so unless `exact`, one a few edits old will do: its maps are at hand."""
     if version is None:
         return Evidence(pixels.open_image(row), None)
@@ -31,7 +31,7 @@ def of(row: ImageRow, version: ModelVersion | None, *, exact: bool = False) -> E
     return max(recent, key=lambda kept: kept.number).evidence if recent else keep(row, version)
 
 
-def keep(row: ImageRow, version: ModelVersion, whole: Sight | None = None) -> Evidence:
+def keep(row: OnPlane, version: ModelVersion, whole: Sight | None = None) -> Evidence:
     """Start on a version's evidence, from the maps of the whole image if they have been worked out."""
     evidence = Evidence(pixels.open_image(row), models.load(version), whole)
     _kept().append(_Kept((row.id, pixels.key(row)), version.number, evidence))

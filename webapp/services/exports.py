@@ -31,13 +31,13 @@ from webapp.services import (
     training,
 )
 from webapp.services.segmenting import TRAINING_SHARE
-from webapp.tables import ImageRow, Job, ModelVersion, Project
+from webapp.tables import ImageRow, Job, ModelVersion, OnPlane, Project
 from webapp.workspace import workspace
 
 _ENDINGS = ENDINGS | {"png": "_labels.png"}
 
 
-def export_image(row: ImageRow, format: Format, *, proposals: bool) -> tuple[io.BytesIO, str]:
+def export_image(row: OnPlane, format: Format, *, proposals: bool) -> tuple[io.BytesIO, str]:
     """One image's result, and a name for the file."""
     writer = _writer(projects.get(row.project_id), ExportIn(formats=[format], proposals=proposals), silent)
     with scratch(workspace().cache, _ENDINGS[format]) as path:
@@ -89,7 +89,7 @@ class _Writer:
     version: ModelVersion | None
     proposer: ModelVersion | None
 
-    def write(self, path: Path, row: ImageRow, format: Format, progress: Progress) -> None:
+    def write(self, path: Path, row: OnPlane, format: Format, progress: Progress) -> None:
         image = pixels.open_image(row)
         if format == "boundaries":
             masks.write_boundaries(path, boundaries.whole(row, segmenting.required(self.version), progress))
@@ -105,10 +105,10 @@ class _Writer:
             progress(1)  # only so that the job can still be cancelled
             yield replace(pixels.open_image(row), name=row.full_name), self._result(row)
 
-    def _result(self, row: ImageRow) -> list[Annotation]:
+    def _result(self, row: OnPlane) -> list[Annotation]:
         return list(results.result(row, self.proposer).values())
 
-    def _everything(self, row: ImageRow) -> list[Annotation]:
+    def _everything(self, row: OnPlane) -> list[Annotation]:
         """The result with the strokes and the other planes: all that is needed to train the same model."""
         proposals = results.proposals(row, self.proposer).values()
         drawn = annotations.load(row, all_planes=True).values()

@@ -3,6 +3,7 @@
 import io
 from concurrent.futures import Future
 from concurrent.futures import wait as wait_for
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,13 +13,14 @@ import shapely
 
 from edgewise.annotations import Annotation
 from edgewise.batch import tiles
+from edgewise.errors import InputError
 from edgewise.threads import give_way
 from webapp import files
 from webapp.background import Worker
-from webapp.database import db
+from webapp.errors import NotFound
 from webapp.services import evidence, images, models, pixels, projects
 from webapp.state import Recent, per_app
-from webapp.tables import ImageRow, ModelVersion
+from webapp.tables import ModelVersion, OnPlane
 
 PREFETCH_DELAY = 1.0
 _BUDGET_BYTES = 256 * 2**20
@@ -49,14 +51,14 @@ class Piece:
 
 
 _pieces = per_app(lambda: Recent[Piece](_BUDGET_BYTES, lambda piece: piece.nbytes))
-_last_viewed = per_app(dict[int, int])
+_last_viewed = per_app(dict[int, tuple[int, int]])  # For each project, an image's id and its plane.
 _viewed = per_app(lambda: Worker("viewed image", newest_first=True, awaited=True))
 _neighbours = per_app(lambda: Worker("neighbouring images", newest_first=True, patient=True))
 
 
-def plan(row: ImageRow, version: ModelVersion, view: shapely.Polygon | None = None) -> list[tiles.Tile]:
+def plan(row: OnPlane, version: ModelVersion, view: shapely.Polygon | None = None) -> list[tiles.Tile]:
     """All tiles in the order of their labels, or those of a large image that are in view, middle first."""
-    every = tiles.plan(models.load(version), (row.height, row.width))
+    every = tiles.plan(models.load(version).suited_to(pixels.open_image(row)), (row.height, row.width))
     if view is None or len(every) == 1:
         return every
     boxes = [shapely.box(cols.start, rows.start, cols.stop, rows.stop) for rows, cols in every]
@@ -65,7 +67,7 @@ def plan(row: ImageRow, version: ModelVersion, view: shapely.Polygon | None = No
     return [every[index] for index in sorted(visible, key=lambda index: boxes[index].distance(view.centroid))]
 
 
-def piece(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> Piece:
+def piece(row: OnPlane, version: ModelVersion, tile: tiles.Tile) -> Piece:
     """From the cache, or else worked out in this thread."""
     path = _path(row, version, tile)
 
@@ -75,12 +77,12 @@ def piece(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> Piece:
     return _pieces().get((path, version.id), read)
 
 
-def is_ready(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> bool:
+def is_ready(row: OnPlane, version: ModelVersion, tile: tiles.Tile) -> bool:
     path = _path(row, version, tile)
     return (path, version.id) in _pieces() or path.exists()
 
 
-def hurry(row: ImageRow, version: ModelVersion, wanted: list[tiles.Tile], seconds: float) -> list[Piece]:
+def hurry(row: OnPlane, version: ModelVersion, wanted: list[tiles.Tile], seconds: float) -> list[Piece]:
     """Those of the wanted pieces that are ready, after waiting for one more ahead of all other work."""
     missing = [tile for tile in wanted if not is_ready(row, version, tile)]
     if missing:
@@ -92,13 +94,16 @@ def hurry(row: ImageRow, version: ModelVersion, wanted: list[tiles.Tile], second
 def anticipate(project_id: int, seconds: float) -> None:
     """Run a new model on the small image last in view, before the page asks. Waits `seconds` at most."""
     version = models.current(project_id)
-    row = db.session.get(ImageRow, _last_viewed().get(project_id, 0))
-    if version and row and not (row.complete or row.deleted_at) and len(whole := plan(row, version)) == 1:
-        wait_for([_start(row, version, whole[0])], seconds)
+    if version is None or project_id not in _last_viewed():
+        return
+    with suppress(NotFound, InputError):  # It has been deleted since, or has other axes.
+        row = images.get_plane(*_last_viewed()[project_id])
+        if not row.complete and len(whole := plan(row, version)) == 1:
+            wait_for([_start(row, version, whole[0])], seconds)
 
 
-def note_viewed(row: ImageRow) -> None:
-    _last_viewed()[row.project_id] = row.id
+def note_viewed(row: OnPlane) -> None:
+    _last_viewed()[row.project_id] = row.id, row.plane
     _neighbours().put(row.project_id, partial(_prefetch, row.id), delay=PREFETCH_DELAY)
 
 
@@ -113,22 +118,22 @@ def _prefetch(image_id: int) -> None:
             piece(neighbour, version, whole[0])
 
 
-def _start(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> Future[None]:
-    return _viewed().put(_path(row, version, tile), partial(_prepare, row.id, version.id, tile))
+def _start(row: OnPlane, version: ModelVersion, tile: tiles.Tile) -> Future[None]:
+    return _viewed().put(_path(row, version, tile), partial(_prepare, row.id, row.plane, version.id, tile))
 
 
-def _prepare(image_id: int, version_id: int, tile: tiles.Tile) -> None:
-    row = images.get(image_id)
+def _prepare(image_id: int, plane: int, version_id: int, tile: tiles.Tile) -> None:
+    row = images.get_plane(image_id, plane)
     version = models.current(row.project_id)
     if version and version.id == version_id:
         piece(row, version, tile)
 
 
-def _path(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> Path:
+def _path(row: OnPlane, version: ModelVersion, tile: tiles.Tile) -> Path:
     return models.cache_of(version) / f"{pixels.key(row)}-{tile[0].start}-{tile[1].start}.npz"
 
 
-def _find(row: ImageRow, version: ModelVersion, tile: tiles.Tile) -> bytes:
+def _find(row: OnPlane, version: ModelVersion, tile: tiles.Tile) -> bytes:
     claim, sight = tiles.claim_of(models.load(version), pixels.open_image(row), tile)
     give_way()
     if claim.labels.shape == (row.height, row.width):

@@ -16,7 +16,7 @@ from webapp.errors import NotFound
 from webapp.schemas.overlays import GridOut, GridsOut, InspectionOut
 from webapp.services import annotations, pixels, snapping
 from webapp.state import Recent, per_app
-from webapp.tables import ImageRow
+from webapp.tables import OnPlane
 
 _MOST_GRIDS = 60
 _BAND_WINDOW = 1024  # The band of a larger tracing is shown from a thinned image.
@@ -24,7 +24,7 @@ _BAND_WINDOW = 1024  # The band of a larger tracing is shown from a thinned imag
 _grids = per_app(lambda: Recent[GridOut](1000))
 
 
-def in_view(row: ImageRow, view: shapely.Polygon) -> GridsOut:
+def in_view(row: OnPlane, view: shapely.Polygon) -> GridsOut:
     """The grids of the latest snapped tracings in view."""
     revisions = annotations.revisions(row)
     snapped = [
@@ -41,7 +41,7 @@ def in_view(row: ImageRow, view: shapely.Polygon) -> GridsOut:
     return GridsOut(grids=shown, omitted=len(snapped) - len(shown))
 
 
-def inspect(row: ImageRow, id: str, band: float | None) -> InspectionOut:
+def inspect(row: OnPlane, id: str, band: float | None) -> InspectionOut:
     state = annotations.states(row, [id]).get(id)
     if state is None:
         raise NotFound(f"there is no annotation {id} on {row.name}")
@@ -76,7 +76,7 @@ def _grid(id: str, revision: int, snapped: Snapped) -> GridOut:
     )
 
 
-def _colors(row: ImageRow, grid: np.ndarray) -> list:
+def _colors(row: OnPlane, grid: np.ndarray) -> list:
     """The image as it is displayed, under an (N, K, 2) grid."""
     grid = grid.clip(0, (row.height - 1, row.width - 1))
     first, last = grid.min(axis=(0, 1)).astype(int), grid.max(axis=(0, 1)).astype(int)

@@ -12,7 +12,7 @@ from webapp.errors import Conflict
 from webapp.schemas.annotations import HistoryOut
 from webapp.services import annotations
 from webapp.services.annotations import State
-from webapp.tables import ImageRow, Project, Step
+from webapp.tables import ImageRow, OnPlane, Project, Step
 
 _OPPOSITE = {"done": "undone", "undone": "done"}
 
@@ -21,19 +21,19 @@ def new_id() -> str:
     return secrets.token_hex(10)
 
 
-def describe(row: ImageRow) -> HistoryOut:
+def describe(row: OnPlane) -> HistoryOut:
     undo, redo = (step.label if step else None for step in (_next(row.id, "done"), _next(row.id, "undone")))
     return HistoryOut(
         revision=row.revision, undo=undo, redo=redo, outlines=row.outlines, complete=row.complete
     )
 
 
-def find(row: ImageRow, change_id: str) -> Step | None:
+def find(row: OnPlane, change_id: str) -> Step | None:
     return db.session.scalar(select(Step).filter_by(image_id=row.id, change_id=change_id))
 
 
 def record(
-    row: ImageRow,
+    row: OnPlane,
     new: Mapping[str, State | None],
     label: str,
     *,
@@ -57,7 +57,7 @@ def record(
     )
 
 
-def travel(row: ImageRow, change_id: str, *, back: bool) -> Iterable[str]:
+def travel(row: OnPlane, change_id: str, *, back: bool) -> Iterable[str]:
     """Undo or redo one step, and give the ids that it touched.
 
     A step of a batch takes the rest of the batch along, on each image where nothing has come after it.
@@ -89,7 +89,7 @@ def _next(image_id: int, state: str) -> Step | None:
     return db.session.scalar(select(Step).filter_by(image_id=image_id, state=state).order_by(order).limit(1))
 
 
-def _swap(row: ImageRow, new: Mapping[str, State | None]) -> dict[str, State | None]:
+def _swap(row: OnPlane, new: Mapping[str, State | None]) -> dict[str, State | None]:
     """Store new states, and give the ones that they replace, ready for JSON."""
     old = annotations.store(row, new)
     return {id: _recode(old.get(id), lambda wkb: b64encode(wkb).decode()) for id in new}

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import asdict
-from operator import itemgetter
 from typing import IO, Any
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from edgewise import display
 from edgewise.errors import InputError
@@ -18,7 +17,7 @@ from webapp.errors import NotFound
 from webapp.schemas.images import ImageOut, ImagePatch
 from webapp.services import annotations, pixels, projects, tiles
 from webapp.state import alone
-from webapp.tables import AnnotationRow, ImageRow, Project, now
+from webapp.tables import ImagePlane, ImageRow, OnPlane, Project, now
 from webapp.workspace import workspace
 
 _COLUMNS_OUT = [name for name in ImageOut.model_fields if hasattr(ImageRow, name)]
@@ -30,6 +29,11 @@ def get(image_id: int, *, even_deleted: bool = False) -> ImageRow:
         raise NotFound(f"there is no image {image_id}, or it has been deleted")
     projects.get(row.project_id)
     return row
+
+
+def get_plane(image_id: int, plane: int | None) -> ImagePlane:
+    """An image on a plane, or on its default one for None."""
+    return get(image_id).at(plane)
 
 
 def listing(project: Project, *, deleted: bool = False) -> list[ImageRow]:
@@ -52,8 +56,9 @@ def chosen(project: Project, image_ids: Sequence[int] | None) -> list[ImageRow]:
     return [row for row in rows if row.id in wanted]
 
 
-def describe(row: ImageRow) -> ImageOut:
+def describe(row: OnPlane) -> ImageOut:
     columns = {name: getattr(row, name) for name in _COLUMNS_OUT}
+    columns["display"] = pixels.display_of(row)
     return ImageOut(
         **columns, tile_size=tiles.SIZE, max_zoom=tiles.max_zoom(row), view_key=tiles.view_key(row)
     )
@@ -77,8 +82,8 @@ def add(project: Project, stream: IO[bytes], name: str, folder: str = "") -> Ima
     return row
 
 
-def update(rows: Sequence[ImageRow], patch: ImagePatch) -> None:
-    """Change all of these images, which are of one project, or none."""
+def update(rows: Sequence[ImagePlane], patch: ImagePatch) -> None:
+    """Change all of these images, which are of one project, or none. A display is meant for their planes."""
     if not rows:
         return
     columns = [_changed_columns(row, patch) for row in rows]
@@ -86,7 +91,7 @@ def update(rows: Sequence[ImageRow], patch: ImagePatch) -> None:
         project = projects.get(rows[0].project_id)
         listing(project)  # Refreshes every row with one query.
         for row, changed in zip(rows, columns, strict=True):
-            _set_columns(project, row, changed)
+            _set_columns(project, row.row, changed)
         project.images_revision += 1
 
 
@@ -108,66 +113,64 @@ def facts(image: Image) -> dict[str, Any]:
         "channels": image.channels,
         "planes": image.planes,
         "info": image_files.describe(image),
-        "display": _default_display(image),
+        "display": [asdict(channel) for channel in display.default_channels(image)],
     }
 
 
-def _default_display(image: Image) -> list[dict[str, Any]]:
-    return [asdict(channel) for channel in display.default_channels(image)]
-
-
-def _changed_columns(row: ImageRow, patch: ImagePatch) -> dict[str, Any]:
-    given = patch.model_dump(include=patch.model_fields_set & ImagePatch.model_fields.keys())
+def _changed_columns(shown: ImagePlane, patch: ImagePatch) -> dict[str, Any]:
+    row, given = shown.row, patch.model_dump(include=patch.model_fields_set & ImagePatch.model_fields.keys())
     changed = {name: value for name, value in given.items() if value is not None}
-    if given.get("axes", row.axes) != row.axes:
-        image = image_files.read_image(pixels.path_of(row), axes=patch.axes, name=row.name)
-        changed = facts(image) | {"axes": patch.axes, "plane": 0} | changed
-    planes, channels = changed.get("planes", row.planes), changed.get("channels", row.channels)
-    if planes == 1 and patch.plane == MAX_PROJECTION:
-        changed["plane"] = 0
-    if changed.get("plane", 0) >= planes:
-        raise InputError(f"{row.name} has no plane {patch.plane}: its planes are 0 to {planes - 1}")
-    if patch.display is not None and len(patch.display) != channels:
-        raise InputError(f"{row.name} has {channels} channels, but the display gives {len(patch.display)}")
     if "pixel_size" in given and patch.pixel_size is None:
         changed["pixel_size"] = row.info["pixel_size"]
-    if "display" not in changed and ("display" in given or changed.get("plane", row.plane) != row.plane):
-        default = _default_display(pixels.open_image(row).at_plane(changed.get("plane")))
-        changed["display"] = default if "display" in given else _with_ranges(row, default)
+    if given.get("axes", row.axes) != row.axes:
+        changed = _read_with_axes(row, patch) | {name: changed[name] for name in changed.keys() - {"plane"}}
+    channels = changed.get("channels", row.channels)
+    if patch.display is not None and len(patch.display) != channels:
+        raise InputError(f"{row.name} has {channels} channels, but the display gives {len(patch.display)}")
+    if "planes" not in changed and given.keys() & {"plane", "display"}:
+        default = row.at(patch.plane)
+        if patch.display is not None:
+            wanted = [display.Channel(**channel) for channel in given["display"]]
+            stored = pixels.carry_display(wanted, shown if patch.plane is None else default, default)
+        else:
+            stored = pixels.automatic_display(default) if "display" in given else pixels.display_of(default)
+        changed |= {"plane": default.plane, "display": [asdict(channel) for channel in stored]}
     return changed
 
 
-def _with_ranges(row: ImageRow, new: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """An image's display with the ranges of another plane, except where the user has set one."""
-    ends = itemgetter("low", "high")
-    return [
-        shown | {"low": other["low"], "high": other["high"]} if ends(shown) == ends(default) else shown
-        for shown, default, other in zip(
-            row.display, _default_display(pixels.open_image(row)), new, strict=True
-        )
-    ]
+def _read_with_axes(row: ImageRow, patch: ImagePatch) -> dict[str, Any]:
+    """The columns for other axes. Unless told otherwise, the image opens where its annotations are."""
+    image = image_files.read_image(pixels.path_of(row), axes=patch.axes, name=row.name)
+    annotated = row.annotated_planes if row.planes > 1 else [row.former_plane] * bool(row.shapes)
+    plane = patch.plane
+    if plane is None:
+        plane = min([*annotated, image.planes - 1]) if annotated and image.planes > 1 else 0
+    if plane == MAX_PROJECTION and image.planes == 1:
+        plane = 0
+    return facts(image.at_plane(plane)) | {"axes": patch.axes, "plane": plane}
 
 
 def _set_columns(project: Project, row: ImageRow, changed: dict[str, Any]) -> None:
-    if "planes" in changed and row.revision:
+    if "planes" in changed and row.shapes:
         _check_annotations_fit(row, changed)
-        project.revision += 1
-    before = pixels.key(row)
+        if row.planes > 1:
+            row.former_plane = row.annotated_planes[0] if changed["planes"] == 1 else 0
+    before, default_plane = pixels.key(row.at(0)), row.plane
     for name, value in changed.items():
         setattr(row, name, value)
     if "planes" in changed and row.shapes:  # Storing them again gives them a plane, or takes it away.
         annotations.store(row, annotations.states(row, annotations.revisions(row, all_planes=True)))
-    if pixels.key(row) != before:
+    if pixels.key(row.at(0)) != before:  # The model sees something else, whatever the plane.
         row.revision += 1
+        project.revision += bool(row.shapes)
+    if changed.keys() & {"axes", "pixel_size"} or row.plane != default_plane:
         row.survey = None
-        annotations.sum_up(row)
 
 
 def _check_annotations_fit(row: ImageRow, known: dict[str, Any]) -> None:
-    query = select(func.count(), func.max(AnnotationRow.plane)).where(AnnotationRow.image_id == row.id)
-    count, last_plane = db.session.execute(query).one()
     resized = (known["width"], known["height"]) != (row.width, row.height)
-    if count and (resized or (last_plane or 0) >= known["planes"]):
+    merged = known["planes"] == 1 and len(row.annotated_planes) > 1
+    if resized or merged or max(row.annotated_planes) >= known["planes"]:
         raise InputError(f"the annotations on {row.name} would not fit those axes: delete them first")
 
 

@@ -25,7 +25,7 @@ from webapp import files
 from webapp.database import writing
 from webapp.schemas.measure import MeasureIn, Measuring
 from webapp.services import images, jobs, pixels, projects, results, training
-from webapp.tables import ImageRow, Job, ModelVersion, Project
+from webapp.tables import Job, ModelVersion, OnPlane, Project
 from webapp.workspace import workspace
 
 # How many pixels are worked on within a request. More take a job.
@@ -42,7 +42,7 @@ def choose(project: Project, chosen: Measuring) -> None:
         project.measuring = chosen.model_dump()
 
 
-def cache_of(row: ImageRow) -> Path:
+def cache_of(row: OnPlane) -> Path:
     return workspace().cache / "measurements" / str(row.id)
 
 
@@ -53,7 +53,7 @@ class Measurer:
     project: Project
     version: ModelVersion | None
 
-    def pending(self, rows: Sequence[ImageRow]) -> int:
+    def pending(self, rows: Sequence[OnPlane]) -> int:
         """How many images are still to be measured, or 0 if that would be quick."""
         missing = [row for row in rows if not self._cache(row).is_file()]
         if _pixel_count(missing) > _QUICK_TO_MEASURE:
@@ -61,7 +61,7 @@ class Measurer:
         unsegmented = [row for row in missing if not results.is_ready(row, self._proposer(row))]
         return len(missing) if _pixel_count(unsegmented) > _QUICK_TO_SEGMENT else 0
 
-    def study(self, rows: Sequence[ImageRow], progress: Progress = silent) -> Study:
+    def study(self, rows: Sequence[OnPlane], progress: Progress = silent) -> Study:
         options = _options(self.project)
         folders = self._folders() if options.group_by == "folder" else {}
         names = Counter(row.name for row in rows)
@@ -75,7 +75,7 @@ class Measurer:
         ]
         return Study(measured, options)
 
-    def draw(self, row: ImageRow, longest_side: int) -> PIL.Image.Image:
+    def draw(self, row: OnPlane, longest_side: int) -> PIL.Image.Image:
         objects = list(results.result(row, self._proposer(row)).values())
         image, channels = pixels.open_image(row), pixels.display_of(row)
         return draw_overlay(image, objects, channels=channels, longest_side=longest_side)
@@ -86,19 +86,20 @@ class Measurer:
         shared = len(commonprefix(list(paths.values())))  # noqa: RUF071 - these are lists of whole names
         return {group: "/".join(parts[shared:]) for group, parts in paths.items()}
 
-    def _measurement(self, row: ImageRow, progress: Progress) -> Measurement:
+    def _measurement(self, row: OnPlane, progress: Progress) -> Measurement:
         progress(0)
         path = self._cache(row)
 
         def make() -> bytes:
-            files.remove(path.parent)
+            for outdated in path.parent.glob(f"{pixels.plane_key(row)}-*"):
+                files.remove(outdated)
             self._measure(row, progress).save(buffer := io.BytesIO())
             return buffer.getvalue()
 
         stored = Measurement.load(io.BytesIO(files.cached(path, make)))
         return replace(stored, pixel_size=_pixel_size(row))
 
-    def _measure(self, row: ImageRow, progress: Progress) -> Measurement:
+    def _measure(self, row: OnPlane, progress: Progress) -> Measurement:
         """With the id of each object's annotation or proposal as one more column."""
         result = results.result(row, self._proposer(row), part_of(progress, 0, 0.5))
         image, shapes = pixels.open_image(row), list(result.values())
@@ -106,10 +107,10 @@ class Measurer:
         ids = np.array(list(result), str)[list(counted_objects(shapes, image.shape, image.plane))]
         return replace(measured, objects=measured.objects | {"id": ids[measured.objects["object"] - 1]})
 
-    def _proposer(self, row: ImageRow) -> ModelVersion | None:
+    def _proposer(self, row: OnPlane) -> ModelVersion | None:
         return self.version if _takes_proposals(self.project, row) else None
 
-    def _cache(self, row: ImageRow) -> Path:
+    def _cache(self, row: OnPlane) -> Path:
         version, size = self._proposer(row), _pixel_size(row)
         name = f"{pixels.key(row)}-{row.revision}-{version.id if version else 0}-{size.y / size.x:.12g}.npz"
         return cache_of(row) / name
@@ -155,15 +156,15 @@ def _options(project: Project) -> MeasuringOptions:
     return replace(options, grain_size=projects.settings_of(project).layout == "filled")
 
 
-def _takes_proposals(project: Project, row: ImageRow) -> bool:
+def _takes_proposals(project: Project, row: OnPlane) -> bool:
     return not row.complete and choices(project).proposals
 
 
-def _pixel_count(rows: Sequence[ImageRow]) -> int:
+def _pixel_count(rows: Sequence[OnPlane]) -> int:
     return sum(row.width * row.height for row in rows)
 
 
-def _pixel_size(row: ImageRow) -> PixelSize:
+def _pixel_size(row: OnPlane) -> PixelSize:
     return pixels.size_of(row) or NO_SCALE
 
 

@@ -14,7 +14,7 @@ from edgewise.learning.decomposition import separated
 from edgewise.settings import Settings
 from webapp.schemas.methods import ComponentOut, ComponentsQuery, ImportanceOut, SettingOut
 from webapp.services import annotations, models, pixels, projects
-from webapp.tables import ImageRow, ModelVersion
+from webapp.tables import ModelVersion, OnPlane
 
 _HALF_SIDE = 80
 
@@ -29,11 +29,11 @@ def importance(version: ModelVersion) -> list[ImportanceOut]:
     return [ImportanceOut(feature=feature, share=share) for feature, share in shares]
 
 
-def components(row: ImageRow, query: ComponentsQuery) -> list[ComponentOut]:
+def components(row: OnPlane, query: ComponentsQuery) -> list[ComponentOut]:
     """An area's mean over channels, and its outlines: whole and by scale, at the model's working size."""
     project, image = projects.get(row.project_id), pixels.open_image(row)
     version = models.current(project.id)
-    step = models.load(version).step if version else 1.0
+    step = models.load(version).suited_to(image).step if version else 1.0
     # The area slides so as to stay on the image, or is centred on one that is smaller.
     size = np.array([image.width, image.height])
     inset = np.minimum(_HALF_SIDE * step, size / 2)

@@ -1,15 +1,17 @@
 """Opening the files of stored images."""
 
+import hashlib
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
-from edgewise.display import Channel
+from edgewise.display import Channel, default_channels
 from edgewise.errors import InputError
 from edgewise.formats.images import read_image
 from edgewise.image import Image, PixelSize
 from webapp.state import Recent, per_app
-from webapp.tables import ImageRow
+from webapp.tables import OnPlane
 from webapp.workspace import workspace
 
 KEY_PREFIX = 16
@@ -17,40 +19,61 @@ KEY_PREFIX = 16
 
 # An open image is small: `edgewise` keeps the pixels of only the latest ones in memory.
 _opened = per_app(lambda: Recent[Image](10_000))
+_displays = per_app(lambda: Recent[list[Channel]](10_000))
 
 
-def path_of(row: ImageRow) -> Path:
+def path_of(row: OnPlane) -> Path:
     return workspace().images / row.sha256
 
 
-def key(row: ImageRow) -> str:
-    """The same for two rows exactly when their pixels are."""
+def key(row: OnPlane) -> str:
+    """The same for two images exactly when all that a model sees is: their pixels, and the size of those."""
+    return f"{plane_key(row)}-{hashlib.sha256(repr(size_of(row)).encode()).hexdigest()[:12]}"
+
+
+def plane_key(row: OnPlane) -> str:
+    """The same for two images exactly when their pixels are."""
     return f"{row.sha256[:KEY_PREFIX]}-{row.axes}-{row.plane}"
 
 
-def open_image(row: ImageRow) -> Image:
-    """The image on its chosen plane, with the user's axes and pixel size."""
+def open_image(row: OnPlane) -> Image:
+    """The image on its plane, with the user's axes and pixel size."""
     if not path_of(row).is_file():
         raise InputError(f"the file of {row.name} is missing from the workspace: add it again to get it back")
-    return _opened().get((key(row), row.name, str(row.pixel_size)), lambda: _read(row))
+    return _opened().get((key(row), row.name), lambda: _read(row))
 
 
-def _read(row: ImageRow) -> Image:
+def _read(row: OnPlane) -> Image:
     """All planes and names of a file share one source of pixels."""
     read = partial(read_image, path_of(row), axes=row.axes, name=row.name)
     shared = _opened().get((row.sha256, row.axes), read)
     return replace(shared, name=row.name, pixel_size=size_of(row)).at_plane(row.plane)
 
 
-def size_of(row: ImageRow) -> PixelSize | None:
+def size_of(row: OnPlane) -> PixelSize | None:
     return PixelSize(**row.pixel_size) if row.pixel_size else None
 
 
-def display_of(row: ImageRow) -> list[Channel]:
-    return [Channel(**channel) for channel in row.display]
+def display_of(row: OnPlane) -> list[Channel]:
+    return carry_display([Channel(**channel) for channel in row.display], row.at(None), row)
 
 
-def values_at(row: ImageRow, x: float, y: float) -> list[float]:
+def carry_display(display: list[Channel], source: OnPlane, target: OnPlane) -> list[Channel]:
+    """One plane's display for another: automatic ranges follow the plane, and the user's stay."""
+    if source.plane == target.plane:
+        return display
+    ends = attrgetter("low", "high")
+    return [
+        replace(shown, low=new.low, high=new.high) if ends(shown) == ends(old) else shown
+        for shown, old, new in zip(display, automatic_display(source), automatic_display(target), strict=True)
+    ]
+
+
+def automatic_display(row: OnPlane) -> list[Channel]:
+    return _displays().get(plane_key(row), lambda: default_channels(open_image(row)))
+
+
+def values_at(row: OnPlane, x: float, y: float) -> list[float]:
     if not (0 <= x < row.width and 0 <= y < row.height):
         raise InputError(f"({x:g}, {y:g}) is outside the image")
     top, left = int(y), int(x)

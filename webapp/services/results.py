@@ -10,13 +10,13 @@ from edgewise.progress import Progress, silent
 from edgewise.reviewing.remaining import remaining
 from edgewise.threads import give_way
 from webapp.services import annotations, findings, images, models
-from webapp.tables import ImageRow, ModelVersion
+from webapp.tables import ModelVersion, OnPlane
 
 MOST_IN_VIEW = 20_000
 """Once a view of a large image has this many proposals, its outer parts are left out."""
 
 
-def found(row: ImageRow, version: ModelVersion, progress: Progress = silent) -> dict[str, Annotation]:
+def found(row: OnPlane, version: ModelVersion, progress: Progress = silent) -> dict[str, Annotation]:
     """All that a model proposes, whatever has been reviewed, in the order of its labels."""
     tiles, proposed = findings.plan(row, version), dict[str, Annotation]()
     for done, tile in enumerate(tiles):
@@ -25,7 +25,7 @@ def found(row: ImageRow, version: ModelVersion, progress: Progress = silent) -> 
     return proposed
 
 
-def is_ready(row: ImageRow, version: ModelVersion | None) -> bool:
+def is_ready(row: OnPlane, version: ModelVersion | None) -> bool:
     """Whether the result can be had without running the model."""
     if version is None or row.complete:
         return True
@@ -33,7 +33,7 @@ def is_ready(row: ImageRow, version: ModelVersion | None) -> bool:
 
 
 def proposals(
-    row: ImageRow, version: ModelVersion | None, progress: Progress = silent
+    row: OnPlane, version: ModelVersion | None, progress: Progress = silent
 ) -> dict[str, Annotation]:
     """The remaining proposals of the whole image, by id."""
     if version is None or row.complete:
@@ -41,7 +41,7 @@ def proposals(
     return remaining(found(row, version, progress), annotations.load(row).values())
 
 
-def result(row: ImageRow, version: ModelVersion | None, progress: Progress = silent) -> dict[str, Annotation]:
+def result(row: OnPlane, version: ModelVersion | None, progress: Progress = silent) -> dict[str, Annotation]:
     """Remaining proposals, then outlines and excluded regions, with the objects in label order."""
     reviewed = {
         id: each for id, each in annotations.load(row).items() if each.is_outline or each.kind == "excluded"
@@ -49,7 +49,7 @@ def result(row: ImageRow, version: ModelVersion | None, progress: Progress = sil
     return proposals(row, version, progress) | reviewed
 
 
-def in_view(row: ImageRow, view: shapely.Polygon, seconds: float) -> tuple[dict[str, Any], list[str]]:
+def in_view(row: OnPlane, view: shapely.Polygon, seconds: float) -> tuple[dict[str, Any], list[str]]:
     """A `ProposalsOut` of what is ready within `seconds`: its other fields, and each proposal as JSON."""
     version = models.current(row.project_id)
     if version is None:
@@ -58,7 +58,7 @@ def in_view(row: ImageRow, view: shapely.Polygon, seconds: float) -> tuple[dict[
     wanted = _as_many_as_can_be_shown(row, version, visible)
     pieces = findings.hurry(row, version, wanted, seconds)
     give_way()
-    row = images.get(row.id)  # The user may have worked on during the wait.
+    row = images.get_plane(row.id, row.plane)  # The user may have worked on during the wait.
     findings.note_viewed(row)
     proposed = {id: proposal for piece in pieces for id, proposal in piece.proposals.items()}
     left = remaining(proposed, annotations.load(row).values())
@@ -71,7 +71,7 @@ def in_view(row: ImageRow, view: shapely.Polygon, seconds: float) -> tuple[dict[
     return {"model_id": version.id, "revision": row.revision, **counts}, texts
 
 
-def _as_many_as_can_be_shown(row: ImageRow, version: ModelVersion, tiles: list[Tile]) -> list[Tile]:
+def _as_many_as_can_be_shown(row: OnPlane, version: ModelVersion, tiles: list[Tile]) -> list[Tile]:
     count = 0
     for taken, tile in enumerate(tiles, 1):
         if findings.is_ready(row, version, tile):

@@ -13,12 +13,12 @@ from edgewise.reviewing.remaining import remaining
 from edgewise.snapping.livewire import wire_tree
 from webapp.schemas.review import PickOut, PlaceOut, PlacesOut, PlacesQuery, SpotQuery, WireOut
 from webapp.services import annotations, evidence, findings, models
-from webapp.tables import ImageRow
+from webapp.tables import OnPlane
 
 _WIRE_REACH = 110
 
 
-def object_at(row: ImageRow, spot: SpotQuery) -> PickOut:
+def object_at(row: OnPlane, spot: SpotQuery) -> PickOut:
     """The outline that a click here would give, or why it would give none."""
     taken = [a.geometry for a in annotations.load(row).values() if a.is_outline or a.kind == "excluded"]
     try:
@@ -33,7 +33,7 @@ def object_at(row: ImageRow, spot: SpotQuery) -> PickOut:
     return PickOut.model_validate({"geometry": mapping(outline), "reason": None})
 
 
-def wire_from(row: ImageRow, spot: SpotQuery) -> WireOut:
+def wire_from(row: OnPlane, spot: SpotQuery) -> WireOut:
     """The tree of cheapest paths to an anchor."""
     version = models.current(row.project_id)
     view = evidence.of(row, version).view((spot.x, spot.y), _WIRE_REACH, zoom=spot.zoom)
@@ -51,7 +51,7 @@ def wire_from(row: ImageRow, spot: SpotQuery) -> WireOut:
     )
 
 
-def next_places(row: ImageRow, near: PlacesQuery) -> PlacesOut:
+def next_places(row: OnPlane, near: PlacesQuery) -> PlacesOut:
     """What is left to review in an image, or round a point of a large one, the most useful first."""
     version = models.current(row.project_id)
     if version is None or row.complete:

@@ -10,7 +10,7 @@ from webapp.errors import explain
 from webapp.services import annotations, jobs, pixels, projects
 from webapp.services.annotations import State
 from webapp.state import per_app
-from webapp.tables import ImageRow, Project
+from webapp.tables import OnPlane, Project
 
 _FITTED_IMAGES = 50
 _MANY = 64  # A snapper learns from a sample of this many tracings,
@@ -44,13 +44,13 @@ def refit(project: Project, *, lazily: bool = False) -> Fit:
     return fit
 
 
-def snap(row: ImageRow, annotation: Annotation, fit: Fit | None = None) -> Snapped:
+def snap(row: OnPlane, annotation: Annotation, fit: Fit | None = None) -> Snapped:
     """Where a tracing would go now, by the project's latest fit unless one is given. Nothing is stored."""
     snapper = (fit or latest_fit(projects.get(row.project_id))).snapper
     return snapper.snap(pixels.open_image(row), annotation, annotations.excluded(row, annotation.plane))
 
 
-def settle(row: ImageRow, ids: list[str]) -> tuple[bool, list[str]]:
+def settle(row: OnPlane, ids: list[str]) -> tuple[bool, list[str]]:
     """Snap the stored tracings among `ids`, within the step that made them.
 
     Gives whether anything was stored, and why any were kept as drawn.
@@ -72,7 +72,7 @@ def settle(row: ImageRow, ids: list[str]) -> tuple[bool, list[str]]:
     return bool(moved), warnings
 
 
-def snapped_state(row: ImageRow, state: State, fit: Fit, warnings: list[str]) -> State:
+def snapped_state(row: OnPlane, state: State, fit: Fit, warnings: list[str]) -> State:
     """Whatever goes wrong, the stroke is kept, as drawn or where it was before, and a warning is added."""
     tracing = annotations.annotation_of(state)
     try:
@@ -83,7 +83,7 @@ def snapped_state(row: ImageRow, state: State, fit: Fit, warnings: list[str]) ->
     return state | annotations.state_of(outline) | {"snapped_with": fit.tracings}
 
 
-def unedited(row: ImageRow, moved: dict[str, State]) -> dict[str, State]:
+def unedited(row: OnPlane, moved: dict[str, State]) -> dict[str, State]:
     """Only those that nobody has changed while they were being snapped."""
     present = annotations.states(row, moved)
     return {id: moved[id] for id, state in present.items() if state["revision"] == moved[id]["revision"]}

@@ -17,6 +17,7 @@ def status(project_id: int, query: StatusQuery) -> StatusOut:
     project = projects.get(project_id)
     version = models.current(project.id)
     row = db.session.get(ImageRow, query.image_id or 0)
+    shown = row.at(query.plane) if row and row.project_id == project_id else None
     runs = [jobs.describe(job) for job in jobs.listing(project, jobs.IS_TRAINING)]
     others = [
         jobs.describe(job) for job in jobs.listing(project, ~jobs.IS_TRAINING, Job.state.in_(jobs.ACTIVE))
@@ -30,5 +31,5 @@ def status(project_id: int, query: StatusQuery) -> StatusOut:
         training=min(runs, key=lambda run: run.state not in jobs.ACTIVE, default=None),
         jobs=[job for job in others if job.state in jobs.ACTIVE],
         resnap=resnapping.advice(project),
-        image=history.describe(row) if row and row.project_id == project_id else None,
+        image=history.describe(shown) if shown else None,
     )

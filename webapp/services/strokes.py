@@ -13,16 +13,14 @@ from edgewise.errors import InputError
 from edgewise.geometry import clean_polygon, frame
 from webapp.schemas import geometry as geojson
 from webapp.schemas.annotations import AnnotationIn, AnnotationUpdate
-from webapp.tables import ImageRow
+from webapp.tables import OnPlane
 
 _AS_DRAWN = ("traced", "as_drawn")
 _LEAST_AREA = 0.5
 
 
-def created(row: ImageRow, drawn: AnnotationIn) -> Annotation:
-    plane = row.plane if drawn.plane is None else drawn.plane
-    if plane >= row.planes:
-        raise InputError(f"{row.name} has no plane {plane}: its planes are 0 to {row.planes - 1}")
+def created(row: OnPlane, drawn: AnnotationIn) -> Annotation:
+    plane = row.plane if drawn.plane is None else row.at(drawn.plane).plane
     geometry, tracing = _fitted(row, shape_of(drawn.geometry), drawn.kind, drawn.origin)
     return Annotation(
         geometry,
@@ -32,7 +30,7 @@ def created(row: ImageRow, drawn: AnnotationIn) -> Annotation:
     )
 
 
-def updated(row: ImageRow, old: Annotation, update: AnnotationUpdate) -> Annotation:
+def updated(row: OnPlane, old: Annotation, update: AnnotationUpdate) -> Annotation:
     changed: dict[str, Any] = update.model_dump(include={"class_name", "name", "band"}, exclude_unset=True)
     origin = update.origin or ("edited" if update.geometry else old.origin)
     if update.geometry:
@@ -66,7 +64,7 @@ def _stroke(shape: BaseGeometry) -> LineString | None:
 
 
 def _fitted(
-    row: ImageRow, shape: BaseGeometry, kind: Kind, origin: str
+    row: OnPlane, shape: BaseGeometry, kind: Kind, origin: str
 ) -> tuple[BaseGeometry, LineString | None]:
     """The geometry to store, and the tracing if this is one."""
     size = (row.height, row.width)

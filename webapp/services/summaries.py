@@ -16,10 +16,10 @@ from webapp.schemas.measure import (
     SummaryOut,
 )
 from webapp.services import images, measure, models, projects
-from webapp.tables import ImageRow, Project
+from webapp.tables import OnPlane, Project
 
 
-def of_image(row: ImageRow) -> ImageMeasurementsOut:
+def of_image(row: OnPlane) -> ImageMeasurementsOut:
     project = projects.get(row.project_id)
     measurer = measure.Measurer(project, models.current(project.id))
     if pending := measurer.pending([row]):
@@ -63,7 +63,7 @@ def _summary(study: Study) -> SummaryOut:
     )
 
 
-def _image_summary(row: ImageRow, pool: Pool, study: Study) -> ImageSummaryOut:
+def _image_summary(row: OnPlane, pool: Pool, study: Study) -> ImageSummaryOut:
     grains = pool.grain_size.planimetric if study.gives_grain_size and pool.grain_size else None
     return ImageSummaryOut(
         id=row.id,

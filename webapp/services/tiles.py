@@ -13,7 +13,7 @@ from edgewise import display
 from webapp import files
 from webapp.errors import NotFound
 from webapp.services import pixels
-from webapp.tables import ImageRow
+from webapp.tables import OnPlane
 from webapp.workspace import workspace
 
 SIZE = 512
@@ -22,20 +22,22 @@ _COSTLY_STEP = 8  # A tile this far out spans so much of the file that it is kep
 _SMOOTHED_SIDE = 10_000  # Up to here, zoomed-out tiles are averaged; beyond, reading that much is too slow.
 
 
-def max_zoom(row: ImageRow) -> int:
+def max_zoom(row: OnPlane) -> int:
     """The zoom of full-size tiles. At zoom 0 the image fits in one."""
     return ((max(row.width, row.height) - 1) // SIZE).bit_length()
 
 
-def view_key(row: ImageRow) -> str:
-    return hashlib.sha256(f"{pixels.key(row)} {row.display}".encode()).hexdigest()[:24]
+def view_key(row: OnPlane) -> str:
+    return hashlib.sha256(f"{pixels.plane_key(row)} {row.default_plane} {row.display}".encode()).hexdigest()[
+        :24
+    ]
 
 
-def cache_of(row: ImageRow) -> Path:
+def cache_of(row: OnPlane) -> Path:
     return workspace().cache / "tiles" / row.sha256[:24]
 
 
-def window(row: ImageRow, z: int, x: int, y: int, size: int = SIZE) -> tuple[slice, slice]:
+def window(row: OnPlane, z: int, x: int, y: int, size: int = SIZE) -> tuple[slice, slice]:
     """A tile's rows and columns. Their step is the image pixels per tile pixel."""
     step = 1 << max(max_zoom(row) - z, 0)
     span = size * step
@@ -44,7 +46,7 @@ def window(row: ImageRow, z: int, x: int, y: int, size: int = SIZE) -> tuple[sli
     return slice(y * span, (y + 1) * span, step), slice(x * span, (x + 1) * span, step)
 
 
-def tile(row: ImageRow, z: int, x: int, y: int) -> bytes:
+def tile(row: OnPlane, z: int, x: int, y: int) -> bytes:
     rows, cols = window(row, z, x, y)
     draw = partial(_tile, row, rows, cols)
     if rows.step < _COSTLY_STEP:
@@ -52,7 +54,7 @@ def tile(row: ImageRow, z: int, x: int, y: int) -> bytes:
     return files.cached(cache_of(row) / f"{view_key(row)}-{z}-{x}-{y}.png", draw)
 
 
-def thumbnail(row: ImageRow) -> bytes:
+def thumbnail(row: OnPlane) -> bytes:
     return files.cached(cache_of(row) / f"{view_key(row)}.jpg", partial(_thumbnail, row))
 
 
@@ -61,21 +63,21 @@ def _encode(colors: np.ndarray) -> bytes:
     return bytes(imagecodecs.png_encode(colors, level=1, filter=imagecodecs.PNG.FILTER.SUB))
 
 
-def _tile(row: ImageRow, rows: slice, cols: slice) -> bytes:
+def _tile(row: OnPlane, rows: slice, cols: slice) -> bytes:
     picture = _render(row, rows, cols)
     if picture.size != (SIZE, SIZE):
         picture = picture.convert("RGBA").crop((0, 0, SIZE, SIZE))
     return _encode(np.asarray(picture))
 
 
-def _thumbnail(row: ImageRow) -> bytes:
+def _thumbnail(row: OnPlane) -> bytes:
     picture = _render(row, *window(row, 0, 0, 0))
     picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
     picture.save(data := io.BytesIO(), "JPEG", quality=85)
     return data.getvalue()
 
 
-def _render(row: ImageRow, rows: slice, cols: slice) -> PIL.Image.Image:
+def _render(row: OnPlane, rows: slice, cols: slice) -> PIL.Image.Image:
     averaged = 2 if rows.step > 1 and max(row.width, row.height) <= _SMOOTHED_SIDE else 1
     rows, cols = (slice(side.start, side.stop, side.step // averaged) for side in (rows, cols))
     colors = display.render(pixels.open_image(row), rows, cols, pixels.display_of(row))

@@ -1,5 +1,5 @@
 import { html, useState } from "../../vendor/preact.js";
-import { api } from "../api.js";
+import { api, imagePath } from "../api.js";
 import { plural } from "../format.js";
 import { download, downloadResult } from "../jobs.js";
 import { store } from "../store.js";
@@ -39,7 +39,7 @@ function Export() {
     if (format === "archive") return downloadResult(await api.post(`${project}/archive`), setJob);
     if (all)
       return downloadResult(await api.post(`${project}/exports`, { formats: [format], proposals }), setJob);
-    return download(`/images/${store.imageId.value}/export`, { format, proposals });
+    return download(imagePath(store.image.value, "export"), { format, proposals });
   }
 
   function run() {

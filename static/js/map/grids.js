@@ -1,6 +1,6 @@
 import { Feature, MultiLineString, VectorImageLayer, VectorSource } from "../../vendor/ol.js";
 import { effect, signal } from "../../vendor/preact.js";
-import { api } from "../api.js";
+import { api, imagePath } from "../api.js";
 import { refresher } from "../store/refresher.js";
 import { store } from "../store.js";
 import { toMap } from "./coordinates.js";
@@ -43,7 +43,7 @@ export function showGrids() {
   const loader = refresher(async (cancelled) => {
     const [left, top, right, bottom] = store.view.peek();
     const answer = await api.get(
-      `/images/${store.imageId.peek()}/grids`,
+      imagePath(store.image.peek(), "grids"),
       { left, top, right, bottom },
       cancelled,
     );

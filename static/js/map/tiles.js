@@ -1,6 +1,6 @@
 import { ImageTile, TileGrid, TileLayer } from "../../vendor/ol.js";
 import { computed, effect } from "../../vendor/preact.js";
-import { api, apiUrl } from "../api.js";
+import { api, apiUrl, imagePath } from "../api.js";
 import { neighbour } from "../route.js";
 import { refresher } from "../store/refresher.js";
 import { store } from "../store.js";
@@ -24,10 +24,10 @@ function gridOf(image, scale = 1) {
 
 /** @param {Image} image @param {(number | string)[]} [tile] Its z, x and y; a template for OpenLayers if not given. */
 export const tileUrl = (image, tile = ["{z}", "{x}", "{y}"]) =>
-  apiUrl(`/images/${image.id}/tiles/${tile.join("/")}`, { v: image.view_key });
+  apiUrl(imagePath(image, `tiles/${tile.join("/")}`), { v: image.view_key });
 
 /** @param {Image} image */
-export const thumbnailUrl = (image) => apiUrl(`/images/${image.id}/thumbnail`, { v: image.view_key });
+export const thumbnailUrl = (image) => apiUrl(imagePath(image, "thumbnail"), { v: image.view_key });
 
 /**
  * Keep a layer on the tiles at `url`. Within one image, old tiles stay up until the new ones are there.
@@ -66,7 +66,7 @@ function prefetch(image) {
 /** A tile that fails gives no reason. Asking for a pixel does, and the refusal becomes a toast. */
 const explainFailure = refresher(async () => {
   const image = store.image.peek();
-  if (image) await api.get(`/images/${image.id}/value`, { x: 0, y: 0 });
+  if (image) await api.get(imagePath(image, "value"), { x: 0, y: 0 });
 });
 
 /** Draw the image and the detected boundaries. */
@@ -96,9 +96,9 @@ export function showTiles() {
         model_id: model,
         direction: byDirection.value,
         color: COLORS.boundaries.slice(1),
-        v: `${store.planeKey.value} ${store.coverage.value}`,
+        v: `${store.planeKey.value} ${Object.values(image.pixel_size ?? {})} ${store.coverage.value}`,
       };
-      return apiUrl(`/images/${image.id}/boundaries/{z}/{x}/{y}`, query);
+      return apiUrl(imagePath(image, "boundaries/{z}/{x}/{y}"), query);
     }),
     BOUNDARY_TILE_SCALE,
   );

@@ -1,5 +1,5 @@
 import { html, signal, useEffect, useState } from "../../vendor/preact.js";
-import { api } from "../api.js";
+import { api, imagePath } from "../api.js";
 import { plural } from "../format.js";
 import { downloadResult, finished } from "../jobs.js";
 import { store } from "../store.js";
@@ -43,7 +43,7 @@ function Measuring({ image }) {
   const { choices, choose, error: noChoices } = useChoices(image.project_id);
   const [runs, setRuns] = useState(0);
   const all = allImages.value;
-  const path = all ? `/projects/${image.project_id}/measurements` : `/images/${image.id}/measurements`;
+  const path = all ? `/projects/${image.project_id}/measurements` : imagePath(image, "measurements");
   const status = store.status.value;
   const job = status?.jobs.find(({ kind }) => kind === "measure");
   const edits = all ? status?.revision : store.revision.value;

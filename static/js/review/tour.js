@@ -1,6 +1,6 @@
 // The places that are left to review, and the way from one to the next.
 import { effect, signal } from "../../vendor/preact.js";
-import { api } from "../api.js";
+import { api, imagePath } from "../api.js";
 import { contains, middleOf } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
 import { overlaysHidden } from "../map/layers.js";
@@ -28,7 +28,7 @@ const ring = addOverlay(lineStyle(COLORS.selected, { width: 2, dash: [2, 6] }));
 async function fetchPlaces(cancelled) {
   const plane = store.planeKey.peek();
   const [x, y] = middleOf(store.view.peek());
-  const answer = await api.get(`/images/${store.image.peek()?.id}/places`, { x, y }, cancelled);
+  const answer = await api.get(imagePath(store.image.peek(), "places"), { x, y }, cancelled);
   if (plane === store.planeKey.peek()) places.value = answer.places;
 }
 const loader = refresher(fetchPlaces);

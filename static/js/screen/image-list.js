@@ -20,15 +20,16 @@ const SEARCH_FROM = 12;
 const manyFolders = computed(() => new Set(store.images.value?.map(({ folder }) => folder)).size > 1);
 
 /** @param {Image} image @returns {{text: string, icon?: string, tone?: string, tip?: string}} */
-function stateOf({ id, complete, outlines }) {
+function stateOf({ id, complete, outlines, stack_outlines: total }) {
   const { teach_most: teacher, unusual } = guidance.value ?? {};
   const odd = unusual?.find(({ image_id }) => image_id === id);
   if (complete) return { text: `Complete · ${outlines}`, icon: "CircleCheck", tone: "good" };
   if (teacher?.image_id === id)
     return { text: "Teaches most", icon: "Lightbulb", tone: "accented", tip: teacher.reason };
   if (odd) return { text: "Unusual", icon: "TriangleAlert", tone: "warning", tip: odd.reason };
-  return outlines
-    ? { text: plural(outlines, "outline"), icon: "CircleDot" }
+  const tip = total > outlines ? `${total - outlines} of them on other planes` : undefined;
+  return total
+    ? { text: plural(total, "outline"), icon: "CircleDot", tip }
     : { text: "Not traced", icon: "CircleDashed" };
 }
 

@@ -1,5 +1,5 @@
 import { computed, html } from "../../vendor/preact.js";
-import { api, pause } from "../api.js";
+import { api, imagePath, pause } from "../api.js";
 import { figure, percent, plural } from "../format.js";
 import { cancelJob, isActive } from "../jobs.js";
 import { cursor, zoom } from "../map/map.js";
@@ -34,7 +34,7 @@ function Position() {
     async (signal) => {
       await pause(VALUE_DELAY_MS);
       const [x, y] = at?.split(", ") ?? [];
-      return at && api.get(`/images/${image?.id}/value`, { x, y }, signal);
+      return at && api.get(imagePath(image, "value"), { x, y }, signal);
     },
     [at, store.planeKey.value],
   );

@@ -1,4 +1,5 @@
 import { batch, computed, effect, signal } from "../../vendor/preact.js";
+import { imagePath } from "../api.js";
 import { createOutbox, newId } from "./outbox.js";
 import { refresher } from "./refresher.js";
 
@@ -54,13 +55,15 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
   const waiting = computed(() =>
     outbox.entries.value.filter(({ imageId }) => imageId === open.image.value?.id),
   );
-  const unsaved = computed(() => inForce(waiting.value));
+  const unsaved = computed(() =>
+    inForce(waiting.value).filter(({ plane }) => plane === open.image.value?.plane),
+  );
   const annotations = computed(() => foresee(saved.value, unsaved.value));
 
   const loader = refresher(async (cancelled) => {
     const image = open.image.peek();
     if (!image) return;
-    const answer = await api.get(`/images/${image.id}/annotations`, {}, cancelled);
+    const answer = await api.get(imagePath(image, "annotations"), {}, cancelled);
     if (answer.revision < (history.peek()?.revision ?? 0)) return loader.refresh();
     batch(() => {
       saved.value = new Map(answer.annotations.map((/** @type {Shape} */ shape) => [shape.id, shape]));
@@ -78,6 +81,7 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
   function onSaved(entry, answer) {
     for (const warning of answer.warnings) notify(warning);
     const image = open.image.peek();
+    if (entry.imageId === image?.id && entry.plane !== image.plane) return loader.refresh();
     if (entry.imageId === image?.id) {
       const shapes = new Map(saved.peek());
       const here = answer.annotations.filter(({ plane }) => (plane ?? image.plane) === image.plane);
@@ -139,6 +143,7 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
     return outbox.add({
       project: open.key.peek(),
       imageId: image.id,
+      plane: image.plane,
       route,
       body: { ...body, id: newId() },
       consumed,

@@ -1,5 +1,5 @@
 import { batch, signal } from "../../vendor/preact.js";
-import { ApiError, pause, RETRY_MS } from "../api.js";
+import { ApiError, imagePath, pause, RETRY_MS } from "../api.js";
 
 /** @import { ChangeAnswer, Shape, Update } from "../types.js" */
 
@@ -7,6 +7,7 @@ import { ApiError, pause, RETRY_MS } from "../api.js";
  * @typedef {object} Entry One write that the server has not acknowledged.
  * @property {string} project Tells this project from one with the same id in another workspace.
  * @property {number} imageId
+ * @property {number} plane
  * @property {"changes" | "undo" | "redo" | "complete"} route
  * @property {Body} body
  * @property {string[]} consumed
@@ -92,7 +93,7 @@ export function createOutbox({ api, storage, onSaved, onRefused }) {
     try {
       for (let entry = entries.peek()[0]; entry; entry = entries.peek()[0]) {
         const outcome = await api
-          .post(`/images/${entry.imageId}/${entry.route}`, entry.body)
+          .post(imagePath({ id: entry.imageId, plane: entry.plane }, entry.route), entry.body)
           .catch((error) => error);
         if (outcome instanceof ApiError && outcome.isTemporary) {
           problem.value = outcome;

@@ -1,10 +1,16 @@
 import { batch, computed, effect, signal } from "../../vendor/preact.js";
-import { ApiError, pause, RETRY_MS } from "../api.js";
+import { ApiError, imagePath, pause, RETRY_MS } from "../api.js";
 import { refresher } from "./refresher.js";
 
 /** @import { Image, Project, Status } from "../types.js" */
 
 const QUIET_MS = 50;
+
+/** A new count of the plane's outlines changes that of the stack too. @param {Image} image @param {Partial<Image>} fields */
+function amended(image, fields) {
+  const added = (fields.outlines ?? image.outlines) - image.outlines;
+  return { ...image, stack_outlines: image.stack_outlines + added, ...fields };
+}
 
 /**
  * The open project, its images, and the server's news about them.
@@ -23,9 +29,14 @@ export function createProject({ api }) {
   /** Why there is no news from the server. */
   const trouble = signal(/** @type {ApiError | null} */ (null));
 
+  /** The plane of each stack that this tab has opened. The server only knows the default. */
+  const chosenPlanes = /** @type {Map<string, number>} */ (new Map());
+  /** @param {Image} stack Other axes give other planes. */
+  const stackKey = ({ id, axes }) => `${id} ${axes}`;
+
   const image = computed(() => images.value?.find(({ id }) => id === imageId.value) ?? null);
   /** Changes with the image or its shape, but not from plane to plane. */
-  const frameKey = computed(() => image.value && `${image.value.id} ${image.value.axes}`);
+  const frameKey = computed(() => image.value && stackKey(image.value));
   const imagesRevision = computed(() => status.value?.images_revision);
 
   const loader = refresher(async (cancelled) => {
@@ -34,11 +45,41 @@ export function createProject({ api }) {
       api.get(path, {}, cancelled),
       api.get(`${path}/images`, {}, cancelled),
     ]);
+    const shown = await Promise.all(
+      listed.map((/** @type {Image} */ each) => onChosenPlane(each, cancelled)),
+    );
     batch(() => {
       project.value = found;
-      images.value = listed;
+      images.value = shown;
     });
   });
+
+  /** @param {Image} listed @param {AbortSignal} cancelled @returns {Promise<Image>} */
+  async function onChosenPlane(listed, cancelled) {
+    const plane = chosenPlanes.get(stackKey(listed)) ?? listed.plane;
+    return plane === listed.plane ? listed : api.get(imagePath({ id: listed.id, plane }), {}, cancelled);
+  }
+
+  /** @param {Image} stack @param {number} plane */
+  function choosePlane(stack, plane) {
+    chosenPlanes.set(stackKey(stack), plane);
+    loader.outdate();
+  }
+
+  // Another tab may change the default, and this one stays where it is.
+  effect(() => {
+    const open = image.value;
+    if (open && open.planes > 1 && !chosenPlanes.has(stackKey(open))) choosePlane(open, open.plane);
+  });
+
+  /** Show another plane of the open image, in this tab alone. @param {number} plane */
+  async function showPlane(plane) {
+    const stack = image.peek();
+    if (!stack || plane < -1 || plane >= stack.planes) return;
+    choosePlane(stack, plane);
+    const shown = await api.get(imagePath({ id: stack.id, plane }));
+    if (chosenPlanes.get(stackKey(stack)) === plane) amendImage(stack.id, shown);
+  }
 
   /** @param {string} path @param {number | null} shown @param {AbortSignal} stopped */
   async function listen(path, shown, stopped) {
@@ -88,7 +129,12 @@ export function createProject({ api }) {
 
   /** @param {number} id @param {Partial<Image>} fields */
   function amendImage(id, fields) {
-    images.value = images.peek()?.map((other) => (other.id === id ? { ...other, ...fields } : other)) ?? null;
+    const before = images.peek()?.find((other) => other.id === id);
+    // A stack opens, and is measured, where its first outline was drawn.
+    const isFirst = before?.stack_outlines === 0 && fields.outlines && fields.stack_outlines === undefined;
+    if (isFirst && before.plane !== before.default_plane)
+      api.patch(`/images/${id}`, { plane: before.plane }).catch(loader.refresh);
+    images.value = images.peek()?.map((other) => (other.id === id ? amended(other, fields) : other)) ?? null;
   }
 
   return {
@@ -109,16 +155,22 @@ export function createProject({ api }) {
     planeKey: computed(() => image.value && `${frameKey.value} ${image.value.plane}`),
     refresh: loader.refresh,
     amendImage,
+    showPlane,
 
     /** @param {number} id @param {object} fields */
     async updateImage(id, fields) {
-      amendImage(id, await api.patch(`/images/${id}`, fields));
+      const shown = images.peek()?.find((other) => other.id === id);
+      const updated = await api.patch(imagePath(shown ?? { id }), fields);
+      if ((chosenPlanes.get(stackKey(updated)) ?? updated.plane) === updated.plane) amendImage(id, updated);
       loader.outdate();
     },
 
     /** Their new state comes with the next news. @param {Image[]} some Of one project, and not none. @param {object} fields */
-    updateImages: (some, fields) =>
-      api.patch(`/projects/${some[0].project_id}/images`, { ...fields, image_ids: some.map(({ id }) => id) }),
+    updateImages(some, fields) {
+      if ("plane" in fields) for (const stack of some) choosePlane(stack, Number(fields.plane));
+      const ids = some.map(({ id }) => id);
+      return api.patch(`/projects/${some[0].project_id}/images`, { ...fields, image_ids: ids });
+    },
 
     /** @param {object} fields A name, `auto_train`, or the `settings` that change. */
     async updateProject(fields) {

@@ -1,5 +1,5 @@
 import { computed, effect, signal } from "../../vendor/preact.js";
-import { pause } from "../api.js";
+import { imagePath, pause } from "../api.js";
 import { covers } from "../geometry.js";
 import { refresher } from "./refresher.js";
 
@@ -72,7 +72,7 @@ export function createProposals({ api, open, edits: { revision, unsaved } }) {
     const [left, top, right, bottom] = asked;
     segmenting.value = pending.peek() > 0 || proposedBy.peek() !== open.modelId.peek();
     const answer = await api
-      .get(`/images/${image.id}/proposals`, { left, top, right, bottom }, cancelled)
+      .get(imagePath(image, "proposals"), { left, top, right, bottom }, cancelled)
       .catch((error) => {
         if (error.status !== 422 && error.status !== 404) throw error;
         return { model_id: null, revision: Infinity, pending: 0, proposals: [], obstacle: error.message };

@@ -1,5 +1,5 @@
 import { effect, signal } from "../../vendor/preact.js";
-import { api, untilAnswered } from "../api.js";
+import { api, imagePath, untilAnswered } from "../api.js";
 import { boxOf, line, linesOf, meets } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
 import { addOverlay, zoom } from "../map/map.js";
@@ -54,7 +54,7 @@ function saved() {
  */
 export function correct(tool, stroke, { altKey }) {
   const isOpen = watchImage();
-  const path = `/images/${store.image.peek()?.id}/corrections`;
+  const path = imagePath(store.image.peek(), "corrections");
   const request = { tool, stroke, snap: !altKey, zoom: zoom.peek(), selected: store.selection.peek()[0]?.id };
   const plane = store.planeKey.peek();
   const hide = effect(() => {

@@ -1,5 +1,5 @@
 import { effect } from "../../vendor/preact.js";
-import { api } from "../api.js";
+import { api, imagePath } from "../api.js";
 import { contains } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
 import { addOverlay, cursor, near, zoom } from "../map/map.js";
@@ -31,7 +31,7 @@ export const pick = {
 
   activate(signal) {
     const preview = addOverlay(lineStyle(COLORS.selected, { width: 2, dash: [2, 4], fill: 0.18 }), signal);
-    const path = `/images/${store.image.peek()?.id}/pick`;
+    const path = imagePath(store.image.peek(), "pick");
     /** @type {Found | null} */
     let shown = null;
     /** The preview that is on its way. @type {{point: Point, answer: Promise<Found | null>} | null} */

@@ -1,4 +1,4 @@
-import { api } from "../api.js";
+import { api, imagePath } from "../api.js";
 import { goesRound, line, polygon } from "../geometry.js";
 import { toDots, toFeature } from "../map/coordinates.js";
 import { addOverlay, cursor, isDrawing, near, pointOf, viewport, zoom } from "../map/map.js";
@@ -55,7 +55,7 @@ export const wire = {
 
     /** @param {Point} point */
     async function load([x, y]) {
-      latest = wireTree(await api.get(`/images/${image.id}/wire`, { x, y, zoom: zoom.peek() }));
+      latest = wireTree(await api.get(imagePath(image, "wire"), { x, y, zoom: zoom.peek() }));
       return latest;
     }
 

@@ -1,4 +1,5 @@
 import io
+from operator import itemgetter
 
 import imageio.v3 as iio
 import numpy as np
@@ -123,3 +124,41 @@ def test_the_contrast_follows_the_plane_unless_the_user_has_set_it(client, stack
     assert values[2, 0].min() <= first["low"] < first["high"] <= values[2, 0].max()
     assert (first["color"], second) == ("#123456", display[1])
     assert client.patch("/api/images/1", json={"plane": 0}).json["display"] == display
+
+
+def trace(client, plane, id="a"):
+    created = {"id": id, "origin": "as_drawn", "geometry": box(5, 5, 20, 20).__geo_interface__}
+    return client.post(f"/api/images/1/changes?plane={plane}", json={"id": id, "created": [created]}).json
+
+
+def test_a_request_names_its_plane_and_leaves_the_default_alone(client, stack):
+    values, image = stack
+    assert client.get("/api/images/1/value?x=7&y=3&plane=2").json["values"] == values[2, :, 3, 7].tolist()
+    assert [each["plane"] for each in trace(client, 2)["annotations"]] == [2]
+    assert client.post("/api/images/1/complete?plane=2", json={"id": "c"}).json["complete"]
+    assert client.get("/api/images/1/annotations").json["annotations"] == []
+    assert client.get("/api/images/1/measurements?plane=2").json["ids"] == ["a"]
+    (listed,), shown = client.get("/api/projects/1/images").json, client.get("/api/images/1?plane=2").json
+    facts = itemgetter("plane", "default_plane", "outlines", "complete", "stack_outlines", "annotated_planes")
+    assert (facts(listed), facts(shown)) == ((0, 0, 0, False, 1, [2]), (2, 0, 1, True, 1, [2]))
+    assert listed["view_key"] == image["view_key"] != shown["view_key"]
+    assert "no plane 3" in client.get("/api/images/1/annotations?plane=3").json["message"]
+
+
+def test_a_colour_chosen_on_one_plane_leaves_the_contrast_of_each_automatic(client, stack):
+    _, image = stack
+    first, second = client.get("/api/images/1?plane=2").json["display"]
+    display = [first | {"color": "#123456"}, second]
+    assert client.patch("/api/images/1?plane=2", json={"display": display}).json["display"] == display
+    assert client.get("/api/images/1").json["display"][0] == image["display"][0] | {"color": "#123456"}
+
+
+def test_other_axes_and_back_leave_outlines_on_the_projection(client, upload, scene):
+    upload(scene.image.pixels[:32, :32].repeat(3, axis=2), "three.tif")
+    client.patch("/api/images/1", json={"axes": "YXZ"})
+    trace(client, -1)
+    assert client.patch("/api/images/1", json={"axes": "YXC"}).json["outlines"] == 1
+    back = client.patch("/api/images/1", json={"axes": "YXZ"}).json
+    assert (back["plane"], back["outlines"], back["annotated_planes"]) == (-1, 1, [-1])
+    trace(client, 0, "b")
+    assert "would not fit" in client.patch("/api/images/1", json={"axes": "YXC"}).json["message"]

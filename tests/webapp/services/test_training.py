@@ -103,3 +103,11 @@ def test_the_snapper_learns_from_a_few_tracings_among_many_imported_outlines(
     draw(tracings[:2])
     settle()
     assert snapping.latest_fit(projects.get(1)).snapper.look is not None
+
+
+def test_a_new_pixel_size_of_a_traced_image_retrains(client, outline, trainer, settle):
+    outline()
+    settle()
+    client.patch("/api/images/1", json={"pixel_size": {"x": 2, "y": 2, "unit": "mm"}})
+    settle()
+    assert trainer.runs == [("quick", 1)] * 2

@@ -22,6 +22,9 @@ const AXES = {
 /** @param {string} axes */
 const spell = (axes) => [...axes].map((axis) => AXES[axis] ?? axis).join(", ");
 
+/** @param {number} plane */
+const planeName = (plane) => (plane === PROJECTION ? "the projection" : `plane ${plane + 1}`);
+
 /** @param {object} fields @param {(other: Image) => boolean} isAlike */
 function offerForAlike(fields, isAlike) {
   const alike = (store.images.value ?? []).filter(isAlike);
@@ -34,12 +37,15 @@ function offerForAlike(fields, isAlike) {
 
 /** @param {{image: Image}} props */
 function Planes({ image }) {
-  const { id, plane, planes } = image;
+  const { plane, planes, default_plane: usual, annotated_planes: annotated } = image;
   /** Where the slider is, until the server has that plane. */
   const [wanted, setWanted] = useState(/** @type {number | null} */ (null));
   /** @param {number} chosen */
   const show = (chosen) =>
-    store.updateImage(id, { plane: chosen }).finally(() => setWanted((now) => (now === chosen ? null : now)));
+    store.showPlane(chosen).finally(() => setWanted((now) => (now === chosen ? null : now)));
+  const others = annotated.filter((each) => each !== plane);
+  const isAlike = (/** @type {Image} */ other) =>
+    plane === usual && other.planes > Math.max(plane, 1) && other.default_plane !== plane;
   const projected = plane === PROJECTION;
   return html`<${Segmented} label="Show" value=${projected} options=${[[false, "One plane"], [true, "Maximum projection"]]}
       onChange=${(/** @type {boolean} */ all) => show(all ? PROJECTION : Math.floor(planes / 2))} />
@@ -49,8 +55,15 @@ function Planes({ image }) {
       <${Slider} min="0" max=${planes - 1} value=${wanted ?? plane} onInput=${setWanted} onChange=${show} />
     <//>`
     }
-    ${offerForAlike({ plane }, (other) => other.planes > Math.max(plane, 1) && other.plane !== plane)}
-    <small>Each plane has its own outlines.</small>`;
+    ${
+      others.length > 0 &&
+      html`<${Field} label="Also traced">
+      <${Select} value=${null} options=${[[null, plural(others.length, "other plane")], ...others.map((each) => [each, `Go to ${planeName(each)}`])]} onChange=${show} />
+    <//>`
+    }
+    <small>Each plane has its own outlines. This stack opens on ${planeName(usual)}, which is also measured with all images.</small>
+    ${plane !== usual && html`<${Button} onClick=${() => store.updateImages([image], { plane })}>Use ${planeName(plane)} instead<//>`}
+    ${offerForAlike({ plane }, isAlike)}`;
 }
 
 /** @param {{image: Image}} props */

@@ -1,5 +1,5 @@
 import { html, useState } from "../../../vendor/preact.js";
-import { api } from "../../api.js";
+import { api, imagePath } from "../../api.js";
 import { middleOf } from "../../geometry.js";
 import { store } from "../../store.js";
 import { Note } from "../../ui/blocks.js";
@@ -30,8 +30,7 @@ function Components({ x, y }) {
   const [odd, setOdd] = useState(false);
   /** @type {{data?: {name: string, image: string, labels: string}[], error?: Error, loading: boolean}} */
   const { data, error, loading } = useLoaded(
-    (signal) =>
-      api.get(`/images/${store.image.value?.id}/components`, { x, y, bank, orientation, odd }, signal),
+    (signal) => api.get(imagePath(store.image.value, "components"), { x, y, bank, orientation, odd }, signal),
     [bank, orientation, odd],
   );
   return html`<${Dialog} title="Components of image and labels" wide>

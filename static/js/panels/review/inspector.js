@@ -1,6 +1,6 @@
 // One tracing's correction, as in Horn and Berthold's Figures 2 to 4.
 import { computed, html, useEffect, useLayoutEffect, useRef, useState } from "../../../vendor/preact.js";
-import { api } from "../../api.js";
+import { api, imagePath } from "../../api.js";
 import { percent, plural } from "../../format.js";
 import { distance, line } from "../../geometry.js";
 import { toDots, toFeature, toMap, toMapGeometry } from "../../map/coordinates.js";
@@ -167,7 +167,7 @@ export function Inspector({ shape }) {
   const { id, origin, revision } = shape;
   const [tried, setTried] = useState(/** @type {number | null} */ (null));
   useEffect(() => setTried(null), [revision]);
-  const path = `/images/${store.image.value?.id}/annotations/${id}/inspection`;
+  const path = imagePath(store.image.value, `annotations/${id}/inspection`);
   /** @type {{data?: Inspection, error?: Error}} */
   const { data, error } = useLoaded(
     async (signal) => (revision === undefined ? undefined : api.get(path, { band: tried }, signal)),
