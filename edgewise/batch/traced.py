@@ -1,17 +1,17 @@
 """A folder of images, each with its annotations from another folder."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from pathlib import Path
 
 from edgewise.annotations import Annotation
 from edgewise.batch.inputs import Reader, find_images
 from edgewise.errors import InputError
-from edgewise.formats import names
+from edgewise.formats import masks, names, table
 from edgewise.formats.annotations import read_annotations
-from edgewise.formats.pairing import AnnotationFolder, tells_apart
+from edgewise.formats.files import refusing_as
+from edgewise.formats.pairing import Ambiguous, Target, pair
+from edgewise.formats.source import open_source
 from edgewise.image import Image
 
 
@@ -31,7 +31,7 @@ def read_traced(
 ) -> list[Traced]:
     """Open those of the images in `paths` that have annotations in `folder`."""
     images = find_images(paths, skip=[folder])
-    sources = pair_annotations(images, folder)
+    sources = pair_annotations(images, folder, reader.plane)
     if not sources:
         raise InputError(
             f"nothing in {folder} is named after an image, as {next(iter(images))}.geojson would be"
@@ -40,28 +40,36 @@ def read_traced(
     for stem, source in sources.items():
         path = images[stem]
         image = reader.read(path)
-        traced.append(Traced(stem, path, source, image, read_paired(source, path, image, finished=finished)))
+        annotations = read_paired(source, path, image, finished=finished)
+        if any(each.origin == "proposed" for each in annotations) and not _is_geojson(source):
+            # Like a mask, such a file is handed over as the truth. GeoJSON is a project's whole state.
+            annotations = [
+                replace(each, origin="imported") if each.origin == "proposed" else each
+                for each in annotations
+            ]
+        traced.append(Traced(stem, path, source, image, annotations))
     return traced
 
 
-def pair_annotations(images: Mapping[str, Path], folder: Path) -> dict[str, Path]:
-    """The annotation file of each image that has one. One image and one file pair whatever their names."""
+def pair_annotations(images: Mapping[str, Path], folder: Path, plane: int = 0) -> dict[str, Path]:
+    """The annotation file of each image that has one, the one for `plane` first.
+
+    One image and one file pair whatever their names.
+    """
     if len(images) == 1 and folder.is_file():
         return dict.fromkeys(images, folder)
-    listed = cache(partial(AnnotationFolder, images={path.resolve() for path in images.values()}))
-    sources, sharing = {}, defaultdict(list)
-    for stem, path in images.items():
-        found = (listed(place).find(name) for place, name in _places(stem, path, folder))
-        if source := next(filter(None, found), None):
-            sources[stem] = source
-            sharing[source, names.stem(path.name)].append(stem)
-    for (source, _), stems in sharing.items():
-        if len(stems) > 1 and not tells_apart(source, [images[stem] for stem in stems]):
-            stem = stems[1]
-            raise InputError(
-                f"{source.name} fits several images: for {images[stem]}, name it {stem}{source.suffix}"
-            )
-    return sources
+    root = (folder.parent if folder.is_file() else folder).resolve()
+    paths = {stem: _seen_from(root, path) for stem, path in images.items()}
+    files = _annotation_files(folder, images.values())
+    try:
+        paired = pair(paths, files)
+    except Ambiguous as error:
+        source, stem = files[error.file], error.images[1]
+        raise InputError(
+            f"{source.name} fits several images: for {images[stem]}, name it {stem}{source.suffix}"
+        ) from error
+    found = {stem: paired.get(Target(stem, plane)) or paired.get(Target(stem, None)) for stem in images}
+    return {stem: files[name] for stem, name in found.items() if name}
 
 
 def read_paired(source: Path, path: Path, image: Image, *, finished: bool | None = None) -> list[Annotation]:
@@ -69,10 +77,34 @@ def read_paired(source: Path, path: Path, image: Image, *, finished: bool | None
     return read_annotations(source, replace(image, name=str(path)), finished=finished)
 
 
-def _places(stem: str, path: Path, folder: Path) -> list[tuple[Path, Path]]:
-    """Look in a subfolder that mirrors the image's, then under its unique stem, then under its own."""
-    parts = path.parent.parts
-    mirrors = (folder.joinpath(*parts[first:]) for first in range(1, len(parts)))
-    places = [(mirror, path) for mirror in mirrors if mirror.is_dir()]
-    places += dict.fromkeys([(folder, path.with_stem(stem)), (folder, path)])
-    return places
+def _is_geojson(path: Path) -> bool:
+    return table.format_of(open_source(path)).name == "geojson"
+
+
+def _seen_from(root: Path, image: Path) -> str:
+    """An image's path as the files in `root` are named: from there, if it lies there."""
+    path = image.parent.resolve() / image.name
+    return (path.relative_to(root) if path.is_relative_to(root) else image).as_posix()
+
+
+def _annotation_files(folder: Path, images: Collection[Path]) -> dict[str, Path]:
+    """The files in a folder, and in its subfolders that mirror the images', by their paths from there."""
+    if folder.is_file():
+        return {folder.name: folder}
+    parents = {path.parent for path in images}
+    mirrors = {
+        folder.joinpath(*each.parts[first:]) for each in parents for first in range(1, len(each.parts))
+    }
+    with refusing_as(str(folder)):
+        found = [file for place in (folder, *filter(Path.is_dir, mirrors)) for file in place.iterdir()]
+    # Beside an image, a picture with the same stem is the image itself, or a copy.
+    own = {(path.parent.resolve(), names.stem(path.name)) for path in images}
+    return {
+        file.relative_to(folder).as_posix(): file
+        for file in sorted(found)
+        if file.is_file()
+        and not file.name.startswith(".")
+        and not (
+            file.suffix.lower() in masks.EXTENSIONS and (file.parent.resolve(), names.stem(file.name)) in own
+        )
+    }

@@ -1,19 +1,22 @@
 """Cellpose's `_cp_outlines.txt`: on each line, the x and y indices of one object's border pixels."""
 
-from pathlib import Path
-
 import numpy as np
 
 from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import shapes
+from edgewise.formats.source import Source
 from edgewise.geometry import checked_xy, rasterize
 from edgewise.image import Image
 
 
-def read(path: Path, image: Image) -> shapes.Shapes:
-    content = path.read_text("utf-8-sig", errors="replace")
+def recognises(source: Source) -> bool:
+    return source.text_head[:1] in b"0123456789"
+
+
+def read(source: Source, image: Image) -> shapes.Shapes:
+    content = source.path.read_text("utf-8-sig", errors="replace")
     limits.check(content.count("\n"), limits.MAX_OBJECTS, "shapes")
     limits.check(content.count(",") // 2, limits.MAX_VERTICES, "vertices")
     lines = enumerate(content.splitlines(), 1)

@@ -14,11 +14,13 @@ from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import shapes
 from edgewise.formats.files import StrPath, decoding, read_head, refusing_as, replacing
-from edgewise.formats.images import read_stored
+from edgewise.formats.images import is_image, read_stored
+from edgewise.formats.source import Source
 from edgewise.formats.stored import Array, Stored, Upright, check_pixels
 from edgewise.geometry import rasterize, vectorize
 from edgewise.image import Image
 
+EXTENSIONS = (".tif", ".tiff", ".png", ".bmp", ".gif", ".npy")
 NUMPY_SIGNATURE = b"\x93NUMPY"
 MAX_ID = 2**32 - 1
 
@@ -84,9 +86,13 @@ def open_labels(path: StrPath, image: Image | None = None) -> Array:
         return _whole(source, plane)
 
 
-def read(path: Path, image: Image) -> shapes.Shapes:
+def recognises(file: Source) -> bool:
+    return is_image(file.head) or file.head.startswith(NUMPY_SIGNATURE)
+
+
+def read(file: Source, image: Image) -> shapes.Shapes:
     """Each object as a finished outline, named by its value."""
-    source = _open(path, image)
+    source = _open(file.path, image)
     planes = source.shape[0]
     for plane in range(planes):
         labels = _whole(source, plane)
@@ -95,6 +101,11 @@ def read(path: Path, image: Image) -> shapes.Shapes:
         limits.check(len(np.unique(run_starts[run_starts != 0])), limits.MAX_OBJECTS, "shapes")
         for value, outline in vectorize(labels).items():
             yield Annotation(outline, origin="imported", name=str(value), plane=plane if planes > 1 else None)
+
+
+def write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
+    """Write objects as labels that count from 1 in their order."""
+    write_labels(path, Painted([each.geometry for each in annotations], image.shape))
 
 
 def write_labels(path: StrPath, labels: Array) -> None:

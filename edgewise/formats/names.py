@@ -1,13 +1,21 @@
 """Matching file names that have passed through other programs and other systems."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PureWindowsPath
 
-MASK_TAGS = ("_labels", "_cp_masks", "_masks", "_mask", "_label")
+_MASK_WORDS = ("labels", "cp_masks", "masks", "mask", "label", "segmentation", "seg", "gt", "truth")
+
+MASK_TAGS = tuple(separator + word for separator in "_-" for word in _MASK_WORDS)
 """What programs add to an image's stem to name its mask."""
 
+_PLANE_TAG = re.compile(r"(.+)_plane([0-9]{1,6}|max)")
+_IMAGE_WORD = re.compile(r"[_-](image|img|raw|original)$|^(image|img)[_-]")
+_MASK_WORD_FIRST = re.compile(rf"^({'|'.join(_MASK_WORDS)})[_-](.+)(\.\w+)$")
+# Label Studio puts eight hexadecimal digits first, which a date must not be taken for. Roboflow appends more.
+_RENAMED = re.compile(r"(?!(?:19|20)\d\d[01]\d[0-3]\d)[0-9a-f]{8}(?:-|__)(.+)|(.+?)(?:_[a-z]{3,4})?\.rf\.\w+")
 _SHOWN = 3
 _DEEPEST = 32  # parts of a path that are compared; a name in a file may have any number
 _STRAY_BYTES = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
@@ -28,25 +36,65 @@ def stem(name: str) -> str:
     return folded(PureWindowsPath(name).stem).removesuffix(".ome")
 
 
+def subject(stem: str) -> str:
+    """A folded stem without a word that only says it is the image: "a" for a_image, whose mask is a_mask."""
+    return _IMAGE_WORD.sub("", stem, count=1)
+
+
+def with_tag_last(name: str) -> str:
+    """A folded file name, with mask_a.png turned into a_mask.png."""
+    return _MASK_WORD_FIRST.sub(r"\2_\1\3", name)
+
+
+def plane_tag(plane: int) -> str:
+    """What follows a stack's stem in the name of a file that holds one plane of it."""
+    return f"_plane{'max' if plane < 0 else plane}"
+
+
+def split_plane(stem: str) -> tuple[str, int | None]:
+    """A folded stem without its `plane_tag`, and the plane that this names."""
+    if tagged := _PLANE_TAG.fullmatch(stem):
+        return tagged[1], -1 if tagged[2] == "max" else int(tagged[2])
+    return stem, None
+
+
+def agreement(first: str, second: str) -> tuple[int, bool]:
+    """How much of two paths' ends is the same, and whether the files' names agree even in case."""
+    shared = len(set(_tails(first)) & set(_tails(second)))
+    return shared, PureWindowsPath(first).name == PureWindowsPath(second).name
+
+
 class Names:
     """File names, perhaps with folders, to look others up in."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = list(names)
         self._by_tail: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        self._by_original: dict[str, list[int]] = defaultdict(list)
         for index, name in enumerate(self.names):
+            if renamed := _RENAMED.fullmatch(stem(name)):
+                self._by_original[_letters(renamed[1] or renamed[2])].append(index)
             for tail in _tails(name):
                 self._by_tail[tail].append(index)
 
     def matching(self, name: str) -> list[int]:
-        """The indices of the names with this stem that agree best in extension and folders, then in case."""
+        """The indices of the names with this stem that agree best in extension and folders, then in case.
+
+        Failing those, of the names that a labelling service has made of this one.
+        """
         best = next(filter(None, map(self._by_tail.get, reversed(_tails(name)))), [])
+        best = best or self._by_original.get(_letters(stem(name)), [])
         exact = PureWindowsPath(name).name
         return [index for index in best if PureWindowsPath(self.names[index]).name == exact] or list(best)
 
     def summary(self) -> str:
         shown = " or ".join(PureWindowsPath(name).name for name in self.names[:_SHOWN]) or "in the file"
         return shown + (f" (or any of {len(self.names) - _SHOWN} more)" if len(self.names) > _SHOWN else "")
+
+
+def _letters(stem: str) -> str:
+    """A stem with its spaces and punctuation made alike, as services replace those."""
+    return re.sub(r"[\W_]+", "_", stem).strip("_")
 
 
 def _tails(name: str) -> list[tuple[str, ...]]:

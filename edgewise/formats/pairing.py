@@ -1,135 +1,180 @@
-"""Which annotation file belongs to which image."""
+"""Which annotation file belongs to which image. The browser and the command line both ask `pair`."""
 
-import re
 from collections import defaultdict
-from collections.abc import Container, Sequence
-from functools import cached_property, lru_cache
-from itertools import product
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from edgewise.errors import InputError
-from edgewise.formats import coco, labelme, names
-from edgewise.formats.files import StrPath, refusing_as
-from edgewise.formats.reading import load_document
+from edgewise.formats import names, table
+from edgewise.formats.files import refusing_as
+from edgewise.formats.source import open_source
 
-_MASKS = (".tif", ".tiff", ".png", ".bmp", ".gif", ".npy")
-_GEOJSON_KEYS = ("features", "geometry")
-_ENDINGS = (
-    *(".geojson", ".geo.json", "_roiset.zip", ".zip", ".roi", ".labelme.json", "_labelme.json"),
-    *(tag + extension for tag in names.MASK_TAGS for extension in _MASKS),
-    *(".json", "_coco.json", ".coco.json", "_cp_outlines.txt", "_rois.zip", "_seg.npy"),
-    *_MASKS,
-)
-"""What may follow an image's stem in the name of its annotations, the most telling first."""
+_RANK = {ending: rank for rank, ending in enumerate(table.ENDINGS)}
 
 
-class Unpaired(InputError):
-    """A file is for none of the images."""
+class Target(NamedTuple):
+    """What a file is for: an image, by its key, and one plane of it if the file's name says so."""
+
+    image: str
+    plane: int | None
 
 
-class AnnotationFolder:
-    """A folder of annotation files, or a single one, listed once for looking up many images.
+class Ambiguous(InputError):
+    """A file fits two images equally well. `images` are their keys."""
 
-    None of the resolved paths in `images` is taken for the mask of its namesake in another folder.
+    def __init__(self, file: str, images: list[str], paths: Mapping[str, str]) -> None:
+        super().__init__(f"{file} could be for {paths[images[0]]} or {paths[images[1]]}")
+        self.file, self.images = file, images
+
+
+class _Claim(NamedTuple):
+    """What an image would take: a file, or one `entry` of it. Of rivals, the one that fits better gets it."""
+
+    file: str
+    entry: int | None
+    fit: tuple[int, ...]
+
+
+def pair(images: Mapping[str, str], files: Mapping[str, Path]) -> dict[Target, str]:
+    """The name of the annotation file of each image that has one, and of each plane that has its own.
+
+    An image takes a file that is named after it: the one in the nearest folder, and then the one with the
+    most telling ending. Failing that, it takes a file that lists it.
+
+    Parameters
+    ----------
+    images
+        The images' paths, with forward slashes, by key. A file may also be named after a key.
+    files
+        Where each annotation file is, by its path as the user knows it.
     """
+    named = _by_name(images, files)
+    best = {target: min(offers)[-1] for target, offers in named.items()}
+    claims = {
+        target: _Claim(file, None, _nearness(file, images[target.image])) for target, file in best.items()
+    }
+    for rivals in _rivals(claims):
+        # A file for many images tells namesakes apart by itself.
+        if len(rivals) > 1 and _listed(claims[rivals[0]].file, files, many=True):
+            for target in rivals:
+                del claims[target]
+    spoken_for = {offer[-1] for offers in named.values() for offer in offers}
+    waiting = images.keys() - {target.image for target in claims}
+    for file in files if waiting else ():
+        if listed := _listed(file, files, many=file in spoken_for):
+            plane = next((plane for _, plane, _ in _readings(file) if plane is not None), None)
+            for key in sorted(waiting):
+                if entries := listed.matching(images[key]):
+                    fit = names.agreement(listed.names[entries[0]], images[key])
+                    claims.setdefault(Target(key, plane), _Claim(file, entries[0], fit))
 
-    def __init__(self, folder: StrPath, images: Container[Path] = ()) -> None:
-        path, self._images = Path(folder), images
-        self._path = path.parent if path.is_file() else path
-        with refusing_as(str(path)):
-            files = [path] if path.is_file() else sorted(path.iterdir())
-        self._files = {names.folded(file.name): file for file in files if not file.name.startswith(".")}
-
-    def find(self, image_path: StrPath) -> Path | None:
-        """The file with an image's annotations: one named after it, or a COCO file that lists it."""
-        image_path = Path(image_path)
-        beside_image = image_path.parent.resolve() == self._path.resolve()
-        for base, ending in product(_bases(image_path.name), _ENDINGS):
-            file = self._files.get(base + ending)
-            # Beside an image, a picture with the same stem is the image itself, or a copy.
-            if file and not (ending in _MASKS and (beside_image or file.resolve() in self._images)):
-                return file
-        return next((path for path, listed in self._datasets if listed.matching(str(image_path))), None)
-
-    @cached_property
-    def _datasets(self) -> list[tuple[Path, names.Names]]:
-        """Each COCO file, and the images that it lists."""
-        documents = (path for name, path in self._files.items() if name.endswith(".json"))
-        return [(path, listed) for path in documents if (listed := _listed_in(path))]
-
-
-def images_for(path: StrPath, image_names: Sequence[str], *, name: str | None = None) -> list[str]:
-    """Those of `image_names` that an annotation file is for, by the names in it or else by its own `name`."""
-    path = Path(path)
-    name = name or path.name
-    with refusing_as(name):
-        named_after = _named_after(name, image_names)
-        if named_after and _has_early_key(path, _GEOJSON_KEYS):
-            return named_after
-        document = load_document(path)
-    if isinstance(document, coco.Dataset):
-        wanted = document.file_names
-    elif isinstance(document, labelme.File) and len(named_after) != 1:
-        wanted = names.Names([document.imagePath or name])
-    elif named_after:
-        return named_after
-    else:
-        raise Unpaired(f"{name}: there is no image with this file's stem: name it after its image")
-    images = names.Names(image_names)
-    matches = sorted({index for each in wanted.names for index in images.matching(each)})
-    if not matches:
-        raise Unpaired(f"{name}: there is no image named {wanted.summary()}")
-    return [image_names[index] for index in matches]
+    paired = {}
+    for first, *others in _rivals(claims):
+        if others and claims[first].fit == claims[others[0]].fit:
+            raise Ambiguous(claims[first].file, [first.image, others[0].image], images)
+        paired[first] = claims[first].file
+    return paired
 
 
-def precedence(name: str, image_name: str) -> tuple[int, bool]:
-    """Sorts an image's files as `AnnotationFolder` prefers them, and of namesakes the one beside it first."""
-    wanted = [base + ending for base, ending in product(_bases(image_name), _ENDINGS)]
-    own = names.folded(Path(name).name)
-    return [*wanted, own].index(own), Path(name).parent != Path(image_name).parent
+def images_for(images: Mapping[str, str], files: Mapping[str, Path]) -> dict[str, list[Target]]:
+    """For each file, what it would fit if it were the only one."""
+    fitting: dict[str, list[Target]] = {file: [] for file in files}
+    for target, offers in _by_name(images, files).items():
+        for offer in offers:
+            fitting[offer[-1]].append(target)
+    for file, targets in fitting.items():
+        if not targets and (listed := _listed(file, files)):
+            targets += [Target(key, None) for key, path in images.items() if listed.matching(path)]
+    return fitting
 
 
-def tells_apart(path: Path, image_paths: Sequence[Path]) -> bool:
-    """Whether a file is a COCO file with another entry for each of these images."""
-    listed = _listed_in(path)
-    entries = {tuple(listed.matching(str(image))) for image in image_paths} if listed else set()
-    return len(entries) == len(image_paths)
+def why_unpaired(file: str, path: Path) -> str:
+    """The refusal of a file that fits no image."""
+    if listed := _listed(file, {file: path}):
+        return f"{file}: there is no image named {listed.summary()}"
+    return f"{file}: there is no image with this file's stem: name it after its image"
 
 
-def _bases(image_name: str) -> list[str]:
-    """How files named after an image begin. The first two tell apart images that share a stem."""
-    path = Path(names.folded(image_name))
-    return [path.name, f"{path.stem}_{path.suffix[1:]}", path.stem, names.stem(image_name)]
+def _by_name(
+    images: Mapping[str, str], files: Mapping[str, Path]
+) -> dict[Target, list[tuple[list[int], int, int, str]]]:
+    """For each image the files that are named after it, each as a tuple that sorts the best first."""
+    by_base: dict[str, dict[str, int]] = defaultdict(dict)
+    for key, path in images.items():
+        for rank, base in enumerate(_bases(key, path)):
+            by_base[base].setdefault(key, rank)
+    folders = {_folders(path)[-1:] for path in images.values()} - {()}
+    mirrors: dict[tuple[str, tuple[str, ...]], dict[str, int]] = defaultdict(dict)
+    for base, keys in by_base.items():
+        for key, rank in keys.items():
+            mirrors[base, _folders(images[key])[-1:]][key] = rank
+
+    offers = defaultdict(list)
+    for file in files:
+        folder = _folders(file)[-1:]
+        for base, plane, ending in _readings(file):
+            # What lies in a folder named like that of some images is for those.
+            keys = mirrors.get((base, folder), {}) if folder in folders else by_base.get(base, {})
+            for key, rank in keys.items():
+                distance = [-each for each in _nearness(file, images[key])]
+                offers[Target(key, plane)].append((distance, rank, _RANK[ending], file))
+            if keys:
+                break
+    return offers
 
 
-def _named_after(name: str, image_names: Sequence[str]) -> list[str]:
-    name = names.folded(Path(name).name)
-    for ending in sorted(filter(name.endswith, _ENDINGS), key=len):
-        if found := _by_base(tuple(image_names)).get(name.removesuffix(ending)):
-            return list(found)
-    return []
+def _bases(key: str, path: str) -> list[str]:
+    """How files named after an image begin. The first three tell apart images that share a stem."""
+    name = PurePosixPath(names.folded(path))
+    stem = names.stem(path)
+    alias = [] if names.folded(key) == name.stem else [names.folded(key)]
+    return [*alias, name.name, f"{name.stem}_{name.suffix[1:]}", name.stem, stem, names.subject(stem)]
 
 
-@lru_cache(maxsize=1)
-def _by_base(image_names: tuple[str, ...]) -> dict[str, list[str]]:
-    """Made once for the many files of one import."""
-    images = defaultdict(list)
-    for image in image_names:
-        for base in set(_bases(image)):
-            images[base].append(image)
-    return images
+def _readings(file: str) -> Iterator[tuple[str, int | None, str]]:
+    """Each way to split a file's name into an image's base, a plane and an ending, the longest base first."""
+    name = names.folded(PurePosixPath(file).name)
+    for each in dict.fromkeys([name, names.with_tag_last(name)]):
+        for ending in sorted(filter(each.endswith, _RANK), key=len):
+            base = each.removesuffix(ending)
+            for stem, plane in dict.fromkeys([(base, None), names.split_plane(base)]):
+                yield stem, plane, ending
 
 
-def _listed_in(path: Path) -> names.Names | None:
-    with refusing_as(path.name):
-        if _has_early_key(path, (*_GEOJSON_KEYS, "shapes")):
+def _folders(path: str) -> tuple[str, ...]:
+    return PurePosixPath(names.folded(path)).parent.parts
+
+
+def _nearness(file: str, image: str) -> tuple[int, int, int]:
+    """Whether a file lies beside an image, and how many last folders and how many first ones they share."""
+    ours, theirs = _folders(file), _folders(image)
+    return ours == theirs, _shared(ours[::-1], theirs[::-1]), _shared(ours, theirs)
+
+
+def _shared(first: tuple[str, ...], second: tuple[str, ...]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, first, second)))
+
+
+def _rivals(claims: Mapping[Target, _Claim]) -> list[list[Target]]:
+    """The images that claim each thing, the best fit first."""
+    rivals = defaultdict(list)
+    for key, claim in claims.items():
+        rivals[claim.file, claim.entry].append(key)
+    return [sorted(keys, key=lambda key: claims[key].fit, reverse=True) for keys in rivals.values()]
+
+
+def _listed(file: str, files: Mapping[str, Path], *, many: bool = False) -> names.Names | None:
+    """The images that a file says it is for. With `many`, only if its format can be for several."""
+    with refusing_as(PurePosixPath(file).name):
+        source = open_source(files[file])
+        # Parsing every file of a folder, only to find that it lists nothing, takes long.
+        if not names.folded(file).endswith(table.LISTING_EXTENSIONS) or source.opens_with_key(
+            "features", "geometry", *(["shapes"] if many else [])
+        ):
             return None
-        document = load_document(path)
-    return document.file_names if isinstance(document, coco.Dataset) else None
-
-
-def _has_early_key(path: Path, keys: Sequence[str]) -> bool:
-    """Whether one of these JSON keys comes early in a file. Parsing it just to tell its format takes long."""
-    with path.open("rb") as file:
-        head = file.read(1024)
-    return any(re.search(rb'"%s"\s*:' % key.encode(), head) for key in keys)
+        format = table.recognise(source)
+        if format and format.images_in and (format.holds_many or not many):
+            return format.images_in(source)
+    return None

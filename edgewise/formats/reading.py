@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import shapely
@@ -14,20 +13,17 @@ from shapely import LineString, Polygon
 from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats import cellpose, coco, geojson, imagej, labelme, masks
-from edgewise.formats.documents import read_json, without_garbage_collection
-from edgewise.formats.files import StrPath, read_head, refusing_as
-from edgewise.formats.images import is_image
+from edgewise.formats import table
+from edgewise.formats.documents import without_garbage_collection
+from edgewise.formats.files import StrPath, refusing_as
 from edgewise.formats.shapes import Shapes
+from edgewise.formats.source import open_source
 from edgewise.geometry import are_clean, clean_polygon, frame
 from edgewise.image import Image, as_image
 
 _log = logging.getLogger(__name__)
 
-_BEFORE_TEXT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"  # byte order marks, the zeros of UTF-16, and white space
 _OUTSIDE = "outside"
-# One COCO file is asked for each of a folder's images in turn, and is parsed once.
-_latest_dataset: dict[tuple[object, ...], coco.Dataset] = {}
 
 
 @dataclass(frozen=True)
@@ -68,55 +64,14 @@ def import_annotations(
     """
     path = Path(path)
     with refusing_as(name or path.name):
-        head = read_head(path, limits.MAX_ANNOTATION_BYTES)
-        is_mask = is_image(head) or head.startswith(masks.NUMPY_SIGNATURE)
-        shapes = masks.read(path, image) if is_mask else _read(path, head, image)
+        source = open_source(path)
+        format = table.format_of(source)
+        shapes = format.read(source, image)
         annotations, skipped = _cleaned(shapes, image, finished)
-    if complete and is_mask and finished is not False:
+    if complete and format.name == "labels" and finished is not False:
         annotations.append(Annotation(frame(image.shape), "complete", "imported"))
     notes = [_skipped_note(what, count) for what, count in skipped.items()]
     return Imported(annotations, notes)
-
-
-@without_garbage_collection()
-def load_document(path: Path) -> Any:
-    """A JSON file's content, as a `coco.Dataset` or `labelme.File` if it is one; None for other files."""
-    if not read_head(path, limits.MAX_ANNOTATION_BYTES).lstrip(_BEFORE_TEXT).startswith((b"{", b"[")):
-        return None
-    status = path.stat()
-    version = (path.absolute(), status.st_ino, status.st_size, status.st_mtime_ns)
-    if dataset := _latest_dataset.get(version):
-        return dataset
-    document = read_json(path)
-    if isinstance(document, dict) and "annotations" in document and "images" in document:
-        dataset = coco.Dataset(document)
-        _latest_dataset.clear()
-        _latest_dataset[version] = dataset
-        return dataset
-    if isinstance(document, dict) and "shapes" in document:
-        return labelme.File.check(document, "the LabelMe file")
-    return document
-
-
-def _read(path: Path, head: bytes, image: Image) -> Shapes:
-    if head.startswith(imagej.ROI_SIGNATURE):
-        return imagej.read_roi(path, image)
-    if head.startswith(imagej.ZIP_SIGNATURE):
-        return imagej.read_zip(path, image)
-    document = load_document(path)
-    if isinstance(document, coco.Dataset):
-        return document.read(image)
-    if isinstance(document, labelme.File):
-        return labelme.read(document, image)
-    if isinstance(document, list) or (document and document.keys() & {"type", "features", "geometry"}):
-        return geojson.read(document, image)
-    if document is None and head.lstrip(_BEFORE_TEXT)[:1] in b"0123456789":
-        return cellpose.read(path, image)
-    if document is None and b'"' in head and b"{" in head:
-        raise InputError("not valid JSON at line 1: remove the comment or other text before the first {")
-    raise InputError(
-        "not annotations that Edgewise reads: GeoJSON, ImageJ ROIs, COCO, LabelMe, or a label mask"
-    )
 
 
 def _cleaned(shapes: Shapes, image: Image, finished: bool | None) -> tuple[list[Annotation], Counter[str]]:

@@ -1,20 +1,17 @@
 """Annotation files into a project: all of them, or if one cannot be read, none."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import lru_cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, NamedTuple
 
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats import coco
-from edgewise.formats.files import digest, refusing_as
-from edgewise.formats.names import Names
-from edgewise.formats.pairing import Unpaired, images_for, precedence
-from edgewise.formats.reading import import_annotations, load_document
+from edgewise.formats.files import digest
+from edgewise.formats.pairing import Ambiguous, images_for, pair, why_unpaired
+from edgewise.formats.reading import import_annotations
 from webapp import files
 from webapp.database import writing
 from webapp.schemas.annotations import ImportOut
@@ -28,6 +25,7 @@ _ADVICE = "open the image and import it there"
 class _File(NamedTuple):
     name: str
     path: Path
+    plane: int | None = None
 
 
 def import_files(
@@ -48,7 +46,10 @@ def import_files(
         for row, file in pairs:
             image = replace(pixels.open_image(row), name=row.full_name)
             imported = import_annotations(file.path, image, finished=finished, name=file.name)
-            added[row] += map(_as_stored, imported.annotations)
+            added[row] += (
+                _as_stored(each if each.plane is not None else replace(each, plane=file.plane))
+                for each in imported.annotations
+            )
             notes += [f"{file.name}: {note}" for note in imported.notes]
     everything = [annotation for each in added.values() for annotation in each]
     batch = history.new_id()
@@ -75,54 +76,25 @@ def _pair_all(
     received: list[_File], rows: list[ImageRow]
 ) -> tuple[list[tuple[ImageRow, _File]], list[str], list[str]]:
     """The one file that each image takes, the names of those that are for none, and notes on the rest."""
-    by_name, image_names = {row.full_name: row for row in rows}, [row.full_name for row in rows]
-    offered, unpaired, notes = defaultdict(list), {}, []
-    for file in received:
-        try:
-            targets = _pair(file.path, file.name, image_names)
-        except Unpaired as error:
-            unpaired[file.name] = error
-            continue
-        if digest(file.path) == by_name[targets[0]].sha256:
-            notes.append(f"{file.name}: left out, as it is the image itself.")
-            continue
-        for target in targets:
-            offered[target].append(file)
-    if unpaired and not offered:
-        raise next(iter(unpaired.values()))
-    pairs = []
-    for target, some in offered.items():
-        best, *others = sorted(some, key=lambda file: precedence(file.name, target))
-        pairs.append((by_name[target], best))
-        notes += [f"{file.name}: left out, as {best.name} is for {target}." for file in others]
-    return pairs, list(unpaired), notes
-
-
-def _pair(path: Path, name: str, image_names: list[str]) -> list[str]:
-    """The images that a file is for. Only a dataset can be for several, and never for two of one name."""
-    found = images_for(path, image_names, name=name)
-    if len(found) == 1:
-        return found
-    with refusing_as(name):
-        document = load_document(path)
-    if isinstance(document, coco.Dataset):
-        ((twin, count),) = Counter(found).most_common(1)
-        if count > 1:
-            raise InputError(f"{name} could be for {count} images named {twin}: {_ADVICE}")
-        return found
-    # The image beside the file, or else the one whose folders the file's mirror.
-    own, others = _place(name), _places(tuple(found))
-    nearest = [index for index, each in enumerate(others.names) if each == own] or others.matching(own)
-    if len(nearest) != 1:
-        raise InputError(f"{name} could be for {found[0]} or {found[1]}: {_ADVICE}")
-    return [found[nearest[0]]]
-
-
-def _place(name: str) -> str:
-    """A path in which only the folders count."""
-    return str(PurePosixPath(name).parent / "file")
-
-
-@lru_cache(64)
-def _places(namesakes: tuple[str, ...]) -> Names:
-    return Names(map(_place, namesakes))
+    by_key = {f"/{row.id}": row for row in rows}
+    paths = {key: row.full_name for key, row in by_key.items()}
+    originals = {row.sha256 for row in rows}
+    offered = {file.name: file.path for file in received if digest(file.path) not in originals}
+    notes = [
+        f"{file.name}: left out, as it is the image itself." for file in received if file.name not in offered
+    ]
+    try:
+        paired = pair(paths, offered)
+    except Ambiguous as error:
+        raise InputError(f"{error}: {_ADVICE}") from error
+    taken, unpaired = set(paired.values()), []
+    others = {name: path for name, path in offered.items() if name not in taken}
+    for name, targets in images_for(paths, others).items():
+        if rival := next((target for target in targets if target in paired), None):
+            notes.append(f"{name}: left out, as {paired[rival]} is for {paths[rival.image]}.")
+        else:
+            unpaired.append(name)
+    if unpaired and not paired:
+        raise InputError(why_unpaired(unpaired[0], offered[unpaired[0]]))
+    pairs = [(by_key[key], _File(name, offered[name], plane)) for (key, plane), name in paired.items()]
+    return pairs, unpaired, notes
