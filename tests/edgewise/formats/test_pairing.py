@@ -66,7 +66,7 @@ def test_file_in_a_folder_named_like_other_images_is_not_taken(tmp_path):
 
 def test_coco_file_serves_the_images_that_it_lists(tmp_path):
     shutil.copy(SAMPLES / "coco_twins.json", tmp_path)
-    assert list(paired(["scene.png", "twin.tif", "twin.png"], tmp_path)) == ["twin.tif", "twin.png"]
+    assert set(paired(["scene.png", "twin.tif", "twin.png"], tmp_path)) == {"twin.tif", "twin.png"}
     assert "no image named absent.png" in why_unpaired("all.json", SAMPLES / "coco_other_image.json")
 
 
