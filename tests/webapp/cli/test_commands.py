@@ -193,5 +193,5 @@ def test_one_coco_file_serves_images_of_one_name_in_their_folders(scene, tracing
         day: len(edgewise.read_annotations(f"snapped/{day}_a.geojson", scene.image)) for day in counts
     } == counts
     assert "5 objects in 2 images" in succeed("measure week --labels week.json -o measured")
-    coco.write_dataset("week.json", entries[:1])
+    coco.write_dataset("week.json", [(replace(scene.image, name="a.tif"), tracings[:2])])
     assert "several images" in invoke("snap week --tracings week.json -o snapped").stderr
