@@ -1,14 +1,14 @@
 """Where batch work runs: on this machine's threads, or on the workers of a Dask scheduler."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
 from edgewise.errors import InputError
+from edgewise.threads import cores, thread_pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,12 +38,9 @@ class Workers:
 @contextmanager
 def local_workers(count: int | None = None) -> Iterator[Workers]:
     """Threads, one for each core unless `count` is given. The kernels release the GIL."""
-    threads = count or os.cpu_count() or 1
-    executor = ThreadPoolExecutor(threads)
-    try:
+    threads = count or cores()
+    with thread_pool(threads) as executor:
         yield Workers(executor, lambda: threads)
-    finally:
-        executor.shutdown(cancel_futures=True)
 
 
 @contextmanager

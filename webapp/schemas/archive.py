@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import AwareDatetime, BaseModel, Field, StringConstraints
 
 from edgewise.settings import Settings
 from webapp.schemas.base import Id, In, Name, Text
@@ -10,7 +10,7 @@ from webapp.schemas.images import Axes, Channel, PixelSize
 from webapp.schemas.measure import Measuring
 from webapp.schemas.review import ScorePoint
 
-VERSION = 1
+VERSION = 2
 MAX_IMAGES = 100_000
 MAX_MODELS = 1000
 
@@ -34,6 +34,8 @@ class ArchivedScore(ScorePoint, In):
 
 class ArchivedModel(In):
     sha256: Digest
+    number: Id | None = Field(None, description="Version 1 of the archive has none: they count from 1.")
+    created_at: AwareDatetime | None = None
     name: Name | None
     uploaded: bool
     exported: bool

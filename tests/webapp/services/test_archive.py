@@ -11,6 +11,7 @@ from edgewise.annotations import Annotation
 from edgewise.progress import silent
 from edgewise.reviewing.score import Score
 from webapp import close_app, create_app
+from webapp.database import writing
 from webapp.services import annotations, archive, guidance, images, models, pixels, projects
 from webapp.workspace import workspace
 
@@ -83,6 +84,23 @@ def test_the_score_comes_along(client, draw, tracings, settle, model, monkeypatc
     original, copy = (client.get(f"/api/projects/{id}/score").json for id in (1, 2))
     assert "it found 8 fewer" in original["advice"]
     assert copy == original
+
+
+def test_model_versions_keep_their_numbers_and_dates(client, project, model_path, settle):
+    for name in "first", "second":
+        client.post("/api/projects/1/models", data={"file": (io.BytesIO(model_path.read_bytes()), name)})
+    with writing():
+        for version, number in zip(models.listing(projects.get(1)), (19, 7), strict=True):
+            version.number = number
+    job = client.post("/api/projects/1/archive").json
+    settle()
+    send(client, client.get(f"/api/jobs/{job['id']}/file", buffered=True).data)
+    original, copy = (
+        [(each.number, each.name, each.created_at) for each in models.listing(projects.get(id))]
+        for id in (1, 2)
+    )
+    assert copy == original
+    assert [number for number, *_ in copy] == [19, 7]
 
 
 def test_names_in_an_archive_never_become_paths(client, packed, tmp_path):
