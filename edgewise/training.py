@@ -18,7 +18,7 @@ from edgewise.magnification import magnification, traced_pixel_size
 from edgewise.model import Model
 from edgewise.objects import layout
 from edgewise.objects.judge import Judge, most_telling
-from edgewise.progress import Progress, part_of, silent
+from edgewise.progress import Progress, cancellable, part_of, silent
 from edgewise.settings import Settings, choose_settings
 from edgewise.sheets import Annotations, Images, sheets_of
 from edgewise.snapping.snapper import snap
@@ -56,7 +56,13 @@ def train(
     options
         Fields of `Settings`, such as `method="forest"`.
     """
-    settings = choose_settings(settings, options)
+    with cancellable(progress) as report:
+        return _train(images, annotations, choose_settings(settings, options), quick, report)
+
+
+def _train(
+    images: Images, annotations: Annotations, settings: Settings, quick: bool, progress: Progress
+) -> Model:
     snapped = snap(images, annotations, settings=settings, progress=part_of(progress, 0, 0.1))
     sheets = sheets_of(images, snapped)
     drawn = [(sheet.image, outline) for sheet in sheets for outline in sheet.shapes("object")]

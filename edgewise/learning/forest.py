@@ -17,7 +17,7 @@ from edgewise.learning.stored import stored_array
 from edgewise.learning.trees import Trees
 from edgewise.progress import Progress, part_of, silent
 from edgewise.settings import Settings
-from edgewise.threads import parallel_map
+from edgewise.threads import give_way, parallel_map
 
 _ANGLES = np.linspace(-np.pi, np.pi, 12, endpoint=False, dtype=np.float32)
 _BOUNDARY_TREES, _REGION_TREES = 16, 6
@@ -180,6 +180,7 @@ def _describe(
     """The (d, N) features and (T, N) targets of the samples chosen in each example."""
     features, targets = [], []
     for example in examples:
+        give_way()
         points, angles, target = choose(example)
         features.append(FeatureImage(example.pixels, cues).at(points, _unit(angles)))
         targets.append(target)
