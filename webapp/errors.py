@@ -77,7 +77,9 @@ def _http_error(error: HTTPError) -> tuple[dict[str, Any], int, Any]:
     elif detail:
         (by_field,) = detail.values()  # under the part of the request that was checked, such as "json"
         field, problems = next(iter(by_field.items()))
-        message = f"{field}: {problems[0]}"
+        # Edgewise's own checks raise whole sentences, to which pydantic adds a prefix.
+        own = problems[0].removeprefix("Value error, ")
+        message = f"{field}: {own}" if own == problems[0] else own
     return {"message": message, "detail": detail}, error.status_code, error.headers
 
 

@@ -30,7 +30,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"figure": charts.figure, "whole": "{:,}".format, "percent": "{:.1%}".format}
+_TEMPLATES.filters |= {"figure": charts.figure, "whole": "{:,.12g}".format, "percent": "{:.1%}".format}
 
 
 def write_report(

@@ -1,6 +1,7 @@
 """Measurements as CSV: one row per object, per image and per group."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from math import inf, isfinite
@@ -20,7 +21,10 @@ from edgewise.measuring.units import METRES, PIXELS, named_unit
 
 Cell = str | float | bool | None
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "\0")
+# Spreadsheets trim spaces and quotes, and in some countries also begin a cell after a semicolon or a tab.
+_FORMULA = re.compile(
+    r"""(?:^|(?<=[;\t\r\n]))(?=[ "\0\xa0\u3000\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20])|^(?=[\s\0])"""
+)
 _OBJECT_COLUMNS = ("object", "class", "name", "origin", "on_border", "x", "y", *LENGTH_POWERS)
 
 
@@ -132,7 +136,7 @@ def _grain_record(pool: Pool, study: Study, *, intervals: bool) -> dict[str, Cel
     if not study.gives_grain_size or pool.grain_size is None:
         return {}
     size = pool.grain_size
-    record: dict[str, Cell] = {"grains": size.grains, "hits": size.hits}
+    record: dict[str, Cell] = {"grains": size.grains, "hits": size.hits, "grain_share": size.share}
     for name, value, number in (
         ("g_planimetric", "grains_per_mm2", size.planimetric),
         ("g_intercept", "mean_intercept_mm", size.intercept),
@@ -141,6 +145,7 @@ def _grain_record(pool: Pool, study: Study, *, intervals: bool) -> dict[str, Cel
             record |= {value: number.value, name: number.number}
         if number and intervals:
             record |= {f"{name}_low": number.low, f"{name}_high": number.high}
+            record[f"{name}_percent_ra"] = number.relative_accuracy
     return record
 
 
@@ -163,7 +168,7 @@ def _write(path: Path, header: list[str], rows: Iterable[Sequence[Cell]]) -> Non
 def _cell(value: Cell) -> str:
     """Numbers stay numbers, and an apostrophe keeps a spreadsheet from running text as a formula."""
     if isinstance(value, str):
-        return f"'{value}" if value.startswith(_FORMULA_STARTS) else value
+        return _FORMULA.sub("'", value)
     if isinstance(value, int):
         return f"{value:d}"
     return f"{value:.12g}" if value is not None and isfinite(value) else ""

@@ -4,23 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edgewise.measuring.intervals import percentile_intervals
+
 PERCENTS = (10, 16, 50, 80, 84, 90)
 RELIABLE_PIXELS = 20
 """Objects smaller than this are often missed, so a D value below it is doubtful."""
 
 _FIT_PERCENTS = np.arange(5, 96)
 _FIT_SIZES = 10
-_BOOTSTRAP_DRAWS = 10_000_000
 
 
 @dataclass(frozen=True)
 class DValue:
-    """The size that `percent` of the weight passes, and its bootstrap 95% interval."""
+    """The size that `percent` of the weight passes, and its 95% interval if the sample supports one."""
 
     percent: int
     size: float
-    low: float
-    high: float
+    low: float | None
+    high: float | None
     too_small: bool
 
 
@@ -48,25 +49,18 @@ class Distribution:
 
     def percentiles(self, percents: np.ndarray | tuple[int, ...] = PERCENTS) -> np.ndarray:
         """The least size that each percentage of the weight passes."""
-        return self._percentiles(self.weights, np.asarray(percents))
+        passed = np.cumsum(self.weights)
+        # Rounding must not decide the common tie, where a percentage falls exactly between two objects.
+        return self.sizes[np.searchsorted(passed, passed[-1] * (np.asarray(percents) / 100 - 1e-12))]
 
     def d_values(self, pixel: float) -> list[DValue]:
         """The usual D values. `pixel` is the side of the coarsest pixels that the sizes were measured on."""
-        count, percents = len(self.sizes), np.array(PERCENTS)
-        rng = np.random.default_rng(0)
-        resampled = [
-            self._percentiles(
-                self.weights * np.bincount(rng.integers(count, size=count), minlength=count), percents
-            )
-            for _ in range(np.clip(_BOOTSTRAP_DRAWS // count, 200, 1000))
-        ]
-        lows, highs = np.percentile(resampled, [2.5, 97.5], axis=0).tolist()
-        return [
-            DValue(percent, size, low, high, too_small=size < RELIABLE_PIXELS * pixel)
-            for percent, size, low, high in zip(
-                PERCENTS, self.percentiles().tolist(), lows, highs, strict=True
-            )
-        ]
+        intervals = percentile_intervals(self.weights, PERCENTS)
+        values = []
+        for percent, size, ends in zip(PERCENTS, self.percentiles().tolist(), intervals, strict=True):
+            low, high = self.sizes[list(ends)].tolist() if ends else (None, None)
+            values.append(DValue(percent, size, low, high, too_small=size < RELIABLE_PIXELS * pixel))
+        return values
 
     def rosin_rammler(self) -> RosinRammler | None:
         """Fit ln(-ln(1 - P)) against ln x from D5 to D95; None if those hold too few different sizes."""
@@ -76,8 +70,3 @@ class Distribution:
         y = np.log(-np.log1p(-_FIT_PERCENTS / 100))
         slope, offset = np.polyfit(x, y, 1)
         return RosinRammler(float(np.exp(-offset / slope)), float(slope), float(np.corrcoef(x, y)[0, 1] ** 2))
-
-    def _percentiles(self, weights: np.ndarray, percents: np.ndarray) -> np.ndarray:
-        passed = np.cumsum(weights)
-        # Rounding must not decide the common tie, where a percentage falls exactly between two objects.
-        return self.sizes[np.searchsorted(passed, passed[-1] * (percents / 100 - 1e-12))]

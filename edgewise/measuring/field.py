@@ -5,13 +5,14 @@ from math import sqrt
 
 import numpy as np
 
-from edgewise.measuring.grains import Intercepts, intercepts, whole_grains
+from edgewise.measuring.grains import Grains, Intercepts, grains_of
 from edgewise.measuring.measurement import Measurement
 from edgewise.measuring.options import MeasuringOptions
 from edgewise.measuring.properties import LENGTH_POWERS, Columns
 from edgewise.measuring.units import PIXELS, conversion
 
 _AREA_POWERS = {"number": 0, "area": 1, "volume": 1.5}
+_GRAIN_COLUMNS = ("object", "area", "perimeter", "on_border")
 
 
 class Field:
@@ -47,7 +48,7 @@ class Field:
         self.is_filtered = limit_scale is not None
         least, greatest = np.multiply(options.limits, limit_scale) if limit_scale else (0, np.inf)
         self._is_small = self.sizes < least
-        dropped = self.objects["on_border"] & (options.border != "keep")
+        dropped = self.objects["on_border"] & (options.border in ("drop", "correct"))
         self.left_out = np.select(
             [dropped, self._is_small, self.sizes > greatest], ["border", "small", "large"], ""
         )
@@ -55,12 +56,15 @@ class Field:
 
     @cached_property
     def border_weights(self) -> np.ndarray:
-        """For each counted object, 1 over the chance that one of its size clears the border, if asked for."""
-        if self.options.border != "correct":
+        """What each counted object stands for in size statistics: 0 if its size is not known."""
+        if self.options.border in ("keep", "drop"):
             return np.ones(np.count_nonzero(self.counted))
-        height, width = self.measurement.frame
-        box_height, box_width = self.column("box_height"), self.column("box_width")
-        return width * height / np.maximum((width - box_width) * (height - box_height), 1)
+        return np.where(self.column("on_border"), 0, self.column("uncut_weight"))
+
+    @property
+    def intensity_weights(self) -> np.ndarray:
+        """What each counted object stands for in mean intensities, which a cut one has too."""
+        return self.border_weights if self.options.border == "correct" else np.ones_like(self.border_weights)
 
     @property
     def weights(self) -> np.ndarray:
@@ -76,20 +80,20 @@ class Field:
         """The (m, 2) x, y of the centres of the objects that do not count."""
         return np.stack([self.objects["x"], self.objects["y"]], axis=1)[~self.counted]
 
-    @cached_property
+    @property
     def intercepts(self) -> Intercepts:
         """The grain size test lines and their hits."""
-        return intercepts(
-            self.measurement.segments, self.measurement.shape, self.objects["object"][self._grains]
+        return self.grains.intercepts
+
+    @cached_property
+    def grains(self) -> Grains:
+        """The objects as grains, for which E112 has its own border rule."""
+        is_grain = ~self._is_small | self.objects["on_border"]  # a cut one may be small only for that
+        columns = {name: self.measurement.objects[name][is_grain] for name in _GRAIN_COLUMNS}
+        size = self.measurement.pixel_size
+        return grains_of(
+            columns,
+            self.measurement.segments,
+            self.measurement.shape,
+            field_area=self.measurement.field_pixels * size.y / size.x,
         )
-
-    @property
-    def grains(self) -> float:
-        """The planimetric count."""
-        cut = self.objects["on_border"][self._grains]
-        return whole_grains(int((~cut).sum()), int(cut.sum()))
-
-    @property
-    def _grains(self) -> np.ndarray:
-        """E112 has its own rule for the border, and a cut grain may be small only because it is cut."""
-        return ~self._is_small | self.objects["on_border"]

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 
 import numpy as np
-import shapely
 from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats.stored import Array
-from edgewise.geometry import frame, rasterize
+from edgewise.geometry import rasterize
 from edgewise.image import Image, PixelSize, as_image
+from edgewise.measuring.border import border_weights
 from edgewise.measuring.counted import counted_objects, excluded_regions
 from edgewise.measuring.grains import EXCLUDED, line_positions, line_segments
 from edgewise.measuring.properties import Columns, properties, tally
@@ -39,11 +39,9 @@ class Measurement:
         1 "px" for an image with no scale. Any other of the same proportions may take its place.
     field_pixels
         How many pixels are not excluded.
-    frame
-        Height and width of the box round those pixels.
     objects
-        The columns of `properties.properties`, with `class`, `name` and `origin`. Lengths are in pixel
-        widths.
+        The columns of `properties.properties`, with `class`, `name`, `origin` and `uncut_weight` (see
+        `border.border_weights`). Lengths are in pixel widths.
     segments
         What the grain size test lines pass through; see `grains.line_segments`.
     folder
@@ -55,7 +53,6 @@ class Measurement:
     plane: int
     pixel_size: PixelSize
     field_pixels: int
-    frame: tuple[int, int]
     objects: Columns
     segments: np.ndarray
     folder: str = ""
@@ -76,7 +73,6 @@ class Measurement:
         header = json.loads(str(objects.pop("header")))
         header.update(
             shape=tuple(header["shape"]),
-            frame=tuple(header["frame"]),
             pixel_size=PixelSize(**header["pixel_size"]),
             segments=objects.pop("segments"),
             objects=objects,
@@ -155,14 +151,15 @@ def _measure(
         progress(bottom / height)
 
     size = image.pixel_size or NO_SCALE
+    objects = properties(tallies, np.array([size.y / size.x, 1]))
+    boxes = np.stack([objects["box_height"], objects["box_width"]], axis=1)
     return Measurement(
         name=image.name,
         shape=image.shape,
         plane=image.plane,
         pixel_size=size,
         field_pixels=field_pixels,
-        frame=_field_box(excluded, image.shape),
-        objects=properties(tallies, np.array([size.y / size.x, 1])),
+        objects=objects | {"uncut_weight": border_weights(boxes, image.shape, excluded)},
         segments=line_segments(np.vstack(across), np.vstack(down).T),
     )
 
@@ -177,9 +174,3 @@ def _outside(
     outside[-1] |= bottom == shape[0]
     beside = outside[:-2, 1:-1] | outside[2:, 1:-1] | outside[1:-1, :-2] | outside[1:-1, 2:]
     return outside[1:-1, 1:-1], beside
-
-
-def _field_box(excluded: Sequence[BaseGeometry], shape: tuple[int, int]) -> tuple[int, int]:
-    field = frame(shape).difference(shapely.union_all([shapely.Polygon(), *excluded]))
-    left, top, right, bottom = np.nan_to_num(field.bounds)
-    return round(bottom - top), round(right - left)

@@ -11,7 +11,7 @@ from edgewise.measuring.units import METRES, PIXELS, named_unit
 
 Size = Literal["equivalent_diameter", "minor_axis", "min_feret"]
 Weight = Literal["number", "area", "volume"]
-Border = Literal["keep", "drop", "correct"]
+Border = Literal["count", "keep", "drop", "correct"]
 
 SIZE_NAMES: dict[Size, str] = {
     "equivalent_diameter": "equivalent diameter",
@@ -41,8 +41,9 @@ class MeasuringOptions:
     weight
         What an object counts for in a distribution. Its volume is that of a sphere of the same area.
     border
-        Objects cut by the edge of the image or of an excluded region are kept, dropped, or dropped with
-        the others weighted up to make good the loss (Miles-Lantuéjoul).
+        What becomes of objects cut by the edge of the image or of an excluded region. "count" counts them,
+        but takes sizes from the others, weighted up to make good the loss (Miles-Lantuéjoul). "keep" takes
+        them at their visible size. "drop" leaves them out, and "correct" also weights the others.
     min_size, max_size
         Objects outside these limits are left out. They are in `limit_unit`, which defaults to `unit`.
     unit
@@ -55,7 +56,7 @@ class MeasuringOptions:
 
     size: Size = "equivalent_diameter"
     weight: Weight = "number"
-    border: Border = "keep"
+    border: Border = "count"
     min_size: float | None = None
     max_size: float | None = None
     limit_unit: str | None = None

@@ -7,7 +7,14 @@ import numpy as np
 
 from edgewise.measuring.distribution import Distribution, DValue, RosinRammler
 from edgewise.measuring.field import Field
-from edgewise.measuring.grains import GrainNumber, grain_number, intercept_number, planimetric_number
+from edgewise.measuring.grains import (
+    LEAST_GRAINS,
+    LEAST_SHARE,
+    GrainNumber,
+    grain_number,
+    intercept_number,
+    planimetric_number,
+)
 from edgewise.measuring.units import conversion
 
 
@@ -27,10 +34,13 @@ class Counts:
 
 @dataclass(frozen=True)
 class GrainSize:
+    """G by both methods, the counts behind it, and the share of the fields' area that the grains take."""
+
     planimetric: GrainNumber | None
     intercept: GrainNumber | None
     grains: float
-    hits: int
+    hits: float
+    share: float
 
 
 class Pool:
@@ -72,7 +82,7 @@ class Pool:
 
     def mean(self, name: str) -> float | None:
         """The mean of a property over the counted objects, with their border weights."""
-        if not self.counts.counted:
+        if not self._border_weights.any():
             return None
         return float(np.average(self.column(name), weights=self._border_weights))
 
@@ -83,18 +93,20 @@ class Pool:
         sums, weights = np.zeros((2, max(mean.shape[1] for mean in means)))
         for field, mean in zip(self.fields, means, strict=True):
             is_finite = np.isfinite(mean)
-            sums[: mean.shape[1]] += field.border_weights @ np.where(is_finite, mean, 0)
-            weights[: mean.shape[1]] += field.border_weights @ is_finite
+            sums[: mean.shape[1]] += field.intensity_weights @ np.where(is_finite, mean, 0)
+            weights[: mean.shape[1]] += field.intensity_weights @ is_finite
         return [
             float(total / weight) if weight else None for total, weight in zip(sums, weights, strict=True)
         ]
 
     @cached_property
     def distribution(self) -> Distribution | None:
-        if not self.counts.counted:
+        """Of the counted objects whose size is known, if there are any."""
+        sized = self._border_weights > 0
+        if not sized.any():
             return None
         sizes = np.concatenate([field.sizes[field.counted] for field in self.fields])
-        return Distribution(sizes, np.concatenate([field.weights for field in self.fields]))
+        return Distribution(sizes[sized], np.concatenate([field.weights for field in self.fields])[sized])
 
     @property
     def median(self) -> float | None:
@@ -111,24 +123,31 @@ class Pool:
     def rosin_rammler(self) -> RosinRammler | None:
         return self.distribution.rosin_rammler() if self.distribution else None
 
+    @property
+    def grain_fields(self) -> list[Field]:
+        """The images that grains cover well enough to be a fair sample."""
+        return [field for field in self.fields if field.grains.share >= LEAST_SHARE]
+
     @cached_property
     def grain_size(self) -> GrainSize | None:
-        """None without a pixel size. Images without grains are taken as not segmented, and skipped."""
-        mm = conversion(self.fields[0].unit, "mm")
-        fields = [field for field in self.fields if field.grains]
-        if mm is None or not fields:
+        """From the grains' own area and line length. None without a pixel size, or with too few grains."""
+        mm, fields = conversion(self.fields[0].unit, "mm"), self.grain_fields
+        count = sum(field.grains.count for field in fields)
+        if mm is None or count < LEAST_GRAINS:
             return None
-        densities = [field.grains / (field.area * mm**2) for field in fields]
+        densities = [field.grains.count / (field.grains.share * field.area * mm**2) for field in fields]
         lengths = [
-            field.intercepts.length(field.pixel_width, field.pixel_height) * mm / len(field.intercepts.hits)
+            lines.length(field.pixel_width, field.pixel_height) * mm / lines.count
             for field in fields
-            if len(field.intercepts.hits)
+            if (lines := field.intercepts).count
         ]
         return GrainSize(
             planimetric=grain_number(densities, planimetric_number),
             intercept=grain_number(lengths, intercept_number),
-            grains=sum(field.grains for field in fields),
-            hits=sum(len(field.intercepts.hits) for field in fields),
+            grains=count,
+            hits=sum(field.intercepts.count for field in fields),
+            share=sum(field.grains.share * field.area for field in fields)
+            / sum(field.area for field in fields),
         )
 
     @cached_property

@@ -7,6 +7,7 @@ from functools import cached_property
 from edgewise.errors import InputError
 from edgewise.measuring.distribution import RELIABLE_PIXELS
 from edgewise.measuring.field import Field
+from edgewise.measuring.grains import LEAST_GRAINS, LEAST_SHARE
 from edgewise.measuring.measurement import Measurement
 from edgewise.measuring.options import MeasuringOptions
 from edgewise.measuring.pool import Pool
@@ -22,9 +23,17 @@ class Study:
     """Images in a common unit, pooled as a whole and by group.
 
     An image that cannot be converted to that unit keeps its own rows, in its own unit, and joins no pool.
+    `failed` names the images that could not be measured.
     """
 
-    def __init__(self, measurements: Sequence[Measurement], options: MeasuringOptions | None = None) -> None:
+    def __init__(
+        self,
+        measurements: Sequence[Measurement],
+        options: MeasuringOptions | None = None,
+        *,
+        failed: Sequence[str] = (),
+    ) -> None:
+        self.failed = failed
         self.options = options or MeasuringOptions()
         self.unit = _common_unit(measurements, self.options.unit)
         self.fields = [Field(measurement, self.options, self.unit) for measurement in measurements]
@@ -50,14 +59,18 @@ class Study:
 
     @cached_property
     def gives_grain_size(self) -> bool:
+        """As asked, or else whether objects fill the images that have any."""
         if self.options.grain_size is not None:
             return self.options.grain_size
-        return self.overall.counts.found > 0 and 1 - self.overall.unresolved >= _FILLED
+        segmented = [field for field in self.overall.fields if field.measurement.count]
+        return bool(segmented) and 1 - Pool(ALL, segmented).unresolved >= _FILLED
 
     @property
     def notes(self) -> list[str]:
         """What a reader must know before trusting the numbers."""
         notes = []
+        if self.failed:
+            notes.append(f"Could not be measured, and left out: {_listed(self.failed)}.")
         if strays := [field for field in self.fields if field.unit != self.unit]:
             notes.append(f"Left out of the pooled results for want of a pixel size: {_names(strays)}.")
         if self.options.unit not in (None, self.unit):
@@ -69,7 +82,9 @@ class Study:
             )
         if empty := [field for field in self.fields if not field.measurement.count and len(self.fields) > 1]:
             notes.append(f"No objects in {_names(empty)}.")
-        if self.overall.counts.on_border:
+        if self.overall.counts.counted and self.overall.distribution is None:
+            notes.append("Every object is cut by the border, so there are no size statistics.")
+        if self.options.border == "keep" and self.overall.counts.on_border:
             notes.append(
                 f"Objects cut by the border ({self.overall.counts.on_border:,}) are counted at their visible "
                 "size, which lowers the means and D values."
@@ -78,9 +93,20 @@ class Study:
             notes.append(
                 f"† Under {RELIABLE_PIXELS} pixels, where objects are easily missed and sizes are coarse."
             )
-        if self.gives_grain_size and self.unit not in METRES:
-            notes.append("The grain size number needs a pixel size.")
-        return notes
+        return notes + (self._grain_notes() if self.gives_grain_size else [])
+
+    def _grain_notes(self) -> list[str]:
+        if self.unit not in METRES:
+            return ["The grain size number needs a pixel size."]
+        if self.overall.grain_size is None:
+            return [
+                f"No grain size number: it needs {LEAST_GRAINS} grains or more, "
+                f"in images that they cover by at least {LEAST_SHARE:.0%}."
+            ]
+        used = set(self.overall.grain_fields)
+        sparse = [field for field in self.overall.fields if field.measurement.count and field not in used]
+        why = f"Left out of the grain size number, as grains cover under {LEAST_SHARE:.0%}"
+        return [f"{why}: {_names(sparse)}."] if sparse else []
 
 
 def _common_unit(measurements: Sequence[Measurement], wanted: str | None) -> str:
@@ -91,5 +117,9 @@ def _common_unit(measurements: Sequence[Measurement], wanted: str | None) -> str
 
 
 def _names(fields: list[Field]) -> str:
-    names = ", ".join(field.measurement.name for field in fields[:_NAMES_SHOWN])
-    return names if len(fields) <= _NAMES_SHOWN else f"{names} and {len(fields) - _NAMES_SHOWN:,} more"
+    return _listed([field.measurement.name for field in fields])
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = ", ".join(names[:_NAMES_SHOWN])
+    return shown if len(names) <= _NAMES_SHOWN else f"{shown} and {len(names) - _NAMES_SHOWN:,} more"

@@ -1,4 +1,5 @@
 import csv
+import re
 from threading import Event
 
 import numpy as np
@@ -57,7 +58,7 @@ def test_a_line_sets_the_scale_and_gives_the_grain_size(measuring):
     assert measuring.read("store.image.value.pixel_size.x") == pytest.approx(1, rel=0.005)
     assert len(measuring.saved()) == 225
 
-    page.get_by_role("checkbox", name="ASTM E112").click()
+    expect(page.get_by_role("checkbox", name="ASTM E112")).to_be_checked()
     enter(page, "Pixel width", "2")
     expect(page.get_by_role("row", name="Intercept")).to_contain_text("6.00")
     drawn = "(layer) => layer.getSource().getFeatures()[0].getGeometry().getCoordinates().length"
@@ -130,12 +131,12 @@ def test_a_measuring_job_is_followed_across_a_change_of_tab(editor, monkeypatch)
 def test_rules_are_kept_and_hold_for_downloads(measuring, expected_errors):
     page = measuring.page
     page.get_by_text("Rules and groups").click()
-    page.get_by_label("Border objects").select_option("Drop")
+    page.get_by_label("Border objects").select_option(label="Drop")
     expect(page.get_by_text("Removed: 56 on the border")).to_be_visible()
     page.get_by_role("combobox", name="Groups").select_option("By file name")
     expected_errors.append("422")
     enter(page, "Pattern", "steel")
-    expect(page.locator(".toast")).to_contain_text("needs {group} once")
+    expect(page.locator(".toast")).to_have_text(re.compile(r"^\s*A pattern for file names needs"))
     expect(page.get_by_label("Pattern")).to_have_value("{group}_*")
 
     page.reload()

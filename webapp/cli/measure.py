@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from edgewise.batch.inputs import Reader
     from edgewise.measuring.study import Study
 
+_BORDER_HELP = (
+    "Objects cut by the border: count them, and correct the size statistics; keep them at their visible "
+    "size; drop them; or drop them and correct."
+)
+
 
 def _choice(flag: str, values: Any, help: str) -> Any:
     default = getattr(MeasuringOptions, flag.lstrip("-"))
@@ -39,7 +44,7 @@ def _choice(flag: str, values: Any, help: str) -> Any:
 @click.option("--excluded", type=FILE_OR_FOLDER, help="Annotations whose excluded regions are left out.")
 @_choice("--size", Size, "What filters and distributions take as the size. minor_axis is the b-axis.")
 @_choice("--weight", Weight, "What an object counts for in the size distribution.")
-@_choice("--border", Border, "Keep objects cut by the border, drop them, or drop them and correct the bias.")
+@_choice("--border", Border, _BORDER_HELP)
 @click.option("--min-size", type=float, help="Leave out smaller objects.")
 @click.option("--max-size", type=float, help="Leave out larger objects.")
 @click.option("--limit-unit", help="The unit of those two, such as px. By default --unit.")
@@ -83,7 +88,8 @@ def measure(
                 failures[files[stem]] = error
             progress(done / len(files))
     if measured:
-        study, stems = Study(list(measured.values()), chosen), list(measured)
+        failed = [path.name for path in failures]
+        study, stems = Study(list(measured.values()), chosen, failed=failed), list(measured)
         for name, write in TABLES.items():
             write(output / name, study)
         with progress_bar("Writing the report") as progress:
@@ -117,14 +123,16 @@ def _summarise(study: "Study", output: Path) -> None:
             f"{counts.removed_small:,} too small, {counts.removed_large:,} too large"
         )
     for value in pool.d_values:
+        interval = f" (95%: {figure(value.low)} to {figure(value.high)})" if value.low else ""
         click.echo(
             f"D{value.percent} by {study.options.weight}: {figure(value.size)} {study.unit}"
-            f"{'†' if value.too_small else ''} (95%: {figure(value.low)} to {figure(value.high)})"
+            f"{'†' if value.too_small else ''}{interval}"
         )
     if study.gives_grain_size and (grains := pool.grain_size):
         for method, found in ("planimetric", grains.planimetric), ("intercept", grains.intercept):
             if found:
-                click.echo(f"G, {method}: {found.number:.2f}")
+                accuracy = "" if found.relative_accuracy is None else f" (%RA {found.relative_accuracy:.1f})"
+                click.echo(f"G, {method}: {found.number:.2f}{accuracy}")
     for note in study.notes:
         click.echo(note)
     click.echo(f"Wrote the tables and {output / 'report.html'}")

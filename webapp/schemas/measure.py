@@ -15,7 +15,7 @@ File = Literal["objects.csv", "images.csv", "groups.csv", "report.html"]
 class Measuring(In):
     """A project's choices, which hold for every measurement and download.
 
-    While `options.grain_size` is null, the grain size is given if the project's `layout` setting is `filled`.
+    While `options.grain_size` is null, the grain size is given where objects fill the images.
     """
 
     options: MeasuringOptions = MeasuringOptions()

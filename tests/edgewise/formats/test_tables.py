@@ -46,6 +46,24 @@ def test_text_stays_text_and_numbers_stay_numbers(rows):
     )
 
 
+@pytest.mark.parametrize(
+    "name", [" =2+2", "a;=1+1", 'a; "@b', "a\t+1", "a\n-1", "\xa0=1", "\uff1d1", "\t=1;=2"]
+)
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+def test_no_cell_begins_a_formula_whatever_parts_the_columns(tmp_path, name, delimiter):
+    study = Study(
+        [replace(measured("a", [1], (1, 1, 5, 5)), folder=name)], MeasuringOptions(group_by="folder")
+    )
+    write_images(tmp_path / "a.csv", study)
+    with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as file:
+        cells = [cell for row in csv.reader(file, delimiter=delimiter) for cell in row]
+    assert [cell for cell in cells if cell.strip().strip('" ').startswith(tuple("=+-@\uff1d"))] == []
+
+
+def test_harmless_text_is_unchanged(rows):
+    assert rows(write_images, measured("a-1; b=2 + c@d.tif", [1]))[0]["image"] == "a-1; b=2 + c@d.tif"
+
+
 def test_missing_channels_and_values_are_blank(rows):
     one, two = rows(write_objects, measured("a", [7], (1, 1, 3, 3)), measured("b", [np.nan, 9], (1, 1, 3, 3)))
     assert (one["mean_1"], one["mean_2"], two["mean_1"], two["mean_2"]) == ("7", "", "", "9")

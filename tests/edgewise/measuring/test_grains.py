@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
+from scipy.spatial import KDTree
 from skimage.segmentation import find_boundaries
 
 from edgewise.image import PixelSize, as_image
@@ -21,6 +22,18 @@ def grid(height=20, width=20):
 def study_of(labels, size=(1, 1), excluded=(), **options):
     image = replace(as_image(labels), pixel_size=PixelSize(*size, "µm"))
     return Study([measure_labels(image, labels, excluded=excluded)], MeasuringOptions(**options))
+
+
+def numbers(labels, **options):
+    found = study_of(labels, **options).overall.grain_size
+    return found.planimetric.number, found.intercept.number
+
+
+@pytest.fixture(scope="module")
+def mosaic():
+    """Six hundred Voronoi cells."""
+    seeds = np.random.default_rng(0).uniform(0, 700, (600, 2))
+    return KDTree(seeds).query(np.indices((700, 700)).T)[1] + 1
 
 
 @pytest.mark.parametrize(("number", "density", "length"), [(5, 248, 56.6), (8, 1984, 20), (10, 7936, 10)])
@@ -48,7 +61,37 @@ def test_hits_lie_on_the_boundaries():
 
 def test_an_unlabelled_boundary_line_is_one_hit():
     labels = np.where(find_boundaries(grid()), 0, grid())
-    assert study_of(labels).overall.grain_size == study_of(grid()).overall.grain_size
+    assert numbers(labels) == pytest.approx(numbers(grid()), abs=0.01)
+
+
+@pytest.mark.parametrize("etched", [False, True])
+@pytest.mark.parametrize("lost", ["none", "30%", "60%", "one side"])
+def test_g_is_that_of_the_grains_however_much_else_there_is(mosaic, lost, etched):
+    chance = np.random.default_rng(1).random(601)
+    gone = {"none": [], "30%": np.flatnonzero(chance < 0.3), "60%": np.flatnonzero(chance < 0.6)}
+    unlabelled = np.isin(mosaic, gone.get(lost, mosaic[:, :300])) | (etched & find_boundaries(mosaic))
+    assert numbers(np.where(unlabelled, 0, mosaic)) == pytest.approx(numbers(mosaic), abs=0.2)
+
+
+def test_lines_end_at_another_phase_with_half_a_hit():
+    labels = np.tile(np.repeat([1, 2, 0, 3], [10, 20, 30, 10]), (70, 1))
+    found = study_of(labels).fields[0].intercepts
+    assert found.lines[:2, :, 0].tolist() == [[0, 30], [60, 70]]
+    assert (sorted(set(found.hits[:, 0])), found.count) == ([10, 30, 60], 2 * LINES)
+
+
+@pytest.mark.parametrize(("outlined", "side"), [(10, 700), (100, 700), (600, 90)])
+def test_g_is_withheld_for_few_or_scattered_grains(mosaic, outlined, side):
+    study = study_of(np.where(mosaic <= outlined, mosaic, 0)[:side, :side], grain_size=True)
+    assert study.overall.grain_size is None
+    assert "No grain size number" in study.notes[-1]
+
+
+def test_a_field_that_is_hardly_outlined_is_left_out_and_named(mosaic):
+    filled, begun = (study_of(each).fields[0].measurement for each in (mosaic, mosaic * (mosaic <= 10)))
+    study = Study([filled, replace(begun, name="b.tif")], MeasuringOptions(grain_size=True))
+    assert study.overall.grain_size == Study([filled]).overall.grain_size
+    assert "b.tif" in study.notes[-1]
 
 
 def test_a_ragged_boundary_is_one_hit():
@@ -67,7 +110,7 @@ def test_a_grain_inside_another_is_two_hits():
 def test_specks_under_the_size_limit_are_no_grains():
     labels = grid()
     labels[19:22, 19:22] = 9999
-    assert study_of(labels, min_size=15).overall.grain_size == study_of(grid()).overall.grain_size
+    assert numbers(labels, min_size=15) == pytest.approx(numbers(grid()), abs=0.001)
 
 
 def test_an_excluded_data_bar_changes_nothing_but_the_counts():
@@ -81,6 +124,7 @@ def test_the_interval_is_taken_before_converting():
     found = grain_number([0.018, 0.020, 0.022], intercept_number)
     expected = [intercept_number(length) for length in (0.02 + half, 0.02, 0.02 - half)]
     assert [found.low, found.number, found.high] == pytest.approx(expected, abs=1e-3)
+    assert found.relative_accuracy == pytest.approx(100 * half / 0.02, rel=1e-3)
 
 
 def test_an_interval_that_reaches_zero_is_open():

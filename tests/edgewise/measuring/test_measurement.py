@@ -147,7 +147,8 @@ def test_an_excluded_region_hides_objects_and_is_a_border():
     measured = measure_labels(labels, labels, excluded=[shapely.box(0, 30, 60, 40)])
     assert measured.objects["area"].tolist() == [20, 20, 40]
     assert measured.objects["on_border"].tolist() == [True, False, True]
-    assert (measured.field_pixels, measured.frame) == (1800, (30, 60))
+    assert measured.field_pixels == 1800
+    assert measured.objects["uncut_weight"][1] == pytest.approx(1800 / (25 * 56))
 
 
 def test_huge_sparse_labels_keep_their_numbers():

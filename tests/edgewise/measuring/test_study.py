@@ -43,7 +43,9 @@ def test_log_normal_discs_give_their_d_values(log_normal, size, weight, power):
     for value in Study([log_normal], MeasuringOptions(size=size, weight=weight)).overall.d_values:
         true = 0.5 * MEDIAN * np.exp(power * SPREAD**2 + SPREAD * NormalDist().inv_cdf(value.percent / 100))
         assert value.size == pytest.approx(true, rel=0.03)
-        assert value.low <= value.size <= value.high
+        assert (
+            value.low <= value.size <= value.high if value.low else (weight, value.percent) == ("volume", 90)
+        )
 
 
 def test_the_border_correction_restores_the_share_of_large_objects():
@@ -62,6 +64,35 @@ def test_the_border_correction_restores_the_share_of_large_objects():
     assert small["correct"] == pytest.approx(50, abs=6)
 
 
+@pytest.mark.parametrize(
+    "excluded",
+    [[], [shapely.box(0, 0, 30, 100)], [shapely.box(45, 0, 55, 100)], [shapely.Point(50, 50).buffer(8)]],
+    ids=["none", "a bar at the edge", "a bar across", "a coin"],
+)
+def test_by_default_all_objects_count_and_their_sizes_are_corrected(excluded):
+    """Discs of two sizes, one to a frame, lie equally often at every place."""
+    rows, cols = np.indices((100, 100))
+    rng = np.random.default_rng(0)
+    places = (np.indices((20, 20)).reshape(2, -1).T + rng.random((400, 2))) * 5
+    frames = [
+        measured((np.hypot(rows - row, cols - col) < radius).astype(int), excluded=excluded)
+        for radius in (4, 13)
+        for row, col in places
+    ]
+    pool = Study(frames).overall
+    assert pool.counts.counted == sum(frame.count for frame in frames)
+    assert pool.counts.on_border > 150
+    assert pool.distribution.passing(np.array(16)) == pytest.approx(50, abs=2.5)
+    assert pool.mean("equivalent_diameter") == pytest.approx(17, rel=0.03)
+
+
+def test_cut_objects_alone_give_a_count_and_intensities_but_no_sizes():
+    study = Study([measured(np.ones((9, 9), int))])
+    pool = study.overall
+    assert (pool.counts.counted, pool.intensities, pool.median, pool.mean("area")) == (1, [1], None, None)
+    assert "Every object is cut" in study.notes[0]
+
+
 def test_filters_say_how_many_they_removed():
     labels = squares(2, 4, 10, 20, 45)
     options = MeasuringOptions(size="min_feret", border="drop", min_size=4, max_size=6)
@@ -77,7 +108,7 @@ def test_limits_in_pixels_follow_each_image():
 
 def test_mixed_units_are_converted_and_pooled():
     images = [measured(squares(10), size=2), measured(squares(20, 20, 20), size=0.2, unit="cm")]
-    study = Study(images, MeasuringOptions(size="min_feret", unit="m"))
+    study = Study(images, MeasuringOptions(size="min_feret", unit="m", border="keep"))
     assert study.overall.distribution.sizes == pytest.approx([0.02, 0.04, 0.04, 0.04])
     assert study.overall.mean("area") == pytest.approx((0.02**2 + 3 * 0.04**2) / 4)
 

@@ -61,6 +61,7 @@ export function Overview({ summary, preview }) {
     </div>
     <p class="muted">
       ${whole(counts.reviewed)} reviewed, ${whole(counts.model_only)} the model’s alone.
+      ${counts.on_border > 0 && ` ${whole(counts.on_border)} cut by the border.`}
       ${removed.length > 0 && ` Removed: ${removed.join(", ")}.`}
       ${` ${percent(overall.unresolved)} of the area is in no object.`}
     </p>
@@ -74,7 +75,7 @@ export function Distribution({ summary, options, choose }) {
   const values = overall.d_values.map((value) => [
     `D${value.percent} by ${weight}`,
     flagged(value),
-    `${rounded(value.low)} – ${rounded(value.high)}`,
+    value.low ? `${rounded(value.low)} – ${rounded(value.high)}` : "too few objects",
   ]);
   const byGroup = groups.map((pool) => [pool.name, whole(pool.counts.counted), median(pool)]);
   return html`<${Section} title="Size distribution">
@@ -86,7 +87,7 @@ export function Distribution({ summary, options, choose }) {
     <//>
     ${chart(summary.histogram)}
     ${chart(summary.cumulative_curve)}
-    ${values.length ? table(["Passing", unit, "95% interval"], values) : html`<p class="muted">The rules leave no objects.</p>`}
+    ${values.length ? table(["Passing", unit, "95% interval"], values) : html`<p class="muted">The rules leave no objects to take sizes from.</p>`}
     ${
       fit &&
       html`<small>Rosin-Rammler: x<sub>c</sub> = ${rounded(fit.size)} ${unit}, n = ${rounded(fit.uniformity)},
@@ -104,6 +105,7 @@ export function GrainSize({ summary, choose }) {
     name,
     grade(number?.number),
     number && number.fields > 1 ? `${grade(number.low)} to ${grade(number.high)}` : "–",
+    number?.relative_accuracy?.toFixed(1) ?? "–",
   ];
   const byGroup = summary.groups.map(({ name, grain_size: size }) => [
     name,
@@ -116,11 +118,11 @@ export function GrainSize({ summary, choose }) {
     <//>
     ${
       found &&
-      html`${table(["Method", "G", "95% interval"], [row("Planimetric", found.planimetric), row("Intercept", found.intercept)])}
+      html`${table(["Method", "G", "95% interval", "%RA"], [row("Planimetric", found.planimetric), row("Intercept", found.intercept)])}
         <small>
-          ${found.grains.toLocaleString("en")} grains, ${rounded(found.planimetric.value)} per mm².
-          ${found.intercept && ` ${whole(found.hits)} hits, mean intercept ${rounded(1000 * found.intercept.value)} µm.`}
-          ${found.planimetric.fields < 2 && " An interval needs two or more images."}
+          ${found.grains.toLocaleString("en")} grains on ${percent(found.share)} of the area, ${rounded(found.planimetric.value)} per mm².
+          ${found.intercept && ` ${found.hits.toLocaleString("en")} hits, mean intercept ${rounded(1000 * found.intercept.value)} µm.`}
+          ${found.planimetric.fields < 2 && " An interval and %RA need two or more images."}
         </small>
         ${byGroup.length > 0 && table(["Group", "Planimetric", "Intercept"], byGroup)}`
     }

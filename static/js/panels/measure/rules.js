@@ -7,7 +7,8 @@ import { unitOptions } from "./numbers.js";
 /** @import { Choose, Options, Summary } from "./types.js" */
 
 const BORDERS = [
-  ["keep", "Keep"],
+  ["count", "Count, correct sizes"],
+  ["keep", "Keep as cut"],
   ["drop", "Drop"],
   ["correct", "Drop and correct"],
 ];
@@ -43,7 +44,7 @@ export function Rules({ options, proposals, choose, summary, image }) {
   });
 
   return html`<${Disclosure} title="Rules and groups">
-    <${Field} label="Border objects" tip="Large objects are cut more often. Correcting weights the rest to make up for it.">
+    <${Field} label="Border objects" tip="A cut object’s size is unknown, and large ones are cut more often. Correcting takes sizes from the rest, weighted to make up for it.">
       <${Select} ...${option("border")} options=${BORDERS} />
     <//>
     <span class="muted">Size limits</span>

@@ -26,19 +26,21 @@ export interface GrainNumber {
   high: number | null;
   value: number;
   fields: number;
+  relative_accuracy: number | null;
 }
 
 export interface Pool {
   name: string;
   counts: Record<string, number>;
   unresolved: number;
-  d_values: { percent: number; size: number; low: number; high: number; too_small: boolean }[];
+  d_values: { percent: number; size: number; low: number | null; high: number | null; too_small: boolean }[];
   rosin_rammler: { size: number; uniformity: number; r_squared: number } | null;
   grain_size: {
     planimetric: GrainNumber;
     intercept: GrainNumber | null;
     grains: number;
     hits: number;
+    share: number;
   } | null;
 }
 
