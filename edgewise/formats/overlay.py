@@ -58,12 +58,12 @@ def draw_overlay(
         return rasterize(thinned, picture.shape[:2])
 
     if isinstance(objects, Sequence):
-        counted = counted_objects(objects, image.shape, image.plane)
+        counted = counted_objects(objects, image)
         labels = painted([each.geometry for each in counted.values()])
         excluded = [*excluded, *excluded_regions(objects, image.plane)]
     else:
         labels = objects[every, every]
-    outside = painted(excluded) > 0
+    outside = painted([*excluded, *image.data_bar_regions]) > 0
     picture[outside] = picture[outside] // 3 + _VEIL
     labels = np.where(outside, 0, labels)
     inside = labels != 0

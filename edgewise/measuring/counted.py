@@ -9,18 +9,17 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
 from edgewise.geometry import polygons_of, row_runs
+from edgewise.image import Image
 
 
-def counted_objects(
-    annotations: Sequence[Annotation], shape: tuple[int, int], plane: int
-) -> dict[int, Annotation]:
-    """The objects on one plane of an image of (height, width) `shape`, by their index in `annotations`.
+def counted_objects(annotations: Sequence[Annotation], image: Image) -> dict[int, Annotation]:
+    """The objects on an image's open plane, by their index in `annotations`.
 
-    They are the outlines and proposals that own a pixel, cut back to outside the excluded regions. A pixel
-    belongs to the last shape that holds its centre. The first object has the label 1, the next 2, and so on.
+    They are the outlines and proposals that own a pixel, cut back to outside the excluded regions and the
+    data bar. A pixel belongs to the last shape that holds its centre. The objects' labels are 1, 2, 3, ...
     """
-    objects = {n: each for n, each in enumerate(annotations) if each.is_result and each.lies_on(plane)}
-    regions = excluded_regions(annotations, plane)
+    objects = {n: each for n, each in enumerate(annotations) if each.is_result and each.lies_on(image.plane)}
+    regions = excluded_regions(annotations, image.plane) + image.data_bar_regions
     if regions:
         outside = shapely.union_all(regions)
         shapely.prepare(outside)
@@ -29,7 +28,7 @@ def counted_objects(
             for n, each in objects.items()
             if outside.intersects(each.geometry)
         }
-    owners = _owners([*(each.geometry for each in objects.values()), *regions], shape)
+    owners = _owners([*(each.geometry for each in objects.values()), *regions], image.shape)
     return {n: each for order, (n, each) in enumerate(objects.items()) if order in owners}
 
 

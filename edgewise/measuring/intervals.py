@@ -13,9 +13,10 @@ import numpy as np
 
 _TAIL = 0.025
 # Limits on Hill's tail index of the weights. At 1 their mean is infinite, and no sample is large enough.
-_HEAVIEST_TAIL = 0.9
+_HEAVIEST_TAIL = 0.8
 _HEAVIEST_TAIL_OF_FEW = 0.2
 _FEW = 50
+_UNSEEN = 2.5  # The missed object is the heaviest of a sample e^2.5 = 12 times as large; set by simulation.
 
 
 def percentile_intervals(weights: np.ndarray, percents: Sequence[int]) -> list[tuple[int, int] | None]:
@@ -32,7 +33,7 @@ def percentile_intervals(weights: np.ndarray, percents: Sequence[int]) -> list[t
     if index >= (_HEAVIEST_TAIL if count >= _FEW else _HEAVIEST_TAIL_OF_FEW):
         return [None] * len(percents)
     weights = weights / weights.max()
-    unseen = np.exp(2 * index)
+    unseen = np.exp(_UNSEEN * index)
     moments = np.stack([weights, weights**2], axis=1)
     below = np.cumsum(moments, axis=0)
 

@@ -112,7 +112,7 @@ def measure_annotations(
     Objects are numbered from 1 in the order of `counted_objects`.
     """
     image = as_image(image)
-    objects = list(counted_objects(annotations, image.shape, image.plane).values())
+    objects = list(counted_objects(annotations, image).values())
     shapes = [item.geometry for item in objects]
     measured = _measure(
         image,
@@ -133,6 +133,7 @@ def _measure(
     image: Image, read: Callable[[int, int], np.ndarray], excluded: Sequence[BaseGeometry], progress: Progress
 ) -> Measurement:
     height, width = image.shape
+    excluded = [*excluded, *image.data_bar_regions]
     line_rows, line_cols = line_positions(height), line_positions(width)
     tallies, across, down = [], [], []
     field_pixels = 0

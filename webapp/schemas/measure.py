@@ -7,7 +7,7 @@ from pydantic import Field
 from edgewise.measuring.distribution import DValue, RosinRammler
 from edgewise.measuring.options import MeasuringOptions
 from edgewise.measuring.pool import Counts, GrainSize
-from webapp.schemas.base import ImageIds, In, Out
+from webapp.schemas.base import MAX_ID, ImageIds, In, Out
 
 File = Literal["objects.csv", "images.csv", "groups.csv", "report.html"]
 
@@ -24,6 +24,7 @@ class Measuring(In):
 
 class MeasureIn(In):
     image_ids: ImageIds = None
+    plane: int | None = Field(None, ge=-1, le=MAX_ID, description="By default, each image's stored one.")
     file: File | None = Field(None, description="What to write for download, if anything.")
 
 

@@ -24,7 +24,8 @@ from edgewise.progress import Progress, part_of, silent
 from webapp import files
 from webapp.database import writing
 from webapp.schemas.measure import MeasureIn, Measuring
-from webapp.services import images, jobs, pixels, projects, results, training
+from webapp.services import images, jobs, models, pixels, projects, results, training
+from webapp.services.segmenting import Failures, for_each, outcome
 from webapp.tables import Job, ModelVersion, OnPlane, Project
 from webapp.workspace import workspace
 
@@ -55,25 +56,31 @@ class Measurer:
 
     def pending(self, rows: Sequence[OnPlane]) -> int:
         """How many images are still to be measured, or 0 if that would be quick."""
-        missing = [row for row in rows if not self._cache(row).is_file()]
+        missing = [row for row in rows if not (self._cache(row).is_file() or self._refusal(row).is_file())]
         if _pixel_count(missing) > _QUICK_TO_MEASURE:
             return len(missing)
         unsegmented = [row for row in missing if not results.is_ready(row, self._proposer(row))]
         return len(missing) if _pixel_count(unsegmented) > _QUICK_TO_SEGMENT else 0
 
-    def study(self, rows: Sequence[OnPlane], progress: Progress = silent) -> Study:
-        options = _options(self.project)
+    def study(
+        self, rows: Sequence[OnPlane], progress: Progress = silent
+    ) -> tuple[Study, list[OnPlane], Failures]:
+        """The study, the images that are in it, and those that could not be measured."""
+        options = choices(self.project).options
         folders = self._folders() if options.group_by == "folder" else {}
         names = Counter(row.name for row in rows)
-        measured = [
-            replace(
-                self._measurement(row, part_of(progress, done / len(rows), (done + 1) / len(rows))),
-                name=row.name if names[row.name] == 1 else row.full_name,
-                folder=folders.get(row.group, ""),
-            )
-            for done, row in enumerate(rows)
-        ]
-        return Study(measured, options)
+        measured: dict[OnPlane, Measurement] = {}
+
+        def add(row: OnPlane, progress: Progress) -> None:
+            name = row.name if names[row.name] == 1 else row.full_name
+            measurement = self._measurement(row, progress)
+            measured[row] = replace(measurement, name=name, folder=folders.get(row.group, ""))
+
+        failed = for_each(rows, add, progress)
+        if not measured:
+            raise InputError(next(iter(failed.values())))
+        causes = [f"{row.name} ({why.rstrip('.')})" for row, why in failed.items()]
+        return Study(list(measured.values()), options, failed=causes), list(measured), failed
 
     def draw(self, row: OnPlane, longest_side: int) -> PIL.Image.Image:
         objects = list(results.result(row, self._proposer(row)).values())
@@ -93,7 +100,11 @@ class Measurer:
         def make() -> bytes:
             for outdated in path.parent.glob(f"{pixels.plane_key(row)}-*"):
                 files.remove(outdated)
-            self._measure(row, progress).save(buffer := io.BytesIO())
+            try:
+                self._measure(row, progress).save(buffer := io.BytesIO())
+            except InputError:
+                files.cached(self._refusal(row), bytes)
+                raise
             return buffer.getvalue()
 
         stored = Measurement.load(io.BytesIO(files.cached(path, make)))
@@ -104,7 +115,7 @@ class Measurer:
         result = results.result(row, self._proposer(row), part_of(progress, 0, 0.5))
         image, shapes = pixels.open_image(row), list(result.values())
         measured = measure_annotations(image, shapes, progress=part_of(progress, 0.5, 1))
-        ids = np.array(list(result), str)[list(counted_objects(shapes, image.shape, image.plane))]
+        ids = np.array(list(result), str)[list(counted_objects(shapes, image))]
         return replace(measured, objects=measured.objects | {"id": ids[measured.objects["object"] - 1]})
 
     def _proposer(self, row: OnPlane) -> ModelVersion | None:
@@ -114,6 +125,10 @@ class Measurer:
         version, size = self._proposer(row), _pixel_size(row)
         name = f"{pixels.key(row)}-{row.revision}-{version.id if version else 0}-{size.y / size.x:.12g}.npz"
         return cache_of(row) / name
+
+    def _refusal(self, row: OnPlane) -> Path:
+        """A mark that the image could not be measured, so that nobody is asked to wait for it again."""
+        return self._cache(row).with_suffix(".refused")
 
 
 def start(project: Project, wanted: MeasureIn) -> Job:
@@ -125,13 +140,15 @@ def start(project: Project, wanted: MeasureIn) -> Job:
 @jobs.handler("measure")
 def _run(job: Job, progress: Progress) -> dict[str, Any]:
     project, wanted = projects.get(job.project_id), MeasureIn(**job.arguments)
-    rows = images.chosen(project, wanted.image_ids)
+    rows = [row.at(wanted.plane) for row in images.chosen(project, wanted.image_ids)]
     needs_model = any(_takes_proposals(project, row) for row in rows)
     version = training.final_version(project, part_of(progress, 0, 0.1)) if needs_model else None
     measurer = Measurer(project, version)
-    study = measurer.study(rows, part_of(progress, 0.1, 0.9))
+    study, measured, failed = measurer.study(rows, part_of(progress, 0.1, 0.9))
     if wanted.file is None:
-        return {"images": len(rows)}
+        return outcome(rows, failed)
+    if version:
+        models.export(version.id)
 
     title = Path(rows[0].name).stem if len(wanted.image_ids or ()) == 1 else project.name
     if wanted.file in TABLES:
@@ -140,20 +157,12 @@ def _run(job: Job, progress: Progress) -> dict[str, Any]:
         write_report(
             jobs.output_path(job),
             study,
-            lambda index, side: measurer.draw(rows[index], side),
+            lambda index, side: measurer.draw(measured[index], side),
             title=title,
             model=_describe(version) if version else None,
             progress=part_of(progress, 0.9, 1),
         )
-    return {"images": len(rows), "filename": f"{title}_{wanted.file}"}
-
-
-def _options(project: Project) -> MeasuringOptions:
-    """Left open, the grain size follows the project's settings: coverage differs from field to field."""
-    options = choices(project).options
-    if options.grain_size is not None:
-        return options
-    return replace(options, grain_size=projects.settings_of(project).layout == "filled")
+    return {**outcome(rows, failed), "filename": f"{title}_{wanted.file}"}
 
 
 def _takes_proposals(project: Project, row: OnPlane) -> bool:

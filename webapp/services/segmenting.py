@@ -1,17 +1,18 @@
 """Running the full model over a project. An image that fails is listed, and stops no other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from edgewise.errors import InputError
+from edgewise.measuring.counted import counted_objects
 from edgewise.progress import Progress, part_of
-from webapp.services import guidance, images, jobs, projects, results, training
-from webapp.tables import ImageRow, Job, ModelVersion, Project
+from webapp.services import guidance, images, jobs, pixels, projects, results, training
+from webapp.tables import Job, ModelVersion, OnPlane, Project
 
 TRAINING_SHARE = 0.2
 """Of a job's progress bar."""
 
-Failures = dict[ImageRow, str]
+Failures = dict[OnPlane, str]
 
 
 def start(project: Project) -> Job:
@@ -25,9 +26,10 @@ def _segment_all(job: Job, progress: Progress) -> dict[str, Any]:
     version = required(training.final_version(project, part_of(progress, 0, TRAINING_SHARE)))
     rows, counts = images.listing(project), []
 
-    def segment(row: ImageRow, progress: Progress) -> None:
+    def segment(row: OnPlane, progress: Progress) -> None:
         guidance.record_survey(row, version, list(results.found(row, version, progress).values()))
-        counts.append(sum(each.kind == "object" for each in results.result(row, version).values()))
+        result = list(results.result(row, version).values())
+        counts.append(len(counted_objects(result, pixels.open_image(row))))
 
     failed = for_each(rows, segment, part_of(progress, TRAINING_SHARE, 1))
     return {"model_id": version.id, "objects": sum(counts), **outcome(rows, failed)}
@@ -40,7 +42,7 @@ def required(version: ModelVersion | None) -> ModelVersion:
 
 
 def for_each(
-    rows: list[ImageRow], work: Callable[[ImageRow, Progress], None], progress: Progress
+    rows: Sequence[OnPlane], work: Callable[[OnPlane, Progress], None], progress: Progress
 ) -> Failures:
     """Do `work` on each image, with its own part of the progress. Give those that failed, and why."""
     failed = {}
@@ -53,7 +55,7 @@ def for_each(
     return failed
 
 
-def outcome(rows: list[ImageRow], failed: Failures) -> dict[str, Any]:
+def outcome(rows: Sequence[OnPlane], failed: Failures) -> dict[str, Any]:
     """What a job's result says of its images."""
     return {
         "images": len(rows) - len(failed),

@@ -24,7 +24,7 @@ def of_image(row: OnPlane) -> ImageMeasurementsOut:
     measurer = measure.Measurer(project, models.current(project.id))
     if pending := measurer.pending([row]):
         return ImageMeasurementsOut(pending=pending)
-    study = measurer.study([row])
+    study, _, _ = measurer.study([row])
     (field,) = study.fields
     has_lines = study.gives_grain_size and study.overall.grain_size
     marks = MarksOut(
@@ -43,8 +43,8 @@ def of_project(project: Project) -> ProjectMeasurementsOut:
     measurer = measure.Measurer(project, models.current(project.id))
     if (pending := measurer.pending(rows)) or not rows:
         return ProjectMeasurementsOut(pending=pending)
-    study = measurer.study(rows)
-    listed = [_image_summary(row, pool, study) for row, pool in zip(rows, study.images, strict=True)]
+    study, measured, _ = measurer.study(rows)
+    listed = [_image_summary(row, pool, study) for row, pool in zip(measured, study.images, strict=True)]
     return ProjectMeasurementsOut(pending=0, summary=_summary(study), images=listed)
 
 

@@ -68,7 +68,7 @@ function Measuring({ image }) {
 
   /** @param {string} [file] */
   async function run(file) {
-    const wanted = { image_ids: all ? null : [image.id], file };
+    const wanted = all ? { file } : { image_ids: [image.id], plane: image.plane, file };
     const started = await inTurn(() => api.post(`/projects/${image.project_id}/measure`, wanted));
     await (file ? downloadResult : finished)(started);
     reload();

@@ -56,7 +56,7 @@ def test_intervals_that_are_given_hold_the_truth_nine_times_in_ten(name, power):
 
 @pytest.mark.parametrize(
     ("count", "power", "percents"),
-    [(5, 0, []), (20, 0, [50]), (100, 0, PERCENTS), (300, 3, []), (20_000, 2, PERCENTS)],
+    [(5, 0, []), (15, 0, [50]), (100, 0, PERCENTS), (300, 3, []), (20_000, 2, PERCENTS)],
 )
 def test_intervals_are_given_where_there_are_enough_objects(count, power, percents):
     sizes = np.exp(0.7 * ndtri((np.arange(count) + 0.5) / count))

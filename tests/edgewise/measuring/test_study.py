@@ -44,7 +44,7 @@ def test_log_normal_discs_give_their_d_values(log_normal, size, weight, power):
         true = 0.5 * MEDIAN * np.exp(power * SPREAD**2 + SPREAD * NormalDist().inv_cdf(value.percent / 100))
         assert value.size == pytest.approx(true, rel=0.03)
         assert (
-            value.low <= value.size <= value.high if value.low else (weight, value.percent) == ("volume", 90)
+            value.low <= value.size <= value.high if value.low else weight == "volume" and value.percent > 50
         )
 
 

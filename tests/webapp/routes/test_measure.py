@@ -1,14 +1,17 @@
 import csv
 import io
+import re
 
+import numpy as np
 import PIL.Image
 import pytest
 import shapely
+import tifffile
 from click.testing import CliRunner
 
 from edgewise.annotations import Annotation
 from webapp.cli import main
-from webapp.services import measure
+from webapp.services import measure, models
 
 SQUARES = [
     Annotation(shapely.box(x, y, x + side, y + side), origin="as_drawn")
@@ -79,21 +82,55 @@ def test_measurements_follow_edits_and_the_pixel_size(client, image, draw, choos
 
 
 @pytest.mark.usefixtures("untrained")
-def test_the_grain_size_follows_the_project_and_not_each_field(
-    client, project, image, upload, scene, draw, choose
+@pytest.mark.parametrize(("grains", "given"), [(64, True), (10, False)])
+def test_the_grain_size_has_the_default_of_the_command_line(
+    client, project, image, scene, draw, run, tmp_path, grains, given
 ):
-    covered = upload(scene.image.pixels[::-1], "covered.png").json
-    draw(SQUARES)
-    draw([Annotation(shapely.box(0, 0, 256, 256), origin="as_drawn")], covered["id"])
-
-    def given():
-        return [measured(client, each)["summary"]["gives_grain_size"] for each in (image, covered)]
-
-    assert given() == [False, False]
     client.patch(f"/api/projects/{project['id']}", json={"settings": {"layout": "filled"}})
-    assert given() == [True, True]
-    choose(grain_size=False)
-    assert given() == [False, False]
+    squares = [shapely.box(x, y, x + 32, y + 32) for x in range(0, 256, 32) for y in range(0, 256, 32)]
+    draw([Annotation(square, origin="as_drawn") for square in squares[:grains]])
+    set_scale(client, image, 1, 1)
+    assert measured(client, image)["summary"]["gives_grain_size"] == given
+
+    PIL.Image.fromarray(scene.image.pixels[..., 0]).save(tmp_path / "scene.png")
+    exported = client.get(f"/api/images/{image['id']}/export?format=geojson", buffered=True)
+    (tmp_path / "scene.geojson").write_bytes(exported.data)
+    paths = [str(tmp_path / "scene.png"), "--labels", str(tmp_path), "-o", str(tmp_path)]
+    printed = CliRunner().invoke(main, ["measure", *paths, "--pixel-size=1um"]).output
+    assert ("G, planimetric" in printed) == given
+    assert (tmp_path / "groups.csv").read_bytes() == run(file="groups.csv").data
+
+
+@pytest.mark.parametrize("quick", [True, False])
+def test_an_image_that_cannot_be_measured_is_named_and_stops_no_other(
+    client, project, image, upload, scene, held_model, run, monkeypatch, quick
+):
+    if not quick:
+        monkeypatch.setattr(measure, "_QUICK_TO_MEASURE", 0)
+    upload(scene.image.pixels.repeat(3, axis=2) // np.uint8([1, 2, 3]), "a colour photo.png")
+    table = csv.DictReader(io.StringIO(run(file="images.csv").data.decode("utf-8-sig")))
+    assert [row["image"] for row in table] == ["scene.png"]
+    answer = client.get(f"/api/projects/{project['id']}/measurements").json
+    assert [each["id"] for each in answer["images"]] == [image["id"]]
+    for text in answer["summary"]["notes"][0], run(file="report.html").text:
+        assert re.search(r"left out: a colour photo\.png \(.*channel", text)
+
+
+def test_the_model_of_a_report_is_never_pruned(client, image, draw, tracings, run):
+    draw(tracings)
+    run(file="report.html")
+    assert models.current(image["project_id"]).exported
+
+
+@pytest.mark.usefixtures("untrained")
+def test_a_download_is_of_the_plane_that_is_asked_for(client, project, run):
+    tifffile.imwrite(
+        stack := io.BytesIO(), np.zeros((2, 40, 40), np.uint8), imagej=True, metadata={"axes": "ZYX"}
+    )
+    stack.seek(0)
+    client.post(f"/api/projects/{project['id']}/images", data={"file": (stack, "stack.tif")})
+    (row,) = csv.DictReader(io.StringIO(run(file="images.csv", plane=1).data.decode("utf-8-sig")))
+    assert row["plane"] == "1"
 
 
 def test_an_image_without_objects_has_a_summary(client, image):
@@ -159,6 +196,7 @@ def test_refused_options_change_nothing(client, project, choose, options, cause)
     answer = choose(**options)
     assert answer.status_code == 422
     assert cause in answer.json["message"]
+    assert "Value error" not in answer.json["message"]
     assert client.get(f"/api/projects/{project['id']}/measuring").json["options"]["weight"] == "volume"
 
 
