@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 from shapely.geometry.base import BaseGeometry
@@ -16,6 +17,34 @@ MOST = 8
 
 _ENOUGH_SHAPES = 24
 _SAMPLES_ACROSS = 32
+
+
+def channel_names(image: Image) -> list[str]:
+    """What the page calls each channel: the file's name for it, its colour, or "Channel 1" for number 0."""
+    names = [f"Channel {number + 1}" for number in range(image.channels)]
+    if image.is_rgb:
+        names[:3] = "Red", "Green", "Blue"
+    return [own or name for name, own in zip_longest(names, image.channel_names)]
+
+
+def channel_number(word: str, images: Sequence[Image]) -> int:
+    """The number from 0 of a channel that is given by that number, or by a name that all images agree on."""
+    widest = max(images, key=lambda image: image.channels)
+    if word.isdecimal():
+        return check_channels([int(word)], widest)[0]
+    wanted = word.casefold().replace(" ", "")
+    numbers = {
+        number
+        for image in images
+        for number, name in enumerate(channel_names(image))
+        if wanted in (name.casefold().replace(" ", ""), f"channel{number + 1}")
+    }
+    if len(numbers) > 1:
+        raise InputError(f"{word} names more than one channel, numbers {sorted(numbers)}: give a number")
+    if not numbers:
+        names = ", ".join(channel_names(widest))
+        raise InputError(f"there is no channel {word!r}: the channels of {widest.name} are {names}")
+    return numbers.pop()
 
 
 def check_channels(chosen: Sequence[int] | None, image: Image) -> list[int]:

@@ -28,6 +28,7 @@ class Request(flask.Request):
     def get_json(self, *args: Any, **kwargs: Any) -> Any:
         if self.mimetype == "multipart/form-data":
             raise InputError("this route takes JSON, not a file")
+        limits.check_json(self.get_data())
         return super().get_json(*args, **kwargs)
 
     def on_json_loading_failed(self, e: ValueError | None) -> NoReturn:

@@ -2,6 +2,7 @@
 
 import errno
 import hmac
+import json
 import logging
 import re
 import signal
@@ -9,6 +10,7 @@ import socket
 import sys
 import webbrowser
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
 from functools import partial
 from pathlib import Path
@@ -17,9 +19,11 @@ from threading import Thread
 from flask import Flask
 from waitress import create_server
 from waitress.adjustments import Adjustments
+from waitress.buffers import OverflowableBuffer
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.server import BaseWSGIServer
+from waitress.utilities import Error
 
 from edgewise import limits
 from edgewise.errors import InputError
@@ -84,11 +88,48 @@ def listen(app: Flask, host: str, port: int) -> BaseWSGIServer:
     return server
 
 
+class _Body(OverflowableBuffer):
+    """Takes in the rest of a body that the disk has no room for: a browser hears no answer before its end."""
+
+    failure: OSError | None = None
+
+    def append(self, data: bytes) -> None:
+        if self.failure:
+            return
+        try:
+            super().append(data)
+            if self.overflowed:
+                self.getfile().flush()
+        except OSError as error:
+            self.failure = error
+            self.close()
+
+    def __len__(self) -> int:
+        return 0 if self.failure else super().__len__()
+
+    def close(self) -> None:
+        with suppress(OSError):  # Closing tries once more to write.
+            super().close()
+
+
+class _NoRoom(Error):
+    """The answer to a request that could not be stored, in the shape of all the API's errors."""
+
+    def to_response(self, ident: str | None = None) -> tuple[str, list[tuple[str, str]], bytes]:
+        message = (
+            f"The disk of the temporary folder is full or cannot be written to ({self.body.strerror}). "
+            "Nothing saved is lost: free some space and try again."
+        )
+        body = json.dumps({"message": message, "detail": {}}).encode()
+        return "507 Insufficient Storage", [("Content-Type", "application/json")], body
+
+
 def _wary_channel(token: str) -> type[HTTPChannel]:
     """Waitress stores a whole body before the app sees its request, so only the token earns a large one."""
 
     class Parser(HTTPRequestParser):
         adj: Adjustments
+        _body: _Body | None = None
 
         def parse_header(self, header_plus: bytes) -> None:
             super().parse_header(header_plus)
@@ -96,6 +137,14 @@ def _wary_channel(token: str) -> type[HTTPChannel]:
             if not any(hmac.compare_digest(word.encode(), token.encode()) for word in words):
                 self.adj = copy(self.adj)
                 self.adj.max_request_body_size = MAX_JSON_BYTES
+            if self.body_rcv is not None:
+                self.body_rcv.buf = self._body = _Body(self.adj.inbuf_overflow)
+
+        def received(self, data: bytes) -> int:
+            consumed = super().received(data)
+            if self.completed and self._body is not None and self._body.failure:
+                self.error = _NoRoom(self._body.failure)
+            return consumed
 
     class Channel(HTTPChannel):
         parser_class = Parser

@@ -13,6 +13,7 @@ from edgewise.annotations import Annotation
 from edgewise.batch.inputs import Reader, table_names
 from edgewise.batch.traced import pair_annotations, read_paired
 from edgewise.errors import InputError
+from edgewise.formats import names
 from edgewise.formats.images import IMAGE_SUFFIXES
 from edgewise.formats.masks import open_labels
 from edgewise.formats.overlay import draw_overlay
@@ -45,6 +46,12 @@ class LabelledFolder:
     ) -> None:
         self.root = Path(os.path.commonpath([path.parent for path in files.values()]))
         self._files, self._reader, self._scales = files, reader, scales
+        self._scale_names = {names.folded(name): name for name in scales}
+        if scales and not any(map(self._scale_name, files)):
+            raise InputError(
+                f"the table of pixel sizes names none of the images: it has {next(iter(scales))}, "
+                f"and they have names such as {min(files.values()).name}"
+            )
         self._names = table_names(files)
         self._labels = pair_annotations(files, labels)
         self._regions = pair_annotations(files, excluded) if excluded else {}
@@ -90,10 +97,13 @@ class LabelledFolder:
         return image, read_paired(source, path, image)
 
     def _scale_name(self, stem: str) -> str | None:
-        """The most telling of an image's names that `scales` has."""
+        """The most telling of an image's names that `scales` has, in any case and form of accents."""
         path = self._files[stem]
         with_folders = ["/".join(path.parts[first:]) for first in range(len(path.parts))]
-        return next((name for name in (*with_folders, stem) if name in self._scales), None)
+        for name in (*with_folders, stem, names.stem(path.name)):
+            if listed := name if name in self._scales else self._scale_names.get(names.folded(name)):
+                return listed
+        return None
 
 
 def _note_unmeasured(image: Image, annotations: list[Annotation], measured: Measurement) -> None:

@@ -61,7 +61,7 @@ def unpack(file: File) -> tuple[Manifest, dict[str, np.ndarray]]:
     try:
         with zipfile.ZipFile(file) as archive:
             limits.check(sum(each.file_size for each in archive.infolist()), MAX_BYTES, "bytes in the model")
-            text = archive.read(_MANIFEST)
+            limits.check_json(text := archive.read(_MANIFEST))
             if (version := Header.model_validate_json(text).version) > VERSION:
                 raise InputError(
                     f"the model is of format {version}, from a newer Edgewise: upgrade to open it"

@@ -115,7 +115,7 @@ def test_channels_contrast_planes_and_raw_values(tab):
     expect(page.get_by_role("contentinfo")).to_contain_text("10, 20Value 1000 · 500")
 
     tab.press("2")
-    page.get_by_role("spinbutton", name="Brightest value of Channel 1").fill("5000")
+    page.get_by_role("textbox", name="Brightest value of Channel 1").fill("5000")
     tab.press("Enter")
     until_picture(tab, is_all((0, 51, 0)))
     page.get_by_label("Colour of Channel 1").fill("#ff0000")

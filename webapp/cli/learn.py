@@ -1,11 +1,10 @@
 """The commands that learn from tracings."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from edgewise.settings import Settings
 from webapp.cli import options
 from webapp.cli.terminal import counted, progress_bar
 
@@ -26,7 +25,7 @@ def snap(
     output: Path,
     finished: bool | None,
     reader: "Reader",
-    settings: Settings,
+    choices: dict[str, Any],
 ) -> None:
     """Move rough tracings onto the true boundaries.
 
@@ -37,6 +36,7 @@ def snap(
     from edgewise.formats.annotations import write_annotations
 
     traced = read_traced(images, tracings, reader, finished=finished)
+    settings = options.settings_for(choices, [each.image for each in traced])
     targets = [output / f"{each.stem}.geojson" for each in traced]
     options.protect([each.source for each in traced], targets)
     output.mkdir(parents=True, exist_ok=True)
@@ -68,13 +68,14 @@ def train(
     quick: bool,
     finished: bool | None,
     reader: "Reader",
-    settings: Settings,
+    choices: dict[str, Any],
 ) -> None:
     """Learn a model from tracings, snapping them first."""
     import edgewise
     from edgewise.batch.traced import read_traced
 
     traced = read_traced(images, tracings, reader, finished=finished)
+    settings = options.settings_for(choices, [each.image for each in traced])
     options.protect([path for each in traced for path in (each.path, each.source)], [output])
     output.parent.mkdir(parents=True, exist_ok=True)
     if proposed := sum(shape.origin == "proposed" for each in traced for shape in each.annotations):

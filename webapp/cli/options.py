@@ -2,17 +2,18 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from edgewise.errors import InputError
-from edgewise.measuring.units import METRES, named_unit
+from edgewise.measuring.units import METRES, named_unit, typed_number
 from edgewise.settings import Settings, choose_settings
 
 if TYPE_CHECKING:
+    from edgewise.image import Image
     from edgewise.model import Model
 
 Command = Callable[..., None]
@@ -22,8 +23,23 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
-_NUMBER = r"(\d*\.?\d+(?:e-?\d+)?)"
-_PIXEL_SIZE = re.compile(rf"{_NUMBER}(?:\s*[x×]\s*{_NUMBER})?\s*([^\W\d]+)")
+_NUMBER = r"(\d*[.,]?\d+(?:[eE][+-]?\d+)?)"
+_PIXEL_SIZE = re.compile(rf"{_NUMBER}(?:\s*[xX×]\s*{_NUMBER})?\s*(\D+?)(?:\s*/\s*(?:px|pixel))?")
+
+
+class _Decimal(click.ParamType):
+    """A number with a decimal point or a decimal comma."""
+
+    name = "float"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        try:
+            return typed_number(str(value))
+        except InputError as error:
+            self.fail(str(error), param, ctx)
+
+
+DECIMAL = _Decimal()
 
 images_argument = click.argument("images", nargs=-1, required=True, type=FILE_OR_FOLDER)
 output_folder = click.option(
@@ -74,17 +90,29 @@ def image_options(command: Command) -> Command:
 
 
 def settings_options(command: Command) -> Command:
-    """Add an option for every field of `Settings`, which reach the command as one `settings`."""
+    """Add an option for each field of `Settings`. They reach the command as `choices`, for `settings_for`."""
 
     @functools.wraps(command)
     def with_settings(**values: Any) -> None:
-        settings = choose_settings(None, {name: values.pop(name) for name in Settings.model_fields})
-        command(settings=settings, **values)
+        choices = {name: values.pop(name) for name in Settings.model_fields}
+        command(choices=choices, **values)
 
     decorated: Command = with_settings
     for name, schema in reversed(Settings.model_json_schema()["properties"].items()):
         decorated = _setting(name, schema)(decorated)
     return decorated
+
+
+def settings_for(choices: dict[str, Any], images: Sequence["Image"]) -> Settings:
+    """The settings, with the channels looked up in the images. It says which those are, by name."""
+    from edgewise.channels import channel_names, channel_number
+
+    if choices["channels"] is None:
+        return choose_settings(None, choices)
+    numbers = [channel_number(word, images) for word in choices["channels"]]
+    names = channel_names(max(images, key=lambda image: image.channels))
+    click.echo(f"Using {', '.join(f'{names[n]} (number {n})' for n in numbers)}", err=True)
+    return choose_settings(None, choices | {"channels": numbers})
 
 
 def comma_list(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
@@ -116,14 +144,14 @@ def _setting(name: str, schema: dict[str, Any]) -> Callable[[Command], Command]:
     if value["type"] == "boolean":
         return click.option(f"{flag}/--no-{flag[2:]}" if schema["default"] else flag, is_flag=True, **shared)
     if value["type"] == "array":
-        return click.option(flag, metavar="N,N,...", callback=comma_list, **shared)
-    return click.option(flag, type={"integer": int, "number": float}[value["type"]], **shared)
+        return click.option(flag, metavar="N|NAME,...", callback=comma_list, **shared)
+    return click.option(flag, type={"integer": int, "number": DECIMAL}[value["type"]], **shared)
 
 
 def _parse_pixel_size(text: str) -> tuple[float, float, str]:
     if match := _PIXEL_SIZE.fullmatch(text.strip()):
-        x, y, unit = float(match[1]), float(match[2] or match[1]), named_unit(match[3])
-        if unit in METRES and 0 < x * y < float("inf"):
+        x, y = (DECIMAL(side) for side in (match[1], match[2] or match[1]))
+        if (unit := named_unit(match[3])) in METRES and 0 < x * y < float("inf"):
             return x, y, unit
     units = ", ".join(METRES).replace("µm", "um")
     raise click.BadParameter(

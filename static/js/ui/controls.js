@@ -120,12 +120,35 @@ export function Slider({ onInput, onChange, ...rest }) {
   return html`<input type="range" onInput=${reporting(onInput)} onChange=${reporting(onChange)} ...${rest} />`;
 }
 
+/** The attributes of a field for numbers. The browser's own number field drops a comma: 0,39 becomes 39. */
+export const DECIMAL = { type: "text", inputmode: "decimal", autocomplete: "off" };
+
+/**
+ * A number field's text with a decimal point. The field is marked as invalid unless that is empty, or a
+ * number that fits its `min`, `max` and `step`.
+ * @param {HTMLInputElement} field
+ */
+export function checkNumber(field) {
+  const typed = field.value.trim();
+  const text = typed.replace(",", ".");
+  const { min, max, step } = field;
+  const judge = Object.assign(document.createElement("input"), { type: "number", min, max, step });
+  judge.valueAsNumber = Number.isFinite(Number(text)) && text ? Number(text) : Number.NaN;
+  const isAmbiguous = /^[+-]?[1-9]\d{0,2},\d{3}$/.test(typed);
+  if (isAmbiguous) field.setCustomValidity(`Do you mean ${text} or ${typed.replace(",", "")}? Type it so.`);
+  else
+    field.setCustomValidity(text && !judge.value ? "Type a number, such as 0.39." : judge.validationMessage);
+  return text;
+}
+
 /**
  * A field that reports its text when the user is done. Half-typed text is never overwritten. Once `onChange`
  * has finished, the field shows `value` again, so that a refused entry does not seem to hold.
- * @param {{value: string | number | null, onChange: (text: string) => unknown}} props
+ * A field of `type` "number" takes a decimal comma too, and reports a decimal point.
+ * @param {{value: string | number | null, onChange: (text: string) => unknown, type?: string}} props
  */
-export function Input({ value, onChange, ...rest }) {
+export function Input({ value, onChange, type: kind = "text", ...rest }) {
+  const isNumber = kind === "number";
   const field = useRef(/** @type {HTMLInputElement | null} */ (null));
   const typing = useRef(false);
   const [entries, setEntries] = useState(0);
@@ -134,6 +157,7 @@ export function Input({ value, onChange, ...rest }) {
   }, [value, entries]);
 
   function type() {
+    field.current?.setCustomValidity("");
     typing.current = true;
   }
   function leave() {
@@ -144,12 +168,14 @@ export function Input({ value, onChange, ...rest }) {
   /** @param {{currentTarget: HTMLInputElement}} event */
   async function change({ currentTarget }) {
     typing.current = false;
+    const text = isNumber ? checkNumber(currentTarget) : currentTarget.value;
     if (!currentTarget.reportValidity()) return;
     try {
-      await onChange(currentTarget.value);
+      await onChange(text);
     } finally {
       setEntries((count) => count + 1);
     }
   }
-  return html`<input type="text" ref=${field} onInput=${type} onChange=${change} onBlur=${leave} ...${rest} />`;
+  return html`<input ...${isNumber ? DECIMAL : { type: kind }} ref=${field}
+    onInput=${type} onChange=${change} onBlur=${leave} ...${rest} />`;
 }

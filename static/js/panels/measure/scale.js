@@ -4,7 +4,7 @@ import { distance } from "../../geometry.js";
 import { store } from "../../store.js";
 import { askForLine } from "../../tools/scale-line.js";
 import { Section } from "../../ui/blocks.js";
-import { Button, Field, Input, Select } from "../../ui/controls.js";
+import { Button, checkNumber, DECIMAL, Field, Input, Select } from "../../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../../ui/dialog.js";
 import { Menu } from "../../ui/popovers.js";
 import { toast } from "../../ui/toasts.js";
@@ -118,7 +118,7 @@ function KnownLength({ image, from, to }) {
     event.preventDefault();
     const aspect = image.pixel_size ? image.pixel_size.y / image.pixel_size.x : 1;
     const widths = Math.hypot(to[0] - from[0], (to[1] - from[1]) * aspect);
-    const x = Number(new FormData(event.currentTarget).get("length")) / widths;
+    const x = Number(checkNumber(/** @type {HTMLInputElement} */ (event.currentTarget[0]))) / widths;
     lastUnit.value = unit;
     closeDialog();
     return changeSize(image, () => ({ x, y: x * aspect, unit }));
@@ -129,7 +129,10 @@ function KnownLength({ image, from, to }) {
   return html`<${Dialog} title="How long is this line?" footer=${footer}>
     <form id="known-length" class="stack" onSubmit=${finish}>
       <p class="muted">It is ${figure(distance(from, to))} pixels long.</p>
-      <${Field} label="Real length"><input ...${POSITIVE} name="length" required autofocus /><//>
+      <${Field} label="Real length">
+        <input ...${POSITIVE} ...${DECIMAL} required autofocus
+          onInput=${(/** @type {{currentTarget: HTMLInputElement}} */ event) => checkNumber(event.currentTarget)} />
+      <//>
       <${Field} label="Unit"><${Select} value=${unit} options=${unitOptions(unit)} onChange=${setUnit} /><//>
     </form>
   <//>`;
