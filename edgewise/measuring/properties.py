@@ -117,7 +117,7 @@ def properties(tallies: list[Tally], spacing: np.ndarray) -> Columns:
         "max_feret": max_feret,
         "min_feret": min_feret,
         "perimeter": perimeter,
-        "circularity": 4 * np.pi * area / perimeter**2,
+        "circularity": np.minimum(4 * np.pi * area / perimeter**2, 1),
         "solidity": sums["pixels"] / hulls.pixel_counts(),
         "box_height": (greatest - least)[:, 0],
         "box_width": (greatest - least)[:, 1],

@@ -151,6 +151,16 @@ def test_an_excluded_region_hides_objects_and_is_a_border():
     assert measured.objects["uncut_weight"][1] == pytest.approx(1800 / (25 * 56))
 
 
+def test_no_speck_is_rounder_than_a_circle():
+    assert shapes_of(np.pad([[1]], 2))["circularity"].tolist() == [1]
+
+
+def test_a_square_has_the_values_that_the_manual_compares_with_imagej():
+    square = shapes_of(np.pad(np.ones((30, 30), int), 2))
+    found = [square[name][0] for name in ("perimeter", "circularity", "max_feret")]
+    assert found == pytest.approx([112.7, 0.891, 41.7], rel=1e-3)
+
+
 def test_huge_sparse_labels_keep_their_numbers():
     labels = np.array([[4_000_000_000, 0, 7]], np.uint32)
     assert shapes_of(labels)["object"].tolist() == [7, 4_000_000_000]
