@@ -36,7 +36,14 @@ class Lessons:
         self.sheets = sheets_of(images, annotations)
         self.outlines = sum(len(sheet.shapes("object")) for sheet in self.sheets)
         self._by_key = {
-            (id(sheet.image.source), sheet.image.plane, each.kind, each.origin, shape): each
+            (
+                id(sheet.image.source),
+                sheet.image.plane,
+                sheet.image.pixel_size,
+                each.kind,
+                each.origin,
+                shape,
+            ): each
             for sheet in self.sheets
             for each, shape in zip(sheet.annotations, _bytes_of(sheet.annotations), strict=True)
         }

@@ -1,35 +1,13 @@
-"""The workspace's files: cache entries, and uploads that are kept under the hash of their content."""
+"""The workspace's files: uploads, which are kept under the hash of their content."""
 
 import os
 import shutil
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from edgewise.formats.files import digest, replacing, scratch
-from webapp.state import alone
-
-
-def cached(path: Path, make: Callable[[], bytes]) -> bytes:
-    """The bytes of a cache entry, made if it is missing. A disk that takes no more costs only speed.
-
-    The cache is not flushed to the disk, so each file ends in a checksum, in case a power cut has torn it.
-    """
-    with alone(path):
-        with suppress(OSError):
-            data, _, checksum = path.read_bytes().rpartition(b" ")
-            if checksum == _checksum(data):
-                return data
-        data = make()
-        with suppress(OSError), replacing(path) as partial:
-            partial.write_bytes(data + b" " + _checksum(data))
-        return data
-
-
-def _checksum(data: bytes) -> bytes:
-    return b"%d" % zlib.crc32(data)
+from edgewise.formats.files import digest, scratch
 
 
 @contextmanager

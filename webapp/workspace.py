@@ -9,6 +9,7 @@ from flask import current_app
 from edgewise.errors import InputError
 from edgewise.formats.files import PARTIAL, replacing
 from webapp import files
+from webapp.disk_cache import DiskCache
 
 
 class Workspace:
@@ -19,10 +20,11 @@ class Workspace:
         self.models = self.root / "models"
         self.backups = self.root / "backups"
         self.cache = self.root / "cache"
+        self.disk_cache = DiskCache(self.cache)
         self._lock = FileLock(self.root / "lock", thread_local=False)
 
     def claim(self) -> None:
-        """Become the only server here, and clear away what a killed one left half written."""
+        """Become the only server here, and clear away half-written files and the caches of other versions."""
         self.root.mkdir(parents=True, exist_ok=True)
         try:
             self._lock.acquire(blocking=False)
@@ -33,6 +35,7 @@ class Workspace:
         for folder in (self.root, self.images, self.models, self.backups, self.cache, self.cache / "jobs"):
             for leftover in folder.glob(f".*{PARTIAL}*"):
                 files.remove(leftover)
+        self.disk_cache.drop_other_versions()
 
     def release(self) -> None:
         self._lock.release()

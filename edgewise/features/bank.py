@@ -5,10 +5,12 @@ same answer in any window that reaches `REACH` beyond a pixel.
 """
 
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
 from scipy import fft
+
+from edgewise.cache import Cache
 
 REACH = 40
 
@@ -125,10 +127,17 @@ def _frequencies() -> tuple[np.ndarray, np.ndarray]:
     return np.hypot(rows, cols), np.arctan2(rows, cols)
 
 
-@lru_cache(maxsize=2)
+_spectra = Cache[np.ndarray](most=2)
+
+
 def _responses(bank: Bank, power: int, shape: tuple[int, ...]) -> np.ndarray:
     """The spectra, in a transform of this shape, of the kernels of G_t^power set in its corner."""
-    return fft.fft2(fft.fftshift(fft.ifft2(bank.filters**power), axes=(1, 2)).astype(np.complex64), shape)
+
+    def transform() -> np.ndarray:
+        kernels = fft.fftshift(fft.ifft2(bank.filters**power), axes=(1, 2))
+        return fft.fft2(kernels.astype(np.complex64), shape)
+
+    return _spectra.get((bank, power, shape), transform)
 
 
 def _transform_shape(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -1,7 +1,6 @@
 """Images in. The decoder is chosen by a file's content, never by its name."""
 
 from dataclasses import asdict, replace
-from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal
@@ -9,12 +8,12 @@ from typing import Any, Literal
 import numpy as np
 
 from edgewise import limits
+from edgewise.cache import Cache, weightless
 from edgewise.errors import InputError
 from edgewise.formats import pictures, tiff
 from edgewise.formats.files import StrPath, read_head, refusing_as
 from edgewise.formats.stored import TURNS, Stored, Upright
 from edgewise.image import MAX_PROJECTION, Image, PixelSize
-from edgewise.shelf import Shelf, Slot
 
 IMAGE_FORMATS = (
     pictures.PNG,
@@ -30,7 +29,7 @@ IMAGE_FORMATS = (
 IMAGE_SUFFIXES = frozenset(suffix for format in IMAGE_FORMATS for suffix in format.suffixes)
 
 _STRIP_ROWS = 512
-_WINDOWED_BYTES = 96 * 2**20  # About what a file that is read by window keeps of its tiles and overview.
+_WINDOWED_BYTES = 32 * 2**20  # About what a file that is read by window keeps of its overview.
 
 
 def read_image(
@@ -125,11 +124,11 @@ class _FileSource:
         upright = Upright(stored)
         self.shape, self.dtype = upright.shape, upright.dtype
         self._path, self._axes, self._modified = path, stored.axes, path.stat().st_mtime_ns
-        self._slot = Slot[Upright]()
-        _decoded.get(self._slot, lambda: upright)
+        self._decoded = Cache(_bytes_held)
+        self._decoded.put(None, upright)
 
     def __getitem__(self, key: tuple[int, slice, slice]) -> np.ndarray:
-        return _decoded.get(self._slot, self._read_again)[key]
+        return self._decoded.get(None, self._read_again)[key]
 
     def __reduce__(self) -> tuple[object, ...]:
         return _reopen, (self._path, self._axes, self._modified)
@@ -147,13 +146,12 @@ def _bytes_held(upright: Upright) -> int:
     return values.nbytes if isinstance(values, np.ndarray) else _WINDOWED_BYTES
 
 
-_decoded = Shelf(512 * 2**20, _bytes_held)
+_reopened = Cache[object](weightless, most=1)
 
 
-@lru_cache(maxsize=1)
 def _reopen(path: Path, axes: str, modified: int) -> object:
     """A worker that is sent tile after tile of one image opens it once, unless it is `modified`."""
-    return read_image(path, axes=axes).source
+    return _reopened.get((path, axes, modified), lambda: read_image(path, axes=axes).source)
 
 
 def _with_axes(stored: Stored, axes: str) -> Stored:

@@ -8,13 +8,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from tifffile import TiffPageSeries
 
 from edgewise import limits
+from edgewise.cache import Cache
 from edgewise.errors import InputError
 from edgewise.formats.files import decoding, refusing_as
 from edgewise.formats.stored import Array
@@ -104,7 +105,7 @@ class _Segmented:
         self._row_axis = len(self.shape) - (3 if together > 1 else 2)
         segment_bytes = math.prod(self._sides) * together * self.dtype.itemsize
         limits.check(segment_bytes, limits.MAX_UNPACKED_BYTES, "bytes in one strip or tile")
-        self._segment = lru_cache(max(_CACHE_BYTES // segment_bytes, separate))(self._read_segment)
+        self._segments = Cache[np.ndarray | None](most=max(_CACHE_BYTES // segment_bytes, separate))
 
     def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
         axis = self._row_axis
@@ -118,7 +119,8 @@ class _Segmented:
         with refusing_as(self._path.name), decoding_tiff():
             for (index, layer), (row, from_rows, to_rows), (col, from_cols, to_cols) in pieces:
                 page, sample = divmod(int(layer), self._layers_in_page)
-                segment = self._segment(page, (sample * down + row) * across + col)
+                place = page, (sample * down + row) * across + col
+                segment = self._segments.get(place, partial(self._read_segment, *place))
                 if segment is not None:
                     window[index, to_rows, to_cols] = segment[0, from_rows, from_cols]
         window = window.reshape(*layers.shape, len(rows), len(cols), *self.shape[axis + 2 :])

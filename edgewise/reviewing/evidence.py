@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
 from edgewise import geometry
+from edgewise.cache import Cache
 from edgewise.frames import Frame
 from edgewise.image import Image
 from edgewise.model import Model, Sight
@@ -40,7 +41,7 @@ class Evidence:
 
     def __init__(self, image: Image, model: Model | None, whole: Sight | None = None) -> None:
         self.image, self.model = image, model and model.suited_to(image)
-        self._tile = lru_cache(_TILES_KEPT)(partial(_compute_tile, image, whole))
+        self.whole, self._tiles = whole, Cache[np.ndarray](most=_TILES_KEPT)
 
     def view(self, xy: tuple[float, float], reach: int, *, zoom: float = 1) -> View:
         """Up to `reach` samples to each side of a point, or of the image's pixel nearest to it.
@@ -63,6 +64,9 @@ class Evidence:
         return View(
             frame, *maps[:, frame.top % _TILE :, frame.left % _TILE :][:, : frame.height, : frame.width]
         )
+
+    def _tile(self, model: Model, row: int, col: int) -> np.ndarray:
+        return self._tiles.get((row, col), partial(_compute_tile, self.image, self.whole, model, row, col))
 
 
 def _compute_tile(image: Image, whole: Sight | None, model: Model, row: int, col: int) -> np.ndarray:

@@ -12,16 +12,20 @@ from sqlalchemy import ColumnElement, Select, case, delete, func, insert, select
 
 from edgewise import limits
 from edgewise.annotations import Annotation
+from edgewise.cache import Cache
 from edgewise.geometry import frame
 from edgewise.image import Image
 from webapp.database import db
 from webapp.schemas.annotations import AnnotationOut
 from webapp.services import pixels
-from webapp.state import Recent, per_app
+from webapp.state import per_app
 from webapp.tables import AnnotationRow, ImageRow, OnPlane, Project, Step
 
 State = dict[str, Any]
 """One annotation's columns."""
+
+SHAPE_BYTES = 2000
+"""About what one annotation takes in memory."""
 
 _PLAIN_FIELDS = ("kind", "origin", "class_name", "name", "plane", "zoom", "band")
 _SHAPES = ("geometry", "tracing")
@@ -29,7 +33,9 @@ _TABLE = AnnotationRow.metadata.tables["annotation"]
 _IS_OUTLINE = (AnnotationRow.kind == "object") & (AnnotationRow.origin != "rejected")
 
 # For the last few images: each annotation and its revision, so that after an edit only that one is read.
-_known = per_app(lambda: Recent[dict[str, tuple[int, Annotation]]](4))
+_known = per_app(
+    lambda: Cache[dict[str, tuple[int, Annotation]]](lambda known: SHAPE_BYTES * len(known), most=4)
+)
 
 
 def load(row: OnPlane, *, all_planes: bool = False) -> dict[str, Annotation]:
@@ -40,6 +46,7 @@ def load(row: OnPlane, *, all_planes: bool = False) -> dict[str, Annotation]:
         known |= {
             id: (fresh[id]["revision"], each) for id, each in _annotations(list(fresh.values())).items()
         }
+        _known().put(row.id, known)
     return {id: known[id][1] for id in present if id in known}
 
 

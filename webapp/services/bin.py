@@ -62,6 +62,6 @@ def _remove_files(rows: Sequence[ImageRow]) -> None:
         files.remove(pixels.path_of(row))
         files.remove(tiles.cache_of(row))
     names = {row.sha256[: pixels.KEY_PREFIX] for row in unused}
-    for path in workspace().cache.glob("models/*/*"):
+    for path in workspace().disk_cache.folder.glob("models/*/*"):
         if path.name[: pixels.KEY_PREFIX] in names:
             files.remove(path)

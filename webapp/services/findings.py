@@ -13,18 +13,17 @@ import shapely
 
 from edgewise.annotations import Annotation
 from edgewise.batch import tiles
+from edgewise.cache import Cache
 from edgewise.errors import InputError
 from edgewise.threads import give_way
-from webapp import files
 from webapp.background import Worker
 from webapp.errors import NotFound
-from webapp.services import evidence, images, models, pixels, projects
-from webapp.state import Recent, per_app
+from webapp.services import annotations, evidence, images, models, pixels, projects
+from webapp.state import per_app
 from webapp.tables import ModelVersion, OnPlane
+from webapp.workspace import workspace
 
 PREFETCH_DELAY = 1.0
-_BUDGET_BYTES = 256 * 2**20
-_PROPOSAL_BYTES = 2000
 
 
 @dataclass(frozen=True)
@@ -47,10 +46,10 @@ class Piece:
 
     @property
     def nbytes(self) -> int:
-        return 6 * len(self.points) + _PROPOSAL_BYTES * (len(self.proposals) + 1)
+        return 6 * len(self.points) + annotations.SHAPE_BYTES * (len(self.proposals) + 1)
 
 
-_pieces = per_app(lambda: Recent[Piece](_BUDGET_BYTES, lambda piece: piece.nbytes))
+_pieces = per_app(lambda: Cache[Piece](lambda piece: piece.nbytes))
 _last_viewed = per_app(dict[int, tuple[int, int]])  # For each project, an image's id and its plane.
 _viewed = per_app(lambda: Worker("viewed image", newest_first=True, awaited=True))
 _neighbours = per_app(lambda: Worker("neighbouring images", newest_first=True, patient=True))
@@ -72,7 +71,7 @@ def piece(row: OnPlane, version: ModelVersion, tile: tiles.Tile) -> Piece:
     path = _path(row, version, tile)
 
     def read() -> Piece:
-        return _unpack(files.cached(path, partial(_find, row, version, tile)), version, tile)
+        return _unpack(workspace().disk_cache.get(path, partial(_find, row, version, tile)), version, tile)
 
     return _pieces().get((path, version.id), read)
 

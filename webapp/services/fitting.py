@@ -1,8 +1,7 @@
 """Making a project's models. The quick one is a top-up of a recent model, if it can be."""
 
-from collections import deque
-
 import edgewise
+from edgewise.cache import Cache, nbytes
 from edgewise.model import Model
 from edgewise.progress import Progress
 from edgewise.top_up import Basis, Lessons, top_up
@@ -12,8 +11,8 @@ from webapp.tables import Project
 
 _QUICK_IMAGES = 50  # The quick model learns from the images last worked on: about so many.
 
-# The latest of all projects, newest first, each with its project's id. The older ones serve after an undo.
-_bases = per_app(lambda: deque[tuple[int, Basis]](maxlen=8))
+# The latest of all projects, by the project's id and their own. The older ones serve after an undo.
+_bases = per_app(lambda: Cache[Basis](lambda basis: nbytes((basis.model, basis.memory)), most=8))
 
 
 def full_model(project: Project, progress: Progress) -> Model:
@@ -28,7 +27,9 @@ def quick_model(project: Project, progress: Progress) -> Model | None:
     lessons = _latest_lessons(project)
     if not lessons.outlines:
         return None
-    alike = [basis for id, basis in list(_bases()) if id == project.id and basis.model.settings == settings]
+    alike = [
+        basis for (id, _), basis in _bases().items() if id == project.id and basis.model.settings == settings
+    ]
     if topped_up := top_up(alike, lessons):
         return _keep(project, topped_up)
     model = edgewise.train(
@@ -54,5 +55,5 @@ def _latest_lessons(project: Project) -> Lessons:
 
 
 def _keep(project: Project, basis: Basis) -> Model:
-    _bases().appendleft((project.id, basis))
+    _bases().put((project.id, id(basis)), basis)
     return basis.model

@@ -8,6 +8,7 @@ from shapely.geometry import mapping
 
 from edgewise import display
 from edgewise.annotations import Annotation
+from edgewise.cache import Cache
 from edgewise.errors import InputError
 from edgewise.frames import bilinear
 from edgewise.geometry import to_xy
@@ -15,13 +16,14 @@ from edgewise.snapping.strokes import Snapped
 from webapp.errors import NotFound
 from webapp.schemas.overlays import GridOut, GridsOut, InspectionOut
 from webapp.services import annotations, pixels, snapping
-from webapp.state import Recent, per_app
+from webapp.state import per_app
 from webapp.tables import OnPlane
 
 _MOST_GRIDS = 60
+_ROW_BYTES = 600  # One row of both grids, as lists.
 _BAND_WINDOW = 1024  # The band of a larger tracing is shown from a thinned image.
 
-_grids = per_app(lambda: Recent[GridOut](1000))
+_grids = per_app(lambda: Cache[GridOut](lambda grid: _ROW_BYTES * len(grid.grid), most=1000))
 
 
 def in_view(row: OnPlane, view: shapely.Polygon) -> GridsOut:

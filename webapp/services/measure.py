@@ -18,7 +18,6 @@ from edgewise.formats.tables import TABLES
 from edgewise.image import PixelSize
 from edgewise.measuring.counted import counted_objects
 from edgewise.measuring.measurement import NO_SCALE, Measurement, measure_annotations
-from edgewise.measuring.options import MeasuringOptions
 from edgewise.measuring.study import Study
 from edgewise.progress import Progress, part_of, silent
 from webapp import files
@@ -44,7 +43,7 @@ def choose(project: Project, chosen: Measuring) -> None:
 
 
 def cache_of(row: OnPlane) -> Path:
-    return workspace().cache / "measurements" / str(row.id)
+    return workspace().disk_cache.folder / "measurements" / str(row.id)
 
 
 @dataclass(frozen=True)
@@ -103,11 +102,11 @@ class Measurer:
             try:
                 self._measure(row, progress).save(buffer := io.BytesIO())
             except InputError:
-                files.cached(self._refusal(row), bytes)
+                workspace().disk_cache.get(self._refusal(row), bytes)
                 raise
             return buffer.getvalue()
 
-        stored = Measurement.load(io.BytesIO(files.cached(path, make)))
+        stored = Measurement.load(io.BytesIO(workspace().disk_cache.get(path, make)))
         return replace(stored, pixel_size=_pixel_size(row))
 
     def _measure(self, row: OnPlane, progress: Progress) -> Measurement:

@@ -7,6 +7,7 @@ from typing import IO, Any
 
 from sqlalchemy import func, select
 
+from edgewise.cache import Cache
 from edgewise.errors import InputError
 from edgewise.formats.files import scratch
 from edgewise.model import Model, load_model
@@ -14,7 +15,7 @@ from webapp import files
 from webapp.database import db, writing
 from webapp.errors import NotFound
 from webapp.services import jobs, projects
-from webapp.state import Recent, alone, per_app
+from webapp.state import alone, per_app
 from webapp.tables import Job, ModelVersion, Project
 from webapp.workspace import workspace
 
@@ -22,7 +23,7 @@ _KEPT_QUICK = 3
 _KEPT_FULL = 5
 _MILESTONE_RATIO = 1.25  # Of older full models, one stays each time the outlines have grown by this factor.
 
-_loaded = per_app(lambda: Recent[Model](6))
+_loaded = per_app(lambda: Cache[Model](most=6))
 
 
 def get(version_id: int, project_id: int | None = None) -> ModelVersion:
@@ -52,7 +53,7 @@ def path_of(version: ModelVersion) -> Path:
 
 
 def cache_of(version: ModelVersion) -> Path:
-    return workspace().cache / "models" / version.sha256[:24]
+    return workspace().disk_cache.folder / "models" / version.sha256[:24]
 
 
 def load(version: ModelVersion) -> Model:

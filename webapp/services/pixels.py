@@ -6,11 +6,12 @@ from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
+from edgewise.cache import Cache, weightless
 from edgewise.display import Channel, default_channels
 from edgewise.errors import InputError
 from edgewise.formats.images import read_image
 from edgewise.image import Image, PixelSize
-from webapp.state import Recent, per_app
+from webapp.state import per_app
 from webapp.tables import OnPlane
 from webapp.workspace import workspace
 
@@ -18,8 +19,8 @@ KEY_PREFIX = 16
 """So many characters of a `key` are those of the file's name."""
 
 # An open image is small: `edgewise` keeps the pixels of only the latest ones in memory.
-_opened = per_app(lambda: Recent[Image](10_000))
-_displays = per_app(lambda: Recent[list[Channel]](10_000))
+_opened = per_app(lambda: Cache[Image](weightless, most=10_000))
+_displays = per_app(lambda: Cache[list[Channel]](weightless, most=10_000))
 
 
 def path_of(row: OnPlane) -> Path:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
+from edgewise.cache import Cache
 from edgewise.progress import Progress
 from edgewise.threads import give_way
 from webapp.background import Worker
@@ -13,7 +14,7 @@ from webapp.database import db, writing
 from webapp.news import news
 from webapp.services import annotations, history, projects, snapping
 from webapp.services.annotations import State
-from webapp.state import Recent, per_app
+from webapp.state import per_app
 from webapp.tables import AnnotationRow, ImageRow, Job, Project
 
 REFIT_DELAY = 1.0
@@ -21,7 +22,7 @@ _TRIALS = 5
 _WORTH_MOVING = 0.3  # Pixels, on average along an outline.
 
 _advice = per_app(dict[int, int])
-_shifts = per_app(lambda: Recent[float](2 * _TRIALS))
+_shifts = per_app(lambda: Cache[float](most=2 * _TRIALS))
 _worker = per_app(lambda: Worker("snapper", patient=True))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import PIL.Image
 
 from edgewise import display
-from webapp import files
+from webapp.disk_cache import code_version
 from webapp.errors import NotFound
 from webapp.services import pixels
 from webapp.tables import OnPlane
@@ -28,13 +28,12 @@ def max_zoom(row: OnPlane) -> int:
 
 
 def view_key(row: OnPlane) -> str:
-    return hashlib.sha256(f"{pixels.plane_key(row)} {row.default_plane} {row.display}".encode()).hexdigest()[
-        :24
-    ]
+    shown = f"{code_version()} {pixels.plane_key(row)} {row.default_plane} {row.display}"
+    return hashlib.sha256(shown.encode()).hexdigest()[:24]
 
 
 def cache_of(row: OnPlane) -> Path:
-    return workspace().cache / "tiles" / row.sha256[:24]
+    return workspace().disk_cache.folder / "tiles" / row.sha256[:24]
 
 
 def window(row: OnPlane, z: int, x: int, y: int, size: int = SIZE) -> tuple[slice, slice]:
@@ -51,11 +50,11 @@ def tile(row: OnPlane, z: int, x: int, y: int) -> bytes:
     draw = partial(_tile, row, rows, cols)
     if rows.step < _COSTLY_STEP:
         return draw()
-    return files.cached(cache_of(row) / f"{view_key(row)}-{z}-{x}-{y}.png", draw)
+    return workspace().disk_cache.get(cache_of(row) / f"{view_key(row)}-{z}-{x}-{y}.png", draw)
 
 
 def thumbnail(row: OnPlane) -> bytes:
-    return files.cached(cache_of(row) / f"{view_key(row)}.jpg", partial(_thumbnail, row))
+    return workspace().disk_cache.get(cache_of(row) / f"{view_key(row)}.jpg", partial(_thumbnail, row))
 
 
 def _encode(colors: np.ndarray) -> bytes:
