@@ -51,9 +51,9 @@ class Stretched:
         """Raw values, with the specimen mirrored in place of a data bar, as it is beyond any other edge."""
         image = self.image
         if not image.data_bar or rows.stop <= image.field_height:
-            return image.window(rows, cols)
+            return image.window_without_bars(rows, cols)
         wanted = np.pad(np.arange(image.field_height), (0, image.data_bar), "symmetric")[rows]
-        return image.window(slice(wanted.min(), wanted.max() + 1), cols)[wanted - wanted.min()]
+        return image.window_without_bars(slice(wanted.min(), wanted.max() + 1), cols)[wanted - wanted.min()]
 
     def _planes(self, raw: np.ndarray) -> np.ndarray:
         planes = np.empty((len(self.channels), *raw.shape[:2]), np.float32)

@@ -10,6 +10,7 @@ import shapely
 
 from edgewise.errors import InputError
 from edgewise.levels import Levels
+from edgewise.scale_bars import ScaleBar, scale_bars
 from edgewise.shelf import Shelf, Slot
 
 MAX_PROJECTION = -1
@@ -148,8 +149,34 @@ class Image:
 
     @cached_property
     def levels(self) -> list[Levels]:
-        """The statistics of each channel."""
-        return [Levels.of(plane) for plane in np.moveaxis(self.sample, 2, 0)]
+        """The statistics of each channel, without the scale bars."""
+        bars = [bar.box for bar in self._sampled_bars]
+        return [Levels.of(plane, bars) for plane in np.moveaxis(self.sample, 2, 0)]
+
+    def window_without_bars(self, rows: slice, cols: slice) -> np.ndarray:
+        """Like `window` for slices without steps, but scale bars and their captions are painted over."""
+        pixels = self.window(rows, cols)
+        for (top, left), patch in self._bar_patches:
+            down, right = top - rows.start, left - cols.start
+            covering = patch[max(-down, 0) :, max(-right, 0) :]
+            covered = np.s_[max(down, 0) :, max(right, 0) :]
+            height, width = np.minimum(covering.shape[:2], pixels[covered].shape[:2])
+            if height and width:
+                pixels = pixels.copy()
+                pixels[covered][:height, :width] = covering[:height, :width]
+        return pixels
+
+    @cached_property
+    def _bar_patches(self) -> list[tuple[tuple[int, int], np.ndarray]]:
+        step, patches = self.step_to_fit(STATISTICS_SIDE), []
+        for bar in self._sampled_bars:
+            rows, cols = (slice(side.start * step, side.stop * step) for side in bar.box)
+            patches.append(((rows.start, cols.start), bar.painted_over(self.window(rows, cols))))
+        return patches
+
+    @cached_property
+    def _sampled_bars(self) -> list[ScaleBar]:
+        return scale_bars(self.sample)
 
     def step_to_fit(self, side: int) -> int:
         """The least power of two that thins the image to at most `side`. Large files read these fastest."""

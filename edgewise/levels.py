@@ -1,6 +1,7 @@
 """How dark and how bright a channel gets, with and without patches such as scale bars and dust."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,10 +32,12 @@ class Levels:
     highs: np.ndarray
 
     @classmethod
-    def of(cls, plane: np.ndarray) -> "Levels":
-        """The levels of an (H, W) plane. Values that are not finite are left out."""
-        rows = plane[:: math.ceil(len(plane) / _SIDE)]
-        rows = np.where(np.isfinite(rows), rows, np.nan).astype(np.float64)
+    def of(cls, plane: np.ndarray, left_out: Sequence[tuple[slice, slice]] = ()) -> "Levels":
+        """The levels of an (H, W) plane, without some boxes and the values that are not finite."""
+        every, counted = math.ceil(len(plane) / _SIDE), np.isfinite(plane)
+        for box in left_out:
+            counted[box] = False
+        rows = np.where(counted[::every], plane[::every], np.nan).astype(np.float64)
         lattice = rows[:, :: math.ceil(rows.shape[1] / _SIDE)]
         known = ~np.isnan(lattice)
         if not known.any():

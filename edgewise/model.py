@@ -107,9 +107,7 @@ class Model:
         """The model for objects `factor` times as many pixels across, whatever pixel size an image states."""
         size = self.size * factor
         if factor != 1 and not _SIZES[0] <= size <= _SIZES[1]:
-            raise InputError(
-                f"at {factor:g} times the traced size, objects would be {size:.3g} pixels across"
-            )
+            raise InputError(f"at {factor:g} times the traced size, objects would span {size:.3g} pixels")
         return replace(self, step=self.step * factor, size=size, pixel_size=None)
 
     def suited_to(self, image: Image) -> "Model":

@@ -195,3 +195,10 @@ def test_one_coco_file_serves_images_of_one_name_in_their_folders(scene, tracing
     assert "5 objects in 2 images" in succeed("measure week --labels week.json -o measured")
     coco.write_dataset("week.json", [(replace(scene.image, name="a.tif"), tracings[:2])])
     assert "several images" in invoke("snap week --tracings week.json -o snapped").stderr
+
+
+def test_scale_tells_the_size_of_objects_in_a_file_that_states_none():
+    pixels, labels = samples.cells((128, 128), seed=4)
+    tifffile.imwrite("large.tif", pixels.repeat(6, axis=0).repeat(6, axis=1))
+    assert f"Wrote {labels.max()} objects" in succeed("segment cells.edgewise large.tif -o out --scale 6")
+    assert "would span" in invoke("segment cells.edgewise large.tif -o out --scale 0.001").output
