@@ -1,43 +1,65 @@
 """Segment many images into one folder: in parallel, past bad files, and from where the last run stopped."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from edgewise.annotations import Annotation
 from edgewise.batch import tiles
 from edgewise.batch.inputs import Reader, table_names
-from edgewise.batch.outputs import Outputs
+from edgewise.batch.outputs import Outputs, claimed, require_free
 from edgewise.batch.workers import Workers, local_workers
 from edgewise.errors import InputError
-from edgewise.formats import annotations, masks, overlay, tables
+from edgewise.formats import tables
 from edgewise.formats.files import digest
+from edgewise.formats.images import read_image
+from edgewise.formats.writing import PICTURES, RESULT_SUFFIXES, Result, write_result
 from edgewise.image import Image
 from edgewise.measuring.measurement import Measurement, measure_labels
 from edgewise.measuring.study import Study
 from edgewise.model import Model
 from edgewise.progress import Progress, silent
+from edgewise.threads import give_way
 
-ENDINGS = {**annotations.SUFFIXES, "boundaries": "_boundaries.tif"}
-"""What follows an image's stem in the name of each format's file."""
+FORMATS = tuple(format for format in RESULT_SUFFIXES if format != "png")
+"""What a batch can write. Its labels are always a TIFF."""
 
-_SHAPE_FORMATS = ("geojson", "imagej", "coco", "labelme")
-
-State = Literal["segmented", "kept"]
+_RASTERS = {"labels", *PICTURES}
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """How many objects there are in all, which images had results from an earlier run, and which failed."""
+    """How many objects there are in all, which images had results from an earlier run, and which failed.
+
+    `table` lists the objects, and `notes` say what the files could not hold.
+    """
 
     objects: int
     kept: list[Path]
     failed: dict[Path, Exception]
+    table: Path
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Job:
+    """One image: its file, its name in tables, and the stem and the plane's tag that name its outputs."""
+
+    path: Path
+    name: str
+    stem: str
+    tag: str
+
+
+@dataclass(frozen=True)
+class _Done:
+    kept: bool
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,133 +72,140 @@ class Batch:
     reader: Reader = field(default_factory=Reader)
 
     def run(self, images: Mapping[str, Path], workers: Workers, *, progress: Progress = silent) -> Outcome:
-        """Write each image's files, named by its stem in `images`, and objects.csv for all that worked.
+        """Write each image's files, named by its stem in `images`, and one table for all that worked.
 
         Each worker takes whole images. Large ones come last, and all workers share the tiles of each.
         """
-        self._check(images)
-        self.output.mkdir(parents=True, exist_ok=True)
-        table = self.output / "objects.csv"
-        table.unlink(missing_ok=True)
-        ended: dict[Path, State | Exception] = {}
+        if unknown := set(self.formats) - set(FORMATS):
+            raise InputError(f"there is no format {min(unknown)!r}: choose from {', '.join(FORMATS)}")
+        with claimed(self.output, self.reader.plane) as folder:
+            jobs = [_Job(images[stem], name, stem, folder.tag) for stem, name in table_names(images).items()]
+            self._protect_inputs(jobs)
+            folder.clear_table()
+            ended = self._work(jobs, workers, progress)
+            done = {job: end for job in jobs if isinstance(end := ended[job], _Done)}
+            measured = [
+                replace(Measurement.load(self._outputs(job).measurement), name=job.name) for job in done
+            ]
+            table = folder.publish_table(lambda path: tables.write_objects(path, Study(measured)))
+        return Outcome(
+            objects=sum(measurement.count for measurement in measured),
+            kept=[job.path for job, end in done.items() if end.kept],
+            failed={job.path: end for job, end in ended.items() if isinstance(end, Exception)},
+            table=table,
+            notes=[f"{job.name}: {note}" for job, end in done.items() for note in end.notes],
+        )
+
+    def _work(self, jobs: list[_Job], workers: Workers, progress: Progress) -> dict[_Job, _Done | Exception]:
+        ended: dict[_Job, _Done | Exception] = {}
 
         def advance(share: float = 0) -> None:
-            progress((len(ended) + share) / len(images))
+            progress((len(ended) + share) / len(jobs))
 
-        def attempt(path: Path, work: Callable[[], State | None]) -> None:
+        def attempt(job: _Job, work: Callable[[], _Done | None]) -> None:
             try:
-                if state := work():
-                    ended[path] = state
+                if done := work():
+                    ended[job] = done
             except Exception as error:  # Whatever one file does to its decoder, the others go on.
-                ended[path] = error
+                ended[job] = error
             advance()
 
         # A single image gets all workers, as a large one does.
-        if len(images) > 1:
-            for path, future in zip(images.values(), workers.run(self._alone, images.items()), strict=True):
-                attempt(path, future.result)
-        for stem, path in images.items():
-            if path not in ended:
-                attempt(path, partial(self._together, stem, path, workers, advance))
+        if len(jobs) > 1:
+            for job, future in zip(jobs, workers.run(self._alone, jobs), strict=True):
+                attempt(job, future.result)
+        for job in jobs:
+            if job not in ended:
+                attempt(job, partial(self._together, job, workers, advance))
+        return ended
 
-        failed = {path: end for path, end in ended.items() if isinstance(end, Exception)}
-        measurements = [
-            replace(Measurement.load(Outputs(self.output, stem).measurement), name=name)
-            for stem, name in table_names(images).items()
-            if images[stem] not in failed
-        ]
-        tables.write_objects(table, Study(measurements))
-        kept = [path for path, end in ended.items() if end == "kept"]
-        return Outcome(sum(measurement.count for measurement in measurements), kept, failed)
-
-    def _check(self, images: Mapping[str, Path]) -> None:
-        if unknown := set(self.formats) - set(ENDINGS):
-            raise InputError(f"there is no format {min(unknown)!r}: choose from {', '.join(ENDINGS)}")
-        inputs = {str(path.resolve()).casefold() for path in images.values()}
-        for stem in images:
-            for name in self._names(stem).values():
+    def _protect_inputs(self, jobs: list[_Job]) -> None:
+        inputs = {str(job.path.resolve()).casefold() for job in jobs}
+        for job in jobs:
+            for name in self._names(job).values():
                 if str((self.output / name).resolve()).casefold() in inputs:
                     raise InputError(f"{name} is one of the images and would be overwritten: write elsewhere")
 
-    def _names(self, stem: str) -> dict[str, str]:
-        return {kind: stem + ending for kind, ending in ENDINGS.items() if kind in ("labels", *self.formats)}
+    def _outputs(self, job: _Job) -> Outputs:
+        return Outputs(self.output, job.stem, job.tag)
 
-    def _recipe(self, path: Path) -> str:
+    def _names(self, job: _Job) -> dict[str, str]:
+        """The name of each format's file."""
+        wanted = (format for format in FORMATS if format in ("labels", *self.formats))
+        return {format: job.stem + job.tag + RESULT_SUFFIXES[format] for format in wanted}
+
+    def _recipe(self, job: _Job) -> str:
         """Everything that an image's files depend on."""
-        made_by = version("edgewise"), self.model.fingerprint, self.reader, list(self._names(""))
-        return repr((*made_by, path.name, digest(path)))
+        made_by = version("edgewise"), self.model.fingerprint, self.reader, list(self._names(job))
+        return repr((*made_by, job.name, digest(job.path)))
 
-    def _alone(self, item: tuple[str, Path]) -> State | None:
+    def _alone(self, job: _Job) -> _Done | None:
         """Work on an image with no help from other workers; None if it is too large for that."""
-        stem, path = item
-        recipe = self._recipe(path)
-        if self._resume(stem, recipe):
-            return "kept"
-        image = self.reader.read(path)
+        recipe = self._recipe(job)
+        if self._resume(job, recipe):
+            return _Done(kept=True)
+        image = self.reader.read(job.path)
         if image.height * image.width > tiles.LARGE_PIXELS:
             return None
         with local_workers(1) as one:
-            return self._write(stem, image, recipe, one, silent)
+            return self._write(job, self._segment(image, one, silent), recipe)
 
-    def _together(self, stem: str, path: Path, workers: Workers, progress: Progress) -> State:
-        recipe = self._recipe(path)
-        if self._resume(stem, recipe):
-            return "kept"
-        image = self.reader.read(path)
-        return self._write(stem, image, recipe, workers if workers.remote else None, progress)
+    def _together(self, job: _Job, workers: Workers, progress: Progress) -> _Done:
+        recipe = self._recipe(job)
+        if self._resume(job, recipe):
+            return _Done(kept=True)
+        image = self.reader.read(job.path)
+        return self._write(job, self._segment(image, workers if workers.remote else None, progress), recipe)
 
-    def _resume(self, stem: str, recipe: str) -> bool:
+    def _resume(self, job: _Job, recipe: str) -> bool:
         """Whether an image's files are there already. If not, clear the way for them."""
-        outputs = Outputs(self.output, stem)
+        outputs = self._outputs(job)
         if outputs.are_current(recipe):
             return True
-        outputs.clear(stem + ending for ending in ENDINGS.values())
-        outputs.require_free(
-            name
-            for kind, name in self._names(stem).items()
-            if kind in _SHAPE_FORMATS or (kind == "labels" and _is_mask(self.output / name))
-        )
+        outputs.clear(job.stem + job.tag + suffix for suffix in RESULT_SUFFIXES.values())
+        paths = {format: self.output / name for format, name in self._names(job).items()}
+        require_free(path for format, path in paths.items() if format not in _RASTERS or _opens(path))
         return False
 
-    def _write(
-        self, stem: str, image: Image, recipe: str, workers: Workers | None, progress: Progress
-    ) -> State:
-        outputs, names = Outputs(self.output, stem), self._names(stem)
+    def _segment(self, image: Image, workers: Workers | None, progress: Progress) -> Result:
         labels, proposals = tiles.zeros(image.shape, np.int32), list[Annotation]()
-        strength, with_boundaries = tiles.zeros(image.shape, np.uint8), "boundaries" in names
-        claims = tiles.claims(
-            self.model, image, boundaries=with_boundaries, workers=workers, progress=progress
-        )
+        with_shapes, with_boundaries = set(self.formats) - _RASTERS, "boundaries" in self.formats
+        strength = tiles.zeros(image.shape, np.uint8) if with_boundaries else None
 
-        def noted() -> Iterator[tiles.Claim]:
+        def noted(claims: Iterator[tiles.Claim]) -> Iterator[tiles.Claim]:
             for claim in claims:
-                if any(kind in names for kind in _SHAPE_FORMATS):
+                if with_shapes:
                     proposals.extend(claim.proposals())
-                if with_boundaries:
+                if strength is not None:
                     strength[claim.tile] = claim.strength
                 yield claim
 
-        tiles.paint(noted(), labels)
+        found = tiles.claims(
+            self.model, image, boundaries=with_boundaries, workers=workers, progress=progress
+        )
+        with closing(found):  # On Ctrl+C, this stops the tiles that are under way.
+            tiles.paint(noted(found), labels)
+        return Result(image, proposals, labels=labels, boundaries=strength)
+
+    def _write(self, job: _Job, result: Result, recipe: str) -> _Done:
+        outputs, names, notes = self._outputs(job), self._names(job), []
         outputs.staging.mkdir(parents=True, exist_ok=True)
-        for kind, name in names.items():
-            path = outputs.staging / name
-            if kind == "labels":
-                masks.write_labels(path, labels)
-            elif kind == "overlay":
-                overlay.write_overlay(path, image, labels)
-            elif kind == "boundaries":
-                masks.write_boundaries(path, strength)
-            else:
-                annotations.write_annotations(path, proposals, image, format=kind)
-        measure_labels(image, labels, origin="model").save(outputs.measurement)
+        # COCO tells namesakes apart by their folders, and LabelMe looks for a bare name beside its file.
+        listed = replace(result, image=replace(result.image, name=job.name))
+        for format, name in names.items():
+            give_way()
+            notes += write_result(outputs.staging / name, format, listed if format == "coco" else result)
+        give_way()
+        assert result.labels is not None
+        measure_labels(result.image, result.labels, origin="model").save(outputs.measurement)
         outputs.publish(recipe, list(names.values()))
-        return "segmented"
+        return _Done(kept=False, notes=tuple(notes))
 
 
-def _is_mask(path: Path) -> bool:
-    """A label image that can be read may have been drawn or corrected by hand. A damaged one is no loss."""
+def _opens(path: Path) -> bool:
+    """Whether a file is a readable image, which may have been made by hand. A damaged one is no loss."""
     try:
-        masks.open_labels(path)
+        _ = read_image(path).sample
     except InputError:
         return False
     return True

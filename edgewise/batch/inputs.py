@@ -56,12 +56,12 @@ def find_images(paths: Iterable[Path], *, skip: Sequence[Path] = ()) -> dict[str
     stems = {names.stem(file.name) for file in listed}
     wanted = [file for file in listed if described_stem(file) not in stems]
     # Where images share a stem, their companions are named after the unique ones.
-    stems = {names.stem(stem + file.suffix) for stem, file in _by_unique_stem(wanted).items()}
+    stems = {names.stem(stem + file.suffix) for stem, file in by_unique_stem(wanted).items()}
     wanted = [file for file in wanted if described_stem(file) not in stems]
     files = {*wanted, *(path for path in named if not path.is_dir())}
     if not files:
         raise InputError(f"there are no images in {', '.join(map(str, named))}")
-    return _by_unique_stem(files)
+    return by_unique_stem(files)
 
 
 def table_names(images: Mapping[str, Path]) -> dict[str, str]:
@@ -126,7 +126,7 @@ def described_stem(path: Path) -> str | None:
     return tag and names.stem(stem.removesuffix(tag) + path.suffix)
 
 
-def _by_unique_stem(files: Iterable[Path]) -> dict[str, Path]:
+def by_unique_stem(files: Iterable[Path]) -> dict[str, Path]:
     """Tell files of one stem apart by folder and suffix. Case does not count, as on Windows and macOS."""
     files = sorted(files, key=lambda file: (file.parent.as_posix(), file.name))
     folders = _own_folders(files, _folded_stem)

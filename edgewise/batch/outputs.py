@@ -1,12 +1,84 @@
-"""The files made from one image, with a record of what made them: the basis of resuming."""
+"""An output folder and each image's files in it, with a record of what made them: the basis of resuming."""
 
 import json
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
 
 from edgewise.errors import InputError
+from edgewise.formats import names
 from edgewise.formats.files import digest, replacing
+
+_HIDDEN = ".edgewise"
+
+
+@contextmanager
+def claimed(path: Path, plane: int) -> Iterator["OutputFolder"]:
+    """A folder for the results on one plane, which no other run can write to meanwhile."""
+    (path / _HIDDEN).mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(path / _HIDDEN / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"another run is writing to {path}: wait for it, or choose another folder") from None
+    with held:
+        yield OutputFolder(path, plane)
+
+
+class OutputFolder:
+    """What a run shares with earlier ones in its folder.
+
+    Attributes
+    ----------
+    tag
+        What follows the stems in this run's names: nothing for the folder's first plane, else the plane.
+    """
+
+    def __init__(self, path: Path, plane: int) -> None:
+        self._record = path / _HIDDEN / ".folder.json"
+        has_results = any(path.glob(f"{_HIDDEN}/*/record.json")) and any(path.glob("*_labels.tif"))
+        record = _read(self._record)
+        self._plane: int = record.get("plane", 0) if has_results else plane
+        self._tables: dict[str, str] = record.get("tables", {})
+        self.tag = "" if plane == self._plane else names.plane_tag(plane)
+        self._names = path / f"objects{self.tag}.csv", path / f"objects{self.tag}_segment.csv"
+        # Version 0.1 kept no record of its table. One from `measure` lies beside an images.csv.
+        if (
+            has_results
+            and not record
+            and (path / "objects.csv").is_file()
+            and not (path / "images.csv").exists()
+        ):
+            self._tables["objects.csv"] = digest(path / "objects.csv")
+        self._save()
+
+    def clear_table(self) -> None:
+        """Delete the table of an earlier run, unless it has been changed or replaced since."""
+        for table in self._names:
+            if _holds(table, self._tables.get(table.name)):
+                table.unlink()
+        self._free_name()
+
+    def publish_table(self, write: Callable[[Path], None]) -> Path:
+        """Have the table written and return its path: objects.csv, unless that is someone else's."""
+        table = self._free_name()
+        with replacing(table) as partial:
+            write(partial)
+            self._tables[table.name] = digest(partial)
+            self._save()
+        return table
+
+    def _free_name(self) -> Path:
+        usual, other = self._names
+        if not usual.exists():
+            return usual
+        require_free([other])
+        return other
+
+    def _save(self) -> None:
+        _write(self._record, {"plane": self._plane, "tables": self._tables})
 
 
 class Outputs:
@@ -16,45 +88,52 @@ class Outputs:
     So wherever a run stops, every file of ours in the output folder is whole and in the record.
     """
 
-    def __init__(self, folder: Path, stem: str) -> None:
+    def __init__(self, folder: Path, stem: str, tag: str) -> None:
         self.folder = folder
-        self.staging = folder / ".edgewise" / stem
+        self.staging = folder / _HIDDEN / stem / tag
         self.measurement = self.staging / "measurement.npz"
         self._record = self.staging / "record.json"
 
     def are_current(self, recipe: str) -> bool:
         """Whether all were made by this recipe and are untouched since."""
-        made_by, files = self._read()
-        return made_by == recipe and all(self._is(name, content) for name, content in files.items())
+        record = _read(self._record)
+        return record.get("recipe") == recipe and all(
+            _holds(self.folder / name, content) for name, content in record["files"].items()
+        )
 
-    def clear(self, names: Iterable[str]) -> None:
-        """Delete what an earlier run made of `names`, unless it has been changed since."""
-        _, files = self._read()
-        for name in names:
-            if name in files and self._is(name, files[name]):
+    def clear(self, files: Iterable[str]) -> None:
+        """Delete what an earlier run made of `files`, unless it has been changed since."""
+        recorded = _read(self._record).get("files", {})
+        for name in recorded.keys() & files:
+            if _holds(self.folder / name, recorded[name]):
                 (self.folder / name).unlink()
 
-    def require_free(self, names: Iterable[str]) -> None:
-        for name in names:
-            if (self.folder / name).exists():
-                raise InputError(
-                    f"{self.folder / name} is in the way and may hold your own work: move it first"
-                )
-
-    def publish(self, recipe: str, names: list[str]) -> None:
+    def publish(self, recipe: str, staged: list[str]) -> None:
         """Move the staged files into the output folder."""
-        files = {name: digest(self.staging / name) for name in names}
+        files = {name: digest(self.staging / name) for name in staged}
         files[self.measurement.relative_to(self.folder).as_posix()] = digest(self.measurement)
-        with replacing(self._record) as partial:
-            partial.write_text(json.dumps({"recipe": recipe, "files": files}))
-        for name in names:
+        _write(self._record, {"recipe": recipe, "files": files})
+        for name in staged:
             (self.staging / name).replace(self.folder / name)
 
-    def _is(self, name: str, content: str) -> bool:
-        return (self.folder / name).is_file() and digest(self.folder / name) == content
 
-    def _read(self) -> tuple[str | None, dict[str, str]]:
-        with suppress(FileNotFoundError, ValueError):
-            record = json.loads(self._record.read_bytes())
-            return record["recipe"], record["files"]
-        return None, {}
+def require_free(paths: Iterable[Path]) -> None:
+    """Refuse to go on if one of these files exists."""
+    for path in paths:
+        if path.exists():
+            raise InputError(f"{path} is in the way and may hold your own work: move it first")
+
+
+def _holds(path: Path, content: str | None) -> bool:
+    return path.is_file() and digest(path) == content
+
+
+def _read(path: Path) -> dict[str, Any]:
+    with suppress(FileNotFoundError, ValueError):
+        return json.loads(path.read_bytes())
+    return {}
+
+
+def _write(path: Path, record: dict[str, Any]) -> None:
+    with replacing(path) as partial:
+        partial.write_text(json.dumps(record))

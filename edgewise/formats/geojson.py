@@ -18,6 +18,7 @@ from edgewise.formats import shapes
 from edgewise.formats.documents import Record, write_json
 from edgewise.formats.overlay import PALETTE
 from edgewise.formats.own_fields import OwnFields, fields_of, given, restored
+from edgewise.formats.planes import counted_on_planes
 from edgewise.image import Image
 
 _Positions = list[Annotated[list[float], Field(min_length=2)]]
@@ -80,15 +81,15 @@ class _Feature(Record):
     properties: _Properties | None = None
 
 
-class _Rejected(Record):
+class _Placed(Record):
     index: NonNegativeInt
     feature: Any
 
 
 class _Aside(Record):
-    """Rejected shapes, each with its place among all. As features, QuPath would load them as objects."""
+    """Shapes that are rejected or not counted, each with its place among all: QuPath loads every feature."""
 
-    edgewise_rejected: list[_Rejected] = Field(default_factory=list, max_length=limits.MAX_OBJECTS)
+    edgewise_aside: list[_Placed] = Field(default_factory=list, max_length=limits.MAX_OBJECTS)
 
 
 def read(document: Any, image: Image) -> shapes.Shapes:
@@ -99,8 +100,8 @@ def read(document: Any, image: Image) -> shapes.Shapes:
     limits.check(len(items), limits.MAX_OBJECTS, "shapes")
     if isinstance(document, dict):
         items = list(items)
-        for rejected in _Aside.check(document, "the GeoJSON").edgewise_rejected:
-            items.insert(min(rejected.index, len(items)), rejected.feature)
+        for placed in _Aside.check(document, "the GeoJSON").edgewise_aside:
+            items.insert(min(placed.index, len(items)), placed.feature)
     items = [{"geometry": item} if _is_bare(item) else item for item in items]
     # QuPath names no plane for shapes on the first.
     on_planes = any(isinstance(item, dict) and _has_plane(item.get("geometry")) for item in items)
@@ -125,15 +126,16 @@ def read(document: Any, image: Image) -> shapes.Shapes:
 def write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
     """Write one feature for each annotation, in order, with its coordinates unrounded."""
     rings = shapes.rings_of([annotation.geometry for annotation in annotations])
+    counted = counted_on_planes(annotations, image.shape, image.plane)
 
-    def features(*, rejected: bool) -> Iterator[dict[str, Any]]:
-        for index, (annotation, parts) in enumerate(zip(annotations, rings, strict=True)):
-            if (annotation.origin == "rejected") == rejected:
-                feature = _feature(annotation, parts, image)
-                yield {"index": index, "feature": feature} if rejected else feature
+    def features(*, aside: bool) -> Iterator[dict[str, Any]]:
+        for index, (each, parts) in enumerate(zip(annotations, rings, strict=True)):
+            if aside == (each.origin == "rejected" or (each.is_result and index not in counted)):
+                feature = _feature(each, parts, image)
+                yield {"index": index, "feature": feature} if aside else feature
 
-    aside = given(edgewise_rejected=list(features(rejected=True)) or None)
-    write_json(path, {"type": "FeatureCollection"}, features=features(rejected=False), **aside)
+    others = given(edgewise_aside=list(features(aside=True)) or None)
+    write_json(path, {"type": "FeatureCollection"}, features=features(aside=False), **others)
 
 
 def _is_bare(item: object) -> bool:

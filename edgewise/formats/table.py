@@ -126,7 +126,7 @@ _TABLE = (
         endings=(".json", "_coco.json", ".coco.json"),
         images_in=lambda source: source.parsed(_dataset).file_names,
         holds_many=True,
-        write=lambda path, annotations, image: coco.write_dataset(path, [(image, annotations)]),
+        write=coco.write,
         suffix="_coco.json",
         output_endings=(".json",),
     ),

@@ -1,40 +1,52 @@
-"""Annotation files out."""
+"""Results as files: the one way out for the browser, the command line and Python."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import shapely
 
+from edgewise import display
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats import coco, geojson, imagej, labelme, masks, overlay
+from edgewise.formats import imagej, labelme, masks, overlay
 from edgewise.formats.files import StrPath, replacing
+from edgewise.formats.planes import counted_on_planes
+from edgewise.formats.stored import Array
+from edgewise.formats.table import FORMATS
 from edgewise.geometry import row_runs
 from edgewise.image import Image, as_image
 
-SUFFIXES = {
-    "labels": "_labels.tif",
-    "geojson": ".geojson",
-    "imagej": "_rois.zip",
-    "coco": "_coco.json",
-    "labelme": ".json",
-    "overlay": "_overlay.png",
-}
-"""The formats, each with what follows the image's stem in the name of its file."""
+PICTURES = ("overlay", "boundaries")
+"""What can be written besides the annotation formats, and is never read."""
 
-_FORMAT_OF_ENDING = {
-    "labelme.json": "labelme",
-    ".geo.json": "geojson",
-    "overlay.png": "overlay",
-    ".geojson": "geojson",
-    ".json": "coco",
-    ".zip": "imagej",
-    ".roi": "imagej",
-    ".png": "labels",
-    ".tif": "labels",
-    ".tiff": "labels",
-}
+SUFFIXES = {name: each.suffix for name, each in FORMATS.items() if each.suffix} | {"overlay": "_overlay.png"}
+"""What annotations can be written as, each with what follows the image's stem in the name of its file."""
+
+RESULT_SUFFIXES = SUFFIXES | {"png": "_labels.png", "boundaries": "_boundaries.tif"}
+"""The same for a `Result`. "png" is labels in 16 bits."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """What there is to write of an image.
+
+    Attributes
+    ----------
+    annotations
+        Objects in label order, with the excluded regions and whatever else was drawn, on any planes.
+    labels, boundaries
+        (H, W) arrays of the open plane. Without `labels`, they are painted from the annotations.
+    channels
+        How pictures show the image; None for its default.
+    """
+
+    image: Image
+    annotations: Sequence[Annotation]
+    labels: Array | None = None
+    boundaries: Array | None = None
+    channels: Sequence[display.Channel] | None = None
 
 
 def write_annotations(
@@ -55,60 +67,86 @@ def write_annotations(
         In a mask, give objects their names as values if all are distinct numbers, as those read from a
         mask are. Otherwise they count from 1 in their order.
     """
-    path, image = Path(path), as_image(image)
-    format = format or _format_of(path)
+    format = format or _format_of(Path(path))
     if format not in SUFFIXES:
         raise InputError(f"there is no format {format}: choose from {', '.join(SUFFIXES)}")
-    single_roi = path.suffix.lower() == ".roi"
-    kept, notes = _held(format, annotations, image, single_roi=single_roi)
+    result = Result(as_image(image), annotations)
+    return write_result(Path(path), format, result, strokes=True, keep_ids=keep_ids)
 
+
+def write_result(
+    path: Path, format: str, result: Result, *, strokes: bool = False, keep_ids: bool = False
+) -> list[str]:
+    """As `write_annotations`, in any of the `RESULT_SUFFIXES`.
+
+    GeoJSON gets everything. The others get the counted objects and, with `strokes`, the lines they can hold.
+    """
+    image, format = result.image, "labels" if format == "png" else format
+    if format == "boundaries":
+        if result.boundaries is None:
+            raise InputError("a boundary map needs a model")
+        masks.write_boundaries(path, result.boundaries)
+        return []
+    if format == "overlay":
+        objects = result.annotations if result.labels is None else result.labels
+        overlay.write_overlay(path, image, objects, channels=result.channels)
+        return []
+    if format == "labels" and result.labels is not None:
+        masks.write_labels(path, result.labels)
+        return []
+
+    single_roi = format == "imagej" and path.suffix.lower() == ".roi"
+    kept, notes = held(format, result, strokes=strokes and not single_roi)
     if format == "labels":
         areas = [each.geometry for each in kept]
         masks.write_labels(path, masks.Painted(areas, image.shape, _ids(kept) if keep_ids else None))
         if _overlap(areas, image.shape):
             notes.append("A mask cannot hold overlaps: where objects overlap, the later one has the pixels.")
-    elif format == "overlay":
-        overlay.write_overlay(path, image, kept)
-    elif format == "coco":
-        coco.write(path, kept, image)
-    else:
-        rois = imagej.write_roi if single_roi else imagej.write_zip
-        write = {"geojson": geojson.write, "labelme": labelme.write, "imagej": rois}[format]
-        with replacing(path) as partial:
+        return notes
+    with replacing(path) as partial:
+        if format == "labelme":
+            labelme.write(partial, kept, image, result.channels)
+            if not labelme.embeds(image):
+                notes.append("The image is too large to go into a LabelMe file: keep the two in one folder.")
+        elif write := imagej.write_roi if single_roi else FORMATS[format].write:
             write(partial, kept, image)
     return notes
 
 
-def _format_of(path: Path) -> str:
-    for ending, format in _FORMAT_OF_ENDING.items():
-        if path.name.lower().endswith(ending):
-            return format
-    raise InputError(f"{path.name}: end the name in .geojson, .json, .labelme.json, .zip, .roi, .tif or .png")
+def holds_planes(format: str) -> bool:
+    """Whether one file of a format holds all planes of a stack."""
+    return format in FORMATS and FORMATS[format].holds_planes
 
 
-def _held(
-    format: str, annotations: Sequence[Annotation], image: Image, *, single_roi: bool
-) -> tuple[list[Annotation], list[str]]:
-    """The annotations that a format can hold, and sentences about the others."""
+def held(format: str, result: Result, *, strokes: bool = False) -> tuple[list[Annotation], list[str]]:
+    """The annotations that go into an annotation format, and sentences about the others."""
     if format == "geojson":
-        return list(annotations), []
+        return list(result.annotations), []
     # Other programs would take a rejected shape or a region for an object.
-    wanted = [each for each in annotations if each.origin != "rejected" and not each.geometry.is_empty]
-    here = wanted if format == "imagej" else [each for each in wanted if each.lies_on(image.plane)]
-    holds_lines = format in ("imagej", "labelme") and not single_roi
-    kept = [
-        each
-        for each in here
-        if each.kind == "object" or (holds_lines and isinstance(each.geometry, shapely.LineString))
-    ]
-    notes = []
-    if format == "labelme" and not labelme.embeds(image):
-        notes.append("The image is too large to go into a LabelMe file: keep the two in one folder.")
-    if lost := len(wanted) - len(here):
-        notes.append(f"Left out {lost} of the shapes, which lie on other planes: this format holds one.")
-    if lost := len(here) - len(kept):
-        notes.append(f"Left out {lost} of the strokes and regions: only GeoJSON holds them all.")
-    return kept, notes
+    wanted = [each for each in result.annotations if each.origin != "rejected" and not each.geometry.is_empty]
+    here = [each for each in wanted if holds_planes(format) or each.lies_on(result.image.plane)]
+    objects = counted_on_planes(here, result.image.shape, result.image.plane)
+    with_lines = strokes and FORMATS[format].holds_lines
+    lines = {
+        n: each for n, each in enumerate(here) if with_lines and isinstance(each.geometry, shapely.LineString)
+    }
+    drawn_objects = sum(each.is_result for each in here)
+    left_out = {
+        "shapes, which lie on other planes: this format holds one": len(wanted) - len(here),
+        "objects, which own no pixel: excluded, tiny or under later ones": drawn_objects - len(objects),
+        "strokes and regions: only GeoJSON holds them all": len(here) - drawn_objects - len(lines),
+    }
+    kept = [each for _, each in sorted((objects | lines).items())]
+    return kept, [f"Left out {count} of the {what}." for what, count in left_out.items() if count]
+
+
+def _format_of(path: Path) -> str:
+    """The format of the longest ending that fits."""
+    formats = {ending: each.name for each in FORMATS.values() for ending in each.output_endings}
+    formats["overlay.png"] = "overlay"
+    if fitting := [ending for ending in formats if path.name.lower().endswith(ending)]:
+        return formats[max(fitting, key=len)]
+    raise InputError(f"{path.name}: end the name in .geojson, .json, .labelme.json, .zip, .roi, .tif or .png")
 
 
 def _ids(objects: Sequence[Annotation]) -> list[int] | None:

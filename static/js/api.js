@@ -40,7 +40,8 @@ async function readFile(response) {
   const header = response.headers.get("Content-Disposition") ?? "";
   const encoded = header.match(/filename\*=UTF-8''([^;]+)/)?.[1];
   const name = encoded ? decodeURIComponent(encoded) : header.match(/filename="?([^";]+)/)?.[1];
-  return new File([await response.blob()], name ?? "download");
+  const notes = JSON.parse(response.headers.get("Edgewise-Notes") ?? "[]");
+  return { file: new File([await response.blob()], name ?? "download"), notes };
 }
 
 /** @param {string} url @param {RequestInit} options @param {(response: Response) => any} read @returns {Promise<any>} */
@@ -74,7 +75,7 @@ function sender(method) {
 export const api = {
   /** @param {string} path @param {Query} [query] @param {AbortSignal} [signal] */
   get: (path, query = {}, signal = undefined) => request(apiUrl(path, query), { signal }),
-  /** @param {string} path @param {Query} [query] @returns {Promise<File>} */
+  /** @param {string} path @param {Query} [query] @returns {Promise<{file: File, notes: string[]}>} */
   file: (path, query = {}) => request(apiUrl(path, query), {}, readFile),
   post: sender("POST"),
   put: sender("PUT"),

@@ -123,7 +123,7 @@ export interface Job {
   state: "queued" | "running" | "done" | "failed" | "cancelled";
   progress: number;
   error: string | null;
-  result: { model_id?: number; failed?: { name: string; error: string }[] } | null;
+  result: { model_id?: number; notes?: string[]; failed?: { name: string; error: string }[] } | null;
 }
 
 /** How a model does on outlines that it did not train on. */

@@ -70,4 +70,8 @@ def segment(
     done = counted(len(found) - len(outcome.failed), "image")
     kept = f" ({len(outcome.kept):,} from an earlier run)" if outcome.kept else ""
     click.echo(f"Wrote {counted(outcome.objects, 'object')} of {done}{kept} to {output}")
+    if outcome.table.name != "objects.csv":
+        click.echo(f"They are listed in {outcome.table.name}. Earlier tables are as they were.")
+    for note in outcome.notes:
+        click.echo(note, err=True)
     report_failures(outcome.failed)

@@ -1,5 +1,7 @@
 """Running the model on all images; results, and whole projects, as files."""
 
+import json
+
 from apiflask import APIBlueprint
 from flask import Response
 
@@ -18,12 +20,17 @@ bp = APIBlueprint("exports", __name__)
 @bp.input(ExportQuery, location="query", arg_name="query")
 @bp.output(FILE, content_type="application/octet-stream")
 def export_image(image_id: int, query: ExportQuery) -> Response:
-    """Download an image's result, waiting for the full model if need be."""
-    return download(
-        *exports.export_image(
-            images.get_plane(image_id, query.plane), query.format, proposals=query.proposals
-        )
+    """Download an image's result, waiting for the full model if need be.
+
+    The header Edgewise-Notes is a JSON list of sentences about what the format could not hold.
+    """
+    shown = images.get_plane(image_id, query.plane)
+    file, name, notes = exports.export_image(
+        shown, query.format, proposals=query.proposals, all_planes=query.all_planes
     )
+    response = download(file, name)
+    response.headers["Edgewise-Notes"] = json.dumps(notes)
+    return response
 
 
 @bp.post("/projects/<int:project_id>/exports")

@@ -12,6 +12,9 @@ Format = Literal["labels", "png", "geojson", "imagej", "coco", "labelme", "overl
 class ExportQuery(PlaneQuery):
     format: Format = Field("labels", description="labels is a TIFF; png holds the same in 16 bits.")
     proposals: bool = Field(True, description="Whether the remaining proposals join the reviewed outlines.")
+    all_planes: bool = Field(
+        False, description="Whether a format that holds one plane gives a zip of all planes with work."
+    )
 
 
 class ExportIn(In):

@@ -19,7 +19,7 @@ from pydantic import BaseModel, ValidationError
 from edgewise import limits
 from edgewise.errors import InputError
 from edgewise.formats.annotations import import_annotations, write_annotations
-from edgewise.formats.files import decoding, digest, replacing, scratch
+from edgewise.formats.files import decoding, digest, scratch
 from edgewise.formats.images import read_image
 from edgewise.formats.model_file import MAX_BYTES as MAX_MODEL_BYTES
 from edgewise.model import Model, load_model
@@ -46,18 +46,21 @@ def start(project: Project) -> Job:
 
 @jobs.handler("archive")
 def _pack(job: Job, progress: Progress) -> dict[str, Any]:
-    project, path = projects.get(job.project_id), jobs.output_path(job)
+    project = projects.get(job.project_id)
     revision, rows = project.revision, images.listing(project)
     originals = {f"images/{row.sha256}": pixels.path_of(row) for row in rows}
     size = sum(original.stat().st_size for original in originals.values() if original.exists())
     limits.check(size, MAX_BYTES, "bytes of images for one archive")
-    with replacing(path) as partial, zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
+    with (
+        jobs.writing_output(job) as partial,
+        zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive,
+    ):
         for number, row in enumerate(rows):
             image = pixels.open_image(row)
             if original := originals.pop(f"images/{row.sha256}", None):
                 archive.write(original, f"images/{row.sha256}")
             if drawn := list(annotations.load(row, all_planes=True).values()):
-                with scratch(path.parent, ".geojson") as geojson:
+                with scratch(workspace().root, ".geojson") as geojson:
                     write_annotations(geojson, drawn, image)
                     archive.write(geojson, f"annotations/{number}.geojson", zipfile.ZIP_DEFLATED, 1)
             progress((number + 1) / len(rows))
@@ -71,7 +74,7 @@ def _pack(job: Job, progress: Progress) -> dict[str, Any]:
 
 def unpack(stream: IO[bytes]) -> Project:
     """Import an archive as a new project. All of it is checked before any of it is kept."""
-    with files.received(stream, workspace().cache) as path, ExitStack() as stack:
+    with files.received(stream, workspace().root) as path, ExitStack() as stack:
         with decoding("project archive"):
             unpacker = _Unpacker(stack.enter_context(zipfile.ZipFile(path)), stack)
         manifest = unpacker.manifest()
@@ -148,7 +151,7 @@ class _Unpacker:
             raise InputError(f"the archive needs {size / 2**20:,.0f} MB, and the disk has less free")
 
     def manifest(self) -> Manifest:
-        text = self._unpack(_MANIFEST, workspace().cache, _MAX_MANIFEST_BYTES).read_bytes()
+        text = self._unpack(_MANIFEST, workspace().root, _MAX_MANIFEST_BYTES).read_bytes()
         try:
             if Header.model_validate_json(text).version > VERSION:
                 raise InputError("the archive is from a newer Edgewise: upgrade to open it")
@@ -167,7 +170,7 @@ class _Unpacker:
         row = ImageRow(**images.facts(image) | entry.model_dump())
         if (name := f"annotations/{number}.geojson") not in self._members:
             return row, []
-        geojson = self._unpack(name, workspace().cache, limits.MAX_ANNOTATION_BYTES)
+        geojson = self._unpack(name, workspace().root, limits.MAX_ANNOTATION_BYTES)
         drawn = import_annotations(geojson, image, name=f"the annotations of {entry.name}").annotations
         return row, [annotations.state_of(each) for each in drawn if each.origin != "proposed"]
 

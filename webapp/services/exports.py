@@ -2,18 +2,17 @@
 
 import io
 import zipfile
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from edgewise.annotations import Annotation
-from edgewise.batch.folder import ENDINGS
-from edgewise.formats import coco, masks, overlay
-from edgewise.formats.annotations import write_annotations
-from edgewise.formats.files import replacing, scratch
+from edgewise.batch.inputs import by_unique_stem
+from edgewise.formats import coco, names
+from edgewise.formats.files import scratch
+from edgewise.formats.writing import RESULT_SUFFIXES, Result, held, holds_planes, write_result
 from edgewise.image import Image
 from edgewise.progress import Progress, part_of, silent
 from webapp.responses import file_name
@@ -31,18 +30,27 @@ from webapp.services import (
     training,
 )
 from webapp.services.segmenting import TRAINING_SHARE
-from webapp.tables import ImageRow, Job, ModelVersion, OnPlane, Project
+from webapp.tables import ImagePlane, ImageRow, Job, ModelVersion, Project
 from webapp.workspace import workspace
 
-_ENDINGS = ENDINGS | {"png": "_labels.png"}
 
+def export_image(
+    shown: ImagePlane, format: Format, *, proposals: bool, all_planes: bool
+) -> tuple[io.BytesIO, str, list[str]]:
+    """One image's result, a name for the file, and sentences about what it could not hold.
 
-def export_image(row: OnPlane, format: Format, *, proposals: bool) -> tuple[io.BytesIO, str]:
-    """One image's result, and a name for the file."""
-    writer = _writer(projects.get(row.project_id), ExportIn(formats=[format], proposals=proposals), silent)
-    with scratch(workspace().cache, _ENDINGS[format]) as path:
-        writer.write(path, row, format, silent)
-        return io.BytesIO(path.read_bytes()), PurePosixPath(row.name).stem + _ENDINGS[format]
+    With `all_planes`, a format that holds one plane gives a zip if there are several with work.
+    """
+    wanted = ExportIn(formats=[format], proposals=proposals)
+    exporter, stem = _exporter(projects.get(shown.project_id), wanted, silent), PurePosixPath(shown.name).stem
+    parts = exporter.parts(shown, format, silent, all_planes=all_planes)
+    if len(parts) == 1:
+        with scratch(workspace().root, RESULT_SUFFIXES[format]) as path:
+            notes = write_result(path, format, exporter.result(parts[0], format, silent))
+            return io.BytesIO(path.read_bytes()), stem + parts[0].tag + RESULT_SUFFIXES[format], notes
+    with _new_zip(packed := io.BytesIO()) as zipped:
+        notes = exporter.add(zipped, file_name(stem), parts, format, silent)
+    return io.BytesIO(packed.getvalue()), f"{stem} planes.zip", notes
 
 
 def model_file(project: Project) -> tuple[Path, str]:
@@ -56,66 +64,112 @@ def start(project: Project, wanted: ExportIn) -> Job:
 
 @jobs.handler("export")
 def _export_project(job: Job, progress: Progress) -> dict[str, Any]:
-    """A zip of each image's files, in their folders, and of one COCO file for them all."""
+    """A zip of each image's files, in their folders, and of one COCO file for them all on each plane."""
     project, wanted = projects.get(job.project_id), ExportIn(**job.arguments)
     rows = images.chosen(project, wanted.image_ids)
-    writer, stems = _writer(project, wanted, part_of(progress, 0, TRAINING_SHARE)), _stems(rows)
-    with (
-        replacing(jobs.output_path(job)) as output,
-        zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped,
-    ):
+    exporter, stems = _exporter(project, wanted, part_of(progress, 0, TRAINING_SHARE)), _stems(rows)
+    datasets, notes = defaultdict[str, list[_Part]](list), list[str]()
 
-        def export(row: ImageRow, progress: Progress) -> None:
-            # What can go wrong with an image must do so here: in the COCO file it would stop the others.
-            pixels.open_image(row)
-            results.proposals(row, writer.proposer, progress)
-            for format in sorted(set(wanted.formats) - {"coco"}):
-                with _member(zipped, stems[row] + _ENDINGS[format]) as path:
-                    writer.write(path, row, format, progress)
+    def export(row: ImageRow, progress: Progress) -> None:
+        # COCO comes last and is only listed: an image that failed within its file would stop the others.
+        for format in sorted(set(wanted.formats), key=lambda format: (format == "coco", format)):
+            parts = exporter.parts(row.at(None), format, progress)
+            if format == "coco":
+                for part in parts:
+                    datasets[part.tag].append(part)
+            else:
+                added = exporter.add(zipped, stems[row], parts, format, progress)
+                notes.extend(f"{row.full_name}: {note}" for note in added)
 
+    def dataset(parts: list[_Part]) -> Iterator[tuple[Image, list[Annotation]]]:
+        for part in parts:
+            progress(1)  # only so that the job can still be cancelled
+            result = exporter.result(part, "coco", silent)
+            objects, left_out = held("coco", result)
+            notes.extend(f"{part.shown.full_name}: {part.about(note)}" for note in left_out)
+            yield replace(result.image, name=part.shown.full_name), objects
+
+    with jobs.writing_output(job) as output, _new_zip(output) as zipped:
         failed = segmenting.for_each(rows, export, part_of(progress, TRAINING_SHARE, 1))
-        if "coco" in wanted.formats:
-            with _member(zipped, "annotations_coco.json") as path:
-                coco.write_dataset(path, writer.dataset([row for row in rows if row not in failed], progress))
+        for tag, parts in datasets.items():
+            with scratch(workspace().root) as path:
+                coco.write_dataset(path, dataset(parts))
+                zipped.write(path, f"annotations{tag}{RESULT_SUFFIXES['coco']}")
         if failed:
             zipped.writestr("failed.txt", "".join(f"{row.name}: {why}\n" for row, why in failed.items()))
-    return {"filename": f"{project.name} results.zip", **segmenting.outcome(rows, failed)}
+        if notes := list(dict.fromkeys(notes)):
+            zipped.writestr("notes.txt", "".join(f"{note}\n" for note in notes))
+    return {"filename": f"{project.name} results.zip", "notes": notes, **segmenting.outcome(rows, failed)}
 
 
 @dataclass(frozen=True)
-class _Writer:
+class _Part:
+    """What goes into one file: the plane that the image is opened on, and those whose shapes are offered."""
+
+    shown: ImagePlane
+    planes: list[int]
+    tag: str = ""
+
+    def about(self, note: str) -> str:
+        """A note that says which plane it is about, if the file's name does."""
+        return f"{self.tag.lstrip('_')}: {note}" if self.tag else note
+
+
+@dataclass(frozen=True)
+class _Exporter:
     """Boundaries are those of `version`. `proposer` is the same, or None if proposals are left out."""
 
     version: ModelVersion | None
     proposer: ModelVersion | None
 
-    def write(self, path: Path, row: OnPlane, format: Format, progress: Progress) -> None:
-        image = pixels.open_image(row)
+    def parts(
+        self, shown: ImagePlane, format: Format, progress: Progress, *, all_planes: bool = True
+    ) -> list[_Part]:
+        """The files for the planes with work, and for the open one unless it alone is empty."""
+        pixels.open_image(shown)
+        worked = {*shown.annotated_planes, shown.plane}
+        proposing = {plane for plane in worked if results.proposals(shown.at(plane), self.proposer, progress)}
+        planes = sorted({*shown.annotated_planes, *proposing}) or [shown.plane]
+        if holds_planes(format):
+            return [_Part(shown, planes)]
+        offered = {plane: [plane] for plane in planes} if all_planes else {shown.plane: planes}
+        return [
+            _Part(shown.at(plane), some, "" if list(offered) == [0] else names.plane_tag(plane))
+            for plane, some in offered.items()
+        ]
+
+    def result(self, part: _Part, format: Format, progress: Progress) -> Result:
+        """Proposals, then all that was drawn: what is needed to train the same model."""
+        shown = part.shown
+        proposals = [
+            replace(each, plane=on.annotation_plane)
+            for on in map(shown.at, part.planes)
+            for each in results.proposals(on, self.proposer).values()
+        ]
+        drawn = [
+            each
+            for each in annotations.load(shown, all_planes=True).values()
+            if each.plane in (None, *part.planes)
+        ]
+        strength = None
         if format == "boundaries":
-            masks.write_boundaries(path, boundaries.whole(row, segmenting.required(self.version), progress))
-        elif format == "geojson":
-            write_annotations(path, self._everything(row), image, format=format)
-        elif format == "overlay":
-            overlay.write_overlay(path, image, self._result(row), channels=pixels.display_of(row))
-        else:
-            write_annotations(path, self._result(row), image, format="labels" if format == "png" else format)
+            strength = boundaries.whole(shown, segmenting.required(self.version), progress)
+        image, channels = pixels.open_image(shown), pixels.display_of(shown)
+        return Result(image, proposals + drawn, boundaries=strength, channels=channels)
 
-    def dataset(self, rows: list[ImageRow], progress: Progress) -> Iterator[tuple[Image, list[Annotation]]]:
-        for row in rows:
-            progress(1)  # only so that the job can still be cancelled
-            yield replace(pixels.open_image(row), name=row.full_name), self._result(row)
-
-    def _result(self, row: OnPlane) -> list[Annotation]:
-        return list(results.result(row, self.proposer).values())
-
-    def _everything(self, row: OnPlane) -> list[Annotation]:
-        """The result with the strokes and the other planes: all that is needed to train the same model."""
-        proposals = results.proposals(row, self.proposer).values()
-        drawn = annotations.load(row, all_planes=True).values()
-        return [*(replace(each, plane=row.annotation_plane) for each in proposals), *drawn]
+    def add(
+        self, zipped: zipfile.ZipFile, stem: str, parts: list[_Part], format: Format, progress: Progress
+    ) -> list[str]:
+        """Write files into a zip, and return the notes on them."""
+        notes: list[str] = []
+        for part in parts:
+            with scratch(workspace().root, RESULT_SUFFIXES[format]) as path:
+                notes += map(part.about, write_result(path, format, self.result(part, format, progress)))
+                zipped.write(path, stem + part.tag + RESULT_SUFFIXES[format])
+        return notes
 
 
-def _writer(project: Project, wanted: ExportIn, progress: Progress) -> _Writer:
+def _exporter(project: Project, wanted: ExportIn, progress: Progress) -> _Exporter:
     """Wait for the full model if it is needed. A version that results were made with is never pruned."""
     version = None
     if "boundaries" in wanted.formats:
@@ -124,27 +178,21 @@ def _writer(project: Project, wanted: ExportIn, progress: Progress) -> _Writer:
         version = training.final_version(project, progress)
     if version:
         models.export(version.id)
-    return _Writer(version, version if wanted.proposals else None)
+    return _Exporter(version, version if wanted.proposals else None)
 
 
-@contextmanager
-def _member(zipped: zipfile.ZipFile, name: str) -> Iterator[Path]:
-    """A file to write, which then goes into the zip. Writers tell PNG from TIFF by its ending."""
-    with scratch(workspace().cache, PurePosixPath(name).suffix) as path:
-        yield path
-        zipped.write(path, name)
+def _new_zip(file: Path | io.BytesIO) -> zipfile.ZipFile:
+    return zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
 def _stems(rows: list[ImageRow]) -> dict[ImageRow, str]:
-    """A safe path in the zip for each image. Equal ones get the ending, and then the id."""
-    stems = {
-        row: "/".join(map(file_name, filter(None, [*row.folder.split("/"), PurePosixPath(row.name).stem])))
-        for row in rows
+    """A safe path in the zip for each image. In each folder, they are named as the command line would."""
+    paths = {row: Path(*map(file_name, filter(None, [*row.folder.split("/"), row.name]))) for row in rows}
+    folders = defaultdict(list)
+    for row in sorted(rows, key=lambda row: paths[row].name):
+        folders[paths[row].parent.as_posix().casefold()].append(row)
+    return {
+        row: (paths[row].parent / stem).as_posix()
+        for beside in folders.values()
+        for row, stem in zip(beside, by_unique_stem(Path(paths[row].name) for row in beside), strict=True)
     }
-    for tell_apart in (lambda row: file_name(PurePosixPath(row.name).suffix), lambda row: row.id):
-        uses = Counter(stem.casefold() for stem in stems.values())
-        stems = {
-            row: f"{stem}_{tell_apart(row)}" if uses[stem.casefold()] > 1 else stem
-            for row, stem in stems.items()
-        }
-    return stems

@@ -1,8 +1,10 @@
 """Slow work, with progress and cancelling. A job that a kill interrupts starts again with the server."""
 
 import logging
+import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.exc import DBAPIError
 
+from edgewise.formats.files import scratch
 from edgewise.progress import Progress
 from webapp import files
 from webapp.background import Cancelled, Worker
@@ -143,6 +146,16 @@ def cancel_all(project: Project) -> None:
 def output_path(job: Job) -> Path:
     """Where a job leaves its file. It names the download as "filename" in its result."""
     return workspace().cache / "jobs" / str(job.id)
+
+
+@contextmanager
+def writing_output(job: Job) -> Iterator[Path]:
+    """A scratch file that then becomes a job's. Until then it is not in the cache, which may be deleted."""
+    with scratch(workspace().root) as partial:
+        yield partial
+        with suppress(FileNotFoundError):  # Deleted in this instant: `output` will say that the file is gone.
+            output_path(job).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(partial, output_path(job))
 
 
 def output(job: Job) -> tuple[Path, str]:

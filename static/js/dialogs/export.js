@@ -33,13 +33,16 @@ function Export() {
   const [problem, setProblem] = useState("");
   const project = `/projects/${store.projectId.value}`;
   const isResult = RESULTS.some(([name]) => name === format);
+  const hasStacks = (all ? (store.images.value ?? []) : [store.image.value]).some(
+    (image) => (image?.planes ?? 1) > 1,
+  );
 
   async function save() {
     if (format === "model") return downloadModel();
     if (format === "archive") return downloadResult(await api.post(`${project}/archive`), setJob);
     if (all)
       return downloadResult(await api.post(`${project}/exports`, { formats: [format], proposals }), setJob);
-    return download(imagePath(store.image.value, "export"), { format, proposals });
+    return download(imagePath(store.image.value, "export"), { format, proposals, all_planes: true });
   }
 
   function run() {
@@ -64,6 +67,7 @@ function Export() {
       <${Segmented} label="Images" value=${all} options=${scopes} onChange=${setAll} />
       <${Checkbox} checked=${proposals} onChange=${setProposals}>Include the proposals that nobody has reviewed<//>
     </fieldset>
+    ${isResult && hasStacks && html`<small>Of a stack, every plane with work is exported. File names count planes from 0.</small>`}
     <small>Tables of sizes and the report are in the Measure tab.</small>
     ${store.outbox.entries.value.length > 0 && html`<${Note} warning>Some edits are not saved yet, and would be missing.<//>`}
     ${problem && html`<div role="alert"><${Note} warning>${problem}<//></div>`}

@@ -3,6 +3,8 @@ import { Button, Icon, IconButton } from "./controls.js";
 
 /** @typedef {{text: string, error?: boolean, action?: {label: string, run: () => unknown}}} Toast */
 
+const MS_PER_LETTER = 70;
+
 const toasts = signal(/** @type {Toast[]} */ ([]));
 
 /** @param {Toast} gone */
@@ -14,7 +16,10 @@ function dismiss(gone) {
 export function toast(text, options = {}) {
   const added = { text, ...options };
   toasts.value = [...toasts.peek().filter((other) => other.text !== text), added].slice(-3);
-  setTimeout(() => dismiss(added), added.error || added.action ? 10_000 : 4000);
+  setTimeout(
+    () => dismiss(added),
+    Math.max(added.error || added.action ? 10_000 : 4000, text.length * MS_PER_LETTER),
+  );
 }
 
 export function Toasts() {

@@ -1,4 +1,5 @@
 import csv
+import json
 import shutil
 from collections import Counter
 from dataclasses import replace
@@ -39,9 +40,9 @@ def visible(folder):
 
 
 def test_files_hold_what_the_model_finds(batch, folder):
-    outcome = run(replace(batch, formats=tuple(folders.ENDINGS)), folder)
+    outcome = run(replace(batch, formats=folders.FORMATS), folder)
     assert outcome.failed == {}
-    assert len(visible(batch.output)) == 3 * len(folders.ENDINGS) + 1
+    assert len(visible(batch.output)) == 3 * len(folders.FORMATS) + 1
     image = read_image(folder / "b.tif")
     labels = tifffile.imread(batch.output / "b_labels.tif")
     assert np.array_equal(labels, batch.model.segment(image))
@@ -136,6 +137,66 @@ def test_a_users_mask_is_never_overwritten(batch, folder, corrected):
     failed = run(batch, folder).failed
     assert [(path.name, "in the way" in str(error)) for path, error in failed.items()] == [("a.tif", True)]
     assert np.array_equal(tifffile.imread(batch.output / "a_labels.tif"), mask)
+
+
+def test_a_picture_of_the_users_is_never_overwritten(batch, folder):
+    batch.output.mkdir()
+    shutil.copy(folder / "b.tif", batch.output / "a_boundaries.tif")
+    assert "in the way" in str(run(replace(batch, formats=("boundaries",)), folder).failed[folder / "a.tif"])
+    assert (batch.output / "a_boundaries.tif").read_bytes() == (folder / "b.tif").read_bytes()
+
+
+def test_a_second_plane_is_written_beside_the_first(batch, tmp_path):
+    planes = [samples.cells((96, 128), seed)[0] for seed in (1, 2)]
+    tifffile.imwrite(stack := tmp_path / "s.tif", np.stack(planes), metadata={"axes": "ZYX"})
+    second = replace(batch, reader=Reader(plane=1))
+    assert [run(each, stack).kept for each in (batch, second, batch, second)] == [[], [], [stack], [stack]]
+    assert visible(batch.output) == {
+        "s_labels.tif",
+        "s_plane1_labels.tif",
+        "objects.csv",
+        "objects_plane1.csv",
+    }
+    for name, plane in zip(("s_labels.tif", "s_plane1_labels.tif"), planes, strict=True):
+        assert np.array_equal(tifffile.imread(batch.output / name), batch.model.segment(plane))
+    run(replace(second, output=tmp_path / "alone"), stack)
+    assert visible(tmp_path / "alone") == {"s_labels.tif", "objects.csv"}
+
+
+def test_a_table_from_elsewhere_is_kept(batch, folder):
+    own = run(batch, folder).table.read_bytes()
+    (batch.output / "objects.csv").write_text("measured")
+    for _ in range(2):
+        table = run(batch, folder).table
+        assert (table.name, table.read_bytes()) == ("objects_segment.csv", own)
+        assert (batch.output / "objects.csv").read_text() == "measured"
+
+
+@pytest.mark.parametrize("measured", [False, True])
+def test_a_table_from_before_tables_were_recorded_is_replaced_unless_it_was_measured(batch, folder, measured):
+    run(batch, folder)
+    (batch.output / ".edgewise" / ".folder.json").unlink()
+    if measured:
+        (batch.output / "images.csv").touch()
+    assert run(batch, folder).table.name == ("objects_segment.csv" if measured else "objects.csv")
+
+
+def test_a_second_run_into_a_busy_folder_is_refused_and_harms_nothing(batch, folder):
+    def start_another(share):
+        with pytest.raises(InputError, match="another run is writing"):
+            run(replace(batch, reader=Reader(pixel_size=PixelSize(2, 2, "mm"))), folder)
+
+    assert run(batch, folder, progress=start_another).failed == {}
+    assert len(run(batch, folder).kept) == 3
+
+
+def test_each_coco_file_has_an_image_id_and_a_name_of_its_own(batch, folder):
+    (folder / "more").mkdir()
+    shutil.copy(folder / "a.tif", folder / "more")
+    run(replace(batch, formats=("coco",)), folder)
+    entries = [json.loads(path.read_bytes())["images"][0] for path in batch.output.glob("*_coco.json")]
+    assert len({entry["id"] for entry in entries}) == 4
+    assert {entry["file_name"] for entry in entries} == {"a.tif", "more/a.tif", "b.tif", "c.tif"}
 
 
 def test_a_large_image_gives_the_same_labels_from_compressed_chunks(batch, folder, monkeypatch):

@@ -125,6 +125,24 @@ def test_qupath_gets_a_colour_for_each_class_and_no_rejected_shape(tmp_path):
     assert all(len(each["color"]) == 3 and set(each["color"]) <= set(range(256)) for each in classes)
 
 
+@pytest.mark.parametrize("name", ["a.tif", "a.zip", "a.json", "a.labelme.json"])
+def test_objects_in_an_excluded_region_are_left_out_or_cut(tmp_path, name):
+    drawn = [Annotation(box(x, 5, x + 10, 15), origin="snapped") for x in (0, 25, 60)]
+    notes = write_annotations(tmp_path / name, [*drawn, Annotation(box(0, 0, 30, 60), "excluded")], IMAGE)
+    assert [each.geometry.area for each in read_annotations(tmp_path / name, IMAGE) if each.is_result] == [
+        50,
+        100,
+    ]
+    assert "Left out 1 of the objects" in notes[0]
+
+
+def test_geojson_keeps_an_excluded_object_but_not_as_a_feature(tmp_path):
+    drawn = [Annotation(box(x, 5, x + 10, 15)) for x in (0, 60)] + [Annotation(box(0, 0, 30, 60), "excluded")]
+    write_annotations(tmp_path / "a.geojson", drawn, IMAGE)
+    assert len(json.loads((tmp_path / "a.geojson").read_bytes())["features"]) == 2
+    assert read_annotations(tmp_path / "a.geojson", IMAGE) == drawn
+
+
 def test_labelme_finds_the_open_plane_in_the_file(tmp_path):
     pixels = np.random.default_rng(0).integers(0, 256, (2, 60, 90, 3), np.uint8)
     write_annotations(tmp_path / "a.labelme.json", OBJECTS, Image(pixels, plane=1, is_rgb=True))
@@ -155,7 +173,7 @@ def test_roifile_reads_the_rois(tmp_path):
 
 
 def test_names_stay_apart_and_inside_the_archive(tmp_path):
-    write_annotations(tmp_path / "a.zip", [OBJECTS[0]] * 2, IMAGE)
+    write_annotations(tmp_path / "a.zip", [OBJECTS[0], replace(OBJECTS[1], name=OBJECTS[0].name)], IMAGE)
     with zipfile.ZipFile(tmp_path / "a.zip") as archive:
         assert archive.namelist() == ["___first.roi", "___first.2.roi"]
 

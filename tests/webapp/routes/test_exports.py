@@ -1,4 +1,6 @@
 import io
+import json
+import shutil
 import zipfile
 
 import imageio.v3 as iio
@@ -7,13 +9,15 @@ import pytest
 import tifffile
 from click.testing import CliRunner
 from shapely import box
+from shapely.geometry import mapping
 
 from edgewise import read_annotations, samples
 from edgewise.annotations import Annotation
 from edgewise.batch import tiles
 from edgewise.geometry import rasterize, vectorize
 from webapp.cli import main
-from webapp.services import images, pixels
+from webapp.services import exports, images, pixels
+from webapp.workspace import workspace
 
 
 def finished(client, settle, response):
@@ -70,6 +74,77 @@ def test_a_job_goes_on_past_an_image_that_fails(
     job = finished(client, settle, client.post(f"/api/projects/1/{route}", json=body))
     assert (job["state"], job["progress"], job["result"]["images"]) == ("done", 1, 1)
     assert "missing" in job["result"]["failed"][0]["error"]
+
+
+@pytest.fixture
+def stack(client, untrained):
+    """Image 1 opens on its empty plane 0, and has one outline on plane 2 and two on the projection."""
+    tifffile.imwrite(
+        file := io.BytesIO(), np.zeros((3, 40, 60), np.uint8), imagej=True, metadata={"axes": "ZYX"}
+    )
+    client.post("/api/projects/1/images", data={"file": (io.BytesIO(file.getvalue()), "s.tif")})
+    for id, plane, left in ("a", 2, 5), ("b", -1, 5), ("c", -1, 30):
+        created = {
+            "id": id,
+            "kind": "object",
+            "origin": "as_drawn",
+            "geometry": mapping(box(left, 5, left + 9, 20)),
+        }
+        response = client.post(f"/api/images/1/changes?plane={plane}", json={"id": id, "created": [created]})
+        assert response.status_code == 200
+
+
+def members(response):
+    with response, zipfile.ZipFile(io.BytesIO(response.data)) as zipped:
+        return {name: zipped.read(name) for name in zipped.namelist()}
+
+
+def test_all_planes_with_work_are_exported(client, stack, settle):
+    assert len(members(client.get("/api/images/1/export?format=imagej"))) == 3
+    masks = members(client.get("/api/images/1/export?format=png&all_planes=true"))
+    counts = {name: iio.imread(data).max() for name, data in masks.items()}
+    assert counts == {"s_plane2_labels.png": 1, "s_planemax_labels.png": 2}
+    job = finished(client, settle, client.post("/api/projects/1/exports", json={"formats": ["png", "coco"]}))
+    files = members(client.get(f"/api/jobs/{job['id']}/file"))
+    assert {name: len(json.loads(files[name])["annotations"]) for name in files.keys() - masks} == {
+        "annotations_plane2_coco.json": 1,
+        "annotations_planemax_coco.json": 2,
+    }
+    assert masks.items() <= files.items()
+
+
+def test_one_plane_alone_says_what_lies_on_the_others(client, stack):
+    response = client.get("/api/images/1/export?format=png&plane=2")
+    assert iio.imread(response.data).max() == 1
+    assert "2 of the shapes, which lie on other planes" in json.loads(response.headers["Edgewise-Notes"])[0]
+
+
+@pytest.mark.parametrize("format", ["labels", "coco"])
+def test_the_writers_notes_come_with_the_zip(client, untrained, draw, settle, format):
+    draw(
+        [
+            Annotation(box(5, 5, 9, 9), origin="as_drawn"),
+            Annotation(box(0, 0, 20, 20), "excluded", "as_drawn"),
+        ]
+    )
+    job = finished(client, settle, client.post("/api/projects/1/exports", json={"formats": [format]}))
+    notes = job["result"]["notes"]
+    assert notes[0].startswith("scene.png: Left out 1 of the objects")
+    assert members(client.get(f"/api/jobs/{job['id']}/file"))["notes.txt"].decode().splitlines() == notes
+
+
+def test_the_cache_can_be_deleted_during_an_export(client, image, held_model, settle, monkeypatch):
+    write, cache = exports.write_result, workspace().cache
+
+    def write_and_delete(*arguments):
+        notes = write(*arguments)
+        shutil.rmtree(cache, ignore_errors=True)
+        return notes
+
+    monkeypatch.setattr(exports, "write_result", write_and_delete)
+    labels = client.get("/api/images/1/export").data
+    job = finished(client, settle, client.post("/api/projects/1/exports", json={}))
+    assert members(client.get(f"/api/jobs/{job['id']}/file")) == {"scene_labels.tif": labels}
 
 
 def test_an_archive_comes_back_as_a_new_project(client, untrained, draw, settle):
