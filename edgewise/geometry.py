@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 import shapely
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from shapely import LineString, MultiPolygon, Polygon
 from shapely.geometry.base import BaseGeometry
 
@@ -181,3 +181,13 @@ def vectorize(
     if several.any():
         shapely.multipolygons(parts[several], indices=owner[several], out=areas)
     return dict(zip(values.astype(np.int64).tolist(), areas, strict=True))
+
+
+def renumbered(labels: np.ndarray, kept: np.ndarray | None = None, dtype: DTypeLike = np.int32) -> np.ndarray:
+    """Labels with the kept objects numbered 1..n in their order, and the others made background.
+
+    `kept` has a boolean for each label from 1 on; if it is not given, all that have a pixel are kept.
+    """
+    if kept is None:
+        kept = np.bincount(labels.ravel())[1:] > 0
+    return np.r_[0, np.cumsum(kept) * kept].astype(dtype)[labels]

@@ -99,7 +99,7 @@ def grains(
     centres = lattice.reshape(2, -1).T + rng.uniform(-0.5, 0.5, (lattice[0].size, 2)) * spacing
     warp = np.stack([_texture(shape, diameter / 3, rng) for _ in range(2)]) * diameter / 28
     distance, nearest = KDTree(centres).query(np.moveaxis(np.indices(shape) + warp, 0, -1), k=2)
-    labels = _renumber(nearest[..., 0] + 1)
+    labels = geometry.renumbered(nearest[..., 0] + 1)
     etch = np.clip(0.5 + 0.12 * _texture(shape, diameter / 4, rng), 0.2, 0.8)
     apart = np.linalg.norm(centres[nearest[..., 1]] - centres[nearest[..., 0]], axis=-1)
     to_boundary = (distance[..., 1] ** 2 - distance[..., 0] ** 2) / (2 * apart)
@@ -187,7 +187,7 @@ def _scatter(
                 won = own < reach[window]
                 labels[window][won], reach[window][won] = label, own[won]
                 break
-    return _renumber(labels), reach
+    return geometry.renumbered(labels), reach
 
 
 def _harmonics(angle: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -202,9 +202,3 @@ def _texture(shape: Shape, scale: float, rng: np.random.Generator) -> np.ndarray
     coarse = ndimage.gaussian_filter(coarse, scale / step, mode="wrap")
     coarse = (coarse - coarse.mean()) / coarse.std()
     return (ndimage.zoom(coarse, step, order=1) if step > 1 else coarse)[: shape[0], : shape[1]]
-
-
-def _renumber(labels: np.ndarray) -> np.ndarray:
-    present = np.bincount(labels.ravel()) > 0
-    present[0] = False
-    return np.cumsum(present, dtype=np.int32)[labels]

@@ -29,6 +29,7 @@ from edgewise.threads import give_way
 FORMATS = tuple(format for format in RESULT_SUFFIXES if format != "png")
 """What a batch can write. Its labels are always a TIFF."""
 
+_LAYOUT = 2  # Raised when what is stored of an image changes, so that older results are made again.
 _RASTERS = {"labels", *PICTURES}
 
 
@@ -136,7 +137,7 @@ class Batch:
 
     def _recipe(self, job: _Job) -> str:
         """Everything that an image's files depend on."""
-        made_by = version("edgewise"), self.model.fingerprint, self.reader, list(self._names(job))
+        made_by = version("edgewise"), _LAYOUT, self.model.fingerprint, self.reader, list(self._names(job))
         return repr((*made_by, job.name, digest(job.path)))
 
     def _alone(self, job: _Job) -> _Done | None:
@@ -183,7 +184,7 @@ class Batch:
         found = tiles.claims(
             self.model, image, boundaries=with_boundaries, workers=workers, progress=progress
         )
-        with closing(found):  # On Ctrl+C, this stops the tiles that are under way.
+        with closing(found):
             tiles.paint(noted(found), labels)
         return Result(image, proposals, labels=labels, boundaries=strength)
 

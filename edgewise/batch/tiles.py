@@ -7,8 +7,8 @@ image's shape, never on the machine.
 """
 
 import math
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Generator, Iterable
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise, product
@@ -74,7 +74,8 @@ def plan(model: "Model", shape: tuple[int, int]) -> list[Tile]:
 def segment(model: "Model", image: Image, *, progress: Progress = silent) -> np.ndarray:
     """The model's (H, W) int32 labels, numbered 1..n."""
     labels = np.zeros(image.shape, np.int32)
-    paint(claims(model, image, progress=progress), labels)
+    with closing(claims(model, image, progress=progress)) as found:
+        paint(found, labels)
     return labels
 
 
@@ -102,8 +103,8 @@ def claim_of(model: "Model", image: Image, tile: Tile) -> tuple[Claim, "Sight"]:
         reaching = ((boxes[:, 1] > low + margin / 4) & (boxes[:, 0] < high - margin / 4)).all(axis=1)
         if not cut[owned | reaching].any():
             break
-    numbers = np.r_[0, np.cumsum(owned) * owned].astype(np.min_scalar_type(len(owned)))
-    return Claim(tile, window, numbers[finding.labels], finding.doubt[owned]), finding.sight
+    labels = geometry.renumbered(finding.labels, owned, np.min_scalar_type(len(owned)))
+    return Claim(tile, window, labels, finding.doubt[owned]), finding.sight
 
 
 def claims(
@@ -113,8 +114,8 @@ def claims(
     boundaries: bool = False,
     workers: Workers | None = None,
     progress: Progress = silent,
-) -> Iterator[Claim]:
-    """The objects of each tile of `plan`, in its order."""
+) -> Generator[Claim]:
+    """The objects of each tile of `plan`, in its order. Closing it stops the tiles that are under way."""
     model = model.suited_to(image)
     tiles = plan(model, image.shape)
     progress(0)

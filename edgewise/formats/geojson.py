@@ -126,7 +126,7 @@ def read(document: Any, image: Image) -> shapes.Shapes:
 def write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
     """Write one feature for each annotation, in order, with its coordinates unrounded."""
     rings = shapes.rings_of([annotation.geometry for annotation in annotations])
-    counted = counted_on_planes(annotations, image.shape, image.plane)
+    counted = counted_on_planes(annotations, image)
 
     def features(*, aside: bool) -> Iterator[dict[str, Any]]:
         for index, (each, parts) in enumerate(zip(annotations, rings, strict=True)):

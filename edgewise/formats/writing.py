@@ -125,7 +125,7 @@ def held(format: str, result: Result, *, strokes: bool = False) -> tuple[list[An
     # Other programs would take a rejected shape or a region for an object.
     wanted = [each for each in result.annotations if each.origin != "rejected" and not each.geometry.is_empty]
     here = [each for each in wanted if holds_planes(format) or each.lies_on(result.image.plane)]
-    objects = counted_on_planes(here, result.image.shape, result.image.plane)
+    objects = counted_on_planes(here, result.image)
     with_lines = strokes and FORMATS[format].holds_lines
     lines = {
         n: each for n, each in enumerate(here) if with_lines and isinstance(each.geometry, shapely.LineString)

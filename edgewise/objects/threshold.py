@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 from skimage import segmentation
 
+from edgewise.geometry import renumbered
 from edgewise.learning.detector import Maps
 
 _SPECK = 0.05
@@ -25,6 +26,4 @@ def threshold_objects(maps: Maps, size: float, fills_image: bool) -> np.ndarray:
 
 def without_specks(labels: np.ndarray, size: float) -> np.ndarray:
     """Drop what is tiny beside an object of this diameter, and number the rest from 1, as int32."""
-    kept = np.bincount(labels.ravel()) >= _SPECK * size**2
-    kept[0] = False
-    return (np.cumsum(kept, dtype=np.int32) * kept)[labels]
+    return renumbered(labels, np.bincount(labels.ravel())[1:] >= _SPECK * size**2)

@@ -30,7 +30,7 @@ from webapp.services import (
     training,
 )
 from webapp.services.segmenting import TRAINING_SHARE
-from webapp.tables import ImagePlane, ImageRow, Job, ModelVersion, Project
+from webapp.tables import ImagePlane, ImageRow, Job, ModelVersion, OnPlane, Project
 from webapp.workspace import workspace
 
 
@@ -70,7 +70,7 @@ def _export_project(job: Job, progress: Progress) -> dict[str, Any]:
     exporter, stems = _exporter(project, wanted, part_of(progress, 0, TRAINING_SHARE)), _stems(rows)
     datasets, notes = defaultdict[str, list[_Part]](list), list[str]()
 
-    def export(row: ImageRow, progress: Progress) -> None:
+    def export(row: OnPlane, progress: Progress) -> None:
         # COCO comes last and is only listed: an image that failed within its file would stop the others.
         for format in sorted(set(wanted.formats), key=lambda format: (format == "coco", format)):
             parts = exporter.parts(row.at(None), format, progress)
@@ -185,7 +185,7 @@ def _new_zip(file: Path | io.BytesIO) -> zipfile.ZipFile:
     return zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
-def _stems(rows: list[ImageRow]) -> dict[ImageRow, str]:
+def _stems(rows: list[ImageRow]) -> dict[OnPlane, str]:
     """A safe path in the zip for each image. In each folder, they are named as the command line would."""
     paths = {row: Path(*map(file_name, filter(None, [*row.folder.split("/"), row.name]))) for row in rows}
     folders = defaultdict(list)
