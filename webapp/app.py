@@ -36,6 +36,7 @@ from webapp.routes import (
     review,
 )
 from webapp.schemas.base import ErrorOut
+from webapp.services.calibration import renew_workspace
 from webapp.services.jobs import recover
 from webapp.workspace import Workspace
 
@@ -64,6 +65,7 @@ def create_app(workspace: Path | str, *, host: str = "127.0.0.1") -> APIFlask:
         with app.app_context():
             event.listen(db.engine, "connect", make_durable)
             recover()
+            renew_workspace()
     except BaseException as error:
         folder.release()
         if isinstance(error, OSError | sqlite3.Error | DBAPIError):

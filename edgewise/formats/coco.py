@@ -12,7 +12,7 @@ from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import names, rle, shapes
-from edgewise.formats.documents import Record, write_json
+from edgewise.formats.documents import Items, Record, write_json
 from edgewise.formats.files import StrPath, replacing
 from edgewise.formats.own_fields import OwnFields, fields_of, restored
 from edgewise.image import Image
@@ -34,7 +34,7 @@ class _Category(Record):
 
 class _Runs(Record):
     size: tuple[int, int]
-    counts: list[int] | str
+    counts: Items[int] | str
 
 
 class _Owned(Record):
@@ -44,14 +44,14 @@ class _Owned(Record):
 class _Object(Record):
     category_id: str | None = None
     name: str | None = None
-    segmentation: list[list[float]] | list[float] | _Runs | None = None
-    bbox: list[float] | None = None
+    segmentation: Items[Items[float]] | Items[float] | _Runs | None = None
+    bbox: Items[float] | None = None
     edgewise: OwnFields | None = None
 
 
 class _Index(Record):
-    images: list[_Image]
-    categories: list[_Category] = Field(default_factory=list)
+    images: Items[_Image]
+    categories: Items[_Category] = Field(default_factory=list)
     annotations: list[Any]
 
 

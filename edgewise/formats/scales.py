@@ -13,6 +13,7 @@ from edgewise.measuring.units import METRES, PIXELS, named_unit, typed_number
 _NEEDED = ("image", "pixel_width", "unit")
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 30
+_GUARD = re.compile(r"(?:^|(?<=[;\t\r\n]))'")  # Our own tables keep a name from running as a formula so.
 
 
 def read_scales(path: Path) -> dict[str, PixelSize | None]:
@@ -37,7 +38,7 @@ def read_scales(path: Path) -> dict[str, PixelSize | None]:
                         "it has more cells than the header: is there a comma in a number or a name?"
                     )
                 row = dict(zip(header, cells + [""] * len(header), strict=False))
-                name, size = row["image"].removeprefix("'").replace("\\", "/"), _size(row, delimiter)
+                name, size = _GUARD.sub("", row["image"]).replace("\\", "/"), _size(row, delimiter)
                 if scales.setdefault(name, size) != size:
                     raise InputError(f"{name} has two sizes: to tell namesakes apart, add their folders")
         except (InputError, csv.Error) as error:

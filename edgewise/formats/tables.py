@@ -4,20 +4,18 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from math import inf, isfinite
+from math import isfinite
 from pathlib import Path
 
 import numpy as np
 
-from edgewise.errors import InputError
 from edgewise.formats.files import replacing
-from edgewise.image import MAX_PROJECTION, PixelSize
+from edgewise.image import MAX_PROJECTION
 from edgewise.measuring.distribution import PERCENTS
 from edgewise.measuring.field import Field
 from edgewise.measuring.pool import Pool
 from edgewise.measuring.properties import INTENSITIES, LENGTH_POWERS
 from edgewise.measuring.study import Study
-from edgewise.measuring.units import METRES, PIXELS, named_unit
 
 Cell = str | float | bool | None
 
@@ -47,39 +45,6 @@ def write_groups(path: Path, study: Study) -> None:
 
 
 TABLES = {"objects.csv": write_objects, "images.csv": write_images, "groups.csv": write_groups}
-
-
-def read_scales(path: Path) -> dict[str, PixelSize | None]:
-    """Pixel sizes by image name, from the columns image, pixel_width, unit and, if there, pixel_height.
-
-    So images.csv will do. The unit "px" stands for no scale. Where semicolons part the columns, as
-    spreadsheets save them in much of Europe, numbers may have a decimal comma.
-    """
-    scales: dict[str, PixelSize | None] = {}
-    try:
-        lines = path.read_text("utf-8-sig").splitlines(keepends=True)
-        delimiter, point = (";", ",") if lines and ";" in lines[0] else (",", ".")
-        for row in csv.DictReader(lines, restval="", delimiter=delimiter, skipinitialspace=True):
-            if not any(row.values()):
-                continue
-            width, height = row["pixel_width"], row.get("pixel_height") or row["pixel_width"]
-            x, y = float(width.replace(point, ".")), float(height.replace(point, "."))
-            unit = named_unit(row["unit"].strip())
-            if not (0 < x < inf and 0 < y < inf and unit in (*METRES, PIXELS)):
-                raise ValueError(f"{x:g} × {y:g} {unit} is no pixel size")
-            name = row["image"].strip().removeprefix("'")
-            size = None if unit == PIXELS else PixelSize(x, y, unit)
-            if scales.setdefault(name, size) != size:
-                raise ValueError(f"{name} has two; to tell images of one name apart, add their folders")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path.name} is not UTF-8: save it again as CSV UTF-8") from error
-    except KeyError as error:
-        raise InputError(
-            f"{path.name} has no column {error}: it needs image, pixel_width and unit"
-        ) from error
-    except (ValueError, csv.Error) as error:
-        raise InputError(f"{path.name} cannot be read as a table of pixel sizes: {error}") from error
-    return scales
 
 
 def _object_rows(field: Field, channels: int) -> Iterator[Sequence[Cell]]:

@@ -5,6 +5,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPageSeries
 
 from edgewise import limits
@@ -17,11 +18,16 @@ from edgewise.formats.tiff_windows import decoding_tiff, windowed
 _SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _DECODED_AT_ONCE_BYTES = 64 * 2**20
 _FEW_CHANNELS = 8
+_RAMP_TURNS = 4  # times that red, green or blue may turn between rising and falling, however few the colours
+_LUMA = 0.299, 0.587, 0.114
 _CUT_SHORT = "the TIFF file is cut short or damaged"
 
 
-def read_tiff(path: Path) -> Stored:
-    """The largest image in a TIFF file. A small one is decoded at once, a large one by window."""
+def read_tiff(path: Path, indices: bool = False) -> Stored:
+    """The largest image in a TIFF file. A small one is decoded at once, a large one by window.
+
+    With `indices`, no palette is looked up: in a mask the indices are the labels.
+    """
     with decoding_tiff(), _open(path) as tiff:
         series = max(tiff.series, key=lambda series: series.keyframe.imagewidth * series.keyframe.imagelength)
         page = series.keyframe
@@ -46,8 +52,15 @@ def read_tiff(path: Path) -> Stored:
         first_extra = page.samplesperpixel - len(page.extrasamples)
         extras = enumerate(page.extrasamples, first_extra)
         orientation = page.tags.valueof("Orientation", 1)
+        values = _values(path, series)
+        if (
+            not indices
+            and isinstance(values, np.ndarray)
+            and (greys := _picture_palette(tiff, series)) is not None
+        ):
+            values = greys[values]
         return Stored(
-            _values(path, series),
+            values,
             axes,
             axes_guessed=guessed,
             alpha=tuple(index for index, extra in extras if index > 0 and extra != EXTRASAMPLE.UNSPECIFIED),
@@ -65,7 +78,7 @@ TIFF = ImageFormat(
     "TIFF",
     (".tif", ".tiff", ".btf", ".tf2", ".tf8", ".svs", ".qptiff", ".ndpi", ".scn", ".bif", ".lsm", ".stk"),
     lambda head: head.startswith(_SIGNATURES),
-    lambda path, indices: read_tiff(path),
+    read_tiff,
 )
 
 
@@ -125,6 +138,22 @@ def _values(path: Path, series: TiffPageSeries) -> Array:
     limits.check(series.nbytes, limits.MAX_UNPACKED_BYTES, "bytes to unpack at once")
     limits.check(math.prod(series.keyframe.chunks), limits.MAX_DECODED_PIXELS, "pixels in one tile")
     return series.asarray(maxworkers=1).reshape(series.shape)
+
+
+def _picture_palette(tiff: TiffFile, series: TiffPageSeries) -> np.ndarray | None:
+    """Each index's brightness, if the palette is a picture's list of colours.
+
+    A microscope's palette is a smooth ramp that only tints the values, and there the indices are the data.
+    """
+    page = series.keyframe
+    if page.photometric != PHOTOMETRIC.PALETTE or page.colormap is None or series.dtype != np.uint8:
+        return None
+    if tiff.is_imagej or tiff.is_ome or tiff.is_sem:
+        return None
+    colours = page.colormap.T / (257 if page.colormap.max() > 255 else 1)
+    slopes = [np.sign(steps[steps != 0]) for steps in np.diff(colours, axis=0).T]
+    is_ramp = all(np.count_nonzero(np.diff(each)) <= max(len(each) / 5, _RAMP_TURNS) for each in slopes)
+    return None if is_ramp else np.round(colours @ _LUMA).astype(np.uint8)
 
 
 def _name_axes(axes: str, shape: tuple[int, ...]) -> tuple[str, bool]:

@@ -40,7 +40,7 @@ def data_bar(tiff: TiffFile, series: TiffPageSeries) -> int:
 
 def channel_names(tiff: TiffFile, series: TiffPageSeries) -> tuple[str, ...]:
     """The names that OME or ImageJ gives the channels, if any."""
-    if (pixels := _ome_pixels(tiff, series)) is not None:
+    if series.kind == "ome" and (pixels := _ome_pixels(tiff, series)) is not None:
         return tuple(channel.get("Name", "") for channel in pixels.findall("{*}Channel"))
     labels = (tiff.imagej_metadata or {}).get("Labels", ())
     channels = dict(zip(series.axes, series.shape, strict=True)).get("C", 0)
@@ -49,11 +49,7 @@ def channel_names(tiff: TiffFile, series: TiffPageSeries) -> tuple[str, ...]:
 
 def check_stated_sizes(tiff: TiffFile) -> None:
     """Refuse OME metadata that states too much: tifffile makes room for each page that it speaks of."""
-    try:
-        root = ElementTree.fromstring(tiff.ome_metadata or "<none/>")
-    except ElementTree.ParseError:
-        return  # Then tifffile passes over it too.
-    pages = 0.0
+    root, pages = _ome_root(tiff), 0.0
     for pixels in root.iterfind(".//{*}Pixels"):
         x, y, z, c, t = (abs(int(pixels.get(f"Size{axis}", 1))) for axis in "XYZCT")
         limits.check(z * t, limits.MAX_PLANES, "planes")
@@ -66,10 +62,15 @@ def check_stated_sizes(tiff: TiffFile) -> None:
 
 
 def _ome_pixels(tiff: TiffFile, series: TiffPageSeries) -> ElementTree.Element | None:
-    if series.kind != "ome" or not tiff.ome_metadata:
-        return None
-    width = series.keyframe.imagewidth
-    return ElementTree.fromstring(tiff.ome_metadata).find(f".//{{*}}Pixels[@SizeX='{width}']")
+    return _ome_root(tiff).find(f".//{{*}}Pixels[@SizeX='{series.keyframe.imagewidth}']")
+
+
+def _ome_root(tiff: TiffFile) -> ElementTree.Element:
+    """Empty if the file has no OME metadata, or none that can be read: tifffile passes over that too."""
+    try:
+        return ElementTree.fromstring(tiff.ome_metadata or "")
+    except ElementTree.ParseError:
+        return ElementTree.Element("OME")
 
 
 def _ome_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:

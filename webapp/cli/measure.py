@@ -8,7 +8,15 @@ import click
 
 from edgewise.errors import InputError
 from edgewise.measuring.options import Border, MeasuringOptions, Size, Weight
-from webapp.cli.options import FILE, FILE_OR_FOLDER, image_options, images_argument, open_model, output_folder
+from webapp.cli.options import (
+    DECIMAL,
+    FILE,
+    FILE_OR_FOLDER,
+    image_options,
+    images_argument,
+    open_model,
+    output_folder,
+)
 from webapp.cli.terminal import counted, progress_bar, report_failures
 
 if TYPE_CHECKING:
@@ -45,8 +53,8 @@ def _choice(flag: str, values: Any, help: str) -> Any:
 @_choice("--size", Size, "What filters and distributions take as the size. minor_axis is the b-axis.")
 @_choice("--weight", Weight, "What an object counts for in the size distribution.")
 @_choice("--border", Border, _BORDER_HELP)
-@click.option("--min-size", type=float, help="Leave out smaller objects.")
-@click.option("--max-size", type=float, help="Leave out larger objects.")
+@click.option("--min-size", type=DECIMAL, help="Leave out smaller objects.")
+@click.option("--max-size", type=DECIMAL, help="Leave out larger objects.")
 @click.option("--limit-unit", help="The unit of those two, such as px. By default --unit.")
 @click.option("--unit", help="The unit of the results, such as um or mm. By default the images'.")
 @click.option("--group-by", metavar="folder|PATTERN", help="Group by folder, or by file name: '{group}_*'.")
@@ -72,7 +80,8 @@ def measure(
     from edgewise.batch.inputs import find_images
     from edgewise.batch.labelled import LabelledFolder
     from edgewise.formats.report import write_report
-    from edgewise.formats.tables import TABLES, read_scales
+    from edgewise.formats.scales import read_scales
+    from edgewise.formats.tables import TABLES
     from edgewise.measuring.study import Study
 
     chosen = MeasuringOptions(**options)

@@ -3,9 +3,11 @@
 from apiflask import APIBlueprint
 from flask import render_template
 
+from edgewise.measuring.units import METRES
+
 bp = APIBlueprint("page", __name__, enable_openapi=False)
 
 
 @bp.get("/")
 def index() -> str:
-    return render_template("index.html")
+    return render_template("index.html", units=METRES)

@@ -25,7 +25,7 @@ class ArchivedImage(In):
     plane: int = Field(ge=-1)
     axes: Axes | None
     pixel_size: PixelSize | None
-    display: list[Channel]
+    display: list[Channel] = Field(fail_fast=True)
 
 
 class ArchivedScore(ScorePoint, In):
@@ -57,6 +57,6 @@ class Manifest(Header, In):
     settings: Settings
     measuring: Measuring
     auto_train: bool
-    scores: list[ArchivedScore]
+    scores: list[ArchivedScore] = Field(fail_fast=True)
     images: list[ArchivedImage] = Field(max_length=MAX_IMAGES, fail_fast=True)
     models: list[ArchivedModel] = Field(max_length=MAX_MODELS, fail_fast=True)

@@ -4,21 +4,40 @@ from typing import Annotated, Any
 
 from apiflask.fields import UploadFile
 from flask import request
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 MAX_ID = 2**53
+_MAX_FIELDS = 1000
 
 Id = Annotated[int, Field(ge=0, le=MAX_ID)]
 ClientId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=255)]
 Text = Annotated[str, StringConstraints(max_length=1024)]
-ImageIds = Annotated[list[Id] | None, Field(description="All of the project's images if not given.")]
+ImageIds = Annotated[
+    Annotated[list[Id], Field(fail_fast=True)] | None,
+    Field(description="All of the project's images if not given."),
+]
 
 
 class In(BaseModel):
     """A request body. An unknown field is a mistake, and is refused."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, data: Any) -> Any:
+        """Each unknown field would get an error of its own, which takes a hundred times its size."""
+        if isinstance(data, dict) and len(data) > _MAX_FIELDS:
+            raise ValueError(f"it has {len(data):,} fields")
+        return data
 
 
 class FileIn(In):

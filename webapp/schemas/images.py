@@ -37,7 +37,7 @@ class ImagePatch(In):
     plane: int | None = Field(None, ge=-1, description="The default plane. -1 is the maximum projection.")
     axes: Axes | None = None
     pixel_size: PixelSize | None = None
-    display: list[Channel] | None = None
+    display: Annotated[list[Channel], Field(fail_fast=True)] | None = None
 
 
 class ImagesPatch(ImagePatch):

@@ -1,6 +1,8 @@
 import numpy as np
+import PIL.Image
 import pytest
 import shapely
+import skimage
 import tifffile
 
 import edgewise
@@ -92,3 +94,24 @@ def test_what_a_data_bar_shows_is_neither_learned_nor_found(opened, scene, traci
     assert not model.boundaries(cells)[0][256:].any()
     assert not model.find(cells, slice(280, 316)).labels.any()
     assert labels.max() == model.segment(pixels).max() > 15
+
+
+def test_each_file_of_a_split_ome_tiff_has_the_pixel_size(opened):
+    planes = "".join(
+        f'<TiffData FirstZ="{z}" IFD="0"><UUID FileName="{z}.tif">urn:uuid:{z}</UUID></TiffData>'
+        for z in (0, 1)
+    )
+    sizes = 'SizeX="512" SizeY="20" SizeZ="2" SizeC="1" SizeT="1" PhysicalSizeX="0.5"'
+    pixels = f'<Pixels DimensionOrder="XYZCT" {sizes}>{planes}</Pixels>'
+    xml = f'<?xml version="1.0"?><OME UUID="urn:uuid:0"><Image>{pixels}</Image></OME>'
+    assert opened(BLANK, {"description": xml, "metadata": None}).pixel_size == PixelSize(0.5, 0.5, "µm")
+
+
+def test_a_picture_with_a_palette_is_its_brightness_and_a_tint_keeps_the_values(opened, tmp_path):
+    picture = PIL.Image.fromarray(skimage.data.astronaut()[:100, 150:300]).quantize()
+    picture.save(tmp_path / "a.tif")
+    read = edgewise.read_image(tmp_path / "a.tif").pixels[..., 0]
+    np.testing.assert_allclose(read.astype(int), picture.convert("L"), atol=1)
+
+    green = np.outer([0, 257, 0], np.arange(256)).astype(np.uint16)
+    assert np.array_equal(opened(read, {"colormap": green}).pixels[..., 0], read)

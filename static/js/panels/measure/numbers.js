@@ -1,8 +1,8 @@
 import { whole } from "../../format.js";
 
-const UNITS = ["nm", "µm", "mm", "cm", "m", "in"];
+const UNITS = document.body.dataset.units?.split(" ") ?? [];
 
-/** Options for a unit menu, which also hold a rarer unit that is in use. @param {(string | null)[]} others */
+/** Options for a unit menu, which also hold any other unit that is in use. @param {(string | null)[]} others */
 export const unitOptions = (...others) =>
   [...new Set([...UNITS, ...others])].filter(Boolean).map((unit) => [unit, unit]);
 
