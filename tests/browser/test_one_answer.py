@@ -74,11 +74,12 @@ def rows(path):
 
 def assert_shows(picture, truth):
     """The scene is grey, so colour marks an object. The scale bar is grey too, and lies over a corner."""
-    coloured = np.ptp(picture[..., :3], axis=2) > 14
+    colour = np.ptp(picture[..., :3], axis=2)
     seen = truth.copy()
     seen[-40:, -80:] = 0
-    assert ndimage.mean(coloured, seen, np.unique(seen)[1:]).min() > 0.5
-    assert coloured[~ndimage.binary_dilation(truth, iterations=4)].sum() < 20
+    assert ndimage.mean(colour > 14, seen, np.unique(seen)[1:]).min() > 0.5
+    # An outline has more colour than this, and the noise of a JPEG less.
+    assert colour[~ndimage.binary_dilation(truth, iterations=2)].max() < 80
 
 
 def assert_results(folder, truth):

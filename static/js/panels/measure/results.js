@@ -26,6 +26,12 @@ const flagged = (value) => `${rounded(value?.size)}${value?.too_small ? "†" : 
 /** @param {Pool} pool */
 const median = (pool) => flagged(pool.d_values.find((value) => value.percent === 50));
 
+/** The interval of a grain size number, which may be open at one end. @param {GrainNumber} number */
+function gradeRange({ low, high }) {
+  if (low === null) return `up to ${grade(high)}`;
+  return high === null ? `${grade(low)} or more` : `${grade(low)} to ${grade(high)}`;
+}
+
 /** @param {string} number @param {string} unit */
 const withUnit = (number, unit) => html`${number} <small>${unit}</small>`;
 
@@ -104,7 +110,7 @@ export function GrainSize({ summary, choose }) {
   const row = (name, number) => [
     name,
     grade(number?.number),
-    number && number.fields > 1 ? `${grade(number.low)} to ${grade(number.high)}` : "–",
+    number && number.fields > 1 ? gradeRange(number) : "–",
     number?.relative_accuracy?.toFixed(1) ?? "–",
   ];
   const byGroup = summary.groups.map(({ name, grain_size: size }) => [
