@@ -15,13 +15,13 @@ from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import shapes
-from edgewise.formats.documents import Record, write_json
+from edgewise.formats.documents import Items, Record, write_json
 from edgewise.formats.overlay import PALETTE
 from edgewise.formats.own_fields import OwnFields, fields_of, given, restored
 from edgewise.formats.planes import counted_on_planes
 from edgewise.image import Image
 
-_Positions = list[Annotated[list[float], Field(min_length=2)]]
+_Positions = Items[Annotated[Items[float], Field(min_length=2)]]
 
 
 class _Plane(Record):
@@ -44,17 +44,17 @@ class _Line(_Located):
 
 class _Rings(_Located):
     type: Literal["Polygon", "MultiLineString"]
-    coordinates: list[_Positions]
+    coordinates: Items[_Positions]
 
 
 class _Parts(_Located):
     type: Literal["MultiPolygon"]
-    coordinates: list[list[_Positions]]
+    coordinates: Items[Items[_Positions]]
 
 
 class _Collection(_Located):
     type: Literal["GeometryCollection"]
-    geometries: list[Annotated[_Points | _Line | _Rings | _Parts, Field(discriminator="type")]]
+    geometries: Items[Annotated[_Points | _Line | _Rings | _Parts, Field(discriminator="type")]]
 
 
 class _Class(Record):

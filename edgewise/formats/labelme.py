@@ -16,7 +16,7 @@ from edgewise import display, limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import names, shapes
-from edgewise.formats.documents import Record, write_json
+from edgewise.formats.documents import Items, Record, write_json
 from edgewise.formats.files import decoding
 from edgewise.formats.own_fields import OwnFields, fields_of, restored
 from edgewise.formats.pictures import read_picture
@@ -31,7 +31,7 @@ _SKIPPED = {"point": "point", "points": "point", "line": "straight line"}
 
 class _Shape(Record):
     label: str | None = None
-    points: list[tuple[float, float]]
+    points: Items[tuple[float, float]]
     shape_type: str | None = None
     group_id: str | None = None
     description: str | None = None

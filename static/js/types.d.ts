@@ -83,6 +83,7 @@ export interface Image {
     dtype: string;
     min: number | null;
     max: number | null;
+    data_bar: number;
     rgb: boolean;
     channel_names: string[];
     axes: string;

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--scale",
-    type=click.FloatRange(min=0, min_open=True),
+    type=options.DECIMAL,
     metavar="FACTOR",
     help="Objects are this many times as large as those traced, whatever pixel size the files state.",
 )
@@ -60,7 +60,9 @@ def segment(
     from edgewise.batch.workers import cluster_workers, local_workers
 
     opened = options.open_model(model)
-    batch = Batch(opened.scaled(scale) if scale else opened, output.absolute(), tuple(formats), reader)
+    batch = Batch(
+        opened.scaled(scale) if scale is not None else opened, output.absolute(), tuple(formats), reader
+    )
     found = find_images(images, skip=[output])
     with (
         cluster_workers(scheduler) if scheduler else local_workers(jobs) as workers,

@@ -27,7 +27,7 @@ from edgewise.progress import Progress
 from webapp import files
 from webapp.database import db, writing
 from webapp.schemas.archive import VERSION, ArchivedImage, ArchivedModel, ArchivedScore, Header, Manifest
-from webapp.services import annotations, history, images, jobs, measure, models, pixels, projects
+from webapp.services import annotations, calibration, history, images, jobs, measure, models, pixels, projects
 from webapp.services.annotations import State
 from webapp.state import alone
 from webapp.tables import ImageRow, Job, Project
@@ -78,7 +78,9 @@ def unpack(stream: IO[bytes]) -> Project:
         with decoding("project archive"):
             unpacker = _Unpacker(stack.enter_context(zipfile.ZipFile(path)), stack)
         manifest = unpacker.manifest()
-        pictures = [unpacker.image(number, entry) for number, entry in enumerate(manifest.images)]
+        pictures = [
+            unpacker.image(number, entry, manifest.version) for number, entry in enumerate(manifest.images)
+        ]
         trained = [unpacker.model(entry) for entry in manifest.models]
         with alone("image files"), alone("model files"):
             unpacker.keep()
@@ -152,6 +154,7 @@ class _Unpacker:
 
     def manifest(self) -> Manifest:
         text = self._unpack(_MANIFEST, workspace().root, _MAX_MANIFEST_BYTES).read_bytes()
+        limits.check_json(text)
         try:
             if Header.model_validate_json(text).version > VERSION:
                 raise InputError("the archive is from a newer Edgewise: upgrade to open it")
@@ -162,12 +165,14 @@ class _Unpacker:
                 f"the archive's {_MANIFEST} is damaged at {first['loc']}: {first['msg']}"
             ) from error
 
-    def image(self, number: int, entry: ArchivedImage) -> tuple[ImageRow, list[State]]:
+    def image(self, number: int, entry: ArchivedImage, version: int) -> tuple[ImageRow, list[State]]:
         original = self._original(f"images/{entry.sha256}", workspace().images, limits.MAX_IMAGE_BYTES)
         image = read_image(original, plane=entry.plane, axes=entry.axes, name=entry.name)
         if len(entry.display) != image.channels:
             raise InputError(f"the archive's display settings do not fit {entry.name}")
         row = ImageRow(**images.facts(image) | entry.model_dump())
+        if version == 1:
+            calibration.renew_archived(row, original)
         if (name := f"annotations/{number}.geojson") not in self._members:
             return row, []
         geojson = self._unpack(name, workspace().root, limits.MAX_ANNOTATION_BYTES)

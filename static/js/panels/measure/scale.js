@@ -60,6 +60,7 @@ export function Scale({ image }) {
         onClick=${() => copy(image, store.images.value ?? [])}>Apply to all<//>
     </div>
     ${!size && html`<small>Without one, lengths are in pixels.</small>`}
+    ${image.info.data_bar > 0 && html`<small>The microscope’s data bar, the last ${plural(image.info.data_bar, "row")}, is left out.</small>`}
   <//>`;
 }
 
