@@ -16,6 +16,7 @@ from edgewise.errors import InputError
 from edgewise.formats import model_file
 from edgewise.formats.files import replacing
 from edgewise.frames import Frame
+from edgewise.geometry import renumbered
 from edgewise.image import Image, as_image
 from edgewise.learning.detector import Detector, Maps
 from edgewise.learning.experts import Experts
@@ -159,7 +160,7 @@ class Model:
             labels = np.pad(labels, ((0, rows.stop - field.stop), (0, 0)))
         kept = np.flatnonzero(present[1:])
         if len(kept) < len(quality):
-            labels = np.r_[0, np.cumsum(present[1:])].astype(np.int32)[labels]
+            labels = renumbered(labels, present[1:])
         return Finding(sight, labels, 1 - quality[kept])
 
     def save(self, file: model_file.File) -> None:

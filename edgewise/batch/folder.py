@@ -163,7 +163,7 @@ class Batch:
         outputs = self._outputs(job)
         if outputs.are_current(recipe):
             return True
-        outputs.clear(job.stem + job.tag + suffix for suffix in RESULT_SUFFIXES.values())
+        outputs.clear([job.stem + job.tag + suffix for suffix in RESULT_SUFFIXES.values()], job.path)
         paths = {format: self.output / name for format, name in self._names(job).items()}
         require_free(path for format, path in paths.items() if format not in _RASTERS or _opens(path))
         return False
@@ -199,7 +199,7 @@ class Batch:
         give_way()
         assert result.labels is not None
         measure_labels(result.image, result.labels, origin="model").save(outputs.measurement)
-        outputs.publish(recipe, list(names.values()))
+        outputs.publish(recipe, job.path, list(names.values()))
         return _Done(kept=False, notes=tuple(notes))
 
 

@@ -1,5 +1,6 @@
 """An output folder and each image's files in it, with a record of what made them: the basis of resuming."""
 
+import filecmp
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -101,18 +102,32 @@ class Outputs:
             _holds(self.folder / name, content) for name, content in record["files"].items()
         )
 
-    def clear(self, files: Iterable[str]) -> None:
-        """Delete what an earlier run made of `files`, unless it has been changed since."""
-        recorded = _read(self._record).get("files", {})
-        for name in recorded.keys() & files:
+    def clear(self, files: Iterable[str], source: Path) -> None:
+        """Delete what an earlier run made of `files`, unless it has been changed since.
+
+        Results for another image of the same name as `source`, which is still there, are refused.
+        """
+        record = _read(self._record)
+        recorded, earlier = record.get("files", {}), Path(record.get("source", source))
+        left = [name for name in files if name in recorded and (self.folder / name).exists()]
+        if (
+            left
+            and earlier != source
+            and earlier.is_file()
+            and not filecmp.cmp(earlier, source, shallow=False)
+        ):
+            raise InputError(
+                f"{left[0]} holds the results of {earlier}: segment both in one run, or write elsewhere"
+            )
+        for name in left:
             if _holds(self.folder / name, recorded[name]):
                 (self.folder / name).unlink()
 
-    def publish(self, recipe: str, staged: list[str]) -> None:
+    def publish(self, recipe: str, source: Path, staged: list[str]) -> None:
         """Move the staged files into the output folder."""
         files = {name: digest(self.staging / name) for name in staged}
         files[self.measurement.relative_to(self.folder).as_posix()] = digest(self.measurement)
-        _write(self._record, {"recipe": recipe, "files": files})
+        _write(self._record, {"recipe": recipe, "source": str(source), "files": files})
         for name in staged:
             (self.staging / name).replace(self.folder / name)
 

@@ -16,7 +16,7 @@ from edgewise.formats.planes import counted_on_planes
 from edgewise.formats.stored import Array
 from edgewise.formats.table import FORMATS
 from edgewise.geometry import row_runs
-from edgewise.image import Image, as_image
+from edgewise.image import MAX_PROJECTION, Image, as_image
 
 PICTURES = ("overlay", "boundaries")
 """What can be written besides the annotation formats, and is never read."""
@@ -71,6 +71,10 @@ def write_annotations(
     if format not in SUFFIXES:
         raise InputError(f"there is no format {format}: choose from {', '.join(SUFFIXES)}")
     result = Result(as_image(image), annotations)
+    objects = [each for each in annotations if each.is_result]
+    if objects and not holds_planes(format) and not any(each.lies_on(result.image.plane) for each in objects):
+        plane = "max" if objects[0].plane == MAX_PROJECTION else objects[0].plane
+        raise InputError(f"{format} holds one plane, and no object lies on this one: choose plane {plane}")
     return write_result(Path(path), format, result, strokes=True, keep_ids=keep_ids)
 
 

@@ -117,10 +117,15 @@ class _Part:
 
 @dataclass(frozen=True)
 class _Exporter:
-    """Boundaries are those of `version`. `proposer` is the same, or None if proposals are left out."""
+    """Boundaries and proposals are those of `version`."""
 
     version: ModelVersion | None
-    proposer: ModelVersion | None
+    with_proposals: bool
+
+    def proposals(self, shown: ImagePlane, progress: Progress = silent) -> list[Annotation]:
+        """Those that remain on a plane, if they are wanted."""
+        remaining = results.proposals(shown, self.version, progress) if self.with_proposals else {}
+        return [replace(each, plane=shown.annotation_plane) for each in remaining.values()]
 
     def parts(
         self, shown: ImagePlane, format: Format, progress: Progress, *, all_planes: bool = True
@@ -128,7 +133,7 @@ class _Exporter:
         """The files for the planes with work, and for the open one unless it alone is empty."""
         pixels.open_image(shown)
         worked = {*shown.annotated_planes, shown.plane}
-        proposing = {plane for plane in worked if results.proposals(shown.at(plane), self.proposer, progress)}
+        proposing = {plane for plane in worked if self.proposals(shown.at(plane), progress)}
         planes = sorted({*shown.annotated_planes, *proposing}) or [shown.plane]
         if holds_planes(format):
             return [_Part(shown, planes)]
@@ -141,15 +146,11 @@ class _Exporter:
     def result(self, part: _Part, format: Format, progress: Progress) -> Result:
         """Proposals, then all that was drawn: what is needed to train the same model."""
         shown = part.shown
-        proposals = [
-            replace(each, plane=on.annotation_plane)
-            for on in map(shown.at, part.planes)
-            for each in results.proposals(on, self.proposer).values()
-        ]
+        proposals = [each for plane in part.planes for each in self.proposals(shown.at(plane))]
         drawn = [
             each
             for each in annotations.load(shown, all_planes=True).values()
-            if each.plane in (None, *part.planes)
+            if each.plane in (None, *part.planes) and each.origin != "proposed"
         ]
         strength = None
         if format == "boundaries":
@@ -178,7 +179,7 @@ def _exporter(project: Project, wanted: ExportIn, progress: Progress) -> _Export
         version = training.final_version(project, progress)
     if version:
         models.export(version.id)
-    return _Exporter(version, version if wanted.proposals else None)
+    return _Exporter(version, wanted.proposals)
 
 
 def _new_zip(file: Path | io.BytesIO) -> zipfile.ZipFile:

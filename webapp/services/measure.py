@@ -150,17 +150,18 @@ def _run(job: Job, progress: Progress) -> dict[str, Any]:
         models.export(version.id)
 
     title = Path(rows[0].name).stem if len(wanted.image_ids or ()) == 1 else project.name
-    if wanted.file in TABLES:
-        TABLES[wanted.file](jobs.output_path(job), study)
-    else:
-        write_report(
-            jobs.output_path(job),
-            study,
-            lambda index, side: measurer.draw(measured[index], side),
-            title=title,
-            model=_describe(version) if version else None,
-            progress=part_of(progress, 0.9, 1),
-        )
+    with jobs.writing_output(job) as output:
+        if wanted.file in TABLES:
+            TABLES[wanted.file](output, study)
+        else:
+            write_report(
+                output,
+                study,
+                lambda index, side: measurer.draw(measured[index], side),
+                title=title,
+                model=_describe(version) if version else None,
+                progress=part_of(progress, 0.9, 1),
+            )
     return {**outcome(rows, failed), "filename": f"{title}_{wanted.file}"}
 
 

@@ -107,6 +107,16 @@ def test_images_of_one_stem_keep_their_own_results(batch, folder):
     assert len(rows_by_image(batch)) == 3
 
 
+def test_a_namesake_from_another_folder_does_not_replace_an_images_results(batch, folder, tmp_path):
+    run(batch, folder)
+    before = (batch.output / "a_labels.tif").read_bytes()
+    (tmp_path / "day2").mkdir()
+    namesake = shutil.copyfile(folder / "b.tif", tmp_path / "day2" / "a.tif")
+    assert "holds the results of" in str(run(batch, namesake).failed[namesake])
+    assert (batch.output / "a_labels.tif").read_bytes() == before
+    assert run(batch, folder, namesake).failed == {}
+
+
 def test_results_can_lie_beside_the_images(batch, folder):
     batch = replace(batch, output=folder, formats=("overlay",))
     run(batch, folder)

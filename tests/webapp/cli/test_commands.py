@@ -110,6 +110,14 @@ def test_convert_takes_a_mask_to_polygons_and_back(scene):
     assert np.array_equal(tifffile.imread("back/a.tif"), scene.labels)
 
 
+def test_convert_names_the_plane_with_the_objects_rather_than_write_an_empty_mask(tracings):
+    tifffile.imwrite("stack.tif", np.zeros((5, 256, 256), np.uint8))
+    edgewise.write_annotations("s.geojson", [replace(tracings[0], plane=2)], edgewise.read_image("stack.tif"))
+    assert "choose plane 2" in invoke("convert s.geojson --image stack.tif -o s.png").stderr
+    succeed("convert s.geojson --image stack.tif -o s.tif --plane 2")
+    assert tifffile.imread("s.tif").max() == int(tracings[0].name)
+
+
 @pytest.mark.parametrize("command", ["snap", "train"])
 def test_every_setting_is_an_option(command):
     manual = succeed(f"{command} --help")
