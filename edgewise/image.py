@@ -8,17 +8,16 @@ from typing import Protocol
 import numpy as np
 import shapely
 
+from edgewise.cache import Cache
 from edgewise.errors import InputError
 from edgewise.levels import Levels
 from edgewise.scale_bars import ScaleBar, scale_bars
-from edgewise.shelf import Shelf, Slot
 
 MAX_PROJECTION = -1
 """The `plane` that stands for the maximum over all planes."""
 
 STATISTICS_SIDE = 1024
 _KEPT_PROJECTION = 2**24  # values; projecting reads every plane, which is too slow to do for each stroke
-_samples = Shelf[np.ndarray](256 * 2**20, lambda sample: sample.nbytes)
 
 
 class Source(Protocol):
@@ -70,8 +69,7 @@ class Image:
     time_points: int = 1
     orientation: int = 1
     data_bar: int = 0
-    _sample: Slot[np.ndarray] = field(default_factory=Slot, init=False, repr=False, compare=False)
-    _projection: Slot[np.ndarray] = field(default_factory=Slot, init=False, repr=False, compare=False)
+    _cache: Cache[np.ndarray] = field(default_factory=Cache, init=False, repr=False, compare=False)
 
     @property
     def planes(self) -> int:
@@ -123,8 +121,8 @@ class Image:
             return self.source[self.plane, rows, cols]
         if math.prod(self.source.shape[1:]) > _KEPT_PROJECTION:
             return self._project(rows, cols)
-        whole = _samples.get(self._projection, lambda: self._project(slice(None), slice(None)))
-        return whole[rows, cols].copy()  # A view would keep the whole alive after the shelf has let it go.
+        whole = self._cache.get("projection", lambda: self._project(slice(None), slice(None)))
+        return whole[rows, cols].copy()  # A view would keep the whole alive after the cache has let it go.
 
     def _project(self, rows: slice, cols: slice) -> np.ndarray:
         brightest = self.source[0, rows, cols]
@@ -145,7 +143,7 @@ class Image:
         """Evenly spread raw values, (h, w, C) with sides of at most 1024: the basis of all statistics."""
         step = self.step_to_fit(STATISTICS_SIDE)
         window = slice(0, self.field_height, step), slice(None, None, step)
-        return _samples.get(self._sample, lambda: self.window(*window))
+        return self._cache.get("sample", lambda: self.window(*window))
 
     @cached_property
     def levels(self) -> list[Levels]:

@@ -1,5 +1,6 @@
 // What the user can ask of the open project's model.
 import { api } from "./api.js";
+import { plural } from "./format.js";
 import { download, finished } from "./jobs.js";
 import { createQueue } from "./queue.js";
 import { store } from "./store.js";
@@ -13,8 +14,13 @@ const inTurn = createQueue();
 export const start = (action) => api.post(`/projects/${store.projectId.peek()}/${action}`);
 
 export async function resnap() {
-  if (await finished(await start("resnap")))
-    toast("The tracings were snapped again. Undo, on a traced image, takes it all back.");
+  const job = await finished(await start("resnap"));
+  if (!job) return;
+  const { snapped = 0, warnings = [] } = job.result ?? {};
+  if (warnings.length) toast(`Some tracings stay as they were. ${warnings[0]}`, { error: true });
+  else if (!snapped) toast("There are no tracings to snap again.");
+  if (snapped)
+    toast(`${plural(snapped, "tracing")} snapped again. Undo, on a traced image, takes it all back.`);
 }
 
 export const downloadModel = () => download(`/projects/${store.projectId.peek()}/model`);

@@ -124,7 +124,13 @@ export interface Job {
   state: "queued" | "running" | "done" | "failed" | "cancelled";
   progress: number;
   error: string | null;
-  result: { model_id?: number; notes?: string[]; failed?: { name: string; error: string }[] } | null;
+  result: {
+    model_id?: number;
+    notes?: string[];
+    failed?: { image_id: number; name: string; error: string }[];
+    snapped?: number;
+    warnings?: string[];
+  } | null;
 }
 
 /** How a model does on outlines that it did not train on. */

@@ -36,3 +36,21 @@ def test_od_moe_is_chosen_trained_and_explained(editor, scene):
     editor.until("store.project.value.settings.method === 'auto'")
     expect(page.get_by_label("Kernel width θ")).to_have_value("")
     assert editor.api("GET", f"/projects/{editor.project_id}")["settings"]["theta"] is None
+
+
+def test_a_refused_value_does_not_stay_on_show_and_advanced_stays_open(editor, expected_errors):
+    expected_errors.append("422")
+    page = editor.page
+    page.get_by_role("tab", name="Model").click()
+    page.get_by_text("Advanced", exact=True).click()
+    for refused in "-1", "1.5", "many":
+        page.get_by_label("Seed").fill(refused)
+        editor.press("Enter")
+        expect(page.get_by_label("Seed")).to_have_value("0")
+    expect(page.get_by_text("Seed was not changed").first).to_be_visible()
+    page.route("**/api/projects/*", lambda route: route.fulfill(status=422, json={"message": "No."}), times=1)
+    page.get_by_label("Learner").select_option("OD-MoE")
+    expect(page.get_by_label("Learner")).to_have_value("Automatic")
+    for name in "Layers", "Model":
+        page.get_by_role("tab", name=name).click()
+    expect(page.get_by_label("Seed")).to_be_visible()

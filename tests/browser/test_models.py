@@ -1,3 +1,5 @@
+from hashlib import sha256
+
 import numpy as np
 from playwright.sync_api import expect
 
@@ -67,3 +69,30 @@ def test_segment_all_and_resnap_run_to_their_end(trained, tracings):
     expect(page.get_by_text("Segmented")).to_have_count(0)
     page.get_by_role("tabpanel").get_by_role("button", name="Re-snap all").click()
     expect(page.get_by_text("snapped again")).to_be_visible()
+
+
+def test_segment_all_names_the_images_that_failed(trained, server, expected_errors):
+    expected_errors.append("422")  # Its tiles.
+    lost = as_upload("lost.tif", np.full((41, 61), 7, np.uint8))
+    trained.api("POST", f"/projects/{trained.project_id}/images", multipart={"file": lost})
+    trained.until("store.images.value.length === 2")
+    (server.workspace / "images" / sha256(lost["buffer"]).hexdigest()).unlink()
+    trained.page.get_by_role("tab", name="Model").click()
+    trained.page.get_by_role("button", name="Segment all images").click()
+    expect(trained.page.get_by_text("Segmented 1 of 2 images")).to_be_visible()
+    expect(trained.page.get_by_role("tabpanel").get_by_role("button", name="lost.tif")).to_be_visible()
+
+
+def test_a_named_version_stays_listed_and_in_its_panel_without_outlines(editor, tracings, monkeypatch):
+    monkeypatch.setattr(training, "PAUSE_SECONDS", 3600)
+    page, name = editor.page, "Keeper" * 30
+    editor.add(tracings[:2])
+    page.get_by_role("tab", name="Model").click()
+    page.get_by_role("button", name="Resume learning").click()
+    editor.until("store.modelId.value")
+    editor.api("PATCH", f"/models/{editor.read('store.modelId.value')}", {"name": name})
+    expect(page.get_by_role("heading", name=name)).to_be_visible()
+    assert page.get_by_role("tabpanel").evaluate("panel => panel.scrollWidth <= panel.clientWidth")
+    editor.api("POST", f"/images/{editor.image_id}/undo", {"id": "back"})
+    expect(page.get_by_text("No model yet").first).to_be_visible()
+    expect(page.get_by_role("listitem").filter(has_text=name)).to_be_visible()

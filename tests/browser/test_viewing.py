@@ -144,3 +144,48 @@ def test_guessed_axes_are_shown_and_can_be_changed(tab):
     expect(tab.page.get_by_text("this is a guess")).to_be_visible()
     tab.page.get_by_role("combobox", name="Axes").select_option(label="channels, rows, columns")
     tab.until("store.image.value.channels === 5")
+
+
+def test_a_stack_opens_where_it_was_first_traced_and_is_listed_as_traced(tab):
+    page = tab.page
+    tab.create(as_upload("z.tif", np.zeros((3, 64, 64), np.uint8), imagej=True, metadata={"axes": "ZYX"}))
+    tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False})
+    page.get_by_role("button", name="Maximum projection").click()
+    tab.until("store.image.value.plane === -1 && store.history.value")
+    tab.draw([(10, 10), (40, 10), (40, 40), (10, 40), (10, 12)])
+    expect(page.get_by_text("This stack opens on the projection")).to_be_visible()
+    page.get_by_role("button", name="One plane").click()
+    tab.until("store.image.value.plane === 1 && store.history.value?.outlines === 0")
+    expect(page.locator(".image-row")).to_contain_text("1 outline")
+    page.get_by_label("Also traced").select_option("Go to the projection")
+    tab.until("store.annotations.value.size === 1")
+
+
+def test_a_name_given_elsewhere_is_shown_and_the_bin_tells_namesakes_apart(editor):
+    page, path = editor.page, f"/projects/{editor.project_id}"
+    editor.api("PATCH", path, {"name": "Renamed"})
+    expect(page).to_have_title("nuclei.tif · Renamed · Edgewise")
+    for folder in "day 1", "day 2":
+        upload = {"file": as_upload("a.tif", np.eye(9, dtype=np.uint8)), "folder": folder}
+        editor.api("DELETE", f"/images/{editor.api('POST', f'{path}/images', multipart=upload)['id']}")
+    page.get_by_role("button", name="More for images").click()
+    page.get_by_role("button", name="Deleted images").click()
+    expect(page.get_by_role("dialog").locator("small")).to_contain_text(["day 1", "day 2"])
+
+
+def test_a_contrast_for_all_images_spares_other_bit_depths_and_can_be_undone(tab):
+    def ranges():
+        listed = tab.api("GET", f"/projects/{tab.project_id}/images")
+        return [(each["display"][0]["low"], each["display"][0]["high"]) for each in listed]
+
+    tops = {"a.tif": np.uint16(40_000), "b.tif": np.uint16(9000), "c.tif": np.uint8(200)}
+    tab.create(*(as_upload(name, top * np.eye(8, dtype=top.dtype)) for name, top in tops.items()))
+    before = ranges()
+    tab.page.get_by_role("button", name="More for contrast").click()
+    tab.page.get_by_role("button", name="Use for all images").click()
+    expect(tab.page.get_by_text("1 of another bit depth")).to_be_visible()
+    assert ranges() == [(0, 40_000), (0, 40_000), (0, 200)]
+    tab.until("store.images.value[1].display[0].high === 40000")
+    tab.page.get_by_role("status").get_by_role("button", name="Undo").click()
+    tab.until("store.images.value[1].display[0].high === 9000")
+    assert ranges() == before

@@ -229,3 +229,22 @@ def test_the_migrations_give_the_tables(app):
     command.check(
         Config(migrating.SCRIPTS / "alembic.ini", attributes={"database": app.config["WORKSPACE"].database})
     )
+
+
+def test_a_stack_of_the_first_version_has_each_plane_summed_up(tmp_path):
+    old = shutil.copytree(FIXTURE / "workspace", tmp_path / "old")
+    with closing(sqlite3.connect(old / "edgewise.sqlite")) as database, database:
+        outlines, width, height = database.execute("SELECT outlines, width, height FROM image").fetchone()
+        database.executescript(
+            "UPDATE image SET planes = 3; UPDATE annotation SET plane = 2; UPDATE sqlite_sequence SET seq = 70"
+        )
+        database.execute(
+            'INSERT INTO annotation (image_id, id, revision, "order", kind, origin, plane, geometry)'
+            " VALUES (1, 'all', 1, 99, 'complete', 'as_drawn', 0, ?)",
+            [box(0, 0, width, height).wkb],
+        )
+    with opened(old) as client:
+        (image,) = client.get("/api/projects/1/images").json
+    assert (image["outlines"], image["complete"], image["annotated_planes"]) == (0, True, [0, 2])
+    assert image["stack_outlines"] == outlines > 0
+    assert execute(old / "edgewise.sqlite", "SELECT seq FROM sqlite_sequence WHERE name = 'image'") == [(70,)]

@@ -34,7 +34,7 @@ def add_image(project_id: int, upload: ImageIn) -> ImageOut:
 def update_images(project_id: int, patch: ImagesPatch) -> list[ImageOut]:
     """Make the same change to many images."""
     rows = images.chosen(projects.get(project_id), patch.image_ids)
-    images.update([row.at(None) for row in rows], patch)
+    images.update({row.at(None): patch.for_image(row.id) for row in rows})
     training.keep_up(project_id)
     return [images.describe(row) for row in rows]
 
@@ -54,7 +54,7 @@ def read_image(image_id: int, query: PlaneQuery) -> ImageOut:
 def update_image(image_id: int, patch: ImagePatch, query: PlaneQuery) -> ImageOut:
     """Change an image's name, group, default plane, axes, pixel size or display."""
     row = images.get_plane(image_id, query.plane)
-    images.update([row], patch)
+    images.update({row: patch})
     training.keep_up(row.project_id)
     return images.describe(row.at(None if patch.model_fields_set & {"plane", "axes"} else query.plane))
 

@@ -42,6 +42,11 @@ class ImagePatch(In):
 
 class ImagesPatch(ImagePatch):
     image_ids: ImageIds = None
+    displays: dict[int, list[Channel]] = Field({}, description="Some images' own `display`, by their ids.")
+
+    def for_image(self, image_id: int) -> ImagePatch:
+        own = self.displays.get(image_id)
+        return self if own is None else self.model_copy(update={"display": own})
 
 
 class ImageOut(Out):

@@ -52,7 +52,7 @@ class StatusQuery(PlaneQuery):
 class StatusOut(Out):
     stamp: str
     revision: int = Field(description="Rises with every change to what the model learns from.")
-    images_revision: int = Field(description="Rises when images are added, changed or deleted.")
+    images_revision: int = Field(description="Rises when the project, or its list of images, is changed.")
     auto_train: bool
     model: ModelOut | None
     training: JobOut | None = Field(description="The latest training run, whatever its state.")

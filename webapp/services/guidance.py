@@ -69,7 +69,7 @@ def _score(project: Project, version: ModelVersion, progress: Progress) -> None:
 
 
 def score_report(project: Project) -> ScoreOut:
-    """The latest score, the curve that leads to it, and what it means."""
+    """The score of the model in use, the curve that leads to it, and what it means."""
     traced = db.session.scalar(
         select(func.count())
         .select_from(AnnotationRow)
@@ -77,9 +77,12 @@ def score_report(project: Project) -> ScoreOut:
         .where(ImageRow.project_id == project.id, ImageRow.deleted_at.is_(None))
         .where(AnnotationRow.kind == "object", AnnotationRow.origin.in_(HAND_MADE))
     )
-    points = project.scores if traced else []
+    version = models.current(project.id)
+    points = _curve(project, version) if version and traced else []
     score = _as_score(points[-1]) if points else None
     word, advice = verdict.advise(score, traced or 0)
+    if version and score is None and (version.uploaded or not project.auto_train):
+        word, advice = "pending", "This version has not been tested on the outlines of this project."
     curve = [ScorePoint(**point) for point in points]
     return ScoreOut(
         latest=curve[-1] if curve else None,
@@ -88,6 +91,13 @@ def score_report(project: Project) -> ScoreOut:
         verdict=word,
         advice=advice,
     )
+
+
+def _curve(project: Project, version: ModelVersion) -> list[dict[str, Any]]:
+    """The scores that end in a version's own. While it is still learning, they end in the latest one."""
+    if version.scores:
+        return [*(p for p in project.scores if p["outlines"] < version.scores["outlines"]), version.scores]
+    return project.scores if project.auto_train and not version.uploaded else []
 
 
 def _as_score(point: dict[str, Any]) -> Score:
@@ -99,7 +109,7 @@ def image_advice(project: Project) -> GuidanceOut:
     rows = images.listing(project)
     surveys = {row.id: Survey(**row.survey["traits"]) for row in rows if row.survey}
     finished = {row.id for row in rows if row.complete}
-    best = most_instructive(surveys, {row.id: row.outlines for row in rows}, finished)
+    best = most_instructive(surveys, {row.id: row.stack_outlines for row in rows}, finished)
     # Two models' counts and doubts cannot be compared.
     unusual: dict[int, str] = {}
     for _, group in groupby(sorted((row for row in rows if row.survey), key=_surveyed_by), _surveyed_by):

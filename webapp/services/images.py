@@ -1,7 +1,7 @@
 """A project's images: adding, describing, changing and deleting them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import IO, Any
 
@@ -82,11 +82,11 @@ def add(project: Project, stream: IO[bytes], name: str, folder: str = "") -> Ima
     return row
 
 
-def update(rows: Sequence[ImagePlane], patch: ImagePatch) -> None:
+def update(patches: Mapping[ImagePlane, ImagePatch]) -> None:
     """Change all of these images, which are of one project, or none. A display is meant for their planes."""
-    if not rows:
+    if not (rows := list(patches)):
         return
-    columns = [_changed_columns(row, patch) for row in rows]
+    columns = [_changed_columns(row, patch) for row, patch in patches.items()]
     with writing():
         project = projects.get(rows[0].project_id)
         listing(project)  # Refreshes every row with one query.

@@ -50,13 +50,14 @@ def settings_of(project: Project) -> Settings:
 def update(project: Project, patch: ProjectPatch) -> None:
     with writing():
         project.name = patch.name or project.name
+        project.images_revision += 1  # Other tabs then read the project again.
         if patch.auto_train is not None:
             project.auto_train = patch.auto_train
         if patch.settings:
             settings = project.settings | patch.settings.model_dump(mode="json", exclude_unset=True)
             if settings != project.settings:
                 if _snapping_part(settings) != _snapping_part(project.settings):
-                    _outdate_snapping(project)
+                    _outdate_snapping(project, settings)
                 project.settings = settings
                 project.revision += 1
 
@@ -71,7 +72,9 @@ def _snapping_part(settings: dict[str, Any]) -> list[Any]:
     return [settings.get(name) for name in _SNAPPING_SETTINGS]
 
 
-def _outdate_snapping(project: Project) -> None:
+def _outdate_snapping(project: Project, settings: dict[str, Any]) -> None:
+    """Only a return to the default snapping is known to be a gain. No other change leads to advice."""
+    is_gain = settings["selection"] == "auto" != project.settings["selection"]
     its_images = AnnotationRow.image_id.in_(select(ImageRow.id).filter_by(project_id=project.id))
     snapped = sqlalchemy.update(AnnotationRow).where(its_images, AnnotationRow.origin == "snapped")
-    db.session.execute(snapped.values(snapped_with=-1))
+    db.session.execute(snapped.values(snapped_with=-1 if is_gain else None))

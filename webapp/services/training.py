@@ -57,7 +57,7 @@ def restart(project: Project) -> None:
 def final_version(project: Project, progress: Progress = silent) -> ModelVersion | None:
     """The model that results are made with: the full one of the present annotations, or the one held.
 
-    This waits for it. There is none if nothing is traced.
+    This waits for it. If nothing is traced, there is only an uploaded one.
     """
     project = projects.get(project.id)
     if not project.auto_train:
@@ -70,7 +70,8 @@ def final_version(project: Project, progress: Progress = silent) -> ModelVersion
     if job and job.state != "done":
         progress(0)
         raise InputError(jobs.describe(job).error or "Training was cancelled.")
-    return models.full_since(project, revision)
+    version = models.full_since(project, revision) or models.current(project.id)
+    return version if version and (version.uploaded or not version.quick) else None
 
 
 @jobs.handler("snap")
@@ -111,13 +112,23 @@ def _train(project_id: int, *, quick: bool, watch: Progress) -> Job | None:
     if not project.auto_train or models.is_at_least(version, project.revision, quick=quick):
         return None
     if not annotations.has_outlines(project):
-        if project.model_id:
-            with writing():
-                project.model_id = None
+        _fall_back(project)
         return None
     job = jobs.create(project, "train_quick" if quick else "train_full", {})
     jobs.run(job, partial(_fit, quick=quick), watch)
     return job
+
+
+def _fall_back(project: Project) -> None:
+    """With nothing to learn from, use an uploaded model: the one in use, or else the latest."""
+    uploaded = [
+        each.id for each in models.listing(project) if each.uploaded and models.path_of(each).exists()
+    ]
+    model_id = project.model_id if project.model_id in uploaded else max(uploaded, default=None)
+    if model_id != project.model_id:
+        with writing():
+            if project.auto_train:
+                project.model_id = model_id
 
 
 def _fit(job: Job, progress: Progress, *, quick: bool) -> dict[str, Any]:

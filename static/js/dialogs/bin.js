@@ -1,6 +1,7 @@
 import { html, useState } from "../../vendor/preact.js";
 import { api } from "../api.js";
-import { plural } from "../format.js";
+import { moment, plural } from "../format.js";
+import { thumbnailUrl } from "../map/tiles.js";
 import { Empty, Note } from "../ui/blocks.js";
 import { Button, TaskButton } from "../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
@@ -16,11 +17,26 @@ export async function moveToBin(path, name, onChange) {
   });
 }
 
+/** @typedef {(import("../types.js").Image | import("../types.js").Project) & {deleted_at: string}} Deleted */
+
+/** What tells it from another of the same name. @param {{entry: Deleted}} props */
+function Entry({ entry }) {
+  const isImage = "folder" in entry;
+  const facts = isImage
+    ? [entry.folder, plural(entry.stack_outlines, "outline")]
+    : [plural(entry.image_count, "image")];
+  return html`${isImage && html`<img class="thumbnail" src=${thumbnailUrl(entry)} alt="" loading="lazy" />`}
+    <div class="grow">
+      <p class="truncate" title=${entry.name}>${entry.name}</p>
+      <small>${[...facts, `deleted ${moment(entry.deleted_at)}`].filter(Boolean).join(" · ")}</small>
+    </div>`;
+}
+
 /** @param {{noun: string, listing: string, onChange: () => void}} props */
 function Bin({ noun, listing, onChange }) {
   const [restored, setRestored] = useState(0);
   const [confirming, setConfirming] = useState(false);
-  /** @type {{data?: {id: number, name: string}[], error?: Error}} */
+  /** @type {{data?: Deleted[], error?: Error}} */
   const { data, error } = useLoaded((signal) => api.get(listing, { deleted: true }, signal), [restored]);
   /** @param {number} id */
   async function restore(id) {
@@ -42,8 +58,8 @@ function Bin({ noun, listing, onChange }) {
     ${error && html`<${Note} warning>${error.message}<//>`}
     ${data?.length === 0 && html`<${Empty} icon="Trash2" title="Nothing here" text=${`Deleted ${noun}s wait here, with all their outlines.`} />`}
     ${data?.map(
-      ({ id, name }) => html`<div class="row" key=${id}>
-        <span class="grow truncate">${name}</span><${Button} icon="RotateCcw" onClick=${() => restore(id)}>Restore<//>
+      (entry) => html`<div class="row" key=${entry.id}>
+        <${Entry} entry=${entry} /><${Button} icon="RotateCcw" onClick=${() => restore(entry.id)}>Restore<//>
       </div>`,
     )}
   <//>`;

@@ -16,9 +16,9 @@ import { WhatToLearn } from "./model/what-to-learn.js";
 /** @import { Model } from "../types.js" */
 
 function Trouble() {
-  const { training, auto_train: learning } = store.status.value ?? {};
+  const { model, training, auto_train: learning } = store.status.value ?? {};
   if (!learning) {
-    return html`<${Note}><p>Learning is paused, so that this version stays in use.</p>
+    return html`<${Note}><p>Learning is paused${model && ", so that this version stays in use"}.</p>
       <${Button} icon="Play" onClick=${() => start("train")}>Resume learning<//><//>`;
   }
   return (
@@ -61,6 +61,6 @@ export function ModelPanel() {
         </div>`
   }
     <${WhatToLearn} />
-    ${model && html`<${Versions} onUpload=${chooseModel} />`}
+    <${Versions} onUpload=${chooseModel} />
     <${Disclosure} title="Advanced"><${AdvancedPanel} /><//>`;
 }

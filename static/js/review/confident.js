@@ -16,8 +16,8 @@ export const acceptConfident = {
   icon: "CheckCheck",
   keys: ["Shift+A"],
   enabled: () => confident.value.length > 0,
-  run() {
-    toast(`Accepted ${plural(confident.value.length, "proposal")}.`);
-    store.accept(confident.value);
+  async run() {
+    const chosen = confident.value;
+    if (await store.accept(chosen)) toast(`Accepted ${plural(chosen.length, "proposal")}.`);
   },
 };

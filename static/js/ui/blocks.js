@@ -6,14 +6,19 @@ import { Icon } from "./controls.js";
 /** A titled part of a panel. @param {{title: string, actions?: Children, children: Children}} props */
 export function Section({ title, actions, children }) {
   return html`<section class="section">
-    <header><h2 class="grow">${title}</h2>${actions}</header>
+    <header><h2 class="grow truncate">${title}</h2>${actions}</header>
     <div class="stack">${children}</div>
   </section>`;
 }
 
-/** A section that starts closed. @param {{title: string, children: Children}} props */
+/** The titles of the disclosures that the user has left open. @type {Set<string>} */
+const leftOpen = new Set();
+
+/** A section that starts closed, and is found again as it was left. @param {{title: string, children: Children}} props */
 export function Disclosure({ title, children, ...rest }) {
-  return html`<details class="section" ...${rest}>
+  /** @param {{currentTarget: HTMLDetailsElement}} event */
+  const remember = ({ currentTarget }) => (currentTarget.open ? leftOpen.add(title) : leftOpen.delete(title));
+  return html`<details class="section" open=${leftOpen.has(title)} onToggle=${remember} ...${rest}>
     <summary><strong class="grow">${title}</strong><${Icon} name="ChevronDown" /></summary>
     <div class="stack">${children}</div>
   </details>`;

@@ -246,7 +246,6 @@ def test_frames_of_an_animation_are_planes(tmp_path):
 def test_many_open_images_hold_the_pixels_of_few(tmp_path, monkeypatch):
     values = noise(300, 300)
     monkeypatch.setattr("edgewise.cache.BUDGET", 4 * values.nbytes)
-    monkeypatch.setattr("edgewise.image._samples.budget", 0)
     for number in range(40):
         tifffile.imwrite(tmp_path / f"{number}.tif", values)
     tracemalloc.start()

@@ -46,3 +46,24 @@ def test_places_cover_the_remaining_proposals_in_order_of_worth(client, image, t
     assert {place["proposal_id"] for place in places} - {None} == {proposal["id"] for proposal in proposals}
     assert [place["worth"] for place in places] == sorted((place["worth"] for place in places), reverse=True)
     assert all(shape(place["geometry"]).contains(Point(place["point"])) for place in places)
+
+
+def test_the_score_is_that_of_the_version_in_use(
+    client, draw, tracings, status, settle, model, model_path, monkeypatch
+):
+    def tested():
+        return [point["tested"] for point in client.get("/api/projects/1/score").json["curve"]]
+
+    monkeypatch.setattr(score, "train", lambda *_, **__: model)
+    versions = []
+    for strokes in (tracings[3:], tracings[:3]):
+        draw(strokes)
+        settle()
+        guidance.assess(1, silent)
+        versions.append(status()["model"]["id"])
+    client.post(f"/api/models/{versions[0]}/restore")
+    assert tested() == [5]
+    client.post("/api/projects/1/models", data={"file": model_path.open("rb")})
+    assert tested() == []
+    client.post(f"/api/models/{versions[1]}/restore")
+    assert tested() == [5, 8]

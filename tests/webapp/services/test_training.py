@@ -111,3 +111,33 @@ def test_a_new_pixel_size_of_a_traced_image_retrains(client, outline, trainer, s
     client.patch("/api/images/1", json={"pixel_size": {"x": 2, "y": 2, "unit": "mm"}})
     settle()
     assert trainer.runs == [("quick", 1)] * 2
+
+
+def test_an_uploaded_model_serves_whenever_there_is_nothing_to_learn_from(
+    client, held_model, trainer, outline, status, settle
+):
+    client.post("/api/projects/1/train")
+    settle()
+    assert status()["model"]["id"] == held_model["id"]
+    assert client.get("/api/projects/1/model").status_code == 200
+    outline()
+    settle()
+    assert status()["model"]["id"] != held_model["id"]
+    client.post("/api/images/1/undo", json={"id": "back"})
+    settle()
+    assert status()["model"]["id"] == held_model["id"]
+
+
+def test_only_a_return_to_the_default_snapping_is_said_to_snap_better(
+    client, untrained, draw, tracings, status, settle
+):
+    def advice_for(selection):
+        client.patch("/api/projects/1", json={"settings": {"selection": selection}})
+        settle()
+        return status()["resnap"]
+
+    draw(tracings[:4])
+    assert (advice_for("basic"), advice_for("none")) == (0, 0)
+    client.post("/api/projects/1/resnap")
+    settle()
+    assert advice_for("auto") == 4

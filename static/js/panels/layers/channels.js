@@ -1,10 +1,12 @@
 import { html, signal } from "../../../vendor/preact.js";
-import { figure } from "../../format.js";
+import { api } from "../../api.js";
+import { figure, plural } from "../../format.js";
 import { refresher } from "../../store/refresher.js";
 import { store } from "../../store.js";
 import { Section } from "../../ui/blocks.js";
 import { EyeSwitch, Input, Slider } from "../../ui/controls.js";
 import { Menu } from "../../ui/popovers.js";
+import { toast } from "../../ui/toasts.js";
 
 /** @import { Channel, Image } from "../../types.js" */
 
@@ -72,10 +74,30 @@ function ChannelControls({ image, index }) {
     ${channel.visible && html`<div class="contrast">${low.field}<div>${low.slider}${high.slider}</div>${high.field}</div>`}`;
 }
 
-/** @param {Image} image */
-function applyToAll({ channels, display }) {
-  const alike = (store.images.value ?? []).filter((other) => other.channels === channels);
-  return store.updateImages(alike, { display });
+/** Colours suit any image with such channels, but a range only one of the same bit depth. @param {Image} source @param {Image} target */
+function displayFor(source, target) {
+  if (target.info.dtype === source.info.dtype) return source.display;
+  return target.display.map(({ low, high }, index) => ({ ...source.display[index], low, high }));
+}
+
+/** Give the other images this one's display, with a way back. @param {Image} source */
+async function applyToAll(source) {
+  /** Fresh from the server, each is on its default plane. @type {Image[]} */
+  const all = await api.get(`/projects/${source.project_id}/images`);
+  const alike = all.filter(
+    ({ id, channels, info }) =>
+      id !== source.id && channels === source.channels && info.rgb === source.info.rgb,
+  );
+  if (!alike.length) return toast("No other image has these channels.");
+  /** @param {(target: Image) => Channel[]} wanted */
+  const set = (wanted) =>
+    store.updateImages(alike, { displays: Object.fromEntries(alike.map((each) => [each.id, wanted(each)])) });
+  await set((target) => displayFor(source, target));
+  const deeper = alike.filter(({ info }) => info.dtype !== source.info.dtype).length;
+  const exception = deeper ? ` ${deeper} of another bit depth took only the colours.` : "";
+  toast(`Used for ${plural(alike.length, "other image")}.${exception}`, {
+    action: { label: "Undo", run: () => set(({ display }) => display) },
+  });
 }
 
 export function Channels() {
@@ -87,7 +109,11 @@ export function Channels() {
       icon: "RotateCcw",
       run: () => store.updateImage(image.id, { display: null }),
     },
-    { label: "Use for all images", icon: "Images", run: () => applyToAll(image) },
+    {
+      label: "Use for all images",
+      icon: "Images",
+      run: () => applyToAll({ ...image, display: displayOf(image) }),
+    },
   ];
   return html`<${Section} title="Contrast and colour" actions=${html`<${Menu} label="More for contrast" items=${items} />`}>
     ${image.display.map((_, index) => html`<${ChannelControls} key=${`${image.id} ${index}`} image=${image} index=${index} />`)}

@@ -25,10 +25,10 @@ const spell = (axes) => [...axes].map((axis) => AXES[axis] ?? axis).join(", ");
 /** @param {number} plane */
 const planeName = (plane) => (plane === PROJECTION ? "the projection" : `plane ${plane + 1}`);
 
-/** @param {object} fields @param {(other: Image) => boolean} isAlike */
-function offerForAlike(fields, isAlike) {
+/** @param {Image} image @param {object} fields @param {(other: Image) => boolean} isAlike */
+function offerForAlike(image, fields, isAlike) {
   const alike = (store.images.value ?? []).filter(isAlike);
-  const apply = () => store.updateImages(alike, fields);
+  const apply = () => store.updateImages([image, ...alike], fields);
   return (
     alike.length > 0 &&
     html`<${Button} onClick=${apply}>Use for ${plural(alike.length, "other image")} too<//>`
@@ -45,7 +45,7 @@ function Planes({ image }) {
     store.showPlane(chosen).finally(() => setWanted((now) => (now === chosen ? null : now)));
   const others = annotated.filter((each) => each !== plane);
   const isAlike = (/** @type {Image} */ other) =>
-    plane === usual && other.planes > Math.max(plane, 1) && other.default_plane !== plane;
+    other.id !== image.id && other.planes > Math.max(plane, 1) && other.default_plane !== plane;
   const projected = plane === PROJECTION;
   return html`<${Segmented} label="Show" value=${projected} options=${[[false, "One plane"], [true, "Maximum projection"]]}
       onChange=${(/** @type {boolean} */ all) => show(all ? PROJECTION : Math.floor(planes / 2))} />
@@ -61,9 +61,9 @@ function Planes({ image }) {
       <${Select} value=${null} options=${[[null, plural(others.length, "other plane")], ...others.map((each) => [each, `Go to ${planeName(each)}`])]} onChange=${show} />
     <//>`
     }
-    <small>Each plane has its own outlines. This stack opens on ${planeName(usual)}, which is also measured with all images.</small>
+    <small>Each plane has its own outlines. This stack opens on ${planeName(usual)}, and is measured there among all images.</small>
     ${plane !== usual && html`<${Button} onClick=${() => store.updateImages([image], { plane })}>Use ${planeName(plane)} instead<//>`}
-    ${offerForAlike({ plane }, isAlike)}`;
+    ${offerForAlike(image, { plane }, isAlike)}`;
 }
 
 /** @param {{image: Image}} props */
@@ -76,7 +76,7 @@ function Axes({ image }) {
     <${Field} label="Axes">
       <${Select} value=${axes} options=${options} onChange=${(/** @type {string} */ chosen) => store.updateImage(image.id, { axes: chosen })} />
     <//>
-    ${image.axes && offerForAlike({ axes }, isAlike)}`;
+    ${image.axes && offerForAlike(image, { axes }, isAlike)}`;
 }
 
 /** Which of a file's pixels are worked on. Nothing, for a plain picture. */

@@ -1,6 +1,7 @@
 import { html } from "../../../vendor/preact.js";
 import { percent, plural } from "../../format.js";
 import { score } from "../../guidance.js";
+import { store } from "../../store.js";
 import { Section, Stat } from "../../ui/blocks.js";
 
 /** @import { Score } from "../../types.js" */
@@ -38,10 +39,15 @@ function Curve({ curve }) {
 export function HeldOutScore() {
   if (!score.value) return null;
   const { latest, curve, headline, advice } = score.value;
+  const { model, auto_train: learning } = store.status.value ?? {};
+  const isOwn = latest?.version_id === model?.scores?.version_id;
+  // The answer for a version that was just restored or uploaded is still on its way.
+  if (latest && !isOwn && !learning) return null;
   return html`<${Section} title="On objects that it has not seen">
     ${
       latest &&
       html`<strong class="headline">${headline}</strong>
+      ${!isOwn && html`<small>By an earlier version, of ${plural(latest.outlines, "outline")}.</small>`}
       <div class="stats">
         <${Stat} label="found" value=${percent(latest.share)} />
         ${latest.overlap !== null && html`<${Stat} label="overlap" value=${percent(latest.overlap)} />`}

@@ -14,8 +14,10 @@ import { activeTab } from "../tabs.js";
 /** As in edgewise/reviewing/survey.py: among fewer images, none is ever called unusual. */
 const FEWEST_TO_COMPARE = 4;
 
-/** The model and the images of this tab's last run. */
-const segmented = signal(/** @type {{modelId?: number, images: string} | null} */ (null));
+/** The images of this tab's last run, and what came of it. */
+const segmented = signal(
+  /** @type {{images: string, result: import("../../types.js").Job["result"]} | null} */ (null),
+);
 
 const imageIds = () => String(store.images.value?.map(({ id }) => id));
 
@@ -24,8 +26,8 @@ async function segmentAll() {
   const images = imageIds();
   const job = await finished(await start("segment"));
   if (!job) return;
-  segmented.value = { modelId: job.result?.model_id, images };
-  if (activeTab.peek() !== "Model")
+  segmented.value = { images, result: job.result };
+  if (activeTab.peek() !== "Model" && !job.result?.failed?.length)
     toast("All images are segmented. The Model tab lists any that look unusual.");
 }
 
@@ -33,27 +35,32 @@ export function SegmentAll() {
   const job = store.status.value?.jobs.find(({ kind }) => kind === "segment");
   const names = new Map(store.images.value?.map(({ id, name }) => [id, name]));
   const unusual = guidance.value?.unusual.filter(({ image_id }) => names.has(image_id)) ?? [];
-  const allUsual = names.size >= FEWEST_TO_COMPARE && !unusual.length;
-  const done =
-    !job && segmented.value?.modelId === store.modelId.value && segmented.value.images === imageIds();
+  const { images, result } = segmented.value ?? {};
+  const failed = result?.failed ?? [];
+  const count = names.size - failed.length;
+  const allUsual = count >= FEWEST_TO_COMPARE && !unusual.length;
+  const done = !job && result?.model_id === store.modelId.value && images === imageIds();
+  /** @param {number} id @param {string} reason */
+  const item = (id, reason) => html`<li><button type="button" class="item" onClick=${() => openImage(id)}>
+    <p class="truncate">${names.get(id)}</p><small>${reason}</small>
+  </button></li>`;
   return html`<${Section} title="All images">
     ${
       job
         ? html`<${JobProgress} job=${job} label="Segmenting all images" />`
         : html`<${Button} icon="Play" onClick=${segmentAll}>Segment all images<//>`
     }
-    ${done && html`<p>Segmented ${plural(names.size, "image")}. ${allUsual && "None looks unusual."}</p>`}
+    ${done && html`<p>Segmented ${failed.length ? `${count} of ` : ""}${plural(names.size, "image")}. ${allUsual && "None looks unusual."}</p>`}
+    ${
+      done &&
+      failed.length > 0 &&
+      html`<p class="warning">These could not be segmented:</p>
+      <ul>${failed.map((each) => item(each.image_id, each.error))}</ul>`
+    }
     ${
       unusual.length > 0 &&
       html`<p class="muted">These look unusual, and are worth a look:</p>
-      <ul>${unusual.map(
-        ({
-          image_id: id,
-          reason,
-        }) => html`<li><button type="button" class="item" onClick=${() => openImage(id)}>
-          <p class="truncate">${names.get(id)}</p><small>${reason}</small>
-        </button></li>`,
-      )}</ul>`
+      <ul>${unusual.map((each) => item(each.image_id, each.reason))}</ul>`
     }
   <//>`;
 }

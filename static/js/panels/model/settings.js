@@ -1,9 +1,10 @@
-import { html } from "../../../vendor/preact.js";
+import { html, useState } from "../../../vendor/preact.js";
 import { api } from "../../api.js";
 import { store } from "../../store.js";
 import { changeSettings } from "../../training.js";
 import { Note } from "../../ui/blocks.js";
 import { Button, Checkbox, Field, Input, Select } from "../../ui/controls.js";
+import { toast } from "../../ui/toasts.js";
 import { useLoaded } from "../../ui/use-loaded.js";
 
 /**
@@ -109,14 +110,27 @@ export function SettingsForm() {
 function Control({ setting, value }) {
   const { name, description, type, choices } = setting;
   const label = WORDS[name] ?? name;
+  // After a refusal the control is made anew, so that it shows the value that holds.
+  const [refusals, setRefusals] = useState(0);
+  /** @param {string} reason */
+  function refuse(reason) {
+    setRefusals((count) => count + 1);
+    toast(`${label} was not changed. ${reason}`, { error: true });
+  }
+  /** @param {Event & {currentTarget: HTMLInputElement}} event */
+  function invalid(event) {
+    event.preventDefault();
+    refuse(event.currentTarget.validationMessage);
+  }
   /** @param {unknown} chosen */
-  const set = (chosen) => changeSettings(() => ({ [name]: chosen }));
-  if (type === "boolean") return html`<${Checkbox} checked=${value} onChange=${set}>${label}<//>`;
+  const set = (chosen) => changeSettings(() => ({ [name]: chosen })).catch(({ message }) => refuse(message));
+  if (type === "boolean")
+    return html`<${Checkbox} key=${refusals} checked=${value} onChange=${set}>${label}<//>`;
   const control = choices
     ? html`<${Select} value=${value} options=${choices.map((choice) => [choice, WORDS[choice] ?? choice])}
         onChange=${set} />`
-    : html`<${Input} type="number" value=${value} min=${setting.minimum} max=${setting.maximum}
+    : html`<${Input} type="number" onInvalid=${invalid} value=${value} min=${setting.minimum} max=${setting.maximum}
         step=${type === "integer" ? 1 : "any"} placeholder=${String(setting.default ?? "Automatic")}
         onChange=${(/** @type {string} */ text) => set(text ? Number(text) : setting.default)} />`;
-  return html`<${Field} label=${label} tip=${description}>${control}<//>`;
+  return html`<${Field} key=${refusals} label=${label} tip=${description}>${control}<//>`;
 }

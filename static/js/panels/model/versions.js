@@ -38,16 +38,16 @@ function compare(pair) {
   ];
   dialog.value = html`<${Dialog} title="Compare versions">
     <table class="table">
-      <thead><tr><td />${pair.map((model) => html`<th scope="col">${versionName(model)}</th>`)}</tr></thead>
+      <thead><tr><td />${pair.map((model) => html`<th scope="col" class="name">${versionName(model)}</th>`)}</tr></thead>
       <tbody>${rows.map(([name, ...cells]) => html`<tr><th scope="row">${name}</th>${cells.map((cell) => html`<td>${cell ?? "–"}</td>`)}</tr>`)}</tbody>
     </table>
   <//>`;
 }
 
-/** @param {{model: Model, current: Model, onChange: () => void}} props */
+/** @param {{model: Model, current?: Model | null, onChange: () => void}} props */
 function Version({ model, current, onChange }) {
   const path = `/models/${model.id}`;
-  const inUse = model.id === current.id;
+  const inUse = model.id === current?.id;
   const rename = () =>
     ask(
       {
@@ -63,8 +63,8 @@ function Version({ model, current, onChange }) {
     {
       label: "Compare with the one in use",
       icon: "GitCompareArrows",
-      run: () => compare([model, current]),
-      disabled: inUse,
+      run: () => current && compare([model, current]),
+      disabled: inUse || !current,
     },
     { label: "Restore", icon: "History", run: () => api.post(`${path}/restore`), disabled: inUse },
     { label: "Download", icon: "Download", run: () => download(`${path}/file`) },
@@ -76,7 +76,7 @@ function Version({ model, current, onChange }) {
     moment(model.created_at),
   ];
   return html`<li class="row">
-    <div class="grow"><p class="truncate">${versionName(model)}</p><small>${facts.filter(Boolean).join(" · ")}</small></div>
+    <div class="grow"><p class="truncate" title=${model.name}>${versionName(model)}</p><small>${facts.filter(Boolean).join(" · ")}</small></div>
     ${inUse && html`<span class="badge">In use</span>`}
     <${Menu} label=${`More for ${versionName(model)}`} items=${items} />
   </li>`;
@@ -89,11 +89,12 @@ export function Versions({ onUpload }) {
   /** @type {{data?: Model[]}} */
   const { data: models } = useLoaded(
     (signal) => api.get(`/projects/${store.projectId.value}/models`, {}, signal),
-    [changes, current?.id, current?.scores?.tested],
+    [changes, store.projectId.value, current?.id, current?.name, current?.scores?.tested],
   );
+  if (!models?.length) return null;
   return html`<${Section} title="Versions" actions=${html`<${IconButton} icon="Upload" label="Upload a model" onClick=${onUpload} />`}>
     <ul class="stack">
-      ${models?.map((model) => html`<${Version} key=${model.id} model=${model} current=${current} onChange=${() => setChanges(changes + 1)} />`)}
+      ${models.map((model) => html`<${Version} key=${model.id} model=${model} current=${current} onChange=${() => setChanges(changes + 1)} />`)}
     </ul>
   <//>`;
 }
