@@ -6,6 +6,7 @@ bounding box. So tiles can be worked on in any order and anywhere. They depend o
 image's shape, never on the machine.
 """
 
+import logging
 import math
 from collections.abc import Generator, Iterable
 from contextlib import closing, nullcontext
@@ -33,9 +34,11 @@ LARGE_PIXELS = 64_000_000
 
 _WORKING_SIDE = 2048  # The model's maps cost memory by the working pixel,
 _IMAGE_SIDE = 3072  # and the raw values and labels by the image pixel.
-_WIDENINGS = (1, 2, 4)  # Margins to try, in turn, while the window cuts an object that reaches into the tile.
+_MOST_WINDOW = 1.5  # Memory allows a window this many times the area of a full tile with four margins.
 _CHUNK = (1024, 1024)
 _TILES_AT_ONCE = 2  # The model spreads each tile over the cores, so more would only cost memory.
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class Claim:
     doubt: np.ndarray
     strength: np.ndarray | None = None
     """The tile's `Sight.ridges`, if `claims` was asked for boundaries."""
+    cut: int = 0
+    """How many of the objects were too large for any window. Their doubt is 1."""
 
     def proposals(self) -> list[Annotation]:
         rows, cols = self.window
@@ -62,7 +67,7 @@ def plan(model: "Model", shape: tuple[int, int]) -> list[Tile]:
 
     The model must be `suited_to` the image.
     """
-    side = min(int(_WORKING_SIDE * model.step), _IMAGE_SIDE)
+    side = _full_side(model)
     if model.quick and max(shape) > side:  # Someone is waiting for the part in view.
         side //= 2
     # Round large objects most of the work would go into the margins, so tiles grow as memory allows.
@@ -82,13 +87,18 @@ def segment(model: "Model", image: Image, *, progress: Progress = silent) -> np.
 def claim_of(model: "Model", image: Image, tile: Tile) -> tuple[Claim, "Sight"]:
     """One tile's objects, and the maps of the same pass over the claim's window.
 
-    An object is whole unless it reaches over four margins beyond the tile.
+    Each side of the window that cuts an object moves twice as far out, for as long as memory allows.
     """
     model, (low, high) = model.suited_to(image), _corners(tile)
     margin = max(model.margin, max(high - low) // 12)  # A large tile can afford more, and then seldom widens.
-    for widening in _WIDENINGS:
-        start = np.maximum(low - widening * margin, 0)
-        stop = np.minimum(high + widening * margin, image.shape)
+    most_pixels = _MOST_WINDOW * (max(_full_side(model), *(high - low)) + 8 * margin) ** 2
+    reach = np.full((2, 2), margin)
+
+    def widened() -> tuple[np.ndarray, np.ndarray]:
+        return np.maximum(low - reach[0], 0), np.minimum(high + reach[1], image.shape)
+
+    while True:
+        start, stop = widened()
         window = slice(int(start[0]), int(stop[0])), slice(int(start[1]), int(stop[1]))
         finding = model.find(image, *window)
         if window == tile:
@@ -98,13 +108,17 @@ def claim_of(model: "Model", image: Image, tile: Tile) -> tuple[Claim, "Sight"]:
         )
         centres = boxes.mean(axis=1)
         owned = ((low <= centres) & (centres < high)).all(axis=1)
-        cut = ((boxes[:, 0] == start) & (start > 0)) | ((boxes[:, 1] == stop) & (stop < image.shape))
+        cut = (boxes == [start, stop]) & [start > 0, stop < image.shape]
         # Even a neighbour's object matters: seen in part, it may have swallowed one of this tile's.
         reaching = ((boxes[:, 1] > low + margin / 4) & (boxes[:, 0] < high - margin / 4)).all(axis=1)
-        if not cut[owned | reaching].any():
+        cutting = cut[owned | reaching].any(axis=0)
+        reach[cutting] *= 2
+        if not cutting.any() or np.ptp(widened(), axis=0).prod() > most_pixels:
             break
     labels = geometry.renumbered(finding.labels, owned, np.min_scalar_type(len(owned)))
-    return Claim(tile, window, labels, finding.doubt[owned]), finding.sight
+    is_cut = cut[owned].any(axis=(1, 2))
+    doubt = np.where(is_cut, 1, finding.doubt[owned])
+    return Claim(tile, window, labels, doubt, cut=int(is_cut.sum())), finding.sight
 
 
 def claims(
@@ -122,7 +136,13 @@ def claims(
     _ = image.sample  # Read once here, and not again by every worker.
     with nullcontext(workers) if workers else local_workers(_TILES_AT_ONCE) as running:
         for done, future in enumerate(running.run(partial(_claim, model, image, boundaries), tiles), start=1):
-            yield future.result()
+            claim = future.result()
+            if claim.cut:
+                x, y = _corners(claim.tile).mean(axis=0)[::-1]
+                _log.warning(
+                    "%s: An object near x = %d, y = %d is too large to be seen whole.", image.name, x, y
+                )
+            yield claim
             progress(done / len(tiles))
 
 
@@ -148,6 +168,10 @@ def zeros(shape: tuple[int, int], dtype: type[np.integer]) -> Any:
 def _claim(model: "Model", image: Image, boundaries: bool, tile: Tile) -> Claim:
     claim, sight = claim_of(model, image, tile)
     return replace(claim, strength=sight.ridges(*tile)) if boundaries else claim
+
+
+def _full_side(model: "Model") -> int:
+    return min(int(_WORKING_SIDE * model.step), _IMAGE_SIDE)
 
 
 def _corners(window: Tile) -> np.ndarray:

@@ -1,18 +1,19 @@
 """Running the full model over a project. An image that fails is listed, and stops no other."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from edgewise.errors import InputError
 from edgewise.measuring.counted import counted_objects
 from edgewise.progress import Progress, part_of
 from webapp.services import guidance, images, jobs, pixels, projects, results, training
-from webapp.tables import Job, ModelVersion, OnPlane, Project
+from webapp.tables import ImageRow, Job, ModelVersion, OnPlane, Project
 
 TRAINING_SHARE = 0.2
 """Of a job's progress bar."""
 
 Failures = dict[OnPlane, str]
+_Row = TypeVar("_Row", bound=OnPlane)
 
 
 def start(project: Project) -> Job:
@@ -26,7 +27,7 @@ def _segment_all(job: Job, progress: Progress) -> dict[str, Any]:
     version = required(training.final_version(project, part_of(progress, 0, TRAINING_SHARE)))
     rows, counts = images.listing(project), []
 
-    def segment(row: OnPlane, progress: Progress) -> None:
+    def segment(row: ImageRow, progress: Progress) -> None:
         guidance.record_survey(row, version, list(results.found(row, version, progress).values()))
         result = list(results.result(row, version).values())
         counts.append(len(counted_objects(result, pixels.open_image(row))))
@@ -41,11 +42,9 @@ def required(version: ModelVersion | None) -> ModelVersion:
     return version
 
 
-def for_each(
-    rows: Sequence[OnPlane], work: Callable[[OnPlane, Progress], None], progress: Progress
-) -> Failures:
+def for_each(rows: Sequence[_Row], work: Callable[[_Row, Progress], None], progress: Progress) -> Failures:
     """Do `work` on each image, with its own part of the progress. Give those that failed, and why."""
-    failed = {}
+    failed: Failures = {}
     for done, row in enumerate(rows):
         progress(done / len(rows))
         try:

@@ -65,6 +65,20 @@ def test_an_object_longer_than_the_margin_is_not_cut():
     assert_same_objects(mask.astype(int), tiles.segment(Components(margin=8), as_image(mask)))
 
 
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_fibre_through_many_tiles_is_one_object(turned):
+    mask = np.zeros((96, 260), bool)
+    mask[40:44, 10:250] = True
+    mask = mask.T if turned else mask
+    assert_same_objects(mask.astype(int), tiles.segment(Components(margin=8), as_image(mask)))
+
+
+def test_an_object_too_large_for_any_window_is_flagged(caplog):
+    found = propose(Components(margin=2), as_image(np.ones((200, 200))))
+    assert {proposal.doubt for proposal in found} == {1}
+    assert "too large to be seen whole" in caplog.text
+
+
 def test_an_empty_image_has_no_objects():
     assert propose(Components(margin=4), as_image(np.zeros((60, 60)))) == []
 
