@@ -236,7 +236,7 @@ def test_a_stack_of_the_first_version_has_each_plane_summed_up(tmp_path):
     with closing(sqlite3.connect(old / "edgewise.sqlite")) as database, database:
         outlines, width, height = database.execute("SELECT outlines, width, height FROM image").fetchone()
         database.executescript(
-            "UPDATE image SET planes = 3; UPDATE annotation SET plane = 2; UPDATE sqlite_sequence SET seq = 70"
+            "UPDATE image SET planes = 3; UPDATE annotation SET plane = 2;UPDATE sqlite_sequence SET seq = 70"
         )
         database.execute(
             'INSERT INTO annotation (image_id, id, revision, "order", kind, origin, plane, geometry)'

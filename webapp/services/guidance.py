@@ -16,7 +16,7 @@ from edgewise.reviewing.survey import Survey, glance, most_instructive, survey, 
 from webapp.database import db, writing
 from webapp.schemas.review import GuidanceOut, ImageAdvice, ScoreOut, ScorePoint
 from webapp.services import annotations, images, models, pixels, projects
-from webapp.tables import AnnotationRow, ImageRow, ModelVersion, Project
+from webapp.tables import AnnotationRow, ImageRow, ModelVersion, OnPlane, Project
 
 _GLANCES = 24
 """Images looked at in one pause, those with the oldest survey first."""
@@ -41,9 +41,9 @@ def assess(project_id: int, progress: Progress) -> None:
         _store(row, version, seen)
 
 
-def record_survey(row: ImageRow, version: ModelVersion, proposals: Sequence[Annotation]) -> None:
+def record_survey(row: OnPlane, version: ModelVersion, proposals: Sequence[Annotation]) -> None:
     """Note what a model found in a whole image."""
-    _store(row, version, survey(pixels.open_image(row), proposals))
+    _store(images.get(row.id), version, survey(pixels.open_image(row), proposals))
 
 
 def _store(row: ImageRow, version: ModelVersion, seen: Survey) -> None:
