@@ -1,0 +1,269 @@
+"""What a mask's values mean: object numbers, classes, or only object and background."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+from skimage.measure import label
+
+from edgewise.errors import InputError
+
+_WHITES = (0xFF, 0xFFFF, 0xFFFFFF)
+_VALUE = r"(?:[0-9]{1,10}|#[0-9a-f]{6})"
+_JUDGED_SIDE = 4096
+_SPECK = 4  # A piece of up to this many pixels is noise where there are many.
+_FEW_VALUES = 8
+_LEAST_CONTRAST = 64
+_LABELS = ("labels", "Each value is one object, even in several pieces")
+_PIECES = ("pieces", "Each connected piece of each value is an object")
+
+
+class UnclearMask(InputError):
+    """A mask can be read in several ways. `choices` are the likely meanings, each with a sentence."""
+
+    def __init__(self, cause: str, choices: list[tuple[str, str]]) -> None:
+        ways = "; ".join(f"--mask {_quoted(meaning)} ({text[0].lower()}{text[1:]})" for meaning, text in choices)
+        super().__init__(f"{cause}. Say what the objects are: {ways}")
+        self.cause, self.choices = cause, choices
+
+
+def check_meaning(meaning: str) -> str:
+    """A meaning as `objects_in` takes it, or a refusal."""
+    meaning = re.sub(r"\s", "", meaning).lower()
+    if not re.fullmatch(rf"auto|labels|pieces|{_VALUE}(,{_VALUE})*(\+{_VALUE})?", meaning):
+        raise InputError(
+            f"{meaning[:40]!r} does not say what a mask's objects are: "
+            "give auto, labels, pieces, or their values, such as 1 or 1,3 or 1+2 or #ff0000"
+        )
+    return meaning
+
+
+def objects_in(values: np.ndarray, meaning: str = "auto", *, colours: bool = False) -> np.ndarray:
+    """The (H, W) labels of a mask's (H, W) values, which are 0xRRGGBB if they are `colours`.
+
+    Parameters
+    ----------
+    meaning
+        "labels": each value is one object. "pieces": each connected piece of each value is one.
+        "1,3": each piece of these values is one. "1+2": each piece of 1 is one, with the rim of 2 round it.
+        "auto" reads the mask where that is plain, and otherwise raises `UnclearMask`.
+    """
+    if meaning not in ("auto", "labels", "pieces"):
+        return _chosen(values, meaning)
+    if meaning == "auto" and (hard := thresholded(values, colours=colours)) is not None:
+        values, colours = hard, False
+    if meaning == "auto" and len(two := _up_to_two(values)) == 2:
+        return _of_two_values(values, two[0], two[1], colours)
+    values = _on_zero(values, colours)
+    if meaning == "auto":
+        meaning = "pieces" if len(_up_to_two(values)) else _meaning_of_many(_Pieces(_busiest(values)), colours)
+    return values if meaning == "labels" else _split(values)
+
+
+def are_labels(window: np.ndarray) -> bool:
+    """Whether a part of a mask shows that each value is one object, on a background of 0."""
+    try:
+        return not len(_up_to_two(window)) and objects_in(window) is window
+    except UnclearMask:
+        return False
+
+
+def thresholded(values: np.ndarray, *, colours: bool) -> np.ndarray | None:
+    """A mask of two flat tones with soft edges or JPEG's ripples, as 0 and 255. None for any other."""
+    seen = _busiest(values)
+    if len(_up_to_two(seen)):
+        return None
+    bands = [(seen >> shift) & 0xFF for shift in (16, 8, 0)] if colours else [seen]
+    widest = int(np.argmax([np.ptp(band) for band in bands]))
+    grey = bands[widest]
+    span = float(np.ptp(grey))
+    bright = grey > grey.min() + span / 2
+    if span < _LEAST_CONTRAST:
+        return None
+    tones = []
+    for side in (~bright, bright):
+        inner = next(filter(np.any, (ndimage.minimum_filter(side, size) for size in (7, 3, 1))))
+        tone = [np.median(band[inner]) for band in bands]
+        off = np.max([np.abs(band - np.float32(each)) for band, each in zip(bands, tone, strict=True)], axis=0)
+        # Even in a JPEG many pixels have exactly the tone, as in no photograph.
+        if np.quantile(off[inner], 0.8) > 0.15 * span or np.mean(off[inner] <= 1) < 0.25:
+            return None
+        tones.append(tone[widest])
+    # What lies between the tones must be crumbs. The objects of a label image, and rims, are not.
+    between = _Pieces(np.where(np.isin(grey, tones), 0, grey + 1))
+    if tones[1] - tones[0] < 0.7 * span or len(between.sizes) < 3 * len(between.values) or not between.are_specks:
+        return None
+    whole = (values >> (16, 8, 0)[widest]) & 0xFF if colours else values
+    return (whole > sum(tones) / 2).astype(np.int32) * 0xFF
+
+
+@dataclass(frozen=True)
+class _Pieces:
+    """The 8-connected pieces of each value but 0."""
+
+    mask: np.ndarray
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return label(self.mask, connectivity=2)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.labels.ravel())[1:]
+
+    @cached_property
+    def value_of(self) -> np.ndarray:
+        values = np.zeros(len(self.sizes) + 1, self.mask.dtype)
+        values[self.labels] = self.mask
+        return values[1:]
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return np.unique(self.value_of)
+
+    @property
+    def are_specks(self) -> bool:
+        return len(self.sizes) > 0 and np.median(self.sizes) <= _SPECK
+
+    def count_substantial(self) -> int:
+        """How many could be objects of their own, and are not just crumbs of a larger one."""
+        index = np.searchsorted(self.values, self.value_of)
+        largest = np.zeros(len(self.values), int)
+        np.maximum.at(largest, index, self.sizes)
+        typical = np.median(self.sizes[self.sizes > _SPECK].tolist() or 0)
+        least = np.maximum(np.minimum(largest[index], typical) / 4, 2 * _SPECK)
+        return np.count_nonzero(self.sizes >= least) + np.count_nonzero(largest < 2 * _SPECK)
+
+    def share_touching(self) -> float:
+        """The share of their outlines along which they touch a piece of another value."""
+        sides = (self.mask[1:], self.mask[:-1]), (self.mask[:, 1:], self.mask[:, :-1])
+        touching = sum(np.count_nonzero((a != b) & (a != 0) & (b != 0)) for a, b in sides)
+        return touching / sum(np.count_nonzero(a != b) for a, b in sides)
+
+    def least_compact(self) -> tuple[int, float]:
+        """The value whose pieces fill the least of their bounding boxes, as rims do, and that share."""
+        boxes = np.array([self.mask[box].size for box in ndimage.find_objects(self.labels)])
+        index = np.searchsorted(self.values, self.value_of)
+        filled = np.bincount(index, self.sizes) / np.bincount(index, boxes)
+        return int(self.values[filled.argmin()]), float(filled.min())
+
+
+def _meaning_of_many(pieces: _Pieces, colours: bool) -> str:
+    """Whether a mask with several values besides its background holds "labels" or "pieces"."""
+    count, values = len(pieces.sizes), len(pieces.values)
+    is_noise = pieces.are_specks and count > 3 * values and values > 2 * _FEW_VALUES
+    if is_noise or (count > 1000 and pieces.sizes.mean() < 3):
+        raise InputError(
+            "the values change from pixel to pixel, as in a photograph or a mask that was smoothed: "
+            "give a mask with one flat value for each object, or add --mask labels if this is one"
+        )
+    objects = pieces.count_substantial()
+    wrapped = values >= 250 and pieces.values[-1] == 0xFF  # 8 bits have run out, and the numbers start again
+    if objects - values <= (0 if wrapped else values / 4):
+        return "labels"
+    cause = f"its {values} values make {objects:,} separate pieces"
+    if not wrapped and objects < 1.75 * values:
+        raise UnclearMask(cause, [_LABELS, _PIECES])
+    rim, compactness = pieces.least_compact()
+    if values > _FEW_VALUES or pieces.share_touching() < 0.1 or (values > 3 and compactness > 0.45):
+        return "pieces"
+    names = {value: _name(value, colours) for value in pieces.values.tolist()}
+    counts = {name: np.count_nonzero(pieces.value_of == value) for value, name in names.items()}
+    cores = ",".join(name for value, name in names.items() if value != rim)
+    with_rim = (f"{cores}+{names[rim]}", f"The pieces of {cores} are the objects, and {names[rim]} is their rim")
+    raise UnclearMask(f"{cause} that touch, so they are classes", [with_rim, *_choices_of(counts), _PIECES])
+
+
+def _of_two_values(values: np.ndarray, low: int, high: int, colours: bool) -> np.ndarray:
+    """The pieces of the side that is not the background: black objects may lie on white."""
+    seen = _busiest(values) == high
+    (whites, white), (blacks, black) = (_count_and_largest_share(side) for side in (seen, ~seen))
+    framed = np.mean(_frame(values) == high) > 0.5
+    if framed and white >= 0.9:
+        return _split(values == low)
+    if low and whites == blacks == 1 and np.mean(_frame(values) == low) < 0.75:
+        return values  # two objects that fill the image
+    if white >= 0.5 and (framed or (black < 0.5 and blacks > whites + 3)):
+        counts = {_name(low, colours): blacks, _name(high, colours): whites}
+        raise UnclearMask(f"either {' or '.join(counts)} could be the background", _choices_of(counts))
+    return _split(np.where(values == high, values, 0) if low else values)
+
+
+def _choices_of(counts: dict[str, int]) -> list[tuple[str, str]]:
+    return [(name, f"The pieces of {name} are the objects: {count:,}") for name, count in counts.items()]
+
+
+def _count_and_largest_share(side: np.ndarray) -> tuple[int, float]:
+    sizes = np.bincount(ndimage.label(side)[0].ravel(), minlength=2)[1:]
+    return len(sizes), sizes.max() / max(sizes.sum(), 1)
+
+
+def _on_zero(values: np.ndarray, colours: bool) -> np.ndarray:
+    """The values with 0 for a background that has another: one that frames the others, or white."""
+    framing, counts = np.unique(_frame(values), return_counts=True)
+    commonest, top, has_zero = int(framing[counts.argmax()]), int(values.max()), not values.all()
+    frames = counts.max() > 0.75 * counts.sum() and np.ptp(values) > 0
+    if top in _WHITES and ((frames and commonest == top) or (not has_zero and (colours or top - 1 not in values))):
+        background = top
+    elif frames and not has_zero and _count_and_largest_share(_busiest(values) == commonest)[1] > 0.5:
+        background = commonest
+    else:
+        return values
+    # Black among colours on white is an object like the others.
+    return np.where(values == background, 0, np.where(values == 0, background, values)).astype(values.dtype)
+
+
+def _chosen(values: np.ndarray, meaning: str) -> np.ndarray:
+    cores, _, rim = meaning.partition("+")
+    inside = np.isin(values, [_number(name) for name in cores.split(",")])
+    labels = _split(np.where(inside, values + np.uint32(1), 0))
+    if not rim or not inside.any():
+        return labels
+    nearest = ndimage.distance_transform_edt(~inside, return_distances=False, return_indices=True)
+    # A rim that touches no object is nobody's.
+    reached = ndimage.binary_propagation(inside, mask=inside | (values == _number(rim)))
+    return np.where(reached, labels[tuple(nearest)], 0)
+
+
+def _split(values: np.ndarray) -> np.ndarray:
+    """A label for each 4-connected piece of each value. A lone piece keeps its value."""
+    if len(_up_to_two(values)) and not values.all():
+        pieces, count = ndimage.label(values)
+    else:
+        pieces, count = label(values, connectivity=1, return_num=True)
+    return pieces.astype(np.int32, copy=False) if count > 1 or values.dtype == bool else values
+
+
+def _up_to_two(values: np.ndarray) -> list[int]:
+    """The values in rising order, or nothing if there are more than two."""
+    low, high = int(values.min()), int(values.max())
+    return [] if ((values != low) & (values != high)).any() else sorted({low, high})
+
+
+def _frame(values: np.ndarray) -> np.ndarray:
+    return np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
+
+
+def _busiest(values: np.ndarray) -> np.ndarray:
+    """A window that is small enough to judge quickly: the one whose values change most often."""
+    windows = [
+        values[top : top + _JUDGED_SIDE, left : left + _JUDGED_SIDE]
+        for top in range(0, values.shape[0], _JUDGED_SIDE)
+        for left in range(0, values.shape[1], _JUDGED_SIDE)
+    ]
+    return max(windows, key=lambda window: np.count_nonzero(np.diff(window[::16])))
+
+
+def _name(value: int, colours: bool) -> str:
+    return f"#{value:06x}" if colours else str(value)
+
+
+def _number(name: str) -> int:
+    return int(name[1:], 16) if name.startswith("#") else int(name)
+
+
+def _quoted(meaning: str) -> str:
+    """As it is typed in a shell, where # starts a comment."""
+    return f'"{meaning}"' if "#" in meaning else meaning
