@@ -14,10 +14,8 @@ from edgewise.errors import InputError
 from edgewise.formats import names
 from edgewise.formats.files import read_head
 from edgewise.formats.images import IMAGE_SUFFIXES, is_image, read_image
+from edgewise.formats.kinds import companions
 from edgewise.image import Image, PixelSize
-
-VIEW_TAGS = ("_overlay", "_boundaries")
-"""What is added to an image's stem to name a picture of its results."""
 
 _UNREAD_IMAGES = re.compile(
     r"\.(czi|zvi|nd2|lif|lof|oi[bfr]|vsi|ims|dv|mrcs?|dm[345]|em[di]|ser|bcf|mrxs|dcm|nii|nrrd|ics|fits?|h5|hdf5"
@@ -33,11 +31,15 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Reader:
-    """How to open images: the choices of `read_image`, and a pixel size that overrules the file's."""
+    """How to open images: the choices of `read_image`, and a pixel size that overrules the file's.
+
+    `mask` says what the objects are in their masks, as `read_annotations` takes it.
+    """
 
     plane: int = 0
     axes: str | None = None
     pixel_size: PixelSize | None = None
+    mask: str = "auto"
 
     def read(self, path: Path) -> Image:
         image = read_image(path, plane=self.plane, axes=self.axes)
@@ -53,11 +55,9 @@ def find_images(paths: Iterable[Path], *, skip: Sequence[Path] = ()) -> dict[str
     """
     named = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - a link keeps its own name
     listed = _images_among({file for path in named if path.is_dir() for file in _visible_files(path, skip)})
-    stems = {names.stem(file.name) for file in listed}
-    wanted = [file for file in listed if described_stem(file) not in stems]
+    wanted = _without_companions(listed)
     # Where images share a stem, their companions are named after the unique ones.
-    stems = {names.stem(stem + file.suffix) for stem, file in by_unique_stem(wanted).items()}
-    wanted = [file for file in wanted if described_stem(file) not in stems]
+    wanted = _without_companions(wanted, [stem + file.suffix for stem, file in by_unique_stem(wanted).items() if stem != file.stem])
     files = {*wanted, *(path for path in named if not path.is_dir())}
     if not files:
         raise InputError(f"there are no images in {', '.join(map(str, named))}")
@@ -73,6 +73,12 @@ def table_names(images: Mapping[str, Path]) -> dict[str, str]:
 def list_images(folder: Path, *, skip: Sequence[Path] = ()) -> Iterator[Path]:
     """Every visible file with an image's suffix, in a folder and those under it."""
     return (path for path in _visible_files(folder, skip) if path.suffix.lower() in IMAGE_SUFFIXES)
+
+
+def _without_companions(files: Iterable[Path], also: Iterable[str] = ()) -> list[Path]:
+    by_name = {file.as_posix(): file for file in files}
+    left_out = companions(by_name, also)
+    return [file for name, file in by_name.items() if name not in left_out]
 
 
 def _visible_files(folder: Path, skip: Sequence[Path]) -> Iterator[Path]:
@@ -117,13 +123,6 @@ def _seems_an_image(file: Path) -> bool:
         head = read_head(file) if file.is_file() else b""
         return b"\0" in head and is_image(head)  # A text may begin with "BM" too.
     return False
-
-
-def described_stem(path: Path) -> str | None:
-    """The `names.stem` of the image that this would be a companion of: "a" for A_labels.tif."""
-    stem = names.stem(path.name)
-    tag = next(filter(stem.endswith, (*names.MASK_TAGS, *VIEW_TAGS)), None)
-    return tag and names.stem(stem.removesuffix(tag) + path.suffix)
 
 
 def by_unique_stem(files: Iterable[Path]) -> dict[str, Path]:

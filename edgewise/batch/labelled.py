@@ -53,8 +53,8 @@ class LabelledFolder:
                 f"and they have names such as {min(files.values()).name}"
             )
         self._names = table_names(files)
-        self._labels = pair_annotations(files, labels)
-        self._regions = pair_annotations(files, excluded) if excluded else {}
+        self._labels = pair_annotations(files, labels, reader.plane)
+        self._regions = pair_annotations(files, excluded, reader.plane) if excluded else {}
         if not self._labels:
             raise InputError(
                 f"nothing in {labels} is named after an image, as {min(files)}_labels.tif would be"
@@ -93,8 +93,8 @@ class LabelledFolder:
         if listed_as := self._scale_name(stem):
             image = replace(image, pixel_size=self._scales[listed_as])
         if source.suffix.lower() in IMAGE_SUFFIXES:
-            return image, open_labels(source, image)
-        return image, read_paired(source, path, image)
+            return image, open_labels(source, image, self._reader.mask)
+        return image, read_paired(source, path, image, mask=self._reader.mask)
 
     def _scale_name(self, stem: str) -> str | None:
         """The most telling of an image's names that `scales` has, in any case and form of accents."""

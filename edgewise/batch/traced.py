@@ -27,7 +27,7 @@ class Traced:
 
 
 def read_traced(
-    paths: Iterable[Path], folder: Path, reader: Reader, *, finished: bool | None = None
+    paths: Iterable[Path], folder: Path, reader: Reader, *, finished: bool | None = None, complete: bool | None = None
 ) -> list[Traced]:
     """Open those of the images in `paths` that have annotations in `folder`."""
     images = find_images(paths, skip=[folder])
@@ -40,7 +40,7 @@ def read_traced(
     for stem, source in sources.items():
         path = images[stem]
         image = reader.read(path)
-        annotations = read_paired(source, path, image, finished=finished)
+        annotations = read_paired(source, path, image, finished=finished, mask=reader.mask, complete=complete)
         if any(each.origin == "proposed" for each in annotations) and not _is_geojson(source):
             # Like a mask, such a file is handed over as the truth. GeoJSON is a project's whole state.
             annotations = [
@@ -72,9 +72,9 @@ def pair_annotations(images: Mapping[str, Path], folder: Path, plane: int = 0) -
     return {stem: files[name] for stem, name in found.items() if name}
 
 
-def read_paired(source: Path, path: Path, image: Image, *, finished: bool | None = None) -> list[Annotation]:
+def read_paired(source: Path, path: Path, image: Image, *, finished: bool | None = None, mask: str = "auto", complete: bool | None = False) -> list[Annotation]:
     """The annotations of the image at `path`, whose folders tell it from its namesakes in a COCO file."""
-    return read_annotations(source, replace(image, name=str(path)), finished=finished)
+    return read_annotations(source, replace(image, name=str(path)), finished=finished, mask=mask, complete=complete)
 
 
 def _is_geojson(path: Path) -> bool:
@@ -88,7 +88,7 @@ def _seen_from(root: Path, image: Path) -> str:
 
 
 def _annotation_files(folder: Path, images: Collection[Path]) -> dict[str, Path]:
-    """The files in a folder, and in its subfolders that mirror the images', by their paths from there."""
+    """The files in a folder, and in its subfolders that mirror the images' or hold masks, by their paths from there."""
     if folder.is_file():
         return {folder.name: folder}
     parents = {path.parent for path in images}
@@ -96,6 +96,7 @@ def _annotation_files(folder: Path, images: Collection[Path]) -> dict[str, Path]
         folder.joinpath(*each.parts[first:]) for each in parents for first in range(1, len(each.parts))
     }
     with refusing_as(str(folder)):
+        mirrors |= {each for each in folder.iterdir() if names.is_mask_folder(each.name)}
         found = [file for place in (folder, *filter(Path.is_dir, mirrors)) for file in place.iterdir()]
     # Beside an image, a picture with the same stem is the image itself, or a copy.
     own = {(path.parent.resolve(), names.stem(path.name)) for path in images}

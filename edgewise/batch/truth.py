@@ -6,22 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
-from edgewise.batch.inputs import VIEW_TAGS, described_stem, list_images
+from edgewise.batch.inputs import list_images
 from edgewise.errors import InputError
 from edgewise.formats import names
+from edgewise.formats.kinds import companions, described_stem, is_view
 from edgewise.formats.masks import read_labels
 from edgewise.progress import Progress, silent
 
 
 def read_mask_pairs(
-    truth_folder: Path, labels_folder: Path, *, progress: Progress = silent
+    truth_folder: Path, labels_folder: Path, *, mask: str = "auto", progress: Progress = silent
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each true mask and the labels found for it, one pair at a time."""
+    """Each true mask and the labels found for it, one pair at a time. `mask` says what the true objects are."""
     truths, found = _masks(truth_folder), _masks(labels_folder)
     if missing := [path for stem, path in truths.items() if stem not in found]:
         raise InputError(f"{labels_folder} has no labels for {missing[0].name}")
     for done, (stem, path) in enumerate(truths.items(), start=1):
-        truth, labels = read_labels(path), read_labels(found[stem])
+        truth, labels = read_labels(path, mask), read_labels(found[stem])
         if truth.shape != labels.shape:
             raise InputError(f"{found[stem].name} and the true {path.name} differ in size")
         yield truth, labels
@@ -30,11 +31,10 @@ def read_mask_pairs(
 
 def _masks(folder: Path) -> dict[str, Path]:
     """Label images by the stem of their image. Among a.png and a_labels.tif, b.png is no mask either."""
-    files = [path for path in list_images(folder) if not path.stem.endswith(VIEW_TAGS)]
-    stems = {path: names.stem(path.name) for path in files}
-    tagged = {path: stem for path in files if (stem := described_stem(path))}
-    holds_images = not set(tagged.values()).isdisjoint(stems.values())
-    stems = tagged if holds_images else stems | tagged
+    files = {path.as_posix(): path for path in list_images(folder) if not is_view(path.name)}
+    if of_images := companions(files):
+        files = {name: path for name, path in files.items() if name in of_images or described_stem(name)}
+    stems = {path: names.subject(described_stem(name) or names.stem(name)) for name, path in files.items()}
     if not stems:
         raise InputError(f"there are no label images in {folder}")
     stem, count = Counter(stems.values()).most_common(1)[0]

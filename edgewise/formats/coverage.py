@@ -19,6 +19,8 @@ def seems_partial(image: Image, outlines: Sequence[BaseGeometry]) -> bool:
 
     A pixel looks like them if its smoothed values and its local contrast are all in their usual range.
     """
+    if not outlines:
+        return False
     step = image.step_to_fit(_SIDE)
     pixels = image.window(slice(None, None, step), slice(None, None, step))
     shrunk = shapely.transform(list(outlines), lambda xy: xy / step)

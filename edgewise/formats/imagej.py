@@ -30,7 +30,8 @@ ZIP_SIGNATURE = b"PK"
 _LINES = (ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE)
 _POLYGONS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
 _SKIPPED = {ROI_TYPE.POINT: "point", ROI_TYPE.LINE: "straight line", ROI_TYPE.ANGLE: "angle"}
-_MOVE, _DRAW, _CLOSE = 0, 1, 4
+_MOVE, _DRAW, _QUADRATIC, _CUBIC, _CLOSE = range(5)
+_POINTS_TAKEN = {_MOVE: 1, _DRAW: 1, _QUADRATIC: 2, _CUBIC: 3, _CLOSE: 0}
 _SPLINE_STEPS = 12
 _SMALL_OVAL = 10
 
@@ -102,8 +103,8 @@ def _plane(roi: ImagejRoi, image: Image) -> int | None:
 
 def _geometry(roi: ImagejRoi) -> BaseGeometry:
     if roi.composite:
-        rings = (shapes.area([[ring]]) for ring in roi.coordinates(multi=True))
         limits.check(roi.shape_roi_size // 3, limits.MAX_VERTICES, "vertices")
+        rings = (shapes.area([[ring]]) for ring in _rings(roi.multi_coordinates))
         return _even_odd([shapely.make_valid(ring) for ring in rings])
     if roi.roitype in _LINES:
         return shapes.line(_vertices(roi) + 0.5)  # lines run through pixel centres
@@ -117,6 +118,29 @@ def _geometry(roi: ImagejRoi) -> BaseGeometry:
     if radius > 0:
         return shapely.box(*corner + radius, *corner + size - radius).buffer(radius)
     return shapely.box(*corner, *corner + size)
+
+
+def _rings(path: np.ndarray) -> list[list[list[float]]]:
+    """The rings of a Java path: each command, and then the points that it takes. Curves become short lines."""
+    numbers, at = path.tolist(), 0
+    rings: list[list[list[float]]] = []
+    while at < len(numbers):
+        command, end = numbers[at], at + 1 + 2 * _POINTS_TAKEN[numbers[at]]
+        points = [numbers[x : x + 2] for x in range(at + 1, end, 2)]
+        if command == _MOVE:
+            rings.append([])
+        rings[-1] += _bezier([rings[-1][-1], *points]) if len(points) > 1 else points
+        at = end
+    return rings
+
+
+def _bezier(handles: list[list[float]]) -> list[list[float]]:
+    """Points along a quadratic or cubic curve, after its first, by de Casteljau's algorithm."""
+    t = np.linspace(0, 1, _SPLINE_STEPS + 1)[1:, None]
+    points = np.array(handles)[:, None]
+    while len(points) > 1:
+        points = (1 - t) * points[:-1] + t * points[1:]
+    return points[0].tolist()
 
 
 def _oval(corner: np.ndarray, size: np.ndarray) -> BaseGeometry:

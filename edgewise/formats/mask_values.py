@@ -52,6 +52,8 @@ def objects_in(values: np.ndarray, meaning: str = "auto", *, colours: bool = Fal
     """
     if meaning not in ("auto", "labels", "pieces"):
         return _chosen(values, meaning)
+    if meaning == "labels" and not colours:
+        return values
     if meaning == "auto" and (hard := thresholded(values, colours=colours)) is not None:
         values, colours = hard, False
     if meaning == "auto" and len(two := _up_to_two(values)) == 2:
@@ -65,7 +67,7 @@ def objects_in(values: np.ndarray, meaning: str = "auto", *, colours: bool = Fal
 def are_labels(window: np.ndarray) -> bool:
     """Whether a part of a mask shows that each value is one object, on a background of 0."""
     try:
-        return not len(_up_to_two(window)) and objects_in(window) is window
+        return not window.any() or (not _up_to_two(window) and objects_in(window) is window)
     except UnclearMask:
         return False
 
@@ -73,7 +75,7 @@ def are_labels(window: np.ndarray) -> bool:
 def thresholded(values: np.ndarray, *, colours: bool) -> np.ndarray | None:
     """A mask of two flat tones with soft edges or JPEG's ripples, as 0 and 255. None for any other."""
     seen = _busiest(values)
-    if len(_up_to_two(seen)):
+    if _up_to_two(seen):
         return None
     bands = [(seen >> shift) & 0xFF for shift in (16, 8, 0)] if colours else [seen]
     widest = int(np.argmax([np.ptp(band) for band in bands]))

@@ -1,20 +1,26 @@
 """Label masks: one value for each object, and 0 for background. Boundary maps are written likewise."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import PIL.Image
 import shapely
 import tifffile
+from PIL.PngImagePlugin import PngImageFile, PngInfo
 from shapely.geometry.base import BaseGeometry
 
 from edgewise import limits
-from edgewise.annotations import Annotation
+from edgewise.annotations import Annotation, Origin
 from edgewise.errors import InputError
 from edgewise.formats import shapes
+from edgewise.formats.documents import Record
 from edgewise.formats.files import StrPath, decoding, read_head, refusing_as, replacing
 from edgewise.formats.images import is_image, read_stored
+from edgewise.formats.mask_values import are_labels, check_meaning, objects_in, thresholded
 from edgewise.formats.source import Source
 from edgewise.formats.stored import Array, Stored, Upright, check_pixels
 from edgewise.geometry import rasterize, vectorize
@@ -26,6 +32,7 @@ MAX_ID = 2**32 - 1
 
 _WHOLE_PIXELS = 2**26
 _TILE = 512
+_SAMPLE = 4096
 _STRIP_PIXELS = 2**24
 
 
@@ -63,27 +70,33 @@ class _LabelFile:
             return _ids(self._source[self._plane, rows, cols])
 
 
-def read_labels(path: StrPath) -> np.ndarray:
-    """A mask file as (H, W) integers. A mask of one value is split into its connected pieces."""
+class _Own(Record):
+    """What Edgewise's own masks say of themselves: each value is one object, and these are the model's."""
+
+    edgewise: Literal["labels"]
+    proposed: list[int] | Literal["all"]
+
+
+def read_labels(path: StrPath, mask: str = "auto") -> np.ndarray:
+    """A mask file as (H, W) labels. `mask` says what the objects are, as `mask_values.objects_in` takes it."""
     with refusing_as(Path(path).name):
-        source = _open(Path(path), None)
-        return _whole(source, _plane(source, None))
+        source, mask = _open(Path(path), None, mask)
+        return _whole(source, _plane(source, None), mask)
 
 
-def open_labels(path: StrPath, image: Image | None = None) -> Array:
-    """As `read_labels`, but a huge mask with many values is only read as it is sliced.
+def open_labels(path: StrPath, image: Image | None = None, mask: str = "auto") -> Array:
+    """As `read_labels`, but a huge mask with a value for each object is only read as it is sliced.
 
     With `image`, a mask of another size is refused, and of a stack of masks the open plane is taken.
     """
     name = Path(path).name
     with refusing_as(name):
-        source = _open(Path(path), image)
+        source, mask = _open(Path(path), image, mask)
         plane = _plane(source, image)
-        if source.shape[1] * source.shape[2] > _WHOLE_PIXELS and source.shape[3] == 1:
-            every = slice(None, None, 8)
-            if not _is_binary(source[plane, every, every]):
-                return _LabelFile(source, plane, name)
-        return _whole(source, plane)
+        is_huge = source.shape[1] * source.shape[2] > _WHOLE_PIXELS and source.shape[3] == 1
+        if is_huge and (mask == "labels" or (mask == "auto" and are_labels(_sample(source, plane)))):
+            return _LabelFile(source, plane, name)
+        return _whole(source, plane, mask)
 
 
 def recognises(file: Source) -> bool:
@@ -91,38 +104,46 @@ def recognises(file: Source) -> bool:
 
 
 def read(file: Source, image: Image) -> shapes.Shapes:
-    """Each object as a finished outline, named by its value."""
-    source = _open(file.path, image)
-    planes = source.shape[0]
+    """Each object as a finished outline or as the proposal that it was exported as, named by its value."""
+    (source, mask), own = _open(file.path, image, file.mask), _own(file.path)
+    proposed = own.proposed if own and mask == "labels" else []
+    planes, unreviewed = source.shape[0], set(proposed)
     for plane in range(planes):
-        labels = _whole(source, plane)
+        labels = _whole(source, plane, mask)
         # The objects are counted before they are traced, and by runs because those are few.
         run_starts = labels[:, 1:][labels[:, 1:] != labels[:, :-1]]
         limits.check(len(np.unique(run_starts[run_starts != 0])), limits.MAX_OBJECTS, "shapes")
         for value, outline in vectorize(labels).items():
-            yield Annotation(outline, origin="imported", name=str(value), plane=plane if planes > 1 else None)
+            origin: Origin = "proposed" if proposed == "all" or value in unreviewed else "imported"
+            yield Annotation(outline, origin=origin, name=str(value), plane=plane if planes > 1 else None)
 
 
-def write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
-    """Write objects as labels that count from 1 in their order."""
-    write_labels(path, Painted([each.geometry for each in annotations], image.shape))
+def write(path: Path, annotations: Sequence[Annotation], image: Image, ids: Sequence[int] | None = None) -> None:
+    """Write objects as labels, which are their `ids` or else count from 1."""
+    ids = ids or range(1, len(annotations) + 1)
+    proposed = [id for id, each in zip(ids, annotations, strict=True) if each.origin == "proposed"]
+    write_labels(path, Painted([each.geometry for each in annotations], image.shape, ids), proposed=proposed)
 
 
-def write_labels(path: StrPath, labels: Array) -> None:
+def write_labels(path: StrPath, labels: Array, *, proposed: Sequence[int] | Literal["all"] = ()) -> None:
     """Write a 16-bit PNG or a compressed 32-bit TIFF, by the path's ending.
 
     `labels` is an (H, W) array, or anything that is sliced like one: a large TIFF is written tile by tile.
+    The file's description says which of the values are `proposed` by a model and unreviewed.
     """
     height, width = labels.shape
+    description = json.dumps({"edgewise": "labels", "proposed": proposed})
     with replacing(path) as partial:
         if Path(path).suffix.lower() == ".png":
             check_pixels(width, height, limits.MAX_DECODED_PIXELS)
             values = labels[:, :]
             if values.max() >= 2**16:
                 raise InputError(f"a PNG cannot hold the label {values.max()}: write a TIFF instead")
-            PIL.Image.fromarray(values.astype(np.uint16)).save(partial, "PNG", compress_level=3)
+            text = PngInfo()
+            text.add_text("Description", description, zip=True)
+            PIL.Image.fromarray(values.astype(np.uint16)).save(partial, "PNG", compress_level=3, pnginfo=text)
         else:
-            _write_tiff(partial, labels, np.uint32)
+            _write_tiff(partial, labels, np.uint32, description)
 
 
 def write_boundaries(path: StrPath, strength: Array) -> None:
@@ -131,7 +152,7 @@ def write_boundaries(path: StrPath, strength: Array) -> None:
         _write_tiff(partial, strength, np.uint8)
 
 
-def _write_tiff(path: Path, values: Array, dtype: type[np.integer]) -> None:
+def _write_tiff(path: Path, values: Array, dtype: type[np.integer], description: str | None = None) -> None:
     height, width = values.shape
     # ImageJ opens strips by itself, but tiles only through Bio-Formats.
     tiled = height * width > _WHOLE_PIXELS
@@ -146,6 +167,7 @@ def _write_tiff(path: Path, values: Array, dtype: type[np.integer]) -> None:
         photometric="minisblack",
         compression="zlib",
         compressionargs={"level": 1},
+        description=description,
         metadata=None,
         maxworkers=2,
         buffersize=_STRIP_PIXELS,
@@ -156,11 +178,23 @@ def _both(key: tuple[slice, ...] | slice) -> tuple[slice, ...]:
     return key if isinstance(key, tuple) else (key, slice(None))
 
 
-def _open(path: Path, image: Image | None) -> Upright:
-    head = read_head(path)
+def _own(path: Path) -> _Own | None:
+    """None for another program's mask."""
+    with suppress(Exception):  # Whatever is wrong with a file shows when its pixels are read.
+        if read_head(path).startswith(b"\x89PNG"):
+            with PngImageFile(path) as picture:
+                return _Own.model_validate_json(picture.info["Description"])
+        with tifffile.TiffFile(path) as tiff:
+            return _Own.model_validate_json(tiff.pages.first.description)
+    return None
+
+
+def _open(path: Path, image: Image | None, mask: str) -> tuple[Upright, str]:
+    """A mask's values, and what they mean as far as the user or the file says."""
+    head, mask = read_head(path), check_meaning(mask)
     stored = _numpy_array(path, head) if head.startswith(NUMPY_SIGNATURE) else read_stored(path, indices=True)
     if stored.lossy:
-        raise InputError("JPEG is lossy and cannot hold labels, like other photo formats: use PNG or TIFF")
+        stored = _without_ripples(Upright(stored))
     source = Upright(stored)
     planes, height, width, channels = source.shape
     if image and (height, width) != image.shape:
@@ -171,7 +205,16 @@ def _open(path: Path, image: Image | None) -> Upright:
         raise InputError(
             f"a mask has one channel, or is 8-bit RGB, but this has {channels} of {source.dtype}"
         )
-    return source
+    return source, "labels" if mask == "auto" and _own(path) else mask
+
+
+def _without_ripples(source: Upright) -> Stored:
+    """Of what a lossy format holds, only a mask of two tones can be got back."""
+    values = _ids(source[0, :, :])
+    hard = values if len(np.unique(values)) < 3 else thresholded(values, colours=source.shape[3] == 3)
+    if hard is None:
+        raise InputError("JPEG is lossy and cannot hold labels, like other photo formats: use PNG or TIFF")
+    return Stored(hard, "YX")
 
 
 def _numpy_array(path: Path, head: bytes) -> Stored:
@@ -190,29 +233,26 @@ def _plane(source: Upright, image: Image | None) -> int:
     return image.plane if image and source.shape[0] > 1 else 0
 
 
-def _whole(source: Upright, plane: int) -> np.ndarray:
+def _whole(source: Upright, plane: int, mask: str) -> np.ndarray:
     _, height, width, channels = source.shape
     limits.check(height * width * 4, limits.MAX_UNPACKED_BYTES, "bytes to unpack at once")
-    labels = np.empty((height, width), _ids(source[plane, :0, :0]).dtype)
+    values = np.empty((height, width), _ids(source[plane, :0, :0]).dtype)
     rows = max(_STRIP_PIXELS // width, 1)
     for top in range(0, height, rows):
-        labels[top : top + rows] = _ids(source[plane, top : top + rows, :])
-    if channels == 3:
-        # Without black, white is the background. Greys count as their one value.
-        if labels.all():
-            labels[labels == 0xFFFFFF] = 0
-        if not (labels % 0x010101).any():
-            labels //= 0x010101
-    if _is_binary(labels):
-        from scipy import ndimage  # slow to import
-
-        pieces, count = ndimage.label(labels)
-        return pieces if count > 1 else labels
-    return labels
+        values[top : top + rows] = _ids(source[plane, top : top + rows, :])
+    colours = channels == 3
+    if colours and "#" not in mask and not (values % 0x010101).any():  # Greys count as their one value.
+        values, colours = values // 0x010101, False
+    return objects_in(values, mask, colours=colours)
 
 
-def _is_binary(labels: np.ndarray) -> bool:
-    return np.count_nonzero(labels) == np.count_nonzero(labels == labels.max()) or not labels.any()
+def _sample(source: Upright, plane: int) -> np.ndarray:
+    """The values of a window of a huge mask, round the middle one of its pixels that are not 0."""
+    every = slice(None, None, 8)
+    places = np.argwhere(source[plane, every, every][..., 0]) * every.step
+    middle = places[len(places) // 2].tolist() if len(places) else (0, 0)
+    rows, cols = (slice(max(at - _SAMPLE // 2, 0), at + _SAMPLE // 2) for at in middle)
+    return _ids(source[plane, rows, cols])
 
 
 def _ids(window: np.ndarray) -> np.ndarray:

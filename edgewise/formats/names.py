@@ -11,6 +11,7 @@ _MASK_WORDS = ("labels", "cp_masks", "masks", "mask", "label", "segmentation", "
 MASK_TAGS = tuple(separator + word for separator in "_-" for word in _MASK_WORDS)
 """What programs add to an image's stem to name its mask."""
 
+_MASK_FOLDER = re.compile(r"(.+[ _-])?(masks?|labels?|(ground)?truths?|gt|seg|segmentations?|annotations?)")
 _PLANE_TAG = re.compile(r"(.+)_plane([0-9]{1,6}|max)")
 _IMAGE_WORD = re.compile(r"[_-](image|img|raw|original)$|^(image|img)[_-]")
 _MASK_WORD_FIRST = re.compile(rf"^({'|'.join(_MASK_WORDS)})[_-](.+)(\.\w+)$")
@@ -44,6 +45,11 @@ def subject(stem: str) -> str:
 def with_tag_last(name: str) -> str:
     """A folded file name, with mask_a.png turned into a_mask.png."""
     return _MASK_WORD_FIRST.sub(r"\2_\1\3", name)
+
+
+def is_mask_folder(name: str) -> bool:
+    """Whether a folder is named as those that hold the masks of the images in another."""
+    return bool(_MASK_FOLDER.fullmatch(folded(name)))
 
 
 def plane_tag(plane: int) -> str:

@@ -14,9 +14,10 @@ from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import table
+from edgewise.formats.coverage import seems_partial
 from edgewise.formats.documents import without_garbage_collection
 from edgewise.formats.files import StrPath, refusing_as
-from edgewise.formats.shapes import Shapes
+from edgewise.formats.shapes import CONTAINER, Shapes
 from edgewise.formats.source import open_source
 from edgewise.geometry import are_clean, clean_polygon, frame
 from edgewise.image import Image, as_image
@@ -35,14 +36,27 @@ class Imported:
 
 
 def read_annotations(
-    path: StrPath, image: Image | np.ndarray, *, finished: bool | None = None
+    path: StrPath,
+    image: Image | np.ndarray,
+    *,
+    finished: bool | None = None,
+    mask: str = "auto",
+    complete: bool | None = None,
 ) -> list[Annotation]:
     """Read a file in any annotation format for `image`. What had to be left out is logged as a warning.
 
-    `finished` says whether the shapes are outlines to keep or rough tracings to snap. If it is not given,
-    a mask is finished and complete, Edgewise's own GeoJSON says for each shape, and all else is rough.
+    Parameters
+    ----------
+    finished
+        Whether the shapes are outlines to keep or rough tracings to snap. If it is not given, a mask is
+        finished, Edgewise's own exports say for each shape, and all else is rough.
+    mask
+        What a mask's objects are: "labels", "pieces", or their values, such as "1", "1,3" or "1+2".
+    complete
+        Whether the file outlines every object, which adds a complete region over the image. If it is not
+        given, a finished mask does, unless most of what looks like its objects lies outside them.
     """
-    imported = import_annotations(path, as_image(image), finished=finished)
+    imported = import_annotations(path, as_image(image), finished=finished, mask=mask, complete=complete)
     for note in imported.notes:
         _log.warning("%s: %s", Path(path).name, note)
     return imported.annotations
@@ -54,27 +68,47 @@ def import_annotations(
     image: Image,
     *,
     finished: bool | None = None,
-    complete: bool = True,
+    mask: str = "auto",
+    complete: bool | None = None,
+    keep_proposals: bool = False,
     name: str | None = None,
 ) -> Imported:
     """As `read_annotations`, with the notes returned. A refusal imports nothing.
 
-    A finished mask gets a complete region over the whole image, unless `complete` is false.
+    With `keep_proposals`, exported proposals stay proposals even in a mask or among finished shapes.
     `name` is what refusals call the file.
     """
     path = Path(path)
     with refusing_as(name or path.name):
-        source = open_source(path)
+        source = open_source(path, mask)
         format = table.format_of(source)
-        shapes = format.read(source, image)
-        annotations, skipped = _cleaned(shapes, image, finished)
-    if complete and format.name == "labels" and finished is not False:
-        annotations.append(Annotation(frame(image.shape), "complete", "imported"))
+        is_mask = format.name == "labels"
+        finished = True if is_mask and finished is None else finished
+        shapes = (
+            each if isinstance(each, str) else _with_origin(each, finished, keep_proposals)
+            for each in format.read(source, image)
+        )
+        annotations, skipped = _cleaned(shapes, image)
     notes = [_skipped_note(what, count) for what, count in skipped.items()]
-    return Imported(annotations, notes)
+    if complete is None and is_mask and finished and all(each.is_trusted for each in annotations):
+        complete = not seems_partial(image, [each.geometry for each in annotations if each.lies_on(image.plane)])
+        if not complete:
+            notes.append("Not taken as complete: most of what looks like its objects is not in the mask.")
+    return Imported(_completed(annotations, image) if complete else annotations, notes)
 
 
-def _cleaned(shapes: Shapes, image: Image, finished: bool | None) -> tuple[list[Annotation], Counter[str]]:
+def _completed(annotations: list[Annotation], image: Image) -> list[Annotation]:
+    """With a complete region over each plane that has shapes. That accepts the proposals on it."""
+    whole = frame(image.shape)
+    planes = dict.fromkeys(each.plane for each in annotations) or {None: None}
+    covered = {each.plane for each in annotations if each.kind == "complete" and each.geometry.covers(whole)}
+    return [
+        *(replace(each, origin="accepted") if each.origin == "proposed" else each for each in annotations),
+        *(Annotation(whole, "complete", "imported", plane=plane) for plane in planes if plane not in covered),
+    ]
+
+
+def _cleaned(shapes: Shapes, image: Image) -> tuple[list[Annotation], Counter[str]]:
     drawn: list[Annotation] = []
     skipped: Counter[str] = Counter()
     vertices = 0
@@ -82,7 +116,7 @@ def _cleaned(shapes: Shapes, image: Image, finished: bool | None) -> tuple[list[
         if isinstance(shape, str):
             skipped[shape] += 1
             continue
-        drawn.append(_with_origin(shape, finished))
+        drawn.append(shape)
         vertices += shapely.get_num_coordinates(shape.geometry)
         limits.check(vertices, limits.MAX_VERTICES, "vertices")
         limits.check(len(drawn), limits.MAX_OBJECTS, "shapes")
@@ -102,12 +136,12 @@ def _cleaned(shapes: Shapes, image: Image, finished: bool | None) -> tuple[list[
     return list(compress(drawn, kept)), skipped
 
 
-def _with_origin(annotation: Annotation, finished: bool | None) -> Annotation:
+def _with_origin(annotation: Annotation, finished: bool | None, keep_proposals: bool) -> Annotation:
     if finished is None or annotation.kind not in ("object", "boundary") or annotation.origin == "rejected":
         return annotation
     if not finished:
         return replace(annotation, origin="traced")
-    if annotation.origin in ("traced", "proposed"):
+    if annotation.origin == "traced" or (annotation.origin == "proposed" and not keep_proposals):
         return replace(annotation, origin="imported")
     return annotation
 
@@ -137,4 +171,6 @@ def _skipped_note(what: str, count: int) -> str:
     plural = "s" if count > 1 else ""
     if what == _OUTSIDE:
         return f"Left out {count} shape{plural} outside the image."
+    if what == CONTAINER:
+        return f"Left out {count} region{plural}: drawn round objects, or of a class that QuPath ignores."
     return f"Left out {count} {what}{plural}: no area to outline."

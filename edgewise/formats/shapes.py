@@ -22,6 +22,9 @@ Shapes = Iterator[Annotation | str]
 Crop = tuple[np.ndarray, int, int]
 """One object as a boolean mask, with the row and column of the mask's first pixel."""
 
+CONTAINER = "container"
+"""What a reader yields for a region that holds objects and is none itself."""
+
 UNCLASSIFIED = "object"
 """The class written where a format needs one and the object has none."""
 

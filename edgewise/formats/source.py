@@ -16,10 +16,13 @@ _BEFORE_TEXT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"  # byte order marks, the zeros o
 
 
 class Source:
-    """A file whose first bytes and whose JSON are each read once, however many formats look at them."""
+    """A file whose first bytes and whose JSON are each read once, however many formats look at them.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    `mask` says what the objects are if it is a mask, as `mask_values.objects_in` takes it.
+    """
+
+    def __init__(self, path: Path, mask: str = "auto") -> None:
+        self.path, self.mask = path, mask
         self._parsed: dict[Callable[..., Any], Any] = {}
 
     @cached_property
@@ -57,9 +60,9 @@ class Source:
 _latest_dataset: dict[tuple[object, ...], Source] = {}
 
 
-def open_source(path: Path) -> Source:
+def open_source(path: Path, mask: str = "auto") -> Source:
     """The `Source` of a file. The one that was last kept serves for as long as its file is unchanged."""
-    return _latest_dataset.get(_version(path)) or Source(path)
+    return _latest_dataset.get(_version(path)) or Source(path, mask)
 
 
 def keep(source: Source) -> None:

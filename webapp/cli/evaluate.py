@@ -11,8 +11,9 @@ from webapp.cli.terminal import progress_bar, show
 @click.command()
 @click.argument("labels_dir", type=options.FOLDER)
 @click.argument("truth_dir", type=options.FOLDER)
+@options.mask_option
 @options.json_option
-def evaluate(labels_dir: Path, truth_dir: Path, as_json: bool) -> None:
+def evaluate(labels_dir: Path, truth_dir: Path, mask: str, as_json: bool) -> None:
     """Score label images against true ones.
 
     They pair by file stem, with or without an ending such as _labels. Every true mask needs its labels.
@@ -21,5 +22,5 @@ def evaluate(labels_dir: Path, truth_dir: Path, as_json: bool) -> None:
     from edgewise.measuring.accuracy import score_labels
 
     with progress_bar("Scoring") as progress:
-        scores = score_labels(read_mask_pairs(truth_dir, labels_dir, progress=progress))
+        scores = score_labels(read_mask_pairs(truth_dir, labels_dir, mask=mask, progress=progress))
     show(scores, as_json=as_json)

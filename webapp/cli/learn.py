@@ -17,13 +17,15 @@ if TYPE_CHECKING:
 @options.tracings_option
 @options.output_folder
 @options.finished_option
-@options.image_options
+@options.complete_option
+@options.annotated_image_options
 @options.settings_options
 def snap(
     images: tuple[Path, ...],
     tracings: Path,
     output: Path,
     finished: bool | None,
+    complete: bool | None,
     reader: "Reader",
     choices: dict[str, Any],
 ) -> None:
@@ -35,7 +37,7 @@ def snap(
     from edgewise.batch.traced import read_traced
     from edgewise.formats.annotations import write_annotations
 
-    traced = read_traced(images, tracings, reader, finished=finished)
+    traced = read_traced(images, tracings, reader, finished=finished, complete=complete)
     settings = options.settings_for(choices, [each.image for each in traced])
     targets = [output / f"{each.stem}.geojson" for each in traced]
     options.protect([each.source for each in traced], targets)
@@ -59,7 +61,8 @@ def snap(
 )
 @click.option("--quick", is_flag=True, help="Train the quick model that the browser shows first.")
 @options.finished_option
-@options.image_options
+@options.complete_option
+@options.annotated_image_options
 @options.settings_options
 def train(
     images: tuple[Path, ...],
@@ -67,6 +70,7 @@ def train(
     output: Path,
     quick: bool,
     finished: bool | None,
+    complete: bool | None,
     reader: "Reader",
     choices: dict[str, Any],
 ) -> None:
@@ -74,7 +78,7 @@ def train(
     import edgewise
     from edgewise.batch.traced import read_traced
 
-    traced = read_traced(images, tracings, reader, finished=finished)
+    traced = read_traced(images, tracings, reader, finished=finished, complete=complete)
     settings = options.settings_for(choices, [each.image for each in traced])
     options.protect([path for each in traced for path in (each.path, each.source)], [output])
     output.parent.mkdir(parents=True, exist_ok=True)
@@ -86,3 +90,6 @@ def train(
     model.save(output)
     outlines = sum(annotation.is_outline for annotations in drawn for annotation in annotations)
     click.echo(f"Learned {output} from {counted(outlines, 'object')} on {counted(len(traced), 'image')}")
+    wholes = sum(any(each.kind == "complete" for each in annotations) for annotations in drawn)
+    if wholes and complete is None:
+        click.echo(f"On {counted(wholes, 'image')}, what is not outlined counted as background. If masks leave out objects, add --partial.", err=True)

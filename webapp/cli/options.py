@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from edgewise.settings import Settings, choose_settings
 
 if TYPE_CHECKING:
     from edgewise.image import Image
+    from edgewise.batch.inputs import Reader
     from edgewise.model import Model
 
 Command = Callable[..., None]
@@ -61,6 +63,19 @@ finished_option = click.option(
     help="Whether the shapes are finished outlines or rough tracings to snap. "
     "By default masks and Edgewise's own outlines are finished, and all else is rough.",
 )
+complete_option = click.option(
+    "--complete/--partial",
+    default=None,
+    help="Whether each file outlines every object of its image, so that the rest is learned as background. "
+    "By default only a mask does, unless it leaves out most of what looks like its objects.",
+)
+mask_option = click.option(
+    "--mask",
+    default="auto",
+    metavar="MEANING",
+    help="What a mask's objects are, where that is not plain: labels (each value is one), pieces (each "
+    "connected piece is one), or their values, such as 1, 1,3, or 1+2 for 1 with the rim 2.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
@@ -87,6 +102,18 @@ def image_options(command: Command) -> Command:
         command(reader=Reader(MAX_PROJECTION if plane == "max" else int(plane), axes, size), **others)
 
     return with_reader
+
+
+def annotated_image_options(command: Command) -> Command:
+    """As `image_options`, and add --mask to the `reader`."""
+
+    @image_options
+    @mask_option
+    @functools.wraps(command)
+    def with_mask(reader: "Reader", mask: str, **others: Any) -> None:
+        command(reader=replace(reader, mask=mask), **others)
+
+    return with_mask
 
 
 def settings_options(command: Command) -> Command:

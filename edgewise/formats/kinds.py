@@ -1,0 +1,66 @@
+"""What kind of thing a file is, by its name and the names that it comes with."""
+
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+from typing import Literal
+
+from edgewise.formats import masks, names, table
+
+Kind = Literal["image", "annotations", "view", "model", "archive"]
+
+VIEW_TAGS = ("_overlay", "_boundaries")
+"""What is added to an image's stem to name a picture of its results."""
+
+_OWN: dict[str, Kind] = {".edgewise": "model", ".edgewise-project": "archive"}
+_TELLING = tuple(ending for ending in table.ENDINGS if ending not in masks.EXTENSIONS)
+
+
+def kinds_of(paths: Iterable[str], images: Iterable[str] = ()) -> dict[str, Kind]:
+    """The kind of each file that is to join `images`. What is of no other kind is tried as an image."""
+    kinds = {path: _by_ending(names.folded(path)) for path in paths}
+    for path in companions([path for path, kind in kinds.items() if kind == "image"], images):
+        kinds[path] = "view" if is_view(path) else "annotations"
+    return kinds
+
+
+def companions(pictures: Iterable[str], images: Iterable[str] = ()) -> set[str]:
+    """Those of `pictures` that are masks or views of another one, or of one of `images`.
+
+    They are named after it, as a_labels.tif is after a.png, or lie in a folder such as truth/ where it does not.
+    """
+    pictures = list(pictures)
+    least_marked: dict[str, int] = {}
+    for path in (*pictures, *images):
+        for stem in (names.stem(path), names.subject(names.stem(path))):
+            least_marked[stem] = min(_marks(path), least_marked.get(stem, _marks(path)))
+    return {
+        path
+        for path in pictures
+        if least_marked[names.stem(path)] < _marks(path)
+        or (
+            (stem := described_stem(path))
+            and (stem in least_marked or names.split_plane(stem)[0] in least_marked)
+        )
+    }
+
+
+def described_stem(path: str) -> str | None:
+    """The `names.stem` of the image that this would be a companion of: "a" for A_labels.tif."""
+    name = PurePosixPath(names.folded(path)).name
+    for stem in (names.stem(name), names.stem(names.with_tag_last(name))):
+        if tag := next(filter(stem.endswith, (*names.MASK_TAGS, *VIEW_TAGS)), None):
+            return names.stem(stem.removesuffix(tag) + ".tif")
+    return None
+
+
+def is_view(path: str) -> bool:
+    return names.stem(path).endswith(VIEW_TAGS)
+
+
+def _by_ending(name: str) -> Kind:
+    return _OWN.get(PurePosixPath(name).suffix) or ("annotations" if name.endswith(_TELLING) else "image")
+
+
+def _marks(path: str) -> int:
+    """How many of a path's folders are named as those of masks are."""
+    return sum(map(names.is_mask_folder, PurePosixPath(path).parent.parts))
