@@ -57,7 +57,9 @@ def find_images(paths: Iterable[Path], *, skip: Sequence[Path] = ()) -> dict[str
     listed = _images_among({file for path in named if path.is_dir() for file in _visible_files(path, skip)})
     wanted = _without_companions(listed)
     # Where images share a stem, their companions are named after the unique ones.
-    wanted = _without_companions(wanted, [stem + file.suffix for stem, file in by_unique_stem(wanted).items() if stem != file.stem])
+    wanted = _without_companions(
+        wanted, [stem + file.suffix for stem, file in by_unique_stem(wanted).items() if stem != file.stem]
+    )
     files = {*wanted, *(path for path in named if not path.is_dir())}
     if not files:
         raise InputError(f"there are no images in {', '.join(map(str, named))}")

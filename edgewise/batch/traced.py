@@ -27,7 +27,12 @@ class Traced:
 
 
 def read_traced(
-    paths: Iterable[Path], folder: Path, reader: Reader, *, finished: bool | None = None, complete: bool | None = None
+    paths: Iterable[Path],
+    folder: Path,
+    reader: Reader,
+    *,
+    finished: bool | None = None,
+    complete: bool | None = None,
 ) -> list[Traced]:
     """Open those of the images in `paths` that have annotations in `folder`."""
     images = find_images(paths, skip=[folder])
@@ -72,9 +77,19 @@ def pair_annotations(images: Mapping[str, Path], folder: Path, plane: int = 0) -
     return {stem: files[name] for stem, name in found.items() if name}
 
 
-def read_paired(source: Path, path: Path, image: Image, *, finished: bool | None = None, mask: str = "auto", complete: bool | None = False) -> list[Annotation]:
+def read_paired(
+    source: Path,
+    path: Path,
+    image: Image,
+    *,
+    finished: bool | None = None,
+    mask: str = "auto",
+    complete: bool | None = False,
+) -> list[Annotation]:
     """The annotations of the image at `path`, whose folders tell it from its namesakes in a COCO file."""
-    return read_annotations(source, replace(image, name=str(path)), finished=finished, mask=mask, complete=complete)
+    return read_annotations(
+        source, replace(image, name=str(path)), finished=finished, mask=mask, complete=complete
+    )
 
 
 def _is_geojson(path: Path) -> bool:
@@ -88,7 +103,7 @@ def _seen_from(root: Path, image: Path) -> str:
 
 
 def _annotation_files(folder: Path, images: Collection[Path]) -> dict[str, Path]:
-    """The files in a folder, and in its subfolders that mirror the images' or hold masks, by their paths from there."""
+    """The files in a folder, and in subfolders that mirror the images' or hold masks, by relative path."""
     if folder.is_file():
         return {folder.name: folder}
     parents = {path.parent for path in images}

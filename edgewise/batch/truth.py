@@ -17,7 +17,7 @@ from edgewise.progress import Progress, silent
 def read_mask_pairs(
     truth_folder: Path, labels_folder: Path, *, mask: str = "auto", progress: Progress = silent
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each true mask and the labels found for it, one pair at a time. `mask` says what the true objects are."""
+    """Each true mask and the labels found for it, in turn. `mask` says what the true objects are."""
     truths, found = _masks(truth_folder), _masks(labels_folder)
     if missing := [path for stem, path in truths.items() if stem not in found]:
         raise InputError(f"{labels_folder} has no labels for {missing[0].name}")

@@ -6,6 +6,7 @@ from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import shapes
+from edgewise.formats.format import Format
 from edgewise.formats.source import Source
 from edgewise.geometry import checked_xy, rasterize
 from edgewise.image import Image
@@ -38,3 +39,13 @@ def _crop(text: str, number: int, image: Image) -> shapes.Crop:
     mask = rasterize([shapes.area([[border + 0.5]])], (bottom - top, right - left), origin=(top, left)) > 0
     mask[border[:, 1] - top, border[:, 0] - left] = True
     return mask, top, left
+
+
+FORMAT = Format(
+    "cellpose",
+    "Cellpose outlines",
+    recognises,
+    read,
+    endings=("_cp_outlines.txt",),
+    fallbacks=("_seg.npy",),
+)

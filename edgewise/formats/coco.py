@@ -14,7 +14,9 @@ from edgewise.errors import InputError
 from edgewise.formats import names, rle, shapes
 from edgewise.formats.documents import Items, Record, write_json
 from edgewise.formats.files import StrPath, replacing
+from edgewise.formats.format import Format
 from edgewise.formats.own_fields import OwnFields, fields_of, restored
+from edgewise.formats.source import Source
 from edgewise.image import Image
 
 _IDS_PER_IMAGE = 1_000_000
@@ -173,3 +175,21 @@ def _shapes(annotations: Sequence[Annotation], image: Image) -> Iterator[dict[st
             "bbox": [left, top, right - left, bottom - top],
             "iscrowd": 0,
         }
+
+
+def _dataset(source: Source) -> Dataset:
+    return Dataset(source.document)
+
+
+FORMAT = Format(
+    "coco",
+    "COCO",
+    lambda source: source.has_keys("images", "annotations"),
+    lambda source, image: source.parsed(_dataset).read(image),
+    endings=(".json", "_coco.json", ".coco.json"),
+    images_in=lambda source: source.parsed(_dataset).file_names,
+    holds_many=True,
+    write=write,
+    suffix="_coco.json",
+    output_endings=(".json",),
+)

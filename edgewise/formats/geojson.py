@@ -1,5 +1,6 @@
 """GeoJSON as QuPath writes it. Our own facts sit in `properties.edgewise`, so an export loses nothing."""
 
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,18 +8,20 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import shapely
-from pydantic import BeforeValidator, Field, NonNegativeInt
+from pydantic import AliasChoices, BeforeValidator, Field, NonNegativeInt
 from shapely import LineString
 from shapely.geometry.base import BaseGeometry
 
 from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats import shapes
+from edgewise.formats import qupath, shapes
 from edgewise.formats.documents import Items, Record, write_json
+from edgewise.formats.format import Format
 from edgewise.formats.overlay import PALETTE
 from edgewise.formats.own_fields import OwnFields, fields_of, given, restored
 from edgewise.formats.planes import counted_on_planes
+from edgewise.formats.source import Source
 from edgewise.image import Image
 
 _Positions = Items[Annotated[Items[float], Field(min_length=2)]]
@@ -74,11 +77,24 @@ class _Properties(Record):
         _Class | None, BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
     ] = None
     edgewise: _Ours | None = None
+    objectType: Any = Field(None, validation_alias=AliasChoices("objectType", "object_type"))
+    isLocked: Any = False
+    childObjects: list[Any] | None = None
 
 
 class _Feature(Record):
     geometry: Annotated[_Points | _Line | _Rings | _Parts | _Collection, Field(discriminator="type")] | None
     properties: _Properties | None = None
+    id: Any = None
+
+    @property
+    def qupath_type(self) -> str | None:
+        """Such as "annotation" or "cell". QuPath 0.2 has it in the id: PathCellObject."""
+        if self.properties and self.properties.edgewise:
+            return None
+        old = re.fullmatch(r"Path(\w+)Object", str(self.id))
+        stated = (self.properties and self.properties.objectType) or (old and old[1])
+        return str(stated).lower() if stated else None
 
 
 class _Placed(Record):
@@ -105,12 +121,14 @@ def read(document: Any, image: Image) -> shapes.Shapes:
     items = [{"geometry": item} if _is_bare(item) else item for item in items]
     # QuPath names no plane for shapes on the first.
     on_planes = any(isinstance(item, dict) and _has_plane(item.get("geometry")) for item in items)
+    drawn = []
     for number, item in enumerate(items, 1):
         feature = _Feature.check(item, f"feature {number}")
+        properties = feature.properties or _Properties()
+        items += properties.childObjects or []  # They get their turn at the end.
         if feature.geometry is None:
             yield "empty feature"
             continue
-        properties = feature.properties or _Properties()
         label = properties.classification or _Class()
         class_name = label.name or ": ".join(label.names)
         at = feature.geometry.plane or _Plane()
@@ -120,7 +138,12 @@ def read(document: Any, image: Image) -> shapes.Shapes:
                 yield "point"
                 continue
             annotation = shapes.classified(geometry, class_name, name=properties.name, plane=plane)
-            yield _restored(annotation, properties.edgewise, image) if properties.edgewise else annotation
+            if properties.edgewise:
+                annotation = _restored(annotation, properties.edgewise, image)
+            drawn.append(qupath.Drawn(annotation, feature.qupath_type, bool(properties.isLocked)))
+    containers = qupath.containers(drawn)
+    for index, each in enumerate(drawn):
+        yield shapes.CONTAINER if index in containers else each.annotation
 
 
 def write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
@@ -205,3 +228,23 @@ def _feature(annotation: Annotation, parts: list[list[Any]], image: Image) -> di
 def _color(class_name: str) -> list[int]:
     """A class's [r, g, b], the same in every file. QuPath refuses a class without one."""
     return PALETTE[zlib.crc32(class_name.encode()) % len(PALETTE)].tolist()
+
+
+def _is_geojson(source: Source) -> bool:
+    is_other = source.has_keys("images", "annotations") or source.has_keys("shapes")
+    has_features = any(map(source.has_keys, ("type", "features", "geometry")))
+    return isinstance(source.document, list) or (has_features and not is_other)
+
+
+FORMAT = Format(
+    "geojson",
+    "GeoJSON",
+    _is_geojson,
+    lambda source, image: read(source.document, image),
+    endings=(".geojson", ".geo.json"),
+    write=write,
+    suffix=".geojson",
+    output_endings=(".geojson", ".geo.json"),
+    holds_lines=True,
+    holds_planes=True,
+)

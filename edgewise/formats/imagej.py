@@ -19,7 +19,9 @@ from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import shapes
 from edgewise.formats.files import decoding, refusing_as
+from edgewise.formats.format import Format
 from edgewise.formats.own_fields import OwnFields, fields_of, restored
+from edgewise.formats.source import Source
 from edgewise.formats.stored import TURNS
 from edgewise.geometry import checked_xy, polygons_of, rasterize, vectorize
 from edgewise.image import Image
@@ -121,7 +123,7 @@ def _geometry(roi: ImagejRoi) -> BaseGeometry:
 
 
 def _rings(path: np.ndarray) -> list[list[list[float]]]:
-    """The rings of a Java path: each command, and then the points that it takes. Curves become short lines."""
+    """The rings of a Java path: each command, and then its points. Curves become short lines."""
     numbers, at = path.tolist(), 0
     rings: list[list[list[float]]] = []
     while at < len(numbers):
@@ -234,3 +236,23 @@ def _composite(rings: list[np.ndarray], bounds: tuple[float, ...]) -> ImagejRoi:
         multi_coordinates=outline,
         shape_roi_size=len(outline),
     )
+
+
+def _read_rois(source: Source, image: Image) -> shapes.Shapes:
+    read = read_roi if source.head.startswith(ROI_SIGNATURE) else read_zip
+    return read(source.path, image)
+
+
+FORMAT = Format(
+    "imagej",
+    "ImageJ ROIs",
+    lambda source: source.head.startswith((ROI_SIGNATURE, ZIP_SIGNATURE)),
+    _read_rois,
+    endings=("_roiset.zip", ".zip", ".roi"),
+    fallbacks=("_rois.zip",),
+    write=write_zip,
+    suffix="_rois.zip",
+    output_endings=(".zip", ".roi"),
+    holds_lines=True,
+    holds_planes=True,
+)

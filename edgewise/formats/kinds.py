@@ -26,7 +26,7 @@ def kinds_of(paths: Iterable[str], images: Iterable[str] = ()) -> dict[str, Kind
 def companions(pictures: Iterable[str], images: Iterable[str] = ()) -> set[str]:
     """Those of `pictures` that are masks or views of another one, or of one of `images`.
 
-    They are named after it, as a_labels.tif is after a.png, or lie in a folder such as truth/ where it does not.
+    They are named after it, as a_labels.tif is after a.png, or lie in truth/ while it lies in images/.
     """
     pictures = list(pictures)
     least_marked: dict[str, int] = {}

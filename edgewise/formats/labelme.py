@@ -18,8 +18,10 @@ from edgewise.errors import InputError
 from edgewise.formats import names, shapes
 from edgewise.formats.documents import Items, Record, write_json
 from edgewise.formats.files import decoding
+from edgewise.formats.format import Format
 from edgewise.formats.own_fields import OwnFields, fields_of, restored
 from edgewise.formats.pictures import read_picture
+from edgewise.formats.source import Source
 from edgewise.geometry import checked_xy
 from edgewise.image import Image
 
@@ -105,7 +107,7 @@ def _geometry(shape: _Shape) -> BaseGeometry | None:
             return shapely.box(*points.min(axis=0), *points.max(axis=0))
         case "circle", 2:
             return shapes.ellipse(points[0], [np.hypot(*points[1] - points[0])] * 2)
-        case "polygon" | "rectangle" | "oriented_rectangle", _:
+        case "polygon" | "rectangle" | "oriented_rectangle" | "rotation" | "quadrilateral", _:
             return shapes.area([[points]])
         case "linestrip", _:
             return shapes.line(points)
@@ -153,3 +155,21 @@ def _bridged(rings: list[np.ndarray]) -> np.ndarray:
         detours += [hole[::-1] if turn == turns[0] else hole, outer[nearest : nearest + 1]]
         places += [nearest + 1] * (len(hole) + 1)
     return np.insert(outer, places, np.concatenate(detours), axis=0)
+
+
+def _file(source: Source) -> File:
+    return File.check(source.document, "the LabelMe file")
+
+
+FORMAT = Format(
+    "labelme",
+    "LabelMe",
+    lambda source: source.has_keys("shapes"),
+    lambda source, image: read(_file(source), image),
+    endings=(".labelme.json", "_labelme.json"),
+    images_in=lambda source: names.Names(filter(None, [_file(source).imagePath])),
+    write=write,
+    suffix=".json",
+    output_endings=("labelme.json",),
+    holds_lines=True,
+)

@@ -24,7 +24,9 @@ class UnclearMask(InputError):
     """A mask can be read in several ways. `choices` are the likely meanings, each with a sentence."""
 
     def __init__(self, cause: str, choices: list[tuple[str, str]]) -> None:
-        ways = "; ".join(f"--mask {_quoted(meaning)} ({text[0].lower()}{text[1:]})" for meaning, text in choices)
+        ways = "; ".join(
+            f"--mask {_quoted(meaning)} ({text[0].lower()}{text[1:]})" for meaning, text in choices
+        )
         super().__init__(f"{cause}. Say what the objects are: {ways}")
         self.cause, self.choices = cause, choices
 
@@ -60,7 +62,9 @@ def objects_in(values: np.ndarray, meaning: str = "auto", *, colours: bool = Fal
         return _of_two_values(values, two[0], two[1], colours)
     values = _on_zero(values, colours)
     if meaning == "auto":
-        meaning = "pieces" if len(_up_to_two(values)) else _meaning_of_many(_Pieces(_busiest(values)), colours)
+        meaning = (
+            "pieces" if len(_up_to_two(values)) else _meaning_of_many(_Pieces(_busiest(values)), colours)
+        )
     return values if meaning == "labels" else _split(values)
 
 
@@ -88,14 +92,20 @@ def thresholded(values: np.ndarray, *, colours: bool) -> np.ndarray | None:
     for side in (~bright, bright):
         inner = next(filter(np.any, (ndimage.minimum_filter(side, size) for size in (7, 3, 1))))
         tone = [np.median(band[inner]) for band in bands]
-        off = np.max([np.abs(band - np.float32(each)) for band, each in zip(bands, tone, strict=True)], axis=0)
+        off = np.max(
+            [np.abs(band - np.float32(each)) for band, each in zip(bands, tone, strict=True)], axis=0
+        )
         # Even in a JPEG many pixels have exactly the tone, as in no photograph.
         if np.quantile(off[inner], 0.8) > 0.15 * span or np.mean(off[inner] <= 1) < 0.25:
             return None
         tones.append(tone[widest])
     # What lies between the tones must be crumbs. The objects of a label image, and rims, are not.
     between = _Pieces(np.where(np.isin(grey, tones), 0, grey + 1))
-    if tones[1] - tones[0] < 0.7 * span or len(between.sizes) < 3 * len(between.values) or not between.are_specks:
+    if (
+        tones[1] - tones[0] < 0.7 * span
+        or len(between.sizes) < 3 * len(between.values)
+        or not between.are_specks
+    ):
         return None
     whole = (values >> (16, 8, 0)[widest]) & 0xFF if colours else values
     return (whole > sum(tones) / 2).astype(np.int32) * 0xFF
@@ -174,7 +184,10 @@ def _meaning_of_many(pieces: _Pieces, colours: bool) -> str:
     names = {value: _name(value, colours) for value in pieces.values.tolist()}
     counts = {name: np.count_nonzero(pieces.value_of == value) for value, name in names.items()}
     cores = ",".join(name for value, name in names.items() if value != rim)
-    with_rim = (f"{cores}+{names[rim]}", f"The pieces of {cores} are the objects, and {names[rim]} is their rim")
+    with_rim = (
+        f"{cores}+{names[rim]}",
+        f"The pieces of {cores} are the objects, and {names[rim]} is their rim",
+    )
     raise UnclearMask(f"{cause} that touch, so they are classes", [with_rim, *_choices_of(counts), _PIECES])
 
 
@@ -207,7 +220,9 @@ def _on_zero(values: np.ndarray, colours: bool) -> np.ndarray:
     framing, counts = np.unique(_frame(values), return_counts=True)
     commonest, top, has_zero = int(framing[counts.argmax()]), int(values.max()), not values.all()
     frames = counts.max() > 0.75 * counts.sum() and np.ptp(values) > 0
-    if top in _WHITES and ((frames and commonest == top) or (not has_zero and (colours or top - 1 not in values))):
+    if top in _WHITES and (
+        (frames and commonest == top) or (not has_zero and (colours or top - 1 not in values))
+    ):
         background = top
     elif frames and not has_zero and _count_and_largest_share(_busiest(values) == commonest)[1] > 0.5:
         background = commonest

@@ -16,9 +16,10 @@ from shapely.geometry.base import BaseGeometry
 from edgewise import limits
 from edgewise.annotations import Annotation, Origin
 from edgewise.errors import InputError
-from edgewise.formats import shapes
+from edgewise.formats import names, shapes
 from edgewise.formats.documents import Record
 from edgewise.formats.files import StrPath, decoding, read_head, refusing_as, replacing
+from edgewise.formats.format import Format
 from edgewise.formats.images import is_image, read_stored
 from edgewise.formats.mask_values import are_labels, check_meaning, objects_in, thresholded
 from edgewise.formats.source import Source
@@ -78,7 +79,7 @@ class _Own(Record):
 
 
 def read_labels(path: StrPath, mask: str = "auto") -> np.ndarray:
-    """A mask file as (H, W) labels. `mask` says what the objects are, as `mask_values.objects_in` takes it."""
+    """A mask file as (H, W) labels. `mask` says what the objects are: see `mask_values.objects_in`."""
     with refusing_as(Path(path).name):
         source, mask = _open(Path(path), None, mask)
         return _whole(source, _plane(source, None), mask)
@@ -118,7 +119,9 @@ def read(file: Source, image: Image) -> shapes.Shapes:
             yield Annotation(outline, origin=origin, name=str(value), plane=plane if planes > 1 else None)
 
 
-def write(path: Path, annotations: Sequence[Annotation], image: Image, ids: Sequence[int] | None = None) -> None:
+def write(
+    path: Path, annotations: Sequence[Annotation], image: Image, ids: Sequence[int] | None = None
+) -> None:
     """Write objects as labels, which are their `ids` or else count from 1."""
     ids = ids or range(1, len(annotations) + 1)
     proposed = [id for id, each in zip(ids, annotations, strict=True) if each.origin == "proposed"]
@@ -265,3 +268,16 @@ def _ids(window: np.ndarray) -> np.ndarray:
     if values.min(initial=0) < 0 or values.max(initial=0).item() > MAX_ID:
         raise InputError(f"labels run from 0 to {MAX_ID:,}, but these from {values.min()} to {values.max()}")
     return values.astype(np.int32 if np.can_cast(values.dtype, np.int32) else np.uint32, copy=False)
+
+
+FORMAT = Format(
+    "labels",
+    "label masks",
+    recognises,
+    read,
+    endings=tuple(tag + extension for tag in names.MASK_TAGS for extension in EXTENSIONS),
+    fallbacks=(*(tag + each for tag in names.MASK_TAGS for each in (".jpg", ".jpeg")), *EXTENSIONS),
+    write=write,
+    suffix="_labels.tif",
+    output_endings=(".png", ".tif", ".tiff"),
+)

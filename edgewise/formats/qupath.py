@@ -28,19 +28,26 @@ def containers(drawn: Sequence[Drawn]) -> set[int]:
     They are tiles and tissue cores, classes that end in *, and annotations round detections. So is one
     round several other shapes, if it is locked or has no class; and one far larger than the detections.
     """
-    typed = {index: each for index, each in enumerate(drawn) if each.annotation.kind == "object" and each.type}
+    typed = {
+        index: each for index, each in enumerate(drawn) if each.annotation.kind == "object" and each.type
+    }
     found = {
         index
         for index, (annotation, type, _) in typed.items()
         if type in _FRAMES or (annotation.class_name or "").endswith("*")
     }
     indices = [index for index in typed if index not in found]
+    if not indices:
+        return found
     areas = np.fromiter((typed[index].annotation.geometry for index in indices), dtype=object)
     is_detection = np.array([typed[index].type in _DETECTIONS for index in indices], bool)
     is_annotation = np.array([typed[index].type == "annotation" for index in indices], bool)
     sizes = shapely.area(areas)
-    outer, inner = shapely.STRtree(shapely.centroid(areas)).query(np.where(is_annotation, areas, None), "contains")
-    smaller = sizes[inner] < sizes[outer] / 2
+    outer, inner = shapely.STRtree(shapely.centroid(areas)).query(
+        np.where(is_annotation, areas, None), "contains"
+    )
+    planes = np.array([typed[index].annotation.plane or 0 for index in indices])
+    smaller = (sizes[inner] < sizes[outer] / 2) & (planes[inner] == planes[outer])
     held = np.bincount(outer[smaller], minlength=len(indices))
     detections = np.bincount(outer[smaller & is_detection[inner]], minlength=len(indices))
     far_larger = sizes > _FAR_LARGER * (np.median(sizes[is_detection]) if is_detection.any() else np.inf)

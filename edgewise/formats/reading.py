@@ -91,7 +91,9 @@ def import_annotations(
         annotations, skipped = _cleaned(shapes, image)
     notes = [_skipped_note(what, count) for what, count in skipped.items()]
     if complete is None and is_mask and finished and all(each.is_trusted for each in annotations):
-        complete = not seems_partial(image, [each.geometry for each in annotations if each.lies_on(image.plane)])
+        complete = not seems_partial(
+            image, [each.geometry for each in annotations if each.lies_on(image.plane)]
+        )
         if not complete:
             notes.append("Not taken as complete: most of what looks like its objects is not in the mask.")
     return Imported(_completed(annotations, image) if complete else annotations, notes)

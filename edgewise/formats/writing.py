@@ -37,7 +37,7 @@ class Result:
     annotations
         Objects in label order, with the excluded regions and whatever else was drawn, on any planes.
     labels, boundaries
-        (H, W) arrays of the open plane. Without `labels`, they are painted from the annotations.
+        A model's (H, W) arrays of the open plane. Without `labels`, they are painted from the annotations.
     channels
         How pictures show the image; None for its default.
     """
@@ -96,15 +96,14 @@ def write_result(
         overlay.write_overlay(path, image, objects, channels=result.channels)
         return []
     if format == "labels" and result.labels is not None:
-        masks.write_labels(path, result.labels)
+        masks.write_labels(path, result.labels, proposed="all")
         return []
 
     single_roi = format == "imagej" and path.suffix.lower() == ".roi"
     kept, notes = held(format, result, strokes=strokes and not single_roi)
     if format == "labels":
-        areas = [each.geometry for each in kept]
-        masks.write_labels(path, masks.Painted(areas, image.shape, _ids(kept) if keep_ids else None))
-        if _overlap(areas, image.shape):
+        masks.write(path, kept, image, _ids(kept) if keep_ids else None)
+        if _overlap([each.geometry for each in kept], image.shape):
             notes.append("A mask cannot hold overlaps: where objects overlap, the later one has the pixels.")
         return notes
     with replacing(path) as partial:

@@ -42,7 +42,7 @@ def info(file: Path, reader: "Reader", as_json: bool) -> None:
     help="labels, geojson, imagej, coco, labelme or overlay, where the extension does not tell.",
 )
 @options.finished_option
-@options.image_options
+@options.annotated_image_options
 def convert(
     annotations: Path, image: Path, output: Path, kind: str | None, finished: bool | None, reader: "Reader"
 ) -> None:
@@ -51,7 +51,7 @@ def convert(
 
     options.protect([annotations, image], [output])
     opened = reader.read(image)
-    imported = import_annotations(annotations, opened, finished=finished, complete=False)
+    imported = import_annotations(annotations, opened, finished=finished, mask=reader.mask, complete=False)
     notes = write_annotations(output, imported.annotations, opened, format=kind, keep_ids=True)
     for note in (*imported.notes, *notes):
         click.echo(note, err=True)

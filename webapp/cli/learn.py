@@ -92,4 +92,8 @@ def train(
     click.echo(f"Learned {output} from {counted(outlines, 'object')} on {counted(len(traced), 'image')}")
     wholes = sum(any(each.kind == "complete" for each in annotations) for annotations in drawn)
     if wholes and complete is None:
-        click.echo(f"On {counted(wholes, 'image')}, what is not outlined counted as background. If masks leave out objects, add --partial.", err=True)
+        click.echo(
+            f"On {counted(wholes, 'image')}, what is not outlined counted as background. "
+            "If masks leave out objects, add --partial.",
+            err=True,
+        )

@@ -12,7 +12,7 @@ from webapp.cli.options import (
     DECIMAL,
     FILE,
     FILE_OR_FOLDER,
-    image_options,
+    annotated_image_options,
     images_argument,
     open_model,
     output_folder,
@@ -45,7 +45,7 @@ def _choice(flag: str, values: Any, help: str) -> Any:
     help="A folder of label images or outlines, or one file. They pair with the images by file stem.",
 )
 @output_folder
-@image_options
+@annotated_image_options
 @click.option(
     "--scales", type=FILE, help="A CSV with a pixel size for each image: columns image, pixel_width and unit."
 )

@@ -14,8 +14,8 @@ from edgewise.measuring.units import METRES, named_unit, typed_number
 from edgewise.settings import Settings, choose_settings
 
 if TYPE_CHECKING:
-    from edgewise.image import Image
     from edgewise.batch.inputs import Reader
+    from edgewise.image import Image
     from edgewise.model import Model
 
 Command = Callable[..., None]
@@ -177,7 +177,7 @@ def _setting(name: str, schema: dict[str, Any]) -> Callable[[Command], Command]:
 
 def _parse_pixel_size(text: str) -> tuple[float, float, str]:
     if match := _PIXEL_SIZE.fullmatch(text.strip()):
-        x, y = (DECIMAL(side) for side in (match[1], match[2] or match[1]))
+        x, y = (DECIMAL.convert(side, None, None) for side in (match[1], match[2] or match[1]))
         if (unit := named_unit(match[3])) in METRES and 0 < x * y < float("inf"):
             return x, y, unit
     units = ", ".join(METRES).replace("µm", "um")

@@ -27,6 +27,9 @@ def test_masks_and_overlays_of_other_images_are_left_out(tmp_path):
 @pytest.mark.parametrize(
     ("images", "companions"),
     [
+        (["images/a.png"], ["truth/a.png", "Masks/a.tif"]),
+        (["img_2.png", "one_image.png"], ["one_mask.png", "mask_2.png"]),
+        (["a.tif"], ["a_plane3_labels.tif", "a_planemax_overlay.png"]),
         (["a.ome.tif"], ["a_mask.png", "a.ome_labels.tif"]),
         (["Du\u0308nn.tif"], ["dünn_Mask.png"]),
         (["a.png", "a.tif"], ["a_png_labels.tif", "a_tif_overlay.png"]),

@@ -239,3 +239,51 @@ def test_wrong_json_values_are_read_or_refused(path, name, value, random):
     node[key] = value
     path.write_text(json.dumps(document))
     assert_read_or_refused(path)
+
+
+def of_qupath(geometry, kind, class_name=None, **properties):
+    classification = {"classification": {"name": class_name}} if class_name else {}
+    properties |= {"objectType": kind, **classification}
+    return {"type": "Feature", "geometry": geometry.__geo_interface__, "properties": properties}
+
+
+CELLS = [shapely.box(x, 10, x + 8, 18) for x in (10, 30, 50)]
+AROUND = shapely.box(2, 2, 70, 30)
+DETECTED = [of_qupath(cell, "cell") for cell in CELLS]
+
+
+@pytest.mark.parametrize(
+    "features",
+    [
+        [of_qupath(AROUND, "annotation", "Tumor"), *DETECTED],
+        [of_qupath(AROUND, "annotation", childObjects=DETECTED)],
+        [of_qupath(shapely.box(0, 40, 90, 90), "annotation"), *DETECTED],
+        [of_qupath(shapely.box(0, 40, 9, 49), "annotation", "Region*"), *DETECTED],
+        [of_qupath(AROUND, "tile"), *DETECTED],
+        [of_qupath(AROUND, "annotation"), *(of_qupath(cell, "annotation") for cell in CELLS)],
+    ],
+)
+def test_qupaths_regions_are_no_objects(path, features):
+    path.write_text(json.dumps(features))
+    imported = import_annotations(path, SCENE)
+    assert [each.geometry for each in imported.annotations] == CELLS
+    assert imported.notes[0].startswith("Left out 1 region")
+
+
+def test_a_composite_roi_may_have_curves(path):
+    arch = [0, 10, 40, 2, 25, 10, 40, 40, 4]  # two thirds of its box, which is 30 by 15
+    bulge = [0, 60, 40, 3, 60, 10, 90, 10, 90, 40, 4]  # three fifths of its handles' box
+    steps = np.array(arch + bulge, np.float32)
+    path.write_bytes(
+        ImagejRoi(
+            roitype=ROI_TYPE.RECT, right=90, bottom=40, multi_coordinates=steps, shape_roi_size=len(steps)
+        ).tobytes()
+    )
+    (shape,) = read_annotations(path, SCENE)
+    assert shape.geometry.area == pytest.approx(300 + 540, rel=0.02)
+
+
+def test_a_turned_box_of_x_anylabeling_is_an_object(path):
+    corners = [[30, 10], [50, 30], [40, 40], [20, 20]]
+    path.write_text(json.dumps({"shapes": [{"points": corners, "shape_type": "rotation", "direction": 0.8}]}))
+    assert [each.geometry.area for each in read_annotations(path, SCENE)] == [400]
