@@ -44,7 +44,7 @@ def load(row: OnPlane, *, all_planes: bool = False) -> dict[str, Annotation]:
     if changed := [id for id, revision in present.items() if id not in known or known[id][0] != revision]:
         fresh = states(row, changed)
         known |= {
-            id: (fresh[id]["revision"], each) for id, each in _annotations(list(fresh.values())).items()
+            id: (fresh[id]["revision"], each) for id, each in annotations_of(list(fresh.values())).items()
         }
         _known().put(row.id, known)
     return {id: known[id][1] for id in present if id in known}
@@ -75,7 +75,7 @@ def training_set(
     by_image = defaultdict(list)
     for record in _select(_among(AnnotationRow.image_id, [row.id for row in rows])):
         by_image[record["image_id"]].append(record)
-    drawn = [list(_annotations(by_image[row.id]).values()) for row in rows]
+    drawn = [list(annotations_of(by_image[row.id]).values()) for row in rows]
     return [pixels.open_image(row) for row in rows], drawn
 
 
@@ -84,13 +84,18 @@ def has_outlines(project: Project) -> bool:
 
 
 def excluded(row: OnPlane, plane: int | None) -> list[shapely.Geometry]:
-    regions = _annotations(_select((AnnotationRow.image_id == row.id) & (AnnotationRow.kind == "excluded")))
+    regions = annotations_of(_select((AnnotationRow.image_id == row.id) & (AnnotationRow.kind == "excluded")))
     return [region.geometry for region in regions.values() if region.plane == plane]
 
 
 def as_json(row: OnPlane, ids: Iterable[str] | None = None) -> dict[str, str]:
     """Those on the plane, or of them only `ids`, each as the text of an `AnnotationOut`."""
     records = _select(_shown(row) if ids is None else _shown(row) & _among(AnnotationRow.id, ids))
+    return json_of(records)
+
+
+def json_of(records: Sequence[State]) -> dict[str, str]:
+    """Each state as the text of an `AnnotationOut`, by id."""
     plain = [name for name in AnnotationOut.model_fields if name not in _SHAPES]
     geometries, tracings = (geojson(_shapes(records, name)) for name in _SHAPES)
     texts = {}
@@ -112,7 +117,7 @@ def state_of(annotation: Annotation) -> State:
 
 
 def annotation_of(state: State) -> Annotation:
-    return _annotations([state])[state["id"]]
+    return annotations_of([state])[state["id"]]
 
 
 def states(row: OnPlane, ids: Iterable[str]) -> dict[str, State]:
@@ -152,7 +157,7 @@ def covering(row: OnPlane) -> list[str]:
 
 
 def _covering(row: OnPlane, where: ColumnElement[bool]) -> dict[str, Annotation]:
-    regions = _annotations(_select(where & (AnnotationRow.kind == "complete")))
+    regions = annotations_of(_select(where & (AnnotationRow.kind == "complete")))
     whole = frame((row.height, row.width))
     return {id: region for id, region in regions.items() if region.geometry.covers(whole)}
 
@@ -217,7 +222,7 @@ def _shapes(records: Sequence[State], name: str) -> Sequence[Any]:
     return shapely.from_wkb([record[name] for record in records]) if records else []
 
 
-def _annotations(records: Sequence[State]) -> dict[str, Annotation]:
+def annotations_of(records: Sequence[State]) -> dict[str, Annotation]:
     geometries, tracings = (_shapes(records, name) for name in _SHAPES)
     return {
         record["id"]: Annotation(geometry, tracing=tracing, **{name: record[name] for name in _PLAIN_FIELDS})
