@@ -4,6 +4,7 @@ import { showExport } from "./dialogs/export.js";
 import { showHelp } from "./dialogs/help.js";
 import { filled, gridsVisible, layers, overlaysHidden } from "./map/layers.js";
 import { fit, zoomBy } from "./map/map.js";
+import { takeBackPoint } from "./map/strokes.js";
 import { toggleChannel } from "./panels/layers/channels.js";
 import { acceptConfident } from "./review/confident.js";
 import { nextPlace } from "./review/tour.js";
@@ -87,8 +88,8 @@ export const editing = {
     label: "Undo",
     icon: "Undo2",
     keys: ["Mod+Z"],
-    enabled: () => store.canUndo.value,
-    run: store.undo,
+    enabled: () => Boolean(takeBackPoint.value) || store.canUndo.value,
+    run: () => (takeBackPoint.value ?? store.undo)(),
   },
   redo: {
     label: "Redo",

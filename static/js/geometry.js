@@ -12,6 +12,29 @@ function arcLengths(points) {
   });
 }
 
+/** @param {Point[]} points */
+export const lengthOf = (points) => arcLengths(points)[points.length - 1];
+
+/**
+ * The point of some lines that is nearest to `target`. It lies on `points`, between `index` and the vertex before.
+ * @param {Point[][]} lines @param {Point} target
+ */
+export function nearestOn(lines, target) {
+  let best = { points: lines[0], index: 0, point: target, apart: Infinity };
+  for (const points of lines) {
+    for (let index = 1; index < points.length; index++) {
+      const [[x, y], [toX, toY]] = [points[index - 1], points[index]];
+      const [dx, dy] = [toX - x, toY - y];
+      const along = ((target[0] - x) * dx + (target[1] - y) * dy) / (dx ** 2 + dy ** 2 || 1);
+      const share = Math.min(Math.max(along, 0), 1);
+      const point = [x + share * dx, y + share * dy];
+      if (distance(point, target) < best.apart)
+        best = { points, index, point, apart: distance(point, target) };
+    }
+  }
+  return best;
+}
+
 /** @param {Point[]} points @returns {import("./types.js").Line} */
 export const line = (points) => ({ type: "LineString", coordinates: points });
 
@@ -71,21 +94,7 @@ const WIDEST_GAP = 0.41;
 
 /** Whether a stroke comes most of the way back to its start. @param {Point[]} points */
 export function comesBack(points) {
-  const last = points.length - 1;
-  return distance(points[0], points[last]) < WIDEST_GAP * arcLengths(points)[last];
-}
-
-/**
- * Whether a stroke goes round an object: it comes back, or it bulges in from one edge of the image.
- * `tolerance` is how near the edge its ends have to be.
- * @param {Point[]} points @param {{width: number, height: number}} image @param {number} tolerance
- */
-export function goesRound(points, { width, height }, tolerance) {
-  if (points.length < 3) return false;
-  const ends = [points[0], points[points.length - 1]];
-  const [first, last] = ends.map(([x, y]) => [x, y, width - x, height - y]);
-  const onOneEdge = first.some((inset, edge) => inset < tolerance && last[edge] < tolerance);
-  return onOneEdge || comesBack(points);
+  return distance(points[0], points[points.length - 1]) < WIDEST_GAP * lengthOf(points);
 }
 
 /**

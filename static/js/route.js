@@ -34,16 +34,30 @@ export function openImage(id) {
   readAddress();
 }
 
-/** @param {number} step @returns {import("./types.js").Image | undefined} */
+/** What the image list is searched for. */
+export const search = signal("");
+
+/** @param {import("./types.js").Image} image */
+export const isFound = ({ folder, name }) =>
+  `${folder}/${name}`.toLowerCase().includes(search.value.toLowerCase());
+
+/** The next image of those that are listed, or the one before. @param {number} step 1 or -1. */
 export function neighbour(step) {
   const images = store.images.value ?? [];
-  return images[images.findIndex(({ id }) => id === store.imageId.value) + step];
+  const index = images.findIndex(({ id }) => id === store.imageId.value);
+  return step > 0
+    ? images.slice(index + 1).find(isFound)
+    : images.slice(0, Math.max(index, 0)).findLast(isFound);
 }
 
 /** Keep the store on what the address names, or else on the project's first image. */
 export function followAddress() {
   addEventListener("hashchange", readAddress);
   readAddress();
+  effect(() => {
+    store.projectId.value;
+    search.value = "";
+  });
   effect(followPlane);
   effect(() => {
     const first = store.images.value?.[0];

@@ -38,6 +38,48 @@ def test_a_stroke_is_closed_or_open_by_its_shape_and_alt_keeps_it_as_drawn(edito
     assert shape(kept["geometry"]).hausdorff_distance(shapely.Polygon(SQUARE)) < 1
 
 
+def test_cut_objects_reach_the_edge_though_their_strokes_stop_short(editor):
+    editor.draw([(100, 5), (100, 20), (115, 30), (130, 20), (130, 5)])
+    editor.draw([(40, 4), (36, 22), (22, 36), (3, 40)])
+    cut, corner = (shape(each["geometry"]) for each in editor.saved())
+    assert cut.contains(shapely.Point(115, 0.5))
+    assert corner.contains(shapely.Point(0.5, 0.5))
+
+
+@pytest.mark.parametrize("tool", ["p", "w"])
+def test_the_undo_button_takes_back_a_point_of_the_stroke_under_way(editor, tool):
+    editor.add([Annotation(shapely.box(20, 20, 50, 50), origin="as_drawn")])
+    editor.press(tool)
+    editor.click(*SQUARE, (50, 130))
+    editor.page.get_by_role("button", name="Undo").click()
+    editor.press("Enter")
+    editor.until("store.annotations.value.size === 2")
+    assert shape(editor.saved()[1]["geometry"]).bounds[0] > 70
+
+
+def test_a_long_straight_edge_can_be_dragged(editor):
+    editor.add([Annotation(shapely.Polygon(SQUARE), origin="imported")])
+    editor.press("v")
+    editor.click((130, 130))
+    editor.draw([(130, 100), (130, 90), (130, 80)])
+    assert shape(editor.saved()[0]["geometry"]).bounds == pytest.approx((100, 80, 160, 160), abs=1)
+
+
+def test_the_arrow_keys_stay_within_a_search(tab):
+    names = [f"{n} {'odd' if n % 2 else 'even'}.tif" for n in range(12)]
+    tab.create(*(as_upload(name, np.full((20, 20), n, np.uint8)) for n, name in enumerate(names)))
+    tab.page.get_by_label("Find by name").fill("odd")
+    tab.page.get_by_label("Find by name").blur()
+    tab.press("ArrowRight", "ArrowRight", "ArrowRight", "ArrowLeft")
+    assert tab.read("store.image.value.name") == "3 odd.tif"
+
+
+def test_the_offer_to_snap_again_leaves_next_in_reach(trained):
+    trained.read("(store.listening.value = false, store.status.value = { ...store.status.value, resnap: 4 })")
+    expect(trained.page.get_by_role("button", name="Re-snap all")).to_be_visible()
+    expect(trained.page.locator(".prompt").get_by_role("button", name="Next")).to_be_visible()
+
+
 def test_a_pen_traces(editor, tracings):
     session = editor.page.context.new_cdp_session(editor.page)
     points = editor.on_screen(stroke_of(tracings[0], 8))

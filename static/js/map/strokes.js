@@ -13,9 +13,8 @@ const POINT_SPACING = 1.5;
 /** The stroke under way: being dragged, being clicked point by point, or none. */
 export const stroking = createSignal(/** @type {"drag" | "points" | null} */ (null));
 
-/** Whether a key takes back a stroke's last point. Left to itself, Undo would take the edit before. @param {KeyboardEvent} event */
-export const takesBack = ({ key, ctrlKey, metaKey, shiftKey }) =>
-  key === "Backspace" || ((ctrlKey || metaKey) && !shiftKey && key.toUpperCase() === "Z");
+/** Takes back the last point of the stroke under way, if there is one. Until it ends, that is what Undo does. */
+export const takeBackPoint = createSignal(/** @type {(() => void) | null} */ (null));
 
 /**
  * @typedef {object} StrokeHandlers
@@ -42,8 +41,14 @@ export function captureStrokes(signal, { color, onStroke, onClick }) {
   function reset() {
     points = [];
     pressedAt = null;
-    stroking.value = null;
+    stroking.value = takeBackPoint.value = null;
     show([]);
+  }
+
+  function takeBack() {
+    points.pop();
+    if (points.length) show(points);
+    else reset();
   }
 
   /** @param {{altKey: boolean, shiftKey: boolean}} event */
@@ -67,6 +72,7 @@ export function captureStrokes(signal, { color, onStroke, onClick }) {
       dragged = true;
       points.push(pressedAt);
       stroking.value ??= "drag";
+      takeBackPoint.value = takeBack;
     }
     if (pressedAt && dragged) {
       // A pen reports several positions a frame.
@@ -90,6 +96,7 @@ export function captureStrokes(signal, { color, onStroke, onClick }) {
     if (points.length === 1 && near(point, points[0], CLICK_RADIUS)) return reset();
     points.push(point);
     stroking.value = "points";
+    takeBackPoint.value = takeBack;
     show([...points, point]);
   }
 
@@ -97,11 +104,9 @@ export function captureStrokes(signal, { color, onStroke, onClick }) {
   function key(event) {
     if (!points.length) return;
     if (event.key === "Enter") finish(event);
-    else if (event.key === "Escape" || (takesBack(event) && points.length === 1)) reset();
-    else if (takesBack(event)) {
-      points.pop();
-      show(points);
-    } else return;
+    else if (event.key === "Escape") reset();
+    else if (event.key === "Backspace") takeBack();
+    else return;
     event.preventDefault();
   }
 

@@ -1,10 +1,10 @@
-import { computed, html, useEffect, useMemo, useRef, useState } from "../../vendor/preact.js";
+import { computed, html, useEffect, useRef, useState } from "../../vendor/preact.js";
 import { moveToBin, showBin } from "../dialogs/bin.js";
 import { plural } from "../format.js";
 import { guidance } from "../guidance.js";
 import { chooseAnnotations, chooseFolder, chooseImages } from "../importing.js";
 import { thumbnailUrl } from "../map/tiles.js";
-import { address, neighbour, openImage } from "../route.js";
+import { address, isFound, neighbour, openImage, search } from "../route.js";
 import { store } from "../store.js";
 import { Icon, IconButton } from "../ui/controls.js";
 import { askToRename } from "../ui/dialog.js";
@@ -93,12 +93,7 @@ function Rows({ images }) {
 
 export function ImageList() {
   const images = store.images.value ?? [];
-  const [search, setSearch] = useState("");
-  const found = useMemo(
-    () =>
-      images.filter(({ folder, name }) => `${folder}/${name}`.toLowerCase().includes(search.toLowerCase())),
-    [images, search],
-  );
+  const found = images.filter(isFound);
   const items = [
     { label: "Add a folder", icon: "FolderOpen", run: chooseFolder },
     { label: "Import annotations", icon: "FileUp", run: chooseAnnotations, disabled: !images.length },
@@ -109,15 +104,17 @@ export function ImageList() {
     },
   ];
   /** @param {{currentTarget: HTMLInputElement}} event */
-  const filter = ({ currentTarget }) => setSearch(currentTarget.value);
+  function filter({ currentTarget }) {
+    search.value = currentTarget.value;
+  }
   return html`<nav class="image-list" aria-label="Images">
     <header class="row">
       <h2 class="grow truncate">${images.length ? plural(images.length, "image") : "Images"}</h2>
       <${IconButton} icon="ImagePlus" label="Add images" onClick=${chooseImages} />
       <${Menu} label="More for images" items=${items} />
     </header>
-    ${(images.length >= SEARCH_FROM || search) && html`<input type="search" placeholder="Find by name" aria-label="Find by name" onInput=${filter} />`}
-    ${!found.length && html`<p class="empty">${search ? "No image has such a name." : "Images that you add are listed here."}</p>`}
+    ${(images.length >= SEARCH_FROM || search.value) && html`<input type="search" placeholder="Find by name" aria-label="Find by name" onInput=${filter} />`}
+    ${!found.length && html`<p class="empty">${search.value ? "No image has such a name." : "Images that you add are listed here."}</p>`}
     <${Rows} images=${found} />
   </nav>`;
 }

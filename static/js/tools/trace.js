@@ -1,4 +1,5 @@
-import { goesRound, line, polygon } from "../geometry.js";
+import { closeAlongBorder } from "../borders.js";
+import { comesBack, line, polygon } from "../geometry.js";
 import { zoom } from "../map/map.js";
 import { captureStrokes } from "../map/strokes.js";
 import { COLORS } from "../map/styles.js";
@@ -8,8 +9,13 @@ import { selectAt } from "./select.js";
 /** @import { Point } from "../types.js" */
 /** @import { Tool } from "./tool.js" */
 
-/** How near the image's edge a stroke's ends count as on it, in screen pixels. */
-const EDGE = 8;
+/** Returns a function that closes a stroke round an object which a border of the open image cuts. */
+export function borderCloser() {
+  const image = /** @type {import("../types.js").Image} */ (store.image.peek());
+  const regions = [...store.annotations.peek().values()].filter(({ kind }) => kind === "excluded");
+  const where = { image, excluded: regions.map(({ geometry }) => geometry), zoom: zoom.peek() };
+  return (/** @type {Point[]} */ points) => closeAlongBorder(points, where);
+}
 
 /**
  * Save a stroke as an object or, if it is open, as a piece of boundary.
@@ -25,16 +31,23 @@ function addTracing(points, { closed, asDrawn }) {
   });
 }
 
-/** Save a stroke as closed or open, by its shape. @param {Point[]} points @param {{altKey: boolean, closed: boolean}} how */
-function traceEither(points, { altKey, closed }) {
-  const image = store.image.peek();
-  if (image)
-    addTracing(points, { closed: closed || goesRound(points, image, EDGE / zoom.peek()), asDrawn: altKey });
-}
+/**
+ * Saves a stroke as an object if the user closed it, if it runs from border to border, or if `isRound` says so.
+ * @param {(points: Point[]) => boolean} isRound
+ * @returns {import("../map/strokes.js").StrokeHandlers["onStroke"]}
+ */
+const tracing =
+  (isRound) =>
+  (points, { altKey, closed }) => {
+    const cut = closed ? null : borderCloser()(points);
+    return addTracing(cut ?? points, { closed: closed || Boolean(cut) || isRound(points), asDrawn: altKey });
+  };
 
-/** Save a stroke as an object, however wide its gap. @param {Point[]} points @param {{altKey: boolean}} how */
-export const traceClosed = (points, { altKey }) =>
-  addTracing(points, { closed: points.length > 2, asDrawn: altKey });
+/** Save a stroke as closed or open, by its shape. */
+const traceEither = tracing(comesBack);
+
+/** Save a stroke as an object, however wide its gap. */
+export const traceClosed = tracing((points) => points.length > 2);
 
 /** @type {Tool} */
 export const trace = {

@@ -1,5 +1,5 @@
 import { computed, effect } from "../../vendor/preact.js";
-import { distance, linesOf, mapLines, pullVertex } from "../geometry.js";
+import { distance, linesOf, mapLines, nearestOn, pullVertex } from "../geometry.js";
 import { toDots, toFeature } from "../map/coordinates.js";
 import { addOverlay, cursor, isDrawing, near, pointOf, viewport, zoom } from "../map/map.js";
 import { COLORS, dotStyle, lineStyle } from "../map/styles.js";
@@ -18,20 +18,22 @@ const TREMOR = 3;
 
 const sole = computed(() => (store.selection.value.length === 1 ? store.selection.value[0] : null));
 
-/** The selected shape's vertex that is within grip of `point`. @param {Point | null} point */
+/**
+ * What of the selected shape is within grip of `point`: a vertex, or else a new one on an edge. `points` is the ring
+ * or line `grabbed`, with that vertex at `index`.
+ * @param {Point | null} point
+ */
 function vertexAt(point) {
   const shape = sole.value;
   if (!shape || !point) return null;
-  let best = null;
-  let nearest = GRIP / zoom.value;
-  for (const points of linesOf(shape.geometry)) {
-    for (const [index, vertex] of points.entries()) {
-      if (distance(vertex, point) >= nearest) continue;
-      nearest = distance(vertex, point);
-      best = { shape, points, index, vertex };
-    }
-  }
-  return best;
+  const grip = GRIP / zoom.value;
+  const { points: grabbed, index: after, point: onEdge, apart } = nearestOn(linesOf(shape.geometry), point);
+  if (apart >= grip) return null;
+  const index = distance(grabbed[after - 1], point) < distance(grabbed[after], point) ? after - 1 : after;
+  if (distance(grabbed[index], point) < grip)
+    return { shape, grabbed, points: grabbed, index, vertex: grabbed[index] };
+  const points = [...grabbed.slice(0, after), onEdge, ...grabbed.slice(after)];
+  return { shape, grabbed, points, index: after, vertex: onEdge };
 }
 
 /** As many vertices as can be told apart. @param {Geometry} geometry */
@@ -94,7 +96,7 @@ export function dragVertices(signal) {
         const [x, y] = pointOf(event);
         if (!geometry && near(start, [x, y], TREMOR)) return;
         const pulled = pullVertex(grip.points, grip.index, [x - start[0], y - start[1]], PULL / zoom.peek());
-        geometry = mapLines(grip.shape.geometry, (points) => (points === grip.points ? pulled : points));
+        geometry = mapLines(grip.shape.geometry, (points) => (points === grip.grabbed ? pulled : points));
         preview.clear();
         preview.addFeature(toFeature(geometry));
       },

@@ -1,12 +1,13 @@
 import { api, imagePath } from "../api.js";
-import { goesRound, line, polygon } from "../geometry.js";
+import { comesBack, line, polygon } from "../geometry.js";
 import { toDots, toFeature } from "../map/coordinates.js";
 import { addOverlay, cursor, isDrawing, near, pointOf, viewport, zoom } from "../map/map.js";
-import { takesBack } from "../map/strokes.js";
+import { takeBackPoint } from "../map/strokes.js";
 import { COLORS, dotStyle, lineStyle } from "../map/styles.js";
 import { wireTree } from "../review/wire-tree.js";
 import { store } from "../store.js";
 import { watchImage } from "./tool.js";
+import { borderCloser } from "./trace.js";
 
 /** @import { Point } from "../types.js" */
 /** @typedef {ReturnType<typeof wireTree>} Tree */
@@ -66,6 +67,19 @@ export const wire = {
       scouting = false;
     }
 
+    /** @param {Anchor[]} list */
+    function setAnchors(list) {
+      anchors = list;
+      takeBackPoint.value = list.length ? () => keepAnchors(list.length - 1) : null;
+    }
+
+    /** @param {number} count */
+    function keepAnchors(count) {
+      setAnchors(anchors.slice(0, count));
+      lastClick = null;
+      show();
+    }
+
     /** @param {Point} point */
     function drop(point) {
       /** @type {Anchor} */
@@ -76,7 +90,7 @@ export const wire = {
           show();
         }),
       };
-      anchors.push(anchor);
+      setAnchors([...anchors, anchor]);
     }
 
     function show() {
@@ -90,16 +104,17 @@ export const wire = {
       sketch.addFeature(toDots([...anchors.map((anchor) => anchor.point), end]));
     }
 
-    /** @param {{altKey: boolean}} keys @param {boolean} closing */
-    async function finish({ altKey }, closing) {
-      const [done, isOpen] = [anchors, watchImage()];
-      anchors = [];
+    /** @param {{altKey: boolean, key?: string}} event @param {boolean} closing */
+    async function finish({ altKey, key: byKey }, closing) {
+      const [done, isOpen, closeAtBorder] = [anchors, watchImage(), borderCloser()];
+      setAnchors([]);
       await Promise.allSettled(done.map(({ loaded }) => loaded));
       show();
       if (done.length < 2 || !isOpen()) return;
       const open = wireThrough(done.slice(0, -1), done[done.length - 1].point);
-      const closed = closing || goesRound(open, image, CLING / zoom.peek());
-      const geometry = closed ? polygon(wireThrough(done, done[0].point)) : line(open);
+      const cut = closing && !byKey ? null : closeAtBorder(open);
+      const closed = closing || Boolean(cut) || comesBack(open);
+      const geometry = closed ? polygon(cut ?? wireThrough(done, done[0].point)) : line(open);
       // The wire is on the boundary already: a narrow band only takes off its stair steps.
       const band = 2 * (done[0].tree?.step ?? 4);
       store.submit({
@@ -150,11 +165,10 @@ export const wire = {
     function key(event) {
       if (!anchors.length) return;
       if (event.key === "Enter") finish(event, anchors.length > 2);
-      else if (event.key === "Escape") anchors = [];
-      else if (takesBack(event)) anchors.pop();
+      else if (event.key === "Escape") keepAnchors(0);
+      else if (event.key === "Backspace") keepAnchors(anchors.length - 1);
       else return;
       event.preventDefault();
-      lastClick = null;
       show();
     }
 
@@ -163,5 +177,6 @@ export const wire = {
     viewport.addEventListener("pointerup", release, { signal });
     viewport.addEventListener("pointerleave", show, { signal });
     addEventListener("keydown", key, { signal, capture: true });
+    signal.addEventListener("abort", () => setAnchors([]));
   },
 };
