@@ -198,7 +198,7 @@ class Step(Base):
     # Shared by the steps of one action on many images.
     batch: Mapped[str | None] = mapped_column(index=True)
     label: Mapped[str]
-    # "done", "undone", or "spent": kept only so that a retry is recognised.
+    # "done"; "undone"; "dropped": undone before a later edit; "spent": kept only to recognise a retry.
     state: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(Moment, default=now)
     other: Mapped[dict[str, Any]] = mapped_column(JSON, deferred=True)

@@ -27,7 +27,8 @@ def same_objects(new: Sequence[BaseGeometry], old: Sequence[BaseGeometry]) -> li
     """
     ours, theirs = np.fromiter(new, dtype=object), np.fromiter(old, dtype=object)
     i, j = shapely.STRtree(theirs).query(ours, "intersects")
-    shared = shapely.area(shapely.intersection(ours[i], theirs[j]))
+    shared, differ = shapely.area(ours[i]), ~shapely.equals_exact(ours[i], theirs[j])
+    shared[differ] = shapely.area(shapely.intersection(ours[i[differ]], theirs[j[differ]]))
     smaller, larger = np.sort([shapely.area(ours[i]), shapely.area(theirs[j])], axis=0)
     same = (shared > 2 / 3 * smaller) & (shared > 2 / 5 * larger)
     return sorted(zip(i[same].tolist(), j[same].tolist(), strict=True))

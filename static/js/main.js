@@ -7,7 +7,7 @@ import { Editor } from "./screen/editor.js";
 import { Projects } from "./screen/projects.js";
 import { DropTarget, Uploads } from "./screen/uploads.js";
 import { store } from "./store.js";
-import { waitingCorrections } from "./tools/correcting.js";
+import { showWaitingCorrections } from "./tools/correcting.js";
 import { activeTool, runTools } from "./tools/tool.js";
 import { trace } from "./tools/trace.js";
 import { closeDialog, dialog } from "./ui/dialog.js";
@@ -23,7 +23,7 @@ addEventListener("unhandledrejection", (event) => {
   toast(event.reason.message, { error: true });
 });
 addEventListener("beforeunload", (event) => {
-  if (!store.outbox.isKept() || waitingCorrections.value) event.preventDefault();
+  if (!store.outbox.isKept()) event.preventDefault();
 });
 // Back and Forward work behind a dialog, which would then act on another project or image.
 addEventListener("hashchange", closeDialog);
@@ -34,6 +34,7 @@ document.addEventListener("visibilitychange", () => {
 activeTool.value = trace;
 followAddress();
 setUpMap();
+showWaitingCorrections();
 runTools();
 listenToKeys();
 render(

@@ -41,10 +41,23 @@ export interface Change {
   consumed?: string[];
 }
 
+/** A stroke from which the server works out a change. */
+export interface Correction {
+  tool: "split" | "merge" | "redraw" | "hole";
+  stroke: Point[];
+  proposals: { id: string; geometry: Geometry; highlighted: boolean }[];
+  selected?: string;
+  snap: boolean;
+  zoom: number;
+}
+
 export interface History {
   revision: number;
   undo: string | null;
   redo: string | null;
+  /** The ids of the steps that can be undone, and redone, the next first. */
+  done: string[];
+  undone: string[];
   outlines: number;
   complete: boolean;
 }

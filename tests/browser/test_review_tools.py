@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import shapely
 from playwright.sync_api import expect
-from shapely.geometry import shape
+from shapely.geometry import mapping, shape
 
 from benchmarks.editor import as_upload
 from edgewise import geometry
@@ -94,16 +94,26 @@ def test_a_double_click_outlines_an_object_once(trained, nucleus, held):
     assert len(trained.saved()) == 1
 
 
-def test_a_correction_that_is_ready_after_its_image_was_left_is_reported(editor, held):
+def test_a_correction_is_saved_though_its_image_was_left(editor, held):
     other = as_upload("other.tif", np.zeros((200, 200), np.uint8))
     editor.api("POST", f"/projects/{editor.project_id}/images", multipart={"file": other})
     add_squares(editor)
     editor.press("m")
-    with held("**/corrections"):
+    with held("**/corrections*"):
         editor.draw([(100, 100), (140, 100)])
         editor.page.get_by_role("link", name="other.tif").click()
-    expect(editor.page.get_by_text("Your last edit was not made")).to_be_visible()
     assert editor.saved() == []
+    assert editor.api("GET", f"/images/{editor.image_id}/annotations")["outlines"] == 1
+
+
+def test_a_correction_acts_on_the_highlighted_proposal_of_an_earlier_model(trained, nucleus):
+    x, y = nucleus.centroid.coords[0]
+    earlier = nucleus.buffer(3)
+    proposal = {"id": "gone", "kind": "object", "origin": "proposed", "geometry": mapping(earlier)}
+    trained.read("store.select([argument])", proposal)
+    trained.press("s")
+    trained.draw([(x, y - 22), (x, y), (x, y + 22)])
+    assert overlap(shapely.union_all(shapes_once_there_are(trained, 2, "Split")), earlier) > 0.99
 
 
 def test_the_live_wire_follows_the_boundary_between_three_clicks(trained, nucleus):

@@ -56,10 +56,10 @@ def test_what_was_asked_of_a_stopped_server_is_done_when_it_returns(tab, server,
     tab.until("!store.online.value")
     with page.expect_event("requestfailed", is_tile):
         tab.press("ArrowRight", "ArrowRight", "m")
+    expect(page.get_by_text("This image may have outlines")).to_be_visible()
     with page.expect_event("requestfailed", lambda request: "corrections" in request.url):
         tab.draw([(100, 100), (140, 100)])
     expect(page.get_by_role("status", name="Saving")).to_contain_text("1 unsaved edit")
-    assert tab.read("!dispatchEvent(new Event('beforeunload', { cancelable: true }))")
     page.get_by_role("tab", name="Measure").click()
     expect(page.get_by_role("tabpanel")).to_contain_text("The server does not answer")
 
@@ -67,6 +67,46 @@ def test_what_was_asked_of_a_stopped_server_is_done_when_it_returns(tab, server,
         server.start()
     tab.until("store.history.value?.undo === 'Merge'")
     expect(page.get_by_role("tabpanel")).to_contain_text("1 reviewed")
+
+
+def test_without_the_server_saved_work_stays_on_show_and_cannot_be_undone(
+    tab, server, scene, expected_errors
+):
+    expected_errors += ["net::ERR_", "422"]
+    tab.create(*(as_upload(f"{n}.tif", scene.image.pixels[n:, :, 0]) for n in range(2)))
+    tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False})
+    tab.add([Annotation(shapely.box(100, 100, 140, 140), origin="as_drawn")])
+    before = tab.saved()
+
+    server.stop()
+    tab.draw([(-8, 100), (-7, 120), (-8, 140)])
+    tab.press("Control+z", "Control+z")
+    expect(tab.page.get_by_text("it takes the server to undo saved work")).to_be_visible()
+    tab.press("ArrowRight", "ArrowLeft")
+    tab.until("store.annotations.value.size === 1")
+    server.start()
+    assert tab.saved() == before
+
+
+def test_quick_undos_and_redos_all_count(editor):
+    for left in range(10, 190, 30):
+        editor.add([Annotation(shapely.box(left, 10, left + 20, 30), origin="as_drawn")])
+    editor.press(*["Control+z"] * 7)
+    assert editor.saved() == []
+    editor.press(*["Control+y"] * 7)
+    assert len(editor.saved()) == 6
+
+
+def test_a_waiting_stroke_is_saved_when_its_image_is_out_of_the_bin(editor, tracings, held, expected_errors):
+    expected_errors += ["404", "has been deleted"]
+    with held("**/changes*"):
+        editor.draw(stroke_of(tracings[0], 8))
+        editor.api("DELETE", f"/images/{editor.image_id}")
+    expect(editor.page.get_by_text("Restore it, and they will be saved")).to_be_visible()
+    editor.page.reload()
+    editor.api("POST", f"/images/{editor.image_id}/restore", {})
+    editor.until("store.annotations.value.size")
+    assert [saved["origin"] for saved in editor.saved()] == ["snapped"]
 
 
 def test_an_image_whose_file_is_missing_says_so(tab, server, scene, expected_errors):

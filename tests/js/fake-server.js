@@ -45,13 +45,22 @@ export async function openStore({
   created = "today",
 } = {}) {
   const server = { revision: 1, annotations, proposals };
-  const history = () => ({ revision: server.revision, undo: null, redo: null, outlines: 0, complete: false });
+  const history = () => ({
+    revision: server.revision,
+    undo: null,
+    redo: null,
+    done: ["old"],
+    undone: [],
+    outlines: 0,
+    complete: false,
+  });
   const reads = {
     "/projects/1": () => ({ id: 1, created_at: created }),
     "/projects/1/images": () => [1, 2].map((id) => ({ id, width: 100, height: 100, plane: 0, planes: 2 })),
     "/projects/1/status": ({ since }) =>
       since ? new Promise(() => {}) : { stamp: "1", images_revision: 1, model: { id: 1 }, image: null },
     "/images/1/annotations": () => ({ ...history(), annotations: server.annotations }),
+    "/images/1/steps/old": () => ({ annotations: [], deleted: ["a"] }),
     "/images/2/annotations": () => ({ ...history(), annotations: [] }),
     "/images/1/proposals": () => ({
       model_id: 1,

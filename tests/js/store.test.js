@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { pause } from "../../static/js/api.js";
+import { ApiError, pause } from "../../static/js/api.js";
+import { mapLines } from "../../static/js/geometry.js";
 import { openStore, square, until } from "./fake-server.js";
 
 const outline = { id: "a", revision: 3, kind: "object", origin: "snapped", geometry: square(0) };
 const proposal = { id: "p", geometry: square(20), doubt: 0.2 };
-const stroke = (id) => ({ label: "Trace", created: [{ id, geometry: square(10) }] });
+const stroke = (id) => ({ label: "Trace", created: [{ id, geometry: square(10 * id.charCodeAt(0)) }] });
 const shown = (store) => [...store.annotations.value.keys()];
 
 test("a stroke shows before the server answers, and then becomes its outline", async () => {
@@ -92,18 +93,42 @@ test("undo and redo act at once on unsaved strokes", async () => {
   assert.deepEqual(shown(store), ["x", "y"]);
 });
 
-for (const [missed, revision] of [
-  [false, 2],
-  [true, 1],
-]) {
-  test(`a waiting undo ${missed ? "does not reach past another tab's edit" : "follows this tab's edit"}`, async () => {
-    const { store, next } = await openStore();
-    store.submit(stroke("s"));
-    store.undo();
-    (await next()).answer({ missed });
-    assert.equal((await next()).body.revision, revision);
-  });
-}
+test("an undo names its step, and goes with it if that is refused", async () => {
+  const { store, next, notices } = await openStore({ annotations: [outline] });
+  store.submit(stroke("stray"));
+  store.undo();
+  store.submit(stroke("s"));
+  store.undo();
+  (await next()).refuse(422);
+  const kept = await next();
+  kept.answer({ annotations: [{ ...outline, id: "s" }] });
+  assert.equal((await next()).body.step, kept.body.id);
+  assert.deepEqual([shown(store), notices], [["a"], []]);
+});
+
+test("an undo of saved work shows before it is sent, or is refused and never sent", async () => {
+  const { store, api, next, writes, notices } = await openStore({ annotations: [outline] });
+  const { get } = api;
+  api.get = () => Promise.reject(new ApiError("away", 0));
+  assert.equal(await store.undo(), false);
+  assert.deepEqual([shown(store), writes, notices.length], [["a"], [], 1]);
+
+  api.get = get;
+  store.undo();
+  const write = await next();
+  assert.deepEqual(shown(store), []);
+  write.answer();
+});
+
+test("tracing an object again hides its outline at once, but a small body within it does not", async () => {
+  const { store } = await openStore({ annotations: [outline] });
+  const body = mapLines(square(0), (points) => points.map(([x, y]) => [1 + x / 2, 1 + y / 2]));
+  store.submit({ label: "Trace", created: [{ id: "body", geometry: body }] });
+  store.submit({ label: "Trace", created: [{ id: "again", geometry: square(1) }] });
+  assert.deepEqual(shown(store), ["body", "again"]);
+  store.undo();
+  assert.deepEqual(shown(store), ["a", "body"]);
+});
 
 test("a conflict shows the other tab's outline, and mine only if I insist", async () => {
   const { store, next, server, notices } = await openStore({ annotations: [outline] });

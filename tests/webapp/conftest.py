@@ -4,7 +4,7 @@ import io
 import threading
 import time
 from dataclasses import replace
-from itertools import count
+from itertools import product
 from uuid import uuid4
 
 import imageio.v3 as iio
@@ -138,8 +138,10 @@ def trainer(model, monkeypatch):
 @pytest.fixture
 def outline(draw):
     """Draws a square in a new place each time."""
-    lefts = count(10, 3)
-    return lambda: draw([Annotation(box(left := next(lefts), 10, left + 30, 40), origin="as_drawn")])
+    corners = product(range(10, 220, 15), repeat=2)
+    return lambda: draw(
+        [Annotation(box(*(corner := next(corners)), corner[0] + 30, corner[1] + 30), origin="as_drawn")]
+    )
 
 
 @pytest.fixture

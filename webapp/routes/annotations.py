@@ -13,6 +13,7 @@ from webapp.schemas.annotations import (
     ImportIn,
     ImportOut,
     StepIn,
+    StepOut,
 )
 from webapp.schemas.base import PlaneQuery
 from webapp.schemas.jobs import JobOut
@@ -50,7 +51,7 @@ def apply_changes(image_id: int, change: ChangeSetIn, query: PlaneQuery) -> Resp
 @bp.doc(responses={409: "There is nothing to undo, or the image has changed since the revision given"})
 @right_of_way()
 def undo(image_id: int, step: StepIn, query: PlaneQuery) -> Response:
-    """Take back the image's latest step."""
+    """Take back the image's latest step, or the one that is named."""
     row = images.get_plane(image_id, query.plane)
     return _answer(row, changes.travel(row, step, back=True))
 
@@ -62,9 +63,22 @@ def undo(image_id: int, step: StepIn, query: PlaneQuery) -> Response:
 @bp.doc(responses={409: "There is nothing to redo, or the image has changed since the revision given"})
 @right_of_way()
 def redo(image_id: int, step: StepIn, query: PlaneQuery) -> Response:
-    """Make the step that was last taken back again."""
+    """Make the step that was last taken back again, or the one that is named."""
     row = images.get_plane(image_id, query.plane)
     return _answer(row, changes.travel(row, step, back=False))
+
+
+@bp.get("/images/<int:image_id>/steps/<step_id>")
+@bp.input(PlaneQuery, location="query", arg_name="query")
+@bp.output(StepOut)
+@right_of_way()
+def read_step(image_id: int, step_id: str, query: PlaneQuery) -> Response:
+    """What undoing a step would do, or redoing it if it is undone. Nothing is changed."""
+    row = images.get_plane(image_id, query.plane)
+    states = history.other_side(row, step_id)
+    here = [state for state in states.values() if state and state["plane"] == row.annotation_plane]
+    present = annotations.json_of(here)
+    return bulk({"deleted": [id for id in states if id not in present]}, annotations=present.values())
 
 
 @bp.post("/images/<int:image_id>/complete")

@@ -63,11 +63,15 @@ class ChangeSetIn(In):
 
 class StepIn(In):
     id: ClientId = Field(description="Sending the same id again changes nothing.")
-    revision: Id | None = Field(None, description="Refuse if the image is no longer at this revision.")
+    step: ClientId | None = Field(None, description="The step to undo or redo. By default, the next one.")
+    revision: Id | None = Field(
+        None, description="Refuse if the image is no longer at this revision. With `step`, only for `missed`."
+    )
 
 
 class CompleteIn(In):
     id: ClientId
+    revision: Id | None = Field(None, description="The image's revision as the client has it, for `missed`.")
     complete: bool = True
     accept_model_id: Id | None = Field(None, description="Also accept this model's remaining proposals.")
 
@@ -91,6 +95,8 @@ class HistoryOut(Out):
     revision: int = Field(description="The image's revision. Every change to its annotations raises it.")
     undo: str | None = Field(description="The label of the step that undo would take back.")
     redo: str | None
+    done: list[str] = Field(description="The ids of up to 100 steps that can be undone, the next first.")
+    undone: list[str] = Field(description="The same for redo.")
     outlines: int
     complete: bool
 
@@ -105,6 +111,13 @@ class ChangeOut(AnnotationsOut):
     deleted: list[str]
     missed: bool = Field(description="Something else changed the image meanwhile: fetch all annotations.")
     warnings: list[str] = Field(description="For instance, why a saved stroke could not be snapped.")
+
+
+class StepOut(Out):
+    """What undoing a step would do on one plane, or redoing it if it is undone."""
+
+    annotations: list[AnnotationOut]
+    deleted: list[str]
 
 
 class ImportIn(In):

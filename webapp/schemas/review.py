@@ -14,6 +14,7 @@ from webapp.schemas.geometry import Coordinate, Geometry, MultiPolygon, Polygon,
 class SeenProposal(In):
     id: str = Field(max_length=64)
     geometry: Polygon | MultiPolygon = Field(discriminator="type")
+    highlighted: bool = Field(False, description="It takes the place of the proposals that lie under it.")
 
 
 class CorrectionIn(In):

@@ -10,7 +10,7 @@ from edgewise.geometry import frame
 from webapp.database import writing
 from webapp.errors import Conflict
 from webapp.schemas.annotations import ChangeSetIn, CompleteIn, StepIn
-from webapp.services import annotations, history, images, models, results, snapping, strokes
+from webapp.services import annotations, history, images, models, repeats, results, snapping, strokes
 from webapp.services.annotations import State
 from webapp.tables import OnPlane
 
@@ -27,18 +27,20 @@ class Outcome:
 
 
 def apply(row: OnPlane, change: ChangeSetIn) -> Outcome:
-    """Commit a change set, and then snap its tracings. The same set again changes nothing."""
+    """Commit a change set, and then snap its tracings. The same set again changes nothing.
+
+    A new outline replaces those of the same object. A tracing does so once it is snapped.
+    """
     references = [*change.updated, *change.deleted]
     ids = [drawn.id for drawn in change.created] + [each.id for each in references]
     if len(set(ids)) < len(ids):
         raise InputError(f"{Counter(ids).most_common(1)[0][0]} is in the change set more than once")
-    new: dict[str, State | None] = {
-        drawn.id: annotations.state_of(strokes.created(row, drawn)) for drawn in change.created
-    }
+    created = {drawn.id: annotations.state_of(strokes.created(row, drawn)) for drawn in change.created}
+    new: dict[str, State | None] = dict(created)
     with writing():
         seen = row.revision if change.revision is None else change.revision
-        if history.find(row, change.id):
-            expected = None
+        if step := history.find(row, change.id):
+            expected, ids = None, list(step.other)
         else:
             old = annotations.states(row, ids)
             stale = [each.id for each in references if old.get(each.id, {}).get("revision") != each.revision]
@@ -50,12 +52,25 @@ def apply(row: OnPlane, change: ChangeSetIn) -> Outcome:
                 kept = {name: state[name] for name in ("order", "snapped_with")}
                 new[update.id] = annotations.state_of(annotation) | kept
             new |= dict.fromkeys(each.id for each in change.deleted)
+            finished = {id: state for id, state in created.items() if state["origin"] != "traced"}
+            new |= repeats.replacements(row, finished, new)
             history.record(row, new, change.label, change_id=change.id)
-            expected = seen + bool(new)
-    stored, warnings = snapping.settle(
-        row, [id for id, state in new.items() if state and state["origin"] == "traced"]
-    )
-    return Outcome(ids, None if expected is None else expected + stored, warnings)
+            expected, ids = seen + bool(new), list(new)
+    rough = [id for id, state in new.items() if state and state["origin"] == "traced"]
+    stored, warnings = snapping.settle(row, rough)
+    replaced = _replace_repeated(row, rough, change.id)
+    ids = list(dict.fromkeys(ids) | replaced)
+    return Outcome(ids, None if expected is None else expected + stored + bool(replaced), warnings)
+
+
+def _replace_repeated(row: OnPlane, ids: list[str], change_id: str) -> dict[str, State | None]:
+    """Let stored outlines replace those that they repeat, within the step that made them."""
+    if not repeats.replacements(row, annotations.states(row, ids)):  # Most do not, and need no write.
+        return {}
+    with writing():
+        if changed := repeats.replacements(row, annotations.states(row, ids)):
+            history.amend(row, change_id, changed)
+    return changed
 
 
 def add(row: OnPlane, added: Iterable[Annotation], label: str, *, batch: str | None = None) -> None:
@@ -70,14 +85,17 @@ def travel(row: OnPlane, request: StepIn, *, back: bool) -> Outcome:
     with writing():
         if step := history.find(row, request.id):
             return Outcome(list(step.other), None)
-        if request.revision not in (None, row.revision):
+        is_current = request.revision in (None, row.revision)
+        if not is_current and request.step is None:
             raise Conflict("This image was changed in another tab. Look at it before you undo or redo.")
-        return Outcome(list(history.travel(row, request.id, back=back)), row.revision)
+        ids = list(history.travel(row, request.id, back=back, named=request.step))
+        return Outcome(ids, row.revision if is_current else None)
 
 
 def mark_complete(row: OnPlane, request: CompleteIn) -> Outcome:
     """Say that every object is outlined, or take that back."""
     seen, added = row.revision, []
+    is_current = request.revision in (None, seen)
     if request.complete and not row.complete and request.accept_model_id is not None:
         remaining = results.proposals(row, models.get(request.accept_model_id, row.project_id))
         added = [replace(proposal, origin="accepted") for proposal in remaining.values()]
@@ -88,13 +106,13 @@ def mark_complete(row: OnPlane, request: CompleteIn) -> Outcome:
         if added and images.get(row.id).revision != seen:
             raise Conflict(_CHANGED_ELSEWHERE)
         if request.complete == row.complete:
-            return Outcome([], seen)
+            return Outcome([], seen if is_current else None)
         if not request.complete:
             new = dict.fromkeys(annotations.covering(row))
         history.record(
             row, new, "Mark complete" if request.complete else "Mark incomplete", change_id=request.id
         )
-    return Outcome(list(new), seen + 1)
+    return Outcome(list(new), seen + 1 if is_current else None)
 
 
 def _new_states(row: OnPlane, added: Iterable[Annotation]) -> dict[str, State | None]:

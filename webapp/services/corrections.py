@@ -12,6 +12,7 @@ from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.reviewing import edits
 from edgewise.reviewing.redraw import redraw
+from edgewise.reviewing.remaining import remaining
 from webapp.schemas.review import CorrectionIn, CorrectionOut
 from webapp.services import annotations, history, snapping, strokes
 from webapp.tables import OnPlane
@@ -24,11 +25,8 @@ def correct(row: OnPlane, request: CorrectionIn) -> CorrectionOut:
     """Apply a tool to the outlines and proposals under its stroke. Proposals that change become outlines."""
     # Revisions are read first, so that an edit made meanwhile ends in a conflict.
     revisions, size = annotations.revisions(row), (row.height, row.width)
-    seen = {
-        each.id: geometry.clean_polygon(strokes.shape_of(each.geometry), size) for each in request.proposals
-    }
-    objects = {id: Annotation(area, origin="proposed") for id, area in seen.items() if not area.is_empty}
-    objects |= {id: each for id, each in annotations.load(row).items() if each.is_outline and id in revisions}
+    outlines = {id: each for id, each in annotations.load(row).items() if each.is_outline and id in revisions}
+    objects = _seen_proposals(request, list(outlines.values()), size) | outlines
     try:
         changed = _replacements(row, request, objects)
     except InputError as error:
@@ -54,6 +52,25 @@ def correct(row: OnPlane, request: CorrectionIn) -> CorrectionOut:
         created += [{"id": history.new_id()} | piece for piece in drawn]
     edit = {"label": request.tool.capitalize(), "created": created, "updated": updated, "deleted": deleted}
     return CorrectionOut(change={"id": history.new_id()} | edit, consumed=consumed, reason=None)
+
+
+def _seen_proposals(
+    request: CorrectionIn, outlines: list[Annotation], size: tuple[int, int]
+) -> dict[str, Annotation]:
+    """The proposals as the user saw them, less what an outline or a highlighted one has taken."""
+    seen: dict[str, Annotation] = {}
+    for highlighted in True, False:
+        areas = {
+            each.id: geometry.clean_polygon(strokes.shape_of(each.geometry), size)
+            for each in request.proposals
+            if each.highlighted == highlighted
+        }
+        proposed = {
+            id: Annotation(area, origin="proposed") for id, area in areas.items() if not area.is_empty
+        }
+        above = [Annotation(each.geometry, origin="accepted") for each in seen.values()]
+        seen |= remaining(proposed, outlines + above)
+    return seen
 
 
 def _replacements(

@@ -1,20 +1,20 @@
-"""Each image's steps, and the way back and forth through them. All but `describe` need `writing()`."""
+"""Each image's steps, and the way back and forth through them. All that change them need `writing()`."""
 
 import secrets
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import Select, select, update
 
 from webapp.database import db
-from webapp.errors import Conflict
+from webapp.errors import Conflict, NotFound
 from webapp.schemas.annotations import HistoryOut
-from webapp.services import annotations
+from webapp.services import annotations, repeats
 from webapp.services.annotations import State
 from webapp.tables import ImageRow, OnPlane, Project, Step
 
-_OPPOSITE = {"done": "undone", "undone": "done"}
+_LISTED = 100
 
 
 def new_id() -> str:
@@ -22,9 +22,20 @@ def new_id() -> str:
 
 
 def describe(row: OnPlane) -> HistoryOut:
-    undo, redo = (step.label if step else None for step in (_next(row.id, "done"), _next(row.id, "undone")))
+    done, undone = (
+        db.session.execute(
+            _steps(row.id, state).with_only_columns(Step.change_id, Step.label).limit(_LISTED)
+        ).all()
+        for state in ("done", "undone")
+    )
     return HistoryOut(
-        revision=row.revision, undo=undo, redo=redo, outlines=row.outlines, complete=row.complete
+        revision=row.revision,
+        undo=done[0].label if done else None,
+        redo=undone[0].label if undone else None,
+        done=[step.change_id for step in done],
+        undone=[step.change_id for step in undone],
+        outlines=row.outlines,
+        complete=row.complete,
     )
 
 
@@ -40,10 +51,10 @@ def record(
     change_id: str | None = None,
     batch: str | None = None,
 ) -> None:
-    """Store new states as one step, which ends any chance to redo."""
+    """Store new states as one step. What was undone can then be redone only by name."""
     if not new:
         return
-    db.session.execute(update(Step).filter_by(image_id=row.id, state="undone").values(state="spent"))
+    db.session.execute(update(Step).filter_by(image_id=row.id, state="undone").values(state="dropped"))
     other = _swap(row, new)
     db.session.add(
         Step(
@@ -57,36 +68,79 @@ def record(
     )
 
 
-def travel(row: OnPlane, change_id: str, *, back: bool) -> Iterable[str]:
-    """Undo or redo one step, and give the ids that it touched.
+def amend(row: OnPlane, change_id: str, new: Mapping[str, State | None]) -> None:
+    """Store new states as part of a step, or as one of their own if that step can no longer take them."""
+    step = find(row, change_id)
+    if step and step.state == "done" and not _is_built_on(step, new):
+        step.other = _swap(row, new) | step.other
+    else:
+        record(row, new, "Replace")
 
-    A step of a batch takes the rest of the batch along, on each image where nothing has come after it.
+
+def other_side(row: OnPlane, change_id: str) -> dict[str, State | None]:
+    """What undoing a step, or redoing it if it is undone, would store."""
+    step = find(row, change_id)
+    if step is None or step.state == "spent":
+        raise NotFound(f"{row.name} has no step {change_id}")
+    return _other_side(step)
+
+
+def travel(row: OnPlane, change_id: str, *, back: bool, named: str | None = None) -> Iterable[str]:
+    """Undo or redo the next step, or the `named` one, and give the ids that it touched.
+
+    A named step that is already as wanted, or was never saved, is left alone. A step of a batch takes the
+    rest of the batch along, on each image where nothing has come after it.
     """
     state = "done" if back else "undone"
-    step = _next(row.id, state)
-    if step is None:
+    step = find(row, named) if named else _next(row.id, state)
+    if step is None and not named:
         raise Conflict(f"There is nothing to {'undo' if back else 'redo'}.")
-    batch = (
-        db.session.scalars(select(Step).filter_by(batch=step.batch, state=state)).all()
-        if step.batch
-        else [step]
-    )
-    for each in batch:
-        if _next(each.image_id, state) is each:
-            new = {id: _recode(other, b64decode) for id, other in each.other.items()}
-            each.other = _swap(db.session.get_one(ImageRow, each.image_id), new)
-            each.state = _OPPOSITE[state]
-    if step.batch:
-        db.session.get_one(Project, row.project_id).images_revision += 1
-    touched = dict.fromkeys(step.other)
-    db.session.add(Step(image_id=row.id, change_id=change_id, label=step.label, state="spent", other=touched))
+    if step and step.state in (("done",) if back else ("undone", "dropped")):
+        if step is not _next(row.id, state) and _is_entangled(row, step):
+            verb = "undone" if back else "redone"
+            raise Conflict(f'"{step.label}" was not {verb}: another tab has worked on the same object since.')
+        for each in [step, *_rest_of_batch(step, state)]:
+            each.other = _swap(db.session.get_one(ImageRow, each.image_id), _other_side(each))
+            each.state = "undone" if back else "done"
+        if step.batch:
+            db.session.get_one(Project, row.project_id).images_revision += 1
+    touched, label = (dict.fromkeys(step.other), step.label) if step else ({}, "")
+    db.session.add(Step(image_id=row.id, change_id=change_id, label=label, state="spent", other=touched))
     return touched
 
 
-def _next(image_id: int, state: str) -> Step | None:
-    """The latest step that is done, or the earliest that is undone."""
+def _rest_of_batch(step: Step, state: str) -> list[Step]:
+    batch = db.session.scalars(select(Step).filter_by(batch=step.batch, state=state)) if step.batch else []
+    return [each for each in batch if each is not step and _next(each.image_id, state) is each]
+
+
+def _is_built_on(step: Step, ids: Iterable[str]) -> bool:
+    """Whether a later step that is done, or an earlier one that is undone, touches any of `ids`."""
+    out_of_turn = ((Step.id > step.id) & (Step.state == "done")) | (
+        (Step.id < step.id) & (Step.state == "undone")
+    )
+    others = db.session.scalars(select(Step.other).where(Step.image_id == step.image_id, out_of_turn))
+    return any(not other.keys().isdisjoint(ids) for other in others)
+
+
+def _is_entangled(row: OnPlane, step: Step) -> bool:
+    """Whether taking a step out of turn would overwrite other work, or give an object a second outline."""
+    restored = {id: state for id, state in _other_side(step).items() if state}
+    return _is_built_on(step, step.other) or bool(repeats.replacements(row, restored, step.other))
+
+
+def _steps(image_id: int, state: str) -> Select[tuple[Step]]:
+    """The steps that are done from the latest on, or those that are undone from the earliest."""
     order = Step.id.desc() if state == "done" else Step.id.asc()
-    return db.session.scalar(select(Step).filter_by(image_id=image_id, state=state).order_by(order).limit(1))
+    return select(Step).filter_by(image_id=image_id, state=state).order_by(order)
+
+
+def _next(image_id: int, state: str) -> Step | None:
+    return db.session.scalar(_steps(image_id, state).limit(1))
+
+
+def _other_side(step: Step) -> dict[str, State | None]:
+    return {id: _recode(other, b64decode) for id, other in step.other.items()}
 
 
 def _swap(row: OnPlane, new: Mapping[str, State | None]) -> dict[str, State | None]:

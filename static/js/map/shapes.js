@@ -18,6 +18,9 @@ const CROWD = 600;
 const REACH = 6;
 const FILL = 0.28;
 
+/** The proposals on the map, which lag behind those in the store during a stroke. */
+export const drawnProposals = held(store.proposals);
+
 const sources = {
   outlines: new VectorSource(),
   tracings: new VectorSource(),
@@ -80,13 +83,12 @@ export function showShapes() {
   effect(() => {
     for (const update of mirrors) update(store.annotations.value);
   });
-  const proposed = held(store.proposals);
-  effect(() => mirrorProposals(proposed.value));
+  effect(() => mirrorProposals(drawnProposals.value));
 
   const crowded = computed(() => {
     const extent = flipBox(store.view.value);
     store.annotations.value;
-    proposed.value;
+    drawnProposals.value;
     const inView = (/** @type {VectorSource} */ source) => source.getFeaturesInExtent(extent).length;
     return inView(sources.outlines) + inView(sources.proposals) > CROWD;
   });

@@ -52,6 +52,16 @@ function verdicts(shapes) {
 /** @param {import("../ui/controls.js").IconName} icon @param {string} text */
 const advice = (icon, text) => html`<${Icon} name=${icon} /><p>${text}</p>`;
 
+function resnapOffer() {
+  const count = store.status.value?.resnap;
+  if (!count || declinedIn.value === store.key.value) return null;
+  const decline = () => {
+    declinedIn.value = store.key.value;
+  };
+  return html`${advice("Magnet", `${plural(count, "earlier tracing")} would snap better now.`)}
+    <${Button} onClick=${() => resnap()}>Re-snap all<//><${IconButton} icon="X" label="Not now" onClick=${decline} />`;
+}
+
 function nextStep() {
   if (store.truncated.value)
     return advice("Search", "There are too many proposals to show them all. Zoom in.");
@@ -66,19 +76,16 @@ function nextStep() {
   }
   if (traced && traced < BEGINNER)
     return advice("Sparkles", "The model learns from every stroke. Trace a few more that look different.");
-  if (store.status.value?.resnap && declinedIn.value !== store.key.value) {
-    const decline = () => {
-      declinedIn.value = store.key.value;
-    };
-    return html`${advice("Magnet", `${plural(store.status.value.resnap, "earlier tracing")} would snap better now.`)}
-      <${Button} onClick=${() => resnap()}>Re-snap all<//><${IconButton} icon="X" label="Not now" onClick=${decline} />`;
-  }
+  const offer = resnapOffer();
+  const review =
+    proposals > 0 && html`<p class="number">${plural(proposals, "proposal")} to review</p><${Next} />`;
+  if (offer) return html`${offer}${review && html`<span class="divider" />${review}`}`;
   if (!proposals && store.pending.value)
     return advice(
       "Search",
       "Finding objects, from the middle of the view outwards. You can trace meanwhile.",
     );
-  return proposals > 0 && html`<p class="number">${plural(proposals, "proposal")} to review</p><${Next} />`;
+  return review;
 }
 
 function content() {
@@ -86,6 +93,8 @@ function content() {
   if (stroking.value === "drag") return null;
   if (stroking.value)
     return advice("Waypoints", "Keep clicking. Enter finishes, Backspace takes a point back, Esc cancels.");
+  if (store.annotationsMissing.value && !store.online.value)
+    return advice("CloudOff", "This image may have outlines. They will show when the server is back.");
   if (overlaysHidden.value)
     return html`<p>Overlays are hidden</p><${ActionButton} action=${viewing.hide} icon="Eye" aria-pressed=${undefined}>Show<//>`;
   if (store.selection.value.length) return verdicts(store.selection.value);

@@ -4,7 +4,6 @@ import { figure, percent, plural } from "../format.js";
 import { cancelJob, isActive } from "../jobs.js";
 import { cursor, zoom } from "../map/map.js";
 import { store } from "../store.js";
-import { waitingCorrections } from "../tools/correcting.js";
 import { Icon, IconButton, Spinner } from "../ui/controls.js";
 import { useLoaded } from "../ui/use-loaded.js";
 
@@ -80,7 +79,7 @@ function Activity() {
 }
 
 function Saving() {
-  const count = store.outbox.entries.value.length + waitingCorrections.value;
+  const count = store.outbox.entries.value.length;
   const problem = store.outbox.problem.value ?? store.trouble.value;
   if (problem) {
     const cause = problem.status ? problem.message : "No connection to the server";

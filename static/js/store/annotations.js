@@ -1,40 +1,10 @@
-import { batch, computed, effect, signal } from "../../vendor/preact.js";
-import { imagePath } from "../api.js";
+import { computed, effect, signal } from "../../vendor/preact.js";
+import { foreseeReplaced, foreseeShapes, foreseeSteps, inForce, isOutline, patchOf } from "./foresight.js";
 import { createOutbox, newId } from "./outbox.js";
-import { refresher } from "./refresher.js";
+import { createSaved } from "./saved.js";
 
-/** @import { Change, ChangeAnswer, History, Notify, Shape, Update } from "../types.js" */
-/** @import { Body, Entry } from "./outbox.js" */
-
-/** The waiting writes that waiting undos and redos leave in force. @param {Entry[]} entries */
-function inForce(entries) {
-  /** @type {Entry[][]} */
-  const [done, undone] = [[], []];
-  for (const entry of entries) {
-    if (entry.route === "undo") undone.push(...done.splice(-1));
-    else if (entry.route === "redo") done.push(...undone.splice(-1));
-    else {
-      done.push(entry);
-      undone.length = 0;
-    }
-  }
-  return done;
-}
-
-/** What the server is expected to make of the waiting writes. @param {Map<string, Shape>} saved @param {Entry[]} entries */
-function foresee(saved, entries) {
-  const shapes = new Map(saved);
-  for (const { body } of entries) {
-    for (const shape of body.created ?? []) shapes.set(shape.id, shape);
-    for (const update of body.updated ?? []) {
-      const before = shapes.get(update.id);
-      if (before)
-        shapes.set(update.id, { ...before, ...(update.geometry && { origin: "edited" }), ...update });
-    }
-    for (const { id } of body.deleted ?? []) shapes.delete(id);
-  }
-  return shapes;
-}
+/** @import { Change, ChangeAnswer, Correction, Notify, Shape, Update } from "../types.js" */
+/** @import { Body, Entry, Patch } from "./outbox.js" */
 
 /**
  * The open image's annotations: what the server has, with this tab's waiting writes on top.
@@ -46,63 +16,44 @@ function foresee(saved, entries) {
  * @param {(ids: string[]) => void} parts.onConsumed Told of proposals that a saved write used up.
  */
 export function createAnnotations({ api, storage, notify, open, onConsumed }) {
-  const saved = signal(/** @type {Map<string, Shape>} */ (new Map()));
-  /** Null until the open image's annotations have arrived. */
-  const history = signal(/** @type {History | null} */ (null));
   /** The tracings that the latest write snapped. */
   const justSnapped = signal(/** @type {Shape[]} */ ([]));
-  const outbox = createOutbox({ api, storage, onSaved, onRefused });
+  const outbox = createOutbox({ api, storage, notify, onSaved, onRefused });
   const waiting = computed(() =>
     outbox.entries.value.filter(({ imageId }) => imageId === open.image.value?.id),
   );
-  const unsaved = computed(() =>
-    inForce(waiting.value).filter(({ plane }) => plane === open.image.value?.plane),
-  );
-  const annotations = computed(() => foresee(saved.value, unsaved.value));
+  const saved = createSaved({ api, open, waiting });
+  /** Null until the open image's annotations have arrived. */
+  const history = computed(() => saved.shown.value.history);
+  const plane = computed(() => open.image.value?.plane);
+  const unsaved = computed(() => inForce(waiting.value).filter((entry) => entry.plane === plane.value));
+  const annotations = computed(() => foreseeShapes(saved.shown.value.shapes, unsaved.value));
+  const steps = computed(() => foreseeSteps(history.value, waiting.value));
 
-  const loader = refresher(async (cancelled) => {
-    const image = open.image.peek();
-    if (!image) return;
-    const answer = await api.get(imagePath(image, "annotations"), {}, cancelled);
-    if (answer.revision < (history.peek()?.revision ?? 0)) return loader.refresh();
-    batch(() => {
-      saved.value = new Map(answer.annotations.map((/** @type {Shape} */ shape) => [shape.id, shape]));
-      record(image.id, answer);
-    });
-  });
-
-  /** @param {number} imageId @param {History} answer */
-  function record(imageId, { revision, undo, redo, outlines, complete }) {
-    if (imageId === open.image.peek()?.id) history.value = { revision, undo, redo, outlines, complete };
-    open.amendImage(imageId, { revision, outlines, complete });
-  }
-
-  /** @param {Entry} entry @param {ChangeAnswer} answer */
+  /** @param {Entry} entry @param {ChangeAnswer} answer @returns {Patch} What would reverse it. */
   function onSaved(entry, answer) {
     for (const warning of answer.warnings) notify(warning);
+    const { shapes } = saved.copyOf(entry.imageId, entry.plane);
+    const created = new Set(entry.body.created?.map(({ id }) => id));
+    const touched = Object.keys(patchOf(answer));
     const image = open.image.peek();
-    if (entry.imageId === image?.id && entry.plane !== image.plane) return loader.refresh();
-    if (entry.imageId === image?.id) {
-      const shapes = new Map(saved.peek());
-      const here = answer.annotations.filter(({ plane }) => (plane ?? image.plane) === image.plane);
+    if (entry.imageId === image?.id && entry.plane === image.plane) {
       // The planes of a stack share one history, so its steps can be out of sight.
-      const seen = here.length || answer.deleted.some((id) => shapes.has(id));
-      if (image.planes > 1 && !seen && ["undo", "redo"].includes(entry.route))
+      const seen = answer.annotations.length || touched.some((id) => shapes.has(id));
+      if (image.planes > 1 && entry.body.step && touched.length && !seen)
         notify(`That ${entry.route} changed another plane of this stack.`);
-      for (const id of answer.deleted) shapes.delete(id);
-      for (const shape of here) shapes.set(shape.id, shape);
-      saved.value = shapes;
       if (entry.route === "changes")
         justSnapped.value = answer.annotations.filter(({ origin }) => origin === "snapped");
       onConsumed(entry.consumed);
-      if (answer.missed || !history.peek()) loader.refresh();
     }
-    record(entry.imageId, answer);
+    saved.merge(entry, answer);
+    return Object.fromEntries(touched.map((id) => [id, (!created.has(id) && shapes.get(id)) || null]));
   }
 
   /** @param {Entry} entry @param {import("../api.js").ApiError} error */
   function onRefused({ route, body, imageId, consumed }, error) {
-    loader.refresh();
+    if (route === "corrections" && error.status === 422) return notify(error.message);
+    saved.refresh();
     const again = () => overrule(imageId, body, consumed);
     if (route === "changes" && error.status === 409) {
       const action = { label: "Apply mine anyway", run: again };
@@ -136,8 +87,8 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
     });
   }
 
-  /** @param {Entry["route"]} route @param {Omit<Body, "id">} body @param {string[]} consumed */
-  async function write(route, body, consumed = []) {
+  /** @param {Entry["route"]} route @param {Omit<Body, "id">} body @param {{consumed?: string[], shows?: Patch}} effects */
+  async function write(route, body, { consumed = [], shows } = {}) {
     const image = open.image.peek();
     if (!image) return false;
     return outbox.add({
@@ -145,8 +96,9 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
       imageId: image.id,
       plane: image.plane,
       route,
-      body: { ...body, id: newId() },
+      body: { ...body, id: newId(), revision: saved.shown.peek().revision },
       consumed,
+      shows,
     });
   }
 
@@ -157,51 +109,42 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
       ...edit,
       revision: edit.revision ?? annotations.peek().get(edit.id)?.revision ?? 0,
     });
-    const plane = open.image.peek()?.plane;
     /** @type {Shape[]} */
     const shapes = created.map((shape) => ({
       id: newId(),
       kind: "object",
       origin: "traced",
-      plane,
+      plane: plane.peek(),
       ...shape,
     }));
-    return write(
-      "changes",
-      {
-        label,
-        revision: history.peek()?.revision,
-        created: shapes,
-        updated: updated.map(based),
-        deleted: deleted.map(based),
-      },
-      consumed,
-    );
+    const [sole, ...others] = shapes.filter(isOutline);
+    const shows = sole && !others.length ? foreseeReplaced(sole, annotations.peek()) : undefined;
+    const body = { label, created: shapes, updated: updated.map(based), deleted: deleted.map(based) };
+    return write("changes", body, { consumed, shows });
   }
 
-  effect(() => outbox.resume(open.key.value));
+  /** Undo or redo the step that is next as this tab sees it. @param {"undo" | "redo"} route */
+  async function travel(route) {
+    const [step] = steps.peek()[route === "undo" ? "done" : "undone"];
+    return Boolean(step) && write(route, { step });
+  }
 
+  let resumed = "";
   effect(() => {
-    open.planeKey.value;
-    saved.value = new Map();
-    history.value = null;
-    loader.refresh();
-    return loader.cancel;
-  });
-
-  effect(() => {
-    const { image, stamp } = open.status.value ?? {};
-    const behind = (image?.revision ?? 0) > (history.peek()?.revision ?? -1);
-    if (stamp && behind && !waiting.value.length) loader.refresh();
+    if (open.key.value !== resumed) outbox.resume(open.key.value);
+    resumed = open.key.value;
+    open.project.value; // It is loaded anew with each list of images.
+    outbox.release(open.images.peek() ?? []);
   });
 
   return {
     annotations,
+    annotationsMissing: saved.isMissing,
     history,
     /** Undefined until the open image's annotations have arrived. */
     revision: computed(() => history.value?.revision),
     justSnapped,
-    /** This image's writes that are shown but not yet saved. */
+    /** This plane's writes that are shown but not yet saved. */
     unsaved,
     outbox,
     submit,
@@ -211,12 +154,12 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
         history.value?.complete ??
         false,
     ),
-    canUndo: computed(() => Boolean(unsaved.value.length || history.value?.undo)),
-    canRedo: computed(() =>
-      waiting.value.length ? waiting.value.at(-1)?.route === "undo" : Boolean(history.value?.redo),
-    ),
-    undo: () => write("undo", { revision: history.peek()?.revision }),
-    redo: () => write("redo", { revision: history.peek()?.revision }),
+    canUndo: computed(() => steps.value.done.length > 0),
+    canRedo: computed(() => steps.value.undone.length > 0),
+    undo: () => travel("undo"),
+    redo: () => travel("redo"),
+    /** Have the server work out a correction, after the writes before it, and save it as one undo step. @param {Correction} correction */
+    correct: (correction) => write("corrections", { correction }),
     /** @param {boolean} complete @param {number} [modelId] The model whose remaining proposals are accepted with it. */
     markComplete: (complete, modelId) => write("complete", { complete, accept_model_id: modelId }),
   };

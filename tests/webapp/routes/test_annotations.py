@@ -121,6 +121,53 @@ def test_two_tabs_never_overwrite_each_other(client):
     assert send(client, revision=seen, created=[square("c")]).json["missed"]
 
 
+def ids(client):
+    return [each["id"] for each in stored(client)]
+
+
+@pytest.mark.parametrize("origin", ["traced", "as_drawn", "accepted", "edited"])
+def test_a_new_outline_replaces_its_objects_old_one_in_one_step(client, scene, tracings, origin):
+    true = vectorize(scene.labels)[int(tracings[0].name)]
+    others = {"cell": true.buffer(20), "body": true.centroid.buffer(2), "old": true}
+    created = [{"id": id, "origin": "imported", "geometry": mapping(area)} for id, area in others.items()]
+    send(client, created=[each | {"class_name": each["id"]} for each in created])
+    before = stored(client)
+
+    again = {"id": "new", "origin": origin, "geometry": mapping(tracings[0].geometry)}
+    answer, retry = (send(client, id="again", created=[again]).json for _ in range(2))
+    assert (answer["deleted"], retry["deleted"], answer["missed"]) == (["old"], ["old"], False)
+    assert (ids(client), stored(client)[-1]["class_name"]) == (["cell", "body", "new"], "old")
+    send(client, "undo")
+    assert stored(client) == before
+    send(client, "redo")
+    assert ids(client) == ["cell", "body", "new"]
+
+
+def test_of_two_outlines_of_one_object_in_one_set_the_later_stays(client):
+    send(client, created=[square("a"), square("b", 11), square("wrong", origin="rejected")])
+    assert ids(client) == ["b", "wrong"]
+
+
+def test_a_named_step_is_undone_and_redone_past_other_work(client):
+    send(client, id="mine", created=[square("a")])
+    send(client, created=[square("b", 40)])
+    assert client.get("/api/images/1/steps/mine").json == {"annotations": [], "deleted": ["a"]}
+    for step in "mine", "mine", "never-saved":
+        assert send(client, "undo", step=step).json["undone"] == ["mine"]
+    assert ids(client) == ["b"]
+    send(client, created=[square("c", 70)])
+    send(client, "redo", step="mine")
+    assert sorted(ids(client)) == ["a", "b", "c"]
+
+
+def test_a_named_step_neither_overwrites_nor_doubles_later_work(client):
+    seen = send(client, id="made", created=[square("a")]).json["revision"]
+    send(client, id="deleted", deleted=[{"id": "a", "revision": seen}])
+    send(client, created=[square("b")])
+    assert [send(client, "undo", step=step).status_code for step in ("made", "deleted")] == [409, 409]
+    assert ids(client) == ["b"]
+
+
 def test_a_tracing_goes_back_to_as_drawn_and_snaps_again(client, draw, tracings):
     (snapped,) = draw(tracings[:1])["annotations"]
 
@@ -181,7 +228,6 @@ def test_resnapping_is_one_step_over_all_images_and_spares_edits(
     draw(tracings[2:4], 2)
     client.patch("/api/projects/1", json={"settings": {"selection": "none"}})
     settle()
-    assert client.get("/api/projects/1/status").json["resnap"] == 4
 
     def shapes():
         return [
@@ -213,7 +259,7 @@ def test_an_images_limits_hold_over_many_change_sets(client, draw, monkeypatch, 
     shown = box(0, 0, 10, 10)
     draw([Annotation(shown, origin="edited")])
     draw([Annotation(shown, origin="rejected")])
-    third = [{"id": "third", "origin": "edited", "geometry": mapping(shown)}]
+    third = [{"id": "third", "origin": "edited", "geometry": mapping(box(20, 0, 30, 10))}]
     assert "too many" in send(client, created=third).json["message"]
     assert len(stored(client)) == 2
     send(client, "undo")

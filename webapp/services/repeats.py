@@ -1,0 +1,47 @@
+"""One object has one outline: a new one takes the place of those that it repeats."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+from edgewise.annotations import Annotation
+from edgewise.reviewing.shapes import same_objects
+from webapp.services import annotations
+from webapp.services.annotations import State
+from webapp.tables import OnPlane
+
+_INHERITED = ("class_name", "name")
+
+
+def replacements(
+    row: OnPlane, new: Mapping[str, State], settled: Collection[str] = ()
+) -> dict[str, State | None]:
+    """What new annotations entail: None for each outline that they repeat, whose class and name they inherit.
+
+    Among the new ones, the later wins. Stored ones whose ids are in `settled` are left alone.
+    """
+    fresh = annotations.annotations_of([state | {"id": id} for id, state in new.items()])
+    if not any(each.is_outline for each in fresh.values()):
+        return {}
+    stored = annotations.load(row, all_planes=True)
+    old = {id: each for id, each in stored.items() if id not in new and id not in settled}
+    planes = defaultdict[int, dict[str, Annotation]](dict)
+    for id, each in (old | fresh).items():
+        if each.is_outline:
+            planes[each.plane or 0][id] = each
+
+    changed: dict[str, State | None] = {}
+    for outlines in planes.values():
+        for later, earlier in _pairs(outlines, first_new=len(outlines.keys() - new.keys())):
+            changed[earlier] = None
+            heir = changed.get(later) or new[later]
+            inherited = {name: heir[name] or getattr(outlines[earlier], name) for name in _INHERITED}
+            if heir | inherited != heir:
+                changed[later] = heir | inherited
+    return changed
+
+
+def _pairs(outlines: Mapping[str, Annotation], first_new: int) -> list[tuple[str, str]]:
+    """The ids of each new outline and an earlier one of the same object."""
+    ids, shapes = list(outlines), [each.geometry for each in outlines.values()]
+    pairs = ((first_new + i, j) for i, j in same_objects(shapes[first_new:], shapes))
+    return [(ids[i], ids[j]) for i, j in pairs if j < i]
