@@ -166,6 +166,7 @@ export interface Model {
   name: string | null;
   quick: boolean;
   uploaded: boolean;
+  revision: number | null;
   outlines: number;
   description: {
     size: number;

@@ -66,7 +66,7 @@ function nextStep() {
   if (store.truncated.value)
     return advice("Search", "There are too many proposals to show them all. Zoom in.");
   if (store.obstacle.value) return advice("TriangleAlert", store.obstacle.value);
-  const traced = (store.images.value ?? []).reduce((sum, { outlines }) => sum + outlines, 0);
+  const traced = (store.images.value ?? []).reduce((sum, image) => sum + image.stack_outlines, 0);
   const proposals = store.proposals.value.size;
   if (!traced && !store.modelId.value) {
     return advice(

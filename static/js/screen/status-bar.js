@@ -69,12 +69,13 @@ const working = (text) => html`<span class="row"><${Spinner} />${text}</span>`;
 
 /** What the model is doing. */
 function Activity() {
-  const { model, training, auto_train: learning } = store.status.value ?? {};
+  const { model, revision, training, auto_train: learning } = store.status.value ?? {};
   if (isActive(training)) return working(training?.kind === "train_full" ? "Refining the model" : "Learning");
   if (store.segmenting.value) return working("Finding objects");
   if (training?.state === "failed")
     return html`<span class="row warning"><${Icon} name="TriangleAlert" />Learning failed: see the Model tab</span>`;
-  const state = learning ? "Model up to date" : "Learning paused";
+  const readiness = model?.revision === revision ? "Model up to date" : "Model ready";
+  const state = learning ? readiness : "Learning paused";
   return html`<span class="row"><${Icon} name="Sparkles" />${model ? state : "No model yet"}</span>`;
 }
 
