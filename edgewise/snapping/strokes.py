@@ -13,6 +13,7 @@ from edgewise.annotations import Annotation
 from edgewise.contrast import Stretched
 from edgewise.errors import InputError
 from edgewise.frames import Frame, bilinear
+from edgewise.snapping.borders import reach_edges
 from edgewise.snapping.grid import Grid, Strip
 from edgewise.threads import give_way
 
@@ -83,7 +84,7 @@ class Stroke:
 
     def outline(self, paths: Sequence[np.ndarray]) -> Annotation:
         """The annotation moved onto the paths. One that they would ruin stays where it was drawn."""
-        lines = iter(self._curve(strip.grid, path) for strip, path in zip(self.strips, paths, strict=True))
+        lines = iter(self._placed(strip, path) for strip, path in zip(self.strips, paths, strict=True))
         tolerance = 0.05 * self.frame.step
         if isinstance(self.drawn, LineString):
             shape = LineString(geometry.to_xy(next(lines)).round(2)).simplify(tolerance)
@@ -122,6 +123,13 @@ class Stroke:
             band=grid.half_width * self.frame.step,
             closed=grid.closed,
         )
+
+    def _placed(self, strip: Strip, path: np.ndarray) -> np.ndarray:
+        """The curve along a path. Where snapping has moved a ring, it may also reach the image's edge."""
+        curve = self._curve(strip.grid, path)
+        if strip.grid.closed and path.any():
+            return reach_edges(curve, strip.pixels, self.frame, self.image_shape)
+        return curve
 
     def _curve(self, grid: Grid, path: np.ndarray) -> np.ndarray:
         return self.frame.to_image(grid.follow(curves.smooth(path, grid.closed, 1) * grid.free))

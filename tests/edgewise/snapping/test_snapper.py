@@ -37,6 +37,20 @@ def test_a_lone_tracing_lands_within_a_fraction_of_a_pixel():
     assert shapely.Polygon(outline.tracing).equals(affinity.translate(DISC, 3, -2))
 
 
+@pytest.mark.parametrize("short", [2, 5])
+@pytest.mark.parametrize("centre", [(60, 8), (115, 60), (10, 110)])
+def test_a_loop_just_inside_the_edge_reaches_it_round_a_cut_object(centre, short):
+    disc, whole = Point(centre).buffer(25), geometry.frame((120, 120))
+    (outline,) = snapped(picture(disc), Annotation(disc.intersection(whole.buffer(-short))))
+    assert outline.geometry.intersection(whole.exterior).length > 25
+
+
+@pytest.mark.parametrize("near", [Point(60, 28).buffer(25), shapely.box(40, 3, 80, 40)])
+def test_a_whole_object_near_the_edge_stays_clear_of_it(near):
+    (outline,) = snapped(picture(near), Annotation(near.buffer(1)))
+    assert outline.geometry.bounds[1] > 1.5
+
+
 def test_clear_evidence_overrules_drawing_too_large():
     (outline,) = snapped(picture(DISC), Annotation(DISC.buffer(3)))
     assert outline.geometry.area == pytest.approx(DISC.area, rel=0.03)
