@@ -57,12 +57,16 @@ def test_the_undo_button_takes_back_a_point_of_the_stroke_under_way(editor, tool
     assert shape(editor.saved()[1]["geometry"]).bounds[0] > 70
 
 
-def test_a_long_straight_edge_can_be_dragged(editor):
+def test_long_straight_edges_can_be_dragged_before_the_last_drag_is_saved(editor, held):
     editor.add([Annotation(shapely.Polygon(SQUARE), origin="imported")])
     editor.press("v")
     editor.click((130, 130))
-    editor.draw([(130, 100), (130, 90), (130, 80)])
-    assert shape(editor.saved()[0]["geometry"]).bounds == pytest.approx((100, 80, 160, 160), abs=1)
+    with held("**/changes*"):
+        editor.draw([(130, 100), (130, 90), (130, 80)])
+        editor.draw([(130, 160), (130, 170), (130, 180)], release=False)
+    editor.saved()
+    editor.page.mouse.up()
+    assert shape(editor.saved()[0]["geometry"]).bounds == pytest.approx((100, 80, 160, 180), abs=1)
 
 
 def test_the_arrow_keys_stay_within_a_search(tab):

@@ -40,7 +40,7 @@ def apply(row: OnPlane, change: ChangeSetIn) -> Outcome:
     with writing():
         seen = row.revision if change.revision is None else change.revision
         if step := history.find(row, change.id):
-            expected, ids = None, list(step.other)
+            expected, ids = None, history.still_touched(step)
         else:
             old = annotations.states(row, ids)
             stale = [each.id for each in references if old.get(each.id, {}).get("revision") != each.revision]
@@ -84,7 +84,7 @@ def travel(row: OnPlane, request: StepIn, *, back: bool) -> Outcome:
     """Undo or redo."""
     with writing():
         if step := history.find(row, request.id):
-            return Outcome(list(step.other), None)
+            return Outcome(history.still_touched(step), None)
         is_current = request.revision in (None, row.revision)
         if not is_current and request.step is None:
             raise Conflict("This image was changed in another tab. Look at it before you undo or redo.")
@@ -102,7 +102,7 @@ def mark_complete(row: OnPlane, request: CompleteIn) -> Outcome:
     new = _new_states(row, [*added, Annotation(frame((row.height, row.width)), "complete", "as_drawn")])
     with writing():
         if step := history.find(row, request.id):
-            return Outcome(list(step.other), None)
+            return Outcome(history.still_touched(step), None)
         if added and images.get(row.id).revision != seen:
             raise Conflict(_CHANGED_ELSEWHERE)
         if request.complete == row.complete:

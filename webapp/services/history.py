@@ -43,6 +43,13 @@ def find(row: OnPlane, change_id: str) -> Step | None:
     return db.session.scalar(select(Step).filter_by(image_id=row.id, change_id=change_id))
 
 
+def still_touched(step: Step) -> list[str]:
+    """The ids to answer a retry with: none that was edited since, lest the client overwrite that edit."""
+    later = select(Step.other).where(Step.image_id == step.image_id, Step.id > step.id, Step.state == "done")
+    edited = set[str]().union(*db.session.scalars(later))
+    return [id for id in step.other if id not in edited]
+
+
 def record(
     row: OnPlane,
     new: Mapping[str, State | None],
@@ -116,9 +123,8 @@ def _rest_of_batch(step: Step, state: str) -> list[Step]:
 
 def _is_built_on(step: Step, ids: Iterable[str]) -> bool:
     """Whether a later step that is done, or an earlier one that is undone, touches any of `ids`."""
-    out_of_turn = ((Step.id > step.id) & (Step.state == "done")) | (
-        (Step.id < step.id) & (Step.state == "undone")
-    )
+    later = (Step.id > step.id) & (Step.state == "done")
+    out_of_turn = later | ((Step.id < step.id) & (Step.state == "undone"))
     others = db.session.scalars(select(Step.other).where(Step.image_id == step.image_id, out_of_turn))
     return any(not other.keys().isdisjoint(ids) for other in others)
 

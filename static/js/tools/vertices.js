@@ -80,6 +80,8 @@ export function dragVertices(signal) {
     const grip = isDrawing(down) && vertexAt(start);
     if (!grip) return;
     down.stopImmediatePropagation();
+    // This tab's own waiting edit may be saved during the drag, and that is no conflict.
+    const shape = store.unsaved.peek().length ? { ...grip.shape, revision: undefined } : grip.shape;
     viewport.setPointerCapture(down.pointerId);
     const gesture = new AbortController();
     const options = { signal: AbortSignal.any([signal, gesture.signal]) };
@@ -106,7 +108,7 @@ export function dragVertices(signal) {
       "pointerup",
       () => {
         end();
-        if (geometry) reshape(grip.shape, geometry);
+        if (geometry) reshape(shape, geometry);
       },
       options,
     );

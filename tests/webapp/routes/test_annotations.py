@@ -121,6 +121,17 @@ def test_two_tabs_never_overwrite_each_other(client):
     assert send(client, revision=seen, created=[square("c")]).json["missed"]
 
 
+def test_a_retry_does_not_hand_out_the_revision_of_anothers_edit(client):
+    seen = send(client, id="lost", created=[square("a"), square("b", 40)]).json["revision"]
+    send(client, updated=[{"id": "a", "revision": seen, "name": "theirs"}])
+    retry = send(client, id="lost", created=[square("a"), square("b", 40)]).json
+    assert ([each["id"] for each in retry["annotations"]], retry["deleted"], retry["missed"]) == (
+        ["b"],
+        [],
+        True,
+    )
+
+
 def ids(client):
     return [each["id"] for each in stored(client)]
 
