@@ -96,6 +96,21 @@ def test_segment_takes_a_projection_and_a_pixel_size(scene, model):
     assert (first["unit"], float(first["area"])) == ("µm", np.sum(labels == 1))
 
 
+def test_measure_takes_the_labels_of_its_plane_and_segment_keeps_its_table(scene):
+    first = scene.image.pixels[..., 0]
+    tifffile.imwrite("s.tif", np.stack([first, samples.cells(first.shape, 3)[0]]))
+    for plane in 0, 1:
+        succeed(f"segment cells.edgewise s.tif -o found --plane {plane}")
+    succeed("measure s.tif --labels found -o found --plane 1")
+    assert "objects_segment.csv" in succeed("segment cells.edgewise s.tif -o found")
+
+    def areas(name):
+        rows = csv.reader(Path("found", name).read_text("utf-8-sig").splitlines())
+        return next(values for title, *values in zip(*rows, strict=True) if title.startswith("area"))
+
+    assert areas("objects.csv") == areas("objects_plane1.csv") != areas("objects_segment.csv")
+
+
 def test_info_describes_an_image():
     tifffile.imwrite("stack.tif", np.arange(210, dtype=np.uint16).reshape(5, 6, 7), photometric="minisblack")
     facts = json.loads(succeed("info stack.tif --json --axes CYX"))
