@@ -26,6 +26,7 @@ from webapp.routes import (
     annotations,
     exports,
     images,
+    imports,
     jobs,
     measure,
     methods,
@@ -115,7 +116,19 @@ def _build(workspace: Workspace, host: str) -> APIFlask:
     errors.answer_errors(app)
     app.before_request(_let_edits_go_first)
     app.register_blueprint(page.bp)
-    for routes in (projects, images, annotations, overlays, models, jobs, exports, review, measure, methods):
+    for routes in (
+        projects,
+        images,
+        imports,
+        annotations,
+        overlays,
+        models,
+        jobs,
+        exports,
+        review,
+        measure,
+        methods,
+    ):
         app.register_blueprint(routes.bp, url_prefix="/api")
     return app
 

@@ -10,6 +10,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm.exc import ObjectDeletedError, StaleDataError
 
 from edgewise.errors import InputError
+from edgewise.formats.mask_values import UnclearMask
 
 log = logging.getLogger(__name__)
 
@@ -85,5 +86,10 @@ def _http_error(error: HTTPError) -> tuple[dict[str, Any], int, Any]:
 
 def _other_error(error: Exception) -> tuple[dict[str, Any], int]:
     status, message = explain(error)
-    detail = {"conflicts": error.ids} if isinstance(error, Conflict) else {}
+    detail: dict[str, Any] = {"conflicts": error.ids} if isinstance(error, Conflict) else {}
+    if isinstance(unclear := error.__cause__, UnclearMask):  # The error itself adds the file's name.
+        detail = {
+            "question": f"{message.removesuffix(str(unclear))}{unclear.cause}.",
+            "choices": unclear.choices,
+        }
     return {"message": message, "detail": detail}, status

@@ -76,6 +76,7 @@ class _Own(Record):
 
     edgewise: Literal["labels"]
     proposed: list[int] | Literal["all"]
+    plane: int | None = None
 
 
 def read_labels(path: StrPath, mask: str = "auto") -> np.ndarray:
@@ -109,6 +110,7 @@ def read(file: Source, image: Image) -> shapes.Shapes:
     (source, mask), own = _open(file.path, image, file.mask), _own(file.path)
     proposed = own.proposed if own and mask == "labels" else []
     planes, unreviewed = source.shape[0], set(proposed)
+    stated = own.plane if own and own.plane is not None and -1 <= own.plane < image.planes > 1 else None
     for plane in range(planes):
         labels = _whole(source, plane, mask)
         # The objects are counted before they are traced, and by runs because those are few.
@@ -116,7 +118,7 @@ def read(file: Source, image: Image) -> shapes.Shapes:
         limits.check(len(np.unique(run_starts[run_starts != 0])), limits.MAX_OBJECTS, "shapes")
         for value, outline in vectorize(labels).items():
             origin: Origin = "proposed" if proposed == "all" or value in unreviewed else "imported"
-            yield Annotation(outline, origin=origin, name=str(value), plane=plane if planes > 1 else None)
+            yield Annotation(outline, origin=origin, name=str(value), plane=plane if planes > 1 else stated)
 
 
 def write(
@@ -125,17 +127,20 @@ def write(
     """Write objects as labels, which are their `ids` or else count from 1."""
     ids = ids or range(1, len(annotations) + 1)
     proposed = [id for id, each in zip(ids, annotations, strict=True) if each.origin == "proposed"]
-    write_labels(path, Painted([each.geometry for each in annotations], image.shape, ids), proposed=proposed)
+    painted = Painted([each.geometry for each in annotations], image.shape, ids)
+    write_labels(path, painted, proposed=proposed, plane=image.plane if image.planes > 1 else None)
 
 
-def write_labels(path: StrPath, labels: Array, *, proposed: Sequence[int] | Literal["all"] = ()) -> None:
+def write_labels(
+    path: StrPath, labels: Array, *, proposed: Sequence[int] | Literal["all"] = (), plane: int | None = None
+) -> None:
     """Write a 16-bit PNG or a compressed 32-bit TIFF, by the path's ending.
 
     `labels` is an (H, W) array, or anything that is sliced like one: a large TIFF is written tile by tile.
-    The file's description says which of the values are `proposed` by a model and unreviewed.
+    The file's description says which of the values are `proposed` by a model, and names the `plane`.
     """
     height, width = labels.shape
-    description = json.dumps({"edgewise": "labels", "proposed": proposed})
+    description = json.dumps({"edgewise": "labels", "proposed": proposed, "plane": plane})
     with replacing(path) as partial:
         if Path(path).suffix.lower() == ".png":
             check_pixels(width, height, limits.MAX_DECODED_PIXELS)

@@ -1,8 +1,9 @@
 /** A refusal by the server or, with status 0, no answer from it. The message is fit to show. */
 export class ApiError extends Error {
-  /** @param {string} message @param {number} status */
-  constructor(message, status) {
+  /** @param {string} message @param {number} status @param {any} [detail] */
+  constructor(message, status, detail) {
     super(message);
+    this.detail = detail;
     this.status = status;
   }
 
@@ -54,8 +55,8 @@ async function request(url, options, read = readJson) {
     if (options.signal?.aborted) throw error;
     throw new ApiError("The server does not answer. Is Edgewise still running?", 0);
   }
-  const { message = response.statusText } = await response.json().catch(() => ({}));
-  throw new ApiError(message.replace(FIRST_LETTER, capital), response.status);
+  const { message = response.statusText, detail } = await response.json().catch(() => ({}));
+  throw new ApiError(message.replace(FIRST_LETTER, capital), response.status, detail);
 }
 
 /** @param {string} method */

@@ -57,11 +57,13 @@ export async function droppedFiles(transfer) {
   return tidy((await Promise.all(found)).flat());
 }
 
-/** An upload's body. @param {Picked[]} files @param {Record<string, string>} [fields] */
+/** @param {Picked} picked */
+export const pathOf = ({ file, folder }) => (folder ? `${folder}/${file.name}` : file.name);
+
+/** An upload's body. @param {Picked[]} files @param {Record<string, unknown>} [fields] */
 export function formOf(files, fields = {}) {
   const form = new FormData();
-  for (const { file, folder } of files)
-    form.append("file", file, folder ? `${folder}/${file.name}` : file.name);
-  for (const [name, value] of Object.entries(fields)) form.append(name, value);
+  for (const picked of files) form.append("file", picked.file, pathOf(picked));
+  for (const [name, value] of Object.entries(fields)) form.append(name, String(value));
   return form;
 }

@@ -16,3 +16,7 @@ export function moment(timestamp) {
   const today = date.toDateString() === new Date().toDateString();
   return date.toLocaleString(undefined, today ? { timeStyle: "short" } : { dateStyle: "medium" });
 }
+
+/** The first few names, and how many more there are. @param {string[]} names */
+export const some = (names) =>
+  `${names.slice(0, 3).join(", ")}${names.length > 3 ? ` and ${whole(names.length - 3)} more` : ""}`;

@@ -1,16 +1,14 @@
 import { signal } from "../vendor/preact.js";
 import { ApiError, api } from "./api.js";
 import { showImport } from "./dialogs/import.js";
-import { formOf, pickFiles } from "./files.js";
-import { plural } from "./format.js";
+import { formOf, pathOf, pickFiles } from "./files.js";
+import { some } from "./format.js";
 import { address } from "./route.js";
 import { store } from "./store.js";
 import { toast } from "./ui/toasts.js";
 
 /** @import { Picked } from "./files.js" */
 
-const ANNOTATIONS = /(\.(geo)?json|\.roi|\.zip|_outlines\.txt|_(labels?|masks?)\.(png|tiff?|bmp|gif|npy))$/i;
-const MODEL = /\.edgewise$/i;
 const PARALLEL_UPLOADS = 2;
 
 /** @typedef {{total: number, done: number, failures: {name: string, message: string}[], stop: AbortController}} Upload */
@@ -27,13 +25,14 @@ async function addImages(projectId, files) {
       : { total: 0, done: 0, failures: [], stop: new AbortController() };
   const { signal: stopped } = start.stop;
   upload.value = { ...start, total: start.total + files.length };
-  let guessed = 0;
+  /** @type {string[]} */
+  const guessed = [];
 
   /** @param {Picked} picked @returns {Promise<Upload["failures"]>} */
   async function send(picked) {
     try {
       const image = await api.post(`/projects/${projectId}/images`, formOf([picked]), stopped);
-      if (image.info.axes_guessed) guessed += 1;
+      if (image.info.axes_guessed) guessed.push(image.name);
     } catch (error) {
       if (error instanceof ApiError) return [{ name: picked.file.name, message: error.message }];
       if (!stopped.aborted) throw error;
@@ -58,14 +57,13 @@ async function addImages(projectId, files) {
 
   const end = upload.peek();
   if (end && end.done === end.total && !end.failures.length) upload.value = null;
-  if (guessed)
-    toast(`The axes of ${plural(guessed, "image")} had to be guessed. Check them in the Layers tab.`);
+  if (guessed.length) toast(`The axes of ${some(guessed)} had to be guessed. Check them in the Layers tab.`);
   return !stopped.aborted;
 }
 
 /** @param {Picked[]} files */
-export async function addModel([picked]) {
-  await api.post(`/projects/${store.projectId.peek()}/models`, formOf([picked]));
+export async function addModel([picked], projectId = store.projectId.peek()) {
+  await api.post(`/projects/${projectId}/models`, formOf([picked]));
   toast(`Now using the model ${picked.file.name}.`);
 }
 
@@ -82,17 +80,31 @@ export async function startProject(name) {
   return id;
 }
 
-/** Take in whatever was dropped: images, then their annotations; a model; outside a project, an archive. @param {Picked[]} files */
+/** What the server takes each file for. @param {Picked[]} files @returns {Promise<string[]>} */
+async function kindsOf(files) {
+  return (await api.post("/file-kinds", { paths: files.map(pathOf), project_id: store.projectId.peek() })).kinds;
+}
+
+/** Take in whatever was dropped: project archives; or else images, then a model and annotations. @param {Picked[]} files */
 export async function takeFiles(files) {
   if (!files.length) return;
   const open = store.projectId.peek();
-  if (open === null && files.length === 1 && /\.zip$/i.test(files[0].file.name)) return openArchive(files);
-  if (open !== null && files.length === 1 && MODEL.test(files[0].file.name)) return addModel(files);
+  const kinds = await kindsOf(files);
+  const ofKind = (/** @type {string} */ kind) => files.filter((_, index) => kinds[index] === kind);
+  const [images, annotations, models, archives, views] = ["image", "annotations", "model", "archive", "view"].map(ofKind);
+  const isLoneZip = open === null && files.length === 1 && /\.zip$/i.test(files[0].file.name);
+  if (isLoneZip || archives.length === files.length) {
+    for (const archive of files) await openArchive([archive]);
+    return;
+  }
+  const passedOver = [...views, ...archives, ...models.slice(1)];
+  if (passedOver.length) toast(`Passed over ${some(passedOver.map(({ file }) => file.name))}: no image or annotations.`);
+  if (open === null && !images.length && !models.length)
+    return toast("Drop the images too, or open the project that has them.", { error: true });
   const projectId = open ?? (await startProject(files[0].folder.split("/")[0] || "Untitled project"));
-  const annotations = files.filter(({ file }) => ANNOTATIONS.test(file.name));
-  const images = files.filter(({ file }) => !ANNOTATIONS.test(file.name));
   if (images.length && !(await addImages(projectId, images))) return;
   if (annotations.length) showImport(projectId, annotations);
+  if (models.length) await addModel(models, projectId);
 }
 
 export const chooseImages = () =>

@@ -1,12 +1,16 @@
 """Results as files."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
+from edgewise.formats.writing import RESULT_SUFFIXES
 from webapp.schemas.base import ImageIds, In, PlaneQuery
 
-Format = Literal["labels", "png", "geojson", "imagej", "coco", "labelme", "overlay", "boundaries"]
+if TYPE_CHECKING:
+    Format = str
+else:
+    Format = Literal[*RESULT_SUFFIXES]
 
 
 class ExportQuery(PlaneQuery):
@@ -18,6 +22,6 @@ class ExportQuery(PlaneQuery):
 
 
 class ExportIn(In):
-    formats: list[Format] = Field(["labels"], min_length=1, max_length=8)
+    formats: list[Format] = Field(["labels"], min_length=1, max_length=len(RESULT_SUFFIXES))
     proposals: bool = True
     image_ids: ImageIds = None

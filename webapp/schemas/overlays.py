@@ -25,6 +25,7 @@ class ProposalOut(Out):
     id: str = Field(description="Stays the same for as long as the model does.")
     geometry: Geometry
     doubt: float
+    class_name: str | None
 
 
 class ProposalsOut(Out):

@@ -177,7 +177,7 @@ class _Unpacker:
             return row, []
         geojson = self._unpack(name, workspace().root, limits.MAX_ANNOTATION_BYTES)
         drawn = import_annotations(geojson, image, name=f"the annotations of {entry.name}").annotations
-        return row, [annotations.state_of(each) for each in drawn if each.origin != "proposed"]
+        return row, [annotations.state_of(each) for each in drawn]
 
     def model(self, entry: ArchivedModel) -> Model:
         if entry.sha256 not in self._models:

@@ -1,81 +1,143 @@
 """Annotation files into a project: all of them, or if one cannot be read, none."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, NamedTuple
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats.files import digest
+from edgewise.formats import bundles
+from edgewise.formats.files import digest, refusing_as
+from edgewise.formats.kinds import kinds_of
 from edgewise.formats.pairing import Ambiguous, images_for, pair, why_unpaired
 from edgewise.formats.reading import import_annotations
+from edgewise.formats.table import FORMATS
+from edgewise.reviewing.joining import join
 from webapp import files
 from webapp.database import writing
-from webapp.schemas.annotations import ImportOut
-from webapp.services import changes, history, images, jobs, pixels
+from webapp.schemas.images import ImagePatch
+from webapp.schemas.imports import FormatOut, ImportIn, ImportOut, KindsIn, KindsOut
+from webapp.services import annotations, history, images, jobs, pixels, projects
 from webapp.tables import ImageRow, Project
 from webapp.workspace import workspace
 
-_ADVICE = "open the image and import it there"
-
 
 class _File(NamedTuple):
+    """An annotation file, with the plane that its name gives."""
+
     name: str
     path: Path
     plane: int | None = None
 
 
-def import_files(
-    project: Project, uploads: Sequence[tuple[str, IO[bytes]]], *, finished: bool | None, image_id: int | None
-) -> ImportOut:
-    """Import named files, each to the images that it is named after, or all to one. It is one undo step."""
-    rows = images.chosen(project, None if image_id is None else [image_id])
-    added: dict[ImageRow, list[Annotation]] = defaultdict(list)
-    with ExitStack() as stack:
-        received = [
-            _File(name, stack.enter_context(files.received(stream, workspace().cache)))
-            for name, stream in uploads
-        ]
-        if image_id is None:
+def formats() -> list[FormatOut]:
+    return [
+        FormatOut(
+            name=each.name, label=each.label, endings=[*each.endings, *each.fallbacks], suffix=each.suffix
+        )
+        for each in FORMATS.values()
+    ]
+
+
+def kinds(asked: KindsIn) -> KindsOut:
+    present = [] if asked.project_id is None else images.listing(projects.get(asked.project_id))
+    found = kinds_of(asked.paths, [row.full_name for row in present])
+    return KindsOut(kinds=[found[path] for path in asked.paths])
+
+
+def import_files(project: Project, upload: ImportIn) -> ImportOut:
+    """Import files, each to the images that it is named after, or all to one. It is one undo step."""
+    rows = images.chosen(project, None if upload.image_id is None else [upload.image_id])
+    read: dict[ImageRow, dict[int, list[Annotation]]] = defaultdict(lambda: defaultdict(list))
+    with _received(upload) as (received, was_zipped):
+        # A zip holds the files of many images, or of many planes, which their names tell apart.
+        if upload.image_id is None or was_zipped:
             pairs, unpaired, notes = _pair_all(received, rows)
         else:
             pairs, unpaired, notes = [(rows[0], file) for file in received], [], []
         for row, file in pairs:
-            image = replace(pixels.open_image(row), name=row.full_name)
-            imported = import_annotations(file.path, image, finished=finished, name=file.name)
-            added[row] += (
-                _as_stored(each if each.plane is not None else replace(each, plane=file.plane))
-                for each in imported.annotations
+            shown = row.at(_asked_plane(row, upload) if file.plane is None else file.plane)
+            imported = import_annotations(
+                file.path,
+                replace(pixels.open_image(shown), name=row.full_name),
+                finished=None if upload.mode == "auto" else upload.mode == "finished",
+                mask=upload.mask,
+                complete=upload.complete,
+                keep_proposals=True,
+                name=file.name,
             )
             notes += [f"{file.name}: {note}" for note in imported.notes]
-    everything = [annotation for each in added.values() for annotation in each]
-    batch = history.new_id()
+            planes = read[row]
+            for each in imported.annotations:
+                on = shown if each.plane is None else row.at(each.plane)
+                planes[on.plane].append(replace(each, plane=on.annotation_plane))
+
+    counts, batch = Counter[str](), history.new_id()
     with writing():
-        for row, each in added.items():
-            changes.add(row, each, "Import", batch=batch)
+        for row, planes in read.items():
+            counts += _store(row, planes, batch, replacing=upload.existing == "replace")
         project.images_revision += 1
-    job = jobs.submit(project, "snap", again=False) if any(each.is_rough for each in everything) else None
+    other_planes = {
+        row: min(planes) for row, planes in read.items() if planes and _asked_plane(row, upload) not in planes
+    }
+    for row, plane in other_planes.items():
+        if row.plane not in row.annotated_planes:  # The stack opens on its work from now on.
+            images.update([row.at(None)], ImagePatch(plane=plane))
+    job = jobs.submit(project, "snap", again=False) if counts["rough"] else None
     return ImportOut(
-        images=len(added),
-        annotations=len(everything),
+        images=len(read),
+        annotations=counts["read"],
+        repeated=counts["read"] - counts["added"],
+        replaced=counts["replaced"],
+        other_planes={row.id: plane for row, plane in other_planes.items()},
         unpaired=unpaired,
         notes=notes,
         job=jobs.describe(job) if job else None,
     )
 
 
-def _as_stored(annotation: Annotation) -> Annotation:
-    """Importing another model's proposals approves them."""
-    return replace(annotation, origin="imported") if annotation.origin == "proposed" else annotation
+def _asked_plane(row: ImageRow, upload: ImportIn) -> int:
+    return row.at(upload.plane if row.id in (upload.image_id, upload.open_image_id) else None).plane
+
+
+@contextmanager
+def _received(upload: ImportIn) -> Iterator[tuple[list[_File], bool]]:
+    """The uploaded files with the content of zips in their place, and whether there were any."""
+    received, was_zipped = [], False
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix=".import", dir=workspace().root)))
+        for file in upload.file:
+            name, path = file.filename or "", stack.enter_context(files.received(file.stream, folder))
+            with refusing_as(name):
+                members = bundles.unpack(path, folder)
+            was_zipped |= members is not None
+            received += [_File(*each) for each in (members or {name: path}).items()]
+        yield received, was_zipped
+
+
+def _store(
+    row: ImageRow, planes: dict[int, list[Annotation]], batch: str, *, replacing: bool
+) -> Counter[str]:
+    """Join what was read for each plane to what is there, as one step. Needs `writing()`."""
+    new: dict[str, annotations.State | None] = {}
+    counts = Counter[str]()
+    for plane, imported in planes.items():
+        added, gone = join(annotations.load(row.at(plane)), imported, replace=replacing)
+        new |= dict.fromkeys(gone) | {history.new_id(): annotations.state_of(each) for each in added}
+        rough = sum(each.is_rough for each in added)
+        counts.update(read=len(imported), added=len(added), replaced=len(gone), rough=rough)
+    history.record(row, new, "Import", batch=batch)
+    return counts
 
 
 def _pair_all(
     received: list[_File], rows: list[ImageRow]
 ) -> tuple[list[tuple[ImageRow, _File]], list[str], list[str]]:
-    """The one file that each image takes, the names of those that are for none, and notes on the rest."""
+    """The file that each image or plane takes, the names of those that are for none, and notes on the rest."""
     by_key = {f"/{row.id}": row for row in rows}
     paths = {key: row.full_name for key, row in by_key.items()}
     originals = {row.sha256 for row in rows}
@@ -86,7 +148,7 @@ def _pair_all(
     try:
         paired = pair(paths, offered)
     except Ambiguous as error:
-        raise InputError(f"{error}: {_ADVICE}") from error
+        raise InputError(f"{error}: open the image and import it there") from error
     taken, unpaired = set(paired.values()), []
     others = {name: path for name, path in offered.items() if name not in taken}
     for name, targets in images_for(paths, others).items():

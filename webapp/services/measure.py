@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
+from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats.overlay import draw_overlay
 from edgewise.formats.report import write_report
@@ -82,7 +83,7 @@ class Measurer:
         return Study(list(measured.values()), options, failed=causes), list(measured), failed
 
     def draw(self, row: OnPlane, longest_side: int) -> PIL.Image.Image:
-        objects = list(results.result(row, self._proposer(row)).values())
+        objects = list(self._result(row, silent).values())
         image, channels = pixels.open_image(row), pixels.display_of(row)
         return draw_overlay(image, objects, channels=channels, longest_side=longest_side)
 
@@ -111,18 +112,22 @@ class Measurer:
 
     def _measure(self, row: OnPlane, progress: Progress) -> Measurement:
         """With the id of each object's annotation or proposal as one more column."""
-        result = results.result(row, self._proposer(row), part_of(progress, 0, 0.5))
+        result = self._result(row, part_of(progress, 0, 0.5))
         image, shapes = pixels.open_image(row), list(result.values())
         measured = measure_annotations(image, shapes, progress=part_of(progress, 0.5, 1))
         ids = np.array(list(result), str)[list(counted_objects(shapes, image))]
         return replace(measured, objects=measured.objects | {"id": ids[measured.objects["object"] - 1]})
+
+    def _result(self, row: OnPlane, progress: Progress) -> dict[str, Annotation]:
+        return results.result(row, self.version, progress, with_proposals=_takes_proposals(self.project, row))
 
     def _proposer(self, row: OnPlane) -> ModelVersion | None:
         return self.version if _takes_proposals(self.project, row) else None
 
     def _cache(self, row: OnPlane) -> Path:
         version, size = self._proposer(row), _pixel_size(row)
-        name = f"{pixels.key(row)}-{row.revision}-{version.id if version else 0}-{size.y / size.x:.12g}.npz"
+        proposer = version.id if version else "imported" if _takes_proposals(self.project, row) else "none"
+        name = f"{pixels.key(row)}-{row.revision}-{proposer}-{size.y / size.x:.12g}.npz"
         return cache_of(row) / name
 
     def _refusal(self, row: OnPlane) -> Path:

@@ -1,5 +1,7 @@
 """An image's result: its reviewed outlines, plus the proposals that remain."""
 
+import json
+from dataclasses import replace
 from typing import Any
 
 import shapely
@@ -14,6 +16,7 @@ from webapp.tables import ModelVersion, OnPlane
 
 MOST_IN_VIEW = 20_000
 """Once a view of a large image has this many proposals, its outer parts are left out."""
+_UNKNOWN_DOUBT = 0.5
 
 
 def found(row: OnPlane, version: ModelVersion, progress: Progress = silent) -> dict[str, Annotation]:
@@ -35,25 +38,29 @@ def is_ready(row: OnPlane, version: ModelVersion | None) -> bool:
 def proposals(
     row: OnPlane, version: ModelVersion | None, progress: Progress = silent
 ) -> dict[str, Annotation]:
-    """The remaining proposals of the whole image, by id."""
-    if version is None or row.complete:
+    """The remaining proposals of the whole image, by id: the model's, and those that were imported."""
+    if row.complete:
         return {}
-    return remaining(found(row, version, progress), annotations.load(row).values())
+    return _remaining(row, found(row, version, progress) if version else {})
 
 
-def result(row: OnPlane, version: ModelVersion | None, progress: Progress = silent) -> dict[str, Annotation]:
+def result(
+    row: OnPlane, version: ModelVersion | None, progress: Progress = silent, *, with_proposals: bool = True
+) -> dict[str, Annotation]:
     """Remaining proposals, then outlines and excluded regions, with the objects in label order."""
     reviewed = {
         id: each for id, each in annotations.load(row).items() if each.is_outline or each.kind == "excluded"
     }
-    return proposals(row, version, progress) | reviewed
+    return (proposals(row, version, progress) if with_proposals else {}) | reviewed
 
 
 def in_view(row: OnPlane, view: shapely.Polygon, seconds: float) -> tuple[dict[str, Any], list[str]]:
     """A `ProposalsOut` of what is ready within `seconds`: its other fields, and each proposal as JSON."""
     version = models.current(row.project_id)
     if version is None:
-        return {"model_id": None, "revision": row.revision, "pending": 0, "omitted": 0}, []
+        return {"model_id": None, "revision": row.revision, "pending": 0, "omitted": 0}, _as_json(
+            _remaining(row, {})
+        )
     visible = findings.plan(row, version, view)
     wanted = _as_many_as_can_be_shown(row, version, visible)
     pieces = findings.hurry(row, version, wanted, seconds)
@@ -61,14 +68,28 @@ def in_view(row: OnPlane, view: shapely.Polygon, seconds: float) -> tuple[dict[s
     row = images.get_plane(row.id, row.plane)  # The user may have worked on during the wait.
     findings.note_viewed(row)
     proposed = {id: proposal for piece in pieces for id, proposal in piece.proposals.items()}
-    left = remaining(proposed, annotations.load(row).values())
-    shapes = annotations.geojson([proposal.geometry for proposal in left.values()])
-    texts = [
-        f'{{"id":"{id}","doubt":{proposal.doubt:.4f},"geometry":{shape}}}'
-        for (id, proposal), shape in zip(left.items(), shapes, strict=True)
-    ]
     counts = {"pending": len(wanted) - len(pieces), "omitted": len(visible) - len(wanted)}
-    return {"model_id": version.id, "revision": row.revision, **counts}, texts
+    return {"model_id": version.id, "revision": row.revision, **counts}, _as_json(_remaining(row, proposed))
+
+
+def _remaining(row: OnPlane, proposed: dict[str, Annotation]) -> dict[str, Annotation]:
+    """What is still open of the model's proposals and of the imported ones, which they give way to."""
+    stored = annotations.load(row)
+    settled = [each for each in stored.values() if each.origin != "proposed"]
+    imported = remaining(
+        {id: each for id, each in stored.items() if each.is_result and not each.is_outline}, settled
+    )
+    taken = [replace(each, origin="imported") for each in imported.values()]
+    return remaining(proposed, settled + taken) | imported
+
+
+def _as_json(proposals: dict[str, Annotation]) -> list[str]:
+    shapes = annotations.geojson([proposal.geometry for proposal in proposals.values()])
+    return [
+        f'{{"id":"{id}","doubt":{_UNKNOWN_DOUBT if each.doubt is None else each.doubt:.4f},'
+        f'"class_name":{json.dumps(each.class_name)},"geometry":{shape}}}'
+        for (id, each), shape in zip(proposals.items(), shapes, strict=True)
+    ]
 
 
 def _as_many_as_can_be_shown(row: OnPlane, version: ModelVersion, tiles: list[Tile]) -> list[Tile]:

@@ -7,6 +7,7 @@ import { downloadModel } from "../training.js";
 import { Note } from "../ui/blocks.js";
 import { Button, Checkbox, Radios, Segmented, TaskButton } from "../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
+import { useLoaded } from "../ui/use-loaded.js";
 
 /** @import { Job } from "../types.js" */
 
@@ -32,7 +33,11 @@ function Export() {
   const [job, setJob] = useState(/** @type {Job | null} */ (null));
   const [problem, setProblem] = useState("");
   const project = `/projects/${store.projectId.value}`;
-  const isResult = RESULTS.some(([name]) => name === format);
+  /** @type {{data?: {name: string, label: string, suffix: string | null}[]}} */
+  const { data: formats = [] } = useLoaded((signal) => api.get("/formats", {}, signal), []);
+  const further = formats.filter(({ name, suffix }) => suffix && !RESULTS.some(([known]) => known === name));
+  const results = [...RESULTS, ...further.map(({ name, label, suffix }) => [name, label, suffix])];
+  const isResult = results.some(([name]) => name === format);
   const hasStacks = (all ? (store.images.value ?? []) : [store.image.value]).some(
     (image) => (image?.planes ?? 1) > 1,
   );
@@ -62,7 +67,7 @@ function Export() {
     [true, `All ${plural(store.images.value?.length ?? 0, "image")}, as a zip`],
   ];
   return html`<${Dialog} title="Export" footer=${footer} wide>
-    <${Radios} label="What to export" value=${format} options=${[...RESULTS, ...WHOLES]} onChange=${setFormat} />
+    <${Radios} label="What to export" value=${format} options=${[...results, ...WHOLES]} onChange=${setFormat} />
     <fieldset class="stack" disabled=${!isResult}>
       <${Segmented} label="Images" value=${all} options=${scopes} onChange=${setAll} />
       <${Checkbox} checked=${proposals} onChange=${setProposals}>Include the proposals that nobody has reviewed<//>

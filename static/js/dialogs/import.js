@@ -1,7 +1,7 @@
 import { html, useState } from "../../vendor/preact.js";
 import { api } from "../api.js";
 import { formOf } from "../files.js";
-import { plural } from "../format.js";
+import { plural, some, whole } from "../format.js";
 import { finished } from "../jobs.js";
 import { store } from "../store.js";
 import { Note } from "../ui/blocks.js";
@@ -11,57 +11,98 @@ import { toast } from "../ui/toasts.js";
 
 /** @import { Picked } from "../files.js" */
 
+/**
+ * @typedef {object} Imported
+ * @property {number} images
+ * @property {number} annotations
+ * @property {number} repeated
+ * @property {number} replaced
+ * @property {Record<string, number>} other_planes
+ * @property {string[]} unpaired
+ * @property {string[]} notes
+ * @property {import("../types.js").Job | null} job
+ */
+
+/** @typedef {{question: string, choices: [string, string][]}} Question What the server asks about a mask. */
+
 const MODES = [
-  [
-    "auto",
-    "Go by the format",
-    "Masks are finished, other shapes are rough, and an Edgewise export stays as it was.",
-  ],
-  ["rough", "Rough tracings", "Snap them onto the true boundaries. The originals are kept."],
   ["finished", "Finished outlines", "Keep them exactly as they are."],
+  ["rough", "Rough tracings", "Snap them onto the true boundaries. The originals are kept."],
 ];
+const EXISTING = [
+  ["add", "Add to the outlines", "An object that is outlined already gets the imported outline instead."],
+  ["replace", "Replace the outlines", "The images that get shapes keep only those objects."],
+];
+
+/** @param {Imported} imported */
+function summary({ images, annotations, repeated, replaced, other_planes: planes, notes }) {
+  const stacks = (store.images.peek() ?? []).filter(({ id }) => id in planes).map(({ name }) => name);
+  return [
+    `Imported ${plural(annotations - repeated, "shape")} on ${plural(images, "image")}.`,
+    repeated && `${whole(repeated)} ${repeated === 1 ? "was" : "were"} there already.`,
+    replaced && `Replaced ${plural(replaced, "earlier shape")}.`,
+    stacks.length && `On ${some(stacks)} they lie on another plane than was shown.`,
+    ...notes.slice(0, 3),
+    notes.length > 3 && `There are ${notes.length - 3} more such notes.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
 
 /** @param {{projectId: number, files: Picked[]}} props */
 function Import({ projectId, files }) {
-  const [mode, setMode] = useState("auto");
+  const [mode, setMode] = useState("finished");
+  const [existing, setExisting] = useState("add");
+  const [complete, setComplete] = useState(false);
   const [here, setHere] = useState(false);
+  const [asked, setAsked] = useState(/** @type {Question | null} */ (null));
+  const [mask, setMask] = useState("auto");
   const [problem, setProblem] = useState("");
   const image = store.image.value;
+  const hasOutlines = store.images.value?.some((each) => each.annotated_planes.length) || store.annotations.value.size;
 
-  /** @param {{images: number, annotations: number, unpaired: string[], notes: string[], job: import("../types.js").Job | null}} result */
-  function report({ images, annotations, unpaired, notes, job }) {
-    const strays = unpaired.length
-      ? `No image matches ${unpaired.slice(0, 3).join(", ")}${unpaired.length > 3 ? ` and ${unpaired.length - 3} more` : ""}.`
-      : "";
-    if (!images) return setProblem(strays || "These files hold no shapes.");
+  /** @param {Imported} imported */
+  function report(imported) {
+    const strays = imported.unpaired.length ? `No image matches ${some(imported.unpaired)}.` : "";
+    if (!imported.images) return setProblem(strays || "These files hold no shapes.");
     closeDialog();
-    toast(
-      [`Imported ${plural(annotations, "shape")} on ${plural(images, "image")}.`, ...notes.slice(0, 3)].join(
-        " ",
-      ),
-    );
+    toast(summary(imported));
     if (strays) toast(strays, { error: true });
+    if (image && image.id in imported.other_planes) store.showPlane(imported.other_planes[image.id]);
     store.refresh();
-    if (job) finished(job);
+    if (imported.job) finished(imported.job);
   }
 
-  const run = () =>
-    api
-      .post(
-        `/projects/${projectId}/imports`,
-        formOf(files, { mode, ...(here && { image_id: String(image?.id) }) }),
-      )
-      .then(report, (error) => setProblem(error.message));
+  /** @param {import("../api.js").ApiError} error */
+  function refuse({ message, detail }) {
+    if (detail?.choices) setAsked(detail);
+    setProblem(detail?.choices ? "" : message);
+  }
 
-  const footer = html`<${Button} onClick=${closeDialog}>Cancel<//><${TaskButton} kind="primary" autofocus onClick=${run}>Import<//>`;
-  return html`<${Dialog} title=${`Import ${files.length === 1 ? files[0].file.name : plural(files.length, "annotation file")}`} footer=${footer}>
+  function run() {
+    const where = image && { [here ? "image_id" : "open_image_id"]: image.id, plane: image.plane };
+    const form = formOf(files, { mode, existing, complete, mask, ...where });
+    return api.post(`/projects/${projectId}/imports`, form).then(report, refuse);
+  }
+
+  const footer = html`<${Button} onClick=${closeDialog}>Cancel<//>
+    <${TaskButton} kind="primary" autofocus disabled=${asked && mask === "auto"} onClick=${run}>Import<//>`;
+  const title = `Import ${files.length === 1 ? files[0].file.name : plural(files.length, "annotation file")}`;
+  if (asked && !problem)
+    return html`<${Dialog} title=${title} footer=${footer}>
+      <p role="alert">${asked.question} What are the objects${files.length > 1 ? " in these masks" : ""}?</p>
+      <${Radios} label="What the objects are" value=${mask} options=${asked.choices} onChange=${setMask} />
+    <//>`;
+  return html`<${Dialog} title=${title} footer=${footer}>
+    <h3>The shapes are</h3>
     <${Radios} label="What the shapes are" value=${mode} options=${MODES} onChange=${setMode} />
     ${
-      image &&
-      html`<${Checkbox} checked=${here} onChange=${setHere}>
-      <span class="truncate">Put them on the open image, instead of pairing by file name</span>
-    <//>`
+      Boolean(hasOutlines) &&
+      html`<h3>Where an image has outlines</h3>
+        <${Radios} label="Where an image has outlines" value=${existing} options=${EXISTING} onChange=${setExisting} />`
     }
+    <${Checkbox} checked=${complete} onChange=${setComplete}>They outline every object: mark the images complete<//>
+    ${image && html`<${Checkbox} checked=${here} onChange=${setHere}>Put them on the open image, instead of pairing by name<//>`}
     ${problem && html`<div role="alert"><${Note} warning><strong>Nothing was imported</strong><p>${problem}</p><//></div>`}
   <//>`;
 }

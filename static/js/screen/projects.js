@@ -23,7 +23,7 @@ const newProject = () =>
 
 /** @param {{kind?: string}} props */
 const Starters = ({ kind = "" }) => html`<div class="row">
-  <${Button} icon="Archive" kind=${kind} onClick=${() => pickFiles({ accept: ".zip" }, openArchive)}>Import an archive<//>
+  <${Button} icon="Archive" kind=${kind} onClick=${() => pickFiles({ accept: ".edgewise-project,.zip" }, openArchive)}>Import an archive<//>
   <${Button} icon="Plus" kind="primary ${kind}" onClick=${newProject}>New project<//>
 </div>`;
 

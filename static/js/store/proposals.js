@@ -16,7 +16,7 @@ const isSame = (a, b) =>
     : a === b;
 
 /**
- * The model's proposals for what is in view.
+ * The model's proposals, and imported ones, for what is in view.
  * @param {object} parts
  * @param {typeof import("../api.js").api} parts.api
  * @param {ReturnType<typeof import("./project.js").createProject>} parts.open
@@ -66,7 +66,7 @@ export function createProposals({ api, open, edits: { revision, unsaved } }) {
 
   const loader = refresher(async (cancelled) => {
     const image = open.image.peek();
-    if (!image || open.modelId.peek() === null) return;
+    if (!image) return;
     const before = asked;
     asked = wanted(0.25);
     const [left, top, right, bottom] = asked;
@@ -111,7 +111,12 @@ export function createProposals({ api, open, edits: { revision, unsaved } }) {
 
   effect(() => {
     if (open.modelId.value === null) clear();
-    else if (revision.value !== undefined && open.online.value) loader.refresh();
+  });
+
+  // Even without a model there may be imported proposals.
+  effect(() => {
+    open.modelId.value;
+    if (revision.value !== undefined && open.online.value) loader.refresh();
   });
 
   effect(() => {

@@ -42,7 +42,7 @@ export function createSelection({ planeKey, annotations, proposals, submit }) {
     const judged = shapes.filter(isProposal);
     return {
       label,
-      created: judged.map(({ geometry }) => ({ geometry, origin })),
+      created: judged.map(({ geometry, class_name }) => ({ geometry, origin, ...(class_name && { class_name }) })),
       consumed: judged.map(({ id }) => id),
     };
   }

@@ -1,0 +1,35 @@
+"""Telling files apart, and importing annotations."""
+
+from apiflask import APIBlueprint
+
+from webapp.schemas.imports import FormatOut, ImportIn, ImportOut, KindsIn, KindsOut
+from webapp.services import imports, projects, training
+
+bp = APIBlueprint("imports", __name__)
+
+
+@bp.get("/formats")
+@bp.output(list[FormatOut])
+def list_formats() -> list[FormatOut]:
+    """Every annotation format."""
+    return imports.formats()
+
+
+@bp.post("/file-kinds")
+@bp.input(KindsIn, arg_name="files")
+@bp.output(KindsOut)
+def tell_kinds(files: KindsIn) -> KindsOut:
+    """Say from their names which files are images, annotations, models and archives."""
+    return imports.kinds(files)
+
+
+@bp.post("/projects/<int:project_id>/imports")
+@bp.input(ImportIn, location="files", arg_name="upload")
+@bp.output(ImportOut)
+@bp.doc(responses={422: "Nothing was imported. For an unclear mask, `detail` has the `choices` for `mask`"})
+def import_annotations(project_id: int, upload: ImportIn) -> ImportOut:
+    """Import annotation files in any format, or zips of them, paired with images by name."""
+    imported = imports.import_files(projects.get(project_id), upload)
+    if imported.job is None:
+        training.keep_up(project_id)
+    return imported
