@@ -169,7 +169,7 @@ def _meaning_of_many(pieces: _Pieces, colours: bool) -> str:
     if is_noise or (count > 1000 and pieces.sizes.mean() < 3):
         raise InputError(
             "the values change from pixel to pixel, as in a photograph or a mask that was smoothed: "
-            "give a mask with one flat value for each object, or add --mask labels if this is one"
+            "give a mask with one flat value for each object"
         )
     objects = pieces.count_substantial()
     wrapped = values >= 250 and pieces.values[-1] == 0xFF  # 8 bits have run out, and the numbers start again
@@ -186,7 +186,7 @@ def _meaning_of_many(pieces: _Pieces, colours: bool) -> str:
     cores = ",".join(name for value, name in names.items() if value != rim)
     with_rim = (
         f"{cores}+{names[rim]}",
-        f"The pieces of {cores} are the objects, and {names[rim]} is their rim",
+        f"Each piece of value {cores} is an object, with {names[rim]} as its rim",
     )
     raise UnclearMask(f"{cause} that touch, so they are classes", [with_rim, *_choices_of(counts), _PIECES])
 
@@ -207,7 +207,9 @@ def _of_two_values(values: np.ndarray, low: int, high: int, colours: bool) -> np
 
 
 def _choices_of(counts: dict[str, int]) -> list[tuple[str, str]]:
-    return [(name, f"The pieces of {name} are the objects: {count:,}") for name, count in counts.items()]
+    return [
+        (name, f"Each piece of value {name} is an object, {count:,} in all") for name, count in counts.items()
+    ]
 
 
 def _count_and_largest_share(side: np.ndarray) -> tuple[int, float]:

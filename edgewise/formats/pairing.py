@@ -129,7 +129,8 @@ def _bases(key: str, path: str) -> list[str]:
     """How files named after an image begin. The first three tell apart images that share a stem."""
     name = PurePosixPath(names.folded(path))
     stem = names.stem(path)
-    alias = [] if names.folded(key) == name.stem else [names.folded(key)]
+    own = PurePosixPath(names.folded(key)).name
+    alias = [] if own == name.stem else [own]
     return [*alias, name.name, f"{name.stem}_{name.suffix[1:]}", name.stem, stem, names.subject(stem)]
 
 

@@ -9,21 +9,27 @@ from edgewise.annotations import Annotation
 from edgewise.reviewing.shapes import same_objects
 
 _PIXEL_STEP = 0.75  # As far as an outline can move by being turned into pixels.
+_ROUNDING = 0.02
 
 
 def join(
-    old: Mapping[str, Annotation], new: Sequence[Annotation], *, replace: bool
+    old: Mapping[str, Annotation],
+    new: Sequence[Annotation],
+    *,
+    replace: bool,
+    proposed: Sequence[Annotation] = (),
 ) -> tuple[list[Annotation], list[str]]:
     """Which of `new` to add, and the ids of those in `old` that give way. All lie on one plane.
 
     A shape that is already there stays as it is, with its tracing and origin. Another outline of the same
     object takes the old one's place, though a proposal never takes a person's. With `replace`, all other old
-    objects and complete regions go too.
+    objects and complete regions go too. What the model has `proposed` already is not added either.
     """
     ids, before = list(old), list(old.values())
     repeats = _repeats(new, before)
     staying = set(repeats.values())
-    fresh = [each for index, each in enumerate(new) if index not in repeats]
+    known = repeats | _repeats(new, proposed)
+    fresh = [each for index, each in enumerate(new) if index not in known]
     others = [index for index in range(len(before)) if index not in staying]
     if replace:
         return fresh, [ids[at] for at in others if before[at].is_result or before[at].kind == "complete"]
@@ -43,7 +49,8 @@ def _repeats(new: Sequence[Annotation], old: Sequence[Annotation]) -> dict[int, 
     i, j = shapely.STRtree(theirs).query(ours)
     alike = (np.abs(shapely.bounds(ours[i]) - shapely.bounds(theirs[j])) < 4 * _PIXEL_STEP).all(axis=1)
     i, j = i[alike], j[alike]
-    close = shapely.hausdorff_distance(ours[i], theirs[j]) <= _PIXEL_STEP
+    is_pixelated = np.array([not (shapely.get_coordinates(each) % 1).any() for each in ours[i]], bool)
+    close = shapely.hausdorff_distance(ours[i], theirs[j]) <= np.where(is_pixelated, _PIXEL_STEP, _ROUNDING)
     pairs = zip(i[close].tolist(), j[close].tolist(), strict=True)
     return {i: j for i, j in pairs if _says_the_same(new[i], old[j])}
 

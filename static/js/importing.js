@@ -82,7 +82,8 @@ export async function startProject(name) {
 
 /** What the server takes each file for. @param {Picked[]} files @returns {Promise<string[]>} */
 async function kindsOf(files) {
-  return (await api.post("/file-kinds", { paths: files.map(pathOf), project_id: store.projectId.peek() })).kinds;
+  return (await api.post("/file-kinds", { paths: files.map(pathOf), project_id: store.projectId.peek() }))
+    .kinds;
 }
 
 /** Take in whatever was dropped: project archives; or else images, then a model and annotations. @param {Picked[]} files */
@@ -91,14 +92,21 @@ export async function takeFiles(files) {
   const open = store.projectId.peek();
   const kinds = await kindsOf(files);
   const ofKind = (/** @type {string} */ kind) => files.filter((_, index) => kinds[index] === kind);
-  const [images, annotations, models, archives, views] = ["image", "annotations", "model", "archive", "view"].map(ofKind);
+  const [images, annotations, models, archives, views] = [
+    "image",
+    "annotations",
+    "model",
+    "archive",
+    "view",
+  ].map(ofKind);
   const isLoneZip = open === null && files.length === 1 && /\.zip$/i.test(files[0].file.name);
   if (isLoneZip || archives.length === files.length) {
     for (const archive of files) await openArchive([archive]);
     return;
   }
   const passedOver = [...views, ...archives, ...models.slice(1)];
-  if (passedOver.length) toast(`Passed over ${some(passedOver.map(({ file }) => file.name))}: no image or annotations.`);
+  if (passedOver.length)
+    toast(`Passed over ${some(passedOver.map(({ file }) => file.name))}: no image or annotations.`);
   if (open === null && !images.length && !models.length)
     return toast("Drop the images too, or open the project that has them.", { error: true });
   const projectId = open ?? (await startProject(files[0].folder.split("/")[0] || "Untitled project"));

@@ -10,14 +10,12 @@ from webapp.schemas.annotations import (
     ChangeOut,
     ChangeSetIn,
     CompleteIn,
-    ImportIn,
-    ImportOut,
     StepIn,
     StepOut,
 )
 from webapp.schemas.base import PlaneQuery
 from webapp.schemas.jobs import JobOut
-from webapp.services import annotations, changes, history, images, imports, jobs, projects, training
+from webapp.services import annotations, changes, history, images, jobs, projects, training
 from webapp.tables import ImagePlane
 
 bp = APIBlueprint("annotations", __name__)
@@ -96,21 +94,6 @@ def mark_complete(image_id: int, marking: CompleteIn, query: PlaneQuery) -> Resp
 def resnap(project_id: int) -> JobOut:
     """Snap every tracing again, with all that has been learned since."""
     return jobs.describe(jobs.submit(projects.get(project_id), "snap", again=True))
-
-
-@bp.post("/projects/<int:project_id>/imports")
-@bp.input(ImportIn, location="files", arg_name="upload")
-@bp.output(ImportOut)
-def import_annotations(project_id: int, upload: ImportIn) -> ImportOut:
-    """Import annotation files in any format, paired with images by name."""
-    named = [(file.filename or "", file.stream) for file in upload.file]
-    finished = None if upload.mode == "auto" else upload.mode == "finished"
-    imported = imports.import_files(
-        projects.get(project_id), named, finished=finished, image_id=upload.image_id
-    )
-    if imported.job is None:
-        training.keep_up(project_id)
-    return imported
 
 
 def _answer(row: ImagePlane, outcome: changes.Outcome) -> Response:

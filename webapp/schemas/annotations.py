@@ -2,13 +2,11 @@
 
 from typing import Annotated, Literal
 
-from apiflask.fields import UploadFile
 from pydantic import Field
 
 from edgewise.annotations import Kind
 from webapp.schemas.base import ClientId, Id, In, Name, Out
 from webapp.schemas.geometry import Geometry, LineString
-from webapp.schemas.jobs import JobOut
 
 StoredOrigin = Literal["traced", "snapped", "as_drawn", "accepted", "edited", "imported", "rejected"]
 Band = Annotated[
@@ -118,19 +116,3 @@ class StepOut(Out):
 
     annotations: list[AnnotationOut]
     deleted: list[str]
-
-
-class ImportIn(In):
-    file: list[UploadFile]
-    mode: Literal["auto", "rough", "finished"] = Field(
-        "auto", description="Tracings to snap, or outlines to keep. Auto: masks are finished, vectors rough."
-    )
-    image_id: Id | None = Field(None, description="Put everything on this image instead of pairing by name.")
-
-
-class ImportOut(Out):
-    images: int
-    annotations: int
-    unpaired: list[str] = Field(description="Files that match no image, and were left out.")
-    notes: list[str]
-    job: JobOut | None = Field(description="Snaps the rough ones.")

@@ -30,7 +30,7 @@ SHAPE_BYTES = 2000
 _PLAIN_FIELDS = ("kind", "origin", "class_name", "name", "plane", "zoom", "band")
 _SHAPES = ("geometry", "tracing")
 _TABLE = AnnotationRow.metadata.tables["annotation"]
-_IS_OUTLINE = (AnnotationRow.kind == "object") & (AnnotationRow.origin != "rejected")
+_IS_OUTLINE = (AnnotationRow.kind == "object") & AnnotationRow.origin.not_in(("rejected", "proposed"))
 
 # For the last few images: each annotation and its revision, so that after an edit only that one is read.
 _known = per_app(
@@ -95,7 +95,8 @@ def as_json(row: OnPlane, ids: Iterable[str] | None = None) -> dict[str, str]:
 
 
 def json_of(records: Sequence[State]) -> dict[str, str]:
-    """Each state as the text of an `AnnotationOut`, by id."""
+    """Each state as the text of an `AnnotationOut`, by id. Imported proposals are served as proposals."""
+    records = [record for record in records if record["origin"] != "proposed"]
     plain = [name for name in AnnotationOut.model_fields if name not in _SHAPES]
     geometries, tracings = (geojson(_shapes(records, name)) for name in _SHAPES)
     texts = {}

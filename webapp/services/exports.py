@@ -67,7 +67,7 @@ def _export_project(job: Job, progress: Progress) -> dict[str, Any]:
     """A zip of each image's files, in their folders, and of one COCO file for them all on each plane."""
     project, wanted = projects.get(job.project_id), ExportIn(**job.arguments)
     rows = images.chosen(project, wanted.image_ids)
-    exporter, stems = _exporter(project, wanted, part_of(progress, 0, TRAINING_SHARE)), _stems(rows)
+    exporter, stems = _exporter(project, wanted, part_of(progress, 0, TRAINING_SHARE)), stems_of(rows)
     datasets, notes = defaultdict[str, list[_Part]](list), list[str]()
 
     def export(row: OnPlane, progress: Progress) -> None:
@@ -186,7 +186,7 @@ def _new_zip(file: Path | io.BytesIO) -> zipfile.ZipFile:
     return zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
-def _stems(rows: list[ImageRow]) -> dict[OnPlane, str]:
+def stems_of(rows: list[ImageRow]) -> dict[ImageRow, str]:
     """A safe path in the zip for each image. In each folder, they are named as the command line would."""
     paths = {row: Path(*map(file_name, filter(None, [*row.folder.split("/"), row.name]))) for row in rows}
     folders = defaultdict(list)

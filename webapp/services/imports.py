@@ -11,7 +11,7 @@ from typing import NamedTuple
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import bundles
-from edgewise.formats.files import digest, refusing_as
+from edgewise.formats.files import PARTIAL, digest, refusing_as
 from edgewise.formats.kinds import kinds_of
 from edgewise.formats.pairing import Ambiguous, images_for, pair, why_unpaired
 from edgewise.formats.reading import import_annotations
@@ -21,8 +21,8 @@ from webapp import files
 from webapp.database import writing
 from webapp.schemas.images import ImagePatch
 from webapp.schemas.imports import FormatOut, ImportIn, ImportOut, KindsIn, KindsOut
-from webapp.services import annotations, history, images, jobs, pixels, projects
-from webapp.tables import ImageRow, Project
+from webapp.services import annotations, exports, history, images, jobs, models, pixels, projects, results
+from webapp.tables import ImagePlane, ImageRow, Project
 from webapp.workspace import workspace
 
 
@@ -76,17 +76,13 @@ def import_files(project: Project, upload: ImportIn) -> ImportOut:
                 on = shown if each.plane is None else row.at(each.plane)
                 planes[on.plane].append(replace(each, plane=on.annotation_plane))
 
-    counts, batch = Counter[str](), history.new_id()
-    with writing():
-        for row, planes in read.items():
-            counts += _store(row, planes, batch, replacing=upload.existing == "replace")
-        project.images_revision += 1
+    counts = _store(project, read, replace=upload.existing == "replace")
     other_planes = {
         row: min(planes) for row, planes in read.items() if planes and _asked_plane(row, upload) not in planes
     }
     for row, plane in other_planes.items():
         if row.plane not in row.annotated_planes:  # The stack opens on its work from now on.
-            images.update([row.at(None)], ImagePatch(plane=plane))
+            images.update({row.at(None): ImagePatch(plane=plane)})
     job = jobs.submit(project, "snap", again=False) if counts["rough"] else None
     return ImportOut(
         images=len(read),
@@ -109,7 +105,9 @@ def _received(upload: ImportIn) -> Iterator[tuple[list[_File], bool]]:
     """The uploaded files with the content of zips in their place, and whether there were any."""
     received, was_zipped = [], False
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix=".import", dir=workspace().root)))
+        folder = Path(
+            stack.enter_context(TemporaryDirectory(prefix=".", suffix=PARTIAL, dir=workspace().root))
+        )
         for file in upload.file:
             name, path = file.filename or "", stack.enter_context(files.received(file.stream, folder))
             with refusing_as(name):
@@ -120,25 +118,45 @@ def _received(upload: ImportIn) -> Iterator[tuple[list[_File], bool]]:
 
 
 def _store(
-    row: ImageRow, planes: dict[int, list[Annotation]], batch: str, *, replacing: bool
+    project: Project, read: dict[ImageRow, dict[int, list[Annotation]]], *, replace: bool
 ) -> Counter[str]:
-    """Join what was read for each plane to what is there, as one step. Needs `writing()`."""
-    new: dict[str, annotations.State | None] = {}
-    counts = Counter[str]()
-    for plane, imported in planes.items():
-        added, gone = join(annotations.load(row.at(plane)), imported, replace=replacing)
-        new |= dict.fromkeys(gone) | {history.new_id(): annotations.state_of(each) for each in added}
-        rough = sum(each.is_rough for each in added)
-        counts.update(read=len(imported), added=len(added), replaced=len(gone), rough=rough)
-    history.record(row, new, "Import", batch=batch)
+    """Join what was read for each plane to what is there, as one step, and count what happened."""
+    counts, batch = Counter[str](), history.new_id()
+    proposed = {
+        (row, plane): _proposed_now(row.at(plane))
+        for row, planes in read.items()
+        for plane, imported in planes.items()
+        if any(each.origin == "proposed" for each in imported)
+    }
+    with writing():
+        for row, planes in read.items():
+            new: dict[str, annotations.State | None] = {}
+            for plane, shapes in planes.items():
+                added, gone = join(
+                    annotations.load(row.at(plane)),
+                    shapes,
+                    replace=replace,
+                    proposed=proposed.get((row, plane), []),
+                )
+                new |= dict.fromkeys(gone) | {history.new_id(): annotations.state_of(each) for each in added}
+                rough = sum(each.is_rough for each in added)
+                counts.update(read=len(shapes), added=len(added), replaced=len(gone), rough=rough)
+            history.record(row, new, "Import", batch=batch)
+        project.images_revision += 1
     return counts
+
+
+def _proposed_now(row: ImagePlane) -> list[Annotation]:
+    """The model's proposals, if it has made them. Their own export must not freeze them."""
+    version = models.current(row.project_id)
+    return list(results.proposals(row, version).values()) if results.is_ready(row, version) else []
 
 
 def _pair_all(
     received: list[_File], rows: list[ImageRow]
 ) -> tuple[list[tuple[ImageRow, _File]], list[str], list[str]]:
-    """The file that each image or plane takes, the names of those that are for none, and notes on the rest."""
-    by_key = {f"/{row.id}": row for row in rows}
+    """The file of each image or plane, the names of those that are for none, and notes on the rest."""
+    by_key = {stem: row for row, stem in exports.stems_of(rows).items()}
     paths = {key: row.full_name for key, row in by_key.items()}
     originals = {row.sha256 for row in rows}
     offered = {file.name: file.path for file in received if digest(file.path) not in originals}

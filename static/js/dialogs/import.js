@@ -59,7 +59,8 @@ function Import({ projectId, files }) {
   const [mask, setMask] = useState("auto");
   const [problem, setProblem] = useState("");
   const image = store.image.value;
-  const hasOutlines = store.images.value?.some((each) => each.annotated_planes.length) || store.annotations.value.size;
+  const hasOutlines =
+    store.images.value?.some((each) => each.annotated_planes.length) || store.annotations.value.size;
 
   /** @param {Imported} imported */
   function report(imported) {

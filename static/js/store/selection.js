@@ -42,7 +42,11 @@ export function createSelection({ planeKey, annotations, proposals, submit }) {
     const judged = shapes.filter(isProposal);
     return {
       label,
-      created: judged.map(({ geometry, class_name }) => ({ geometry, origin, ...(class_name && { class_name }) })),
+      created: judged.map(({ geometry, class_name }) => ({
+        geometry,
+        origin,
+        ...(class_name && { class_name }),
+      })),
       consumed: judged.map(({ id }) => id),
     };
   }

@@ -1,4 +1,5 @@
 import io
+import json
 import os
 import resource
 import zipfile
@@ -6,8 +7,10 @@ import zipfile
 import imageio.v3 as iio
 import numpy as np
 import pytest
+import shapely
+import tifffile
 
-from edgewise import write_annotations
+from edgewise import Annotation, read_image, write_annotations
 from webapp.request import Request
 
 pytestmark = pytest.mark.usefixtures("untrained")
@@ -137,3 +140,75 @@ def test_an_image_is_not_its_own_mask(client, mask, scene):
     itself = iio.imwrite("<bytes>", scene.image.pixels.squeeze(), extension=".png")
     send(client, {"a.png": itself, "b.png": itself, "b_mask.png": mask})
     assert states(client) == [(0, False), (scene.labels.max(), True)]
+
+
+def square(x, y, side=20, **fields):
+    return Annotation(shapely.box(x, y, x + side, y + side), **{"origin": "imported"} | fields)
+
+
+@pytest.fixture
+def send_shapes(client, scene, tmp_path):
+    def send_them(shapes, name="a.geojson", **fields):
+        write_annotations(path := tmp_path / name, shapes, scene.image)
+        return send(client, {name: path.read_bytes()}, **fields).json
+
+    return send_them
+
+
+def corners(client):
+    listed = client.get("/api/images/1/annotations").json["annotations"]
+    return sorted(shapely.geometry.shape(each["geometry"]).bounds[0] for each in listed)
+
+
+@pytest.mark.parametrize(("existing", "expected"), [("add", [10, 53, 90, 130]), ("replace", [10, 53, 130])])
+def test_an_import_onto_outlines_doubles_none_and_is_one_step(client, send_shapes, existing, expected):
+    send_shapes([square(10, 10), square(50, 10), square(90, 10)])
+    answer = send_shapes([square(10, 10), square(53, 10), square(130, 10)], existing=existing)
+    assert (corners(client), answer["repeated"]) == (expected, 1)
+    client.post("/api/images/1/undo", json={"id": "back"})
+    assert corners(client) == [10, 50, 90]
+
+
+@pytest.mark.parametrize("name", ["a.geojson", "a_labels.png"])
+def test_imported_proposals_stay_the_models_and_replace_no_outline(client, send_shapes, name):
+    send_shapes([square(10, 10)])
+    send_shapes([square(12, 10, origin="proposed"), square(50, 10, origin="proposed")], name, mode="finished")
+    assert (corners(client), states(client)[0]) == ([10], (1, False))
+    assert len(client.get("/api/images/1/proposals").json["proposals"]) == 1
+    for proposals, origins in {"true": ["proposed", "imported"], "false": ["imported"]}.items():
+        exported = json.loads(client.get(f"/api/images/1/export?format=geojson&proposals={proposals}").data)
+        assert [each["properties"]["edgewise"]["origin"] for each in exported["features"]] == origins
+
+
+def test_a_mask_of_a_few_objects_does_not_complete_its_image(client, scene):
+    few = iio.imwrite(
+        "<bytes>", np.where(scene.labels < 3, scene.labels, 0).astype(np.uint8), extension=".png"
+    )
+    assert "Not taken as complete" in send(client, {"a_mask.png": few}).json["notes"][0]
+    assert states(client)[0] == (2, False)
+
+
+def test_a_stack_opens_on_the_plane_that_its_shapes_lie_on(client, scene, tmp_path):
+    stack = np.stack([scene.image.pixels[..., 0]] * 3)
+    tifffile.imwrite(tmp_path / "z.tif", stack, imagej=True, metadata={"axes": "ZYX"})
+    client.post(
+        "/api/projects/1/images", data={"file": (io.BytesIO((tmp_path / "z.tif").read_bytes()), "z.tif")}
+    )
+    write_annotations(tmp_path / "z.zip", [square(10, 10, plane=2)], read_image(tmp_path / "z.tif"))
+    assert send(client, {"z.zip": (tmp_path / "z.zip").read_bytes()}).json["other_planes"] == {"3": 2}
+    assert states(client)[2] == (1, False)
+
+
+def test_files_are_told_apart_by_the_names_that_they_come_with(client):
+    kinds = {
+        "set/images/c.png": "image",
+        "set/truth/c.png": "annotations",
+        "masks/a.png": "annotations",
+        "masks/lonely.png": "image",
+        "b_overlay.png": "view",
+        "d_rois.zip": "annotations",
+        "cells.edgewise": "model",
+        "Nuclei.edgewise-project": "archive",
+    }
+    answer = client.post("/api/file-kinds", json={"paths": list(kinds), "project_id": 1})
+    assert answer.json["kinds"] == list(kinds.values())
