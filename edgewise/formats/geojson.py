@@ -77,7 +77,7 @@ class _Properties(Record):
         _Class | None, BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
     ] = None
     edgewise: _Ours | None = None
-    objectType: Any = Field(None, validation_alias=AliasChoices("objectType", "object_type"))
+    objectType: Any = Field(default=None, validation_alias=AliasChoices("objectType", "object_type"))
     isLocked: Any = False
     childObjects: list[Any] | None = None
 

@@ -106,7 +106,7 @@ def _plane(roi: ImagejRoi, image: Image) -> int | None:
 def _geometry(roi: ImagejRoi) -> BaseGeometry:
     if roi.composite:
         limits.check(roi.shape_roi_size // 3, limits.MAX_VERTICES, "vertices")
-        rings = (shapes.area([[ring]]) for ring in _rings(roi.multi_coordinates))
+        rings = (shapes.area([[ring]]) for ring in _rings(np.asarray(roi.multi_coordinates)))
         return _even_odd([shapely.make_valid(ring) for ring in rings])
     if roi.roitype in _LINES:
         return shapes.line(_vertices(roi) + 0.5)  # lines run through pixel centres

@@ -38,8 +38,8 @@ def companions(pictures: Iterable[str], images: Iterable[str] = ()) -> set[str]:
         for path in pictures
         if least_marked[names.stem(path)] < _marks(path)
         or (
-            (stem := described_stem(path))
-            and (stem in least_marked or names.split_plane(stem)[0] in least_marked)
+            (owner := described_stem(path))
+            and (owner in least_marked or names.split_plane(owner)[0] in least_marked)
         )
     }
 

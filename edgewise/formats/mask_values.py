@@ -146,7 +146,7 @@ class _Pieces:
         np.maximum.at(largest, index, self.sizes)
         typical = np.median(self.sizes[self.sizes > _SPECK].tolist() or 0)
         least = np.maximum(np.minimum(largest[index], typical) / 4, 2 * _SPECK)
-        return np.count_nonzero(self.sizes >= least) + np.count_nonzero(largest < 2 * _SPECK)
+        return int((self.sizes >= least).sum() + (largest < 2 * _SPECK).sum())
 
     def share_touching(self) -> float:
         """The share of their outlines along which they touch a piece of another value."""
@@ -182,7 +182,7 @@ def _meaning_of_many(pieces: _Pieces, colours: bool) -> str:
     if values > _FEW_VALUES or pieces.share_touching() < 0.1 or (values > 3 and compactness > 0.45):
         return "pieces"
     names = {value: _name(value, colours) for value in pieces.values.tolist()}
-    counts = {name: np.count_nonzero(pieces.value_of == value) for value, name in names.items()}
+    counts = {name: int((pieces.value_of == value).sum()) for value, name in names.items()}
     cores = ",".join(name for value, name in names.items() if value != rim)
     with_rim = (
         f"{cores}+{names[rim]}",

@@ -44,7 +44,7 @@ def containers(drawn: Sequence[Drawn]) -> set[int]:
     is_annotation = np.array([typed[index].type == "annotation" for index in indices], bool)
     sizes = shapely.area(areas)
     outer, inner = shapely.STRtree(shapely.centroid(areas)).query(
-        np.where(is_annotation, areas, None), "contains"
+        np.where(is_annotation, areas, np.array(None)), "contains"
     )
     planes = np.array([typed[index].annotation.plane or 0 for index in indices])
     smaller = (sizes[inner] < sizes[outer] / 2) & (planes[inner] == planes[outer])

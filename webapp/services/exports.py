@@ -78,7 +78,7 @@ def _export_project(job: Job, progress: Progress) -> dict[str, Any]:
                 for part in parts:
                     datasets[part.tag].append(part)
             else:
-                added = exporter.add(zipped, stems[row], parts, format, progress)
+                added = exporter.add(zipped, stems[row.at(None).row], parts, format, progress)
                 notes.extend(f"{row.full_name}: {note}" for note in added)
 
     def dataset(parts: list[_Part]) -> Iterator[tuple[Image, list[Annotation]]]:
