@@ -6,7 +6,7 @@ import { createStore } from "/static/js/store/create.js";
 import { foreseeSteps, stepOf } from "/static/js/store/foresight.js";
 import { newId } from "/static/js/store/outbox.js";
 
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = 30_000;
 const never = () => new Promise(() => {});
 
 /** Park and Miller's generator. */

@@ -43,13 +43,14 @@ export async function openStore({
   proposals = [],
   storage = createStorage(),
   created = "today",
+  done = "old",
 } = {}) {
   const server = { revision: 1, annotations, proposals };
   const history = () => ({
     revision: server.revision,
     undo: null,
     redo: null,
-    done: ["old"],
+    done: [done],
     undone: [],
     outlines: 0,
     complete: false,
@@ -60,7 +61,7 @@ export async function openStore({
     "/projects/1/status": ({ since }) =>
       since ? new Promise(() => {}) : { stamp: "1", images_revision: 1, model: { id: 1 }, image: null },
     "/images/1/annotations": () => ({ ...history(), annotations: server.annotations }),
-    "/images/1/steps/old": () => ({ annotations: [], deleted: ["a"] }),
+    [`/images/1/steps/${done}`]: () => ({ annotations: [], deleted: ["a"] }),
     "/images/2/annotations": () => ({ ...history(), annotations: [] }),
     "/images/1/proposals": () => ({
       model_id: 1,

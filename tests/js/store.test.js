@@ -57,6 +57,16 @@ test("unsent strokes come back after a reload, in their order", async () => {
   }
 });
 
+test("after a reload, a stroke whose answer was lost is still undone at once", async () => {
+  const before = await openStore();
+  before.store.submit(stroke("a"));
+  const done = (await before.next()).body.id;
+
+  const { store } = await openStore({ storage: before.storage, annotations: [outline], done });
+  store.undo();
+  assert.deepEqual(shown(store), []);
+});
+
 test("unsent strokes stay out of another workspace's project with the same id", async () => {
   const before = await openStore();
   before.store.submit(stroke("s"));

@@ -21,6 +21,15 @@ export function inForce(entries) {
   return [...steps.values()].filter(({ holds }) => holds).map(({ first }) => first);
 }
 
+/** The steps that the server has already moved as waiting writes ask, the last first. @param {History} history @param {Entry[]} entries */
+export function alreadyApplied({ done, undone }, entries) {
+  return entries
+    .filter((entry) => entries.find((other) => stepOf(other) === stepOf(entry)) === entry)
+    .filter((entry) => (entry.route === "undo" ? undone : done).includes(stepOf(entry)))
+    .map(stepOf)
+    .reverse();
+}
+
 /** @param {Map<string, Shape>} shapes Is changed. @param {Patch} patch */
 export function applyPatch(shapes, patch) {
   for (const [id, shape] of Object.entries(patch)) {

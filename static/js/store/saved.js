@@ -1,6 +1,6 @@
 import { batch, computed, effect, signal } from "../../vendor/preact.js";
 import { imagePath } from "../api.js";
-import { applyPatch, patchOf } from "./foresight.js";
+import { alreadyApplied, applyPatch, patchOf } from "./foresight.js";
 import { refresher } from "./refresher.js";
 
 /** @import { ChangeAnswer, History, Shape } from "../types.js" */
@@ -67,15 +67,19 @@ export function createSaved({ api, open, waiting }) {
     const image = open.image.peek();
     if (!image) return;
     const answer = await api.get(imagePath(image, "annotations"), {}, cancelled);
+    const shapes = new Map(answer.annotations.map((/** @type {Shape} */ shape) => [shape.id, shape]));
+    // A write whose answer was lost is taken out again: it is shown on top, where an undo can cancel it.
+    const applied = alreadyApplied(answer, waiting.peek());
+    for (const step of applied)
+      applyPatch(shapes, patchOf(await api.get(imagePath(image, `steps/${step}`), {}, cancelled)));
     if (cancelled.aborted) return;
     const known = copyOf(image.id, image.plane);
     if (answer.revision < (known.history?.revision ?? 0)) return loader.refresh();
     batch(() => {
       arrived.value = open.planeKey.peek();
-      // It may hold a write whose answer was lost, and an undo of that write could then not be shown.
       if (known.revision !== undefined && waiting.peek().length) return;
-      const shapes = new Map(answer.annotations.map((/** @type {Shape} */ shape) => [shape.id, shape]));
-      keep(image.id, image.plane, { shapes, history: historyOf(answer), revision: answer.revision });
+      const revision = applied.length ? 0 : answer.revision;
+      keep(image.id, image.plane, { shapes, history: historyOf(answer), revision });
     });
   });
 
