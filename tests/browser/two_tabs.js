@@ -19,7 +19,7 @@ function createRandom(seed) {
 }
 
 /** `link` is "up", "down", "full" (writes are refused for now) or "lossy" (it goes down under the next answer). */
-function openTab(projectId, imageId, link = "up") {
+function openTab(projectId, imageId, log, link = "up") {
   const tab = { link, notices: [], closed: false };
   const over =
     (method) =>
@@ -36,7 +36,10 @@ function openTab(projectId, imageId, link = "up") {
         check();
       });
     };
-  const notify = (text) => tab.notices.push(text);
+  function notify(text) {
+    tab.notices.push(text);
+    log.push(`  told: ${text}`);
+  }
   tab.store = createStore({ api: { get: over("get"), post: over("post") }, storage: localStorage, notify });
   tab.store.projectId.value = projectId;
   tab.store.imageId.value = imageId;
@@ -54,16 +57,15 @@ function close(tab) {
  */
 export async function work({ seed, count, projectId, imageIds, objects, model }) {
   const choose = createRandom(seed);
-  const tabs = [0, 1].map(() => openTab(projectId, imageIds[0]));
+  const log = [];
+  const tabs = [0, 1].map(() => openTab(projectId, imageIds[0], log));
   const spots = imageIds.flatMap((imageId) =>
     objects.map((object) => ({ ...object, imageId, seen: "", done: [], undone: [] })),
   );
   const steps = new Map();
-  const log = [];
 
   function fail(what) {
-    const notices = tabs.map((tab) => tab.notices.slice(-3));
-    throw new Error(`${what}\n${log.slice(-30).join("\n")}\n${JSON.stringify(notices)}`);
+    throw new Error([what, ...log.slice(-150)].join("\n"));
   }
 
   async function until(what, condition) {
@@ -109,6 +111,7 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
   function made(tab, spot, after) {
     const { id, correction } = waiting(tab).at(-1).body;
     steps.set(id, { spot, before: spot.seen, after });
+    log.push(`  step ${id}: "${spot.seen}" to "${after}"`);
     Object.assign(spot, { seen: after, done: [...spot.done, id], undone: [] });
     if (!correction) check(tab, spot);
     return true;
@@ -145,10 +148,9 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
     });
     const isShown = () => view(tab, spot) === wanted || (route === "redo" && isCorrecting(tab, id));
     await until(`the ${route} shows or is refused`, () => refused || isShown());
-    if (refused) {
-      if (tab.notices.length === told) fail(`the ${route} was refused without a word`);
-      log.push("refused");
-    } else {
+    if (refused && tab.notices.length === told) fail(`the ${route} was refused without a word`);
+    if (!refused) {
+      log.push(`  step ${id}: "${spot.seen}" to "${wanted}"`);
       spot.seen = wanted;
       spot[to].push(spot[from].pop());
     }
@@ -230,7 +232,7 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
     },
     async reload(tab) {
       close(tab);
-      const fresh = openTab(projectId, tab.store.imageId.value, choose(["up", "full"]));
+      const fresh = openTab(projectId, tab.store.imageId.value, log, choose(["up", "full"]));
       tabs[tabs.indexOf(tab)] = fresh;
       await until("the page loads", () => isLoaded(fresh));
       return true;
@@ -264,15 +266,17 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
   await actions.newModel();
   const tally = {};
   let index = 0;
-  while (log.length < count) {
+  for (let acted = 0; acted < count; ) {
     if (choose([true, false, false, false])) index = 1 - index;
     const [name, tab] = [choose(names), tabs[index]];
     for (const spot of spots.filter(({ imageId }) => imageId === tab.store.imageId.value))
       spot.proposal =
         [...tab.store.proposals.value.values()].find(({ geometry }) => contains(geometry, spot.centre)) ?? spot.proposal;
     log.push(`tab ${index}, ${tab.link}, ${waiting(tab).length} waiting: ${name}`);
-    if (tab.store.image.value && (await actions[name](tab))) tally[name] = (tally[name] ?? 0) + 1;
-    else log.pop();
+    if (tab.store.image.value && (await actions[name](tab))) {
+      tally[name] = (tally[name] ?? 0) + 1;
+      acted += 1;
+    } else log.push("  not possible");
     await pause(choose([0, 0, 5, 30]));
   }
   await settle();
