@@ -87,8 +87,12 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
   const waiting = ({ store }) => store.outbox.entries.value;
   const isBusy = (tab, spot) => waiting(tab).some((entry) => steps.get(stepOf(entry))?.spot === spot);
   const otherThan = (tab) => tabs.find((other) => other !== tab);
+  const isBehind = (tab) =>
+    otherThan(tab).store.images.value?.find(({ id }) => id === tab.store.imageId.value).revision >
+    tab.store.revision.value;
   const isLoaded = ({ store }) => store.history.value && !store.annotationsMissing.value;
-  const isCorrecting = ({ store }, id) => store.unsaved.value.some(({ body }) => body.id === id && body.correction);
+  const isCorrecting = ({ store }, id) =>
+    store.unsaved.value.some(({ body }) => body.id === id && body.correction);
 
   function check(tab, spot) {
     if (view(tab, spot) !== spot.seen) fail(`a tab shows "${view(tab, spot)}", not "${spot.seen}"`);
@@ -102,7 +106,8 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
         counts.includes(spot.seen.split(" ").filter(Boolean).length) &&
         view(tab, spot) === spot.seen &&
         !tab.store.unsaved.value.some(({ body }) => body.correction && steps.get(body.id).spot === spot) &&
-        !isBusy(otherThan(tab), spot),
+        !isBusy(otherThan(tab), spot) &&
+        (spot.by === tab || !isBehind(tab)),
     );
     return isLoaded(tab) && fit.length ? choose(fit) : null;
   }
@@ -112,7 +117,7 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
     const { id, correction } = waiting(tab).at(-1).body;
     steps.set(id, { spot, before: spot.seen, after });
     log.push(`  step ${id}: "${spot.seen}" to "${after}"`);
-    Object.assign(spot, { seen: after, done: [...spot.done, id], undone: [] });
+    Object.assign(spot, { seen: after, by: tab, done: [...spot.done, id], undone: [] });
     if (!correction) check(tab, spot);
     return true;
   }
@@ -121,7 +126,11 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
   const shifted = ({ geometry }, by) => mapLines(geometry, (points) => points.map(([x, y]) => [x + by, y]));
 
   function move(tab, spot) {
-    const update = { id: outlinesAt(tab, spot)[0].id, geometry: shifted(spot, choose([-1, 1])), band: 1 + (log.length % 250) };
+    const update = {
+      id: outlinesAt(tab, spot)[0].id,
+      geometry: shifted(spot, choose([-1, 1])),
+      band: 1 + (log.length % 250),
+    };
     if (tab !== tabs[0]) update.band += 250;
     return { saved: tab.store.submit({ label: "Move", updated: [update] }), token: tokenOf(update) };
   }
@@ -151,7 +160,7 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
     if (refused && tab.notices.length === told) fail(`the ${route} was refused without a word`);
     if (!refused) {
       log.push(`  step ${id}: "${spot.seen}" to "${wanted}"`);
-      spot.seen = wanted;
+      Object.assign(spot, { seen: wanted, by: tab });
       spot[to].push(spot[from].pop());
     }
     return true;
@@ -203,18 +212,27 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
     split(tab) {
       const spot = spotFor(tab, [1]);
       if (!spot) return false;
-      correct(tab, "split", spot, [[3, -spot.reach], [3, spot.reach]]);
+      correct(tab, "split", spot, [
+        [3, -spot.reach],
+        [3, spot.reach],
+      ]);
       return made(tab, spot, `${spot.seen} piece`);
     },
     merge(tab) {
       const spot = spotFor(tab, [2]);
       if (!spot) return false;
-      correct(tab, "merge", spot, [[0, 0], [5, 0]]);
+      correct(tab, "merge", spot, [
+        [0, 0],
+        [5, 0],
+      ]);
       return made(tab, spot, spot.seen.split(" ")[0]);
     },
     /** The server refuses it. */
     stray(tab) {
-      const geometry = line([[-30, -30], [-20, -25]]);
+      const geometry = line([
+        [-30, -30],
+        [-20, -25],
+      ]);
       tab.store.submit({ label: "Trace", created: [{ geometry, kind: "boundary" }] });
       steps.set(waiting(tab).at(-1).body.id, {});
       return choose([true, false]) || travel(tab, "undo", "done", "undone");
@@ -239,7 +257,10 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
     },
     async newModel() {
       const form = new FormData();
-      form.append("file", new File([Uint8Array.from(atob(model), (byte) => byte.charCodeAt(0))], "a.edgewise"));
+      form.append(
+        "file",
+        new File([Uint8Array.from(atob(model), (byte) => byte.charCodeAt(0))], "a.edgewise"),
+      );
       return api.post(`/projects/${projectId}/models`, form);
     },
     /** Both move one outline. The one that comes second is told, and overwrites nothing. */
@@ -266,12 +287,13 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
   await actions.newModel();
   const tally = {};
   let index = 0;
-  for (let acted = 0; acted < count; ) {
+  for (let acted = 0; acted < count || (acted < 3 * count && names.some((name) => !tally[name])); ) {
     if (choose([true, false, false, false])) index = 1 - index;
     const [name, tab] = [choose(names), tabs[index]];
     for (const spot of spots.filter(({ imageId }) => imageId === tab.store.imageId.value))
       spot.proposal =
-        [...tab.store.proposals.value.values()].find(({ geometry }) => contains(geometry, spot.centre)) ?? spot.proposal;
+        [...tab.store.proposals.value.values()].find(({ geometry }) => contains(geometry, spot.centre)) ??
+        spot.proposal;
     log.push(`tab ${index}, ${tab.link}, ${waiting(tab).length} waiting: ${name}`);
     if (tab.store.image.value && (await actions[name](tab))) {
       tally[name] = (tally[name] ?? 0) + 1;

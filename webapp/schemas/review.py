@@ -7,7 +7,7 @@ from pydantic import Field
 from edgewise import limits
 from edgewise.reviewing.verdict import Verdict
 from webapp.schemas.annotations import Zoom
-from webapp.schemas.base import Id, In, Out, PlaneQuery
+from webapp.schemas.base import ClientId, Id, In, Out, PlaneQuery
 from webapp.schemas.geometry import Coordinate, Geometry, MultiPolygon, Polygon, Position
 
 
@@ -18,6 +18,9 @@ class SeenProposal(In):
 
 
 class CorrectionIn(In):
+    id: ClientId | None = Field(
+        None, description="For the change set, which is empty if it is saved already."
+    )
     tool: Literal["split", "merge", "redraw", "hole"]
     stroke: list[Position] = Field(
         min_length=1, max_length=limits.MAX_STROKE_VERTICES, description="One point fills a hole."

@@ -23,6 +23,8 @@ _GRAZED = 0.03
 
 def correct(row: OnPlane, request: CorrectionIn) -> CorrectionOut:
     """Apply a tool to the outlines and proposals under its stroke. Proposals that change become outlines."""
+    if request.id and history.find(row, request.id):
+        return CorrectionOut(change={"id": request.id, "created": []}, consumed=[], reason=None)
     # Revisions are read first, so that an edit made meanwhile ends in a conflict.
     revisions, size = annotations.revisions(row), (row.height, row.width)
     outlines = {id: each for id, each in annotations.load(row).items() if each.is_outline and id in revisions}
@@ -51,7 +53,7 @@ def correct(row: OnPlane, request: CorrectionIn) -> CorrectionOut:
             deleted.append({"id": id, "revision": revisions[id]})
         created += [{"id": history.new_id()} | piece for piece in drawn]
     edit = {"label": request.tool.capitalize(), "created": created, "updated": updated, "deleted": deleted}
-    return CorrectionOut(change={"id": history.new_id()} | edit, consumed=consumed, reason=None)
+    return CorrectionOut(change={"id": request.id or history.new_id()} | edit, consumed=consumed, reason=None)
 
 
 def _seen_proposals(

@@ -144,14 +144,17 @@ export function createOutbox({ api, storage, notify, onSaved, onRefused }) {
         const shows = patchOf(await api.get(pathOf(entry, `steps/${step}`)));
         return () => amend(entry, { shows });
       }
-      const answer = await api.post(pathOf(entry, entry.route), correction ?? entry.body);
+      const answer = await api.post(
+        pathOf(entry, entry.route),
+        correction ? { ...correction, id } : entry.body,
+      );
       if (!correction) return () => finish(entry, answer);
       if (!answer.change) throw new ApiError(answer.reason, 422);
       const created = answer.change.created.map((/** @type {Shape} */ shape) => ({
         ...shape,
         kind: "object",
       }));
-      const body = { ...answer.change, created, id, revision };
+      const body = { ...answer.change, created, revision };
       return () => amend(entry, { route: "changes", body, consumed: answer.consumed });
     } catch (error) {
       if (!(error instanceof ApiError) || error.isTemporary) throw error;

@@ -40,6 +40,13 @@ def test_a_split_is_one_undo_step_and_keeps_the_class(client, image):
     assert [shape(a["geometry"]).area for a in outlines(client, image)] == [1600]
 
 
+def test_a_correction_that_is_saved_already_changes_nothing_more(client, image):
+    write(client, image, id="a", created=[square("one", 10, origin="imported")])
+    for _ in range(2):
+        write(client, image, **correct(client, image, "split", [[20, 0], [20, 60]], id="cut")["change"])
+    assert len(outlines(client, image)) == 2
+
+
 def test_merging_an_outline_with_a_proposal_uses_the_proposal_up(client, image):
     write(client, image, id="a", created=[square("one", 10, origin="imported")])
     answer = correct(
