@@ -15,7 +15,7 @@ def counted_on_planes(annotations: Sequence[Annotation], image: Image) -> dict[i
     for index, each in enumerate(annotations):
         by_plane[image.plane if each.plane is None else each.plane].append(index)
     everywhere = [n for n, each in enumerate(annotations) if each.plane is None and each.kind == "excluded"]
-    objects = {}
+    objects: dict[int, Annotation] = {}
     for plane, own in by_plane.items():
         indices = own + everywhere
         counted = counted_objects([annotations[index] for index in indices], replace(image, plane=plane))

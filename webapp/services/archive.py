@@ -127,11 +127,12 @@ def _store(manifest: Manifest, pictures: list[tuple[ImageRow, list[State]]], tra
         if states:
             annotations.store(row, {history.new_id(): state for state in states})
     for entry, model in zip(manifest.models, trained, strict=True):
-        columns = entry.model_dump(exclude={"current", "up_to_date", "number"}, exclude_none=True)
+        columns = entry.model_dump(exclude={"current", "up_to_date", "number", "created_at"})
         version = models.add(
             project, model, revision=project.revision if entry.up_to_date else None, **columns
         )
         version.number = entry.number or version.number
+        version.created_at = entry.created_at or version.created_at
         if entry.current:
             project.model_id = version.id
     return project
