@@ -56,7 +56,8 @@ def other_depth(scene: Scene) -> Scene:
 
 def resized(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     planes = (PIL.Image.fromarray(plane) for plane in np.moveaxis(pixels.astype(np.float32), 2, 0))
-    values = np.dstack([plane.resize((shape[1], shape[0]), PIL.Image.Resampling.LANCZOS) for plane in planes])
+    size = shape[1], shape[0]
+    values = np.dstack([np.asarray(plane.resize(size, PIL.Image.Resampling.LANCZOS)) for plane in planes])
     return values.round().clip(0, np.iinfo(pixels.dtype).max).astype(pixels.dtype)
 
 
@@ -87,7 +88,7 @@ CHANGES: dict[str, Callable[[Scene], Scene]] = {
 
 
 def ap50(model: edgewise.Model, scenes: list[Scene]) -> float:
-    return score_labels([(truth, model.segment(image)) for image, truth in scenes])["ap50"]
+    return score_labels([(truth, model.segment(image)) for image, truth in scenes])["ap50"] or 0
 
 
 def main(data: Path) -> None:
