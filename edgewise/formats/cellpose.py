@@ -21,20 +21,24 @@ def read(source: Source, image: Image) -> shapes.Shapes:
     limits.check(content.count("\n"), limits.MAX_OBJECTS, "shapes")
     limits.check(content.count(",") // 2, limits.MAX_VERTICES, "vertices")
     lines = enumerate(content.splitlines(), 1)
-    crops = (_crop(text, number, image) for number, text in lines if text.strip())
+    crops = (crop_of(_border(text, number, image)) for number, text in lines if text.strip())
     return (Annotation(outline) for outline in shapes.outlines_of(crops))
 
 
-def _crop(text: str, number: int, image: Image) -> shapes.Crop:
-    """The border pixels belong to the object, like those that they enclose."""
+def _border(text: str, number: int, image: Image) -> np.ndarray:
     try:
         xy = np.array(text.strip(", \t").split(","), dtype=float).reshape(-1, 2)
     except ValueError as error:
         raise InputError(f"line {number} is not a Cellpose outline: x,y,x,y and so on") from error
     border = checked_xy(xy).round().astype(int)
-    (left, top), (right, bottom) = border.min(axis=0).tolist(), (border.max(axis=0) + 1).tolist()
-    if min(left, top) < 0 or right > image.width or bottom > image.height:
+    if border.min() < 0 or (border >= (image.width, image.height)).any():
         raise InputError(f"line {number} lies outside {image.name}, which is {image.width} x {image.height}")
+    return border
+
+
+def crop_of(border: np.ndarray) -> shapes.Crop:
+    """The object of (N, 2) border pixels as x, y. They belong to it, like those that they enclose."""
+    (left, top), (right, bottom) = border.min(axis=0).tolist(), (border.max(axis=0) + 1).tolist()
     limits.check((right - left) * (bottom - top), limits.MAX_DECODED_PIXELS, "pixels in one object's box")
     mask = rasterize([shapes.area([[border + 0.5]])], (bottom - top, right - left), origin=(top, left)) > 0
     mask[border[:, 1] - top, border[:, 0] - left] = True

@@ -4,8 +4,10 @@ import json
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -17,7 +19,7 @@ from shapely.geometry.base import BaseGeometry
 from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats import shapes
+from edgewise.formats import cellpose, shapes
 from edgewise.formats.files import decoding, refusing_as
 from edgewise.formats.format import Format
 from edgewise.formats.own_fields import OwnFields, fields_of, restored
@@ -49,11 +51,26 @@ def read_zip(path: Path, image: Image) -> shapes.Shapes:
             raise InputError("there are no ROIs in the archive")
         limits.check(len(entries), limits.MAX_OBJECTS, "shapes")
         limits.check(sum(entry.file_size for entry in entries), limits.MAX_ANNOTATION_BYTES, "unpacked bytes")
+        contents = []
         for entry in entries:
             with archive.open(entry) as file:
-                data = file.read(entry.file_size)
-            with refusing_as(entry.filename):
-                yield _annotation(data, PurePosixPath(entry.filename).stem, image)
+                contents.append(file.read(entry.file_size))
+        borders = list(takewhile(len, map(_cellpose_border, contents)))
+    masks = shapes.outlines_of(map(cellpose.crop_of, borders)) if len(borders) == len(entries) else iter(())
+    for entry, data in zip(entries, contents, strict=True):
+        with refusing_as(entry.filename):
+            yield _annotation(data, PurePosixPath(entry.filename).stem, image, next(masks, None))
+
+
+def _cellpose_border(data: bytes) -> np.ndarray:
+    """The pixels of a ROI that steps from each to a neighbour, as Cellpose's do. Empty for any other."""
+    with suppress(Exception):  # A damaged ROI is refused by name when it is read.
+        roi = ImagejRoi.frombytes(data)
+        if roi.roitype == ROI_TYPE.FREEHAND and roi.subpixel_coordinates is None:
+            xy = np.asarray(roi.coordinates(), int)
+            if np.abs(xy - np.roll(xy, 1, axis=0)).max() <= 1:
+                return xy
+    return np.empty((0, 2), int)
 
 
 def write_roi(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
@@ -77,14 +94,17 @@ def _is_roi(entry: PurePosixPath) -> bool:
     return entry.suffix.lower() == ".roi" and not entry.name.startswith(".") and "__MACOSX" not in entry.parts
 
 
-def _annotation(data: bytes, entry: str | None, image: Image) -> Annotation | str:
+def _annotation(
+    data: bytes, entry: str | None, image: Image, outline: BaseGeometry | None = None
+) -> Annotation | str:
+    """One ROI, or the noun for one that is left out. `outline` takes the place of its own."""
     with decoding("ROI file"):
         roi = ImagejRoi.frombytes(data)
         if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE):
             return "text or picture overlay"
         if roi.roitype not in (*_LINES, *_POLYGONS, ROI_TYPE.RECT, ROI_TYPE.OVAL):
             return _SKIPPED.get(roi.roitype, "unknown ROI")
-        geometry = _turned(_geometry(roi), image, upright=True)
+        geometry = _turned(_geometry(roi) if outline is None else outline, image, upright=True)
         properties = dict(re.findall(r"^(class|edgewise): (.+)$", roi.props, re.MULTILINE))
         own = properties.get("edgewise")
         fields = OwnFields.check(json.loads(own), "the ROI's property edgewise") if own else None
