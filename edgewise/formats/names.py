@@ -37,6 +37,11 @@ def stem(name: str) -> str:
     return folded(PureWindowsPath(name).stem).removesuffix(".ome")
 
 
+def loose_stem(name: str) -> str:
+    """The `stem` with its spaces and punctuation made alike. Names that match have the same."""
+    return _letters(stem(name))
+
+
 def subject(stem: str) -> str:
     """A folded stem without a word that only says it is the image: "a" for a_image, whose mask is a_mask."""
     return _IMAGE_WORD.sub("", stem, count=1)
@@ -83,15 +88,21 @@ class Names:
             for tail in _tails(name):
                 self._by_tail[tail].append(index)
 
+    @property
+    def loose_stems(self) -> list[str]:
+        """The `loose_stem` of every name that can match one of these."""
+        return sorted({*map(loose_stem, self.names), *self._by_original})
+
     def matching(self, name: str) -> list[int]:
         """The indices of the names with this stem that agree best in extension and folders, then in case.
 
         Failing those, of the names that a labelling service has made of this one.
         """
         best = next(filter(None, map(self._by_tail.get, reversed(_tails(name)))), [])
-        best = best or self._by_original.get(_letters(stem(name)), [])
-        exact = PureWindowsPath(name).name
-        return [index for index in best if PureWindowsPath(self.names[index]).name == exact] or list(best)
+        best = best or self._by_original.get(loose_stem(name), [])
+        path = PureWindowsPath(name)
+        best = [index for index in best if PureWindowsPath(self.names[index]) == path] or best
+        return [index for index in best if PureWindowsPath(self.names[index]).name == path.name] or list(best)
 
     def summary(self) -> str:
         shown = " or ".join(PureWindowsPath(name).name for name in self.names[:_SHOWN]) or "in the file"

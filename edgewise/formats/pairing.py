@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -61,11 +62,12 @@ def pair(images: Mapping[str, str], files: Mapping[str, Path]) -> dict[Target, s
             for target in rivals:
                 del claims[target]
     spoken_for = {offer[-1] for offers in named.values() for offer in offers}
-    waiting = images.keys() - {target.image for target in claims}
+    served = {target.image for target in claims}
+    waiting = _by_loose_stem({key: path for key, path in images.items() if key not in served})
     for file in files if waiting else ():
         if listed := _listed(file, files, many=file in spoken_for):
             plane = next((plane for _, plane, _ in _readings(file) if plane is not None), None)
-            for key in sorted(waiting):
+            for key in _candidates(listed, waiting):
                 if entries := listed.matching(images[key]):
                     fit = names.agreement(listed.names[entries[0]], images[key])
                     claims.setdefault(Target(key, plane), _Claim(file, entries[0], fit))
@@ -84,9 +86,12 @@ def images_for(images: Mapping[str, str], files: Mapping[str, Path]) -> dict[str
     for target, offers in _by_name(images, files).items():
         for offer in offers:
             fitting[offer[-1]].append(target)
+    by_stem = _by_loose_stem(images)
     for file, targets in fitting.items():
         if not targets and (listed := _listed(file, files)):
-            targets += [Target(key, None) for key, path in images.items() if listed.matching(path)]
+            targets += [
+                Target(key, None) for key in _candidates(listed, by_stem) if listed.matching(images[key])
+            ]
     return fitting
 
 
@@ -95,6 +100,18 @@ def why_unpaired(file: str, path: Path) -> str:
     if listed := _listed(file, {file: path}):
         return f"{file}: there is no image named {listed.summary()}"
     return f"{file}: there is no image with this file's stem: name it after its image"
+
+
+def _by_loose_stem(images: Mapping[str, str]) -> dict[str, list[str]]:
+    keys = defaultdict(list)
+    for key, path in images.items():
+        keys[names.loose_stem(path)].append(key)
+    return keys
+
+
+def _candidates(listed: names.Names, by_stem: Mapping[str, list[str]]) -> list[str]:
+    """The keys of the images that a file may list, so that not every image is tried on every file."""
+    return [key for stem in listed.loose_stems for key in by_stem.get(stem, [])]
 
 
 def _by_name(
@@ -115,8 +132,13 @@ def _by_name(
     for file in files:
         folder = _folders(file)[-1:]
         for base, plane, ending in _readings(file):
-            # What lies in a folder named like that of some images is for those.
-            keys = mirrors.get((base, folder), {}) if folder in folders else by_base.get(base, {})
+            keys = by_base.get(base, {})
+            if (
+                folder in folders
+            ):  # What lies in a folder named like that of some images is for those under it.
+                keys = mirrors.get((base, folder)) or {
+                    key: rank for key, rank in keys.items() if folder[0] in _folders(images[key])
+                }
             for key, rank in keys.items():
                 distance = [-each for each in _nearness(file, images[key])]
                 offers[Target(key, plane)].append((distance, rank, _RANK[ending], file))
@@ -144,6 +166,7 @@ def _readings(file: str) -> Iterator[tuple[str, int | None, str]]:
                 yield stem, plane, ending
 
 
+@lru_cache(2**14)
 def _folders(path: str) -> tuple[str, ...]:
     return PurePosixPath(names.folded(path)).parent.parts
 

@@ -62,6 +62,7 @@ def test_file_in_a_folder_named_like_other_images_is_not_taken(tmp_path):
     (tmp_path / "day1").mkdir()
     (tmp_path / "day1/b.geojson").touch()
     assert paired(["day1/a.png", "day2/b.png"], tmp_path) == {}
+    assert paired(["day1/a.png", "day1/late/b.png"], tmp_path) == {"day1/late/b.png": "day1/b.geojson"}
 
 
 def test_coco_file_serves_the_images_that_it_lists(tmp_path):

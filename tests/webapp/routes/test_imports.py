@@ -3,6 +3,7 @@ import json
 import os
 import resource
 import zipfile
+from uuid import uuid4
 
 import imageio.v3 as iio
 import numpy as np
@@ -175,6 +176,7 @@ def test_imported_proposals_stay_the_models_and_replace_no_outline(client, send_
     send_shapes([square(12, 10, origin="proposed"), square(50, 10, origin="proposed")], name, mode="finished")
     assert (corners(client), states(client)[0]) == ([10], (1, False))
     assert len(client.get("/api/images/1/proposals").json["proposals"]) == 1
+    assert client.get("/api/images/1/measurements").json["objects"]["origin"] == ["model", "reviewed"]
     for proposals, origins in {"true": ["proposed", "imported"], "false": ["imported"]}.items():
         exported = json.loads(client.get(f"/api/images/1/export?format=geojson&proposals={proposals}").data)
         assert [each["properties"]["edgewise"]["origin"] for each in exported["features"]] == origins
@@ -212,3 +214,42 @@ def test_files_are_told_apart_by_the_names_that_they_come_with(client):
     }
     answer = client.post("/api/file-kinds", json={"paths": list(kinds), "project_id": 1})
     assert answer.json["kinds"] == list(kinds.values())
+
+
+@pytest.mark.parametrize("format", ["labels", "geojson", "imagej", "coco", "labelme"])
+def test_the_zip_of_all_images_finds_namesakes_and_planes(client, upload, scene, tmp_path, settle, format):
+    upload(scene.image.pixels[::-1], "a.tif")
+    upload(scene.image.pixels[:, ::-1], "a.png", folder="other")
+    tifffile.imwrite(
+        tmp_path / "z.tif", np.stack([scene.labels] * 3).astype("u1"), imagej=True, metadata={"axes": "ZYX"}
+    )
+    client.post(
+        "/api/projects/1/images", data={"file": (io.BytesIO((tmp_path / "z.tif").read_bytes()), "z.tif")}
+    )
+    places = ["1/{}", "2/{}", "3/{}", "4/{}", "5/{}?plane=1", "5/{}?plane=2", "5/{}?plane=-1"]
+
+    def listed():
+        return [
+            client.get(f"/api/images/{place.format('annotations')}").json["annotations"] for place in places
+        ]
+
+    def change(place, **fields):
+        assert (
+            client.post(
+                f"/api/images/{place.format('changes')}", json={"id": uuid4().hex, **fields}
+            ).status_code
+            == 200
+        )
+
+    for number, place in enumerate(places):
+        geometry = square(10 * number, 10).geometry.__geo_interface__
+        change(place, created=[{"id": f"s{number}", "origin": "as_drawn", "geometry": geometry}])
+    job = client.post("/api/projects/1/exports", json={"formats": [format], "proposals": False}).json
+    settle()
+    zipped = client.get(f"/api/jobs/{job['id']}/file", buffered=True).data
+    for place, (drawn,) in zip(places, listed(), strict=True):
+        change(place, deleted=[{"id": drawn["id"], "revision": drawn["revision"]}])
+
+    assert send(client, {"results.zip": zipped}, mode="finished", complete="false").json["unpaired"] == []
+    lefts = [[shapely.geometry.shape(each["geometry"]).bounds[0] for each in some] for some in listed()]
+    assert lefts == [[10 * number] for number in range(len(places))]
