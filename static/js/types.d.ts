@@ -39,6 +39,8 @@ export interface Change {
   deleted?: { id: string; revision?: number }[];
   /** Proposals that this uses up, to be hidden at once. */
   consumed?: string[];
+  /** The open one, unless the user has left it while the gesture waited for the server. */
+  image?: Image | null;
 }
 
 /** A stroke from which the server works out a change. */

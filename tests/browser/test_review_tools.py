@@ -106,6 +106,17 @@ def test_a_correction_is_saved_though_its_image_was_left(editor, held):
     assert editor.api("GET", f"/images/{editor.image_id}/annotations")["outlines"] == 1
 
 
+def test_a_click_is_saved_though_its_image_was_left(trained, nucleus, held):
+    other = as_upload("other.tif", np.zeros((200, 200), np.uint8))
+    trained.api("POST", f"/projects/{trained.project_id}/images", multipart={"file": other})
+    trained.press("c")
+    with held("**/pick?*"):
+        trained.click(nucleus.centroid.coords[0])
+        trained.page.get_by_role("link", name="other.tif").click()
+    trained.until("store.images.value[0].outlines === 1")
+    assert trained.saved() == []
+
+
 def test_a_correction_acts_on_the_highlighted_proposal_of_an_earlier_model(trained, nucleus):
     x, y = nucleus.centroid.coords[0]
     earlier = nucleus.buffer(3)

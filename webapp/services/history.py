@@ -117,7 +117,9 @@ def travel(row: OnPlane, change_id: str, *, back: bool, named: str | None = None
 
 
 def _rest_of_batch(step: Step, state: str) -> list[Step]:
-    batch = db.session.scalars(select(Step).filter_by(batch=step.batch, state=state)) if step.batch else []
+    if step.batch is None:
+        return []
+    batch = db.session.scalars(select(Step).filter_by(batch=step.batch, state=state)).all()
     return [each for each in batch if each is not step and _next(each.image_id, state) is each]
 
 
@@ -135,7 +137,7 @@ def _is_entangled(row: OnPlane, step: Step) -> bool:
     return _is_built_on(step, step.other) or bool(repeats.replacements(row, restored, step.other))
 
 
-def _steps(image_id: int, state: str) -> Select[tuple[Step]]:
+def _steps(image_id: int, state: str) -> Select:
     """The steps that are done from the latest on, or those that are undone from the earliest."""
     order = Step.id.desc() if state == "done" else Step.id.asc()
     return select(Step).filter_by(image_id=image_id, state=state).order_by(order)

@@ -3,7 +3,7 @@ import { foreseeReplaced, foreseeShapes, foreseeSteps, inForce, isOutline, patch
 import { createOutbox, newId } from "./outbox.js";
 import { createSaved } from "./saved.js";
 
-/** @import { Change, ChangeAnswer, Correction, Notify, Shape, Update } from "../types.js" */
+/** @import { Change, ChangeAnswer, Correction, Image, Notify, Shape, Update } from "../types.js" */
 /** @import { Body, Entry, Patch } from "./outbox.js" */
 
 /**
@@ -87,23 +87,26 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
     });
   }
 
-  /** @param {Entry["route"]} route @param {Omit<Body, "id">} body @param {{consumed?: string[], shows?: Patch}} effects */
-  async function write(route, body, { consumed = [], shows } = {}) {
-    const image = open.image.peek();
+  /** @param {Entry["route"]} route @param {Omit<Body, "id">} body @param {{consumed?: string[], shows?: Patch, image?: Image | null}} more */
+  async function write(route, body, { consumed = [], shows, image = open.image.peek() } = {}) {
     if (!image) return false;
     return outbox.add({
       project: open.key.peek(),
       imageId: image.id,
       plane: image.plane,
       route,
-      body: { ...body, id: newId(), revision: saved.shown.peek().revision },
+      body: { ...body, id: newId(), revision: saved.copyOf(image.id, image.plane).revision },
       consumed,
       shows,
     });
   }
 
-  /** Show a change at once and save it as one undo step. Resolves to whether it was saved. @param {Change} change */
-  function submit({ label, created = [], updated = [], deleted = [], consumed }) {
+  /**
+   * Show a change at once and save it as one undo step. Resolves to whether it was saved.
+   * @param {Change} change
+   */
+  function submit({ label, created = [], updated = [], deleted = [], consumed, image = open.image.peek() }) {
+    const isOpen = image?.id === open.image.peek()?.id && image?.plane === plane.peek();
     /** @param {Update} edit */
     const based = (edit) => ({
       ...edit,
@@ -114,13 +117,13 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
       id: newId(),
       kind: "object",
       origin: "traced",
-      plane: plane.peek(),
+      plane: image?.plane,
       ...shape,
     }));
     const [sole, ...others] = shapes.filter(isOutline);
-    const shows = sole && !others.length ? foreseeReplaced(sole, annotations.peek()) : undefined;
+    const shows = isOpen && sole && !others.length ? foreseeReplaced(sole, annotations.peek()) : undefined;
     const body = { label, created: shapes, updated: updated.map(based), deleted: deleted.map(based) };
-    return write("changes", body, { consumed, shows });
+    return write("changes", body, { consumed, shows, image });
   }
 
   /** Undo or redo the step that is next as this tab sees it. @param {"undo" | "redo"} route */

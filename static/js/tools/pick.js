@@ -7,7 +7,6 @@ import { captureStrokes, stroking } from "../map/strokes.js";
 import { COLORS, lineStyle } from "../map/styles.js";
 import { store } from "../store.js";
 import { toast } from "../ui/toasts.js";
-import { watchImage } from "./tool.js";
 import { traceClosed } from "./trace.js";
 
 /** @import { Geometry, Point } from "../types.js" */
@@ -70,16 +69,16 @@ export const pick = {
 
     /** @param {Point} point */
     async function take(point) {
-      const isOpen = watchImage();
+      const image = store.image.peek();
       const isHere = (/** @type {{point: Point} | null} */ other) =>
         other && near(other.point, point, SAME_SPOT);
       const seen = isHere(shown) ? shown : isHere(asking) ? await asking?.answer : null;
       show(null);
       const { geometry, reason } = seen ?? (await find(point));
       if (!geometry) return toast(reason);
-      if (!isOpen() || isOutlined(point)) return;
-      store.select([]);
-      store.submit({ label: "Outline", created: [{ geometry, origin: "accepted" }] });
+      if (!signal.aborted && isOutlined(point)) return;
+      if (!signal.aborted) store.select([]);
+      store.submit({ label: "Outline", image, created: [{ geometry, origin: "accepted" }] });
     }
 
     const stop = effect(() => {

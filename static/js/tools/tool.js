@@ -1,6 +1,5 @@
 import { effect, signal, untracked } from "../../vendor/preact.js";
 import { store } from "../store.js";
-import { toast } from "../ui/toasts.js";
 
 /**
  * @typedef {object} Tool
@@ -13,20 +12,6 @@ import { toast } from "../ui/toasts.js";
  */
 
 export const activeTool = signal(/** @type {Tool | null} */ (null));
-
-/**
- * For a gesture that has to wait for the server. Call this as the gesture ends.
- * @returns {() => boolean} Whether its image is still open. If not, the user is told.
- */
-export function watchImage() {
-  const plane = store.planeKey.peek();
-  return () => {
-    const isOpen = store.planeKey.peek() === plane;
-    if (!isOpen)
-      toast("Your last edit was not made: you left its image before it was ready.", { error: true });
-    return isOpen;
-  };
-}
 
 /** Keep the active tool at work on the open image. */
 export function runTools() {

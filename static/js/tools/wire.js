@@ -6,7 +6,6 @@ import { takeBackPoint } from "../map/strokes.js";
 import { COLORS, dotStyle, lineStyle } from "../map/styles.js";
 import { wireTree } from "../review/wire-tree.js";
 import { store } from "../store.js";
-import { watchImage } from "./tool.js";
 import { borderCloser } from "./trace.js";
 
 /** @import { Point } from "../types.js" */
@@ -106,11 +105,11 @@ export const wire = {
 
     /** @param {{altKey: boolean, key?: string}} event @param {boolean} closing */
     async function finish({ altKey, key: byKey }, closing) {
-      const [done, isOpen, closeAtBorder] = [anchors, watchImage(), borderCloser()];
+      const [done, closeAtBorder] = [anchors, borderCloser()];
       setAnchors([]);
       await Promise.allSettled(done.map(({ loaded }) => loaded));
       show();
-      if (done.length < 2 || !isOpen()) return;
+      if (done.length < 2) return;
       const open = wireThrough(done.slice(0, -1), done[done.length - 1].point);
       const cut = closing && !byKey ? null : closeAtBorder(open);
       const closed = closing || Boolean(cut) || comesBack(open);
@@ -119,6 +118,7 @@ export const wire = {
       const band = 2 * (done[0].tree?.step ?? 4);
       store.submit({
         label: "Live wire",
+        image,
         created: [
           { geometry, kind: closed ? "object" : "boundary", origin: altKey ? "as_drawn" : "traced", band },
         ],
