@@ -13,6 +13,7 @@ test: .venv/dev-ready browser
 lint: .venv/dev-ready node_modules/.package-lock.json
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 	npm run --silent check
 

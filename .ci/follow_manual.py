@@ -17,7 +17,7 @@ import tifffile
 from use_install import serving
 
 import edgewise
-from edgewise import samples
+from edgewise import synthetic
 
 DOCS = Path(__file__).parent.parent / "docs"
 BLOCK = re.compile(r"^```(sh|python|csv)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -31,13 +31,13 @@ def write_inputs(place: Path) -> None:
         return place / name
 
     def prepare(pixels: np.ndarray, labels: np.ndarray, *models: str) -> list[edgewise.Annotation]:
-        tracings = samples.rough_tracings(labels, 6)
+        tracings = synthetic.rough_tracings(labels, 6)
         model = edgewise.train([pixels], [tracings], quick=True)
         for name in models:
             model.save(at(f"{name}.edgewise"))
         return tracings
 
-    cells, labels = samples.cells((160, 160))
+    cells, labels = synthetic.cells((160, 160))
     tracings = prepare(cells, labels, "cells", "nuclei")
     calibrated = {"imagej": True, "resolution": (2, 2), "metadata": {"unit": "um"}}
     for name in "a", "cells", "images/a", "cells/control/a", "cells/treated/b":
@@ -48,13 +48,13 @@ def write_inputs(place: Path) -> None:
     x, y = tracings[0].geometry.centroid.coords[0]
     PIL.Image.fromarray(np.roll(cells, (60 - int(y), 60 - int(x)), (0, 1))).save(at("cells.png"))
 
-    prepare(*samples.grains((160, 160)), "steel")
-    prepare(*samples.pebbles((160, 160)), "stones")
+    prepare(*synthetic.grains((160, 160)), "steel")
+    prepare(*synthetic.pebbles((160, 160)), "stones")
     for number in range(2):
-        PIL.Image.fromarray(samples.grains((160, 160), number)[0]).save(at(f"fields/{number}.png"))
-        stones, labels = samples.pebbles((160, 160), number)
+        PIL.Image.fromarray(synthetic.grains((160, 160), number)[0]).save(at(f"fields/{number}.png"))
+        stones, labels = synthetic.pebbles((160, 160), number)
         PIL.Image.fromarray(stones).save(at(f"photos/pile_{number}.jpg"))
-        outlines = samples.rough_tracings(labels, 12)
+        outlines = synthetic.rough_tracings(labels, 12)
         edgewise.write_annotations(at(f"outlines/pile_{number}.geojson"), outlines, stones)
 
 

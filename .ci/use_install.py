@@ -12,7 +12,7 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 import tifffile
 
 import edgewise
-from edgewise import samples
+from edgewise import synthetic
 
 EDGEWISE = str(Path(sys.executable).with_name("edgewise"))
 
@@ -22,12 +22,12 @@ def run(command: str) -> str:
 
 
 def use_commands() -> None:
-    pixels, labels = samples.cells()
+    pixels, labels = synthetic.cells()
     for folder in ("images", "tracings", "truth"):
         Path(folder).mkdir()
     tifffile.imwrite("images/a.tif", pixels)
     tifffile.imwrite("truth/a.tif", labels)
-    tracings = samples.rough_tracings(labels) + samples.background_strokes(labels)
+    tracings = synthetic.rough_tracings(labels) + synthetic.background_strokes(labels)
     edgewise.write_annotations("tracings/a.geojson", tracings, edgewise.read_image("images/a.tif"))
 
     run("snap images --tracings tracings -o snapped")

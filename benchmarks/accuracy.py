@@ -13,12 +13,12 @@ from shapely import affinity
 import edgewise
 from benchmarks.running import row, table
 from benchmarks.sets import outer_ring, read_part, read_tracings, sets, snap_errors
-from edgewise import geometry, samples
+from edgewise import geometry, synthetic
 from edgewise.annotations import Annotation
-from edgewise.frames import resize
+from edgewise.fine_tuning import Basis, Lessons, top_up
 from edgewise.image import Image, as_image
+from edgewise.image.scaled_window import resize
 from edgewise.measuring.accuracy import average_precision, outline_error, overlaps
-from edgewise.top_up import Basis, Lessons, top_up
 
 SEEDS = 0, 1, 2
 
@@ -69,7 +69,7 @@ def without_background(folder: Path) -> Task:
 def fresh_tracings(folder: Path) -> Task:
     truths = [truth for _, truth in read_part(folder, "train")]
     drawn = [
-        samples.rough_tracings(truth, 10, 7) + samples.background_strokes(truth, 5, 7) for truth in truths
+        synthetic.rough_tracings(truth, 10, 7) + synthetic.background_strokes(truth, 5, 7) for truth in truths
     ]
     return replace(Task.read(folder), annotations=drawn)
 

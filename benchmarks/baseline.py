@@ -20,7 +20,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.running import row, table
 from benchmarks.sets import sets
-from edgewise.formats.masks import read_labels
+from edgewise.formats.annotations.masks import read_labels
 from edgewise.measuring.accuracy import average_precision, overlaps
 
 INSIDE, EDGE, BACKGROUND = 1, 2, 3

@@ -17,7 +17,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks import running
 from benchmarks.editor import Editor, as_upload, stroke_of, system_chromium
-from edgewise import samples
+from edgewise import synthetic
 from edgewise.annotations import Annotation
 
 IMAGES, TRACED_IMAGES, TRACINGS_EACH = 50, 10, 20
@@ -60,7 +60,7 @@ def report(what: str, milliseconds: list[float], target: object) -> None:
 
 def fill_project(editor: Editor) -> list[Annotation]:
     """Leave the project open on its first image, and return more tracings for that one."""
-    scenes = [samples.cells((SIDE, SIDE), seed) for seed in range(math.ceil(IMAGES / 8))]
+    scenes = [synthetic.cells((SIDE, SIDE), seed) for seed in range(math.ceil(IMAGES / 8))]
     turned = [
         [np.rot90(array.T if turn > 3 else array, turn) for array in scene]
         for scene in scenes
@@ -68,7 +68,7 @@ def fill_project(editor: Editor) -> list[Annotation]:
     ][:IMAGES]
     editor.create(*(as_upload(f"{n:02}.tif", pixels) for n, (pixels, _) in enumerate(turned)))
     tracings = [
-        samples.rough_tracings(labels, TRACINGS_EACH + 2 * REPEATS) for _, labels in turned[:TRACED_IMAGES]
+        synthetic.rough_tracings(labels, TRACINGS_EACH + 2 * REPEATS) for _, labels in turned[:TRACED_IMAGES]
     ]
     for image_id, some in reversed(
         list(zip(editor.read("store.images.value.map((i) => i.id)"), tracings, strict=False))
@@ -135,12 +135,12 @@ def time_next_image(editor: Editor) -> None:
 
 def time_photo(editor: Editor, enlarged: int) -> None:
     """The first strokes round large stones, with the whole photo in view."""
-    pixels, labels = samples.pebbles((600, 800), diameter=60)
+    pixels, labels = synthetic.pebbles((600, 800), diameter=60)
     photo = PIL.Image.fromarray(pixels).resize((800 * enlarged, 600 * enlarged))
     photo.save(file := io.BytesIO(), "JPEG")
     editor.create({"name": "stones.jpg", "mimeType": "image/jpeg", "buffer": file.getvalue()})
     times = []
-    for count, tracing in enumerate(samples.rough_tracings(labels, REPEATS // 2), 1):
+    for count, tracing in enumerate(synthetic.rough_tracings(labels, REPEATS // 2), 1):
         start_clock(editor, "overlay", "pointerup", _UP_TO_DATE.format(count), tiles=True)
         editor.draw([(x * enlarged, y * enlarged) for x, y in stroke_of(tracing)])
         times.append(editor.read("window.overlay"))

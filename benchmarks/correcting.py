@@ -14,7 +14,7 @@ from shapely.geometry.base import BaseGeometry
 from benchmarks import running
 from benchmarks.browser import REPEATS, SIDE, editor_of, frame_times, report, start_clock, time_edits
 from benchmarks.editor import Editor, as_upload
-from edgewise import geometry, samples
+from edgewise import geometry, synthetic
 from edgewise.annotations import Annotation
 
 
@@ -68,13 +68,13 @@ def time_crowd(editor: Editor, count: int) -> None:
 
 
 def main(data: Path) -> None:
-    pixels, labels = samples.cells((SIDE, SIDE), cover=0.1)
+    pixels, labels = synthetic.cells((SIDE, SIDE), cover=0.1)
     found = list(geometry.vectorize(labels).values())
     alone = [area for area in found if area.dwithin(found, 12).sum() == 1 and area.area > 400][:REPEATS]
     middles = shapely.get_coordinates(shapely.centroid(alone))[:, None]
     with tempfile.TemporaryDirectory() as workspace, editor_of("serve", workspace) as editor:
         editor.create(as_upload("nuclei.tif", pixels))
-        editor.add(samples.rough_tracings(np.where(geometry.rasterize(alone, labels.shape), 0, labels)))
+        editor.add(synthetic.rough_tracings(np.where(geometry.rasterize(alone, labels.shape), 0, labels)))
         editor.proposals()
         running.table("In Chromium", "Times", "Median (ms)", "95th percentile (ms)", "Target (ms)")
         time_wire(editor, alone[0])

@@ -16,8 +16,8 @@ from shapely import get_coordinates
 from waitress.wasyncore import close_all
 
 from edgewise.annotations import Annotation
-from webapp.app import close_app, create_app
-from webapp.serving import listen
+from edgewise.webapp.app import close_app, create_app
+from edgewise.webapp.serving import listen
 
 PATIENCE = 90
 """Seconds to wait for anything: the first training may have to compile its kernels."""

@@ -13,7 +13,7 @@ import PIL.Image
 
 from benchmarks.running import command, row, server, table, timed
 from benchmarks.scale import PATTERN, trained, write_mosaic
-from edgewise import samples
+from edgewise import synthetic
 from edgewise.annotations import Annotation
 
 _DIAMETER = 100
@@ -58,12 +58,12 @@ def in_server(name: str, path: Path, model: Path, tracings: list[Annotation]) ->
 
 
 def slide(place: Path) -> tuple[Path, Path, list[Annotation]]:
-    cells, labels = samples.cells(PATTERN, diameter=_DIAMETER, dtype=np.uint16)
+    cells, labels = synthetic.cells(PATTERN, diameter=_DIAMETER, dtype=np.uint16)
     return write_mosaic(place / "slide.tif", cells, 20_000), *trained(place / "cells.edgewise", cells, labels)
 
 
 def photo(place: Path) -> tuple[Path, Path, list[Annotation]]:
-    stones, labels = samples.pebbles(PATTERN, diameter=_DIAMETER)
+    stones, labels = synthetic.pebbles(PATTERN, diameter=_DIAMETER)
     pixels = np.pad(stones, ((0, 6144 - len(stones)), (0, 8192 - len(stones)), (0, 0)), "symmetric")
     PIL.Image.fromarray(pixels).save(place / "photo.jpg", quality=90)
     return place / "photo.jpg", *trained(place / "stones.edgewise", stones, labels)

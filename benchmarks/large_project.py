@@ -13,7 +13,7 @@ from shapely.affinity import translate
 import edgewise
 from benchmarks import running
 from benchmarks.running import Server, row, table, timed
-from edgewise import geometry, samples
+from edgewise import geometry, synthetic
 from edgewise.annotations import Annotation
 
 
@@ -31,11 +31,11 @@ def many_images(server: Server, folder: Path) -> None:
         name = f"Upload {len(paths):,} 16-bit TIFFs of {len(pixels):,} × {len(pixels):,}"
         report(server, name, lambda: [server.upload(1, path) for path in paths])
 
-    cells, labels = samples.cells((1000, 1000), dtype=np.uint16)
+    cells, labels = synthetic.cells((1000, 1000), dtype=np.uint16)
     upload(cells // 2, range(200))
     upload(cells[:128, :128] // 2, range(200, 2000))
     report(server, "List 2,000 images", partial(server.call, "GET", "/api/projects/1/images"))
-    first, second = samples.rough_tracings(labels, 2)
+    first, second = synthetic.rough_tracings(labels, 2)
     server.trace(1, first.geometry)
     server.await_proposals(1)
     report(server, "A stroke among them", partial(server.trace, 1, second.geometry))
@@ -59,7 +59,7 @@ def await_model(server: Server, *, quick: bool) -> None:
 
 def many_lessons(server: Server, folder: Path) -> None:
     server.call("POST", "/api/projects", json={"name": "Much to learn from"})
-    cells, labels = samples.cells((1024, 1024), dtype=np.uint16)
+    cells, labels = synthetic.cells((1024, 1024), dtype=np.uint16)
     found = list(geometry.vectorize(labels, smooth=True).values())[::3][:100]
     edgewise.write_annotations(folder / "some.geojson", [Annotation(shape) for shape in found], cells)
     for number in range(50):
@@ -68,14 +68,14 @@ def many_lessons(server: Server, folder: Path) -> None:
     files = [("file", (f"{n}.geojson", (folder / "some.geojson").read_bytes())) for n in range(50)]
     server.call("POST", "/api/projects/1/imports", files=files, data={"mode": "finished"})
     report(server, "Both models of 5,000 outlines in 50 images", partial(await_model, server, quick=False))
-    first, second = samples.rough_tracings(np.where(geometry.rasterize(found, labels.shape), 0, labels), 2)
+    first, second = synthetic.rough_tracings(np.where(geometry.rasterize(found, labels.shape), 0, labels), 2)
     stroke_to_proposals(server, first)
     report(server, "From a stroke among them to new proposals", partial(stroke_to_proposals, server, second))
 
 
 def many_outlines(server: Server, folder: Path) -> None:
     server.call("POST", "/api/projects", json={"name": "Many outlines"})
-    cells, labels = samples.cells((512, 512), diameter=20)
+    cells, labels = synthetic.cells((512, 512), diameter=20)
     outlines = geometry.vectorize(labels, smooth=True).values()
     across = int(np.sqrt(20_000 / len(outlines))) + 1
     shifted = [
@@ -93,7 +93,7 @@ def many_outlines(server: Server, folder: Path) -> None:
     view = partial(server.await_proposals, 1, right=1280, bottom=720)
     report(server, "Train on them and see proposals", view)
     report(server, "Load them", partial(server.call, "GET", "/api/images/1/annotations"))
-    first, second = samples.rough_tracings(labels, 2)
+    first, second = synthetic.rough_tracings(labels, 2)
     renewed = partial(stroke_to_proposals, server, first, right=1280, bottom=720)
     report(server, "From a stroke among them to new proposals", renewed)
     report(server, "A stroke alone", partial(server.trace, 1, second.geometry))

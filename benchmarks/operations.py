@@ -14,13 +14,14 @@ import tifffile
 
 import edgewise
 from benchmarks.running import command, row, table, timed
-from edgewise import display, samples
-from edgewise.formats.annotations import SUFFIXES
-from edgewise.formats.images import describe
-from edgewise.formats.masks import read_labels
+from edgewise import synthetic
+from edgewise.formats.annotations.masks import read_labels
+from edgewise.formats.images.reading import describe
 from edgewise.formats.overlay import draw_overlay
-from edgewise.formats.report import write_report
+from edgewise.formats.report.html_report import write_report
+from edgewise.formats.result_files import SUFFIXES
 from edgewise.formats.tables import TABLES
+from edgewise.image import display
 from edgewise.measuring.accuracy import score_labels
 from edgewise.measuring.measurement import measure_labels
 from edgewise.measuring.study import Study
@@ -30,7 +31,7 @@ Operation = tuple[str, Callable[[], object], tuple[object, ...]]
 
 
 def operations(place: Path, side: int, diameter: float) -> Iterator[Operation]:
-    pixels, labels = samples.cells((side, side), diameter=diameter, dtype=np.uint16)
+    pixels, labels = synthetic.cells((side, side), diameter=diameter, dtype=np.uint16)
     path, masks, tracings, out = place / "a.tif", place / "masks", place / "tracings", place / "out"
     for folder in (masks, tracings, out):
         folder.mkdir(parents=True)
@@ -39,7 +40,7 @@ def operations(place: Path, side: int, diameter: float) -> Iterator[Operation]:
     image = edgewise.read_image(path)
     outlines = [each for each in edgewise.read_annotations(masks / "a.tif", image) if each.is_outline]
     edgewise.write_annotations(place / "a.geojson", outlines, image)
-    rough = samples.rough_tracings(labels, len(outlines) // 20)
+    rough = synthetic.rough_tracings(labels, len(outlines) // 20)
     edgewise.write_annotations(tracings / "a.geojson", rough, image)
     print(f"{side:,} × {side:,} pixels, {len(outlines):,} objects, {len(rough):,} tracings.")
 

@@ -10,7 +10,7 @@ import shapely
 
 from benchmarks.browser import editor_of
 from benchmarks.editor import Editor, stroke_of
-from edgewise import samples
+from edgewise import synthetic
 
 ANIMATION = (960, 540)
 FILMED = 3
@@ -51,11 +51,11 @@ def film_loop(editor: Editor) -> Film:
     """Trace the demo's first image of pebbles with simulated strokes."""
     project = next(each for each in editor.api("GET", "/projects") if each["name"].startswith("Pebbles"))
     editor.open(project["id"], project["hint"]["image_id"])
-    _, labels = samples.pebbles(
+    _, labels = synthetic.pebbles(
         editor.read("[store.image.value.height, store.image.value.width]"), diameter=42
     )
     hint = shapely.Polygon(project["hint"]["points"]).centroid
-    tracings = samples.rough_tracings(labels, 20, wobble=3, shift=3)
+    tracings = synthetic.rough_tracings(labels, 20, wobble=3, shift=3)
     tracings.sort(key=lambda tracing: (not tracing.geometry.contains(hint), -tracing.geometry.area))
 
     film = Film(editor)

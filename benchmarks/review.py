@@ -23,12 +23,15 @@ from shapely.geometry.base import BaseGeometry
 from benchmarks.running import row, table
 from benchmarks.sets import sets
 from benchmarks.simulated_user import Shapes, User
-from edgewise import geometry, samples
-from edgewise.formats.masks import read_labels
+from edgewise import geometry, synthetic
+from edgewise.formats.annotations.masks import read_labels
 from edgewise.measuring.accuracy import average_precision, overlaps
-from webapp.app import close_app, create_app
-from webapp.schemas.review import PlaceOut, PlacesQuery
-from webapp.services import images, models, projects, results, review, snapping, training
+from edgewise.webapp.app import close_app, create_app
+from edgewise.webapp.schemas.review import PlaceOut, PlacesQuery
+from edgewise.webapp.services import images, models, projects
+from edgewise.webapp.services.annotating import snapping
+from edgewise.webapp.services.learning import training
+from edgewise.webapp.services.predicting import results, review
 
 GOAL = 0.95
 _FIRST_TRACINGS = 3
@@ -72,7 +75,7 @@ def simulate(path: Path, truth: np.ndarray, *, guided: bool, seed: int = 0) -> S
 
 def _work(user: User, truth: np.ndarray, guided: bool) -> Session:
     image = user.row
-    user.begin(_FIRST_TRACINGS, samples.background_strokes(truth, _FIRST_SCRIBBLES))
+    user.begin(_FIRST_TRACINGS, synthetic.background_strokes(truth, _FIRST_SCRIBBLES))
     curve, trained_at, tour = [0.0] * user.actions.total(), 0, _Tour(user, guided)
     for _ in range(_PATIENCE * (len(user.objects) + 10)):
         if user.actions.total() >= 1.5 * trained_at:

@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 # A child's ru_maxrss starts from its parent's, so the command reports its own peak.
 _EDGEWISE = (
     "import atexit, sys; atexit.register(lambda: sys.stderr.write(open('/proc/self/status').read())); "
-    "from webapp.cli import main; main()"
+    "from edgewise.webapp.cli import main; main()"
 )
 
 

@@ -18,7 +18,7 @@ import tifffile
 
 import edgewise
 from benchmarks.running import command, row, server, table, timed
-from edgewise import samples
+from edgewise import synthetic
 from edgewise.annotations import Annotation
 
 PATTERN = (1024, 1024)
@@ -50,7 +50,7 @@ def growth(place: Path, pixels: np.ndarray, labels: np.ndarray, model: Path) -> 
         segment = ("segment", model, folder, "-o", place / f"found in {count}")
         row(f"Segment {count} images of a megapixel", *command(*segment))
     row("Resume those, with nothing left to do", *command(*segment))
-    tracings = samples.rough_tracings(labels, 100)
+    tracings = synthetic.rough_tracings(labels, 100)
     for count in (5, 50):
         folder = place / f"{count} tracings"
         folder.mkdir()
@@ -80,8 +80,8 @@ def write_copies(folder: Path, pixels: np.ndarray, count: int) -> Path:
 
 
 def trained(path: Path, pixels: np.ndarray, labels: np.ndarray) -> tuple[Path, list[Annotation]]:
-    tracings = samples.rough_tracings(labels, 10)
-    model = edgewise.train([pixels], [tracings + samples.background_strokes(labels)])
+    tracings = synthetic.rough_tracings(labels, 10)
+    model = edgewise.train([pixels], [tracings + synthetic.background_strokes(labels)])
     model.segment(pixels)
     model.save(path)
     return path, tracings
@@ -90,7 +90,7 @@ def trained(path: Path, pixels: np.ndarray, labels: np.ndarray) -> tuple[Path, l
 def main(data: Path) -> None:
     with TemporaryDirectory() as name:
         place = Path(name)
-        cells, labels = samples.cells(PATTERN, diameter=40, dtype=np.uint16)
+        cells, labels = synthetic.cells(PATTERN, diameter=40, dtype=np.uint16)
         model, _ = trained(place / "cells.edgewise", cells, labels)
         start_up(place)
         growth(place, cells, labels, model)

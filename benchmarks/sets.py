@@ -12,7 +12,7 @@ from skimage import measure
 import edgewise
 from edgewise import geometry
 from edgewise.annotations import Annotation
-from edgewise.formats.masks import read_labels
+from edgewise.formats.annotations.masks import read_labels
 from edgewise.image import Image
 from edgewise.measuring.accuracy import outline_error, overlaps
 

@@ -16,17 +16,19 @@ from shapely import LineString, affinity
 from shapely.geometry import mapping, shape
 from shapely.geometry.base import BaseGeometry
 
-from edgewise import geometry, samples
+from edgewise import geometry, synthetic
 from edgewise.annotations import Annotation
-from edgewise.curves import diameter
+from edgewise.editing import split_merge
 from edgewise.errors import InputError
+from edgewise.geometry.curves import diameter
+from edgewise.geometry.polygons import overlap, parts
 from edgewise.measuring.accuracy import SMALLEST_OBJECT
-from edgewise.reviewing import edits
-from edgewise.reviewing.shapes import overlap, parts
-from webapp.schemas.annotations import ChangeSetIn
-from webapp.schemas.review import CorrectionIn, PlaceOut, SpotQuery
-from webapp.services import annotations, changes, corrections, review
-from webapp.tables import ImageRow
+from edgewise.webapp.schemas.annotations import ChangeSetIn
+from edgewise.webapp.schemas.review import CorrectionIn, PlaceOut, SpotQuery
+from edgewise.webapp.services.annotating import annotations
+from edgewise.webapp.services.editing import changes, corrections
+from edgewise.webapp.services.predicting import review
+from edgewise.webapp.tables import ImageRow
 
 _GOOD = 0.6
 """The IoU from which a shape looks right to this user."""
@@ -123,7 +125,7 @@ class User:
             cut = _seam(meant[0], meant[1])
             cut = affinity.scale(cut, *[1 + diameter(proposal) / 2 / cut.length] * 2)
             with suppress(InputError):
-                if sum(self._match(piece) > _GOOD for piece in edits.split([proposal], cut)[0]) > 1:
+                if sum(self._match(piece) > _GOOD for piece in split_merge.split([proposal], cut)[0]) > 1:
                     yield "split", LineString(cut.coords + self.rng.normal(0, 1.5, (2, 2)))
         near = [area for area in proposals.values() if area.intersects(meant[0])]
         fragments = [area for area in near if area.intersection(meant[0]).area > area.area / 2]
@@ -165,7 +167,7 @@ class User:
         left, top, right, bottom = np.round(real.buffer(20).bounds).astype(int)
         mask = geometry.rasterize([real], (bottom - top, right - left), origin=(top, left))
         error = min(2, diameter(real) / 10)  # small objects are traced from closer up
-        [rough] = samples.rough_tracings(
+        [rough] = synthetic.rough_tracings(
             mask, 1, int(self.rng.integers(2**32)), wobble=error, shift=0.75 * error
         )
         self._create("trace", affinity.translate(parts(rough.geometry)[0], left, top).exterior)

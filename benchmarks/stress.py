@@ -29,7 +29,7 @@ from shapely.geometry import mapping
 
 from benchmarks import running
 from benchmarks.running import Server
-from edgewise import samples
+from edgewise import synthetic
 
 _CLIENTS = 8
 _SHAPE = (256, 256)
@@ -44,13 +44,13 @@ class User:
         self.random = random.Random(seed)
         self.uploads: dict[int, str] = {}
         self.image_id = self.upload(server, seed)
-        self.tracings = samples.rough_tracings(samples.cells(_SHAPE, seed)[1], 15, seed)
+        self.tracings = synthetic.rough_tracings(synthetic.cells(_SHAPE, seed)[1], 15, seed)
         self.outlines: set[str] = set()
         self.unanswered: dict[str, Any] | None = None
         self.edits = 0
 
     def upload(self, server: Server, seed: int | None = None) -> int:
-        pixels, _ = samples.cells(_SHAPE, self.random.getrandbits(30) if seed is None else seed)
+        pixels, _ = synthetic.cells(_SHAPE, self.random.getrandbits(30) if seed is None else seed)
         PIL.Image.fromarray(pixels.squeeze()).save(data := io.BytesIO(), "PNG")
         image = server.call(
             "POST", "/api/projects/1/images", files={"file": (f"{uuid4()}.png", data.getvalue())}

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from edgewise.annotations import Annotation
     from edgewise.errors import InputError
-    from edgewise.formats.annotations import read_annotations, write_annotations
-    from edgewise.formats.images import read_image
+    from edgewise.formats.annotations.reading import read_annotations
+    from edgewise.formats.images.reading import read_image
+    from edgewise.formats.result_files import write_annotations
     from edgewise.model import Model, load_model
     from edgewise.settings import Settings
-    from edgewise.snapping.snapper import snap
+    from edgewise.snapper import snap
     from edgewise.training import train
 
 __all__ = [
@@ -35,11 +36,11 @@ _MODULES = {
     "Model": "model",
     "Settings": "settings",
     "load_model": "model",
-    "read_annotations": "formats.annotations",
-    "read_image": "formats.images",
-    "snap": "snapping.snapper",
+    "read_annotations": "formats.annotations.reading",
+    "read_image": "formats.images.reading",
+    "snap": "snapper",
     "train": "training",
-    "write_annotations": "formats.annotations",
+    "write_annotations": "formats.result_files",
 }
 
 

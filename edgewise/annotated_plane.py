@@ -9,9 +9,9 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from edgewise import curves
 from edgewise.annotations import Annotation, Kind
 from edgewise.errors import InputError
+from edgewise.geometry import curves
 from edgewise.image import Image, as_image
 
 Images = Sequence[Image | np.ndarray]

@@ -10,16 +10,16 @@ from typing import cast
 import numpy as np
 import shapely
 
+from edgewise.annotated_plane import Annotations, sheets_of
 from edgewise.annotations import Annotation
 from edgewise.image import Image
 from edgewise.learning.detector import Example
-from edgewise.learning.examples import examples_of
-from edgewise.learning.learner import StencilNetwork
-from edgewise.learning.samples import Samples, draw_samples
+from edgewise.learning.pixel_samples import Samples, draw_samples
+from edgewise.learning.ring_network import StencilNetwork
+from edgewise.learning.training_patches import examples_of
 from edgewise.model import Model
-from edgewise.objects.judge import Judge, most_telling
-from edgewise.sheets import Annotations, sheets_of
-from edgewise.threads import serial_blas
+from edgewise.objects.candidate_scorer import Judge, most_telling
+from edgewise.runtime.threads import serial_blas
 from edgewise.training import PIXELS, contacts_for, maps_of
 
 _MOST_EDITS = 0.25  # Past this share of the outlines, the scale and the layout need working out again.

@@ -6,75 +6,35 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from edgewise.batch import tiles
-from edgewise.contrast import Contrast
+from edgewise import tiling
 from edgewise.errors import InputError
 from edgewise.formats import model_file
 from edgewise.formats.files import replacing
-from edgewise.frames import Frame
 from edgewise.geometry import renumbered
 from edgewise.image import Image, as_image
-from edgewise.learning.detector import Detector, Maps
-from edgewise.learning.experts import Experts
-from edgewise.learning.forest import BoundaryForest
-from edgewise.learning.learner import StencilNetwork
-from edgewise.learning.stored import stored_array
-from edgewise.magnification import magnification
-from edgewise.objects.enlarging import enlarge_labels
-from edgewise.objects.judge import Judge
-from edgewise.objects.routes import objects_of
-from edgewise.objects.thinning import thin
-from edgewise.progress import Progress, silent
+from edgewise.image.contrast import Contrast
+from edgewise.image.magnification import magnification
+from edgewise.image.scaled_window import Frame
+from edgewise.learning.detector import Detector
+from edgewise.learning.ring_network import StencilNetwork
+from edgewise.learning.saved_arrays import stored_array
+from edgewise.object_extraction import objects_of
+from edgewise.objects.candidate_scorer import Judge
+from edgewise.objects.prediction import Finding, Sight
+from edgewise.objects.upsampling import enlarge_labels
+from edgewise.papers.horn_berthold.forest import BoundaryForest
+from edgewise.papers.od_moe.experts import Experts
+from edgewise.runtime.progress import Progress, silent
+from edgewise.runtime.threads import serial_blas
 from edgewise.settings import Settings
-from edgewise.threads import serial_blas
 
 _ALL = slice(None)
 _SIZES = 2, 100_000  # pixels across an object, between which a model can be rescaled
 _DETECTORS: dict[str, type[Detector]] = {"auto": StencilNetwork, "forest": BoundaryForest, "od-moe": Experts}
-
-
-@dataclass(frozen=True)
-class Sight:
-    """A detector's maps of a frame. `data_bar_top` is the image's row at which a data bar begins."""
-
-    frame: Frame
-    maps: Maps
-    data_bar_top: int | None = None
-
-    def above_data_bar(self) -> tuple[Frame, Maps]:
-        """The part of the frame that shows the specimen, of two rows at least, and its maps."""
-        if self.data_bar_top is None:
-            return self.frame, self.maps
-        rows = math.ceil(self.data_bar_top / self.frame.step) - self.frame.top
-        frame = replace(self.frame, height=min(max(rows, 2), self.frame.height))
-        return frame, Maps(**{name: plane[: frame.height] for name, plane in vars(self.maps).items()})
-
-    def ridges(self, rows: slice, cols: slice) -> np.ndarray:
-        """The thin boundaries in a window of the image, as uint8 strength."""
-        strength = thin(self.maps, self.frame, rows, cols)
-        if self.data_bar_top is not None:
-            strength[max(self.data_bar_top - rows.start, 0) :] = 0
-        return strength
-
-    def angle_at(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        """The boundary's normal at pixels of the image."""
-        top, left, step = self.frame.top, self.frame.left, self.frame.step
-        return self.maps.angle[
-            ((rows + 0.5) / step).astype(int) - top, ((cols + 0.5) / step).astype(int) - left
-        ]
-
-
-@dataclass(frozen=True)
-class Finding:
-    """The objects in a window: labels numbered 1..n, and each one's doubt from 0 to 1."""
-
-    sight: Sight
-    labels: np.ndarray
-    doubt: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,14 +64,14 @@ class Model:
     outlines: int
     pixel_size: float | None = None
 
-    def scaled(self, factor: float) -> "Model":
+    def scaled(self, factor: float) -> Self:
         """The model for objects `factor` times as many pixels across, whatever pixel size an image states."""
         size = self.size * factor
         if factor != 1 and not _SIZES[0] <= size <= _SIZES[1]:
             raise InputError(f"at {factor:g} times the traced size, objects would span {size:.3g} pixels")
         return replace(self, step=self.step * factor, size=size, pixel_size=None)
 
-    def suited_to(self, image: Image) -> "Model":
+    def suited_to(self, image: Image) -> Self:
         """The model at the image's magnification, so that `step` and `size` count the image's pixels."""
         factor = magnification(image, self.pixel_size)
         try:
@@ -124,7 +84,7 @@ class Model:
 
     def segment(self, image: Image | np.ndarray, *, progress: Progress = silent) -> np.ndarray:
         """(H, W) int32 labels: 0 for background, and 1..n for the objects."""
-        return tiles.segment(self, as_image(image), progress=progress)
+        return tiling.segment(self, as_image(image), progress=progress)
 
     def boundaries(self, image: Image | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(H, W) strength from 0 to 1, one pixel thin, and the boundary's normal in radians."""

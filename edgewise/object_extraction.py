@@ -4,12 +4,12 @@ import numpy as np
 from scipy import ndimage
 
 from edgewise.learning.detector import Maps
+from edgewise.objects.candidate_scorer import Judge
 from edgewise.objects.candidates import basins_of, candidates_of, neighbours_apart
-from edgewise.objects.flooding import flood
-from edgewise.objects.judge import Judge
-from edgewise.objects.merging import watershed_objects
-from edgewise.objects.polar import polar_objects
-from edgewise.objects.threshold import threshold_objects
+from edgewise.objects.watershed import flood
+from edgewise.papers.horn_berthold.polar_contours import polar_objects
+from edgewise.papers.horn_berthold.region_merging import watershed_objects
+from edgewise.papers.od_moe.threshold import threshold_objects
 from edgewise.settings import Settings
 
 _PUBLISHED = {

@@ -8,19 +8,20 @@ from itertools import islice
 import numpy as np
 from shapely.geometry.base import BaseGeometry
 
-from edgewise import curves
+from edgewise.annotated_plane import Annotations, Images, Sheet, sheets_of
 from edgewise.annotations import Annotation
-from edgewise.channels import narrow_channels
-from edgewise.contrast import Contrast, Stretched
+from edgewise.geometry import curves
 from edgewise.image import Image, as_image
-from edgewise.progress import Progress, silent
+from edgewise.image.channels import narrow_channels
+from edgewise.image.contrast import Contrast, Stretched
+from edgewise.papers.horn_berthold import sample_selection
+from edgewise.runtime.progress import Progress, silent
+from edgewise.runtime.threads import serial_blas
 from edgewise.settings import Settings, choose_settings
-from edgewise.sheets import Annotations, Images, Sheet, sheets_of
-from edgewise.snapping import published, selection
+from edgewise.snapping import path_selection
+from edgewise.snapping.boundary_statistics import Look
 from edgewise.snapping.grid import Selection, Strip
-from edgewise.snapping.look import Look
 from edgewise.snapping.strokes import Snapped, Stroke
-from edgewise.threads import serial_blas
 
 _BATCH = 64  # tracings that are snapped together; more would teach nothing new
 _COMPANIONS = 10  # strips that the papers' selection compares a new stroke with
@@ -93,13 +94,13 @@ class Snapper:
         match self.settings.selection:
             case "auto":
                 alike = look is not None and look.colours.shape[1] == len(contrast.channels)
-                chosen, look = selection.select(strips, look if alike else None)
+                chosen, look = path_selection.select(strips, look if alike else None)
             case "none":
                 rows = [len(strip.grid.free) for strip in strips]
                 chosen = Selection([np.zeros(n) for n in rows], [np.ones(n) for n in rows], [])
             case _:
                 alike_strips = [s for s in self.companions if s.pixels.shape[2] == len(contrast.channels)]
-                chosen = published.select(strips + alike_strips, self.settings)
+                chosen = sample_selection.select(strips + alike_strips, self.settings)
         return strokes, chosen, Snapper(self.settings, error, look, strips[:_COMPANIONS], channels)
 
 
@@ -121,18 +122,18 @@ def _scout(seen: Sequence[tuple[Annotation, Stretched, BaseGeometry]]) -> float:
             Stroke.lay(each, source, ground, _fitting_step(each, step)).strips[0]
             for each, source, ground in scouts
         ]
-        return selection.distance(strips) * step
+        return path_selection.distance(strips) * step
 
     step = max(size / _FINEST, 1)
     error, trusted = distance(step), step > 1
     while size / step > 40 and (wider := distance(2 * step)) > max(1.6 * error, 5 * step):
         error, step, trusted = wider, 2 * step, True
-    return error * trusted / size**selection.GROWTH
+    return error * trusted / size**path_selection.GROWTH
 
 
 def _step(annotation: Annotation, error: float) -> float:
     """The distance between a grid's columns: pixels, unless the tracing is too rough for a band of those."""
-    expected = max(error * _size(annotation) ** selection.GROWTH, _HAND / (annotation.zoom or np.inf))
+    expected = max(error * _size(annotation) ** path_selection.GROWTH, _HAND / (annotation.zoom or np.inf))
     return _fitting_step(annotation, min(expected / _BAND_ERROR, _size(annotation) / 12))
 
 

@@ -13,19 +13,17 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise, product
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, Self
 
 import numpy as np
 from scipy import ndimage
 
 from edgewise import geometry
 from edgewise.annotations import Annotation
-from edgewise.batch.workers import Workers, local_workers
 from edgewise.image import Image
-from edgewise.progress import Progress, silent
-
-if TYPE_CHECKING:
-    from edgewise.model import Model, Sight
+from edgewise.objects.prediction import Finding, Sight
+from edgewise.runtime.progress import Progress, silent
+from edgewise.runtime.workers import Workers, local_workers
 
 Tile = tuple[slice, slice]
 """Rows and columns, with their starts and stops inside the image."""
@@ -39,6 +37,19 @@ _CHUNK = (1024, 1024)
 _TILES_AT_ONCE = 2  # The model spreads each tile over the cores, so more would only cost memory.
 
 _log = logging.getLogger(__name__)
+
+
+class Segmenter(Protocol):
+    """What tiling asks of a `Model`."""
+
+    @property
+    def step(self) -> float: ...
+    @property
+    def margin(self) -> int: ...
+    @property
+    def quick(self) -> bool: ...
+    def suited_to(self, image: Image) -> Self: ...
+    def find(self, image: Image, rows: slice, cols: slice) -> Finding: ...
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,7 @@ class Claim:
         ]
 
 
-def plan(model: "Model", shape: tuple[int, int]) -> list[Tile]:
+def plan(model: Segmenter, shape: tuple[int, int]) -> list[Tile]:
     """Even tiles that cover an image, row by row. A small image is one tile.
 
     The model must be `suited_to` the image.
@@ -76,7 +87,7 @@ def plan(model: "Model", shape: tuple[int, int]) -> list[Tile]:
     return [(slice(*rows), slice(*cols)) for rows, cols in product(*map(pairwise, edges))]
 
 
-def segment(model: "Model", image: Image, *, progress: Progress = silent) -> np.ndarray:
+def segment(model: Segmenter, image: Image, *, progress: Progress = silent) -> np.ndarray:
     """The model's (H, W) int32 labels, numbered 1..n."""
     labels = np.zeros(image.shape, np.int32)
     with closing(claims(model, image, progress=progress)) as found:
@@ -84,7 +95,7 @@ def segment(model: "Model", image: Image, *, progress: Progress = silent) -> np.
     return labels
 
 
-def claim_of(model: "Model", image: Image, tile: Tile) -> tuple[Claim, "Sight"]:
+def claim_of(model: Segmenter, image: Image, tile: Tile) -> tuple[Claim, Sight]:
     """One tile's objects, and the maps of the same pass over the claim's window.
 
     Each side of the window that cuts an object moves twice as far out, for as long as memory allows.
@@ -122,7 +133,7 @@ def claim_of(model: "Model", image: Image, tile: Tile) -> tuple[Claim, "Sight"]:
 
 
 def claims(
-    model: "Model",
+    model: Segmenter,
     image: Image,
     *,
     boundaries: bool = False,
@@ -165,12 +176,12 @@ def zeros(shape: tuple[int, int], dtype: type[np.integer]) -> Any:
     return zarr.zeros(shape, chunks=_CHUNK, dtype=dtype)
 
 
-def _claim(model: "Model", image: Image, boundaries: bool, tile: Tile) -> Claim:
+def _claim(model: Segmenter, image: Image, boundaries: bool, tile: Tile) -> Claim:
     claim, sight = claim_of(model, image, tile)
     return replace(claim, strength=sight.ridges(*tile)) if boundaries else claim
 
 
-def _full_side(model: "Model") -> int:
+def _full_side(model: Segmenter) -> int:
     return min(int(_WORKING_SIDE * model.step), _IMAGE_SIDE)
 
 

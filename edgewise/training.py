@@ -4,25 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgewise import curves
-from edgewise.channels import narrow_channels
-from edgewise.contrast import Contrast
+from edgewise.annotated_plane import Annotations, Images, sheets_of
 from edgewise.errors import InputError
-from edgewise.learning.collage import collages
+from edgewise.geometry import curves
+from edgewise.image.channels import narrow_channels
+from edgewise.image.contrast import Contrast
+from edgewise.image.magnification import magnification, traced_pixel_size
+from edgewise.learning.copy_paste import collages
 from edgewise.learning.detector import Detector, Example, Maps
-from edgewise.learning.examples import examples_of
-from edgewise.learning.experts import Experts
-from edgewise.learning.forest import BoundaryForest
-from edgewise.learning.learner import StencilNetwork
-from edgewise.magnification import magnification, traced_pixel_size
+from edgewise.learning.ring_network import StencilNetwork
+from edgewise.learning.training_patches import examples_of
 from edgewise.model import Model
 from edgewise.objects import layout
-from edgewise.objects.judge import Judge, most_telling
-from edgewise.progress import Progress, cancellable, part_of, silent
+from edgewise.objects.candidate_scorer import Judge, most_telling
+from edgewise.papers.horn_berthold.forest import BoundaryForest
+from edgewise.papers.od_moe.experts import Experts
+from edgewise.runtime.progress import Progress, cancellable, part_of, silent
+from edgewise.runtime.threads import parallel_map, serial_blas
 from edgewise.settings import Settings, choose_settings
-from edgewise.sheets import Annotations, Images, sheets_of
-from edgewise.snapping.snapper import snap
-from edgewise.threads import parallel_map, serial_blas
+from edgewise.snapper import snap
 
 PIXELS = 500_000
 """The working pixels that a model learns from, but for the full default one."""

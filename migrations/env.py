@@ -3,7 +3,7 @@
 from alembic import context
 from sqlalchemy import URL, NullPool, create_engine
 
-from webapp.tables import Moment, Project
+from edgewise.webapp.tables import Moment, Project
 
 database = context.config.attributes.get("database") or context.get_x_argument(as_dictionary=True)["database"]
 

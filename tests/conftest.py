@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 import edgewise
-from edgewise import samples
+from edgewise import synthetic
 from edgewise.image import Image, as_image
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
@@ -22,14 +22,14 @@ class Scene(NamedTuple):
 @pytest.fixture(scope="session")
 def scene():
     """About 25 nuclei in 256 x 256 8-bit pixels."""
-    pixels, labels = samples.cells((256, 256), seed=0)
+    pixels, labels = synthetic.cells((256, 256), seed=0)
     return Scene(as_image(pixels), labels)
 
 
 @pytest.fixture(scope="session")
 def tracings(scene):
     """Eight rough tracings of the scene's nuclei, then three background strokes."""
-    return samples.rough_tracings(scene.labels, 8) + samples.background_strokes(scene.labels, 3)
+    return synthetic.rough_tracings(scene.labels, 8) + synthetic.background_strokes(scene.labels, 3)
 
 
 @pytest.fixture(scope="session")

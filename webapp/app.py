@@ -2,6 +2,7 @@
 
 import mimetypes
 import sqlite3
+from importlib import resources
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,14 @@ from sqlalchemy.exc import DBAPIError
 from werkzeug.routing import IntegerConverter
 
 from edgewise.errors import InputError
-from edgewise.threads import give_way
-from webapp import errors, security
-from webapp.assets import ASSETS
-from webapp.background import workers
-from webapp.database import db, make_durable
-from webapp.migrating import migrate
-from webapp.request import Request
-from webapp.routes import (
+from edgewise.runtime.threads import give_way
+
+from . import errors, security
+from .background import workers
+from .database import db, make_durable
+from .migrating import migrate
+from .request import Request
+from .routes import (
     annotations,
     exports,
     images,
@@ -36,10 +37,10 @@ from webapp.routes import (
     projects,
     review,
 )
-from webapp.schemas.base import ErrorOut
-from webapp.services.calibration import renew_workspace
-from webapp.services.jobs import recover
-from webapp.workspace import Workspace
+from .schemas.base import ErrorOut
+from .services.imaging.calibration import renew_workspace
+from .services.jobs import recover
+from .workspace import Workspace
 
 
 class _Json(JSONProvider):
@@ -91,13 +92,13 @@ def close_app(app: APIFlask, *, patience: float = 10) -> None:
 def _build(workspace: Workspace, host: str) -> APIFlask:
     mimetypes.add_type("text/javascript", ".js")  # Some Windows registries say text/plain.
     app = APIFlask(
-        "webapp",
+        "edgewise.webapp",
         title="Edgewise",
         version=version("edgewise"),
         spec_path="/api/openapi.json",
         docs_path=None,
-        static_folder=str(ASSETS / "static"),
-        template_folder=str(ASSETS / "templates"),
+        static_folder=str(resources.files("edgewise.static")),
+        template_folder=str(resources.files("edgewise.templates")),
     )
     app.request_class = Request
     app.json = _Json(app)

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from flask import Flask, current_app
 
 from edgewise.errors import InputError
-from webapp.state import per_app
+
+from .state import per_app
 
 log = logging.getLogger(__name__)
 

@@ -12,9 +12,10 @@ from functools import cache
 from pathlib import Path
 
 import edgewise
-from edgewise.cache import KeyedLock
 from edgewise.formats.files import PARTIAL, replacing
-from webapp import files
+from edgewise.runtime.cache import KeyedLock
+
+from . import files
 
 BUDGET = 5 * 2**30
 """The bytes that a workspace's entries hold together."""

@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm.exc import ObjectDeletedError, StaleDataError
 
 from edgewise.errors import InputError
-from edgewise.formats.mask_values import UnclearMask
+from edgewise.formats.annotations.mask_values import UnclearMask
 
 log = logging.getLogger(__name__)
 

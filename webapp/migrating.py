@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from importlib import resources
 
 from alembic import command
 from alembic.config import Config
@@ -9,16 +10,16 @@ from alembic.script import ScriptDirectory
 
 from edgewise.errors import InputError
 from edgewise.formats.files import replacing
-from webapp.assets import ASSETS
-from webapp.tables import now
-from webapp.workspace import Workspace
 
-SCRIPTS = ASSETS / "migrations"
+from .tables import now
+from .workspace import Workspace
+
+SCRIPTS = resources.files("edgewise.migrations")
 
 
 def migrate(workspace: Workspace) -> None:
     """Apply the missing migrations, after a backup. A database from a newer version is refused untouched."""
-    config = Config(SCRIPTS / "alembic.ini", attributes={"database": workspace.database})
+    config = Config(str(SCRIPTS / "alembic.ini"), attributes={"database": workspace.database})
     scripts = ScriptDirectory.from_config(config)
     version = _version(workspace)
     if version == scripts.get_current_head():

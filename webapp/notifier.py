@@ -3,7 +3,7 @@
 import secrets
 import threading
 
-from webapp.state import per_app
+from .state import per_app
 
 MAX_WAITING = 12
 """Requests that may wait at a time. Each holds one of the server's threads; any more are answered at once."""

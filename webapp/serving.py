@@ -27,10 +27,11 @@ from waitress.utilities import Error
 
 from edgewise import limits
 from edgewise.errors import InputError
-from webapp.app import close_app, create_app
-from webapp.news import MAX_WAITING, news
-from webapp.request import MAX_JSON_BYTES
-from webapp.services import warming
+
+from .app import close_app, create_app
+from .notifier import MAX_WAITING, news
+from .request import MAX_JSON_BYTES
+from .services import jit_warm_up
 
 _THREADS = MAX_WAITING + 36
 _CREDENTIALS = "AUTHORIZATION", "COOKIE"
@@ -53,7 +54,7 @@ def serve(
         server = listen(app, host, port)
         with app.app_context():
             view = prepare() if prepare else None
-            warming.start()
+            jit_warm_up.start()
         link = f"{_address(host, server.socket.getsockname()[1])}/?token={app.config['TOKEN']}{view or ''}"
         print(f"Edgewise keeps your work in {app.config['WORKSPACE'].root}. Press Ctrl+C to stop.")
         print(f"Open {link}", flush=True)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from flask import current_app
 
-from edgewise.cache import KeyedLock
+from edgewise.runtime.cache import KeyedLock
 
 T = TypeVar("T")
 

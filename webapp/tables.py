@@ -19,7 +19,8 @@ from sqlalchemy.orm import Mapped, column_property, mapped_column
 
 from edgewise.errors import InputError
 from edgewise.image import MAX_PROJECTION
-from webapp.database import Base
+
+from .database import Base
 
 _NEW_IDS = {"sqlite_autoincrement": True}
 

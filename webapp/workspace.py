@@ -8,8 +8,9 @@ from flask import current_app
 
 from edgewise.errors import InputError
 from edgewise.formats.files import PARTIAL, replacing
-from webapp import files
-from webapp.disk_cache import DiskCache
+
+from . import files
+from .disk_cache import DiskCache
 
 
 class Workspace:

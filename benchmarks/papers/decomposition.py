@@ -8,14 +8,14 @@ import numpy as np
 
 from benchmarks.papers.page import Result
 from benchmarks.sets import read_part
-from edgewise.contrast import Contrast
-from edgewise.features.bank import filter_bank
-from edgewise.frames import Frame
-from edgewise.learning.decomposition import component_samples, components, separated
+from edgewise.image.contrast import Contrast
+from edgewise.image.scaled_window import Frame
 from edgewise.learning.detector import Example
-from edgewise.learning.experts import SAMPLES, TREE_SHAPE, Experts, Lines, fit_regressors
-from edgewise.learning.trees import Trees
 from edgewise.measuring.accuracy import label_score, pixel_scores
+from edgewise.papers.od_moe.decomposition import component_samples, components, separated
+from edgewise.papers.od_moe.experts import SAMPLES, TREE_SHAPE, Experts, Lines, fit_regressors
+from edgewise.papers.od_moe.filter_banks import filter_bank
+from edgewise.papers.trees import Trees
 from edgewise.settings import Settings
 
 _BANK = filter_bank("log-gabor")

@@ -12,12 +12,13 @@ from shapely import affinity
 import edgewise
 from benchmarks.papers.drawing import panel, sheet
 from benchmarks.papers.page import Result
-from edgewise import curves, geometry, samples
+from edgewise import geometry, synthetic
 from edgewise.annotations import Annotation
+from edgewise.geometry import curves
 from edgewise.image import as_image
-from edgewise.learning.forest import BoundaryForest
+from edgewise.papers.horn_berthold.forest import BoundaryForest
 from edgewise.settings import Settings
-from edgewise.snapping.snapper import Snapper
+from edgewise.snapper import Snapper
 
 Scene = tuple[np.ndarray, np.ndarray]
 
@@ -62,13 +63,13 @@ def examples(_: Path) -> Result:
     """Trace a few objects roughly, and learn from the grid as drawn and as corrected."""
     scenes = {
         "disks": _disks(),
-        "nuclei": samples.cells((144, 144), seed=4, diameter=25),
+        "nuclei": synthetic.cells((144, 144), seed=4, diameter=25),
         "coins": _coins(),
-        "pebbles": samples.pebbles((144, 144), seed=1, diameter=24),
+        "pebbles": synthetic.pebbles((144, 144), seed=1, diameter=24),
     }
     rows, strips = [], {}
     for name, (pixels, labels) in scenes.items():
-        tracings = samples.rough_tracings(labels, 3)
+        tracings = synthetic.rough_tracings(labels, 3)
         untraced = labels * ~np.isin(labels, [int(tracing.name or 0) for tracing in tracings])
         snapper = Snapper.fit([pixels], [tracings], _OURS)
         snapped = [snapper.snap(pixels, tracing) for tracing in tracings]

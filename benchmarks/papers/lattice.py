@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.papers.page import Result
-from edgewise.snapping.gauss import exact_sum
-from edgewise.snapping.lattice import Lattice
-from edgewise.snapping.published import automatic_theta
-from edgewise.threads import serial_blas
+from edgewise.papers.horn_berthold.gauss_transform import exact_sum
+from edgewise.papers.horn_berthold.permutohedral import Lattice
+from edgewise.papers.horn_berthold.sample_selection import automatic_theta
+from edgewise.runtime.threads import serial_blas
 
 _PROBES = 200
 

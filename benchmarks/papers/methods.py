@@ -13,7 +13,7 @@ import edgewise
 from benchmarks.papers.page import Result
 from benchmarks.running import timed
 from benchmarks.sets import read_part, read_tracings, sets
-from edgewise import samples
+from edgewise import synthetic
 from edgewise.measuring.accuracy import score_labels
 
 _TIMED: dict[str, dict[str, Any]] = {
@@ -68,8 +68,8 @@ def timing(data: Path) -> Result:
 
 def _warm_up() -> None:
     """So that no method pays for imports or compilation."""
-    pixels, labels = samples.cells((96, 96))
-    tracings = samples.rough_tracings(labels, 2)
+    pixels, labels = synthetic.cells((96, 96))
+    tracings = synthetic.rough_tracings(labels, 2)
     edgewise.train([pixels], [tracings], method="forest", selection="extended", objects="polar").segment(
         pixels
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks.papers.page import Result
 from benchmarks.sets import sets, snap_errors
-from edgewise.threads import parallel_map
+from edgewise.runtime.threads import parallel_map
 
 _EXTENDED: dict[str, Any] = {"selection": "extended"}
 _CHOICES: dict[str, dict[str, Any]] = {

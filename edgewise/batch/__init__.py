@@ -1,1 +1,1 @@
-"""Large images by tile, folders of images, and clusters."""
+"""Whole folders of images: segmenting, measuring and scoring them."""

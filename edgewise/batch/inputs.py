@@ -11,10 +11,10 @@ from itertools import count
 from pathlib import Path
 
 from edgewise.errors import InputError
-from edgewise.formats import names
+from edgewise.formats import file_names
+from edgewise.formats.annotations.file_kinds import companions
 from edgewise.formats.files import read_head
-from edgewise.formats.images import IMAGE_SUFFIXES, is_image, read_image
-from edgewise.formats.kinds import companions
+from edgewise.formats.images.reading import IMAGE_SUFFIXES, is_image, read_image
 from edgewise.image import Image, PixelSize
 
 _UNREAD_IMAGES = re.compile(
@@ -98,19 +98,19 @@ def _visible_files(folder: Path, skip: Sequence[Path]) -> Iterator[Path]:
 def _images_among(files: set[Path]) -> set[Path]:
     """Those that are images by suffix or content. An a.czi beside an a.tif is taken for the same image."""
     images = {file for file in files if file.suffix.lower() in IMAGE_SUFFIXES}
-    stems = {names.stem(file.name) for file in images}
+    stems = {file_names.stem(file.name) for file in images}
     passed_over = []
     for file in sorted(files - images):
-        stem = names.stem(file.name)
+        stem = file_names.stem(file.name)
         if file.suffix.lower() in _OWN_SUFFIXES:
             continue
         if _seems_an_image(file):
-            if stem not in stems and names.stem(stem) not in stems:
+            if stem not in stems and file_names.stem(stem) not in stems:
                 images.add(file)
                 continue
         elif any(stem.rsplit("_", tags)[0] in stems for tags in range(3)):  # such as a_cp_outlines.txt
             continue
-        passed_over.append(names.readable(file.name))
+        passed_over.append(file_names.readable(file.name))
     if passed_over:
         more = len(passed_over) - _NAMED_IN_A_NOTE
         shown = ", ".join(passed_over[:_NAMED_IN_A_NOTE]) + (f" and {more:,} more" if more > 0 else "")

@@ -11,14 +11,13 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
 from edgewise.batch.inputs import Reader, table_names
-from edgewise.batch.traced import pair_annotations, read_paired
+from edgewise.batch.traced_folder import pair_annotations, read_paired
 from edgewise.errors import InputError
-from edgewise.formats import names
-from edgewise.formats.images import IMAGE_SUFFIXES
-from edgewise.formats.masks import open_labels
+from edgewise.formats import file_names
+from edgewise.formats.annotations.masks import open_labels
+from edgewise.formats.images.reading import IMAGE_SUFFIXES
 from edgewise.formats.overlay import draw_overlay
-from edgewise.formats.stored import Array
-from edgewise.image import Image, PixelSize
+from edgewise.image import Array, Image, PixelSize
 from edgewise.measuring.counted import excluded_regions
 from edgewise.measuring.measurement import Measurement, ObjectOrigin, measure_annotations, measure_labels
 
@@ -46,7 +45,7 @@ class LabelledFolder:
     ) -> None:
         self.root = Path(os.path.commonpath([path.parent for path in files.values()]))
         self._files, self._reader, self._scales = files, reader, scales
-        self._scale_names = {names.folded(name): name for name in scales}
+        self._scale_names = {file_names.folded(name): name for name in scales}
         if scales and not any(map(self._scale_name, files)):
             raise InputError(
                 f"the table of pixel sizes names none of the images: it has {next(iter(scales))}, "
@@ -100,8 +99,8 @@ class LabelledFolder:
         """The most telling of an image's names that `scales` has, in any case and form of accents."""
         path = self._files[stem]
         with_folders = ["/".join(path.parts[first:]) for first in range(len(path.parts))]
-        for name in (*with_folders, stem, names.stem(path.name)):
-            if listed := name if name in self._scales else self._scale_names.get(names.folded(name)):
+        for name in (*with_folders, stem, file_names.stem(path.name)):
+            if listed := name if name in self._scales else self._scale_names.get(file_names.folded(name)):
                 return listed
         return None
 

@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from edgewise.errors import InputError
-from edgewise.formats import names
+from edgewise.formats import file_names
 from edgewise.formats.files import digest, replacing
 
 _HIDDEN = ".edgewise"
@@ -43,7 +43,7 @@ class OutputFolder:
         record = _read(self._record)
         self._plane: int = record.get("plane", 0) if has_results else plane
         self._tables: dict[str, str] = record.get("tables", {})
-        self.tag = "" if plane == self._plane else names.plane_tag(plane)
+        self.tag = "" if plane == self._plane else file_names.plane_tag(plane)
         self._names = path / f"objects{self.tag}.csv", path / f"objects{self.tag}_segment.csv"
         # Version 0.1 kept no record of its table. One from `measure` lies beside an images.csv.
         if (

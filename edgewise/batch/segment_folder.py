@@ -9,22 +9,22 @@ from pathlib import Path
 
 import numpy as np
 
+from edgewise import tiling
 from edgewise.annotations import Annotation
-from edgewise.batch import tiles
 from edgewise.batch.inputs import Reader, table_names
 from edgewise.batch.outputs import Outputs, claimed, require_free
-from edgewise.batch.workers import Workers, local_workers
 from edgewise.errors import InputError
 from edgewise.formats import tables
 from edgewise.formats.files import digest
-from edgewise.formats.images import read_image
-from edgewise.formats.writing import PICTURES, RESULT_SUFFIXES, Result, write_result
+from edgewise.formats.images.reading import read_image
+from edgewise.formats.result_files import PICTURES, RESULT_SUFFIXES, Result, write_result
 from edgewise.image import Image
 from edgewise.measuring.measurement import Measurement, measure_labels
 from edgewise.measuring.study import Study
 from edgewise.model import Model
-from edgewise.progress import Progress, silent
-from edgewise.threads import give_way
+from edgewise.runtime.progress import Progress, silent
+from edgewise.runtime.threads import give_way
+from edgewise.runtime.workers import Workers, local_workers
 
 FORMATS = tuple(format for format in RESULT_SUFFIXES if format != "png")
 """What a batch can write. Its labels are always a TIFF."""
@@ -146,7 +146,7 @@ class Batch:
         if self._resume(job, recipe):
             return _Done(kept=True)
         image = self.reader.read(job.path)
-        if image.height * image.width > tiles.LARGE_PIXELS:
+        if image.height * image.width > tiling.LARGE_PIXELS:
             return None
         with local_workers(1) as one:
             return self._write(job, self._segment(image, one, silent), recipe)
@@ -169,11 +169,11 @@ class Batch:
         return False
 
     def _segment(self, image: Image, workers: Workers | None, progress: Progress) -> Result:
-        labels, proposals = tiles.zeros(image.shape, np.int32), list[Annotation]()
+        labels, proposals = tiling.zeros(image.shape, np.int32), list[Annotation]()
         with_shapes, with_boundaries = set(self.formats) - _RASTERS, "boundaries" in self.formats
-        strength = tiles.zeros(image.shape, np.uint8) if with_boundaries else None
+        strength = tiling.zeros(image.shape, np.uint8) if with_boundaries else None
 
-        def noted(claims: Iterator[tiles.Claim]) -> Iterator[tiles.Claim]:
+        def noted(claims: Iterator[tiling.Claim]) -> Iterator[tiling.Claim]:
             for claim in claims:
                 if with_shapes:
                     proposals.extend(claim.proposals())
@@ -181,11 +181,11 @@ class Batch:
                     strength[claim.tile] = claim.strength
                 yield claim
 
-        found = tiles.claims(
+        found = tiling.claims(
             self.model, image, boundaries=with_boundaries, workers=workers, progress=progress
         )
         with closing(found):
-            tiles.paint(noted(found), labels)
+            tiling.paint(noted(found), labels)
         return Result(image, proposals, labels=labels, boundaries=strength)
 
     def _write(self, job: _Job, result: Result, recipe: str) -> _Done:

@@ -7,11 +7,12 @@ from pathlib import Path
 from edgewise.annotations import Annotation
 from edgewise.batch.inputs import Reader, find_images
 from edgewise.errors import InputError
-from edgewise.formats import masks, names, table
-from edgewise.formats.annotations import read_annotations
+from edgewise.formats import file_names
+from edgewise.formats.annotations import masks, registry
+from edgewise.formats.annotations.pairing import Ambiguous, Target, pair
+from edgewise.formats.annotations.reading import read_annotations
+from edgewise.formats.annotations.source_file import open_source
 from edgewise.formats.files import refusing_as
-from edgewise.formats.pairing import Ambiguous, Target, pair
-from edgewise.formats.source import open_source
 from edgewise.image import Image
 
 
@@ -93,7 +94,7 @@ def read_paired(
 
 
 def _is_geojson(path: Path) -> bool:
-    return table.format_of(open_source(path)).name == "geojson"
+    return registry.format_of(open_source(path)).name == "geojson"
 
 
 def _seen_from(root: Path, image: Path) -> str:
@@ -111,16 +112,17 @@ def _annotation_files(folder: Path, images: Collection[Path]) -> dict[str, Path]
         folder.joinpath(*each.parts[first:]) for each in parents for first in range(1, len(each.parts))
     }
     with refusing_as(str(folder)):
-        mirrors |= {each for each in folder.iterdir() if names.is_mask_folder(each.name)}
+        mirrors |= {each for each in folder.iterdir() if file_names.is_mask_folder(each.name)}
         found = [file for place in (folder, *filter(Path.is_dir, mirrors)) for file in place.iterdir()]
     # Beside an image, a picture with the same stem is the image itself, or a copy.
-    own = {(path.parent.resolve(), names.stem(path.name)) for path in images}
+    own = {(path.parent.resolve(), file_names.stem(path.name)) for path in images}
     return {
         file.relative_to(folder).as_posix(): file
         for file in sorted(found)
         if file.is_file()
         and not file.name.startswith(".")
         and not (
-            file.suffix.lower() in masks.EXTENSIONS and (file.parent.resolve(), names.stem(file.name)) in own
+            file.suffix.lower() in masks.EXTENSIONS
+            and (file.parent.resolve(), file_names.stem(file.name)) in own
         )
     }

@@ -8,10 +8,10 @@ import numpy as np
 
 from edgewise.batch.inputs import list_images
 from edgewise.errors import InputError
-from edgewise.formats import names
-from edgewise.formats.kinds import companions, described_stem, is_view
-from edgewise.formats.masks import read_labels
-from edgewise.progress import Progress, silent
+from edgewise.formats import file_names
+from edgewise.formats.annotations.file_kinds import companions, described_stem, is_view
+from edgewise.formats.annotations.masks import read_labels
+from edgewise.runtime.progress import Progress, silent
 
 
 def read_mask_pairs(
@@ -34,7 +34,10 @@ def _masks(folder: Path) -> dict[str, Path]:
     files = {path.as_posix(): path for path in list_images(folder) if not is_view(path.name)}
     if of_images := companions(files):
         files = {name: path for name, path in files.items() if name in of_images or described_stem(name)}
-    stems = {path: names.subject(described_stem(name) or names.stem(name)) for name, path in files.items()}
+    stems = {
+        path: file_names.subject(described_stem(name) or file_names.stem(name))
+        for name, path in files.items()
+    }
     if not stems:
         raise InputError(f"there are no label images in {folder}")
     stem, count = Counter(stems.values()).most_common(1)[0]

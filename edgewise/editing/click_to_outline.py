@@ -9,10 +9,10 @@ from shapely import Point
 from shapely.geometry.base import BaseGeometry
 
 from edgewise import geometry
+from edgewise.editing.map_cache import Evidence
 from edgewise.errors import InputError
-from edgewise.objects.polar import polar_contour
-from edgewise.reviewing.evidence import Evidence
-from edgewise.reviewing.shapes import parts, tidy
+from edgewise.geometry.polygons import parts, tidy
+from edgewise.papers.horn_berthold.polar_contours import polar_contour
 
 _REACH = 90
 _SCALES = (0.5, 1, 2.2)

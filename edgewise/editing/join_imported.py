@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from edgewise.annotations import Annotation
-from edgewise.reviewing.shapes import same_objects
+from edgewise.geometry.polygons import same_objects
 
 _PIXEL_STEP = 0.75  # As far as an outline can move by being turned into pixels.
 _ROUNDING = 0.02

@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 
 from edgewise import geometry
-from edgewise.cache import Cache
-from edgewise.frames import Frame
 from edgewise.image import Image
-from edgewise.model import Model, Sight
+from edgewise.image.scaled_window import Frame
+from edgewise.model import Model
+from edgewise.objects.prediction import Sight
+from edgewise.runtime.cache import Cache
 from edgewise.snapping.livewire import gradient_strength
 
 _TILE = 256

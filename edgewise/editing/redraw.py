@@ -8,10 +8,10 @@ from shapely import LinearRing, LineString, Point, Polygon
 from shapely.geometry.base import BaseGeometry
 from shapely.ops import substring
 
-from edgewise.curves import diameter
+from edgewise.editing.split_merge import Replacements
 from edgewise.errors import InputError
-from edgewise.reviewing.edits import Replacements
-from edgewise.reviewing.shapes import SPECK, overlap, parts, tidy, weld
+from edgewise.geometry.curves import diameter
+from edgewise.geometry.polygons import SPECK, overlap, parts, tidy, weld
 
 _TOUCHING = 1.5
 """Outlines that were snapped one by one share an edge to within this many pixels."""

@@ -12,9 +12,9 @@ from shapely import LineString, Point, Polygon
 from shapely.geometry.base import BaseGeometry
 from shapely.ops import split as cut_by
 
-from edgewise.curves import diameter
 from edgewise.errors import InputError
-from edgewise.reviewing.shapes import SPECK, holes, parts, tidy, weld
+from edgewise.geometry.curves import diameter
+from edgewise.geometry.polygons import SPECK, holes, parts, tidy, weld
 
 Replacements = dict[int, list[BaseGeometry]]
 """From an object's index to the shapes that take its place: none, one or several."""

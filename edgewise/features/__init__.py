@@ -1,1 +1,1 @@
-"""Oriented descriptors of the image round a point."""
+"""Descriptors of the image round a point."""

@@ -10,12 +10,10 @@ import shapely
 from PIL import ImageDraw
 from shapely.geometry.base import BaseGeometry
 
-from edgewise import display
 from edgewise.annotations import Annotation
 from edgewise.formats.files import StrPath, replacing
-from edgewise.formats.stored import Array
 from edgewise.geometry import rasterize
-from edgewise.image import Image
+from edgewise.image import Array, Image, display
 from edgewise.measuring.counted import counted_objects, excluded_regions
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.

@@ -7,16 +7,15 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from edgewise import display
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats import imagej, labelme, masks, overlay
+from edgewise.formats import overlay
+from edgewise.formats.annotations import imagej, labelme, masks
+from edgewise.formats.annotations.registry import FORMATS
+from edgewise.formats.annotations.stacks import counted_on_planes
 from edgewise.formats.files import StrPath, replacing
-from edgewise.formats.planes import counted_on_planes
-from edgewise.formats.stored import Array
-from edgewise.formats.table import FORMATS
 from edgewise.geometry import row_runs
-from edgewise.image import MAX_PROJECTION, Image, as_image
+from edgewise.image import MAX_PROJECTION, Array, Image, as_image, display
 
 PICTURES = ("overlay", "boundaries")
 """What can be written besides the annotation formats, and is never read."""

@@ -12,7 +12,7 @@ import numpy as np
 from edgewise.formats.files import replacing
 from edgewise.image import MAX_PROJECTION
 from edgewise.measuring.distribution import PERCENTS
-from edgewise.measuring.field import Field
+from edgewise.measuring.measured_field import Field
 from edgewise.measuring.pool import Pool
 from edgewise.measuring.properties import INTENSITIES, LENGTH_POWERS
 from edgewise.measuring.study import Study

@@ -169,7 +169,7 @@ def vectorize(
     """
     if not labels.any():
         return {}
-    from edgewise import contours  # scipy.sparse is slow to import
+    from edgewise.geometry import contours  # scipy.sparse is slow to import
 
     rings = contours.trace(labels)
     points, ring = contours.smoothed(rings, labels.shape) if smooth else contours.corners(rings)

@@ -7,7 +7,7 @@ import shapely
 from shapely import MultiPolygon, Polygon
 from shapely.geometry.base import BaseGeometry
 
-from edgewise.geometry import polygons_of
+from edgewise.geometry.conversion import polygons_of
 
 SPECK = 2.0
 """Areas under this many square pixels are rounding, not something a person meant."""

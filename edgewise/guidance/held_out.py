@@ -9,13 +9,13 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from edgewise import geometry
+from edgewise.annotated_plane import Annotations, Images, Sheet, sheets_of
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
+from edgewise.geometry.polygons import overlap, tidy
 from edgewise.model import Model
-from edgewise.progress import Progress, part_of, silent
-from edgewise.reviewing.shapes import overlap, tidy
+from edgewise.runtime.progress import Progress, part_of, silent
 from edgewise.settings import Settings
-from edgewise.sheets import Annotations, Images, Sheet, sheets_of
 from edgewise.training import train
 
 FEWEST = 4

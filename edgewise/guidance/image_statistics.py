@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from edgewise import geometry
 from edgewise.annotations import Annotation
-from edgewise.curves import diameter
+from edgewise.geometry.curves import diameter
 from edgewise.image import Image
 from edgewise.model import Model
 

@@ -9,10 +9,10 @@ from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
-from edgewise.curves import diameter
-from edgewise.frames import Frame
-from edgewise.learning.network import sigmoid
-from edgewise.reviewing.evidence import Evidence
+from edgewise.editing.map_cache import Evidence
+from edgewise.geometry.curves import diameter
+from edgewise.image.scaled_window import Frame
+from edgewise.learning.perceptron import sigmoid
 
 _SIDE = 1280
 # The chance of a mistake is a logistic curve: (even odds at, steepness), fitted on the training images.

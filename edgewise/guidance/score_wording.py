@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from edgewise.reviewing.score import FEWEST, Score
+from edgewise.guidance.held_out import FEWEST, Score
 
 Verdict = Literal["too_few", "pending", "helps", "levelled", "good"]
 

@@ -9,8 +9,8 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise import geometry
 from edgewise.errors import InputError
-from edgewise.frames import Frame
-from edgewise.image import Image
+from edgewise.image.image import Image
+from edgewise.image.scaled_window import Frame
 
 MOST = 8
 """Each further channel costs time and memory, and those that show nothing drown out those that do."""

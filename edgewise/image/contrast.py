@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 from shapely.geometry.base import BaseGeometry
 
-from edgewise.channels import check_channels
 from edgewise.errors import InputError
-from edgewise.frames import Frame
-from edgewise.image import STATISTICS_SIDE, Image
-from edgewise.levels import Levels
-from edgewise.threads import parallel_map
+from edgewise.image.channels import check_channels
+from edgewise.image.image import STATISTICS_SIDE, Image
+from edgewise.image.intensity_levels import Levels
+from edgewise.image.scaled_window import Frame
+from edgewise.runtime.threads import parallel_map
 
 _FLOOR = 0.5  # of the weakest training image's span
 _TRACED_RANGE = 2, 98  # percentiles

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgewise.image import Image
+from edgewise.image.image import Image
 
 _RGB = ("#ff0000", "#00ff00", "#0000ff")
 # Green with magenta comes first because colour-blind users can tell that pair apart.

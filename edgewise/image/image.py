@@ -8,16 +8,26 @@ from typing import Protocol
 import numpy as np
 import shapely
 
-from edgewise.cache import Cache
 from edgewise.errors import InputError
-from edgewise.levels import Levels
-from edgewise.scale_bars import ScaleBar, scale_bars
+from edgewise.image.intensity_levels import Levels
+from edgewise.image.scale_bars import ScaleBar, scale_bars
+from edgewise.runtime.cache import Cache
 
 MAX_PROJECTION = -1
 """The `plane` that stands for the maximum over all planes."""
 
 STATISTICS_SIDE = 1024
 _KEPT_PROJECTION = 2**24  # values; projecting reads every plane, which is too slow to do for each stroke
+
+
+class Array(Protocol):
+    """Values that are read with one forward slice for each axis."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype: ...
+    def __getitem__(self, key: tuple[slice, ...], /) -> np.ndarray: ...
 
 
 class Source(Protocol):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgewise.image import Image
-from edgewise.measuring.units import micrometres
+from edgewise.image.image import Image
+from edgewise.image.units import micrometres
 
 _CHANCE_SCATTER = 0.15  # of the sizes' logarithms
 

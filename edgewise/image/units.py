@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from edgewise.errors import InputError
 
 if TYPE_CHECKING:
-    from edgewise.image import PixelSize
+    from edgewise.image.image import PixelSize
 
 PIXELS = "px"
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from edgewise.features.blur import blur
-from edgewise.frames import bilinear
+from edgewise.image.scaled_window import bilinear
 from edgewise.learning.detector import Example
 
 _PASTED = 3

@@ -7,10 +7,10 @@ from itertools import pairwise
 import numba
 import numpy as np
 
-from edgewise.learning.samples import INSIDE, Samples
+from edgewise.learning.pixel_samples import INSIDE, Samples
 from edgewise.learning.whitening import Whitening
-from edgewise.progress import Progress, silent
-from edgewise.threads import give_way, parallel_map
+from edgewise.runtime.progress import Progress, silent
+from edgewise.runtime.threads import give_way, parallel_map
 
 Layers = list[np.ndarray]
 """Each is (inputs + 1, outputs), with the biases in the last row."""

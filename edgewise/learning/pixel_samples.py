@@ -7,10 +7,10 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from edgewise.features import stencil
-from edgewise.learning.depth import depth_of
+from edgewise.features import ring_descriptor
+from edgewise.learning.depth_target import depth_of
 from edgewise.learning.detector import Example
-from edgewise.threads import parallel_map
+from edgewise.runtime.threads import parallel_map
 
 INSIDE = 1
 """Its place among the three targets: boundary, inside and depth."""
@@ -105,5 +105,7 @@ def _describe(pixels: np.ndarray, centres: np.ndarray, rng: np.random.Generator)
     middle = np.median(usual, axis=0)
     tint = rng.normal(0, _BRIGHTNESS, (count, 1)) + rng.normal(0, _TINT, (count, channels)) * (channels > 1)
     offset = middle * (1 - gain[:, None]) + tint * usual.std()
-    described = stencil.describe_points(stencil.planes_of(pixels), centres.astype(float), axes, gain, offset)
+    described = ring_descriptor.describe_points(
+        ring_descriptor.planes_of(pixels), centres.astype(float), axes, gain, offset
+    )
     return described.reshape(np.prod(described.shape[:2]), count).T

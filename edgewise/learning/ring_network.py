@@ -8,15 +8,15 @@ from typing import Self
 
 import numpy as np
 
-from edgewise.features import stencil
+from edgewise.features import ring_descriptor
 from edgewise.features.blur import blur
 from edgewise.learning.detector import Example, Maps
-from edgewise.learning.network import HIDDEN, Layers, fit_network, forward, sigmoid
-from edgewise.learning.samples import Samples, draw_samples
-from edgewise.learning.stored import stored_array
-from edgewise.progress import Progress
+from edgewise.learning.perceptron import HIDDEN, Layers, fit_network, forward, sigmoid
+from edgewise.learning.pixel_samples import Samples, draw_samples
+from edgewise.learning.saved_arrays import stored_array
+from edgewise.runtime.progress import Progress
+from edgewise.runtime.threads import give_way, parallel_map
 from edgewise.settings import Settings
-from edgewise.threads import give_way, parallel_map
 
 _QUICK = 24_000, 600  # samples, steps
 _FULL = 200_000, 4000
@@ -30,7 +30,7 @@ class StencilNetwork:
 
     layers: Layers
     checkered: bool = False
-    margin = stencil.MARGIN
+    margin = ring_descriptor.MARGIN
 
     @classmethod
     def fit(
@@ -64,11 +64,11 @@ class StencilNetwork:
 
     def _logits(self, pixels: np.ndarray, start: int, stop: int) -> np.ndarray:
         top = max(start - self.margin, 0)
-        lattice = stencil.lattice_of(stencil.planes_of(pixels[top : stop + self.margin]))
+        lattice = ring_descriptor.lattice_of(ring_descriptor.planes_of(pixels[top : stop + self.margin]))
         logits = np.zeros((stop - start, 2, math.ceil(pixels.shape[1] / 2), 3), np.float32)
         for row, out in enumerate(logits, start - top):
             give_way()
-            described = stencil.describe_row(lattice, row, checkered=self.checkered)
+            described = ring_descriptor.describe_row(lattice, row, checkered=self.checkered)
             answers = forward(self.layers, described.reshape(-1, described.shape[2]).T)
             if self.checkered:  # the blur that follows spreads each answer over the gaps
                 out[row % 2] = 2 * answers
@@ -77,8 +77,16 @@ class StencilNetwork:
         return logits.transpose(3, 0, 2, 1).reshape(3, len(logits), -1)[..., : pixels.shape[1]]
 
     def importance(self) -> dict[str, float]:
-        share = np.square(self.layers[0][:-1]).sum(axis=1).reshape(len(stencil.POINTS), -1)[1:].sum(axis=0)
-        names = [*(f"channel {index}" for index in range(len(share) - len(stencil.CUES))), *stencil.CUES]
+        share = (
+            np.square(self.layers[0][:-1])
+            .sum(axis=1)
+            .reshape(len(ring_descriptor.POINTS), -1)[1:]
+            .sum(axis=0)
+        )
+        names = [
+            *(f"channel {index}" for index in range(len(share) - len(ring_descriptor.CUES))),
+            *ring_descriptor.CUES,
+        ]
         return dict(zip(names, (share / share.sum()).tolist(), strict=True))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -87,7 +95,7 @@ class StencilNetwork:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings, channels: int) -> Self:
-        sizes = len(stencil.POINTS) * (channels + len(stencil.CUES)), *HIDDEN, 3
+        sizes = len(ring_descriptor.POINTS) * (channels + len(ring_descriptor.CUES)), *HIDDEN, 3
         shapes = ((inputs + 1, outputs) for inputs, outputs in pairwise(sizes))
         layers = [stored_array(arrays, f"layer{i}", np.float32, shape) for i, shape in enumerate(shapes)]
         return cls(layers, stored_array(arrays, "checkered", np.bool_, (1,)).item())

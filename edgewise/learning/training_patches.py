@@ -8,14 +8,14 @@ from itertools import product
 import numpy as np
 import shapely
 
-from edgewise import curves
+from edgewise.annotated_plane import Sheet
 from edgewise.annotations import Annotation
-from edgewise.contrast import Contrast
-from edgewise.frames import Frame
+from edgewise.geometry import curves
+from edgewise.image.contrast import Contrast
+from edgewise.image.magnification import magnification
+from edgewise.image.scaled_window import Frame
 from edgewise.learning.detector import Example
-from edgewise.magnification import magnification
-from edgewise.sheets import Sheet
-from edgewise.threads import parallel_map
+from edgewise.runtime.threads import parallel_map
 
 _SURROUND = 32  # working pixels round each annotation
 _LONGEST_SIDE = 640

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgewise.measuring.intervals import percentile_intervals
+from edgewise.measuring.confidence_intervals import percentile_intervals
 
 PERCENTS = (10, 16, 50, 80, 84, 90)
 RELIABLE_PIXELS = 20

@@ -11,15 +11,14 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats.stored import Array
 from edgewise.geometry import rasterize
-from edgewise.image import Image, PixelSize, as_image
-from edgewise.measuring.border import border_weights
+from edgewise.image import Array, Image, PixelSize, as_image
+from edgewise.image.units import PIXELS
+from edgewise.measuring.border_weights import border_weights
 from edgewise.measuring.counted import counted_objects, excluded_regions
 from edgewise.measuring.grains import EXCLUDED, line_positions, line_segments
 from edgewise.measuring.properties import Columns, properties, tally
-from edgewise.measuring.units import PIXELS
-from edgewise.progress import Progress, silent
+from edgewise.runtime.progress import Progress, silent
 
 ObjectOrigin = Literal["reviewed", "model", "unknown"]
 """Who stands behind an object. A label image does not say."""

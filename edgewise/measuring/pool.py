@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from edgewise.image.units import conversion
 from edgewise.measuring.distribution import Distribution, DValue, RosinRammler
-from edgewise.measuring.field import Field
 from edgewise.measuring.grains import (
     LEAST_GRAINS,
     LEAST_SHARE,
@@ -15,7 +15,7 @@ from edgewise.measuring.grains import (
     intercept_number,
     planimetric_number,
 )
-from edgewise.measuring.units import conversion
+from edgewise.measuring.measured_field import Field
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgewise.learning.detector import Example, Maps
-from edgewise.learning.network import sigmoid
-from edgewise.learning.stored import stored_array
+from edgewise.learning.perceptron import sigmoid
+from edgewise.learning.saved_arrays import stored_array
 from edgewise.objects.candidates import Candidates, basins_of, candidates_of
-from edgewise.threads import parallel_map
+from edgewise.runtime.threads import parallel_map
 
 # What is believed before any tracing, and how widely each trait varies. After `Candidates.traits`
 # come the log of the area below the typical, above it, far below it, and a constant.

@@ -7,8 +7,8 @@ from scipy import ndimage, sparse
 
 from edgewise.features.blur import blur
 from edgewise.learning.detector import Maps
-from edgewise.objects.flooding import flood
-from edgewise.threads import give_way
+from edgewise.objects.watershed import flood
+from edgewise.runtime.threads import give_way
 
 _STRONGEST = 0.8  # a border stronger than this is never merged across
 _PINHOLE = 30  # pixels

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgewise.features.blur import blur
-from edgewise.frames import bilinear
+from edgewise.image.scaled_window import bilinear
 from edgewise.learning.detector import Example, Maps
 from edgewise.settings import Settings
 

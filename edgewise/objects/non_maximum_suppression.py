@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from edgewise.frames import Frame
+from edgewise.image.scaled_window import Frame
 from edgewise.learning.detector import Maps
 
 _NEIGHBOURS = (0, 1), (1, 1), (1, 0), (1, -1)

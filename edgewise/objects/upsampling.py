@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from edgewise.frames import Frame
+from edgewise.image.scaled_window import Frame
 
 
 def enlarge_labels(

@@ -7,9 +7,9 @@ from typing import Self
 import numba
 import numpy as np
 
-from edgewise.learning.stored import stored_array
-from edgewise.progress import Progress, silent
-from edgewise.threads import parallel_map
+from edgewise.learning.saved_arrays import stored_array
+from edgewise.runtime.progress import Progress, silent
+from edgewise.runtime.threads import parallel_map
 
 MAX_DEPTH = 32
 _BLOCK = 64

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from edgewise.threads import checking
+from edgewise.runtime.threads import checking
 
 _LONGEST_SILENCE = 0.1  # seconds
 

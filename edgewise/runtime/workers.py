@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from edgewise.errors import InputError
-from edgewise.threads import cores, thread_pool
+from edgewise.runtime.threads import cores, thread_pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

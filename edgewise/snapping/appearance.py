@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 from scipy import ndimage
 
-from edgewise import curves
 from edgewise.features.blur import blur
-from edgewise.frames import bilinear
+from edgewise.geometry import curves
+from edgewise.image.scaled_window import bilinear
 from edgewise.snapping.grid import Strip
 
 _REACH = 5  # a profile runs this far to either side of its sample

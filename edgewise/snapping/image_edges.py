@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from edgewise import curves
-from edgewise.frames import Frame, bilinear
+from edgewise.geometry import curves
+from edgewise.image.scaled_window import Frame, bilinear
 
 _REACH = 8  # columns of the grid within which an outline may be short of the edge
 _DEPTH = 3  # columns inside the outline, where the object's own colour is taken

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgewise import curves
-from edgewise.frames import bilinear
+from edgewise.geometry import curves
+from edgewise.image.scaled_window import bilinear
+from edgewise.runtime.threads import give_way, parallel_map
 from edgewise.snapping.appearance import Appearance
+from edgewise.snapping.boundary_statistics import PROFILE, Look
 from edgewise.snapping.grid import Selection, Strip
-from edgewise.snapping.look import PROFILE, Look
 from edgewise.snapping.soft_path import posterior
-from edgewise.threads import give_way, parallel_map
 
 GROWTH = 0.45
 """People draw less exactly round a larger object: their error grows as its size to this power."""

@@ -8,14 +8,15 @@ import shapely
 from shapely import LineString
 from shapely.geometry.base import BaseGeometry
 
-from edgewise import curves, geometry
+from edgewise import geometry
 from edgewise.annotations import Annotation
-from edgewise.contrast import Stretched
 from edgewise.errors import InputError
-from edgewise.frames import Frame, bilinear
-from edgewise.snapping.borders import reach_edges
+from edgewise.geometry import curves
+from edgewise.image.contrast import Stretched
+from edgewise.image.scaled_window import Frame, bilinear
+from edgewise.runtime.threads import give_way
 from edgewise.snapping.grid import Grid, Strip
-from edgewise.threads import give_way
+from edgewise.snapping.image_edges import reach_edges
 
 HALF_WIDTH = 8
 _CONTEXT = 16

@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 from shapely.geometry import shape
 
 from benchmarks.editor import stroke_of
-from edgewise import geometry, samples
-from webapp.cli import main
+from edgewise import geometry, synthetic
+from edgewise.webapp.cli import main
 
 
 def error(line, truth):
@@ -25,7 +25,7 @@ def export(page, choice):
 
 def test_from_a_rough_stroke_to_the_same_labels_on_the_command_line(tab, scene, tmp_path):
     page = tab.page
-    unseen = samples.cells((256, 256), seed=1)[0]
+    unseen = synthetic.cells((256, 256), seed=1)[0]
     tifffile.imwrite(tmp_path / "a.tif", scene.image.pixels[..., 0])
     tifffile.imwrite(tmp_path / "b.tif", unseen)
 
@@ -40,7 +40,7 @@ def test_from_a_rough_stroke_to_the_same_labels_on_the_command_line(tab, scene, 
     assert tab.read("store.image.value.name") == "a.tif"
 
     truths = geometry.vectorize(scene.labels, smooth=True)
-    tracings = samples.rough_tracings(scene.labels, 3, wobble=2, shift=2)
+    tracings = synthetic.rough_tracings(scene.labels, 3, wobble=2, shift=2)
     for tracing in tracings:
         tab.draw(stroke_of(tracing))
     saved = tab.saved()

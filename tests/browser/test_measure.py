@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from benchmarks.editor import PATIENCE, as_upload
 from edgewise.annotations import Annotation
-from webapp.services import measure
+from edgewise.webapp.services.measuring import measure
 
 
 @pytest.fixture

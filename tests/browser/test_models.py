@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 import edgewise
 from benchmarks.editor import as_upload
-from webapp.services import training
+from edgewise.webapp.services.learning import training
 
 
 def test_versions_are_named_compared_restored_and_downloaded(trained, tracings, model, monkeypatch):

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from scipy import ndimage
 
 from edgewise.annotations import Annotation
-from webapp.cli import main
+from edgewise.webapp.cli import main
 
 EXPORTS = {
     "Labels, TIFF": lambda path: len(np.unique(iio.imread(path))) - 1,

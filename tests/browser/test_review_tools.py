@@ -9,7 +9,7 @@ from shapely.geometry import mapping, shape
 from benchmarks.editor import as_upload
 from edgewise import geometry
 from edgewise.annotations import Annotation
-from edgewise.reviewing.shapes import overlap
+from edgewise.geometry.polygons import overlap
 
 
 @pytest.fixture(scope="module")

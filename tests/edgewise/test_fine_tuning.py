@@ -6,18 +6,18 @@ import pytest
 import shapely
 
 import edgewise
-from edgewise import Annotation, geometry, samples
+from edgewise import Annotation, geometry, synthetic
+from edgewise.fine_tuning import Basis, Lessons, top_up
 from edgewise.image import as_image
 from edgewise.measuring.accuracy import score_labels
-from edgewise.top_up import Basis, Lessons, top_up
 
 
 @pytest.fixture(scope="module")
 def basis():
     """Sixteen outlines on the first of two images. The second holds nuclei too, and dim discs."""
-    pixels, labels = samples.cells((256, 256), seed=1)
+    pixels, labels = synthetic.cells((256, 256), seed=1)
     images = [as_image(pixels), as_image(with_discs())]
-    drawn = [*edgewise.snap(images[:1], [samples.rough_tracings(labels, 16)]), []]
+    drawn = [*edgewise.snap(images[:1], [synthetic.rough_tracings(labels, 16)]), []]
     return Basis(edgewise.train(images, drawn, quick=True), Lessons(images, drawn)).prepared()
 
 
@@ -25,7 +25,7 @@ DISCS = [shapely.Point(30 + 48 * n, 310).buffer(11) for n in range(5)]
 
 
 def with_discs():
-    pixels, labels = samples.cells((256, 256), seed=2)
+    pixels, labels = synthetic.cells((256, 256), seed=2)
     ground, bright = np.median(pixels[labels == 0]), np.median(pixels[labels > 0])
     pixels = np.pad(pixels.astype(float), ((0, 96), (0, 0)), constant_values=ground)
     stripes = np.arange(256) // 2 % 2
@@ -55,7 +55,7 @@ def test_a_top_up_learns_from_new_strokes_and_keeps_what_it_knew(basis):
     for disc in DISCS[:2]:
         taught = plus(taught, Annotation(disc, "background", "as_drawn"))
     assert not any(discs_found(taught))
-    pixels, labels = samples.cells(seed=5)
+    pixels, labels = synthetic.cells(seed=5)
     assert score_labels([(labels, taught.model.segment(pixels))])["ap50"] > 0.85
 
 
@@ -100,7 +100,7 @@ def test_a_deleted_outline_is_taught_no_more(basis):
     later = with_annotations(wrong, first[1:], [])
     assert later.model.outlines == 15
     assert sum(len(np.unique(each.labels)) - 1 for each in later.memory.examples) == 15
-    pixels, labels = samples.cells(seed=5)
+    pixels, labels = synthetic.cells(seed=5)
     assert score_labels([(labels, later.model.segment(pixels))])["ap50"] > 0.85
 
 

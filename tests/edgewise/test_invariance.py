@@ -7,24 +7,26 @@ import pytest
 
 import edgewise
 from benchmarks.nuisances import CHANGES, MICRON, ap50, magnified, scale_bar
-from edgewise import InputError, samples
+from edgewise import InputError, synthetic
 from edgewise.image import PixelSize, as_image
-from edgewise.scale_bars import scale_bars
+from edgewise.image.scale_bars import scale_bars
 
 
 def dim_cells(seed, **options):
     """Twelve bits in a file of sixteen, where white is twenty times as bright as any cell."""
-    pixels, labels = samples.cells(seed=seed, dtype=np.uint16, **options)
+    pixels, labels = synthetic.cells(seed=seed, dtype=np.uint16, **options)
     return as_image(pixels), labels
 
 
 def pebbles(seed):
-    pixels, labels = samples.pebbles(seed=seed)
+    pixels, labels = synthetic.pebbles(seed=seed)
     return as_image(pixels), labels
 
 
 def trained(*scenes):
-    drawn = [samples.rough_tracings(labels, 10) + samples.background_strokes(labels) for _, labels in scenes]
+    drawn = [
+        synthetic.rough_tracings(labels, 10) + synthetic.background_strokes(labels) for _, labels in scenes
+    ]
     return edgewise.train([image for image, _ in scenes], drawn, quick=True)
 
 
@@ -55,7 +57,7 @@ def test_a_few_objects_are_not_taken_for_dust():
 
 @pytest.mark.parametrize("colour", [(255, 255, 255), (0, 0, 0), (255, 255, 0)])
 def test_a_bar_of_any_pure_colour_is_found_and_nothing_else(colour):
-    pixels = samples.pebbles()[0]
+    pixels = synthetic.pebbles()[0]
     assert scale_bars(pixels) == []
     pixels[230:236, 20:80] = colour
     seen = as_image(pixels).window_without_bars(slice(100, 256), slice(30, 256))

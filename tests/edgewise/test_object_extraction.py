@@ -5,13 +5,13 @@ import pytest
 from scipy import ndimage
 from skimage import segmentation
 
-from edgewise import samples
-from edgewise.learning.decomposition import separated
+from edgewise import synthetic
 from edgewise.learning.detector import Maps
 from edgewise.measuring.accuracy import score_labels
-from edgewise.objects.merging import watershed_objects
-from edgewise.objects.polar import polar_contour, polar_objects
-from edgewise.objects.threshold import threshold_objects
+from edgewise.papers.horn_berthold.polar_contours import polar_contour, polar_objects
+from edgewise.papers.horn_berthold.region_merging import watershed_objects
+from edgewise.papers.od_moe.decomposition import separated
+from edgewise.papers.od_moe.threshold import threshold_objects
 
 ROUTES = [watershed_objects, polar_objects, threshold_objects]
 
@@ -26,7 +26,7 @@ def maps_of(labels):
 
 
 @pytest.mark.parametrize("route", ROUTES)
-@pytest.mark.parametrize("make", [samples.cells, samples.grains])
+@pytest.mark.parametrize("make", [synthetic.cells, synthetic.grains])
 def test_objects_come_back_from_their_maps(route, make):
     truth = make((160, 160), seed=3, diameter=28)[1]
     labels = route(maps_of(truth), 28, truth.all())

@@ -9,8 +9,8 @@ from scipy import ndimage
 from shapely import LineString, Point, affinity
 
 import edgewise
-from edgewise import Annotation, InputError, Settings, geometry, samples
-from edgewise.snapping.snapper import Snapper
+from edgewise import Annotation, InputError, Settings, geometry, synthetic
+from edgewise.snapper import Snapper
 
 DISC = Point(60, 60).buffer(25)
 
@@ -57,8 +57,8 @@ def test_clear_evidence_overrules_drawing_too_large():
 
 
 def test_grains_keep_to_the_middle_of_their_etched_lines():
-    pixels, labels = samples.grains()
-    outlines = snapped(pixels, *samples.rough_tracings(labels, 8))
+    pixels, labels = synthetic.grains()
+    outlines = snapped(pixels, *synthetic.rough_tracings(labels, 8))
     true_area = sum((labels == int(outline.name)).sum() for outline in outlines)
     assert sum(outline.geometry.area for outline in outlines) == pytest.approx(true_area, rel=0.04)
 

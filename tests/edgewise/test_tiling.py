@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import edgewise
-from edgewise import geometry, samples
-from edgewise.batch import tiles
+from edgewise import geometry, synthetic, tiling
 from edgewise.image import as_image
 from edgewise.measuring.accuracy import overlaps
 
@@ -36,12 +35,12 @@ def assert_same_objects(expected, labels):
 
 
 def propose(model, image):
-    return [proposal for claim in tiles.claims(model, image) for proposal in claim.proposals()]
+    return [proposal for claim in tiling.claims(model, image) for proposal in claim.proposals()]
 
 
 @given(st.integers(1, 30_000), st.integers(1, 30_000), st.integers(1, 3000), st.floats(0.5, 20))
 def test_tiles_cover_an_image_exactly(height, width, margin, step):
-    planned = tiles.plan(Components(margin, step), (height, width))
+    planned = tiling.plan(Components(margin, step), (height, width))
     assert (
         sum((rows.stop - rows.start) * (cols.stop - cols.start) for rows, cols in planned) == height * width
     )
@@ -49,20 +48,20 @@ def test_tiles_cover_an_image_exactly(height, width, margin, step):
 
 
 def test_a_small_image_is_one_tile(model):
-    assert tiles.plan(model, (900, 1000)) == [np.s_[0:900, 0:1000]]
+    assert tiling.plan(model, (900, 1000)) == [np.s_[0:900, 0:1000]]
 
 
 @examples(max_examples=25)
 @given(st.integers(0, 1000), st.integers(30, 90), st.integers(30, 90))
 def test_every_object_is_found_once_and_whole(seed, height, width):
     mask = np.random.default_rng(seed).random((height, width)) < 0.3
-    assert_same_objects(ndimage.label(mask)[0], tiles.segment(Components(margin=12), as_image(mask)))
+    assert_same_objects(ndimage.label(mask)[0], tiling.segment(Components(margin=12), as_image(mask)))
 
 
 def test_an_object_longer_than_the_margin_is_not_cut():
     mask = np.zeros((72, 96), bool)
     mask[30:34, 20:76] = True
-    assert_same_objects(mask.astype(int), tiles.segment(Components(margin=8), as_image(mask)))
+    assert_same_objects(mask.astype(int), tiling.segment(Components(margin=8), as_image(mask)))
 
 
 @pytest.mark.parametrize("turned", [False, True])
@@ -70,7 +69,7 @@ def test_a_fibre_through_many_tiles_is_one_object(turned):
     mask = np.zeros((96, 260), bool)
     mask[40:44, 10:250] = True
     mask = mask.T if turned else mask
-    assert_same_objects(mask.astype(int), tiles.segment(Components(margin=8), as_image(mask)))
+    assert_same_objects(mask.astype(int), tiling.segment(Components(margin=8), as_image(mask)))
 
 
 def test_an_object_too_large_for_any_window_is_flagged(caplog):
@@ -83,16 +82,16 @@ def test_an_empty_image_has_no_objects():
     assert propose(Components(margin=4), as_image(np.zeros((60, 60)))) == []
 
 
-@pytest.mark.parametrize("generate", [samples.cells, samples.grains])
+@pytest.mark.parametrize("generate", [synthetic.cells, synthetic.grains])
 def test_tiled_labels_match_whole_image(generate, monkeypatch):
     pixels, truth = generate((500, 520), 1, diameter=24)
     image = as_image(pixels)
-    tracings = samples.rough_tracings(truth, 12) + samples.background_strokes(truth)
+    tracings = synthetic.rough_tracings(truth, 12) + synthetic.background_strokes(truth)
     model = edgewise.train([image], [tracings], quick=True)
     whole = model.segment(image)
-    monkeypatch.setattr(tiles, "_IMAGE_SIDE", 200)
+    monkeypatch.setattr(tiling, "_IMAGE_SIDE", 200)
     tiled = model.segment(image)
-    assert len(tiles.plan(model, image.shape)) >= 4
+    assert len(tiling.plan(model, image.shape)) >= 4
     assert len(overlaps(whole, tiled).matches(0.9)) >= 0.995 * max(whole.max(), tiled.max())
 
 
@@ -100,8 +99,8 @@ def test_proposals_are_the_labels_tile_by_tile():
     model, image = Components(margin=12), as_image(np.random.default_rng(0).random((70, 70)) < 0.3)
     proposals = propose(model, image)
     labels = geometry.rasterize([proposal.geometry for proposal in proposals], image.shape)
-    assert np.array_equal(labels, tiles.segment(model, image))
-    found = [tiles.claim_of(model, image, tile)[0] for tile in tiles.plan(model, image.shape)]
+    assert np.array_equal(labels, tiling.segment(model, image))
+    found = [tiling.claim_of(model, image, tile)[0] for tile in tiling.plan(model, image.shape)]
     assert proposals == [proposal for claim in found for proposal in claim.proposals()]
 
 
@@ -111,4 +110,4 @@ def test_progress_can_cancel():
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        tiles.segment(Components(margin=4), as_image(np.zeros((99, 99))), progress=cancel)
+        tiling.segment(Components(margin=4), as_image(np.zeros((99, 99))), progress=cancel)

@@ -7,7 +7,7 @@ from scipy import ndimage
 from skimage import draw
 
 import edgewise
-from edgewise import Annotation, InputError, geometry, samples
+from edgewise import Annotation, InputError, geometry, synthetic
 from edgewise.measuring.accuracy import overlaps, score_labels
 
 
@@ -28,36 +28,36 @@ def discs(shape, circles, seed=0, *, level=150):
 
 
 def test_finds_the_objects_of_an_unseen_image(model):
-    assert ap50(model, *samples.cells(seed=5)) > 0.85
+    assert ap50(model, *synthetic.cells(seed=5)) > 0.85
     assert not model.fills_image
 
 
-@pytest.mark.parametrize(("generate", "filled"), [(samples.cells, False), (samples.grains, True)])
+@pytest.mark.parametrize(("generate", "filled"), [(synthetic.cells, False), (synthetic.grains, True)])
 def test_one_tracing_is_enough(generate, filled):
     pixels, labels = generate()
-    model = quick(pixels, samples.rough_tracings(labels, 1))
+    model = quick(pixels, synthetic.rough_tracings(labels, 1))
     assert model.fills_image == filled
     assert ap50(model, pixels, labels) > 0.7
 
 
 def test_the_full_model_fills_an_image_of_grains():
-    pixels, labels = samples.grains()
-    model = edgewise.train([pixels], [samples.rough_tracings(labels, 8)])
-    unseen, truth = samples.grains(seed=1)
+    pixels, labels = synthetic.grains()
+    model = edgewise.train([pixels], [synthetic.rough_tracings(labels, 8)])
+    unseen, truth = synthetic.grains(seed=1)
     assert ap50(model, unseen, truth) > 0.85
     assert model.segment(unseen).all()
 
 
 def test_colour_needs_no_background_strokes():
-    pixels, labels = samples.pebbles()
-    assert ap50(quick(pixels, samples.rough_tracings(labels, 12)), *samples.pebbles(seed=1)) > 0.7
+    pixels, labels = synthetic.pebbles()
+    assert ap50(quick(pixels, synthetic.rough_tracings(labels, 12)), *synthetic.pebbles(seed=1)) > 0.7
 
 
 def test_touching_objects_come_apart_though_only_free_ones_were_traced():
     free = [(40 + 60 * i, 40 + 60 * j, 14 + i + j) for i in range(3) for j in range(3)]
     pixels, labels = discs((200, 200), free)
     pairs = [(row, col + side, 15) for row in (40, 100, 160) for col in (50, 140) for side in (-13, 13)]
-    assert ap50(quick(pixels, samples.rough_tracings(labels, 9)), *discs((200, 200), pairs, 1)) == 1
+    assert ap50(quick(pixels, synthetic.rough_tracings(labels, 9)), *discs((200, 200), pairs, 1)) == 1
 
 
 def test_objects_from_10_to_500_pixels_across_in_one_image():
@@ -66,7 +66,7 @@ def test_objects_from_10_to_500_pixels_across_in_one_image():
         return discs((660, 800), [(290, 280, 250), (110 + 200 * seed, 680, 80), (480, 680, 40), *row], seed)
 
     pixels, labels = scene(0)
-    drawn = samples.rough_tracings(labels * (labels <= 10), 10, wobble=0.7, shift=1)
+    drawn = synthetic.rough_tracings(labels * (labels <= 10), 10, wobble=0.7, shift=1)
     assert ap50(quick(pixels, drawn), *scene(1)) == 1
 
 
@@ -75,7 +75,7 @@ def test_an_empty_image_gives_nothing_and_a_nearly_empty_one_no_crowd(level):
     pixels, labels = discs(
         (200, 200), [(40 + 60 * i, 40 + 60 * j, 14) for i in range(3) for j in range(3)], level=level
     )
-    model = quick(pixels, samples.rough_tracings(labels, 6))
+    model = quick(pixels, synthetic.rough_tracings(labels, 6))
     assert model.segment(discs((300, 300), [])[0]).max() == 0
     assert model.segment(np.full((50, 50), 40, np.uint8)).max() == 0
     assert ap50(model, *discs((700, 700), [(300, 300, 14)], level=level)) == 1
@@ -101,8 +101,8 @@ def test_a_tiny_image_gives_labels_of_its_shape(model, shape):
 
 
 def test_the_same_work_in_any_order_of_images_gives_the_same_model():
-    images, truths = zip(*(samples.cells((128, 128), seed) for seed in range(3)), strict=True)
-    drawn = [samples.rough_tracings(truths[0], 3), samples.rough_tracings(truths[1], 3), []]
+    images, truths = zip(*(synthetic.cells((128, 128), seed) for seed in range(3)), strict=True)
+    drawn = [synthetic.rough_tracings(truths[0], 3), synthetic.rough_tracings(truths[1], 3), []]
     first, second = (
         edgewise.train(images, drawn, quick=True),
         edgewise.train(images[1::-1], drawn[1::-1], quick=True),
@@ -128,7 +128,7 @@ def test_rejecting_shapes_makes_such_shapes_more_doubtful():
 
 def test_boundaries_are_thin_and_point_across_the_outline():
     pixels, labels = discs((160, 160), [(40, 40, 15), (40, 110, 15), (110, 80, 15)])
-    strength, angle = quick(pixels, samples.rough_tracings(labels, 3)).boundaries(pixels)
+    strength, angle = quick(pixels, synthetic.rough_tracings(labels, 3)).boundaries(pixels)
     points = np.argwhere(strength[85:, :] > 0.5) - (25, 80)
     assert 2 * np.pi * 15 * 0.85 < len(points) < 2 * np.pi * 15 * 1.35
     assert np.abs(np.linalg.norm(points, axis=1) - 15).max() < 1.2

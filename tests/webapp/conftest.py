@@ -14,8 +14,9 @@ from shapely.geometry import mapping
 
 import edgewise
 from edgewise.annotations import Annotation
-from webapp import background, close_app, create_app
-from webapp.services import guidance, resnapping, training
+from edgewise.webapp import background, close_app, create_app
+from edgewise.webapp.services.annotating import resnapping
+from edgewise.webapp.services.learning import guidance, training
 
 
 @pytest.fixture

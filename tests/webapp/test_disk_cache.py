@@ -1,7 +1,7 @@
 import os
 
-from webapp import disk_cache
-from webapp.workspace import Workspace
+from edgewise.webapp import disk_cache
+from edgewise.webapp.workspace import Workspace
 
 
 def test_the_entries_stay_within_the_budget_and_the_ones_in_use_stay(tmp_path, monkeypatch):

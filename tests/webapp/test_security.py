@@ -5,8 +5,8 @@ import zipfile
 
 import pytest
 
-from webapp import close_app, create_app
-from webapp.services import projects
+from edgewise.webapp import close_app, create_app
+from edgewise.webapp.services import projects
 
 
 @pytest.fixture

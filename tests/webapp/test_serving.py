@@ -9,7 +9,7 @@ import pytest
 
 import edgewise
 from benchmarks.editor import Server
-from webapp.request import MAX_JSON_BYTES
+from edgewise.webapp.request import MAX_JSON_BYTES
 
 
 @pytest.fixture

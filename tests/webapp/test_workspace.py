@@ -19,10 +19,10 @@ from sqlalchemy import event
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.measuring.accuracy import overlaps
-from edgewise.progress import silent
-from webapp import close_app, create_app, migrating, serving
-from webapp.database import db
-from webapp.services import jobs, projects
+from edgewise.runtime.progress import silent
+from edgewise.webapp import close_app, create_app, migrating, serving
+from edgewise.webapp.database import db
+from edgewise.webapp.services import jobs, projects
 
 FIXTURE = Path(__file__).parent / "first_version"
 OUTLINE = Annotation(box(5, 5, 30, 30), origin="as_drawn")

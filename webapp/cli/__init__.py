@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 from edgewise.errors import InputError
-from webapp.cli.evaluate import evaluate
-from webapp.cli.files import convert, info
-from webapp.cli.learn import snap, train
-from webapp.cli.measure import measure
-from webapp.cli.segment import segment
-from webapp.cli.serve import demo, serve
-from webapp.cli.terminal import explain
+
+from .evaluate import evaluate
+from .files import convert, info
+from .learn import snap, train
+from .measure import measure
+from .segment import segment
+from .serve import demo, serve
+from .terminal import explain
 
 
 class _Commands(click.Group):

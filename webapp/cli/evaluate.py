@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from webapp.cli import options
-from webapp.cli.terminal import progress_bar, show
+from . import options
+from .terminal import progress_bar, show
 
 
 @click.command()
@@ -18,7 +18,7 @@ def evaluate(labels_dir: Path, truth_dir: Path, mask: str, as_json: bool) -> Non
 
     They pair by file stem, with or without an ending such as _labels. Every true mask needs its labels.
     """
-    from edgewise.batch.truth import read_mask_pairs
+    from edgewise.batch.true_masks import read_mask_pairs
     from edgewise.measuring.accuracy import score_labels
 
     with progress_bar("Scoring") as progress:

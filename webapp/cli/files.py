@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from webapp.cli import options
-from webapp.cli.terminal import counted, show
+from . import options
+from .terminal import counted, show
 
 if TYPE_CHECKING:
     from edgewise.batch.inputs import Reader
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @options.json_option
 def info(file: Path, reader: "Reader", as_json: bool) -> None:
     """Describe an image or a model."""
-    from edgewise.formats.images import describe
+    from edgewise.formats.images.reading import describe
 
     is_model = file.suffix == ".edgewise" or zipfile.is_zipfile(file)
     show(options.open_model(file).describe() if is_model else describe(reader.read(file)), as_json=as_json)
@@ -47,7 +47,8 @@ def convert(
     annotations: Path, image: Path, output: Path, kind: str | None, finished: bool | None, reader: "Reader"
 ) -> None:
     """Rewrite annotations in another format."""
-    from edgewise.formats.annotations import import_annotations, write_annotations
+    from edgewise.formats.annotations.reading import import_annotations
+    from edgewise.formats.result_files import write_annotations
 
     options.protect([annotations, image], [output])
     opened = reader.read(image)

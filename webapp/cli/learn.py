@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from webapp.cli import options
-from webapp.cli.terminal import counted, progress_bar
+from . import options
+from .terminal import counted, progress_bar
 
 if TYPE_CHECKING:
     from edgewise.batch.inputs import Reader
@@ -34,8 +34,8 @@ def snap(
     Writes STEM.geojson for each traced image, with the shapes in their input order.
     """
     import edgewise
-    from edgewise.batch.traced import read_traced
-    from edgewise.formats.annotations import write_annotations
+    from edgewise.batch.traced_folder import read_traced
+    from edgewise.formats.result_files import write_annotations
 
     traced = read_traced(images, tracings, reader, finished=finished, complete=complete)
     settings = options.settings_for(choices, [each.image for each in traced])
@@ -76,7 +76,7 @@ def train(
 ) -> None:
     """Learn a model from tracings, snapping them first."""
     import edgewise
-    from edgewise.batch.traced import read_traced
+    from edgewise.batch.traced_folder import read_traced
 
     traced = read_traced(images, tracings, reader, finished=finished, complete=complete)
     settings = options.settings_for(choices, [each.image for each in traced])

@@ -8,7 +8,8 @@ import click
 
 from edgewise.errors import InputError
 from edgewise.measuring.options import Border, MeasuringOptions, Size, Weight
-from webapp.cli.options import (
+
+from .options import (
     DECIMAL,
     FILE,
     FILE_OR_FOLDER,
@@ -17,7 +18,7 @@ from webapp.cli.options import (
     open_model,
     output_folder,
 )
-from webapp.cli.terminal import counted, progress_bar, report_failures
+from .terminal import counted, progress_bar, report_failures
 
 if TYPE_CHECKING:
     from edgewise.batch.inputs import Reader
@@ -78,9 +79,9 @@ def measure(
 ) -> None:
     """Write objects.csv, images.csv, groups.csv and report.html."""
     from edgewise.batch.inputs import find_images
-    from edgewise.batch.labelled import LabelledFolder
-    from edgewise.formats.report import write_report
-    from edgewise.formats.scales import read_scales
+    from edgewise.batch.labelled_folder import LabelledFolder
+    from edgewise.formats.pixel_size_table import read_scales
+    from edgewise.formats.report.html_report import write_report
     from edgewise.formats.tables import TABLES
     from edgewise.measuring.study import Study
 
@@ -121,7 +122,7 @@ def measure(
 
 
 def _summarise(study: "Study", output: Path) -> None:
-    from edgewise.formats.charts import figure
+    from edgewise.formats.report.charts import figure
 
     pool = study.overall
     counts = pool.counts

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from edgewise.errors import InputError
-from edgewise.measuring.units import METRES, named_unit, typed_number
+from edgewise.image.units import METRES, named_unit, typed_number
 from edgewise.settings import Settings, choose_settings
 
 if TYPE_CHECKING:
@@ -132,7 +132,7 @@ def settings_options(command: Command) -> Command:
 
 def settings_for(choices: dict[str, Any], images: Sequence["Image"]) -> Settings:
     """The settings, with the channels looked up in the images. It says which those are, by name."""
-    from edgewise.channels import channel_names, channel_number
+    from edgewise.image.channels import channel_names, channel_number
 
     if choices["channels"] is None:
         return choose_settings(None, choices)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from webapp.cli import options
-from webapp.cli.terminal import counted, progress_bar, report_failures
+from . import options
+from .terminal import counted, progress_bar, report_failures
 
 if TYPE_CHECKING:
     from edgewise.batch.inputs import Reader
@@ -55,9 +55,9 @@ def segment(
 
     Writes STEM_labels.tif for each image and one objects.csv. Run it again to resume.
     """
-    from edgewise.batch.folder import Batch
     from edgewise.batch.inputs import find_images
-    from edgewise.batch.workers import cluster_workers, local_workers
+    from edgewise.batch.segment_folder import Batch
+    from edgewise.runtime.workers import cluster_workers, local_workers
 
     opened = options.open_model(model)
     batch = Batch(

@@ -23,8 +23,8 @@ _no_browser = click.option("--no-browser", is_flag=True, help="Print the link, a
 @_no_browser
 def demo(workspace: Path, port: int, no_browser: bool) -> None:
     """Open sample images, ready to trace."""
-    from webapp import serving
-    from webapp.services.demo import prepare
+    from .. import serving
+    from ..services.demo import prepare
 
     serving.serve(workspace, "127.0.0.1", port, not no_browser, prepare)
 
@@ -39,6 +39,6 @@ def serve(workspace: Path, port: int, host: str, no_browser: bool) -> None:
 
     WORKSPACE is the folder that holds them: Edgewise in your home folder if not given.
     """
-    from webapp import serving
+    from .. import serving
 
     serving.serve(workspace, host, port, not no_browser)

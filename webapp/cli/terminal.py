@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from edgewise.errors import InputError
-from edgewise.progress import Progress, silent
+from edgewise.runtime.progress import Progress, silent
 
 
 @contextmanager

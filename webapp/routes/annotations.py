@@ -3,20 +3,17 @@
 from apiflask import APIBlueprint
 from flask import Response
 
-from edgewise.threads import right_of_way
-from webapp.responses import bulk
-from webapp.schemas.annotations import (
-    AnnotationsOut,
-    ChangeOut,
-    ChangeSetIn,
-    CompleteIn,
-    StepIn,
-    StepOut,
-)
-from webapp.schemas.base import PlaneQuery
-from webapp.schemas.jobs import JobOut
-from webapp.services import annotations, changes, history, images, jobs, projects, training
-from webapp.tables import ImagePlane
+from edgewise.runtime.threads import right_of_way
+
+from ..responses import bulk
+from ..schemas.annotations import AnnotationsOut, ChangeOut, ChangeSetIn, CompleteIn, StepIn, StepOut
+from ..schemas.base import PlaneQuery
+from ..schemas.jobs import JobOut
+from ..services import images, jobs, projects
+from ..services.annotating import annotations, history
+from ..services.editing import changes
+from ..services.learning import training
+from ..tables import ImagePlane
 
 bp = APIBlueprint("annotations", __name__)
 

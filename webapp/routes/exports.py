@@ -5,13 +5,15 @@ import json
 from apiflask import APIBlueprint
 from flask import Response
 
-from webapp.responses import FILE, download
-from webapp.schemas.base import FileIn
-from webapp.schemas.exports import ExportIn, ExportQuery
-from webapp.schemas.jobs import JobOut
-from webapp.schemas.projects import ProjectOut
-from webapp.services import archive, exports, images, jobs, projects, segmenting
-from webapp.tables import Project
+from ..responses import FILE, download
+from ..schemas.base import FileIn
+from ..schemas.exports import ExportIn, ExportQuery
+from ..schemas.jobs import JobOut
+from ..schemas.projects import ProjectOut
+from ..services import images, jobs, projects
+from ..services.learning import segmenting
+from ..services.transfer import archive, exports
+from ..tables import Project
 
 bp = APIBlueprint("exports", __name__)
 

@@ -3,10 +3,12 @@
 from apiflask import APIBlueprint, EmptySchema
 from flask import Response
 
-from webapp.responses import FILE, picture
-from webapp.schemas.base import Listing, PlaneQuery
-from webapp.schemas.images import ImageIn, ImageOut, ImagePatch, ImagesPatch, PositionQuery, ValueOut
-from webapp.services import images, pixels, projects, tiles, training
+from ..responses import FILE, picture
+from ..schemas.base import Listing, PlaneQuery
+from ..schemas.images import ImageIn, ImageOut, ImagePatch, ImagesPatch, PositionQuery, ValueOut
+from ..services import images, projects
+from ..services.imaging import pixels, pyramid
+from ..services.learning import training
 
 bp = APIBlueprint("images", __name__)
 
@@ -85,7 +87,7 @@ def restore_image(image_id: int) -> ImageOut:
 def read_tile(image_id: int, z: int, x: int, y: int, query: PlaneQuery) -> Response:
     """One tile of the image as it is displayed."""
     row = images.get_plane(image_id, query.plane)
-    return picture(tiles.tile(row, z, x, y), "image/png", key=tiles.view_key(row))
+    return picture(pyramid.tile(row, z, x, y), "image/png", key=pyramid.view_key(row))
 
 
 @bp.get("/images/<int:image_id>/thumbnail")
@@ -94,7 +96,7 @@ def read_tile(image_id: int, z: int, x: int, y: int, query: PlaneQuery) -> Respo
 def read_thumbnail(image_id: int, query: PlaneQuery) -> Response:
     """A small picture of the image."""
     row = images.get(image_id, even_deleted=True).at(query.plane)
-    return picture(tiles.thumbnail(row), "image/jpeg", key=tiles.view_key(row))
+    return picture(pyramid.thumbnail(row), "image/jpeg", key=pyramid.view_key(row))
 
 
 @bp.get("/images/<int:image_id>/value")

@@ -2,8 +2,10 @@
 
 from apiflask import APIBlueprint
 
-from webapp.schemas.imports import FormatOut, ImportIn, ImportOut, KindsIn, KindsOut
-from webapp.services import imports, projects, training
+from ..schemas.imports import FormatOut, ImportIn, ImportOut, KindsIn, KindsOut
+from ..services import projects
+from ..services.learning import training
+from ..services.transfer import imports
 
 bp = APIBlueprint("imports", __name__)
 

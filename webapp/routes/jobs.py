@@ -3,9 +3,9 @@
 from apiflask import APIBlueprint
 from flask import Response
 
-from webapp.responses import FILE, download
-from webapp.schemas.jobs import JobOut
-from webapp.services import jobs, projects
+from ..responses import FILE, download
+from ..schemas.jobs import JobOut
+from ..services import jobs, projects
 
 bp = APIBlueprint("jobs", __name__)
 

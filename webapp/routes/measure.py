@@ -2,10 +2,11 @@
 
 from apiflask import APIBlueprint
 
-from webapp.schemas.base import PlaneQuery
-from webapp.schemas.jobs import JobOut
-from webapp.schemas.measure import ImageMeasurementsOut, MeasureIn, Measuring, ProjectMeasurementsOut
-from webapp.services import images, jobs, measure, projects, summaries
+from ..schemas.base import PlaneQuery
+from ..schemas.jobs import JobOut
+from ..schemas.measure import ImageMeasurementsOut, MeasureIn, Measuring, ProjectMeasurementsOut
+from ..services import images, jobs, projects
+from ..services.measuring import measure, summaries
 
 bp = APIBlueprint("measure", __name__)
 

@@ -2,8 +2,9 @@
 
 from apiflask import APIBlueprint
 
-from webapp.schemas.methods import ComponentOut, ComponentsQuery, ImportanceOut, SettingOut
-from webapp.services import images, methods, models
+from ..schemas.methods import ComponentOut, ComponentsQuery, ImportanceOut, SettingOut
+from ..services import images, models
+from ..services.learning import methods
 
 bp = APIBlueprint("methods", __name__)
 

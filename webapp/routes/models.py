@@ -3,12 +3,14 @@
 from apiflask import APIBlueprint
 from flask import Response
 
-from webapp.responses import FILE, download
-from webapp.schemas.base import FileIn
-from webapp.schemas.models import ModelOut, ModelPatch
-from webapp.schemas.projects import ProjectOut
-from webapp.services import exports, models, projects, training
-from webapp.tables import ModelVersion, Project
+from ..responses import FILE, download
+from ..schemas.base import FileIn
+from ..schemas.models import ModelOut, ModelPatch
+from ..schemas.projects import ProjectOut
+from ..services import models, projects
+from ..services.learning import training
+from ..services.transfer import exports
+from ..tables import ModelVersion, Project
 
 bp = APIBlueprint("models", __name__)
 

@@ -4,8 +4,8 @@ import shapely
 from apiflask import APIBlueprint
 from flask import Response
 
-from webapp.responses import FILE, bulk, picture
-from webapp.schemas.overlays import (
+from ..responses import FILE, bulk, picture
+from ..schemas.overlays import (
     BoundariesQuery,
     GridsOut,
     InspectionOut,
@@ -14,7 +14,9 @@ from webapp.schemas.overlays import (
     ProposalsQuery,
     ViewQuery,
 )
-from webapp.services import boundaries, grids, images, results
+from ..services import images
+from ..services.annotating import snapping_grids
+from ..services.predicting import boundaries, results
 
 bp = APIBlueprint("overlays", __name__)
 
@@ -45,7 +47,7 @@ def read_boundary_tile(image_id: int, z: int, x: int, y: int, query: BoundariesQ
 @bp.output(GridsOut)
 def list_grids(image_id: int, view: ViewQuery) -> GridsOut:
     """The grid and the corrected grid of the tracings in view."""
-    return grids.in_view(images.get_plane(image_id, view.plane), _box(view))
+    return snapping_grids.in_view(images.get_plane(image_id, view.plane), _box(view))
 
 
 @bp.get("/images/<int:image_id>/annotations/<annotation_id>/inspection")
@@ -53,7 +55,7 @@ def list_grids(image_id: int, view: ViewQuery) -> GridsOut:
 @bp.output(InspectionOut)
 def inspect_tracing(image_id: int, annotation_id: str, query: InspectionQuery) -> InspectionOut:
     """How a tracing snaps: its band before and after, the path chosen, and the confidence along it."""
-    return grids.inspect(images.get_plane(image_id, query.plane), annotation_id, query.band)
+    return snapping_grids.inspect(images.get_plane(image_id, query.plane), annotation_id, query.band)
 
 
 def _box(view: ViewQuery) -> shapely.Polygon:

@@ -3,7 +3,7 @@
 from apiflask import APIBlueprint
 from flask import render_template
 
-from edgewise.measuring.units import METRES
+from edgewise.image.units import METRES
 
 bp = APIBlueprint("page", __name__, enable_openapi=False)
 

@@ -2,10 +2,11 @@
 
 from apiflask import APIBlueprint, EmptySchema
 
-from webapp.schemas.base import Listing
-from webapp.schemas.projects import ProjectIn, ProjectOut, ProjectPatch, StatusOut, StatusQuery
-from webapp.services import bin, jobs, projects, status, training
-from webapp.tables import Project
+from ..schemas.base import Listing
+from ..schemas.projects import ProjectIn, ProjectOut, ProjectPatch, StatusOut, StatusQuery
+from ..services import bin, jobs, projects, status
+from ..services.learning import training
+from ..tables import Project
 
 bp = APIBlueprint("projects", __name__)
 

@@ -2,9 +2,10 @@
 
 from apiflask import APIBlueprint
 
-from edgewise.threads import right_of_way
-from webapp.schemas.base import PlaneQuery
-from webapp.schemas.review import (
+from edgewise.runtime.threads import right_of_way
+
+from ..schemas.base import PlaneQuery
+from ..schemas.review import (
     CorrectionIn,
     CorrectionOut,
     GuidanceOut,
@@ -15,7 +16,10 @@ from webapp.schemas.review import (
     SpotQuery,
     WireOut,
 )
-from webapp.services import corrections, guidance, images, projects, review
+from ..services import images, projects
+from ..services.editing import corrections
+from ..services.learning import guidance
+from ..services.predicting import review
 
 bp = APIBlueprint("review", __name__)
 

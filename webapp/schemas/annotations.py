@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from edgewise.annotations import Kind
-from webapp.schemas.base import ClientId, Id, In, Name, Out
-from webapp.schemas.geometry import Geometry, LineString
+
+from .base import ClientId, Id, In, Name, Out
+from .geometry import Geometry, LineString
 
 StoredOrigin = Literal["traced", "snapped", "as_drawn", "accepted", "edited", "imported", "rejected"]
 Band = Annotated[

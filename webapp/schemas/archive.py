@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, BaseModel, Field, StringConstraints
 
 from edgewise.settings import Settings
-from webapp.schemas.base import Id, In, Name, Text
-from webapp.schemas.images import Axes, Channel, PixelSize
-from webapp.schemas.measure import Measuring
-from webapp.schemas.review import ScorePoint
+
+from .base import Id, In, Name, Text
+from .images import Axes, Channel, PixelSize
+from .measure import Measuring
+from .review import ScorePoint
 
 VERSION = 2
 MAX_IMAGES = 100_000

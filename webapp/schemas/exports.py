@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from edgewise.formats.writing import RESULT_SUFFIXES
-from webapp.schemas.base import ImageIds, In, PlaneQuery
+from edgewise.formats.result_files import RESULT_SUFFIXES
+
+from .base import ImageIds, In, PlaneQuery
 
 if TYPE_CHECKING:
     Format = str

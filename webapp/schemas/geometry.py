@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from edgewise.limits import MAX_COORDINATE
-from webapp.schemas.base import In
+
+from .base import In
 
 Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 Position = Annotated[list[Coordinate], Field(min_length=2, max_length=2)]

@@ -5,9 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from edgewise import display, image
-from edgewise.measuring.units import named_unit
-from webapp.schemas.base import FileIn, ImageIds, In, Name, Out, PlaneQuery, Text
+from edgewise import image
+from edgewise.image import display
+from edgewise.image.units import named_unit
+
+from .base import FileIn, ImageIds, In, Name, Out, PlaneQuery, Text
 
 Axes = Annotated[str, Field(pattern="^[A-Za-z]{2,8}$")]
 

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 from apiflask.fields import UploadFile
 from pydantic import Field
 
-from edgewise.formats.kinds import Kind
-from webapp.schemas.base import Id, In, Out
-from webapp.schemas.jobs import JobOut
+from edgewise.formats.annotations.file_kinds import Kind
+
+from .base import Id, In, Out
+from .jobs import JobOut
 
 
 class FormatOut(Out):

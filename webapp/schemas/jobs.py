@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from webapp.schemas.base import Out
+from .base import Out
 
 JobState = Literal["queued", "running", "done", "failed", "cancelled"]
 

@@ -7,7 +7,8 @@ from pydantic import Field
 from edgewise.measuring.distribution import DValue, RosinRammler
 from edgewise.measuring.options import MeasuringOptions
 from edgewise.measuring.pool import Counts, GrainSize
-from webapp.schemas.base import MAX_ID, ImageIds, In, Out
+
+from .base import MAX_ID, ImageIds, In, Out
 
 File = Literal["objects.csv", "images.csv", "groups.csv", "report.html"]
 

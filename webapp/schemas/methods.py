@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from webapp.schemas.base import Out, PlaneQuery
+from .base import Out, PlaneQuery
 
 
 class SettingOut(Out):

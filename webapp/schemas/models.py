@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from webapp.schemas.base import In, Name, Out
+from .base import In, Name, Out
 
 
 class ModelOut(Out):

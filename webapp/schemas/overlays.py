@@ -3,9 +3,10 @@
 from pydantic import Field
 
 from edgewise.limits import MAX_COORDINATE
-from webapp.schemas.annotations import Band
-from webapp.schemas.base import Id, Out, PlaneQuery
-from webapp.schemas.geometry import Coordinate, Geometry, Position
+
+from .annotations import Band
+from .base import Id, Out, PlaneQuery
+from .geometry import Coordinate, Geometry, Position
 
 
 class ViewQuery(PlaneQuery):

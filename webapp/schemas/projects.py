@@ -5,11 +5,12 @@ from datetime import datetime
 from pydantic import Field
 
 from edgewise.settings import Settings
-from webapp.schemas.annotations import HistoryOut
-from webapp.schemas.base import Id, In, Name, Out, PlaneQuery
-from webapp.schemas.geometry import Position
-from webapp.schemas.jobs import JobOut
-from webapp.schemas.models import ModelOut
+
+from .annotations import HistoryOut
+from .base import Id, In, Name, Out, PlaneQuery
+from .geometry import Position
+from .jobs import JobOut
+from .models import ModelOut
 
 
 class ProjectIn(In):

@@ -5,10 +5,11 @@ from typing import Any, Literal
 from pydantic import Field
 
 from edgewise import limits
-from edgewise.reviewing.verdict import Verdict
-from webapp.schemas.annotations import Zoom
-from webapp.schemas.base import ClientId, Id, In, Out, PlaneQuery
-from webapp.schemas.geometry import Coordinate, Geometry, MultiPolygon, Polygon, Position
+from edgewise.guidance.score_wording import Verdict
+
+from .annotations import Zoom
+from .base import ClientId, Id, In, Out, PlaneQuery
+from .geometry import Coordinate, Geometry, MultiPolygon, Polygon, Position
 
 
 class SeenProposal(In):

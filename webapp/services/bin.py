@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, delete, select
 
-from webapp import files
-from webapp.database import db, writing
-from webapp.errors import Conflict
-from webapp.services import jobs, measure, models, pixels, tiles
-from webapp.state import alone
-from webapp.tables import AnnotationRow, ImageRow, Job, ModelVersion, Project, Step
-from webapp.workspace import workspace
+from .. import files
+from ..database import db, writing
+from ..errors import Conflict
+from ..state import alone
+from ..tables import AnnotationRow, ImageRow, Job, ModelVersion, Project, Step
+from ..workspace import workspace
+from . import jobs, models
+from .imaging import pixels, pyramid
+from .measuring import measure
 
 
 def drop_images(project: Project) -> None:
@@ -60,7 +62,7 @@ def _remove_files(rows: Sequence[ImageRow]) -> None:
         files.remove(measure.cache_of(row))
     for row in unused:
         files.remove(pixels.path_of(row))
-        files.remove(tiles.cache_of(row))
+        files.remove(pyramid.cache_of(row))
     names = {row.sha256[: pixels.KEY_PREFIX] for row in unused}
     for path in workspace().disk_cache.folder.glob("models/*/*"):
         if path.name[: pixels.KEY_PREFIX] in names:

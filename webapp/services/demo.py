@@ -10,10 +10,11 @@ import skimage.data
 import tifffile
 from sqlalchemy import select
 
-from edgewise import samples
-from webapp.database import db, writing
-from webapp.services import images, projects
-from webapp.tables import ImageRow, Project, Step
+from edgewise import synthetic
+
+from ..database import db, writing
+from ..tables import ImageRow, Project, Step
+from . import images, projects
 
 _SHAPE = (480, 640)
 _STAINS = ("#c8d4f0", "#1c3c58")  # Quiet colours, so that outlines stand out.
@@ -40,11 +41,11 @@ def _add_samples() -> None:
     """The last one is listed first, and opens."""
     _add("Gravel (photograph)", {"gravel.png": _png(skimage.data.gravel())})
     _add("Coins (photograph)", {"coins.png": _png(skimage.data.coins())}, _A_COIN)
-    grains = [samples.grains(_SHAPE, seed, diameter=55) for seed in range(2)]
+    grains = [synthetic.grains(_SHAPE, seed, diameter=55) for seed in range(2)]
     _add_generated("Metal grains (generated)", "steel", grains, 0.5, "um")
-    pebbles = [samples.pebbles(_SHAPE, seed, diameter=42) for seed in range(2)]
+    pebbles = [synthetic.pebbles(_SHAPE, seed, diameter=42) for seed in range(2)]
     _add_generated("Pebbles (generated)", "beach", pebbles, 0.8, "mm")
-    nuclei = [samples.cells(_SHAPE, seed, diameter=38, channels=2, dtype=np.uint16) for seed in range(3)]
+    nuclei = [synthetic.cells(_SHAPE, seed, diameter=38, channels=2, dtype=np.uint16) for seed in range(3)]
     for row in _add_generated("Nuclei (generated)", "well", nuclei, 0.325, "um"):
         row.display = [
             channel | {"color": color} for channel, color in zip(row.display, _STAINS, strict=True)
@@ -56,7 +57,7 @@ def _add_generated(
 ) -> list[ImageRow]:
     files = {f"{stem}-{n}.tif": _tiff(pixels, pixel_size, unit) for n, (pixels, _) in enumerate(scenes, 1)}
     middle = shapely.Point(_SHAPE[1] / 2, _SHAPE[0] / 2)
-    shapes = [tracing.geometry for tracing in samples.rough_tracings(scenes[0][1], 20, wobble=1)]
+    shapes = [tracing.geometry for tracing in synthetic.rough_tracings(scenes[0][1], 20, wobble=1)]
     central = sorted(shapes, key=middle.distance)[:4]
     return _add(name, files, max(central, key=shapely.area))
 

@@ -7,18 +7,20 @@ from typing import IO, Any
 
 from sqlalchemy import select
 
-from edgewise import display
 from edgewise.errors import InputError
-from edgewise.formats import images as image_files
-from edgewise.image import MAX_PROJECTION, Image
-from webapp import files
-from webapp.database import db, writing
-from webapp.errors import NotFound
-from webapp.schemas.images import ImageOut, ImagePatch
-from webapp.services import annotations, pixels, projects, tiles
-from webapp.state import alone
-from webapp.tables import ImagePlane, ImageRow, OnPlane, Project, now
-from webapp.workspace import workspace
+from edgewise.formats.images import reading as image_files
+from edgewise.image import MAX_PROJECTION, Image, display
+
+from .. import files
+from ..database import db, writing
+from ..errors import NotFound
+from ..schemas.images import ImageOut, ImagePatch
+from ..state import alone
+from ..tables import ImagePlane, ImageRow, OnPlane, Project, now
+from ..workspace import workspace
+from . import projects
+from .annotating import annotations
+from .imaging import pixels, pyramid
 
 _COLUMNS_OUT = [name for name in ImageOut.model_fields if hasattr(ImageRow, name)]
 
@@ -60,7 +62,7 @@ def describe(row: OnPlane) -> ImageOut:
     columns = {name: getattr(row, name) for name in _COLUMNS_OUT}
     columns["display"] = pixels.display_of(row)
     return ImageOut(
-        **columns, tile_size=tiles.SIZE, max_zoom=tiles.max_zoom(row), view_key=tiles.view_key(row)
+        **columns, tile_size=pyramid.SIZE, max_zoom=pyramid.max_zoom(row), view_key=pyramid.view_key(row)
     )
 
 

@@ -3,12 +3,12 @@
 import gc
 
 import edgewise
-from edgewise import samples
-from edgewise.batch import tiles
+from edgewise import synthetic, tiling
 from edgewise.image import as_image
 from edgewise.settings import Settings
-from edgewise.snapping.snapper import Snapper
-from webapp.background import Worker
+from edgewise.snapper import Snapper
+
+from ..background import Worker
 
 
 def start() -> None:
@@ -17,12 +17,12 @@ def start() -> None:
 
 def _run_once() -> None:
     """The whole loop on a tiny image, in the order in which the user will need it."""
-    pixels, labels = samples.cells((96, 96), seed=0)
-    image, tracings = as_image(pixels), samples.rough_tracings(labels, 2)
+    pixels, labels = synthetic.cells((96, 96), seed=0)
+    image, tracings = as_image(pixels), synthetic.rough_tracings(labels, 2)
     snapper = Snapper.fit([], [], Settings())
     outlines = [snapper.snap(image, tracing).outline for tracing in tracings]
     model = edgewise.train([image], [outlines], quick=True)
-    claim, sight = tiles.claim_of(model, image, tiles.plan(model, image.shape)[0])
+    claim, sight = tiling.claim_of(model, image, tiling.plan(model, image.shape)[0])
     claim.proposals()
     sight.ridges(*claim.tile)
     # What is loaded by now stays. Looking through it for garbage would halt every request for a while.

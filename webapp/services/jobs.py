@@ -13,16 +13,17 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.exc import DBAPIError
 
 from edgewise.formats.files import scratch
-from edgewise.progress import Progress
-from webapp import files
-from webapp.background import Cancelled, Worker
-from webapp.database import db, writing
-from webapp.errors import NotFound, explain
-from webapp.news import news
-from webapp.schemas.jobs import JobOut
-from webapp.state import per_app
-from webapp.tables import Job, Project
-from webapp.workspace import workspace
+from edgewise.runtime.progress import Progress
+
+from .. import files
+from ..background import Cancelled, Worker
+from ..database import db, writing
+from ..errors import NotFound, explain
+from ..notifier import news
+from ..schemas.jobs import JobOut
+from ..state import per_app
+from ..tables import Job, Project
+from ..workspace import workspace
 
 log = logging.getLogger(__name__)
 

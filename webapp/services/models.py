@@ -7,17 +7,18 @@ from typing import IO, Any
 
 from sqlalchemy import func, select
 
-from edgewise.cache import Cache
 from edgewise.errors import InputError
 from edgewise.formats.files import scratch
 from edgewise.model import Model, load_model
-from webapp import files
-from webapp.database import db, writing
-from webapp.errors import NotFound
-from webapp.services import jobs, projects
-from webapp.state import alone, per_app
-from webapp.tables import Job, ModelVersion, Project
-from webapp.workspace import workspace
+from edgewise.runtime.cache import Cache
+
+from .. import files
+from ..database import db, writing
+from ..errors import NotFound
+from ..state import alone, per_app
+from ..tables import Job, ModelVersion, Project
+from ..workspace import workspace
+from . import jobs, projects
 
 _KEPT_QUICK = 3
 _KEPT_FULL = 5

@@ -7,10 +7,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import undefer
 
 from edgewise.settings import Settings
-from webapp.database import db, writing
-from webapp.errors import NotFound
-from webapp.schemas.projects import ProjectPatch
-from webapp.tables import AnnotationRow, ImageRow, Project, now
+
+from ..database import db, writing
+from ..errors import NotFound
+from ..schemas.projects import ProjectPatch
+from ..tables import AnnotationRow, ImageRow, Project, now
 
 _SNAPPING_SETTINGS = (
     "selection",

@@ -1,12 +1,15 @@
 """What is going on in a project, in one cheap answer."""
 
-from edgewise.threads import give_way
-from webapp.database import db
-from webapp.news import news
-from webapp.schemas.models import ModelOut
-from webapp.schemas.projects import StatusOut, StatusQuery
-from webapp.services import history, jobs, models, projects, resnapping, training
-from webapp.tables import ImageRow, Job
+from edgewise.runtime.threads import give_way
+
+from ..database import db
+from ..notifier import news
+from ..schemas.models import ModelOut
+from ..schemas.projects import StatusOut, StatusQuery
+from ..tables import ImageRow, Job
+from . import jobs, models, projects
+from .annotating import history, resnapping
+from .learning import training
 
 
 def status(project_id: int, query: StatusQuery) -> StatusOut:

@@ -5,9 +5,9 @@ import numpy as np
 from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats import shapes
-from edgewise.formats.format import Format
-from edgewise.formats.source import Source
+from edgewise.formats.annotations import vertices
+from edgewise.formats.annotations.format import Format
+from edgewise.formats.annotations.source_file import Source
 from edgewise.geometry import checked_xy, rasterize
 from edgewise.image import Image
 
@@ -16,13 +16,13 @@ def recognises(source: Source) -> bool:
     return source.text_head[:1] in b"0123456789"
 
 
-def read(source: Source, image: Image) -> shapes.Shapes:
+def read(source: Source, image: Image) -> vertices.Shapes:
     content = source.path.read_text("utf-8-sig", errors="replace")
     limits.check(content.count("\n"), limits.MAX_OBJECTS, "shapes")
     limits.check(content.count(",") // 2, limits.MAX_VERTICES, "vertices")
     lines = enumerate(content.splitlines(), 1)
     crops = (crop_of(_border(text, number, image)) for number, text in lines if text.strip())
-    return (Annotation(outline) for outline in shapes.outlines_of(crops))
+    return (Annotation(outline) for outline in vertices.outlines_of(crops))
 
 
 def _border(text: str, number: int, image: Image) -> np.ndarray:
@@ -36,11 +36,11 @@ def _border(text: str, number: int, image: Image) -> np.ndarray:
     return border
 
 
-def crop_of(border: np.ndarray) -> shapes.Crop:
+def crop_of(border: np.ndarray) -> vertices.Crop:
     """The object of (N, 2) border pixels as x, y. They belong to it, like those that they enclose."""
     (left, top), (right, bottom) = border.min(axis=0).tolist(), (border.max(axis=0) + 1).tolist()
     limits.check((right - left) * (bottom - top), limits.MAX_DECODED_PIXELS, "pixels in one object's box")
-    mask = rasterize([shapes.area([[border + 0.5]])], (bottom - top, right - left), origin=(top, left)) > 0
+    mask = rasterize([vertices.area([[border + 0.5]])], (bottom - top, right - left), origin=(top, left)) > 0
     mask[border[:, 1] - top, border[:, 0] - left] = True
     return mask, top, left
 

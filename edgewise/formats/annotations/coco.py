@@ -11,12 +11,13 @@ from pydantic import Field, NonNegativeInt
 from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats import names, rle, shapes
-from edgewise.formats.documents import Items, Record, write_json
+from edgewise.formats import file_names
+from edgewise.formats.annotations import rle, vertices
+from edgewise.formats.annotations.format import Format
+from edgewise.formats.annotations.json_files import Items, Record, write_json
+from edgewise.formats.annotations.own_fields import OwnFields, fields_of, restored
+from edgewise.formats.annotations.source_file import Source
 from edgewise.formats.files import StrPath, replacing
-from edgewise.formats.format import Format
-from edgewise.formats.own_fields import OwnFields, fields_of, restored
-from edgewise.formats.source import Source
 from edgewise.image import Image
 
 _IDS_PER_IMAGE = 1_000_000
@@ -71,9 +72,9 @@ class Dataset:
             if image_id not in known:
                 raise InputError(f"annotation {number} is on image {image_id}, which the file does not list")
             self._objects[image_id].append((number, item))
-        self.file_names = names.Names(image.file_name for image in index.images)
+        self.file_names = file_names.Names(image.file_name for image in index.images)
 
-    def read(self, image: Image) -> shapes.Shapes:
+    def read(self, image: Image) -> vertices.Shapes:
         """The objects of the entry with this image's name."""
         found = self.file_names.matching(image.name)
         if not found:
@@ -83,20 +84,20 @@ class Dataset:
         if len(found) > 1:
             raise InputError(f"{len(found)} of its images could be {image.name}, so it is not clear which is")
         entry = self._images[found[0]]
-        shapes.check_made_for(entry.width, entry.height, image)
+        vertices.check_made_for(entry.width, entry.height, image)
         limits.check(len(self._objects[entry.id]), limits.MAX_OBJECTS, "shapes")
         objects = [_Object.check(item, f"annotation {number}") for number, item in self._objects[entry.id]]
         runs = (each.segmentation for each in objects if isinstance(each.segmentation, _Runs))
-        outlines = shapes.outlines_of(_crop(each, image) for each in runs)
+        outlines = vertices.outlines_of(_crop(each, image) for each in runs)
         for each in objects:
             geometry = next(outlines) if isinstance(each.segmentation, _Runs) else _polygons(each)
-            annotation = shapes.classified(geometry, self._classes.get(each.category_id), name=each.name)
+            annotation = vertices.classified(geometry, self._classes.get(each.category_id), name=each.name)
             yield restored(annotation, each.edgewise, image)
 
 
 def write(path: StrPath, annotations: Sequence[Annotation], image: Image) -> None:
     """Write one image's objects. Its name and plane give the ids, so that such files can be joined."""
-    name = f"{image.plane} {names.readable(image.name)}"
+    name = f"{image.plane} {file_names.readable(image.name)}"
     write_dataset(path, [(image, annotations)], first_id=zlib.crc32(name.encode()) + 1)
 
 
@@ -112,14 +113,14 @@ def write_dataset(
             images.append(
                 {
                     "id": image_id,
-                    "file_name": names.readable(image.name),
+                    "file_name": file_names.readable(image.name),
                     "width": image.width,
                     "height": image.height,
                 }
             )
             kept = [each for each in annotations if each.is_result]
             for annotation, shape in zip(kept, _shapes(kept, image), strict=True):
-                class_name = annotation.class_name or shapes.UNCLASSIFIED
+                class_name = annotation.class_name or vertices.UNCLASSIFIED
                 category = categories.setdefault(class_name, len(categories) + 1)
                 named = {"name": annotation.name} if annotation.name else {}
                 own = {"edgewise": fields_of(annotation, class_name)}
@@ -140,8 +141,8 @@ def write_dataset(
         )
 
 
-def _crop(runs: _Runs, image: Image) -> shapes.Crop:
-    shapes.check_made_for(runs.size[1], runs.size[0], image)
+def _crop(runs: _Runs, image: Image) -> vertices.Crop:
+    vertices.check_made_for(runs.size[1], runs.size[0], image)
     return rle.decode(runs.counts, image.shape)
 
 
@@ -154,13 +155,13 @@ def _polygons(item: _Object) -> shapely.Geometry:
     if not rings and item.bbox and len(item.bbox) == 4:
         x, y, width, height = item.bbox
         rings = [[x, y, x + width, y, x + width, y + height, x, y + height]]
-    return shapes.area([ring] for ring in rings)
+    return vertices.area([ring] for ring in rings)
 
 
 def _shapes(annotations: Sequence[Annotation], image: Image) -> Iterator[dict[str, Any]]:
     """Polygons where they can hold the shape. Several of them are a union, so a hole needs run lengths."""
     areas = [annotation.geometry for annotation in annotations]
-    rings = shapes.rings_of(areas)
+    rings = vertices.rings_of(areas)
     holed = [any(len(part) > 1 for part in parts) for parts in rings]
     runs = iter(
         rle.encode([area for area, has_hole in zip(areas, holed, strict=True) if has_hole], image.shape)

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import Literal
 
-from edgewise.formats import masks, names, table
+from edgewise.formats import file_names
+from edgewise.formats.annotations import masks, registry
 
 Kind = Literal["image", "annotations", "view", "model", "archive"]
 
@@ -12,12 +13,12 @@ VIEW_TAGS = ("_overlay", "_boundaries")
 """What is added to an image's stem to name a picture of its results."""
 
 _OWN: dict[str, Kind] = {".edgewise": "model", ".edgewise-project": "archive"}
-_TELLING = tuple(ending for ending in table.ENDINGS if ending not in masks.EXTENSIONS)
+_TELLING = tuple(ending for ending in registry.ENDINGS if ending not in masks.EXTENSIONS)
 
 
 def kinds_of(paths: Iterable[str], images: Iterable[str] = ()) -> dict[str, Kind]:
     """The kind of each file that is to join `images`. What is of no other kind is tried as an image."""
-    kinds = {path: _by_ending(names.folded(path)) for path in paths}
+    kinds = {path: _by_ending(file_names.folded(path)) for path in paths}
     for path in companions([path for path, kind in kinds.items() if kind == "image"], images):
         kinds[path] = "view" if is_view(path) else "annotations"
     return kinds
@@ -31,30 +32,30 @@ def companions(pictures: Iterable[str], images: Iterable[str] = ()) -> set[str]:
     pictures = list(pictures)
     least_marked: dict[str, int] = {}
     for path in (*pictures, *images):
-        for stem in (names.stem(path), names.subject(names.stem(path))):
+        for stem in (file_names.stem(path), file_names.subject(file_names.stem(path))):
             least_marked[stem] = min(_marks(path), least_marked.get(stem, _marks(path)))
     return {
         path
         for path in pictures
-        if least_marked[names.stem(path)] < _marks(path)
+        if least_marked[file_names.stem(path)] < _marks(path)
         or (
             (owner := described_stem(path))
-            and (owner in least_marked or names.split_plane(owner)[0] in least_marked)
+            and (owner in least_marked or file_names.split_plane(owner)[0] in least_marked)
         )
     }
 
 
 def described_stem(path: str) -> str | None:
     """The `names.stem` of the image that this would be a companion of: "a" for A_labels.tif."""
-    name = PurePosixPath(names.folded(path)).name
-    for stem in (names.stem(name), names.stem(names.with_tag_last(name))):
-        if tag := next(filter(stem.endswith, (*names.MASK_TAGS, *VIEW_TAGS)), None):
-            return names.stem(stem.removesuffix(tag) + ".tif")
+    name = PurePosixPath(file_names.folded(path)).name
+    for stem in (file_names.stem(name), file_names.stem(file_names.with_tag_last(name))):
+        if tag := next(filter(stem.endswith, (*file_names.MASK_TAGS, *VIEW_TAGS)), None):
+            return file_names.stem(stem.removesuffix(tag) + ".tif")
     return None
 
 
 def is_view(path: str) -> bool:
-    return names.stem(path).endswith(VIEW_TAGS)
+    return file_names.stem(path).endswith(VIEW_TAGS)
 
 
 def _by_ending(name: str) -> Kind:
@@ -63,4 +64,4 @@ def _by_ending(name: str) -> Kind:
 
 def _marks(path: str) -> int:
     """How many of a path's folders are named as those of masks are."""
-    return sum(map(names.is_mask_folder, PurePosixPath(path).parent.parts))
+    return sum(map(file_names.is_mask_folder, PurePosixPath(path).parent.parts))

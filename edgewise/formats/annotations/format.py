@@ -1,13 +1,13 @@
-"""What each annotation format says of itself. Its module has one as `FORMAT`, which `table.py` lists."""
+"""What each annotation format says of itself. Its module has one as `FORMAT`, which `registry.py` lists."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from edgewise.annotations import Annotation
-from edgewise.formats import names
-from edgewise.formats.shapes import Shapes
-from edgewise.formats.source import Source
+from edgewise.formats import file_names
+from edgewise.formats.annotations.source_file import Source
+from edgewise.formats.annotations.vertices import Shapes
 from edgewise.image import Image
 
 
@@ -40,7 +40,7 @@ class Format:
     read: Callable[[Source, Image], Shapes]
     endings: tuple[str, ...]
     fallbacks: tuple[str, ...] = ()
-    images_in: Callable[[Source], names.Names] | None = None
+    images_in: Callable[[Source], file_names.Names] | None = None
     holds_many: bool = False
     write: Callable[[Path, Sequence[Annotation], Image], None] | None = None
     suffix: str | None = None

@@ -15,13 +15,13 @@ from shapely.geometry.base import BaseGeometry
 from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats import qupath, shapes
-from edgewise.formats.documents import Items, Record, write_json
-from edgewise.formats.format import Format
+from edgewise.formats.annotations import qupath, vertices
+from edgewise.formats.annotations.format import Format
+from edgewise.formats.annotations.json_files import Items, Record, write_json
+from edgewise.formats.annotations.own_fields import OwnFields, fields_of, given, restored
+from edgewise.formats.annotations.source_file import Source
+from edgewise.formats.annotations.stacks import counted_on_planes
 from edgewise.formats.overlay import PALETTE
-from edgewise.formats.own_fields import OwnFields, fields_of, given, restored
-from edgewise.formats.planes import counted_on_planes
-from edgewise.formats.source import Source
 from edgewise.image import Image
 
 _Positions = Items[Annotated[Items[float], Field(min_length=2)]]
@@ -108,7 +108,7 @@ class _Aside(Record):
     edgewise_aside: list[_Placed] = Field(default_factory=list, max_length=limits.MAX_OBJECTS)
 
 
-def read(document: Any, image: Image) -> shapes.Shapes:
+def read(document: Any, image: Image) -> vertices.Shapes:
     """Read a FeatureCollection, a list of features, one feature, or bare geometries."""
     items = document.get("features", [document]) if isinstance(document, dict) else document
     if not isinstance(items, list):
@@ -132,23 +132,23 @@ def read(document: Any, image: Image) -> shapes.Shapes:
         label = properties.classification or _Class()
         class_name = label.name or ": ".join(label.names)
         at = feature.geometry.plane or _Plane()
-        plane = shapes.plane_at(image, at.z, at.t) if on_planes else None
+        plane = vertices.plane_at(image, at.z, at.t) if on_planes else None
         for geometry in _geometries(feature.geometry):
             if geometry is None:
                 yield "point"
                 continue
-            annotation = shapes.classified(geometry, class_name, name=properties.name, plane=plane)
+            annotation = vertices.classified(geometry, class_name, name=properties.name, plane=plane)
             if properties.edgewise:
                 annotation = _restored(annotation, properties.edgewise, image)
             drawn.append(qupath.Drawn(annotation, feature.qupath_type, bool(properties.isLocked)))
     containers = qupath.containers(drawn)
     for index, each in enumerate(drawn):
-        yield shapes.CONTAINER if index in containers else each.annotation
+        yield vertices.CONTAINER if index in containers else each.annotation
 
 
 def write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
     """Write one feature for each annotation, in order, with its coordinates unrounded."""
-    rings = shapes.rings_of([annotation.geometry for annotation in annotations])
+    rings = vertices.rings_of([annotation.geometry for annotation in annotations])
     counted = counted_on_planes(annotations, image)
 
     def features(*, aside: bool) -> Iterator[dict[str, Any]]:
@@ -177,14 +177,14 @@ def _geometries(geometry: _Points | _Line | _Rings | _Parts | _Collection) -> li
         if isinstance(member, _Points):
             others.append(None)
         elif isinstance(member, _Line):
-            others.append(shapes.line(_flat(member.coordinates)))
+            others.append(vertices.line(_flat(member.coordinates)))
         elif isinstance(member, _Parts):
             parts += member.coordinates
         elif member.type == "Polygon":
             parts.append(member.coordinates)
         else:
-            others += [shapes.line(_flat(line)) for line in member.coordinates]
-    return [shapes.area(map(_flat, part) for part in parts), *others] if parts or not others else others
+            others += [vertices.line(_flat(line)) for line in member.coordinates]
+    return [vertices.area(map(_flat, part) for part in parts), *others] if parts or not others else others
 
 
 def _flat(positions: list[list[float]]) -> list[float]:
@@ -193,7 +193,7 @@ def _flat(positions: list[list[float]]) -> list[float]:
 
 
 def _restored(annotation: Annotation, ours: _Ours, image: Image) -> Annotation:
-    tracing = shapes.line(_flat(ours.tracing)) if ours.tracing else None
+    tracing = vertices.line(_flat(ours.tracing)) if ours.tracing else None
     return replace(restored(annotation, ours, image), tracing=tracing or None, zoom=ours.zoom, band=ours.band)
 
 
@@ -213,7 +213,7 @@ def _feature(annotation: Annotation, parts: list[list[Any]], image: Image) -> di
         t, z = divmod(annotation.plane or 0, image.depth)
         geometry["plane"] = {"c": -1, "z": z, "t": t}
 
-    class_name = shapes.class_of(annotation)
+    class_name = vertices.class_of(annotation)
     tracing = shapely.get_coordinates(annotation.tracing).tolist() or None
     stroke = given(zoom=annotation.zoom, band=annotation.band, tracing=tracing)
     properties = given(

@@ -19,12 +19,12 @@ from shapely.geometry.base import BaseGeometry
 from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats import cellpose, shapes
+from edgewise.formats.annotations import cellpose, vertices
+from edgewise.formats.annotations.format import Format
+from edgewise.formats.annotations.own_fields import OwnFields, fields_of, restored
+from edgewise.formats.annotations.source_file import Source
 from edgewise.formats.files import decoding, refusing_as
-from edgewise.formats.format import Format
-from edgewise.formats.own_fields import OwnFields, fields_of, restored
-from edgewise.formats.source import Source
-from edgewise.formats.stored import TURNS
+from edgewise.formats.images.pixel_layout import TURNS
 from edgewise.geometry import checked_xy, polygons_of, rasterize, vectorize
 from edgewise.image import Image
 
@@ -40,11 +40,11 @@ _SPLINE_STEPS = 12
 _SMALL_OVAL = 10
 
 
-def read_roi(path: Path, image: Image) -> shapes.Shapes:
+def read_roi(path: Path, image: Image) -> vertices.Shapes:
     yield _annotation(path.read_bytes(), None, image)
 
 
-def read_zip(path: Path, image: Image) -> shapes.Shapes:
+def read_zip(path: Path, image: Image) -> vertices.Shapes:
     with decoding("zip file"), zipfile.ZipFile(path) as archive:
         entries = [entry for entry in archive.infolist() if _is_roi(PurePosixPath(entry.filename))]
         if not entries and archive.infolist():
@@ -56,7 +56,7 @@ def read_zip(path: Path, image: Image) -> shapes.Shapes:
             with archive.open(entry) as file:
                 contents.append(file.read(entry.file_size))
         borders = list(takewhile(len, map(_cellpose_border, contents)))
-    masks = shapes.outlines_of(map(cellpose.crop_of, borders)) if len(borders) == len(entries) else iter(())
+    masks = vertices.outlines_of(map(cellpose.crop_of, borders)) if len(borders) == len(entries) else iter(())
     for entry, data in zip(entries, contents, strict=True):
         with refusing_as(entry.filename):
             yield _annotation(data, PurePosixPath(entry.filename).stem, image, next(masks, None))
@@ -108,7 +108,7 @@ def _annotation(
         properties = dict(re.findall(r"^(class|edgewise): (.+)$", roi.props, re.MULTILINE))
         own = properties.get("edgewise")
         fields = OwnFields.check(json.loads(own), "the ROI's property edgewise") if own else None
-    annotation = shapes.classified(geometry, properties.get("class"), name=roi.name or entry)
+    annotation = vertices.classified(geometry, properties.get("class"), name=roi.name or entry)
     annotation, plane = restored(annotation, fields, image), _plane(roi, image)
     # ImageJ's own position comes first: it may have been changed there. It has none for a projection.
     return annotation if plane is None else replace(annotation, plane=plane)
@@ -117,21 +117,21 @@ def _annotation(
 def _plane(roi: ImagejRoi, image: Image) -> int | None:
     """Positions count from 1. A plain stack has one position, which counts through channels too."""
     if roi.z_position > 0 or roi.t_position > 0:
-        return shapes.plane_at(image, max(roi.z_position - 1, 0), max(roi.t_position - 1, 0))
+        return vertices.plane_at(image, max(roi.z_position - 1, 0), max(roi.t_position - 1, 0))
     if roi.position > 0:
-        return shapes.plane_at(image, (roi.position - 1) // (image.channels if "C" in image.axes else 1), 0)
+        return vertices.plane_at(image, (roi.position - 1) // (image.channels if "C" in image.axes else 1), 0)
     return None
 
 
 def _geometry(roi: ImagejRoi) -> BaseGeometry:
     if roi.composite:
         limits.check(roi.shape_roi_size // 3, limits.MAX_VERTICES, "vertices")
-        rings = (shapes.area([[ring]]) for ring in _rings(np.asarray(roi.multi_coordinates)))
+        rings = (vertices.area([[ring]]) for ring in _rings(np.asarray(roi.multi_coordinates)))
         return _even_odd([shapely.make_valid(ring) for ring in rings])
     if roi.roitype in _LINES:
-        return shapes.line(_vertices(roi) + 0.5)  # lines run through pixel centres
+        return vertices.line(_vertices(roi) + 0.5)  # lines run through pixel centres
     if roi.roitype in _POLYGONS:
-        return shapes.area([[_vertices(roi)]])
+        return vertices.area([[_vertices(roi)]])
     box = (roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top)
     corner, size = checked_xy((roi.xd, roi.yd, roi.widthd, roi.heightd) if roi.subpixelrect else box)
     if roi.roitype == ROI_TYPE.OVAL:
@@ -167,7 +167,7 @@ def _bezier(handles: list[list[float]]) -> list[list[float]]:
 
 def _oval(corner: np.ndarray, size: np.ndarray) -> BaseGeometry:
     """ImageJ measures an oval's pixels. Only in a small one do they differ much from the ellipse."""
-    oval = shapes.ellipse(corner + size / 2, size / 2)
+    oval = vertices.ellipse(corner + size / 2, size / 2)
     if not 0 < size.min() <= size.max() <= _SMALL_OVAL or (corner % 1).any() or (size % 1).any():
         return oval
     origin = (int(corner[1]), int(corner[0]))
@@ -211,7 +211,7 @@ def _turned(geometry: BaseGeometry, image: Image, *, upright: bool) -> BaseGeome
 
 def _rois(annotations: Sequence[Annotation], image: Image) -> Iterator[ImagejRoi]:
     geometries = [_turned(annotation.geometry, image, upright=False) for annotation in annotations]
-    listed = zip(annotations, geometries, shapes.rings_of(geometries), strict=True)
+    listed = zip(annotations, geometries, vertices.rings_of(geometries), strict=True)
     for number, (annotation, geometry, parts) in enumerate(listed, 1):
         rings = [ring[:-1] for part in parts for ring in part]
         if isinstance(geometry, LineString):
@@ -223,7 +223,7 @@ def _rois(annotations: Sequence[Annotation], image: Image) -> Iterator[ImagejRoi
         else:
             roi = _composite(rings, geometry.bounds)
         roi.name = _plain(annotation.name or str(number))
-        class_name = _plain(shapes.class_of(annotation) or "")
+        class_name = _plain(vertices.class_of(annotation) or "")
         roi.props = f"class: {class_name}\n" if class_name else ""
         roi.props += f"edgewise: {json.dumps(fields_of(annotation, class_name))}\n"
         if image.planes > 1 and annotation.plane is not None and annotation.plane >= 0:
@@ -258,7 +258,7 @@ def _composite(rings: list[np.ndarray], bounds: tuple[float, ...]) -> ImagejRoi:
     )
 
 
-def _read_rois(source: Source, image: Image) -> shapes.Shapes:
+def _read_rois(source: Source, image: Image) -> vertices.Shapes:
     read = read_roi if source.head.startswith(ROI_SIGNATURE) else read_zip
     return read(source.path, image)
 

@@ -12,18 +12,19 @@ import shapely
 from shapely import LineString, MultiPolygon
 from shapely.geometry.base import BaseGeometry
 
-from edgewise import display, limits
+from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats import names, shapes
-from edgewise.formats.documents import Items, Record, write_json
+from edgewise.formats import file_names
+from edgewise.formats.annotations import vertices
+from edgewise.formats.annotations.format import Format
+from edgewise.formats.annotations.json_files import Items, Record, write_json
+from edgewise.formats.annotations.own_fields import OwnFields, fields_of, restored
+from edgewise.formats.annotations.source_file import Source
 from edgewise.formats.files import decoding
-from edgewise.formats.format import Format
-from edgewise.formats.own_fields import OwnFields, fields_of, restored
-from edgewise.formats.pictures import read_picture
-from edgewise.formats.source import Source
+from edgewise.formats.images.pillow_formats import read_picture
 from edgewise.geometry import checked_xy
-from edgewise.image import Image
+from edgewise.image import Image, display
 
 MAX_EMBEDDED_PIXELS = 2**25
 """With a larger picture in it, a file could be too large to import again."""
@@ -42,17 +43,17 @@ class _Shape(Record):
 
 
 class File(Record):
-    shapes: list[Any]
+    vertices: list[Any]
     imagePath: str | None = None
     imageWidth: int | None = None
     imageHeight: int | None = None
 
 
-def read(file: File, image: Image) -> shapes.Shapes:
-    shapes.check_made_for(file.imageWidth, file.imageHeight, image)
+def read(file: File, image: Image) -> vertices.Shapes:
+    vertices.check_made_for(file.imageWidth, file.imageHeight, image)
     limits.check(len(file.shapes), limits.MAX_OBJECTS, "shapes")
     drawn = [_Shape.check(item, f"shape {number}") for number, item in enumerate(file.shapes, 1)]
-    masks = shapes.outlines_of(_crop(shape) for shape in drawn if shape.shape_type == "mask")
+    masks = vertices.outlines_of(_crop(shape) for shape in drawn if shape.shape_type == "mask")
     groups: dict[object, tuple[_Shape, list[BaseGeometry]]] = {}
     for number, shape in enumerate(drawn):
         geometry = next(masks) if shape.shape_type == "mask" else _geometry(shape)
@@ -63,7 +64,7 @@ def read(file: File, image: Image) -> shapes.Shapes:
         groups.setdefault(number if alone else (shape.label, shape.group_id), (shape, []))[1].append(geometry)
     for shape, members in groups.values():
         geometry = members[0] if len(members) == 1 else MultiPolygon(list(shapely.get_parts(members)))
-        annotation = shapes.classified(geometry, shape.label, name=shape.description or None)
+        annotation = vertices.classified(geometry, shape.label, name=shape.description or None)
         yield restored(annotation, shape.edgewise, image)
 
 
@@ -77,7 +78,7 @@ def write(
     header: dict[str, Any] = {
         "version": "5.4.1",
         "flags": {},
-        "imagePath": names.readable(image.name),
+        "imagePath": file_names.readable(image.name),
         "imageData": _picture(image, channels) if embeds(image) else None,
         "imageHeight": image.height,
         "imageWidth": image.width,
@@ -106,15 +107,15 @@ def _geometry(shape: _Shape) -> BaseGeometry | None:
         case "rectangle", 2:
             return shapely.box(*points.min(axis=0), *points.max(axis=0))
         case "circle", 2:
-            return shapes.ellipse(points[0], [np.hypot(*points[1] - points[0])] * 2)
+            return vertices.ellipse(points[0], [np.hypot(*points[1] - points[0])] * 2)
         case "polygon" | "rectangle" | "oriented_rectangle" | "rotation" | "quadrilateral", _:
-            return shapes.area([[points]])
+            return vertices.area([[points]])
         case "linestrip", _:
-            return shapes.line(points)
+            return vertices.line(points)
     return None
 
 
-def _crop(shape: _Shape) -> shapes.Crop:
+def _crop(shape: _Shape) -> vertices.Crop:
     if not shape.mask or not shape.points:
         raise InputError("a mask shape has no mask, or no position")
     with decoding("mask of a shape"):
@@ -127,10 +128,10 @@ def _crop(shape: _Shape) -> shapes.Crop:
 
 
 def _shapes(annotations: Sequence[Annotation]) -> Iterator[dict[str, Any]]:
-    rings = shapes.rings_of([annotation.geometry for annotation in annotations])
+    rings = vertices.rings_of([annotation.geometry for annotation in annotations])
     for number, (annotation, parts) in enumerate(zip(annotations, rings, strict=True), 1):
         outlines = [_bridged(part) for part in parts] or [shapely.get_coordinates(annotation.geometry)]
-        label = shapes.class_of(annotation) or shapes.UNCLASSIFIED
+        label = vertices.class_of(annotation) or vertices.UNCLASSIFIED
         for outline in outlines:
             yield {
                 "label": label,
@@ -167,7 +168,7 @@ FORMAT = Format(
     lambda source: source.has_keys("shapes"),
     lambda source, image: read(_file(source), image),
     endings=(".labelme.json", "_labelme.json"),
-    images_in=lambda source: names.Names(filter(None, [_file(source).imagePath])),
+    images_in=lambda source: file_names.Names(filter(None, [_file(source).imagePath])),
     write=write,
     suffix=".json",
     output_endings=("labelme.json",),

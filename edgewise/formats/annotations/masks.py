@@ -16,16 +16,17 @@ from shapely.geometry.base import BaseGeometry
 from edgewise import limits
 from edgewise.annotations import Annotation, Origin
 from edgewise.errors import InputError
-from edgewise.formats import names, shapes
-from edgewise.formats.documents import Record
+from edgewise.formats import file_names
+from edgewise.formats.annotations import vertices
+from edgewise.formats.annotations.format import Format
+from edgewise.formats.annotations.json_files import Record
+from edgewise.formats.annotations.mask_values import are_labels, check_meaning, objects_in, thresholded
+from edgewise.formats.annotations.source_file import Source
 from edgewise.formats.files import StrPath, decoding, read_head, refusing_as, replacing
-from edgewise.formats.format import Format
-from edgewise.formats.images import is_image, read_stored
-from edgewise.formats.mask_values import are_labels, check_meaning, objects_in, thresholded
-from edgewise.formats.source import Source
-from edgewise.formats.stored import Array, Stored, Upright, check_pixels
+from edgewise.formats.images.pixel_layout import Stored, Upright, check_pixels
+from edgewise.formats.images.reading import is_image, read_stored
 from edgewise.geometry import rasterize, vectorize
-from edgewise.image import Image
+from edgewise.image import Array, Image
 
 EXTENSIONS = (".tif", ".tiff", ".png", ".bmp", ".gif", ".npy")
 NUMPY_SIGNATURE = b"\x93NUMPY"
@@ -105,7 +106,7 @@ def recognises(file: Source) -> bool:
     return is_image(file.head) or file.head.startswith(NUMPY_SIGNATURE)
 
 
-def read(file: Source, image: Image) -> shapes.Shapes:
+def read(file: Source, image: Image) -> vertices.Shapes:
     """Each object as a finished outline or as the proposal that it was exported as, named by its value."""
     (source, mask), own = _open(file.path, image, file.mask), _own(file.path)
     proposed = own.proposed if own and mask == "labels" else []
@@ -280,8 +281,8 @@ FORMAT = Format(
     "label masks",
     recognises,
     read,
-    endings=tuple(tag + extension for tag in names.MASK_TAGS for extension in EXTENSIONS),
-    fallbacks=(*(tag + each for tag in names.MASK_TAGS for each in (".jpg", ".jpeg")), *EXTENSIONS),
+    endings=tuple(tag + extension for tag in file_names.MASK_TAGS for extension in EXTENSIONS),
+    fallbacks=(*(tag + each for tag in file_names.MASK_TAGS for each in (".jpg", ".jpeg")), *EXTENSIONS),
     write=write,
     suffix="_labels.tif",
     output_endings=(".png", ".tif", ".tiff"),

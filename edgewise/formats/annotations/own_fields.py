@@ -7,8 +7,8 @@ from pydantic import Field
 
 from edgewise.annotations import Annotation, Origin
 from edgewise.errors import InputError
-from edgewise.formats import shapes
-from edgewise.formats.documents import Record
+from edgewise.formats.annotations import vertices
+from edgewise.formats.annotations.json_files import Record
 from edgewise.image import MAX_PROJECTION, Image
 
 
@@ -25,14 +25,14 @@ class OwnFields(Record):
 
 def fields_of(annotation: Annotation, written_class: str | None) -> dict[str, Any]:
     """The `OwnFields` to write with an annotation whose class is written as `written_class`."""
-    implied = shapes.classified(annotation.geometry, written_class)
+    implied = vertices.classified(annotation.geometry, written_class)
     return given(
         origin=annotation.origin,
         plane=annotation.plane,
         doubt=annotation.doubt,
         is_object=implied.kind != annotation.kind or None,
         class_name=annotation.class_name if implied.class_name != annotation.class_name else None,
-        unclassified=(annotation.class_name is None and written_class == shapes.UNCLASSIFIED) or None,
+        unclassified=(annotation.class_name is None and written_class == vertices.UNCLASSIFIED) or None,
     )
 
 
@@ -43,7 +43,7 @@ def restored(annotation: Annotation, own: OwnFields | None, image: Image) -> Ann
     if own.plane is not None and own.plane >= image.planes > 1:
         raise InputError(f"a shape lies on plane {own.plane}, but {image.name} has {image.planes} planes")
     # A class that was given in the other program since the export is kept.
-    unclassified = own.unclassified and annotation.class_name == shapes.UNCLASSIFIED
+    unclassified = own.unclassified and annotation.class_name == vertices.UNCLASSIFIED
     return replace(
         annotation,
         kind="object" if own.is_object and annotation.kind != "boundary" else annotation.kind,

@@ -8,11 +8,12 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from edgewise.errors import InputError
-from edgewise.formats import names, table
+from edgewise.formats import file_names
+from edgewise.formats.annotations import registry
+from edgewise.formats.annotations.source_file import open_source
 from edgewise.formats.files import refusing_as
-from edgewise.formats.source import open_source
 
-_RANK = {ending: rank for rank, ending in enumerate(table.ENDINGS)}
+_RANK = {ending: rank for rank, ending in enumerate(registry.ENDINGS)}
 
 
 class Target(NamedTuple):
@@ -69,7 +70,7 @@ def pair(images: Mapping[str, str], files: Mapping[str, Path]) -> dict[Target, s
             plane = next((plane for _, plane, _ in _readings(file) if plane is not None), None)
             for key in _candidates(listed, waiting):
                 if entries := listed.matching(images[key]):
-                    fit = names.agreement(listed.names[entries[0]], images[key])
+                    fit = file_names.agreement(listed.names[entries[0]], images[key])
                     claims.setdefault(Target(key, plane), _Claim(file, entries[0], fit))
 
     paired = {}
@@ -105,11 +106,11 @@ def why_unpaired(file: str, path: Path) -> str:
 def _by_loose_stem(images: Mapping[str, str]) -> dict[str, list[str]]:
     keys = defaultdict(list)
     for key, path in images.items():
-        keys[names.loose_stem(path)].append(key)
+        keys[file_names.loose_stem(path)].append(key)
     return keys
 
 
-def _candidates(listed: names.Names, by_stem: Mapping[str, list[str]]) -> list[str]:
+def _candidates(listed: file_names.Names, by_stem: Mapping[str, list[str]]) -> list[str]:
     """The keys of the images that a file may list, so that not every image is tried on every file."""
     return [key for stem in listed.loose_stems for key in by_stem.get(stem, [])]
 
@@ -149,26 +150,26 @@ def _by_name(
 
 def _bases(key: str, path: str) -> list[str]:
     """How files named after an image begin. The first three tell apart images that share a stem."""
-    name = PurePosixPath(names.folded(path))
-    stem = names.stem(path)
-    own = PurePosixPath(names.folded(key)).name
+    name = PurePosixPath(file_names.folded(path))
+    stem = file_names.stem(path)
+    own = PurePosixPath(file_names.folded(key)).name
     alias = [] if own == name.stem else [own]
-    return [*alias, name.name, f"{name.stem}_{name.suffix[1:]}", name.stem, stem, names.subject(stem)]
+    return [*alias, name.name, f"{name.stem}_{name.suffix[1:]}", name.stem, stem, file_names.subject(stem)]
 
 
 def _readings(file: str) -> Iterator[tuple[str, int | None, str]]:
     """Each way to split a file's name into an image's base, a plane and an ending, the longest base first."""
-    name = names.folded(PurePosixPath(file).name)
-    for each in dict.fromkeys([name, names.with_tag_last(name)]):
+    name = file_names.folded(PurePosixPath(file).name)
+    for each in dict.fromkeys([name, file_names.with_tag_last(name)]):
         for ending in sorted(filter(each.endswith, _RANK), key=len):
             base = each.removesuffix(ending)
-            for stem, plane in dict.fromkeys([(base, None), names.split_plane(base)]):
+            for stem, plane in dict.fromkeys([(base, None), file_names.split_plane(base)]):
                 yield stem, plane, ending
 
 
 @lru_cache(2**14)
 def _folders(path: str) -> tuple[str, ...]:
-    return PurePosixPath(names.folded(path)).parent.parts
+    return PurePosixPath(file_names.folded(path)).parent.parts
 
 
 def _nearness(file: str, image: str) -> tuple[int, int, int]:
@@ -189,16 +190,16 @@ def _rivals(claims: Mapping[Target, _Claim]) -> list[list[Target]]:
     return [sorted(keys, key=lambda key: claims[key].fit, reverse=True) for keys in rivals.values()]
 
 
-def _listed(file: str, files: Mapping[str, Path], *, many: bool = False) -> names.Names | None:
+def _listed(file: str, files: Mapping[str, Path], *, many: bool = False) -> file_names.Names | None:
     """The images that a file says it is for. With `many`, only if its format can be for several."""
     with refusing_as(PurePosixPath(file).name):
         source = open_source(files[file])
         # Parsing every file of a folder, only to find that it lists nothing, takes long.
-        if not names.folded(file).endswith(table.LISTING_EXTENSIONS) or source.opens_with_key(
+        if not file_names.folded(file).endswith(registry.LISTING_EXTENSIONS) or source.opens_with_key(
             "features", "geometry", *(["shapes"] if many else [])
         ):
             return None
-        format = table.recognise(source)
+        format = registry.recognise(source)
         if format and format.images_in and (format.holds_many or not many):
             return format.images_in(source)
     return None

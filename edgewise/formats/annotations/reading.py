@@ -13,12 +13,12 @@ from shapely import LineString, Polygon
 from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats import table
-from edgewise.formats.coverage import seems_partial
-from edgewise.formats.documents import without_garbage_collection
+from edgewise.formats.annotations import registry
+from edgewise.formats.annotations.json_files import without_garbage_collection
+from edgewise.formats.annotations.partial_masks import seems_partial
+from edgewise.formats.annotations.source_file import open_source
+from edgewise.formats.annotations.vertices import CONTAINER, Shapes
 from edgewise.formats.files import StrPath, refusing_as
-from edgewise.formats.shapes import CONTAINER, Shapes
-from edgewise.formats.source import open_source
 from edgewise.geometry import are_clean, clean_polygon, frame
 from edgewise.image import Image, as_image
 
@@ -81,7 +81,7 @@ def import_annotations(
     path = Path(path)
     with refusing_as(name or path.name):
         source = open_source(path, mask)
-        format = table.format_of(source)
+        format = registry.format_of(source)
         is_mask = format.name == "labels"
         finished = True if is_mask and finished is None else finished
         shapes = (

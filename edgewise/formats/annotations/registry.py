@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from edgewise.errors import InputError
-from edgewise.formats import cellpose, coco, geojson, imagej, labelme, masks
-from edgewise.formats.format import Format
-from edgewise.formats.source import Source, keep
+from edgewise.formats.annotations import cellpose, coco, geojson, imagej, labelme, masks
+from edgewise.formats.annotations.format import Format
+from edgewise.formats.annotations.source_file import Source, keep
 
 _TABLE = (
     geojson.FORMAT,

@@ -8,7 +8,7 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise import limits
 from edgewise.errors import InputError
-from edgewise.formats.shapes import Crop
+from edgewise.formats.annotations.vertices import Crop
 from edgewise.geometry import row_runs
 
 # As text, a count is groups of 5 bits from the lowest, and from the fourth on it is a difference to the

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from edgewise import limits
-from edgewise.formats.documents import read_json, without_garbage_collection
+from edgewise.formats.annotations.json_files import read_json, without_garbage_collection
 from edgewise.formats.files import read_head
 
 T = TypeVar("T")

@@ -6,7 +6,8 @@ from pathlib import Path, PurePosixPath
 
 from edgewise import limits
 from edgewise.errors import InputError
-from edgewise.formats import imagej, kinds, names, table
+from edgewise.formats import file_names
+from edgewise.formats.annotations import file_kinds, imagej, registry
 from edgewise.formats.files import decoding, read_head
 
 
@@ -21,15 +22,16 @@ def unpack(path: Path, folder: Path) -> dict[str, Path] | None:
         visible = [entry for entry in zipped.infolist() if _is_visible(entry)]
         if any(entry.filename == "project.json" for entry in visible):
             raise InputError("this is a whole project: import it from the list of projects")
-        if any(names.folded(entry.filename).endswith(".roi") for entry in visible):
+        if any(file_names.folded(entry.filename).endswith(".roi") for entry in visible):
             return None
         entries = [
             entry
             for entry in visible
-            if names.folded(entry.filename).endswith(table.ENDINGS) and not kinds.is_view(entry.filename)
+            if file_names.folded(entry.filename).endswith(registry.ENDINGS)
+            and not file_kinds.is_view(entry.filename)
         ]
         if not entries:
-            if any(kinds.is_view(entry.filename) for entry in visible):
+            if any(file_kinds.is_view(entry.filename) for entry in visible):
                 raise InputError("overlays and boundary maps are only pictures: import labels or outlines")
             return None
         limits.check(len(entries), limits.MAX_OBJECTS, "files in the zip")

@@ -13,7 +13,7 @@ from PIL import ExifTags, ImageSequence
 from edgewise import limits
 from edgewise.errors import InputError
 from edgewise.formats.files import decoding
-from edgewise.formats.stored import TURNS, ImageFormat, Stored, check_pixels
+from edgewise.formats.images.pixel_layout import TURNS, ImageFormat, Stored, check_pixels
 
 PIL.Image.MAX_IMAGE_PIXELS = limits.MAX_DECODED_PIXELS
 

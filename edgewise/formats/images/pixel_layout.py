@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from edgewise import limits
 from edgewise.errors import InputError
-from edgewise.image import PixelSize
+from edgewise.image import Array, PixelSize
 
 
 class Turn(NamedTuple):
@@ -32,16 +32,6 @@ TURNS = {
     8: Turn(True, True, False),
 }
 """By EXIF orientation."""
-
-
-class Array(Protocol):
-    """Values that are read with one forward slice for each axis."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-    @property
-    def dtype(self) -> np.dtype: ...
-    def __getitem__(self, key: tuple[slice, ...], /) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)

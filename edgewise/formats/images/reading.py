@@ -8,21 +8,21 @@ from typing import Any, Literal
 import numpy as np
 
 from edgewise import limits
-from edgewise.cache import Cache, weightless
 from edgewise.errors import InputError
-from edgewise.formats import pictures, tiff
 from edgewise.formats.files import StrPath, read_head, refusing_as
-from edgewise.formats.stored import TURNS, Stored, Upright
+from edgewise.formats.images import pillow_formats, tiff
+from edgewise.formats.images.pixel_layout import TURNS, Stored, Upright
 from edgewise.image import MAX_PROJECTION, Image, PixelSize
+from edgewise.runtime.cache import Cache, weightless
 
 IMAGE_FORMATS = (
-    pictures.PNG,
-    pictures.JPEG,
+    pillow_formats.PNG,
+    pillow_formats.JPEG,
     tiff.TIFF,
-    pictures.BMP,
-    pictures.WEBP,
-    pictures.GIF,
-    pictures.HEIC,
+    pillow_formats.BMP,
+    pillow_formats.WEBP,
+    pillow_formats.GIF,
+    pillow_formats.HEIC,
 )
 """Every format that images are read from."""
 

@@ -10,10 +10,11 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPageSe
 
 from edgewise import limits
 from edgewise.errors import InputError
-from edgewise.formats import tiff_metadata
-from edgewise.formats.pictures import read_picture
-from edgewise.formats.stored import TURNS, Array, ImageFormat, Stored, check_pixels
-from edgewise.formats.tiff_windows import decoding_tiff, windowed
+from edgewise.formats.images import tiff_metadata
+from edgewise.formats.images.pillow_formats import read_picture
+from edgewise.formats.images.pixel_layout import TURNS, ImageFormat, Stored, check_pixels
+from edgewise.formats.images.tiff_windows import decoding_tiff, windowed
+from edgewise.image import Array
 
 _SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _DECODED_AT_ONCE_BYTES = 64 * 2**20

@@ -15,10 +15,10 @@ import numpy as np
 from tifffile import TiffPageSeries
 
 from edgewise import limits
-from edgewise.cache import Cache
 from edgewise.errors import InputError
 from edgewise.formats.files import decoding, refusing_as
-from edgewise.formats.stored import Array
+from edgewise.image import Array
+from edgewise.runtime.cache import Cache
 
 _CACHE_BYTES = 64 * 2**20
 _OVERVIEW_SIDE = 4096

@@ -11,20 +11,20 @@ import jinja2
 import numpy as np
 import PIL.Image
 
-from edgewise.formats import charts
 from edgewise.formats.files import replacing
+from edgewise.formats.report import charts
 from edgewise.image import MAX_PROJECTION
+from edgewise.image.units import PIXELS
 from edgewise.measuring.grains import LINES
 from edgewise.measuring.options import SIZE_NAMES
 from edgewise.measuring.study import Study
-from edgewise.measuring.units import PIXELS
-from edgewise.progress import Progress, silent
+from edgewise.runtime.progress import Progress, silent
 
 MAX_OVERLAYS = 24
 _OVERLAY_SIDE = 1000
 
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("edgewise.formats", "."),
+    loader=jinja2.PackageLoader("edgewise.formats.report", "."),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from edgewise.papers.horn_berthold.best_path import best_path
 from edgewise.snapping.grid import Grid
-from edgewise.snapping.path import best_path
 
 _BISECTIONS = 8
 

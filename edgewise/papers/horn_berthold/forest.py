@@ -10,14 +10,20 @@ import numpy as np
 from scipy import ndimage
 
 from edgewise.errors import InputError
-from edgewise.features.oriented import MARGIN, Cue, FeatureImage, oriented_cues, surrounding_cues
-from edgewise.learning.depth import depth_of
+from edgewise.learning.depth_target import depth_of
 from edgewise.learning.detector import Example, Maps
-from edgewise.learning.stored import stored_array
-from edgewise.learning.trees import Trees
-from edgewise.progress import Progress, part_of, silent
+from edgewise.learning.saved_arrays import stored_array
+from edgewise.papers.horn_berthold.oriented_features import (
+    MARGIN,
+    Cue,
+    FeatureImage,
+    oriented_cues,
+    surrounding_cues,
+)
+from edgewise.papers.trees import Trees
+from edgewise.runtime.progress import Progress, part_of, silent
+from edgewise.runtime.threads import give_way, parallel_map
 from edgewise.settings import Settings
-from edgewise.threads import give_way, parallel_map
 
 _ANGLES = np.linspace(-np.pi, np.pi, 12, endpoint=False, dtype=np.float32)
 _BOUNDARY_TREES, _REGION_TREES = 16, 6

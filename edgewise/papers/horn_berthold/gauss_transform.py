@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from edgewise.snapping.lattice import Lattice
+from edgewise.papers.horn_berthold.permutohedral import Lattice
 
 Transform = Callable[[np.ndarray], np.ndarray]
 """From (N, V) values at N fixed points to their (N, V) sums."""

@@ -5,7 +5,7 @@ from scipy import ndimage
 from skimage import draw, segmentation
 
 from edgewise.learning.detector import Maps
-from edgewise.snapping.path import best_path
+from edgewise.papers.horn_berthold.best_path import best_path
 
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 _RAYS = np.c_[np.sin(_ANGLES), np.cos(_ANGLES)]

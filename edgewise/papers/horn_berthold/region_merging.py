@@ -7,7 +7,7 @@ from skimage import segmentation
 
 from edgewise.learning.detector import Maps
 from edgewise.objects.candidates import neighbours_apart
-from edgewise.objects.threshold import without_specks
+from edgewise.papers.od_moe.threshold import without_specks
 
 _LEVELS = np.linspace(0.04, 0.28, 7)
 _LEAST_RIM = 0.2

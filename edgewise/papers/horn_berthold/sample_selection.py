@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgewise.features.oriented import FeatureImage, oriented_cues
+from edgewise.papers.horn_berthold.constraints import Contours
+from edgewise.papers.horn_berthold.gauss_transform import exact_sum, gauss_transform
+from edgewise.papers.horn_berthold.oriented_features import FeatureImage, oriented_cues
 from edgewise.settings import Settings
-from edgewise.snapping.constraints import Contours
-from edgewise.snapping.gauss import exact_sum, gauss_transform
 from edgewise.snapping.grid import Selection, Strip
 
 _DIMENSIONS = 6

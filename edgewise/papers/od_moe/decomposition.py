@@ -8,10 +8,10 @@ import numpy as np
 from scipy import ndimage
 
 from edgewise.errors import InputError
-from edgewise.features.bank import REACH, Bank
 from edgewise.learning.detector import Example
-from edgewise.progress import Progress, silent
-from edgewise.threads import parallel_map
+from edgewise.papers.od_moe.filter_banks import REACH, Bank
+from edgewise.runtime.progress import Progress, silent
+from edgewise.runtime.threads import parallel_map
 
 _BLOCK_SIDE = 280
 _MOST_BLOCKS = 16

@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 from scipy import ndimage
 
-from edgewise.features.bank import REACH, Bank, filter_bank
-from edgewise.learning.decomposition import Block, blocks, component_samples, components
 from edgewise.learning.detector import Example, Maps
-from edgewise.learning.stored import stored_array
-from edgewise.learning.trees import Trees
-from edgewise.progress import Progress, part_of, silent
+from edgewise.learning.saved_arrays import stored_array
+from edgewise.papers.od_moe.decomposition import Block, blocks, component_samples, components
+from edgewise.papers.od_moe.filter_banks import REACH, Bank, filter_bank
+from edgewise.papers.trees import Trees
+from edgewise.runtime.progress import Progress, part_of, silent
+from edgewise.runtime.threads import parallel_map
 from edgewise.settings import Settings
-from edgewise.threads import parallel_map
 
 SAMPLES = 20_000
 TREE_SHAPE: dict[str, Any] = {"min_leaf": 10, "depth": 10}

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy import fft
 
-from edgewise.cache import Cache
+from edgewise.runtime.cache import Cache
 
 REACH = 40
 

@@ -75,7 +75,7 @@ export function foreseeSteps(history, entries) {
 /** @param {Shape} shape */
 export const isOutline = ({ kind, origin }) => kind === "object" && origin !== "rejected";
 
-/** An estimate of `same_objects` in edgewise/reviewing/shapes.py, which has the last word. @param {Geometry} a @param {Geometry} b */
+/** An estimate of `same_objects` in edgewise/geometry/polygons.py, which has the last word. @param {Geometry} a @param {Geometry} b */
 function lookSame(a, b) {
   const [left, top, right, bottom] = boxOf([...linesOf(a), ...linesOf(b)].flat());
   const grid = Array.from({ length: SAMPLES ** 2 }, (_, i) => [

@@ -1,7 +1,7 @@
 import pytest
 import tifffile
 
-from edgewise import samples
+from edgewise import synthetic
 
 
 @pytest.fixture
@@ -10,5 +10,5 @@ def folder(tmp_path):
     path = tmp_path / "images"
     path.mkdir()
     for seed, name in enumerate("abc", start=1):
-        tifffile.imwrite(path / f"{name}.tif", samples.cells((96, 128), seed)[0])
+        tifffile.imwrite(path / f"{name}.tif", synthetic.cells((96, 128), seed)[0])
     return path

@@ -8,16 +8,15 @@ import numpy as np
 import pytest
 import tifffile
 
-from edgewise import read_annotations, read_image, samples
-from edgewise.batch import folder as folders
-from edgewise.batch import tiles
-from edgewise.batch.folder import Batch
+from edgewise import read_annotations, read_image, synthetic, tiling
+from edgewise.batch import segment_folder as folders
 from edgewise.batch.inputs import Reader, find_images
-from edgewise.batch.workers import local_workers
+from edgewise.batch.segment_folder import Batch
 from edgewise.errors import InputError
 from edgewise.geometry import rasterize
 from edgewise.image import PixelSize
-from edgewise.progress import silent
+from edgewise.runtime.progress import silent
+from edgewise.runtime.workers import local_workers
 
 
 @pytest.fixture
@@ -75,7 +74,7 @@ def test_an_interrupted_run_resumes_to_the_same_result(batch, folder, tmp_path):
 
 def test_a_changed_image_or_a_damaged_result_is_done_again(batch, folder):
     run(batch, folder)
-    tifffile.imwrite(folder / "a.tif", samples.cells((96, 128), 9)[0])
+    tifffile.imwrite(folder / "a.tif", synthetic.cells((96, 128), 9)[0])
     (batch.output / "b_labels.tif").write_bytes(b"II")
     assert run(batch, folder).kept == [folder / "c.tif"]
     for stem in "ab":
@@ -157,7 +156,7 @@ def test_a_picture_of_the_users_is_never_overwritten(batch, folder):
 
 
 def test_a_second_plane_is_written_beside_the_first(batch, tmp_path):
-    planes = [samples.cells((96, 128), seed)[0] for seed in (1, 2)]
+    planes = [synthetic.cells((96, 128), seed)[0] for seed in (1, 2)]
     tifffile.imwrite(stack := tmp_path / "s.tif", np.stack(planes), metadata={"axes": "ZYX"})
     second = replace(batch, reader=Reader(plane=1))
     assert [run(each, stack).kept for each in (batch, second, batch, second)] == [[], [], [stack], [stack]]
@@ -210,17 +209,17 @@ def test_each_coco_file_has_an_image_id_and_a_name_of_its_own(batch, folder):
 
 
 def test_a_large_image_gives_the_same_labels_from_compressed_chunks(batch, folder, monkeypatch):
-    monkeypatch.setattr(tiles, "LARGE_PIXELS", 1000)
+    monkeypatch.setattr(tiling, "LARGE_PIXELS", 1000)
     assert run(replace(batch, formats=("overlay",)), folder).failed == {}
     expected = batch.model.segment(read_image(folder / "a.tif"))
     assert np.array_equal(tifffile.imread(batch.output / "a_labels.tif"), expected)
 
 
 def test_boundaries_made_tile_by_tile_are_those_of_the_whole_image(batch, scene, tmp_path, monkeypatch):
-    monkeypatch.setattr(tiles, "LARGE_PIXELS", 1000)
-    monkeypatch.setattr(tiles, "_IMAGE_SIDE", 128)
+    monkeypatch.setattr(tiling, "LARGE_PIXELS", 1000)
+    monkeypatch.setattr(tiling, "_IMAGE_SIDE", 128)
     pixels = np.tile(scene.image.pixels, (1, 3, 1))
-    assert len(tiles.plan(batch.model, pixels.shape[:2])) > 1
+    assert len(tiling.plan(batch.model, pixels.shape[:2])) > 1
     tifffile.imwrite(tmp_path / "wide.tif", pixels[..., 0])
     run(replace(batch, formats=("boundaries",)), tmp_path / "wide.tif")
     written = tifffile.imread(batch.output / "wide_boundaries.tif") / 255

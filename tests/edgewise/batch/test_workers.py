@@ -9,12 +9,11 @@ import pytest
 import tifffile
 from distributed import Client, LocalCluster
 
-from edgewise import samples
-from edgewise.batch import tiles
-from edgewise.batch.folder import Batch
+from edgewise import synthetic, tiling
 from edgewise.batch.inputs import find_images
-from edgewise.batch.workers import cluster_workers, local_workers
+from edgewise.batch.segment_folder import Batch
 from edgewise.errors import InputError
+from edgewise.runtime.workers import cluster_workers, local_workers
 
 
 def test_results_come_in_order_and_few_are_started_ahead():
@@ -70,8 +69,8 @@ def losing_one(workers, mark):
 def test_a_cluster_gives_identical_files_also_when_a_worker_is_killed(
     cluster, model, folder, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(tiles, "_IMAGE_SIDE", 200)
-    tifffile.imwrite(tmp_path / "tiled.tif", samples.cells((400, 450))[0], tile=(64, 64))
+    monkeypatch.setattr(tiling, "_IMAGE_SIDE", 200)
+    tifffile.imwrite(tmp_path / "tiled.tif", synthetic.cells((400, 450))[0], tile=(64, 64))
     (folder / "bad.png").write_text("not an image")
 
     def files(workers, source, name):

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from shapely import Point, box
 
-from edgewise import geometry, samples
+from edgewise import geometry, synthetic
+from edgewise.editing.click_to_outline import pick
+from edgewise.editing.map_cache import Evidence
 from edgewise.errors import InputError
+from edgewise.geometry.polygons import overlap
 from edgewise.image import as_image
-from edgewise.reviewing.evidence import Evidence
-from edgewise.reviewing.pick import pick
-from edgewise.reviewing.shapes import overlap
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def test_a_click_on_nothing_says_why(point, message):
 
 
 def test_a_view_across_tiles_shows_the_models_own_maps(model):
-    image = as_image(samples.cells((400, 400), seed=1)[0])
+    image = as_image(synthetic.cells((400, 400), seed=1)[0])
     view = Evidence(image, model).view((280, 270), 60)
     expected = Evidence(image, model, model.find(image).sight).view((280, 270), 60).boundary
     assert np.abs(view.boundary - expected).mean() < 0.005

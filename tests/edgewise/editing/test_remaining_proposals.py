@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from shapely import box
 
 from edgewise.annotations import Annotation
-from edgewise.reviewing.remaining import remaining
+from edgewise.editing.remaining_proposals import remaining
 
 boxes = st.builds(lambda x, y, w, h: box(x, y, x + w, y + h), *[st.integers(1, 20)] * 4)
 

@@ -5,11 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from shapely import LineString, Point, box
 
+from edgewise.editing.redraw import redraw
+from edgewise.editing.split_merge import cut_hole, fill_hole, merge, split
 from edgewise.errors import InputError
-from edgewise.reviewing.edits import cut_hole, fill_hole, merge, split
-from edgewise.reviewing.redraw import redraw
-from edgewise.reviewing.shapes import same_objects
-from edgewise.reviewing.shapes import holes
+from edgewise.geometry.polygons import holes, same_objects
 
 LEFT, RIGHT = box(0, 0, 40, 40), box(40, 0, 80, 40)
 DISC = Point(40, 70).buffer(20)

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import ndimage
 
-from edgewise.features import stencil
+from edgewise.features import ring_descriptor
 from edgewise.features.blur import blur
 
 
@@ -12,12 +12,12 @@ def test_blur_is_gaussian():
 
 
 def test_a_row_is_described_as_its_points_are_in_training():
-    planes = stencil.planes_of(np.random.default_rng(0).random((40, 41, 3), np.float32))
+    planes = ring_descriptor.planes_of(np.random.default_rng(0).random((40, 41, 3), np.float32))
     quarter = np.array([[0.0, 1], [-1, 0]])
     for row, col in [(20, 20), (20, 21), (21, 20), (21, 21), (0, 0)]:
         axes = np.linalg.matrix_power(quarter, row % 2 + 2 * (col % 2))[None]
-        point = stencil.describe_points(
+        point = ring_descriptor.describe_points(
             planes, np.array([[row, col]], float), axes, np.ones(1), np.zeros((1, 3))
         )
-        whole = stencil.describe_row(stencil.lattice_of(planes), row)
+        whole = ring_descriptor.describe_row(ring_descriptor.lattice_of(planes), row)
         assert np.allclose(whole[..., col % 2 * 21 + col // 2], point[..., 0], atol=1e-5)

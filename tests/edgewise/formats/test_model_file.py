@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import edgewise
 from edgewise import InputError
-from edgewise.formats.masks import read_labels
+from edgewise.formats.annotations.masks import read_labels
 from edgewise.measuring.accuracy import overlaps
 
 SAVED = Path(__file__).parent / "first_version"

@@ -1,7 +1,7 @@
 import pytest
 
 from edgewise.errors import InputError
-from edgewise.formats.scales import read_scales
+from edgewise.formats.pixel_size_table import read_scales
 from edgewise.image import PixelSize
 
 HEADER = "image,pixel_width,unit\n"

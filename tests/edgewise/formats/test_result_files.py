@@ -17,9 +17,10 @@ from shapely import LineString, Point, Polygon, box
 
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats import coco
-from edgewise.formats.annotations import read_annotations, write_annotations
-from edgewise.formats.masks import read_labels, write_labels
+from edgewise.formats.annotations import coco
+from edgewise.formats.annotations.masks import read_labels, write_labels
+from edgewise.formats.annotations.reading import read_annotations
+from edgewise.formats.result_files import write_annotations
 from edgewise.geometry import rasterize
 from edgewise.image import Image, as_image
 

@@ -5,8 +5,8 @@ import shapely
 
 from edgewise import geometry
 from edgewise.annotations import Annotation
-from edgewise.reviewing import score, verdict
-from edgewise.reviewing.score import Score, held_out_score
+from edgewise.guidance import held_out, score_wording
+from edgewise.guidance.held_out import Score, held_out_score
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +16,7 @@ def outlines(scene):
 
 def test_no_object_is_looked_for_by_a_model_that_saw_it(scene, model, outlines, monkeypatch):
     taught = []
-    monkeypatch.setattr(score, "train", lambda images, known, **options: taught.append(known[0]) or model)
+    monkeypatch.setattr(held_out, "train", lambda images, known, **options: taught.append(known[0]) or model)
     complete = Annotation(geometry.frame(scene.image.shape), "complete", "as_drawn")
     result = held_out_score([scene.image], [[*outlines, complete]])
 
@@ -60,4 +60,4 @@ def test_the_interval_is_wilsons():
     ],
 )
 def test_the_verdict_follows_the_evidence(result, traced, word):
-    assert verdict.advise(result, traced)[0] == word
+    assert score_wording.advise(result, traced)[0] == word

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from edgewise import samples
+from edgewise import synthetic
+from edgewise.guidance.image_statistics import glance, most_instructive, survey, unusual_images
 from edgewise.image import as_image
-from edgewise.reviewing.survey import glance, most_instructive, survey, unusual_images
 
 
 @pytest.fixture(scope="module")
 def alike(model):
-    return {seed: glance(as_image(samples.cells(seed=seed)[0]), model) for seed in range(5)}
+    return {seed: glance(as_image(synthetic.cells(seed=seed)[0]), model) for seed in range(5)}
 
 
 def test_images_of_one_kind_are_not_unusual(alike):
@@ -26,7 +26,7 @@ def test_images_of_one_kind_are_not_unusual(alike):
     ],
 )
 def test_a_spoilt_image_stands_out(alike, model, spoil, reason):
-    odd = unusual_images(alike | {9: glance(as_image(spoil(samples.cells(seed=9)[0])), model)})
+    odd = unusual_images(alike | {9: glance(as_image(spoil(synthetic.cells(seed=9)[0])), model)})
     assert list(odd) == [9]
     assert any(word in odd[9] for word in reason.split("|"))
 

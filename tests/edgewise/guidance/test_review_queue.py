@@ -4,8 +4,8 @@ import pytest
 
 from edgewise import geometry
 from edgewise.annotations import Annotation
-from edgewise.reviewing.evidence import Evidence
-from edgewise.reviewing.places import places, search_area
+from edgewise.editing.map_cache import Evidence
+from edgewise.guidance.review_queue import places, search_area
 
 
 def all_places(evidence, annotations, proposals):

@@ -6,10 +6,10 @@ import shapely
 from scipy import ndimage
 
 import edgewise
-from edgewise.channels import MOST, narrow_channels
 from edgewise.image import as_image
+from edgewise.image.channels import MOST, narrow_channels
 from edgewise.measuring.accuracy import score_labels
-from edgewise.snapping.snapper import Snapper
+from edgewise.snapper import Snapper
 
 STAIN = 27
 

@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgewise.contrast import Stretched
-from edgewise.frames import Frame
 from edgewise.image import as_image
+from edgewise.image.contrast import Stretched
+from edgewise.image.scaled_window import Frame
 
 RAMP = np.moveaxis(np.indices((701, 803), np.uint16), 0, 2)
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from edgewise.display import Channel, default_channels, render
 from edgewise.image import as_image
+from edgewise.image.display import Channel, default_channels, render
 
 EVERYTHING = slice(None), slice(None)
 

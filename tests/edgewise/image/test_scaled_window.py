@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgewise.frames import Frame
+from edgewise.image.scaled_window import Frame
 
 RAMP = np.moveaxis(np.indices((90, 70), np.float32), 0, 2)
 

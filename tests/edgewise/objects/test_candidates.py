@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from skimage import segmentation
 
-from edgewise.frames import Frame
+from edgewise.image.scaled_window import Frame
 from edgewise.learning.detector import Example, Maps
+from edgewise.objects.candidate_scorer import Judge, most_telling
 from edgewise.objects.candidates import basins_of, candidates_of
-from edgewise.objects.flooding import flood
-from edgewise.objects.judge import Judge, most_telling
-from edgewise.objects.thinning import thin
+from edgewise.objects.non_maximum_suppression import thin
+from edgewise.objects.watershed import flood
 
 
 def random_candidates(seed):

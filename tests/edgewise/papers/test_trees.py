@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edgewise.errors import InputError
-from edgewise.learning.trees import Trees
+from edgewise.papers.trees import Trees
 
 FEATURES = np.random.default_rng(0).random((4, 500), np.float32)
 TARGETS = np.array([FEATURES[1] > 0.5, (FEATURES[0] > 0.3) & (FEATURES[3] < 0.6)], float)

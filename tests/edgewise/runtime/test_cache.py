@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from edgewise import cache
-from edgewise.cache import Cache, nbytes, weightless
+from edgewise.runtime import cache
+from edgewise.runtime.cache import Cache, nbytes, weightless
 
 
 @pytest.fixture(autouse=True)

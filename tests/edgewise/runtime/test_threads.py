@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
-from edgewise import progress, threads
-from edgewise.batch.workers import local_workers
+from edgewise.runtime import progress, threads
+from edgewise.runtime.workers import local_workers
 
 
 def test_other_work_waits_for_the_right_of_way_but_its_holder_does_not(monkeypatch):

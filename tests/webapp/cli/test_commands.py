@@ -11,11 +11,11 @@ import tifffile
 from click.testing import CliRunner
 
 import edgewise
-from edgewise import samples
-from edgewise.formats import coco
+from edgewise import synthetic
+from edgewise.formats.annotations import coco
 from edgewise.geometry import rasterize
 from edgewise.settings import Settings
-from webapp.cli import main
+from edgewise.webapp.cli import main
 
 
 def invoke(line):
@@ -34,7 +34,7 @@ def files(tmp_path, monkeypatch, scene, tracings, model_path):
     for folder in ("images", "tracings", "truth", "empty"):
         Path(folder).mkdir()
     tifffile.imwrite("images/a.tif", scene.image.pixels[..., 0])
-    tifffile.imwrite("images/untraced.tif", samples.cells((64, 64), 1)[0])
+    tifffile.imwrite("images/untraced.tif", synthetic.cells((64, 64), 1)[0])
     tifffile.imwrite("truth/a.tif", scene.labels)
     edgewise.write_annotations("tracings/a.geojson", tracings, scene.image)
     Path("cells.edgewise").write_bytes(model_path.read_bytes())
@@ -98,7 +98,7 @@ def test_segment_takes_a_projection_and_a_pixel_size(scene, model):
 
 def test_measure_takes_the_labels_of_its_plane_and_segment_keeps_its_table(scene):
     first = scene.image.pixels[..., 0]
-    tifffile.imwrite("s.tif", np.stack([first, samples.cells(first.shape, 3)[0]]))
+    tifffile.imwrite("s.tif", np.stack([first, synthetic.cells(first.shape, 3)[0]]))
     for plane in 0, 1:
         succeed(f"segment cells.edgewise s.tif -o found --plane {plane}")
     succeed("measure s.tif --labels found -o found --plane 1")
@@ -221,7 +221,7 @@ def test_one_coco_file_serves_images_of_one_name_in_their_folders(scene, tracing
 
 
 def test_scale_tells_the_size_of_objects_in_a_file_that_states_none():
-    pixels, labels = samples.cells((128, 128), seed=4)
+    pixels, labels = synthetic.cells((128, 128), seed=4)
     tifffile.imwrite("large.tif", pixels.repeat(6, axis=0).repeat(6, axis=1))
     assert f"Wrote {labels.max()} objects" in succeed("segment cells.edgewise large.tif -o out --scale 6")
     assert "would span" in invoke("segment cells.edgewise large.tif -o out --scale 0.001").output

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import edgewise
 from edgewise.annotations import Annotation
 from edgewise.image import as_image
-from webapp.cli import main
+from edgewise.webapp.cli import main
 
 
 def run(line, status=0):

@@ -11,7 +11,7 @@ import tifffile
 from click.testing import CliRunner
 
 import edgewise
-from webapp.cli import main
+from edgewise.webapp.cli import main
 
 
 def run(line, status=0):

@@ -11,8 +11,8 @@ from shapely.geometry import mapping, shape
 from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.geometry import vectorize
-from edgewise.snapping.snapper import Snapper
-from webapp.schemas.annotations import ChangeOut
+from edgewise.snapper import Snapper
+from edgewise.webapp.schemas.annotations import ChangeOut
 
 pytestmark = pytest.mark.usefixtures("untrained", "image")
 

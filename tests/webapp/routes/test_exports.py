@@ -11,13 +11,14 @@ from click.testing import CliRunner
 from shapely import box
 from shapely.geometry import mapping
 
-from edgewise import read_annotations, samples
+from edgewise import read_annotations, synthetic, tiling
 from edgewise.annotations import Annotation
-from edgewise.batch import tiles
 from edgewise.geometry import rasterize, vectorize
-from webapp.cli import main
-from webapp.services import exports, images, pixels
-from webapp.workspace import workspace
+from edgewise.webapp.cli import main
+from edgewise.webapp.services import images
+from edgewise.webapp.services.imaging import pixels
+from edgewise.webapp.services.transfer import exports
+from edgewise.webapp.workspace import workspace
 
 
 def finished(client, settle, response):
@@ -156,7 +157,7 @@ def test_an_archive_comes_back_as_a_new_project(client, untrained, draw, settle)
 
 
 def test_the_boundary_map_is_the_models(client, image, held_model, model, scene, monkeypatch):
-    monkeypatch.setattr(tiles, "LARGE_PIXELS", 1000)
+    monkeypatch.setattr(tiling, "LARGE_PIXELS", 1000)
     exported = tifffile.imread(io.BytesIO(client.get("/api/images/1/export?format=boundaries").data))
     assert np.allclose(exported / 255, model.boundaries(scene.image)[0], atol=0.06)
 
@@ -164,7 +165,7 @@ def test_the_boundary_map_is_the_models(client, image, held_model, model, scene,
 def test_the_command_line_trains_the_browsers_model_from_an_export(
     client, draw, upload, scene, tracings, settle, tmp_path
 ):
-    other, labels = samples.cells((128, 160), seed=3)
+    other, labels = synthetic.cells((128, 160), seed=3)
     (tmp_path / "images").mkdir()
     for name, values in {
         "scene.png": scene.image.pixels,
@@ -175,7 +176,7 @@ def test_the_command_line_trains_the_browsers_model_from_an_export(
         upload(values, name)
     client.patch("/api/projects/1", json={"settings": {"seed": 7}})
     draw(tracings)
-    draw([*samples.rough_tracings(labels, 3), Annotation(box(0, 0, 20, 9), "excluded", "as_drawn")], 2)
+    draw([*synthetic.rough_tracings(labels, 3), Annotation(box(0, 0, 20, 9), "excluded", "as_drawn")], 2)
     traced = {each.name for each in tracings}
     outlines = vectorize(scene.labels, smooth=True)
     accepted, rejected, *_ = (outline for label, outline in outlines.items() if str(label) not in traced)

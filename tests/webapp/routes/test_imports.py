@@ -12,7 +12,7 @@ import shapely
 import tifffile
 
 from edgewise import Annotation, read_image, write_annotations
-from webapp.request import Request
+from edgewise.webapp.request import Request
 
 pytestmark = pytest.mark.usefixtures("untrained")
 

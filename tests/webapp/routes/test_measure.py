@@ -10,8 +10,9 @@ import tifffile
 from click.testing import CliRunner
 
 from edgewise.annotations import Annotation
-from webapp.cli import main
-from webapp.services import measure, models
+from edgewise.webapp.cli import main
+from edgewise.webapp.services import models
+from edgewise.webapp.services.measuring import measure
 
 SQUARES = [
     Annotation(shapely.box(x, y, x + side, y + side), origin="as_drawn")

@@ -1,6 +1,7 @@
 import io
 
-from webapp.services import jobs, projects, training
+from edgewise.webapp.services import jobs, projects
+from edgewise.webapp.services.learning import training
 
 
 def test_named_and_downloaded_versions_outlast_pruning(client, trainer, outline, settle, tmp_path):

@@ -6,11 +6,12 @@ from shapely import union_all
 from shapely.affinity import translate
 from shapely.geometry import shape
 
+from edgewise import tiling
 from edgewise.annotations import Annotation
-from edgewise.batch import tiles
 from edgewise.geometry import rasterize
-from webapp.schemas.overlays import ProposalsOut
-from webapp.services import findings, images, models, results
+from edgewise.webapp.schemas.overlays import ProposalsOut
+from edgewise.webapp.services import images, models
+from edgewise.webapp.services.predicting import predictions, results
 
 
 def proposals(client, query=""):
@@ -52,7 +53,7 @@ def test_reviewed_proposals_go_and_none_overlaps_an_outline(client, draw, held_m
 
 def test_a_large_image_is_segmented_where_it_is_viewed(client, image, held_model, model, scene, monkeypatch):
     monkeypatch.setattr(
-        tiles, "plan", lambda *_: [(slice(0, 256), slice(0, 128)), (slice(0, 256), slice(128, 256))]
+        tiling, "plan", lambda *_: [(slice(0, 256), slice(0, 128)), (slice(0, 256), slice(128, 256))]
     )
     right = proposals(client, "&left=200")
     assert right["pending"] == 0
@@ -65,7 +66,7 @@ def test_a_large_image_is_segmented_where_it_is_viewed(client, image, held_model
 
 
 def test_the_next_image_is_segmented_ahead(client, upload, image, scene, held_model, settle, monkeypatch):
-    monkeypatch.setattr(findings, "PREFETCH_DELAY", 0)
+    monkeypatch.setattr(predictions, "PREFETCH_DELAY", 0)
     for name in "x.png", "y.png":
         upload(np.roll(scene.image.pixels, ord(name[0])), name)
     proposals(client)
@@ -119,6 +120,6 @@ def test_grids_and_the_inspector_show_how_a_tracing_snaps(client, untrained, dra
 def test_proposals_are_current_with_an_edit_made_while_they_were_awaited(
     client, draw, held_model, tracings, monkeypatch
 ):
-    hurry = findings.hurry
-    monkeypatch.setattr(findings, "hurry", lambda *wanted: draw(tracings[:1]) and hurry(*wanted))
+    hurry = predictions.hurry
+    monkeypatch.setattr(predictions, "hurry", lambda *wanted: draw(tracings[:1]) and hurry(*wanted))
     assert proposals(client)["revision"] == client.get("/api/images/1").json["revision"] > 0

@@ -1,6 +1,6 @@
 import threading
 
-from webapp import news
+from edgewise.webapp import notifier
 
 
 def test_settings_that_are_not_given_stay(client, project):
@@ -45,6 +45,6 @@ def test_a_waiting_poll_hears_of_a_change(client, project):
 
 
 def test_polls_beyond_the_limit_hold_no_thread(monkeypatch):
-    monkeypatch.setattr(news, "MAX_WAITING", 0)
-    quiet = news.News()
+    monkeypatch.setattr(notifier, "MAX_WAITING", 0)
+    quiet = notifier.News()
     assert quiet.wait(quiet.stamp, 3600) == quiet.stamp

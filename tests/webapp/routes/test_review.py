@@ -5,7 +5,7 @@ from shapely import box
 from shapely.geometry import mapping, shape
 
 from edgewise import geometry
-from edgewise.reviewing.shapes import overlap
+from edgewise.geometry.polygons import overlap
 
 pytestmark = pytest.mark.usefixtures("untrained")
 

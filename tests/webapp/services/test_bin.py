@@ -1,8 +1,8 @@
 from shapely import box
 
 from edgewise.annotations import Annotation
-from webapp.services import results
-from webapp.workspace import workspace
+from edgewise.webapp.services.predicting import results
+from edgewise.webapp.workspace import workspace
 
 
 def stored_files():

@@ -1,7 +1,9 @@
 import shapely
 
 from edgewise.annotations import Annotation
-from webapp.services import annotations, changes, demo, images, projects
+from edgewise.webapp.services import demo, images, projects
+from edgewise.webapp.services.annotating import annotations
+from edgewise.webapp.services.editing import changes
 
 
 def test_the_demo_opens_ready_to_trace_and_keeps_the_users_work(client, settle):

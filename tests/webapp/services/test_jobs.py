@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from webapp import close_app, create_app
-from webapp.services import jobs, projects
+from edgewise.webapp import close_app, create_app
+from edgewise.webapp.services import jobs, projects
 
 
 @pytest.fixture

@@ -12,14 +12,15 @@ from sqlalchemy import ColumnElement, Select, case, delete, func, insert, select
 
 from edgewise import limits
 from edgewise.annotations import Annotation
-from edgewise.cache import Cache
 from edgewise.geometry import frame
 from edgewise.image import Image
-from webapp.database import db
-from webapp.schemas.annotations import AnnotationOut
-from webapp.services import pixels
-from webapp.state import per_app
-from webapp.tables import AnnotationRow, ImageRow, OnPlane, Project, Step
+from edgewise.runtime.cache import Cache
+
+from ...database import db
+from ...schemas.annotations import AnnotationOut
+from ...state import per_app
+from ...tables import AnnotationRow, ImageRow, OnPlane, Project, Step
+from ..imaging import pixels
 
 State = dict[str, Any]
 """One annotation's columns."""

@@ -7,12 +7,12 @@ from typing import Any
 
 from sqlalchemy import Select, select, update
 
-from webapp.database import db
-from webapp.errors import Conflict, NotFound
-from webapp.schemas.annotations import HistoryOut
-from webapp.services import annotations, repeats
-from webapp.services.annotations import State
-from webapp.tables import ImageRow, OnPlane, Project, Step
+from ...database import db
+from ...errors import Conflict, NotFound
+from ...schemas.annotations import HistoryOut
+from ...tables import ImageRow, OnPlane, Project, Step
+from . import annotations, repeats
+from .annotations import State
 
 _LISTED = 100
 

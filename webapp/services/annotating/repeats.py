@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from edgewise.annotations import Annotation
-from edgewise.reviewing.shapes import same_objects
-from webapp.services import annotations
-from webapp.services.annotations import State
-from webapp.tables import OnPlane
+from edgewise.geometry.polygons import same_objects
+
+from ...tables import OnPlane
+from . import annotations
+from .annotations import State
 
 _INHERITED = ("class_name", "name")
 

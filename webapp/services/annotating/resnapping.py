@@ -6,16 +6,18 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
-from edgewise.cache import Cache
-from edgewise.progress import Progress
-from edgewise.threads import give_way
-from webapp.background import Worker
-from webapp.database import db, writing
-from webapp.news import news
-from webapp.services import annotations, history, projects, snapping
-from webapp.services.annotations import State
-from webapp.state import per_app
-from webapp.tables import AnnotationRow, ImageRow, Job, Project
+from edgewise.runtime.cache import Cache
+from edgewise.runtime.progress import Progress
+from edgewise.runtime.threads import give_way
+
+from ...background import Worker
+from ...database import db, writing
+from ...notifier import news
+from ...state import per_app
+from ...tables import AnnotationRow, ImageRow, Job, Project
+from .. import projects
+from . import annotations, history, snapping
+from .annotations import State
 
 REFIT_DELAY = 1.0
 _TRIALS = 5

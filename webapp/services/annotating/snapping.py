@@ -3,14 +3,17 @@
 from dataclasses import dataclass, replace
 
 from edgewise.annotations import Annotation
-from edgewise.snapping.snapper import Snapper, is_traced
+from edgewise.snapper import Snapper, is_traced
 from edgewise.snapping.strokes import Snapped
-from webapp.database import writing
-from webapp.errors import explain
-from webapp.services import annotations, jobs, pixels, projects
-from webapp.services.annotations import State
-from webapp.state import per_app
-from webapp.tables import OnPlane, Project
+
+from ...database import writing
+from ...errors import explain
+from ...state import per_app
+from ...tables import OnPlane, Project
+from .. import jobs, projects
+from ..imaging import pixels
+from . import annotations
+from .annotations import State
 
 _FITTED_IMAGES = 50
 _MANY = 64  # A snapper learns from a sample of this many tracings,

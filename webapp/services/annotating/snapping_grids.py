@@ -6,18 +6,20 @@ import numpy as np
 import shapely
 from shapely.geometry import mapping
 
-from edgewise import display
 from edgewise.annotations import Annotation
-from edgewise.cache import Cache
 from edgewise.errors import InputError
-from edgewise.frames import bilinear
 from edgewise.geometry import to_xy
+from edgewise.image import display
+from edgewise.image.scaled_window import bilinear
+from edgewise.runtime.cache import Cache
 from edgewise.snapping.strokes import Snapped
-from webapp.errors import NotFound
-from webapp.schemas.overlays import GridOut, GridsOut, InspectionOut
-from webapp.services import annotations, pixels, snapping
-from webapp.state import per_app
-from webapp.tables import OnPlane
+
+from ...errors import NotFound
+from ...schemas.overlays import GridOut, GridsOut, InspectionOut
+from ...state import per_app
+from ...tables import OnPlane
+from ..imaging import pixels
+from . import annotations, snapping
 
 _MOST_GRIDS = 60
 _ROW_BYTES = 600  # One row of both grids, as lists.

@@ -11,9 +11,10 @@ from edgewise import limits
 from edgewise.annotations import Annotation, Kind
 from edgewise.errors import InputError
 from edgewise.geometry import clean_polygon, frame
-from webapp.schemas import geometry as geojson
-from webapp.schemas.annotations import AnnotationIn, AnnotationUpdate
-from webapp.tables import OnPlane
+
+from ...schemas import geometry as geojson
+from ...schemas.annotations import AnnotationIn, AnnotationUpdate
+from ...tables import OnPlane
 
 _AS_DRAWN = ("traced", "as_drawn")
 _LEAST_AREA = 0.5

@@ -7,12 +7,15 @@ from dataclasses import dataclass, field, replace
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.geometry import frame
-from webapp.database import writing
-from webapp.errors import Conflict
-from webapp.schemas.annotations import ChangeSetIn, CompleteIn, StepIn
-from webapp.services import annotations, history, images, models, repeats, results, snapping, strokes
-from webapp.services.annotations import State
-from webapp.tables import OnPlane
+
+from ...database import writing
+from ...errors import Conflict
+from ...schemas.annotations import ChangeSetIn, CompleteIn, StepIn
+from ...tables import OnPlane
+from .. import images, models
+from ..annotating import annotations, history, repeats, snapping, strokes
+from ..annotating.annotations import State
+from ..predicting import results
 
 _CHANGED_ELSEWHERE = "This was changed in another tab, so your edit was not applied."
 

@@ -9,13 +9,14 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise import geometry
 from edgewise.annotations import Annotation
+from edgewise.editing import split_merge
+from edgewise.editing.redraw import redraw
+from edgewise.editing.remaining_proposals import remaining
 from edgewise.errors import InputError
-from edgewise.reviewing import edits
-from edgewise.reviewing.redraw import redraw
-from edgewise.reviewing.remaining import remaining
-from webapp.schemas.review import CorrectionIn, CorrectionOut
-from webapp.services import annotations, history, snapping, strokes
-from webapp.tables import OnPlane
+
+from ...schemas.review import CorrectionIn, CorrectionOut
+from ...tables import OnPlane
+from ..annotating import annotations, history, snapping, strokes
 
 _GRAZED = 0.03
 """A neighbouring proposal that changes by less than this share stays a proposal: nobody looked at it."""
@@ -111,16 +112,16 @@ def _snapped(row: OnPlane, request: CorrectionIn) -> BaseGeometry:
 
 def _apply(
     tool: str, shapes: list[BaseGeometry], stroke: BaseGeometry, preferred: int | None, size: tuple[int, int]
-) -> edits.Replacements:
+) -> split_merge.Replacements:
     if stroke.length == 0:
         if tool == "hole":
-            return edits.fill_hole(shapes, stroke.centroid)
+            return split_merge.fill_hole(shapes, stroke.centroid)
         raise InputError(f"Drag to {tool}: a click is not enough.")
     if tool == "hole":
-        return edits.cut_hole(shapes, geometry.clean_polygon(stroke, size))
+        return split_merge.cut_hole(shapes, geometry.clean_polygon(stroke, size))
     if tool == "redraw":
         return redraw(shapes, stroke, preferred=preferred)
-    return edits.split(shapes, stroke) if tool == "split" else edits.merge(shapes, stroke)
+    return split_merge.split(shapes, stroke) if tool == "split" else split_merge.merge(shapes, stroke)
 
 
 def _grazed(old: BaseGeometry, pieces: list[BaseGeometry]) -> bool:

@@ -10,11 +10,12 @@ from tifffile import RESUNIT, TiffFile
 
 from edgewise.errors import InputError
 from edgewise.formats.files import read_head
-from edgewise.formats.images import read_image
-from edgewise.formats.tiff import TIFF
-from webapp.database import db, writing
-from webapp.services import pixels
-from webapp.tables import ImageRow
+from edgewise.formats.images.reading import read_image
+from edgewise.formats.images.tiff import TIFF
+
+from ...database import db, writing
+from ...tables import ImageRow
+from . import pixels
 
 _LENGTH_OF_RESOLUTION_UNIT = {"mm": 25.4, "cm": 1}  # Inches were stored as millimetres.
 

@@ -6,14 +6,15 @@ from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
-from edgewise.cache import Cache, weightless
-from edgewise.display import Channel, default_channels
 from edgewise.errors import InputError
-from edgewise.formats.images import read_image
+from edgewise.formats.images.reading import read_image
 from edgewise.image import Image, PixelSize
-from webapp.state import per_app
-from webapp.tables import OnPlane
-from webapp.workspace import workspace
+from edgewise.image.display import Channel, default_channels
+from edgewise.runtime.cache import Cache, weightless
+
+from ...state import per_app
+from ...tables import OnPlane
+from ...workspace import workspace
 
 KEY_PREFIX = 16
 """So many characters of a `key` are those of the file's name."""

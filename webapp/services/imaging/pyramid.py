@@ -9,12 +9,13 @@ import imagecodecs
 import numpy as np
 import PIL.Image
 
-from edgewise import display
-from webapp.disk_cache import code_version
-from webapp.errors import NotFound
-from webapp.services import pixels
-from webapp.tables import OnPlane
-from webapp.workspace import workspace
+from edgewise.image import display
+
+from ...disk_cache import code_version
+from ...errors import NotFound
+from ...tables import OnPlane
+from ...workspace import workspace
+from . import pixels
 
 SIZE = 512
 _THUMBNAIL_SIDE = 256

@@ -1,13 +1,15 @@
 """Making a project's models. The quick one is a top-up of a recent model, if it can be."""
 
 import edgewise
-from edgewise.cache import Cache, nbytes
+from edgewise.fine_tuning import Basis, Lessons, top_up
 from edgewise.model import Model
-from edgewise.progress import Progress
-from edgewise.top_up import Basis, Lessons, top_up
-from webapp.services import annotations, models, projects
-from webapp.state import per_app
-from webapp.tables import Project
+from edgewise.runtime.cache import Cache, nbytes
+from edgewise.runtime.progress import Progress
+
+from ...state import per_app
+from ...tables import Project
+from .. import models, projects
+from ..annotating import annotations
 
 _QUICK_IMAGES = 50  # The quick model learns from the images last worked on: about so many.
 

@@ -9,14 +9,17 @@ from sqlalchemy import func, select
 
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.progress import Progress, part_of
-from edgewise.reviewing import verdict
-from edgewise.reviewing.score import HAND_MADE, Score, held_out_score
-from edgewise.reviewing.survey import Survey, glance, most_instructive, survey, unusual_images
-from webapp.database import db, writing
-from webapp.schemas.review import GuidanceOut, ImageAdvice, ScoreOut, ScorePoint
-from webapp.services import annotations, images, models, pixels, projects
-from webapp.tables import AnnotationRow, ImageRow, ModelVersion, OnPlane, Project
+from edgewise.guidance import score_wording
+from edgewise.guidance.held_out import HAND_MADE, Score, held_out_score
+from edgewise.guidance.image_statistics import Survey, glance, most_instructive, survey, unusual_images
+from edgewise.runtime.progress import Progress, part_of
+
+from ...database import db, writing
+from ...schemas.review import GuidanceOut, ImageAdvice, ScoreOut, ScorePoint
+from ...tables import AnnotationRow, ImageRow, ModelVersion, OnPlane, Project
+from .. import images, models, projects
+from ..annotating import annotations
+from ..imaging import pixels
 
 _GLANCES = 24
 """Images looked at in one pause, those with the oldest survey first."""
@@ -80,14 +83,14 @@ def score_report(project: Project) -> ScoreOut:
     version = models.current(project.id)
     points = _curve(project, version) if version and traced else []
     score = _as_score(points[-1]) if points else None
-    word, advice = verdict.advise(score, traced or 0)
+    word, advice = score_wording.advise(score, traced or 0)
     if version and score is None and (version.uploaded or not project.auto_train):
         word, advice = "pending", "This version has not been tested on the outlines of this project."
     curve = [ScorePoint(**point) for point in points]
     return ScoreOut(
         latest=curve[-1] if curve else None,
         curve=curve,
-        headline=verdict.headline(score),
+        headline=score_wording.headline(score),
         verdict=word,
         advice=advice,
     )

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from edgewise.contrast import Contrast
-from edgewise.features.bank import REACH, filter_bank
-from edgewise.frames import Frame
-from edgewise.learning.decomposition import separated
+from edgewise.image.contrast import Contrast
+from edgewise.image.scaled_window import Frame
+from edgewise.papers.od_moe.decomposition import separated
+from edgewise.papers.od_moe.filter_banks import REACH, filter_bank
 from edgewise.settings import Settings
-from webapp.schemas.methods import ComponentOut, ComponentsQuery, ImportanceOut, SettingOut
-from webapp.services import annotations, models, pixels, projects
-from webapp.tables import ModelVersion, OnPlane
+
+from ...schemas.methods import ComponentOut, ComponentsQuery, ImportanceOut, SettingOut
+from ...tables import ModelVersion, OnPlane
+from .. import models, projects
+from ..annotating import annotations
+from ..imaging import pixels
 
 _HALF_SIDE = 80
 

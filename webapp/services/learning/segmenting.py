@@ -5,9 +5,13 @@ from typing import Any, TypeVar
 
 from edgewise.errors import InputError
 from edgewise.measuring.counted import counted_objects
-from edgewise.progress import Progress, part_of
-from webapp.services import guidance, images, jobs, pixels, projects, results, training
-from webapp.tables import ImageRow, Job, ModelVersion, OnPlane, Project
+from edgewise.runtime.progress import Progress, part_of
+
+from ...tables import ImageRow, Job, ModelVersion, OnPlane, Project
+from .. import images, jobs, projects
+from ..imaging import pixels
+from ..predicting import results
+from . import guidance, training
 
 TRAINING_SHARE = 0.2
 """Of a job's progress bar."""

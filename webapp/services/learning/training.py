@@ -5,13 +5,17 @@ from functools import partial
 from typing import Any
 
 from edgewise.errors import InputError
-from edgewise.progress import Progress, silent
-from webapp.background import Cancelled, Worker
-from webapp.database import writing
-from webapp.errors import NotFound
-from webapp.services import annotations, findings, fitting, guidance, jobs, models, projects, resnapping
-from webapp.state import alone, per_app
-from webapp.tables import Job, ModelVersion, Project
+from edgewise.runtime.progress import Progress, silent
+
+from ...background import Cancelled, Worker
+from ...database import writing
+from ...errors import NotFound
+from ...state import alone, per_app
+from ...tables import Job, ModelVersion, Project
+from .. import jobs, models, projects
+from ..annotating import annotations, resnapping
+from ..predicting import predictions
+from . import fitting, guidance
 
 PAUSE_SECONDS = 3.0
 _TRYING_SECONDS = 1.0
@@ -85,7 +89,7 @@ def _snap_and_learn(job: Job, progress: Progress) -> dict[str, Any]:
 def train_quick(project_id: int) -> None:
     """The next model waits until this one has been tried, or rapid edits would outdate each one unseen."""
     if _train(project_id, quick=True, watch=_quick().check):
-        findings.anticipate(project_id, _TRYING_SECONDS)
+        predictions.anticipate(project_id, _TRYING_SECONDS)
 
 
 def _use_pause(project_id: int) -> None:

@@ -14,20 +14,24 @@ import PIL.Image
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats.overlay import draw_overlay
-from edgewise.formats.report import write_report
+from edgewise.formats.report.html_report import write_report
 from edgewise.formats.tables import TABLES
 from edgewise.image import PixelSize
 from edgewise.measuring.counted import counted_objects
 from edgewise.measuring.measurement import NO_SCALE, Measurement, measure_annotations
 from edgewise.measuring.study import Study
-from edgewise.progress import Progress, part_of, silent
-from webapp import files
-from webapp.database import writing
-from webapp.schemas.measure import MeasureIn, Measuring
-from webapp.services import images, jobs, models, pixels, projects, results, training
-from webapp.services.segmenting import Failures, for_each, outcome
-from webapp.tables import Job, ModelVersion, OnPlane, Project
-from webapp.workspace import workspace
+from edgewise.runtime.progress import Progress, part_of, silent
+
+from ... import files
+from ...database import writing
+from ...schemas.measure import MeasureIn, Measuring
+from ...tables import Job, ModelVersion, OnPlane, Project
+from ...workspace import workspace
+from .. import images, jobs, models, projects
+from ..imaging import pixels
+from ..learning import training
+from ..learning.segmenting import Failures, for_each, outcome
+from ..predicting import results
 
 # How many pixels are worked on within a request. More take a job.
 _QUICK_TO_SEGMENT = 6_000_000

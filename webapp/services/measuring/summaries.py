@@ -2,12 +2,13 @@
 
 from math import isfinite
 
-from edgewise.formats import charts
-from edgewise.measuring.field import Field
+from edgewise.formats.report import charts
+from edgewise.measuring.measured_field import Field
 from edgewise.measuring.pool import Pool
 from edgewise.measuring.properties import LENGTH_POWERS
 from edgewise.measuring.study import Study
-from webapp.schemas.measure import (
+
+from ...schemas.measure import (
     ImageMeasurementsOut,
     ImageSummaryOut,
     MarksOut,
@@ -15,8 +16,9 @@ from webapp.schemas.measure import (
     ProjectMeasurementsOut,
     SummaryOut,
 )
-from webapp.services import images, measure, models, projects
-from webapp.tables import OnPlane, Project
+from ...tables import OnPlane, Project
+from .. import images, models, projects
+from . import measure
 
 
 def of_image(row: OnPlane) -> ImageMeasurementsOut:

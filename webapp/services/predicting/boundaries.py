@@ -8,13 +8,18 @@ import PIL.Image
 import shapely
 from PIL import ImageColor
 
-from edgewise.batch.tiles import zeros
-from edgewise.formats.stored import Array
-from edgewise.progress import Progress
-from webapp.services import findings, models, tiles
-from webapp.tables import ModelVersion, OnPlane
+from edgewise.image import Array
+from edgewise.runtime.progress import Progress
+from edgewise.tiling import zeros
 
-_SIZE = 2 * tiles.SIZE  # Each new model replaces all the tiles in view, and the map is redrawn for each one.
+from ...tables import ModelVersion, OnPlane
+from .. import models
+from ..imaging import pyramid
+from . import predictions
+
+_SIZE = (
+    2 * pyramid.SIZE
+)  # Each new model replaces all the tiles in view, and the map is redrawn for each one.
 _WAIT_SECONDS = 20
 # A tile has a palette, which is quick to encode: each of the opacities in each of the hues.
 _OPACITIES, _HUES = 8, 32
@@ -26,7 +31,7 @@ _OPACITY = np.interp(range(256), (0.25 * 255, 0.6 * 255), (0, _OPACITIES - 1)).r
 
 def tile(row: OnPlane, version_id: int | None, zxy: tuple[int, int, int], color: str | None) -> bytes:
     """A PNG in one colour, or coloured by direction for None. It is empty where nothing is segmented yet."""
-    rows, cols = tiles.window(row, *zxy, _SIZE)
+    rows, cols = pyramid.window(row, *zxy, _SIZE)
     version = models.current(row.project_id) if version_id is None else models.get(version_id, row.project_id)
     pieces = _pieces(row, version, rows, cols) if version else []
     strongest = np.zeros((_SIZE, _SIZE), np.uint8)
@@ -46,19 +51,21 @@ def tile(row: OnPlane, version_id: int | None, zxy: tuple[int, int, int], color:
 def whole(row: OnPlane, version: ModelVersion, progress: Progress) -> Array:
     """(H, W) strength from 0 to 255."""
     strength = zeros((row.height, row.width), np.uint8)
-    plan = findings.plan(row, version)
+    plan = predictions.plan(row, version)
     for done, each in enumerate(plan):
         progress(done / len(plan))
-        piece = findings.piece(row, version, each)
+        piece = predictions.piece(row, version, each)
         part = strength[each]
         part[tuple(piece.points.T)] = piece.strength
         strength[each] = part
     return strength
 
 
-def _pieces(row: OnPlane, version: ModelVersion, rows: slice, cols: slice) -> list[findings.Piece]:
+def _pieces(row: OnPlane, version: ModelVersion, rows: slice, cols: slice) -> list[predictions.Piece]:
     """A small image is waited for. On a large one, asking for the proposals in view fills these in."""
-    if len(plan := findings.plan(row, version)) == 1:
-        return findings.hurry(row, version, plan, _WAIT_SECONDS)
-    touched = findings.plan(row, version, shapely.box(cols.start, rows.start, cols.stop, rows.stop))
-    return [findings.piece(row, version, each) for each in touched if findings.is_ready(row, version, each)]
+    if len(plan := predictions.plan(row, version)) == 1:
+        return predictions.hurry(row, version, plan, _WAIT_SECONDS)
+    touched = predictions.plan(row, version, shapely.box(cols.start, rows.start, cols.stop, rows.stop))
+    return [
+        predictions.piece(row, version, each) for each in touched if predictions.is_ready(row, version, each)
+    ]

@@ -1,11 +1,13 @@
 """The maps that the correcting tools read, kept for the images that were last looked at."""
 
-from edgewise.cache import Cache, nbytes
-from edgewise.model import Sight
-from edgewise.reviewing.evidence import Evidence
-from webapp.services import models, pixels
-from webapp.state import per_app
-from webapp.tables import ModelVersion, OnPlane
+from edgewise.editing.map_cache import Evidence
+from edgewise.objects.prediction import Sight
+from edgewise.runtime.cache import Cache, nbytes
+
+from ...state import per_app
+from ...tables import ModelVersion, OnPlane
+from .. import models
+from ..imaging import pixels
 
 _MOST_VERSIONS_BEHIND = 8
 

@@ -11,17 +11,21 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from edgewise import tiling
 from edgewise.annotations import Annotation
-from edgewise.batch import tiles
-from edgewise.cache import Cache
 from edgewise.errors import InputError
-from edgewise.threads import give_way
-from webapp.background import Worker
-from webapp.errors import NotFound
-from webapp.services import annotations, evidence, images, models, pixels, projects
-from webapp.state import per_app
-from webapp.tables import ModelVersion, OnPlane
-from webapp.workspace import workspace
+from edgewise.runtime.cache import Cache
+from edgewise.runtime.threads import give_way
+
+from ...background import Worker
+from ...errors import NotFound
+from ...state import per_app
+from ...tables import ModelVersion, OnPlane
+from ...workspace import workspace
+from .. import images, models, projects
+from ..annotating import annotations
+from ..imaging import pixels
+from . import map_caches
 
 PREFETCH_DELAY = 1.0
 
@@ -38,7 +42,7 @@ class Piece:
         0 to 255 stand for 0 to 1, and for half a turn.
     """
 
-    tile: tiles.Tile
+    tile: tiling.Tile
     proposals: dict[str, Annotation]
     points: np.ndarray
     strength: np.ndarray
@@ -55,9 +59,9 @@ _viewed = per_app(lambda: Worker("viewed image", newest_first=True, awaited=True
 _neighbours = per_app(lambda: Worker("neighbouring images", newest_first=True, patient=True))
 
 
-def plan(row: OnPlane, version: ModelVersion, view: shapely.Polygon | None = None) -> list[tiles.Tile]:
+def plan(row: OnPlane, version: ModelVersion, view: shapely.Polygon | None = None) -> list[tiling.Tile]:
     """All tiles in the order of their labels, or those of a large image that are in view, middle first."""
-    every = tiles.plan(models.load(version).suited_to(pixels.open_image(row)), (row.height, row.width))
+    every = tiling.plan(models.load(version).suited_to(pixels.open_image(row)), (row.height, row.width))
     if view is None or len(every) == 1:
         return every
     boxes = [shapely.box(cols.start, rows.start, cols.stop, rows.stop) for rows, cols in every]
@@ -66,7 +70,7 @@ def plan(row: OnPlane, version: ModelVersion, view: shapely.Polygon | None = Non
     return [every[index] for index in sorted(visible, key=lambda index: boxes[index].distance(view.centroid))]
 
 
-def piece(row: OnPlane, version: ModelVersion, tile: tiles.Tile) -> Piece:
+def piece(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> Piece:
     """From the cache, or else worked out in this thread."""
     path = _path(row, version, tile)
 
@@ -76,12 +80,12 @@ def piece(row: OnPlane, version: ModelVersion, tile: tiles.Tile) -> Piece:
     return _pieces().get((path, version.id), read)
 
 
-def is_ready(row: OnPlane, version: ModelVersion, tile: tiles.Tile) -> bool:
+def is_ready(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> bool:
     path = _path(row, version, tile)
     return (path, version.id) in _pieces() or path.exists()
 
 
-def hurry(row: OnPlane, version: ModelVersion, wanted: list[tiles.Tile], seconds: float) -> list[Piece]:
+def hurry(row: OnPlane, version: ModelVersion, wanted: list[tiling.Tile], seconds: float) -> list[Piece]:
     """Those of the wanted pieces that are ready, after waiting for one more ahead of all other work."""
     missing = [tile for tile in wanted if not is_ready(row, version, tile)]
     if missing:
@@ -117,26 +121,26 @@ def _prefetch(image_id: int) -> None:
             piece(neighbour, version, whole[0])
 
 
-def _start(row: OnPlane, version: ModelVersion, tile: tiles.Tile) -> Future[None]:
+def _start(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> Future[None]:
     return _viewed().put(_path(row, version, tile), partial(_prepare, row.id, row.plane, version.id, tile))
 
 
-def _prepare(image_id: int, plane: int, version_id: int, tile: tiles.Tile) -> None:
+def _prepare(image_id: int, plane: int, version_id: int, tile: tiling.Tile) -> None:
     row = images.get_plane(image_id, plane)
     version = models.current(row.project_id)
     if version and version.id == version_id:
         piece(row, version, tile)
 
 
-def _path(row: OnPlane, version: ModelVersion, tile: tiles.Tile) -> Path:
+def _path(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> Path:
     return models.cache_of(version) / f"{pixels.key(row)}-{tile[0].start}-{tile[1].start}.npz"
 
 
-def _find(row: OnPlane, version: ModelVersion, tile: tiles.Tile) -> bytes:
-    claim, sight = tiles.claim_of(models.load(version), pixels.open_image(row), tile)
+def _find(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> bytes:
+    claim, sight = tiling.claim_of(models.load(version), pixels.open_image(row), tile)
     give_way()
     if claim.labels.shape == (row.height, row.width):
-        evidence.keep(row, version, sight)
+        map_caches.keep(row, version, sight)
     proposals, strength = claim.proposals(), sight.ridges(*tile)
     ridge = np.unravel_index(np.flatnonzero(strength > 0), strength.shape)
     angle = sight.angle_at(ridge[0] + tile[0].start, ridge[1] + tile[1].start)
@@ -153,7 +157,7 @@ def _find(row: OnPlane, version: ModelVersion, tile: tiles.Tile) -> bytes:
     return data.getvalue()
 
 
-def _unpack(data: bytes, version: ModelVersion, tile: tiles.Tile) -> Piece:
+def _unpack(data: bytes, version: ModelVersion, tile: tiling.Tile) -> Piece:
     arrays = np.load(io.BytesIO(data))
     joined, ends = arrays["shapes"].tobytes(), arrays["ends"].tolist()
     proposals = {

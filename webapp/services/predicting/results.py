@@ -7,12 +7,15 @@ from typing import Any
 import shapely
 
 from edgewise.annotations import Annotation
-from edgewise.batch.tiles import Tile
-from edgewise.progress import Progress, silent
-from edgewise.reviewing.remaining import remaining
-from edgewise.threads import give_way
-from webapp.services import annotations, findings, images, models
-from webapp.tables import ModelVersion, OnPlane
+from edgewise.editing.remaining_proposals import remaining
+from edgewise.runtime.progress import Progress, silent
+from edgewise.runtime.threads import give_way
+from edgewise.tiling import Tile
+
+from ...tables import ModelVersion, OnPlane
+from .. import images, models
+from ..annotating import annotations
+from . import predictions
 
 MOST_IN_VIEW = 20_000
 """Once a view of a large image has this many proposals, its outer parts are left out."""
@@ -21,10 +24,10 @@ _UNKNOWN_DOUBT = 0.5
 
 def found(row: OnPlane, version: ModelVersion, progress: Progress = silent) -> dict[str, Annotation]:
     """All that a model proposes, whatever has been reviewed, in the order of its labels."""
-    tiles, proposed = findings.plan(row, version), dict[str, Annotation]()
+    tiles, proposed = predictions.plan(row, version), dict[str, Annotation]()
     for done, tile in enumerate(tiles):
         progress(done / len(tiles))
-        proposed |= findings.piece(row, version, tile).proposals
+        proposed |= predictions.piece(row, version, tile).proposals
     return proposed
 
 
@@ -32,7 +35,7 @@ def is_ready(row: OnPlane, version: ModelVersion | None) -> bool:
     """Whether the result can be had without running the model."""
     if version is None or row.complete:
         return True
-    return all(findings.is_ready(row, version, tile) for tile in findings.plan(row, version))
+    return all(predictions.is_ready(row, version, tile) for tile in predictions.plan(row, version))
 
 
 def proposals(
@@ -61,12 +64,12 @@ def in_view(row: OnPlane, view: shapely.Polygon, seconds: float) -> tuple[dict[s
         return {"model_id": None, "revision": row.revision, "pending": 0, "omitted": 0}, _as_json(
             _remaining(row, {})
         )
-    visible = findings.plan(row, version, view)
+    visible = predictions.plan(row, version, view)
     wanted = _as_many_as_can_be_shown(row, version, visible)
-    pieces = findings.hurry(row, version, wanted, seconds)
+    pieces = predictions.hurry(row, version, wanted, seconds)
     give_way()
     row = images.get_plane(row.id, row.plane)  # The user may have worked on during the wait.
-    findings.note_viewed(row)
+    predictions.note_viewed(row)
     proposed = {id: proposal for piece in pieces for id, proposal in piece.proposals.items()}
     counts = {"pending": len(wanted) - len(pieces), "omitted": len(visible) - len(wanted)}
     return {"model_id": version.id, "revision": row.revision, **counts}, _as_json(_remaining(row, proposed))
@@ -95,8 +98,8 @@ def _as_json(proposals: dict[str, Annotation]) -> list[str]:
 def _as_many_as_can_be_shown(row: OnPlane, version: ModelVersion, tiles: list[Tile]) -> list[Tile]:
     count = 0
     for taken, tile in enumerate(tiles, 1):
-        if findings.is_ready(row, version, tile):
-            count += len(findings.piece(row, version, tile).proposals)
+        if predictions.is_ready(row, version, tile):
+            count += len(predictions.piece(row, version, tile).proposals)
         if count >= MOST_IN_VIEW:
             return tiles[:taken]
     return tiles

@@ -6,14 +6,17 @@ import numpy as np
 import shapely
 from shapely.geometry import mapping
 
+from edgewise.editing.click_to_outline import pick
+from edgewise.editing.remaining_proposals import remaining
 from edgewise.errors import InputError
-from edgewise.reviewing.pick import pick
-from edgewise.reviewing.places import places, search_area
-from edgewise.reviewing.remaining import remaining
+from edgewise.guidance.review_queue import places, search_area
 from edgewise.snapping.livewire import wire_tree
-from webapp.schemas.review import PickOut, PlaceOut, PlacesOut, PlacesQuery, SpotQuery, WireOut
-from webapp.services import annotations, evidence, findings, models
-from webapp.tables import OnPlane
+
+from ...schemas.review import PickOut, PlaceOut, PlacesOut, PlacesQuery, SpotQuery, WireOut
+from ...tables import OnPlane
+from .. import models
+from ..annotating import annotations
+from . import map_caches, predictions
 
 _WIRE_REACH = 110
 
@@ -23,7 +26,7 @@ def object_at(row: OnPlane, spot: SpotQuery) -> PickOut:
     taken = [a.geometry for a in annotations.load(row).values() if a.is_outline or a.kind == "excluded"]
     try:
         outline = pick(
-            evidence.of(row, models.current(row.project_id)),
+            map_caches.of(row, models.current(row.project_id)),
             shapely.Point(spot.x, spot.y),
             taken,
             zoom=spot.zoom,
@@ -36,7 +39,7 @@ def object_at(row: OnPlane, spot: SpotQuery) -> PickOut:
 def wire_from(row: OnPlane, spot: SpotQuery) -> WireOut:
     """The tree of cheapest paths to an anchor."""
     version = models.current(row.project_id)
-    view = evidence.of(row, version).view((spot.x, spot.y), _WIRE_REACH, zoom=spot.zoom)
+    view = map_caches.of(row, version).view((spot.x, spot.y), _WIRE_REACH, zoom=spot.zoom)
     height, width = view.boundary.shape
     anchor = np.clip(np.round(view.to_points((spot.x, spot.y))), 0, [height - 1, width - 1])
     steps = wire_tree(view.boundary, (int(anchor[0]), int(anchor[1])))
@@ -56,9 +59,9 @@ def next_places(row: OnPlane, near: PlacesQuery) -> PlacesOut:
     version = models.current(row.project_id)
     if version is None or row.complete:
         return PlacesOut(places=[])
-    seen, settled = evidence.of(row, version, exact=True), list(annotations.load(row).values())
+    seen, settled = map_caches.of(row, version, exact=True), list(annotations.load(row).values())
     area = search_area(seen, near.x, near.y)
-    pieces = [findings.piece(row, version, tile) for tile in findings.plan(row, version, area.box)]
+    pieces = [predictions.piece(row, version, tile) for tile in predictions.plan(row, version, area.box)]
     proposals = remaining({key: p for piece in pieces for key, p in piece.proposals.items()}, settled)
     ids = list(proposals)
     return PlacesOut(

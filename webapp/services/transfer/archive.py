@@ -18,20 +18,25 @@ from pydantic import BaseModel, ValidationError
 
 from edgewise import limits
 from edgewise.errors import InputError
-from edgewise.formats.annotations import import_annotations, write_annotations
+from edgewise.formats.annotations.reading import import_annotations
 from edgewise.formats.files import decoding, digest, scratch
-from edgewise.formats.images import read_image
+from edgewise.formats.images.reading import read_image
 from edgewise.formats.model_file import MAX_BYTES as MAX_MODEL_BYTES
+from edgewise.formats.result_files import write_annotations
 from edgewise.model import Model, load_model
-from edgewise.progress import Progress
-from webapp import files
-from webapp.database import db, writing
-from webapp.schemas.archive import VERSION, ArchivedImage, ArchivedModel, ArchivedScore, Header, Manifest
-from webapp.services import annotations, calibration, history, images, jobs, measure, models, pixels, projects
-from webapp.services.annotations import State
-from webapp.state import alone
-from webapp.tables import ImageRow, Job, Project
-from webapp.workspace import workspace
+from edgewise.runtime.progress import Progress
+
+from ... import files
+from ...database import db, writing
+from ...schemas.archive import VERSION, ArchivedImage, ArchivedModel, ArchivedScore, Header, Manifest
+from ...state import alone
+from ...tables import ImageRow, Job, Project
+from ...workspace import workspace
+from .. import images, jobs, models, projects
+from ..annotating import annotations, history
+from ..annotating.annotations import State
+from ..imaging import calibration, pixels
+from ..measuring import measure
 
 MAX_BYTES = limits.MAX_IMAGE_BYTES
 """Unpacked. An archive is one upload, so it has the limit of one."""

@@ -10,28 +10,23 @@ from typing import Any
 
 from edgewise.annotations import Annotation
 from edgewise.batch.inputs import by_unique_stem
-from edgewise.formats import coco, names
+from edgewise.formats import file_names
+from edgewise.formats.annotations import coco
 from edgewise.formats.files import scratch
-from edgewise.formats.writing import RESULT_SUFFIXES, Result, held, holds_planes, write_result
+from edgewise.formats.result_files import RESULT_SUFFIXES, Result, held, holds_planes, write_result
 from edgewise.image import Image
-from edgewise.progress import Progress, part_of, silent
-from webapp.responses import file_name
-from webapp.schemas.exports import ExportIn, Format
-from webapp.services import (
-    annotations,
-    boundaries,
-    images,
-    jobs,
-    models,
-    pixels,
-    projects,
-    results,
-    segmenting,
-    training,
-)
-from webapp.services.segmenting import TRAINING_SHARE
-from webapp.tables import ImagePlane, ImageRow, Job, ModelVersion, OnPlane, Project
-from webapp.workspace import workspace
+from edgewise.runtime.progress import Progress, part_of, silent
+
+from ...responses import file_name
+from ...schemas.exports import ExportIn, Format
+from ...tables import ImagePlane, ImageRow, Job, ModelVersion, OnPlane, Project
+from ...workspace import workspace
+from .. import images, jobs, models, projects
+from ..annotating import annotations
+from ..imaging import pixels
+from ..learning import segmenting, training
+from ..learning.segmenting import TRAINING_SHARE
+from ..predicting import boundaries, results
 
 
 def export_image(
@@ -139,7 +134,7 @@ class _Exporter:
             return [_Part(shown, planes)]
         offered = {plane: [plane] for plane in planes} if all_planes else {shown.plane: planes}
         return [
-            _Part(shown.at(plane), some, "" if list(offered) == [0] else names.plane_tag(plane))
+            _Part(shown.at(plane), some, "" if list(offered) == [0] else file_names.plane_tag(plane))
             for plane, some in offered.items()
         ]
 

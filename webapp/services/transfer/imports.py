@@ -9,21 +9,26 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from edgewise.annotations import Annotation
+from edgewise.editing.join_imported import join
 from edgewise.errors import InputError
-from edgewise.formats import bundles
+from edgewise.formats.annotations import zip_bundles
+from edgewise.formats.annotations.file_kinds import kinds_of
+from edgewise.formats.annotations.pairing import Ambiguous, images_for, pair, why_unpaired
+from edgewise.formats.annotations.reading import import_annotations
+from edgewise.formats.annotations.registry import FORMATS
 from edgewise.formats.files import PARTIAL, digest, refusing_as
-from edgewise.formats.kinds import kinds_of
-from edgewise.formats.pairing import Ambiguous, images_for, pair, why_unpaired
-from edgewise.formats.reading import import_annotations
-from edgewise.formats.table import FORMATS
-from edgewise.reviewing.joining import join
-from webapp import files
-from webapp.database import writing
-from webapp.schemas.images import ImagePatch
-from webapp.schemas.imports import FormatOut, ImportIn, ImportOut, KindsIn, KindsOut
-from webapp.services import annotations, exports, history, images, jobs, models, pixels, projects, results
-from webapp.tables import ImagePlane, ImageRow, Project
-from webapp.workspace import workspace
+
+from ... import files
+from ...database import writing
+from ...schemas.images import ImagePatch
+from ...schemas.imports import FormatOut, ImportIn, ImportOut, KindsIn, KindsOut
+from ...tables import ImagePlane, ImageRow, Project
+from ...workspace import workspace
+from .. import images, jobs, models, projects
+from ..annotating import annotations, history
+from ..imaging import pixels
+from ..predicting import results
+from . import exports
 
 
 class _File(NamedTuple):
@@ -111,7 +116,7 @@ def _received(upload: ImportIn) -> Iterator[tuple[list[_File], bool]]:
         for file in upload.file:
             name, path = file.filename or "", stack.enter_context(files.received(file.stream, folder))
             with refusing_as(name):
-                members = bundles.unpack(path, folder)
+                members = zip_bundles.unpack(path, folder)
             was_zipped |= members is not None
             received += [_File(*each) for each in (members or {name: path}).items()]
         yield received, was_zipped

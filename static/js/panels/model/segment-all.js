@@ -11,7 +11,7 @@ import { JobProgress } from "../../ui/job-progress.js";
 import { toast } from "../../ui/toasts.js";
 import { activeTab } from "../tabs.js";
 
-/** As in edgewise/reviewing/survey.py: among fewer images, none is ever called unusual. */
+/** As in edgewise/guidance/image_statistics.py: among fewer images, none is ever called unusual. */
 const FEWEST_TO_COMPARE = 4;
 
 /** The images of this tab's last run, and what came of it. */

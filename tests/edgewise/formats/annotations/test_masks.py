@@ -6,8 +6,8 @@ from scipy import ndimage
 from shapely import Point
 
 from edgewise.errors import InputError
-from edgewise.formats import masks
-from edgewise.formats.annotations import read_annotations
+from edgewise.formats.annotations import masks
+from edgewise.formats.annotations.reading import read_annotations
 from edgewise.geometry import rasterize
 from edgewise.image import Image
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from edgewise.batch.traced import pair_annotations
+from edgewise.batch.traced_folder import pair_annotations
 from edgewise.errors import InputError
-from edgewise.formats.pairing import pair, why_unpaired
+from edgewise.formats.annotations.pairing import pair, why_unpaired
 
-SAMPLES = Path(__file__).parents[2] / "files/annotations"
+SAMPLES = Path(__file__).parents[3] / "files/annotations"
 
 
 def paired(images, folder):

@@ -13,10 +13,11 @@ from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
 from edgewise import limits
 from edgewise.errors import InputError
-from edgewise.formats.annotations import import_annotations, read_annotations, write_annotations
-from edgewise.formats.images import read_image
+from edgewise.formats.annotations.reading import import_annotations, read_annotations
+from edgewise.formats.images.reading import read_image
+from edgewise.formats.result_files import write_annotations
 
-FILES = Path(__file__).parents[2] / "files"
+FILES = Path(__file__).parents[3] / "files"
 EXPECTED = json.loads((FILES / "expected.json").read_bytes())["annotations"]
 READABLE = [name for name, case in EXPECTED.items() if "refuse" not in case]
 SCENE = read_image(FILES / "images/scene.png")

@@ -13,13 +13,12 @@ import pytest
 import tifffile
 from PIL import ImageOps
 
-from edgewise import display
 from edgewise.errors import InputError
-from edgewise.formats import tiff
-from edgewise.formats.images import describe, read_image
-from edgewise.image import PixelSize
+from edgewise.formats.images import tiff
+from edgewise.formats.images.reading import describe, read_image
+from edgewise.image import PixelSize, display
 
-FILES = Path(__file__).parents[2] / "files"
+FILES = Path(__file__).parents[3] / "files"
 EXPECTED = json.loads((FILES / "expected.json").read_bytes())["images"]
 EVERYTHING = slice(None), slice(None)
 
@@ -245,7 +244,7 @@ def test_frames_of_an_animation_are_planes(tmp_path):
 
 def test_many_open_images_hold_the_pixels_of_few(tmp_path, monkeypatch):
     values = noise(300, 300)
-    monkeypatch.setattr("edgewise.cache.BUDGET", 4 * values.nbytes)
+    monkeypatch.setattr("edgewise.runtime.cache.BUDGET", 4 * values.nbytes)
     for number in range(40):
         tifffile.imwrite(tmp_path / f"{number}.tif", values)
     tracemalloc.start()

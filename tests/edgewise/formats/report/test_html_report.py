@@ -7,8 +7,8 @@ import pytest
 import shapely
 
 from edgewise.annotations import Annotation
-from edgewise.formats import charts
-from edgewise.formats.report import MAX_OVERLAYS, write_report
+from edgewise.formats.report import charts
+from edgewise.formats.report.html_report import MAX_OVERLAYS, write_report
 from edgewise.image import PixelSize, as_image
 from edgewise.measuring.measurement import measure_annotations
 from edgewise.measuring.options import MeasuringOptions

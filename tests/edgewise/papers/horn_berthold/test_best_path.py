@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from edgewise.snapping.path import best_path
+from edgewise.papers.horn_berthold.best_path import best_path
 
 scores = arrays(
     int, array_shapes(min_dims=2, max_dims=2, max_side=5), elements=st.integers(-9, 9), fill=st.nothing()

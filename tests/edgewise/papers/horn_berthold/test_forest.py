@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import edgewise
-from edgewise import samples
+from edgewise import synthetic
 from edgewise.measuring.accuracy import score_labels
 
 
@@ -14,7 +14,7 @@ def forest(scene, tracings):
 
 
 def test_forest_finds_unseen_nuclei_and_the_same_ones_from_its_file(forest):
-    pixels, truth = samples.cells((160, 160), seed=1)
+    pixels, truth = synthetic.cells((160, 160), seed=1)
     labels = forest.segment(pixels)
     assert score_labels([(truth, labels)])["ap50"] > 0.6
     file = io.BytesIO()

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from edgewise.snapping.gauss import exact_sum, gauss_transform
-from edgewise.snapping.lattice import Lattice
+from edgewise.papers.horn_berthold.gauss_transform import exact_sum, gauss_transform
+from edgewise.papers.horn_berthold.permutohedral import Lattice
 
 
 def cloud(count, dimensions):

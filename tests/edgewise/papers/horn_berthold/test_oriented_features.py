@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edgewise.features.oriented import FeatureImage, oriented_cues
+from edgewise.papers.horn_berthold.oriented_features import FeatureImage, oriented_cues
 
 MIDDLE, DOWN, RIGHT = np.array([[40.0, 40.0]]), np.array([1.0, 0.0]), np.array([0.0, 1.0])
 

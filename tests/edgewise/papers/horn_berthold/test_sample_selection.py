@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from edgewise.papers.horn_berthold.constraints import Contours
+from edgewise.papers.horn_berthold.sample_selection import automatic_theta, select, select_samples
 from edgewise.settings import Settings
-from edgewise.snapping.constraints import Contours
 from edgewise.snapping.grid import Grid, Strip
-from edgewise.snapping.published import automatic_theta, select, select_samples
 
 RADIUS = 20
 EXTENDED = Settings(selection="extended")

@@ -6,13 +6,13 @@ import shapely
 from scipy import ndimage
 
 import edgewise
-from edgewise import geometry, samples
+from edgewise import geometry, synthetic
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.features.bank import filter_bank
-from edgewise.learning.decomposition import blocks, separated
-from edgewise.learning.experts import Lines
 from edgewise.measuring.accuracy import score_labels
+from edgewise.papers.od_moe.decomposition import blocks, separated
+from edgewise.papers.od_moe.experts import Lines
+from edgewise.papers.od_moe.filter_banks import filter_bank
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,7 @@ def labelled(scene):
 )
 def test_experts_find_unseen_nuclei_and_the_same_ones_from_their_file(scene, labelled, options):
     model = edgewise.train([scene.image], [labelled], method="od-moe", **options)
-    pixels, truth = samples.cells((150, 300), seed=1)
+    pixels, truth = synthetic.cells((150, 300), seed=1)
     labels = model.segment(pixels)
     assert score_labels([(truth, labels)])["ap50"] > 0.6
     assert sum(model.detector.importance().values()) == pytest.approx(1)
@@ -41,7 +41,7 @@ def test_experts_find_unseen_nuclei_and_the_same_ones_from_their_file(scene, lab
 def test_pixels_beyond_the_margin_change_nothing(scene, labelled, alpha):
     options = {"method": "od-moe", "expert": "linear", "features": "dog", "alpha": alpha}
     experts = edgewise.train([scene.image], [labelled], **options).detector
-    pixels = (samples.cells((200, 400), seed=2)[0].reshape(200, 400, 1) / 255).astype(np.float32)
+    pixels = (synthetic.cells((200, 400), seed=2)[0].reshape(200, 400, 1) / 255).astype(np.float32)
     whole, part, margin = experts.maps(pixels), experts.maps(pixels[30:, 150:]), experts.margin
     expected = whole.boundary[30 + margin :, 150 + margin :]
     np.testing.assert_allclose(part.boundary[margin:, margin:], expected, atol=1e-3)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edgewise.features.bank import REACH, filter_bank
+from edgewise.papers.od_moe.filter_banks import REACH, filter_bank
 
 
 def test_log_gabor_bank_has_84_maps_and_the_rest():

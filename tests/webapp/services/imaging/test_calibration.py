@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import tifffile
 
-from webapp import close_app, create_app
-from webapp.database import writing
-from webapp.services import images
+from edgewise.webapp import close_app, create_app
+from edgewise.webapp.database import writing
+from edgewise.webapp.services import images
 
 FEI = "[Scan]\r\nPixelWidth=2.5e-07\r\n[Image]\r\nResolutionX=30\r\nResolutionY=16\r\n"
 FROM_DPI = {"x": 25.4 / 64, "y": 25.4 / 64, "unit": "mm"}

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 import tifffile
 
-from webapp.services import annotations, fitting, projects, snapping, training
+from edgewise.webapp.services import projects
+from edgewise.webapp.services.annotating import annotations, snapping
+from edgewise.webapp.services.learning import fitting, training
 
 
 def test_an_addition_tops_the_model_up_and_an_undo_brings_back_the_one_before(

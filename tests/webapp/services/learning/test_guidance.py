@@ -2,10 +2,10 @@ import pytest
 from shapely import Point
 from shapely.geometry import shape
 
-from edgewise import samples
-from edgewise.progress import silent
-from edgewise.reviewing import score
-from webapp.services import guidance
+from edgewise import synthetic
+from edgewise.guidance import held_out
+from edgewise.runtime.progress import silent
+from edgewise.webapp.services.learning import guidance
 
 
 @pytest.fixture
@@ -23,10 +23,10 @@ def test_the_score_waits_for_enough_tracings(client, project, image):
 def test_a_pause_gives_a_point_on_the_curve_and_advice_on_images(
     client, project, image, upload, draw, tracings, settle, model, monkeypatch
 ):
-    monkeypatch.setattr(score, "train", lambda *_, **__: model)
+    monkeypatch.setattr(held_out, "train", lambda *_, **__: model)
     for seed in range(1, 5):
-        upload(samples.cells(seed=seed)[0], f"{seed}.png")
-    empty = upload(samples.cells(cover=0)[0], "empty.png").json["id"]
+        upload(synthetic.cells(seed=seed)[0], f"{seed}.png")
+    empty = upload(synthetic.cells(cover=0)[0], "empty.png").json["id"]
     for strokes in (tracings[3:], tracings[:3]):
         draw(strokes)
         settle()
@@ -54,7 +54,7 @@ def test_the_score_is_that_of_the_version_in_use(
     def tested():
         return [point["tested"] for point in client.get("/api/projects/1/score").json["curve"]]
 
-    monkeypatch.setattr(score, "train", lambda *_, **__: model)
+    monkeypatch.setattr(held_out, "train", lambda *_, **__: model)
     versions = []
     for strokes in (tracings[3:], tracings[:3]):
         draw(strokes)

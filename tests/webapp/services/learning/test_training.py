@@ -5,7 +5,9 @@ from shapely import LineString, box
 
 import edgewise
 from edgewise.annotations import Annotation
-from webapp.services import projects, snapping, training
+from edgewise.webapp.services import projects
+from edgewise.webapp.services.annotating import snapping
+from edgewise.webapp.services.learning import training
 
 
 def test_tracing_trains_a_model_and_undoing_it_all_takes_it_away(client, status, draw, tracings, settle):

@@ -8,12 +8,16 @@ import pytest
 import shapely
 
 from edgewise.annotations import Annotation
-from edgewise.progress import silent
-from edgewise.reviewing.score import Score
-from webapp import close_app, create_app
-from webapp.database import writing
-from webapp.services import annotations, archive, guidance, images, models, pixels, projects
-from webapp.workspace import workspace
+from edgewise.guidance.held_out import Score
+from edgewise.runtime.progress import silent
+from edgewise.webapp import close_app, create_app
+from edgewise.webapp.database import writing
+from edgewise.webapp.services import images, models, projects
+from edgewise.webapp.services.annotating import annotations
+from edgewise.webapp.services.imaging import pixels
+from edgewise.webapp.services.learning import guidance
+from edgewise.webapp.services.transfer import archive
+from edgewise.webapp.workspace import workspace
 
 
 @pytest.fixture

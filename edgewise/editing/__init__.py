@@ -1,0 +1,1 @@
+"""What a click or a correcting stroke does to the objects."""

@@ -1,0 +1,1 @@
+"""Image files, read by plane and by window."""

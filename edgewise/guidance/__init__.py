@@ -1,0 +1,1 @@
+"""Where to look next, and how good the model is."""

@@ -1,0 +1,1 @@
+"""The two papers' methods as published. The default pipeline has its own for each stage."""

@@ -1,0 +1,1 @@
+"""Horn and Berthold: boundary sample selection, and a random forest on oriented features."""

@@ -1,0 +1,1 @@
+"""Levner, Greiner and Zhang: output decomposition with a mixture of experts (OD-MoE)."""

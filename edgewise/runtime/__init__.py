@@ -1,0 +1,1 @@
+"""How work runs: threads, workers, progress and the cache in memory."""

@@ -1,0 +1,1 @@
+"""The page's HTML, installed as `edgewise.templates`."""

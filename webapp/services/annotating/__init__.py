@@ -1,0 +1,1 @@
+"""Stored annotations, their history, and snapping them."""

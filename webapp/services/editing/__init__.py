@@ -1,0 +1,1 @@
+"""Change sets: the one way to edit annotations."""

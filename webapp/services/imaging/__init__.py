@@ -1,0 +1,1 @@
+"""The pixels of stored images: opening them, and showing them as tiles."""
