@@ -15,7 +15,7 @@ from benchmarks.running import row, table
 from benchmarks.sets import outer_ring, read_part, read_tracings, sets, snap_errors
 from edgewise import geometry, synthetic
 from edgewise.annotations import Annotation
-from edgewise.fine_tuning import Basis, Lessons, top_up
+from edgewise.fine_tuning import Checkpoint, TrainingSet, fine_tune
 from edgewise.image import Image, as_image
 from edgewise.image.scaled_window import resize
 from edgewise.measuring.accuracy import average_precision, outline_error, overlaps
@@ -47,18 +47,20 @@ class Task:
         return precision[0], precision.mean()
 
 
-def topped_up(task: Task, seed: int, *, quick: bool) -> edgewise.Model:
+def fine_tuned(task: Task, seed: int, *, quick: bool) -> edgewise.Model:
     """Trained without every fifth outline, which is then added one by one, as in the browser."""
     snapped = edgewise.snap(task.images, task.annotations)
     late = [(n, each) for n, drawn in enumerate(snapped) for each in drawn if each.is_outline][4::5]
     known = [[each for each in drawn if (n, each) not in late] for n, drawn in enumerate(snapped)]
-    basis = Basis(edgewise.train(task.images, known, quick=quick, seed=seed), Lessons(task.images, known))
+    checkpoint = Checkpoint(
+        edgewise.train(task.images, known, quick=quick, seed=seed), TrainingSet(task.images, known)
+    )
     for image, outline in late:
         known = [[*drawn, outline] if n == image else drawn for n, drawn in enumerate(known)]
-        following = top_up([basis], Lessons(task.images, known))
+        following = fine_tune([checkpoint], TrainingSet(task.images, known))
         assert following
-        basis = following
-    return basis.model
+        checkpoint = following
+    return checkpoint.model
 
 
 def without_background(folder: Path) -> Task:
@@ -80,7 +82,7 @@ def true_outlines(truth: np.ndarray) -> list[Annotation]:
 
 def all_objects(folder: Path) -> Task:
     drawn = [
-        [*true_outlines(truth), Annotation(geometry.frame(image.shape), "complete", "imported")]
+        [*true_outlines(truth), Annotation(geometry.image_box(image.shape), "complete", "imported")]
         for image, truth in read_part(folder, "train")
     ]
     return replace(Task.read(folder), annotations=drawn)
@@ -159,8 +161,8 @@ def conditions(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
     yield "`few`", np.mean([few.score(seed) for seed in SEEDS], axis=0)
     yield "`more`, quick model", np.mean([more.score(seed, quick=True) for seed in SEEDS], axis=0)
     for name, quick in ("full", False), ("quick", True):
-        scores = [more.score_of(topped_up(more, seed, quick=quick)) for seed in SEEDS]
-        yield f"`more`, {name} model topped up", np.mean(scores, axis=0)
+        scores = [more.score_of(fine_tuned(more, seed, quick=quick)) for seed in SEEDS]
+        yield f"`more`, {name} model fine-tuned", np.mean(scores, axis=0)
     yield "`more`, no background strokes", np.array(without_background(folder).score(0))
     yield "`more`, enlarged 3 times", np.array(enlarged(folder).score(0))
     yield "30 fresh simulated tracings", np.array(fresh_tracings(folder).score(0))

@@ -57,7 +57,7 @@ def await_model(server: Server, *, quick: bool) -> None:
         status = server.call("GET", "/api/projects/1/status", params={"since": status["stamp"]})
 
 
-def many_lessons(server: Server, folder: Path) -> None:
+def many_tracings(server: Server, folder: Path) -> None:
     server.call("POST", "/api/projects", json={"name": "Much to learn from"})
     cells, labels = synthetic.cells((1024, 1024), dtype=np.uint16)
     found = list(geometry.vectorize(labels, smooth=True).values())[::3][:100]
@@ -102,7 +102,7 @@ def many_outlines(server: Server, folder: Path) -> None:
 
 def main(data: Path) -> None:
     table("Large projects", "Seconds", "Peak GB")
-    for work in many_images, many_lessons, many_outlines:
+    for work in many_images, many_tracings, many_outlines:
         with TemporaryDirectory() as folder, running.server("serve", Path(folder, "workspace")) as server:
             work(server, Path(folder))
 

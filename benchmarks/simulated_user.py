@@ -57,7 +57,7 @@ class User:
     def visit(self, place: PlaceOut, proposals: Shapes) -> None:
         """Do the one thing that the place needs most."""
         if place.proposal_id is not None:
-            self._judge(proposals[place.proposal_id], proposals)
+            self._scorer(proposals[place.proposal_id], proposals)
             return
         spot = shape(place.geometry.model_dump())
         missed = self._unmatched(self._under(spot), [*proposals.values(), *self.outlines().values()])
@@ -92,7 +92,7 @@ class User:
                 return True
         return False
 
-    def _judge(self, proposal: BaseGeometry, proposals: Shapes) -> None:
+    def _scorer(self, proposal: BaseGeometry, proposals: Shapes) -> None:
         others = [area for area in proposals.values() if area is not proposal]
         shares = {
             real: real.intersection(proposal).area

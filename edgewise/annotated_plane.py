@@ -19,7 +19,7 @@ Annotations = Sequence[Sequence[Annotation]]
 
 
 @dataclass(frozen=True)
-class Sheet:
+class AnnotatedPlane:
     """One plane of an image and what is drawn on it, without the model's proposals."""
 
     image: Image
@@ -52,22 +52,22 @@ class Sheet:
         return curves.open_ground(self.image.shape, self.shapes("excluded"))
 
 
-def sheets_of(images: Images, annotations: Annotations) -> list[Sheet]:
-    """A sheet for each plane that has annotations.
+def annotated_planes_of(images: Images, annotations: Annotations) -> list[AnnotatedPlane]:
+    """An annotated plane for each plane that has annotations.
 
-    Annotations keep their order. Sheets are sorted by content, so the order of the images does not matter.
+    Annotations keep their order. Planes are sorted by content, so the order of the images does not matter.
     """
     if len(images) != len(annotations):
         raise InputError(f"there are {len(images)} images but {len(annotations)} lists of annotations")
-    sheets = []
+    annotated_planes = []
     for image, drawn in zip(map(as_image, images), annotations, strict=True):
         planes: dict[int, list[Annotation]] = {}
         for each, is_empty in zip(drawn, shapely.is_empty([each.geometry for each in drawn]), strict=True):
             if not is_empty and each.origin != "proposed":
                 planes.setdefault(image.plane if each.plane is None else each.plane, []).append(each)
-        sheets += [Sheet(image.at_plane(plane), planes[plane]) for plane in sorted(planes)]
-    return sorted(sheets, key=_first_bounds)
+        annotated_planes += [AnnotatedPlane(image.at_plane(plane), planes[plane]) for plane in sorted(planes)]
+    return sorted(annotated_planes, key=_first_bounds)
 
 
-def _first_bounds(sheet: Sheet) -> list[float]:
-    return min(shapely.bounds([each.geometry for each in sheet.annotations]).tolist())
+def _first_bounds(annotated: AnnotatedPlane) -> list[float]:
+    return min(shapely.bounds([each.geometry for each in annotated.annotations]).tolist())

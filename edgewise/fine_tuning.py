@@ -10,15 +10,15 @@ from typing import cast
 import numpy as np
 import shapely
 
-from edgewise.annotated_plane import Annotations, sheets_of
+from edgewise.annotated_plane import Annotations, annotated_planes_of
 from edgewise.annotations import Annotation
 from edgewise.image import Image
 from edgewise.learning.detector import Example
 from edgewise.learning.pixel_samples import Samples, draw_samples
-from edgewise.learning.ring_network import StencilNetwork
+from edgewise.learning.ring_network import RingNetwork
 from edgewise.learning.training_patches import examples_of
 from edgewise.model import Model
-from edgewise.objects.candidate_scorer import Judge, most_telling
+from edgewise.objects.candidate_scorer import CandidateScorer, most_telling
 from edgewise.runtime.threads import serial_blas
 from edgewise.training import PIXELS, contacts_for, maps_of
 
@@ -28,33 +28,33 @@ _NEW_SAMPLES = 2000
 _NEW_PIXELS = 150_000
 
 
-class Lessons:
+class TrainingSet:
     """The snapped annotations of some images, ready to be compared with others."""
 
     def __init__(self, images: Sequence[Image], annotations: Annotations) -> None:
         self.images, self.annotations = images, annotations
-        self.sheets = sheets_of(images, annotations)
-        self.outlines = sum(len(sheet.shapes("object")) for sheet in self.sheets)
+        self.annotated_planes = annotated_planes_of(images, annotations)
+        self.outlines = sum(len(annotated.shapes("object")) for annotated in self.annotated_planes)
         self._by_key = {
             (
-                id(sheet.image.source),
-                sheet.image.plane,
-                sheet.image.pixel_size,
+                id(annotated.image.source),
+                annotated.image.plane,
+                annotated.image.pixel_size,
                 each.kind,
                 each.origin,
                 shape,
             ): each
-            for sheet in self.sheets
-            for each, shape in zip(sheet.annotations, _bytes_of(sheet.annotations), strict=True)
+            for annotated in self.annotated_planes
+            for each, shape in zip(annotated.annotations, _bytes_of(annotated.annotations), strict=True)
         }
 
-    def not_in(self, other: "Lessons") -> list[Annotation]:
+    def not_in(self, other: "TrainingSet") -> list[Annotation]:
         return [each for key, each in self._by_key.items() if key not in other._by_key]
 
 
 @dataclass(frozen=True)
-class Memory:
-    """What a model was taught. A top-up goes over it again, so that the model does not forget it."""
+class ReplayBuffer:
+    """What a model was taught. Fine-tuning goes over it again, so that the model does not forget it."""
 
     examples: list[Example]
     contacts: list[Example]
@@ -62,81 +62,105 @@ class Memory:
 
 
 @dataclass(frozen=True)
-class Basis:
-    """A model of the default method, with the lessons that it knows.
+class Checkpoint:
+    """A model of the default method, with the training set that it knows.
 
     Attributes
     ----------
     edits
-        How many annotations it has gained or lost by top-ups.
-    memory
+        How many annotations it has gained or lost by fine-tuning.
+    replay
         None until `prepared`.
     """
 
     model: Model
-    lessons: Lessons
+    training_set: TrainingSet
     edits: int = 0
-    memory: Memory | None = None
+    replay: ReplayBuffer | None = None
 
-    def prepared(self) -> "Basis":
-        """The same, with the slow part of its first top-up done."""
-        return replace(self, memory=self.memory or _recall(self.model, self.lessons))
+    def prepared(self) -> "Checkpoint":
+        """The same, with the slow part of its first fine-tuning done."""
+        return replace(self, replay=self.replay or _recall(self.model, self.training_set))
 
 
-def top_up(bases: Iterable[Basis], lessons: Lessons) -> Basis | None:
-    """Build on the first of the bases that are fewest edits away. None if the lessons need training anew."""
-    ways = [(basis, lessons.not_in(basis.lessons), basis.lessons.not_in(lessons)) for basis in bases]
-    ways = [way for way in ways if _can_learn(*way, lessons)]
+def fine_tune(checkpoints: Iterable[Checkpoint], training_set: TrainingSet) -> Checkpoint | None:
+    """The checkpoint that is fewest edits away, fine-tuned. None if a model must be trained anew."""
+    ways = [
+        (
+            checkpoint,
+            training_set.not_in(checkpoint.training_set),
+            checkpoint.training_set.not_in(training_set),
+        )
+        for checkpoint in checkpoints
+    ]
+    ways = [way for way in ways if _can_learn(*way, training_set)]
     if not ways:
         return None
-    basis, new, gone = min(ways, key=lambda way: len(way[1]) + len(way[2]))
-    outlines = basis.model.outlines + lessons.outlines - basis.lessons.outlines
-    model, memory = replace(basis.model, quick=True, outlines=outlines), None if gone else basis.memory
+    checkpoint, new, gone = min(ways, key=lambda way: len(way[1]) + len(way[2]))
+    outlines = checkpoint.model.outlines + training_set.outlines - checkpoint.training_set.outlines
+    model, replay = (
+        replace(checkpoint.model, quick=True, outlines=outlines),
+        None if gone else checkpoint.replay,
+    )
     if new or gone:
-        rng = np.random.default_rng([model.settings.seed, basis.edits])
-        model, memory = _learn(model, memory or _recall(model, lessons), lessons, new, rng)
-    return Basis(model, lessons, basis.edits + len(new) + len(gone), memory)
+        rng = np.random.default_rng([model.settings.seed, checkpoint.edits])
+        model, replay = _learn(model, replay or _recall(model, training_set), training_set, new, rng)
+    return Checkpoint(model, training_set, checkpoint.edits + len(new) + len(gone), replay)
 
 
-def _can_learn(basis: Basis, new: list[Annotation], gone: list[Annotation], lessons: Lessons) -> bool:
+def _can_learn(
+    checkpoint: Checkpoint, new: list[Annotation], gone: list[Annotation], training_set: TrainingSet
+) -> bool:
     """One outline less changes little. A stroke or a rejection is taken back for its effect to go."""
     return (
-        basis.edits + len(new) + len(gone) <= _MOST_EDITS * basis.model.outlines
+        checkpoint.edits + len(new) + len(gone) <= _MOST_EDITS * checkpoint.model.outlines
         and all(each.is_outline for each in gone)
         and not any(each.is_rough or each.kind == "excluded" for each in new)
-        and all(image.channels <= basis.model.contrast.image_channels for image in lessons.images)
+        and all(image.channels <= checkpoint.model.contrast.image_channels for image in training_set.images)
     )
 
 
 @serial_blas()
 def _learn(
-    model: Model, memory: Memory, lessons: Lessons, new: list[Annotation], rng: np.random.Generator
-) -> tuple[Model, Memory]:
+    model: Model,
+    replay: ReplayBuffer,
+    training_set: TrainingSet,
+    new: list[Annotation],
+    rng: np.random.Generator,
+) -> tuple[Model, ReplayBuffer]:
     fresh = examples_of(
-        lessons.sheets, model.contrast, model.step, model.pixel_size, _NEW_PIXELS, rng, only=set(new)
+        training_set.annotated_planes,
+        model.contrast,
+        model.downscale,
+        model.pixel_size,
+        _NEW_PIXELS,
+        rng,
+        only=set(new),
     )
     samples = draw_samples(fresh, _NEW_SAMPLES, model.outlines, model.fills_image, rng) if fresh else []
-    detector = cast(StencilNetwork, model.detector).topped_up(memory.samples + samples, model.outlines, rng)
+    detector = cast(RingNetwork, model.detector).fine_tuned(replay.samples + samples, model.outlines, rng)
 
     # From now on the new annotations weigh no more than the old ones.
     every = _NEW_SAMPLES * model.outlines // (_OLD_SAMPLES * max(len(new), 1))
     kept = [part.thinned(max(every, 1)) for part in samples]
-    memory = Memory(memory.examples + fresh, memory.contacts, memory.samples + kept)
+    replay = ReplayBuffer(replay.examples + fresh, replay.contacts, replay.samples + kept)
 
-    judge = model.judge
-    if any(annotation.origin == "rejected" for annotation in new):  # Only the judge learns from these.
-        judged = most_telling(memory.examples) + memory.contacts
-        judge = Judge.fit(judged, maps_of(detector, judged), model.fills_image, judge.size)
-    return replace(model, detector=detector, judge=judge), memory
+    scorer = model.scorer
+    if any(annotation.origin == "rejected" for annotation in new):  # Only the scorer learns from these.
+        telling = most_telling(replay.examples) + replay.contacts
+        scorer = CandidateScorer.fit(telling, maps_of(detector, telling), model.fills_image, scorer.size)
+    return replace(model, detector=detector, scorer=scorer), replay
 
 
 @serial_blas()
-def _recall(model: Model, lessons: Lessons) -> Memory:
+def _recall(model: Model, training_set: TrainingSet) -> ReplayBuffer:
     rng = np.random.default_rng(model.settings.seed)
-    examples = examples_of(lessons.sheets, model.contrast, model.step, model.pixel_size, PIXELS, rng)
+    examples = examples_of(
+        training_set.annotated_planes, model.contrast, model.downscale, model.pixel_size, PIXELS, rng
+    )
     contacts = [] if model.fills_image else contacts_for(examples, model.outlines, rng)
     samples = draw_samples(examples + contacts, _OLD_SAMPLES, model.outlines, model.fills_image, rng)
-    return Memory(examples, contacts, samples)
+    return ReplayBuffer(examples, contacts, samples)
 
 
 def _bytes_of(annotations: list[Annotation]) -> list[bytes]:

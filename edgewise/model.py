@@ -18,14 +18,14 @@ from edgewise.geometry import renumbered
 from edgewise.image import Image, as_image
 from edgewise.image.contrast import Contrast
 from edgewise.image.magnification import magnification
-from edgewise.image.scaled_window import Frame
+from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.detector import Detector
-from edgewise.learning.ring_network import StencilNetwork
+from edgewise.learning.ring_network import RingNetwork
 from edgewise.learning.saved_arrays import stored_array
 from edgewise.object_extraction import objects_of
-from edgewise.objects.candidate_scorer import Judge
-from edgewise.objects.prediction import Finding, Sight
-from edgewise.objects.upsampling import enlarge_labels
+from edgewise.objects.candidate_scorer import CandidateScorer
+from edgewise.objects.prediction import Prediction, Segmentation
+from edgewise.objects.upsampling import upsample_labels
 from edgewise.papers.horn_berthold.forest import BoundaryForest
 from edgewise.papers.od_moe.experts import Experts
 from edgewise.runtime.progress import Progress, silent
@@ -34,7 +34,7 @@ from edgewise.settings import Settings
 
 _ALL = slice(None)
 _SIZES = 2, 100_000  # pixels across an object, between which a model can be rescaled
-_DETECTORS: dict[str, type[Detector]] = {"auto": StencilNetwork, "forest": BoundaryForest, "od-moe": Experts}
+_DETECTORS: dict[str, type[Detector]] = {"auto": RingNetwork, "forest": BoundaryForest, "od-moe": Experts}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,21 +43,21 @@ class Model:
 
     Attributes
     ----------
-    step
-        Image pixels per working pixel, at which the detector and the judge work.
+    downscale
+        Image pixels per working pixel, at which the detector and the scorer work.
     size
         The median outline's diameter, in image pixels.
     outlines
         How many it learned from.
     pixel_size
-        In µm, of the pixels that `step` and `size` count. None if it is not known.
+        In µm, of the pixels that `downscale` and `size` count. None if it is not known.
     """
 
     settings: Settings
     contrast: Contrast
     detector: Detector
-    judge: Judge
-    step: float
+    scorer: CandidateScorer
+    downscale: float
     size: float
     fills_image: bool
     quick: bool
@@ -69,10 +69,10 @@ class Model:
         size = self.size * factor
         if factor != 1 and not _SIZES[0] <= size <= _SIZES[1]:
             raise InputError(f"at {factor:g} times the traced size, objects would span {size:.3g} pixels")
-        return replace(self, step=self.step * factor, size=size, pixel_size=None)
+        return replace(self, downscale=self.downscale * factor, size=size, pixel_size=None)
 
     def suited_to(self, image: Image) -> Self:
-        """The model at the image's magnification, so that `step` and `size` count the image's pixels."""
+        """The model at the image's magnification, so that `downscale` and `size` count the image's pixels."""
         factor = magnification(image, self.pixel_size)
         try:
             return self if factor == 1 else self.scaled(factor)
@@ -90,38 +90,42 @@ class Model:
         """(H, W) strength from 0 to 1, one pixel thin, and the boundary's normal in radians."""
         image = as_image(image)
         height, width = image.shape
-        sight = self.look(image, Frame.around((0, 0, width, height), self.suited_to(image).step))
-        strength = sight.ridges(slice(0, height), slice(0, width)) / np.float32(255)
-        return strength, sight.angle_at(*np.ogrid[:height, :width])
+        prediction = self.predict_maps(
+            image, ScaledWindow.around((0, 0, width, height), self.suited_to(image).downscale)
+        )
+        strength = prediction.ridges(slice(0, height), slice(0, width)) / np.float32(255)
+        return strength, prediction.angle_at(*np.ogrid[:height, :width])
 
     @property
     def margin(self) -> int:
         """The pixels that a window needs round the objects that it is to find."""
-        return math.ceil(self.detector.margin * self.step + 2 * self.size)
+        return math.ceil(self.detector.margin * self.downscale + 2 * self.size)
 
-    def look(self, image: Image, frame: Frame) -> Sight:
-        """The maps of a frame of the model's step. It may grow a pixel, to start where the detector needs."""
-        frame = frame.on_blocks()
+    def predict_maps(self, image: Image, window: ScaledWindow) -> Prediction:
+        """The maps of a window at the model's downscale, grown by a pixel if the detector needs that."""
+        window = window.on_blocks()
         with serial_blas():
-            maps = self.detector.maps(self.contrast.stretch(image).read(frame))
-        return Sight(frame, maps, image.field_height if image.data_bar else None)
+            maps = self.detector.maps(self.contrast.stretch(image).read(window))
+        return Prediction(window, maps, image.field_height if image.data_bar else None)
 
-    def find(self, image: Image, rows: slice = _ALL, cols: slice = _ALL) -> Finding:
+    def find(self, image: Image, rows: slice = _ALL, cols: slice = _ALL) -> Segmentation:
         """The objects in one window."""
         rows, cols = slice(*rows.indices(image.height)[:2]), slice(*cols.indices(image.width)[:2])
-        step = self.suited_to(image).step
-        sight = self.look(image, Frame.around((cols.start, rows.start, cols.stop, rows.stop), step))
-        frame, maps = sight.above_data_bar()
-        labels, quality = objects_of(maps, self.judge, self.fills_image, self.settings)
+        downscale = self.suited_to(image).downscale
+        prediction = self.predict_maps(
+            image, ScaledWindow.around((cols.start, rows.start, cols.stop, rows.stop), downscale)
+        )
+        window, maps = prediction.above_data_bar()
+        labels, quality = objects_of(maps, self.scorer, self.fills_image, self.settings)
         say = 1.02 - maps.boundary if self.fills_image else np.abs(maps.inside - 0.5) + 0.02
         field = slice(rows.start, max(min(rows.stop, image.field_height), rows.start))
-        labels, present = enlarge_labels(labels, say, frame, field, cols)
+        labels, present = upsample_labels(labels, say, window, field, cols)
         if field != rows:
             labels = np.pad(labels, ((0, rows.stop - field.stop), (0, 0)))
         kept = np.flatnonzero(present[1:])
         if len(kept) < len(quality):
             labels = renumbered(labels, present[1:])
-        return Finding(sight, labels, 1 - quality[kept])
+        return Segmentation(prediction, labels, 1 - quality[kept])
 
     def save(self, file: model_file.File) -> None:
         if isinstance(file, str | PathLike):
@@ -147,7 +151,7 @@ class Model:
             outlines=self.outlines,
             image_channels=self.contrast.image_channels,
             channels=self.contrast.channels,
-            step=self.step,
+            step=self.downscale,
             size=self.size,
             fills_image=self.fills_image,
             pixel_size=self.pixel_size,
@@ -157,7 +161,7 @@ class Model:
     def _packed(self) -> bytes:
         contrast = np.array([self.contrast.span, self.contrast.clarity, self.contrast.middle])
         return model_file.pack(
-            self._manifest(), self.detector.to_arrays() | self.judge.to_arrays() | {"contrast": contrast}
+            self._manifest(), self.detector.to_arrays() | self.scorer.to_arrays() | {"contrast": contrast}
         )
 
 
@@ -172,8 +176,8 @@ def load_model(file: model_file.File) -> Model:
         settings=settings,
         contrast=Contrast(channels, manifest.image_channels, *contrast),
         detector=_DETECTORS[settings.method].from_arrays(arrays, settings, len(channels)),
-        judge=Judge.from_arrays(arrays, manifest.size / manifest.step),
-        step=manifest.step,
+        scorer=CandidateScorer.from_arrays(arrays, manifest.size / manifest.step),
+        downscale=manifest.step,
         size=manifest.size,
         fills_image=manifest.fills_image,
         quick=manifest.quick,

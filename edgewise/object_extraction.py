@@ -4,9 +4,9 @@ import numpy as np
 from scipy import ndimage
 
 from edgewise.learning.detector import Maps
-from edgewise.objects.candidate_scorer import Judge
+from edgewise.objects.candidate_scorer import CandidateScorer
 from edgewise.objects.candidates import basins_of, candidates_of, neighbours_apart
-from edgewise.objects.watershed import flood
+from edgewise.objects.watershed import watershed
 from edgewise.papers.horn_berthold.polar_contours import polar_objects
 from edgewise.papers.horn_berthold.region_merging import watershed_objects
 from edgewise.papers.od_moe.threshold import threshold_objects
@@ -21,20 +21,20 @@ _PUBLISHED = {
 
 
 def objects_of(
-    maps: Maps, judge: Judge, fills_image: bool, settings: Settings
+    maps: Maps, scorer: CandidateScorer, fills_image: bool, settings: Settings
 ) -> tuple[np.ndarray, np.ndarray]:
     """int32 labels of the maps' shape, numbered 1..n, and each object's quality from 0 to 1."""
     route = settings.method if settings.objects == "auto" else settings.objects
     if route in _PUBLISHED:
-        labels = _PUBLISHED[route](maps, judge.size, fills_image)
-        return labels, judge.quality(candidates_of(maps, labels, merge=False))[1:]
-    labels, quality = judge.objects(candidates_of(maps, basins_of(maps, fills_image)), fills_image)
+        labels = _PUBLISHED[route](maps, scorer.size, fills_image)
+        return labels, scorer.quality(candidates_of(maps, labels, merge=False))[1:]
+    labels, quality = scorer.objects(candidates_of(maps, basins_of(maps, fills_image)), fills_image)
     # What no object claimed goes to its neighbours, unless it is too large to be part of them.
     gaps = ndimage.label(labels == 0)[0]
     areas = np.bincount(gaps.ravel())
-    closing = areas < (4 * judge.size**2 if fills_image else 0.15 * _surrounding_area(labels, gaps))
+    closing = areas < (4 * scorer.size**2 if fills_image else 0.15 * _surrounding_area(labels, gaps))
     closing[0] = True
-    return flood(maps.relief, labels, closing[gaps]), quality
+    return watershed(maps.elevation, labels, closing[gaps]), quality
 
 
 def _surrounding_area(labels: np.ndarray, gaps: np.ndarray) -> np.ndarray:

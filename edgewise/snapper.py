@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from shapely.geometry.base import BaseGeometry
 
-from edgewise.annotated_plane import Annotations, Images, Sheet, sheets_of
+from edgewise.annotated_plane import AnnotatedPlane, Annotations, Images, annotated_planes_of
 from edgewise.annotations import Annotation
 from edgewise.geometry import curves
 from edgewise.image import Image, as_image
@@ -19,7 +19,7 @@ from edgewise.runtime.progress import Progress, silent
 from edgewise.runtime.threads import serial_blas
 from edgewise.settings import Settings, choose_settings
 from edgewise.snapping import path_selection
-from edgewise.snapping.boundary_statistics import Look
+from edgewise.snapping.boundary_statistics import BoundaryStatistics
 from edgewise.snapping.grid import Selection, Strip
 from edgewise.snapping.strokes import Snapped, Stroke
 
@@ -31,7 +31,7 @@ _MOST_ROWS = 4000
 _BAND_ERROR = 2.8  # columns of mean error that a band still holds
 _HAND = 2  # screen pixels that even a steady hand is off by
 
-Drawn = tuple[Sheet, Annotation]
+Drawn = tuple[AnnotatedPlane, Annotation]
 
 
 @dataclass(frozen=True)
@@ -46,15 +46,20 @@ class Snapper:
 
     settings: Settings
     error: float | None = None
-    look: Look | None = None
+    statistics: BoundaryStatistics | None = None
     companions: Sequence[Strip] = ()
     channels: Sequence[int] | None = None
 
     @classmethod
     def fit(cls, images: Images, annotations: Annotations, settings: Settings) -> "Snapper":
         """Learn from the user's own strokes, if there are any."""
-        sheets = sheets_of(images, annotations)
-        drawn = [(sheet, each) for sheet in sheets for each in sheet.annotations if is_traced(each)]
+        annotated_planes = annotated_planes_of(images, annotations)
+        drawn = [
+            (annotated, each)
+            for annotated in annotated_planes
+            for each in annotated.annotations
+            if is_traced(each)
+        ]
         if not drawn:
             return cls(settings)
         *_, snapper = cls(settings)._snap_together(drawn[:: math.ceil(len(drawn) / _BATCH)])
@@ -65,8 +70,8 @@ class Snapper:
     ) -> Snapped:
         """Snap one tracing, or an outline's source tracing again."""
         regions = [Annotation(region, "excluded", "as_drawn") for region in excluded]
-        sheet = Sheet(as_image(image).at_plane(annotation.plane), regions)
-        (stroke,), chosen, _ = self._snap_together([(sheet, annotation)])
+        annotated = AnnotatedPlane(as_image(image).at_plane(annotation.plane), regions)
+        (stroke,), chosen, _ = self._snap_together([(annotated, annotation)])
         count = len(stroke.strips)
         return stroke.explain(chosen.paths[:count], chosen.confidences[:count], chosen.homogeneity)
 
@@ -81,27 +86,29 @@ class Snapper:
     @serial_blas()
     def _snap_together(self, drawn: Sequence[Drawn]) -> tuple[list[Stroke], Selection, "Snapper"]:
         """The strokes, the paths through their strips in order, and a snapper that has learned from them."""
-        sheets = {id(sheet): sheet for sheet, _ in drawn}
-        shapes = [(sheet.image, each.geometry) for sheet, each in drawn]
+        annotated_planes = {id(annotated): annotated for annotated, _ in drawn}
+        shapes = [(annotated.image, each.geometry) for annotated, each in drawn]
         channels = self.channels or narrow_channels(self.settings.channels, shapes)
-        contrast = Contrast.fit([sheet.image for sheet in sheets.values()], channels, shapes)
-        stretched = {key: contrast.stretch(sheet.image) for key, sheet in sheets.items()}
-        seen = [(each, stretched[id(sheet)], sheet.ground) for sheet, each in drawn]
+        contrast = Contrast.fit(
+            [annotated.image for annotated in annotated_planes.values()], channels, shapes
+        )
+        stretched = {key: contrast.stretch(annotated.image) for key, annotated in annotated_planes.items()}
+        seen = [(each, stretched[id(annotated)], annotated.ground) for annotated, each in drawn]
         error = _scout(seen) if self.error is None else self.error
         strokes = [Stroke.lay(each, source, ground, _step(each, error)) for each, source, ground in seen]
         strips = [strip for stroke in strokes for strip in stroke.strips]
-        look = self.look
+        statistics = self.statistics
         match self.settings.selection:
             case "auto":
-                alike = look is not None and look.colours.shape[1] == len(contrast.channels)
-                chosen, look = path_selection.select(strips, look if alike else None)
+                alike = statistics is not None and statistics.colours.shape[1] == len(contrast.channels)
+                chosen, statistics = path_selection.select(strips, statistics if alike else None)
             case "none":
                 rows = [len(strip.grid.free) for strip in strips]
                 chosen = Selection([np.zeros(n) for n in rows], [np.ones(n) for n in rows], [])
             case _:
                 alike_strips = [s for s in self.companions if s.pixels.shape[2] == len(contrast.channels)]
                 chosen = sample_selection.select(strips + alike_strips, self.settings)
-        return strokes, chosen, Snapper(self.settings, error, look, strips[:_COMPANIONS], channels)
+        return strokes, chosen, Snapper(self.settings, error, statistics, strips[:_COMPANIONS], channels)
 
 
 def is_traced(annotation: Annotation) -> bool:
@@ -117,29 +124,29 @@ def _scout(seen: Sequence[tuple[Annotation, Stretched, BaseGeometry]]) -> float:
     ]
     size = float(np.median([_size(each) for each, _, _ in scouts]))
 
-    def distance(step: float) -> float:
+    def distance(downscale: float) -> float:
         strips = [
-            Stroke.lay(each, source, ground, _fitting_step(each, step)).strips[0]
+            Stroke.lay(each, source, ground, _fitting_downscale(each, downscale)).strips[0]
             for each, source, ground in scouts
         ]
-        return path_selection.distance(strips) * step
+        return path_selection.distance(strips) * downscale
 
-    step = max(size / _FINEST, 1)
-    error, trusted = distance(step), step > 1
-    while size / step > 40 and (wider := distance(2 * step)) > max(1.6 * error, 5 * step):
-        error, step, trusted = wider, 2 * step, True
+    downscale = max(size / _FINEST, 1)
+    error, trusted = distance(downscale), downscale > 1
+    while size / downscale > 40 and (wider := distance(2 * downscale)) > max(1.6 * error, 5 * downscale):
+        error, downscale, trusted = wider, 2 * downscale, True
     return error * trusted / size**path_selection.GROWTH
 
 
 def _step(annotation: Annotation, error: float) -> float:
     """The distance between a grid's columns: pixels, unless the tracing is too rough for a band of those."""
     expected = max(error * _size(annotation) ** path_selection.GROWTH, _HAND / (annotation.zoom or np.inf))
-    return _fitting_step(annotation, min(expected / _BAND_ERROR, _size(annotation) / 12))
+    return _fitting_downscale(annotation, min(expected / _BAND_ERROR, _size(annotation) / 12))
 
 
-def _fitting_step(annotation: Annotation, step: float) -> float:
-    step = max(step, annotation.geometry.length / _MOST_ROWS)
-    return step if step > 1.25 else 1
+def _fitting_downscale(annotation: Annotation, downscale: float) -> float:
+    downscale = max(downscale, annotation.geometry.length / _MOST_ROWS)
+    return downscale if downscale > 1.25 else 1
 
 
 def _size(annotation: Annotation) -> float:
@@ -163,7 +170,10 @@ def snap(
     # Copies tell apart one annotation that is listed for two images.
     copies = [[replace(each) if each.is_rough else each for each in drawn] for drawn in annotations]
     rough = [
-        (sheet, each) for sheet in sheets_of(images, copies) for each in sheet.annotations if each.is_rough
+        (annotated, each)
+        for annotated in annotated_planes_of(images, copies)
+        for each in annotated.annotations
+        if each.is_rough
     ]
     outlines = snapper.outlines(rough, progress) if rough else ()
     moved = {id(each): outline for (_, each), outline in zip(rough, outlines, strict=True)}

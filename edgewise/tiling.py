@@ -21,7 +21,7 @@ from scipy import ndimage
 from edgewise import geometry
 from edgewise.annotations import Annotation
 from edgewise.image import Image
-from edgewise.objects.prediction import Finding, Sight
+from edgewise.objects.prediction import Prediction, Segmentation
 from edgewise.runtime.progress import Progress, silent
 from edgewise.runtime.workers import Workers, local_workers
 
@@ -43,13 +43,13 @@ class Segmenter(Protocol):
     """What tiling asks of a `Model`."""
 
     @property
-    def step(self) -> float: ...
+    def downscale(self) -> float: ...
     @property
     def margin(self) -> int: ...
     @property
     def quick(self) -> bool: ...
     def suited_to(self, image: Image) -> Self: ...
-    def find(self, image: Image, rows: slice, cols: slice) -> Finding: ...
+    def find(self, image: Image, rows: slice, cols: slice) -> Segmentation: ...
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Claim:
     labels: np.ndarray
     doubt: np.ndarray
     strength: np.ndarray | None = None
-    """The tile's `Sight.ridges`, if `claims` was asked for boundaries."""
+    """The tile's `Prediction.ridges`, if `claims` was asked for boundaries."""
     cut: int = 0
     """How many of the objects were too large for any window. Their doubt is 1."""
 
@@ -95,7 +95,7 @@ def segment(model: Segmenter, image: Image, *, progress: Progress = silent) -> n
     return labels
 
 
-def claim_of(model: Segmenter, image: Image, tile: Tile) -> tuple[Claim, Sight]:
+def claim_of(model: Segmenter, image: Image, tile: Tile) -> tuple[Claim, Prediction]:
     """One tile's objects, and the maps of the same pass over the claim's window.
 
     Each side of the window that cuts an object moves twice as far out, for as long as memory allows.
@@ -111,11 +111,12 @@ def claim_of(model: Segmenter, image: Image, tile: Tile) -> tuple[Claim, Sight]:
     while True:
         start, stop = widened()
         window = slice(int(start[0]), int(stop[0])), slice(int(start[1]), int(stop[1]))
-        finding = model.find(image, *window)
+        segmentation = model.find(image, *window)
         if window == tile:
-            return Claim(tile, window, finding.labels, finding.doubt), finding.sight
+            return Claim(tile, window, segmentation.labels, segmentation.doubt), segmentation.prediction
         boxes = (
-            np.reshape([_corners(box) for box in ndimage.find_objects(finding.labels)], (-1, 2, 2)) + start
+            np.reshape([_corners(box) for box in ndimage.find_objects(segmentation.labels)], (-1, 2, 2))
+            + start
         )
         centres = boxes.mean(axis=1)
         owned = ((low <= centres) & (centres < high)).all(axis=1)
@@ -126,10 +127,10 @@ def claim_of(model: Segmenter, image: Image, tile: Tile) -> tuple[Claim, Sight]:
         reach[cutting] *= 2
         if not cutting.any() or np.ptp(widened(), axis=0).prod() > most_pixels:
             break
-    labels = geometry.renumbered(finding.labels, owned, np.min_scalar_type(len(owned)))
+    labels = geometry.renumbered(segmentation.labels, owned, np.min_scalar_type(len(owned)))
     is_cut = cut[owned].any(axis=(1, 2))
-    doubt = np.where(is_cut, 1, finding.doubt[owned])
-    return Claim(tile, window, labels, doubt, cut=int(is_cut.sum())), finding.sight
+    doubt = np.where(is_cut, 1, segmentation.doubt[owned])
+    return Claim(tile, window, labels, doubt, cut=int(is_cut.sum())), segmentation.prediction
 
 
 def claims(
@@ -177,12 +178,12 @@ def zeros(shape: tuple[int, int], dtype: type[np.integer]) -> Any:
 
 
 def _claim(model: Segmenter, image: Image, boundaries: bool, tile: Tile) -> Claim:
-    claim, sight = claim_of(model, image, tile)
-    return replace(claim, strength=sight.ridges(*tile)) if boundaries else claim
+    claim, prediction = claim_of(model, image, tile)
+    return replace(claim, strength=prediction.ridges(*tile)) if boundaries else claim
 
 
 def _full_side(model: Segmenter) -> int:
-    return min(int(_WORKING_SIDE * model.step), _IMAGE_SIDE)
+    return min(int(_WORKING_SIDE * model.downscale), _IMAGE_SIDE)
 
 
 def _corners(window: Tile) -> np.ndarray:

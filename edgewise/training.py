@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgewise.annotated_plane import Annotations, Images, sheets_of
+from edgewise.annotated_plane import Annotations, Images, annotated_planes_of
 from edgewise.errors import InputError
 from edgewise.geometry import curves
 from edgewise.image.channels import narrow_channels
 from edgewise.image.contrast import Contrast
 from edgewise.image.magnification import magnification, traced_pixel_size
-from edgewise.learning.copy_paste import collages
+from edgewise.learning.copy_paste import copy_paste_examples
 from edgewise.learning.detector import Detector, Example, Maps
-from edgewise.learning.ring_network import StencilNetwork
+from edgewise.learning.ring_network import RingNetwork
 from edgewise.learning.training_patches import examples_of
 from edgewise.model import Model
 from edgewise.objects import layout
-from edgewise.objects.candidate_scorer import Judge, most_telling
+from edgewise.objects.candidate_scorer import CandidateScorer, most_telling
 from edgewise.papers.horn_berthold.forest import BoundaryForest
 from edgewise.papers.od_moe.experts import Experts
 from edgewise.runtime.progress import Progress, cancellable, part_of, silent
@@ -64,8 +64,10 @@ def _train(
     images: Images, annotations: Annotations, settings: Settings, quick: bool, progress: Progress
 ) -> Model:
     snapped = snap(images, annotations, settings=settings, progress=part_of(progress, 0, 0.1))
-    sheets = sheets_of(images, snapped)
-    drawn = [(sheet.image, outline) for sheet in sheets for outline in sheet.shapes("object")]
+    annotated_planes = annotated_planes_of(images, snapped)
+    drawn = [
+        (annotated.image, outline) for annotated in annotated_planes for outline in annotated.shapes("object")
+    ]
     sizes = [curves.diameter(outline) for _, outline in drawn]
     if not sizes:
         raise InputError("nothing is traced yet: draw round at least one object")
@@ -74,12 +76,14 @@ def _train(
     outlines, size = len(sizes), float(np.median(sizes))
     is_default = settings.method == "auto"
     thorough = is_default and not quick
-    step = _working_step(sizes, draft=is_default and quick and outlines >= _MANY)
+    downscale = _working_downscale(sizes, draft=is_default and quick and outlines >= _MANY)
 
     rng = np.random.default_rng(settings.seed)
     channels = narrow_channels(settings.channels, drawn)
-    contrast = Contrast.fit([sheet.image for sheet in sheets], channels, drawn)
-    examples = examples_of(sheets, contrast, step, pixel_size, _THOROUGH_PIXELS if thorough else PIXELS, rng)
+    contrast = Contrast.fit([annotated.image for annotated in annotated_planes], channels, drawn)
+    examples = examples_of(
+        annotated_planes, contrast, downscale, pixel_size, _THOROUGH_PIXELS if thorough else PIXELS, rng
+    )
     if not any(len(example.edge_points) and example.labels.any() for example in examples):
         raise InputError("no outline shows a boundary: trace an object that is not excluded or all edge")
     progress(0.2)
@@ -90,7 +94,7 @@ def _train(
     contacts = contacts_for(examples, outlines, rng) if is_default and fills_image is False else []
     detector: Detector
     if is_default:
-        detector = StencilNetwork.fit(
+        detector = RingNetwork.fit(
             examples + contacts,
             outlines,
             fills_image=bool(fills_image),
@@ -102,18 +106,24 @@ def _train(
         learner = BoundaryForest if settings.method == "forest" else Experts
         detector = learner.fit(examples, settings, rng, part_of(progress, 0.2, 0.8))
 
-    judged = (examples if thorough else most_telling(examples)) + contacts
-    maps = maps_of(detector, judged, part_of(progress, 0.8, 0.9))
+    telling = (examples if thorough else most_telling(examples)) + contacts
+    maps = maps_of(detector, telling, part_of(progress, 0.8, 0.9))
     if fills_image is None:
-        fills_image = layout.has_no_gaps(judged, maps, outlines)
-    judge = Judge.fit(judged, maps, fills_image, size / step)
+        fills_image = layout.has_no_gaps(telling, maps, outlines)
+    scorer = CandidateScorer.fit(telling, maps, fills_image, size / downscale)
     progress(1)
-    return Model(settings, contrast, detector, judge, step, size, fills_image, quick, outlines, pixel_size)
+    return Model(
+        settings, contrast, detector, scorer, downscale, size, fills_image, quick, outlines, pixel_size
+    )
 
 
 def contacts_for(examples: Sequence[Example], outlines: int, rng: np.random.Generator) -> list[Example]:
-    """Collages of objects that touch. There are none where objects crowd, as real contacts are traced."""
-    return collages(examples, min(max(outlines // 4, 2), 12), rng) if layout.stand_free(examples) else []
+    """Copy-paste examples of objects that touch. None where objects crowd, as real contacts are traced."""
+    return (
+        copy_paste_examples(examples, min(max(outlines // 4, 2), 12), rng)
+        if layout.stand_free(examples)
+        else []
+    )
 
 
 def maps_of(detector: Detector, examples: Sequence[Example], progress: Progress = silent) -> list[Maps]:
@@ -125,7 +135,7 @@ def maps_of(detector: Detector, examples: Sequence[Example], progress: Progress 
     return maps
 
 
-def _working_step(sizes: Sequence[float], *, draft: bool) -> float:
+def _working_downscale(sizes: Sequence[float], *, draft: bool) -> float:
     """Image pixels per working pixel, for outlines of these diameters."""
     small, median = np.percentile(sizes, [15, 50]).tolist()
     typical = float(np.interp(median, *_TYPICAL)) * (_DRAFT if draft else 1)
@@ -136,7 +146,7 @@ def _ask_a_pilot(
     examples: Sequence[Example], outlines: int, rng: np.random.Generator, progress: Progress
 ) -> bool:
     """Whether objects fill the image, by a quick network that was taught that they do not."""
-    pilot = StencilNetwork.fit(
+    pilot = RingNetwork.fit(
         examples, outlines, fills_image=False, quick=True, rng=rng, progress=part_of(progress, 0, 0.5)
     )
     return layout.has_no_gaps(examples, maps_of(pilot, examples, part_of(progress, 0.5, 1)), outlines)

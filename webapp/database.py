@@ -9,7 +9,7 @@ from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy import MetaData
 from sqlalchemy.orm import DeclarativeBase
 
-from .notifier import news
+from .notifier import notifier
 
 
 class Base(DeclarativeBase):
@@ -55,4 +55,4 @@ def writing() -> Iterator[None]:
             raise
         finally:
             db.session.info["writing"] = False
-    news().announce()
+    notifier().announce()

@@ -9,7 +9,7 @@ MAX_WAITING = 12
 """Requests that may wait at a time. Each holds one of the server's threads; any more are answered at once."""
 
 
-class News:
+class Notifier:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._waiting = 0
@@ -30,4 +30,4 @@ class News:
             return self.stamp
 
 
-news = per_app(News)
+notifier = per_app(Notifier)

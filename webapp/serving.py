@@ -29,7 +29,7 @@ from edgewise import limits
 from edgewise.errors import InputError
 
 from .app import close_app, create_app
-from .notifier import MAX_WAITING, news
+from .notifier import MAX_WAITING, notifier
 from .request import MAX_JSON_BYTES
 from .services import jit_warm_up
 
@@ -156,7 +156,7 @@ def _wary_channel(token: str) -> type[HTTPChannel]:
 def _stop(app: Flask, *_: object) -> None:
     """Waitress waits for its requests, so those that are waiting for news get some."""
     with app.app_context():
-        news().announce()
+        notifier().announce()
     raise KeyboardInterrupt
 
 

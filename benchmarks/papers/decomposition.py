@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.papers.page import Result
 from benchmarks.sets import read_part
 from edgewise.image.contrast import Contrast
-from edgewise.image.scaled_window import Frame
+from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.detector import Example
 from edgewise.measuring.accuracy import label_score, pixel_scores
 from edgewise.papers.od_moe.decomposition import component_samples, components, separated
@@ -72,7 +72,9 @@ def comparisons(data: Path) -> Result:
     for name in ("em-neurons", "gravel"):
         images, truths = zip(read_part(data / name, "train")[0], *read_part(data / name, "test"), strict=True)
         contrast = Contrast.fit(images[:1], None)
-        pixels = [contrast.stretch(image).read(Frame(0, 0, image.height, image.width, 1)) for image in images]
+        pixels = [
+            contrast.stretch(image).read(ScaledWindow(0, 0, image.height, image.width, 1)) for image in images
+        ]
         contest = Contest(pixels[0], truths[0])
         scores = defaultdict(list)
         for unseen, truth in zip(pixels[1:], map(separated, truths[1:]), strict=True):

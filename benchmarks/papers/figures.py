@@ -93,9 +93,13 @@ def _detect(pixels: np.ndarray, tracings: Sequence[Annotation], settings: Settin
     model = edgewise.train([pixels], [tracings], settings=settings)
     assert isinstance(model.detector, BoundaryForest)
     height, width = pixels.shape[:2]
-    sight = model.find(as_image(pixels)).sight
-    places = np.meshgrid(*sight.frame.places(slice(0, height), slice(0, width)), indexing="ij")
-    return ndimage.map_coordinates(sight.maps.boundary, places, order=1), len(model.detector.boundary.value)
+    prediction = model.find(as_image(pixels)).prediction
+    coordinates = np.meshgrid(
+        *prediction.window.coordinates(slice(0, height), slice(0, width)), indexing="ij"
+    )
+    return ndimage.map_coordinates(prediction.maps.boundary, coordinates, order=1), len(
+        model.detector.boundary.value
+    )
 
 
 def _ridge(boundary: np.ndarray, labels: np.ndarray) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from shapely import Point
 from shapely.geometry.base import BaseGeometry
 
 from edgewise import geometry
-from edgewise.editing.map_cache import Evidence
+from edgewise.editing.map_cache import MapCache
 from edgewise.errors import InputError
 from edgewise.geometry.polygons import parts, tidy
 from edgewise.papers.horn_berthold.polar_contours import polar_contour
@@ -21,17 +21,19 @@ _SCREEN_SIZE = 60
 """With nothing else to go by, objects are taken to be about this many screen pixels across."""
 
 
-def pick(evidence: Evidence, point: Point, taken: Sequence[BaseGeometry], *, zoom: float = 1) -> BaseGeometry:
+def pick(
+    map_cache: MapCache, point: Point, taken: Sequence[BaseGeometry], *, zoom: float = 1
+) -> BaseGeometry:
     """Find the best closed contour round a point, at several scales, and keep it off the `taken` areas."""
-    if not geometry.frame(evidence.image.shape).intersects(point):
+    if not geometry.image_box(map_cache.image.shape).intersects(point):
         raise InputError("Click inside the image.")
     tree = shapely.STRtree(taken)
     if len(tree.query(point, "intersects")):
         raise InputError("This spot is already outlined or excluded.")
-    model = evidence.model
+    model = map_cache.model
     size = model.size if model else _SCREEN_SIZE / zoom
-    view = evidence.view((point.x, point.y), _REACH, zoom=zoom)
-    free = np.pad(view.frame.rasterize(tree.geometries[tree.query(view.frame.box)]) == 0, 1)
+    view = map_cache.view((point.x, point.y), _REACH, zoom=zoom)
+    free = np.pad(view.window.rasterize(tree.geometries[tree.query(view.window.box)]) == 0, 1)
     # An object may end where the image ends or a neighbour begins, though nothing shows there.
     walls = free ^ ndimage.binary_dilation(free)
     boundary = np.maximum(np.pad(view.boundary, 1), 0.5 * walls)
@@ -41,11 +43,11 @@ def pick(evidence: Evidence, point: Point, taken: Sequence[BaseGeometry], *, zoo
 
     candidates = []
     for scale in _SCALES:
-        radius = max(scale * size / 2 / view.frame.step, 2)
+        radius = max(scale * size / 2 / view.window.downscale, 2)
         contour = polar_contour(boundary, seed, radius, inside=inside)
         # A click near the rim sees the object askew, so look again from nearer its middle.
         contour = polar_contour(boundary, (contour.mean(axis=0) * 2 + seed) / 3, radius, inside=inside)
-        area = geometry.clean_polygon(view.to_xy(contour - 1), evidence.image.shape)
+        area = geometry.clean_polygon(view.to_xy(contour - 1), map_cache.image.shape)
         if area.intersects(point):
             candidates.append((_merit(boundary, contour), area))
     merit, area = max(candidates, key=lambda candidate: candidate[0], default=(0, point))

@@ -8,9 +8,9 @@ import numpy as np
 
 from edgewise import geometry
 from edgewise.image import Image
-from edgewise.image.scaled_window import Frame
+from edgewise.image.scaled_window import ScaledWindow
 from edgewise.model import Model
-from edgewise.objects.prediction import Sight
+from edgewise.objects.prediction import Prediction
 from edgewise.runtime.cache import Cache
 from edgewise.snapping.livewire import gradient_strength
 
@@ -20,27 +20,27 @@ _TILES_KEPT = 36
 
 @dataclass(frozen=True)
 class View:
-    """`Maps` on a frame. Only a model gives `inside` and `depth`."""
+    """`Maps` on a window. Only a model gives `inside` and `depth`."""
 
-    frame: Frame
+    window: ScaledWindow
     boundary: np.ndarray
     inside: np.ndarray | None = None
     depth: np.ndarray | None = None
 
     def to_points(self, xy: tuple[float, float]) -> np.ndarray:
-        return self.frame.from_image(geometry.to_points(xy))
+        return self.window.from_image(geometry.to_points(xy))
 
     def to_xy(self, points: np.ndarray) -> np.ndarray:
-        return geometry.to_xy(self.frame.to_image(points))
+        return geometry.to_xy(self.window.to_image(points))
 
 
-class Evidence:
+class MapCache:
     """Where the boundaries of one image lie: by a model, or by plain gradients while there is none.
 
     `whole` are the model's maps of the whole image, if the caller has them anyway.
     """
 
-    def __init__(self, image: Image, model: Model | None, whole: Sight | None = None) -> None:
+    def __init__(self, image: Image, model: Model | None, whole: Prediction | None = None) -> None:
         self.image, self.model = image, model and model.suited_to(image)
         self.whole, self._tiles = whole, Cache[np.ndarray](most=_TILES_KEPT)
 
@@ -49,31 +49,33 @@ class Evidence:
 
         Samples are as far apart as the model's working pixels or, with no model, as two screen pixels.
         """
-        step = self.model.step if self.model else float(np.clip(int(2 / zoom), 1, 8))
+        downscale = self.model.downscale if self.model else float(np.clip(int(2 / zoom), 1, 8))
         x, y = np.clip(xy, 0, np.array(self.image.shape[::-1]) - 1)
-        frame = Frame.around((x, y, x, y), step, reach).within(self.image.shape)
-        return self.on(frame)
+        window = ScaledWindow.around((x, y, x, y), downscale, reach).within(self.image.shape)
+        return self.on(window)
 
-    def on(self, frame: Frame) -> View:
-        """The maps on a frame that lies within the image, and has the model's step if there is a model."""
+    def on(self, window: ScaledWindow) -> View:
+        """The maps on a window within the image. It must have the model's downscale, if there is a model."""
         if self.model is None:
-            pixels = frame.resample(lambda *window: self.image.window(*window).astype("f4"), self.image.shape)
-            return View(frame, gradient_strength(pixels))
-        rows = range(frame.top // _TILE, math.ceil((frame.top + frame.height) / _TILE))
-        cols = range(frame.left // _TILE, math.ceil((frame.left + frame.width) / _TILE))
+            pixels = window.resample(lambda *part: self.image.window(*part).astype("f4"), self.image.shape)
+            return View(window, gradient_strength(pixels))
+        rows = range(window.top // _TILE, math.ceil((window.top + window.height) / _TILE))
+        cols = range(window.left // _TILE, math.ceil((window.left + window.width) / _TILE))
         maps = np.block([[self._tile(self.model, row, col) for col in cols] for row in rows])
         return View(
-            frame, *maps[:, frame.top % _TILE :, frame.left % _TILE :][:, : frame.height, : frame.width]
+            window, *maps[:, window.top % _TILE :, window.left % _TILE :][:, : window.height, : window.width]
         )
 
     def _tile(self, model: Model, row: int, col: int) -> np.ndarray:
         return self._tiles.get((row, col), partial(_compute_tile, self.image, self.whole, model, row, col))
 
 
-def _compute_tile(image: Image, whole: Sight | None, model: Model, row: int, col: int) -> np.ndarray:
+def _compute_tile(image: Image, whole: Prediction | None, model: Model, row: int, col: int) -> np.ndarray:
     """(3, h, w): boundary, inside and depth."""
     top, left, margin = row * _TILE, col * _TILE, model.detector.margin
-    around = Frame(top - margin, left - margin, _TILE + 2 * margin, _TILE + 2 * margin, model.step)
-    sight = whole or model.look(image, around.within(image.shape))
-    maps, own = sight.maps, np.s_[top - sight.frame.top :, left - sight.frame.left :]
+    around = ScaledWindow(
+        top - margin, left - margin, _TILE + 2 * margin, _TILE + 2 * margin, model.downscale
+    )
+    prediction = whole or model.predict_maps(image, around.within(image.shape))
+    maps, own = prediction.maps, np.s_[top - prediction.window.top :, left - prediction.window.left :]
     return np.array([plane[own][:_TILE, :_TILE] for plane in (maps.boundary, maps.inside, maps.depth)])

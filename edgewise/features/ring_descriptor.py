@@ -1,6 +1,6 @@
 """The default learner's oriented feature: rings of samples round a point, smoother further out.
 
-A description is a (len(POINTS), C + 3, N) array for N points. At each place of the stencil it holds the C
+A description is a (len(POINTS), C + 3, N) array for N points. At each place on the rings it holds the C
 channels, edge strength, local contrast, and how far the colour there is from the colour at the centre.
 """
 
@@ -25,7 +25,7 @@ _TURNED = np.array([POINTS @ turn for turn in _TURNS])
 
 
 def planes_of(pixels: np.ndarray) -> np.ndarray:
-    """The (levels, C + 2, H, W) planes that the stencil reads, from (H, W, C) pixels."""
+    """The (levels, C + 2, H, W) planes that the ring descriptor reads, from (H, W, C) pixels."""
     colour = np.moveaxis(pixels, 2, 0)
     fine = blur(colour, 0.6)
     edge = np.sqrt(sum(np.square(slope).mean(axis=0) for slope in np.gradient(fine, axis=(1, 2))))
@@ -46,7 +46,7 @@ def describe_points(
     Parameters
     ----------
     axes : (N, 2, 2) ndarray
-        Turns, mirrors and scales the stencil.
+        Turns, mirrors and scales the ring descriptor.
     gain, offset : (N,) and (N, C) ndarray
         A colour becomes `colour * gain + offset`.
     """
@@ -70,15 +70,15 @@ def lattice_of(planes: np.ndarray) -> np.ndarray:
     return lattice
 
 
-def describe_row(lattice: np.ndarray, row: int, *, checkered: bool = False) -> np.ndarray:
+def describe_row(lattice: np.ndarray, row: int, *, checkerboard: bool = False) -> np.ndarray:
     """Describe a row's even pixels and then its odd ones, padded to equal numbers.
 
-    The four pixels of each 2 × 2 block see the stencil in its four quarter turns. Blurring what is
-    predicted from them thus averages over the turns, for the price of one. If `checkered`, only the
+    The four pixels of each 2 × 2 block see the ring descriptor in its four quarter turns. Blurring what is
+    predicted from them thus averages over the turns, for the price of one. If `checkerboard`, only the
     block's diagonal is described, half a turn apart: even pixels in even rows, and odd ones in odd rows.
     """
     odd_row = row % 2
-    turns = {odd_row: 2 * odd_row} if checkered else {0: odd_row, 1: odd_row + 2}  # by the column's parity
+    turns = {odd_row: 2 * odd_row} if checkerboard else {0: odd_row, 1: odd_row + 2}  # by the column's parity
     count = len(turns) * (lattice.shape[4] - _REACH)
     out = np.empty((len(POINTS), lattice.shape[2] + 1, count), np.float32)
     points = [np.add(_TURNED[turn], (row + _REACH, odd + _REACH, 0)) for odd, turn in turns.items()]

@@ -62,7 +62,7 @@ def clean_polygon(drawn: BaseGeometry | ArrayLike, shape: tuple[int, int]) -> Po
             faces = shapely.polygonize([shapely.union_all(shapely.boundary(area))])
             area = shapely.union_all(shapely.get_parts(faces))
     if xy.min() < 0 or (xy > shape[::-1]).any():
-        area = shapely.intersection(area, frame(shape))
+        area = shapely.intersection(area, image_box(shape))
     return polygons_of(area)
 
 
@@ -93,7 +93,7 @@ def _check_pairs(area: BaseGeometry, predicate: Literal["intersects"] | None, li
         limits.check(pairs / 2, limit, what)
 
 
-def frame(shape: tuple[int, int]) -> Polygon:
+def image_box(shape: tuple[int, int]) -> Polygon:
     """The whole of an image of (height, width) `shape`."""
     return shapely.box(0, 0, shape[1], shape[0])
 

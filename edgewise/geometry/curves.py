@@ -43,7 +43,9 @@ def normals(points: np.ndarray, closed: bool, sigma: float) -> np.ndarray:
 
 def open_ground(shape: tuple[int, int], excluded: Sequence[BaseGeometry]) -> BaseGeometry:
     """Where a boundary can be seen: clear of the image's edge and of excluded regions."""
-    ground = geometry.frame(shape).difference(shapely.union_all(excluded)).buffer(-_EDGE_WIDTH, quad_segs=2)
+    ground = (
+        geometry.image_box(shape).difference(shapely.union_all(excluded)).buffer(-_EDGE_WIDTH, quad_segs=2)
+    )
     shapely.prepare(ground)
     return ground
 

@@ -9,7 +9,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from edgewise import geometry
-from edgewise.annotated_plane import Annotations, Images, Sheet, sheets_of
+from edgewise.annotated_plane import AnnotatedPlane, Annotations, Images, annotated_planes_of
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.geometry.polygons import overlap, tidy
@@ -79,33 +79,37 @@ def held_out_score(
     Whole areas are held out, not scattered objects, because an object's neighbours give its edges away.
     None if there are fewer than `FEWEST` hand-made outlines, or a part of them cannot be learned from.
     """
-    sheets = sheets_of(images, annotations)
-    truth = [shape for sheet in sheets for shape in _truth(sheet)]
+    annotated_planes = annotated_planes_of(images, annotations)
+    truth = [shape for annotated in annotated_planes for shape in _truth(annotated)]
     if len(truth) < FEWEST:
         return None
     tile = max(_TILE, 16 * float(np.median(shapely.area(truth))) ** 0.5)
-    folds = _fold_areas(sheets, len(truth))
+    folds = _fold_areas(annotated_planes, len(truth))
     overlaps: list[float] = []
     with_half: list[float] = []
     are_real: list[bool] = []
     for run in range(_RUNS):
         fold, half = divmod(run, 2)
         hidden = shapely.union(folds[fold], folds[fold - 1]) if half else folds[fold]
-        known = [_without(sheet, area) for sheet, area in zip(sheets, hidden, strict=True)]
+        known = [_without(annotated, area) for annotated, area in zip(annotated_planes, hidden, strict=True)]
         report = part_of(progress, run / _RUNS, (run + 1) / _RUNS)
         try:
-            model = train([s.image for s in sheets], known, settings=settings, quick=True, progress=report)
+            model = train(
+                [s.image for s in annotated_planes], known, settings=settings, quick=True, progress=report
+            )
         except InputError:
             return None
-        for sheet, window in _windows(sheets, folds[fold], tile):
+        for annotated, window in _windows(annotated_planes, folds[fold], tile):
             report(1)
-            found = _find(model, sheet, window)
-            (with_half if half else overlaps).extend(_best_overlaps(_centred(_truth(sheet), window), found))
+            found = _find(model, annotated, window)
+            (with_half if half else overlaps).extend(
+                _best_overlaps(_centred(_truth(annotated), window), found)
+            )
             if not half:
-                are_real += _are_real(_centred(found, window), sheet)
+                are_real += _are_real(_centred(found, window), annotated)
     matches = [value for value in overlaps if value > 0.5]
     return Score(
-        outlines=sum(len(sheet.shapes("object")) for sheet in sheets),
+        outlines=sum(len(annotated.shapes("object")) for annotated in annotated_planes),
         tested=len(overlaps),
         found=len(matches),
         found_with_half=sum(value > 0.5 for value in with_half),
@@ -115,39 +119,39 @@ def held_out_score(
     )
 
 
-def _truth(sheet: Sheet) -> Shapes:
+def _truth(annotated: AnnotatedPlane) -> Shapes:
     """The outlines that a person made. An accepted proposal is the model's own answer, and no test of it."""
-    return [a.geometry for a in sheet.annotations if a.kind == "object" and a.origin in HAND_MADE]
+    return [a.geometry for a in annotated.annotations if a.kind == "object" and a.origin in HAND_MADE]
 
 
 def _centred(shapes: Shapes, area: BaseGeometry) -> Shapes:
     return list(compress(shapes, shapely.intersects(area, shapely.centroid(shapes))))
 
 
-def _fold_areas(sheets: list[Sheet], total: int) -> list[Shapes]:
-    """For each fold, an upright slab of each sheet (often empty), with about a third of the truth in all."""
-    folds: list[Shapes] = [[shapely.Polygon()] * len(sheets) for _ in range(_FOLDS)]
+def _fold_areas(annotated_planes: list[AnnotatedPlane], total: int) -> list[Shapes]:
+    """For each fold, an upright slab of each plane (often empty), with about a third of the truth in all."""
+    folds: list[Shapes] = [[shapely.Polygon()] * len(annotated_planes) for _ in range(_FOLDS)]
     passed = 0
-    for index, sheet in enumerate(sheets):
-        xs = np.sort([shape.centroid.x for shape in _truth(sheet)])
+    for index, annotated in enumerate(annotated_planes):
+        xs = np.sort([shape.centroid.x for shape in _truth(annotated)])
         fold_of = (passed + np.arange(len(xs))) * _FOLDS // total
         passed += len(xs)
-        edges = np.r_[0, (xs[1:] + xs[:-1]) / 2 + 1e-6, sheet.image.width]
+        edges = np.r_[0, (xs[1:] + xs[:-1]) / 2 + 1e-6, annotated.image.width]
         for fold in np.unique(fold_of):
             first, last = np.flatnonzero(fold_of == fold)[[0, -1]]
-            folds[fold][index] = shapely.box(edges[first], 0, edges[last + 1], sheet.image.height)
+            folds[fold][index] = shapely.box(edges[first], 0, edges[last + 1], annotated.image.height)
     return folds
 
 
-def _without(sheet: Sheet, area: BaseGeometry) -> list[Annotation]:
+def _without(annotated: AnnotatedPlane, area: BaseGeometry) -> list[Annotation]:
     """What is left to train on. Complete regions shrink, or the hidden objects would pass for background."""
     kept, hidden = [], [area]
-    for annotation in sheet.annotations:
+    for annotation in annotated.annotations:
         if annotation.kind in ("object", "boundary") and area.intersects(annotation.geometry.centroid):
             hidden.append(annotation.geometry)
         else:
             kept.append(annotation)
-    if not sheet.shapes("complete"):
+    if not annotated.shapes("complete"):
         return kept
     unknown = shapely.union_all(shapely.buffer(hidden, 2, quad_segs=1))
     return [
@@ -155,34 +159,42 @@ def _without(sheet: Sheet, area: BaseGeometry) -> list[Annotation]:
     ]
 
 
-def _windows(sheets: list[Sheet], areas: Shapes, side: float) -> Iterator[tuple[Sheet, BaseGeometry]]:
+def _windows(
+    annotated_planes: list[AnnotatedPlane], areas: Shapes, side: float
+) -> Iterator[tuple[AnnotatedPlane, BaseGeometry]]:
     """The few tiles of a fold that hold the most truth, each cut down to what can be checked."""
     tiles: dict[tuple[int, int, int], Shapes] = {}
-    for index, sheet in enumerate(sheets):
-        for centre in (shape.centroid for shape in _centred(_truth(sheet), areas[index])):
+    for index, annotated in enumerate(annotated_planes):
+        for centre in (shape.centroid for shape in _centred(_truth(annotated), areas[index])):
             tiles.setdefault((index, int(centre.x // side), int(centre.y // side)), []).append(centre)
     for index, x, y in sorted(tiles, key=lambda key: -len(tiles[key]))[:_TILES_PER_FOLD]:
         tile = shapely.box(x * side, y * side, (x + 1) * side, (y + 1) * side).intersection(areas[index])
-        checkable = [*tiles[index, x, y], *shapely.intersection(tile, sheets[index].shapes("complete"))]
-        yield sheets[index], shapely.GeometryCollection(checkable).buffer(1).envelope.intersection(tile)
+        checkable = [
+            *tiles[index, x, y],
+            *shapely.intersection(tile, annotated_planes[index].shapes("complete")),
+        ]
+        yield (
+            annotated_planes[index],
+            shapely.GeometryCollection(checkable).buffer(1).envelope.intersection(tile),
+        )
 
 
-def _find(model: Model, sheet: Sheet, window: BaseGeometry) -> Shapes:
-    model = model.suited_to(sheet.image)
-    left, top, right, bottom = shapely.total_bounds([window, *_centred(sheet.shapes("object"), window)])
-    rows = slice(max(int(top - model.margin), 0), min(int(bottom + model.margin), sheet.image.height))
-    cols = slice(max(int(left - model.margin), 0), min(int(right + model.margin), sheet.image.width))
-    labels = model.find(sheet.image, rows, cols).labels
+def _find(model: Model, annotated: AnnotatedPlane, window: BaseGeometry) -> Shapes:
+    model = model.suited_to(annotated.image)
+    left, top, right, bottom = shapely.total_bounds([window, *_centred(annotated.shapes("object"), window)])
+    rows = slice(max(int(top - model.margin), 0), min(int(bottom + model.margin), annotated.image.height))
+    cols = slice(max(int(left - model.margin), 0), min(int(right + model.margin), annotated.image.width))
+    labels = model.find(annotated.image, rows, cols).labels
     return list(geometry.vectorize(labels, origin=(rows.start, cols.start)).values())
 
 
-def _are_real(found: Shapes, sheet: Sheet) -> list[bool]:
+def _are_real(found: Shapes, annotated: AnnotatedPlane) -> list[bool]:
     """For each found object that lies in a complete region, whether it matches an outline."""
-    complete = shapely.union_all(sheet.shapes("complete")).difference(
-        shapely.union_all(sheet.shapes("excluded"))
+    complete = shapely.union_all(annotated.shapes("complete")).difference(
+        shapely.union_all(annotated.shapes("excluded"))
     )
     checkable = [shape for shape in found if complete.intersection(shape).area > 0.9 * shape.area]
-    return [value > 0.5 for value in _best_overlaps(checkable, sheet.shapes("object"))]
+    return [value > 0.5 for value in _best_overlaps(checkable, annotated.shapes("object"))]
 
 
 def _best_overlaps(shapes: Shapes, others: Shapes) -> list[float]:

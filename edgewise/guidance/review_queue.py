@@ -9,9 +9,9 @@ from scipy import ndimage
 from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
-from edgewise.editing.map_cache import Evidence
+from edgewise.editing.map_cache import MapCache
 from edgewise.geometry.curves import diameter
-from edgewise.image.scaled_window import Frame
+from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.perceptron import sigmoid
 
 _SIDE = 1280
@@ -24,7 +24,7 @@ _LEAST_CHANCE = 0.1  # of an empty spot that is shown
 
 
 @dataclass(frozen=True)
-class Place:
+class ReviewItem:
     """Something to look at: a proposal, by its index, or a disc where there is none.
 
     `worth` is roughly the chance that there is a mistake to put right.
@@ -36,26 +36,28 @@ class Place:
     proposal: int | None = None
 
 
-def search_area(evidence: Evidence, x: float, y: float) -> Frame:
+def search_area(map_cache: MapCache, x: float, y: float) -> ScaledWindow:
     """The whole image if the model sees it in a second or two, or else that much of it round a point."""
-    step = evidence.model.step if evidence.model else 1
-    corner = np.minimum(np.array([y, x]) / step - _SIDE / 2, np.array(evidence.image.shape) / step - _SIDE)
+    downscale = map_cache.model.downscale if map_cache.model else 1
+    corner = np.minimum(
+        np.array([y, x]) / downscale - _SIDE / 2, np.array(map_cache.image.shape) / downscale - _SIDE
+    )
     top, left = np.ceil(np.maximum(corner, 0)).astype(int).tolist()
-    return Frame(top, left, _SIDE, _SIDE, step).within(evidence.image.shape)
+    return ScaledWindow(top, left, _SIDE, _SIDE, downscale).within(map_cache.image.shape)
 
 
-def places(
-    evidence: Evidence,
+def review_queue(
+    map_cache: MapCache,
     annotations: Sequence[Annotation],
     proposals: Sequence[Annotation],
-    area: Frame,
-) -> list[Place]:
+    area: ScaledWindow,
+) -> list[ReviewItem]:
     """The proposals, and the suspect empty spots in a `search_area`, the most useful first."""
-    gaps = _gaps(evidence, [*annotations, *proposals], area)
+    gaps = _gaps(map_cache, [*annotations, *proposals], area)
     return sorted(_doubts(annotations, proposals) + gaps, key=lambda place: -place.worth)
 
 
-def _doubts(annotations: Sequence[Annotation], proposals: Sequence[Annotation]) -> list[Place]:
+def _doubts(annotations: Sequence[Annotation], proposals: Sequence[Annotation]) -> list[ReviewItem]:
     sizes = [diameter(a.geometry) for a in [*annotations, *proposals] if a.is_outline or a.doubt is not None]
     usual = np.median(sizes) if sizes else 0
     found = []
@@ -69,31 +71,31 @@ def _doubts(annotations: Sequence[Annotation], proposals: Sequence[Annotation]) 
             reason = "Much larger than most: several objects in one?"
         else:
             reason = "The model is unsure of this outline." if doubt > 0.3 else "This one is probably right."
-        found.append(Place(shape, float(_chance(np.array(doubt), *_BY_DOUBT)), reason, index))
+        found.append(ReviewItem(shape, float(_chance(np.array(doubt), *_BY_DOUBT)), reason, index))
     return found
 
 
-def _gaps(evidence: Evidence, annotations: Sequence[Annotation], area: Frame) -> list[Place]:
+def _gaps(map_cache: MapCache, annotations: Sequence[Annotation], area: ScaledWindow) -> list[ReviewItem]:
     """The spots that nothing covers, though they look like the inside of an object."""
-    model = evidence.model
+    model = map_cache.model
     if model is None:
         return []
-    view = evidence.on(area)
+    view = map_cache.on(area)
     assert view.depth is not None
     settled = [
         a.geometry.buffer(model.size / 2) if a.kind == "background" else a.geometry
         for a in annotations
         if not (a.origin == "rejected" and model.fills_image)  # there, a rejected shape leaves a hole to fill
     ]
-    size = model.size / view.frame.step
-    room = ndimage.distance_transform_edt(np.pad(view.frame.rasterize(settled) == 0, 1))[1:-1, 1:-1]
+    size = model.size / view.window.downscale
+    room = ndimage.distance_transform_edt(np.pad(view.window.rasterize(settled) == 0, 1))[1:-1, 1:-1]
     depth = ndimage.gaussian_filter(np.where(room > 1, view.depth, 0), size / 12)
     chance = _chance(depth, *(_BY_DEPTH_IF_FILLED if model.fills_image else _BY_DEPTH))
     peaks = (depth == ndimage.maximum_filter(depth, int(size) + 1)) & (room > 1)
     peaks &= (depth > _LEAST_DEPTH) & (chance > _LEAST_CHANCE)
     _, firsts = np.unique(ndimage.label(peaks)[0][peaks], return_index=True)
     return [
-        Place(
+        ReviewItem(
             shapely.Point(view.to_xy(spot)).buffer(model.size / 2, quad_segs=6),
             float(chance[*spot]),
             "Nothing is outlined here: a missed object?",

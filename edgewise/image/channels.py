@@ -10,7 +10,7 @@ from shapely.geometry.base import BaseGeometry
 from edgewise import geometry
 from edgewise.errors import InputError
 from edgewise.image.image import Image
-from edgewise.image.scaled_window import Frame
+from edgewise.image.scaled_window import ScaledWindow
 
 MOST = 8
 """Each further channel costs time and memory, and those that show nothing drown out those that do."""
@@ -65,18 +65,18 @@ def narrow_channels(
         return chosen
     merit = np.zeros(widest.channels)
     for image, shape in drawn[:: math.ceil(len(drawn) / _ENOUGH_SHAPES)]:
-        if image.channels == widest.channels and shape.intersects(geometry.frame(image.shape)):
+        if image.channels == widest.channels and shape.intersects(geometry.image_box(image.shape)):
             merit += _explained(image, shape)
     return sorted(sorted(channels, key=lambda channel: -merit[channel])[:MOST])
 
 
 def _explained(image: Image, shape: BaseGeometry) -> np.ndarray:
     """The share of each channel's variance round a shape that lies between its inside, rim and outside."""
-    step = max(shape.length / np.pi / _SAMPLES_ACROSS, 1)
-    frame = Frame.around(shape.bounds, step, _SAMPLES_ACROSS // 4).within(image.shape)
-    rim = (shape.boundary if shape.area else shape).buffer(3 * step)
-    zones = frame.rasterize([shape.buffer(0), rim]).ravel()
-    pixels = frame.resample(lambda *window: image.window(*window).astype(np.float32), image.shape)
+    downscale = max(shape.length / np.pi / _SAMPLES_ACROSS, 1)
+    window = ScaledWindow.around(shape.bounds, downscale, _SAMPLES_ACROSS // 4).within(image.shape)
+    rim = (shape.boundary if shape.area else shape).buffer(3 * downscale)
+    zones = window.rasterize([shape.buffer(0), rim]).ravel()
+    pixels = window.resample(lambda *part: image.window(*part).astype(np.float32), image.shape)
     values = np.nan_to_num(pixels, posinf=0, neginf=0).reshape(len(zones), -1).astype(float)
     values -= values.mean(axis=0)
     between = sum(values[zones == zone].sum(axis=0) ** 2 / np.sum(zones == zone) for zone in np.unique(zones))

@@ -13,7 +13,7 @@ from edgewise.errors import InputError
 from edgewise.image.channels import check_channels
 from edgewise.image.image import STATISTICS_SIDE, Image
 from edgewise.image.intensity_levels import Levels
-from edgewise.image.scaled_window import Frame
+from edgewise.image.scaled_window import ScaledWindow
 from edgewise.runtime.threads import parallel_map
 
 _FLOOR = 0.5  # of the weakest training image's span
@@ -32,11 +32,13 @@ class Stretched:
     low: np.ndarray
     span: np.ndarray
 
-    def read(self, frame: Frame) -> np.ndarray:
-        """The frame's (h, w, C) float32 pixels. A coarse frame is resampled from the means of blocks."""
-        block = max(int(frame.step / 2), 1)
+    def read(self, window: ScaledWindow) -> np.ndarray:
+        """The window's (h, w, C) float32 pixels. A coarse window is resampled from the means of blocks."""
+        block = max(int(window.downscale / 2), 1)
         height, width = (math.ceil(side / block) for side in self.image.shape)
-        return replace(frame, step=frame.step / block).resample(partial(self._blocks, block), (height, width))
+        return replace(window, downscale=window.downscale / block).resample(
+            partial(self._blocks, block), (height, width)
+        )
 
     def _blocks(self, block: int, rows: slice, cols: slice) -> np.ndarray:
         raw = self._window(*(slice(side.start * block, side.stop * block) for side in (rows, cols)))
@@ -142,8 +144,10 @@ def _traced_exposure(image: Image, channels: list[int], shapes: Sequence[BaseGeo
     levels = [image.levels[channel] for channel in channels]
     traced = np.empty((0, image.channels))
     if shapes and any(len(own.lows) + len(own.highs) > 2 for own in levels):
-        frame = Frame(0, 0, len(image.sample), image.sample.shape[1], image.step_to_fit(STATISTICS_SIDE))
-        traced = image.sample[frame.rasterize([shape for shape in shapes if shape.area]) > 0]
+        window = ScaledWindow(
+            0, 0, len(image.sample), image.sample.shape[1], image.step_to_fit(STATISTICS_SIDE)
+        )
+        traced = image.sample[window.rasterize([shape for shape in shapes if shape.area]) > 0]
     exposure = []
     for own, values in zip(levels, traced[:, channels].T, strict=True):
         values = values[np.isfinite(values)].astype(float)

@@ -13,25 +13,25 @@ from edgewise import geometry
 
 
 @dataclass(frozen=True)
-class Frame:
-    """A window on the lattice whose pixels are `step` image pixels wide.
+class ScaledWindow:
+    """A window on the lattice whose pixels are `downscale` image pixels wide.
 
-    The lattice starts at the image's corner, so overlapping frames of one step agree pixel for pixel.
-    A frame may reach beyond the image.
+    The lattice starts at the image's corner, so overlapping windows of one downscale agree pixel for pixel.
+    A window may reach beyond the image.
     """
 
     top: int
     left: int
     height: int
     width: int
-    step: float
+    downscale: float
 
     @classmethod
-    def around(cls, bounds: Sequence[float], step: float, margin: int = 0) -> "Frame":
-        """The frame that covers a shape's (left, top, right, bottom), and `margin` of its own pixels more."""
-        left, top = (math.floor(edge / step) - margin for edge in bounds[:2])
-        right, bottom = (math.ceil(edge / step) + margin for edge in bounds[2:])
-        return cls(top, left, max(bottom - top, 1), max(right - left, 1), step)
+    def around(cls, bounds: Sequence[float], downscale: float, margin: int = 0) -> "ScaledWindow":
+        """The window over a shape's (left, top, right, bottom), and `margin` of its own pixels more."""
+        left, top = (math.floor(edge / downscale) - margin for edge in bounds[:2])
+        right, bottom = (math.ceil(edge / downscale) + margin for edge in bounds[2:])
+        return cls(top, left, max(bottom - top, 1), max(right - left, 1), downscale)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -41,45 +41,45 @@ class Frame:
     def box(self) -> shapely.Polygon:
         """The part of the image that it covers."""
         corners = self.left, self.top, self.left + self.width, self.top + self.height
-        return shapely.box(*(corner * self.step for corner in corners))
+        return shapely.box(*(corner * self.downscale for corner in corners))
 
-    def within(self, shape: tuple[int, int]) -> "Frame":
+    def within(self, shape: tuple[int, int]) -> "ScaledWindow":
         """The part that lies on an image of this shape."""
-        whole = Frame.around((0, 0, *shape[::-1]), self.step)
+        whole = ScaledWindow.around((0, 0, *shape[::-1]), self.downscale)
         top, left = max(self.top, 0), max(self.left, 0)
         bottom = min(self.top + self.height, whole.height)
         right = min(self.left + self.width, whole.width)
-        return Frame(top, left, bottom - top, right - left, self.step)
+        return ScaledWindow(top, left, bottom - top, right - left, self.downscale)
 
-    def on_blocks(self) -> "Frame":
+    def on_blocks(self) -> "ScaledWindow":
         """Grown to start on an even row and column, and to at least 2 × 2 pixels."""
         above, before = self.top % 2, self.left % 2
         height, width = max(self.height + above, 2), max(self.width + before, 2)
-        return Frame(self.top - above, self.left - before, height, width, self.step)
+        return ScaledWindow(self.top - above, self.left - before, height, width, self.downscale)
 
     def from_image(self, points: np.ndarray) -> np.ndarray:
-        return (points + 0.5) / self.step - 0.5 - (self.top, self.left)
+        return (points + 0.5) / self.downscale - 0.5 - (self.top, self.left)
 
     def to_image(self, points: np.ndarray) -> np.ndarray:
-        return (points + 0.5 + (self.top, self.left)) * self.step - 0.5
+        return (points + 0.5 + (self.top, self.left)) * self.downscale - 0.5
 
     def rasterize(self, areas: Sequence[BaseGeometry]) -> np.ndarray:
-        """Labels of the frame's shape, with each area's index + 1."""
-        scaled = shapely.transform(np.fromiter(areas, object), lambda xy: xy / self.step)
+        """Labels of the window's shape, with each area's index + 1."""
+        scaled = shapely.transform(np.fromiter(areas, object), lambda xy: xy / self.downscale)
         return geometry.rasterize(scaled, self.shape, origin=(self.top, self.left))
 
     def resample(self, window: Callable[[slice, slice], np.ndarray], shape: tuple[int, int]) -> np.ndarray:
-        """The frame's (h, w, C) float32 pixels, mirrored beyond the edge of an image of `shape`.
+        """The window's (h, w, C) float32 pixels, mirrored beyond the edge of an image of `shape`.
 
         `window` reads float32 pixels of that image.
         """
         part = self.within(shape)
-        start = np.array([part.top, part.left]) * self.step
-        stop = start + np.array(part.shape) * self.step
-        support = 0 if self.step == 1 else math.ceil(max(self.step, 1)) + 1
+        start = np.array([part.top, part.left]) * self.downscale
+        stop = start + np.array(part.shape) * self.downscale
+        support = 0 if self.downscale == 1 else math.ceil(max(self.downscale, 1)) + 1
         low, high = np.floor(start).astype(int) - support, np.ceil(stop).astype(int) + support
         pixels = window(*map(slice, np.maximum(low, 0).tolist(), np.minimum(high, shape).tolist()))
-        if self.step != 1:
+        if self.downscale != 1:
             missing = np.c_[np.maximum(-low, 0), np.maximum(high - shape, 0)]
             box = (*(start - low)[::-1], *(stop - low)[::-1])
             planes = (np.pad(plane, missing, "edge") for plane in np.moveaxis(pixels, 2, 0))
@@ -88,11 +88,11 @@ class Frame:
         below, after = self.height - part.height - above, self.width - part.width - before
         return np.pad(pixels, ((above, below), (before, after), (0, 0)), "symmetric")
 
-    def places(self, rows: slice, cols: slice) -> tuple[np.ndarray, np.ndarray]:
-        """Where the image's rows and columns lie in the frame, held between its first and last."""
+    def coordinates(self, rows: slice, cols: slice) -> tuple[np.ndarray, np.ndarray]:
+        """Where the image's rows and columns lie in the window, held between its first and last."""
         corner = self.from_image(np.array([rows.start, cols.start]))
         at_rows, at_cols = (
-            np.clip(start + np.arange(window.stop - window.start) / self.step, 0, length - 1.000001)
+            np.clip(start + np.arange(window.stop - window.start) / self.downscale, 0, length - 1.000001)
             for start, window, length in zip(corner, (rows, cols), self.shape, strict=True)
         )
         return at_rows, at_cols

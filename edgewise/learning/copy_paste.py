@@ -1,6 +1,6 @@
-"""Made-up examples of objects that touch.
+"""Copy-paste augmentation: made-up examples of objects that touch.
 
-People trace the objects that stand free, so a model would never see where two meet. A collage pastes
+People trace the objects that stand free, so a model would never see where two meet. Each example pastes
 traced objects against a traced object.
 """
 
@@ -27,8 +27,8 @@ class _Cutout:
     radius: float
 
 
-def collages(examples: Sequence[Example], count: int, rng: np.random.Generator) -> list[Example]:
-    """`count` collages, or none if no example holds a whole object. Their edges have no normals."""
+def copy_paste_examples(examples: Sequence[Example], count: int, rng: np.random.Generator) -> list[Example]:
+    """`count` pasted examples, or none if no example holds a whole object. Their edges have no normals."""
     whole = [
         (example, label)
         for example in examples
@@ -38,7 +38,7 @@ def collages(examples: Sequence[Example], count: int, rng: np.random.Generator) 
     if not whole:
         return []
     chosen = rng.integers(len(whole), size=(count, 1 + _PASTED))
-    return [_collage([_cut(*whole[index]) for index in row], rng) for row in chosen]
+    return [_pasted_example([_cut(*whole[index]) for index in row], rng) for row in chosen]
 
 
 def _is_whole(box: tuple[slice, ...], shape: tuple[int, ...]) -> bool:
@@ -55,7 +55,7 @@ def _cut(example: Example, label: int) -> _Cutout:
     return _Cutout(example.pixels, mask[..., None].astype(np.float32), points.mean(axis=0), radius)
 
 
-def _collage(cutouts: Sequence[_Cutout], rng: np.random.Generator) -> Example:
+def _pasted_example(cutouts: Sequence[_Cutout], rng: np.random.Generator) -> Example:
     base, *others = cutouts
     rows, cols = _window(base.centre, base.radius + 2 * max(other.radius for other in others))
     pixels, labels = base.pixels[rows, cols].copy(), base.mask[rows, cols, 0].astype(np.int32)

@@ -64,7 +64,7 @@ class Maps:
     depth: np.ndarray
 
     @property
-    def relief(self) -> np.ndarray:
+    def elevation(self) -> np.ndarray:
         """Objects as basins. The slope of depth closes the gaps in a boundary."""
         return self.boundary - self.depth / 2
 

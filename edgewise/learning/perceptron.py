@@ -18,7 +18,7 @@ Layers = list[np.ndarray]
 HIDDEN = 64, 32
 _BATCH = 256
 _RATE = 6e-3
-_TOP_UP_RATE = 1.5e-3
+_FINE_TUNING_RATE = 1.5e-3
 _DECAY = 0.05
 _BELIEF = 0.4
 
@@ -47,7 +47,7 @@ def fit_network(
 
     sizes = [x.shape[1], *HIDDEN, y.shape[1]]
     if start:
-        initial, top_rate, naive_steps = [whitening.narrow(start[0]), *start[1:]], _TOP_UP_RATE, 0
+        initial, top_rate, naive_steps = [whitening.narrow(start[0]), *start[1:]], _FINE_TUNING_RATE, 0
     else:
         initial, top_rate, naive_steps = _random_layers(sizes, rng), _RATE, steps // 5
     values = np.concatenate(initial, axis=None, dtype=np.float32)

@@ -1,4 +1,4 @@
-"""The default learner: a small network that reads the stencil and answers boundary, inside and depth."""
+"""The default learner: a small network from the ring descriptor to boundary, inside and depth."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -20,16 +20,16 @@ from edgewise.settings import Settings
 
 _QUICK = 24_000, 600  # samples, steps
 _FULL = 200_000, 4000
-_TOP_UP_STEPS = 80
+_FINE_TUNING_STEPS = 80
 _STRIP = 2**18  # pixels that one thread takes at a time
 
 
 @dataclass(frozen=True)
-class StencilNetwork:
-    """A `checkered` one looks only at every other pixel, which is nearly as good in half the time."""
+class RingNetwork:
+    """A `checkerboard` one looks only at every other pixel, which is nearly as good in half the time."""
 
     layers: Layers
-    checkered: bool = False
+    checkerboard: bool = False
     margin = ring_descriptor.MARGIN
 
     @classmethod
@@ -47,10 +47,10 @@ class StencilNetwork:
         samples = draw_samples(examples, count, outlines, fills_image, rng)
         return cls(fit_network(samples, steps, _jitter(outlines), rng, progress))
 
-    def topped_up(self, samples: Sequence[Samples], outlines: int, rng: np.random.Generator) -> Self:
+    def fine_tuned(self, samples: Sequence[Samples], outlines: int, rng: np.random.Generator) -> Self:
         """This network after a few more steps, for a user who is waiting to see what it finds."""
-        layers = fit_network(samples, _TOP_UP_STEPS, _jitter(outlines), rng, start=self.layers)
-        return replace(self, layers=layers, checkered=True)
+        layers = fit_network(samples, _FINE_TUNING_STEPS, _jitter(outlines), rng, start=self.layers)
+        return replace(self, layers=layers, checkerboard=True)
 
     def maps(self, pixels: np.ndarray) -> Maps:
         height, width, _ = pixels.shape
@@ -59,7 +59,7 @@ class StencilNetwork:
         logits = np.concatenate(
             parallel_map(lambda rows: self._logits(pixels, *rows), pairwise(edges)), axis=1
         )
-        boundary, inside, depth = sigmoid(blur(logits, 0.9))  # averages the stencil's four turns
+        boundary, inside, depth = sigmoid(blur(logits, 0.9))  # averages the ring descriptor's four turns
         return Maps(boundary, ridge_angle(boundary), inside, depth)
 
     def _logits(self, pixels: np.ndarray, start: int, stop: int) -> np.ndarray:
@@ -68,9 +68,9 @@ class StencilNetwork:
         logits = np.zeros((stop - start, 2, math.ceil(pixels.shape[1] / 2), 3), np.float32)
         for row, out in enumerate(logits, start - top):
             give_way()
-            described = ring_descriptor.describe_row(lattice, row, checkered=self.checkered)
+            described = ring_descriptor.describe_row(lattice, row, checkerboard=self.checkerboard)
             answers = forward(self.layers, described.reshape(-1, described.shape[2]).T)
-            if self.checkered:  # the blur that follows spreads each answer over the gaps
+            if self.checkerboard:  # the blur that follows spreads each answer over the gaps
                 out[row % 2] = 2 * answers
             else:
                 out[:] = answers.reshape(out.shape)
@@ -91,7 +91,7 @@ class StencilNetwork:
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         layers = {f"layer{index}": layer for index, layer in enumerate(self.layers)}
-        return layers | {"checkered": np.array([self.checkered])}
+        return layers | {"checkered": np.array([self.checkerboard])}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings, channels: int) -> Self:

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from edgewise.geometry import frame
+from edgewise.geometry import image_box
 
 MOST_WEIGHT = 20
 """An object that only just fits the field would otherwise outweigh all others."""
@@ -20,7 +20,7 @@ def border_weights(boxes: np.ndarray, shape: tuple[int, int], excluded: Sequence
     `boxes` are the (n, 2) heights and widths of the objects' bounding boxes. The field is an image of
     `shape` less its `excluded` regions, round which an object is taken as the ellipse in its box.
     """
-    field = frame(shape).difference(shapely.union_all([shapely.Polygon(), *excluded]))
+    field = image_box(shape).difference(shapely.union_all([shapely.Polygon(), *excluded]))
     room = _room(field.simplify(0.5), boxes) if excluded and len(boxes) else (shape - boxes).prod(axis=1)
     return np.clip(field.area / np.maximum(room, 1e-9), 1, MOST_WEIGHT)
 

@@ -11,7 +11,7 @@ from edgewise.learning.saved_arrays import stored_array
 from edgewise.objects.candidates import Candidates, basins_of, candidates_of
 from edgewise.runtime.threads import parallel_map
 
-# What is believed before any tracing, and how widely each trait varies. After `Candidates.traits`
+# What is believed before any tracing, and how widely each feature varies. After `Candidates.features`
 # come the log of the area below the typical, above it, far below it, and a constant.
 _SPREAD = np.array([0.12, 0.5, 0.2, 0.12, 0.13, 0.12, 0.17, 0.1, 0.13, 0.2, 1.4, 0.6, 0.9, 1])
 _BELIEF = np.array([0.2, 0.5, -0.6, -0.7, -0.3, 0, 0.5, -0.7, 0.4, -0.2, 1.1, 0, 0.1, 0]) / _SPREAD
@@ -23,7 +23,7 @@ _ENOUGH_PIXELS = 120_000
 
 
 @dataclass(frozen=True)
-class Judge:
+class CandidateScorer:
     """`size` is a typical object's diameter, in pixels of the maps."""
 
     weights: np.ndarray
@@ -32,11 +32,11 @@ class Judge:
     @classmethod
     def fit(
         cls, examples: Sequence[Example], maps: Sequence[Maps], fills_image: bool, size: float
-    ) -> "Judge":
+    ) -> "CandidateScorer":
         """Learn from the candidates in a detector's `maps` of the examples."""
         found = parallel_map(lambda each: candidates_of(each, basins_of(each, fills_image)), maps)
         x = np.concatenate([_inputs(candidates, size) for candidates in found])
-        quality, weight = np.concatenate(list(map(_verdicts, found, examples)), axis=1)
+        quality, weight = np.concatenate(list(map(_targets, found, examples)), axis=1)
         x, quality, weight = x[weight > 0], quality[weight > 0], weight[weight > 0]
         outlines = sum(np.count_nonzero(np.bincount(example.labels.ravel())[1:]) for example in examples)
         # Candidates overlap, so the evidence grows with the outlines and not with the candidates.
@@ -73,12 +73,12 @@ class Judge:
         return {"judge": self.weights}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], size: float) -> "Judge":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], size: float) -> "CandidateScorer":
         return cls(stored_array(arrays, "judge", np.float64, _BELIEF.shape), size)
 
 
 def most_telling(examples: Sequence[Example]) -> list[Example]:
-    """Enough to fit the judge's few weights: those with the most outline, and the last with rejections."""
+    """Enough to fit the scorer's few weights: those with the most outline, and the last with rejections."""
     outlined = _first(sorted(examples, key=lambda example: -len(example.edge_points)), _ENOUGH_PIXELS)
     others = [example for example in reversed(examples) if not any(example is each for each in outlined)]
     return outlined + _first([each for each in others if each.rejected is not None], _ENOUGH_PIXELS // 2)
@@ -92,10 +92,10 @@ def _first(examples: list[Example], pixels: int) -> list[Example]:
 def _inputs(candidates: Candidates, size: float) -> np.ndarray:
     bulk = np.log(candidates.area / (np.pi / 4 * size**2))
     sizes = bulk.clip(max=0), bulk.clip(min=0), (bulk + 2).clip(max=0)
-    return np.column_stack([candidates.traits, *sizes, np.ones_like(bulk)])
+    return np.column_stack([candidates.features, *sizes, np.ones_like(bulk)])
 
 
-def _verdicts(candidates: Candidates, example: Example) -> np.ndarray:
+def _targets(candidates: Candidates, example: Example) -> np.ndarray:
     """Each node's quality, and a weight that is zero where the annotations do not tell."""
     inside, covers, match = _agreement(candidates, example.labels)
     known = (

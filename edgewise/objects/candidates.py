@@ -7,7 +7,7 @@ from scipy import ndimage, sparse
 
 from edgewise.features.blur import blur
 from edgewise.learning.detector import Maps
-from edgewise.objects.watershed import flood
+from edgewise.objects.watershed import watershed
 from edgewise.runtime.threads import give_way
 
 _STRONGEST = 0.8  # a border stronger than this is never merged across
@@ -26,7 +26,7 @@ class Candidates:
     merges : list of (3, M) ndarray
         Round by round, two nodes and their union.
     area : (n,) ndarray
-    traits : (n, 10) ndarray
+    features : (n, 10) ndarray
         Along the rim: the boundary, its log, the share without one, and the depth. Over the body: boundary,
         inside and depth. Then the strongest border within, the weakest round it, and how ragged it is.
     """
@@ -34,7 +34,7 @@ class Candidates:
     basins: np.ndarray
     merges: list[np.ndarray]
     area: np.ndarray
-    traits: np.ndarray
+    features: np.ndarray
 
     def overlaps(self, labels: np.ndarray) -> sparse.csr_array:
         """The pixels that each node shares with each label; column 0 is empty."""
@@ -72,15 +72,15 @@ class Candidates:
 
 def basins_of(maps: Maps, fills_image: bool) -> np.ndarray:
     """Cut what is inside into pieces small enough that none straddles two objects."""
-    relief = maps.relief
-    mask = np.ones(relief.shape, bool)
+    elevation = maps.elevation
+    mask = np.ones(elevation.shape, bool)
     if not fills_image:
         gaps = ndimage.label(maps.inside <= 0.5)[0]
         mask = (gaps == 0) | (np.bincount(gaps.ravel()) < _PINHOLE)[gaps]
-    smooth = np.pad(np.where(mask, blur(relief, 1.3), np.inf), 1, constant_values=np.inf)
+    smooth = np.pad(np.where(mask, blur(elevation, 1.3), np.inf), 1, constant_values=np.inf)
     across = np.minimum(np.minimum(smooth[:, :-2], smooth[:, 2:]), smooth[:, 1:-1])
     lowest = np.minimum(np.minimum(across[:-2], across[2:]), across[1:-1])
-    return flood(relief, ndimage.label(mask & (smooth[1:-1, 1:-1] <= lowest + _ROUNDING))[0], mask)
+    return watershed(elevation, ndimage.label(mask & (smooth[1:-1, 1:-1] <= lowest + _ROUNDING))[0], mask)
 
 
 def candidates_of(maps: Maps, basins: np.ndarray, *, merge: bool = True) -> Candidates:
@@ -128,8 +128,8 @@ def candidates_of(maps: Maps, basins: np.ndarray, *, merge: bool = True) -> Cand
     rim[rim[:, 0] == 0] = 1, 0, np.log(0.02), 1, 1  # what covers the whole image shows no boundary
     area, length = np.maximum(body[:, :1], 1), rim[:, :1]
     ragged = np.log(length / (4.5 * np.sqrt(area))).clip(0)
-    traits = np.column_stack([rim[:, 1:] / length, body[:, 1:] / area, within, around, ragged])
-    return Candidates(basins, merges, area[:count, 0], traits[:count])
+    features = np.column_stack([rim[:, 1:] / length, body[:, 1:] / area, within, around, ragged])
+    return Candidates(basins, merges, area[:count, 0], features[:count])
 
 
 def neighbours_apart(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

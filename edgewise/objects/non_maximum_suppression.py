@@ -3,28 +3,30 @@
 import numba
 import numpy as np
 
-from edgewise.image.scaled_window import Frame
+from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.detector import Maps
 
 _NEIGHBOURS = (0, 1), (1, 1), (1, 0), (1, -1)
 _FAINTEST = 0.05
 
 
-def thin(maps: Maps, frame: Frame, rows: slice, cols: slice) -> np.ndarray:
+def suppress_non_maxima(maps: Maps, window: ScaledWindow, rows: slice, cols: slice) -> np.ndarray:
     """In a window, the boundary's strength from 0 to 255 where it peaks along its normal, and 0 elsewhere."""
     direction = np.rint(maps.angle / (np.pi / 4)).astype(np.int8, order="C") % 4
-    places = frame.places(slice(rows.start - 1, rows.stop + 1), slice(cols.start - 1, cols.stop + 1))
+    coordinates = window.coordinates(
+        slice(rows.start - 1, rows.stop + 1), slice(cols.start - 1, cols.stop + 1)
+    )
     boundary = np.pad(maps.boundary, 1, "edge").astype(np.float32, order="C", copy=False)
-    return _ridges(boundary, direction, *_spline(places[0]), *_spline(places[1]))
+    return _ridges(boundary, direction, *_spline(coordinates[0]), *_spline(coordinates[1]))
 
 
-def _spline(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _spline(coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The nearest sample to each place, and the (3, N) weights of the one before, itself and the next.
 
     Under a quadratic spline a ridge passes between the samples. Straight interpolation would leave stairs.
     """
-    nearest = np.rint(places)
-    off = places - nearest
+    nearest = np.rint(coordinates)
+    off = coordinates - nearest
     weights = (0.5 - off) ** 2 / 2, 0.75 - off**2, (0.5 + off) ** 2 / 2
     return nearest.astype(np.intp), np.array(weights, np.float32)
 

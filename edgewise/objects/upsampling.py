@@ -3,19 +3,21 @@
 import numba
 import numpy as np
 
-from edgewise.image.scaled_window import Frame
+from edgewise.image.scaled_window import ScaledWindow
 
 
-def enlarge_labels(
-    labels: np.ndarray, say: np.ndarray, frame: Frame, rows: slice, cols: slice
+def upsample_labels(
+    labels: np.ndarray, say: np.ndarray, window: ScaledWindow, rows: slice, cols: slice
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel of the window takes the label that wins a vote among the four nearest in the frame.
+    """Each image pixel takes the label that wins a vote among the four nearest in the scaled window.
 
     A vote counts by nearness, and by that pixel's `say`, which is positive and least on a boundary.
     Also returns, for each label from 0, whether it won any pixel.
     """
     labels, present = np.ascontiguousarray(labels, np.int32), np.zeros(labels.max() + 1, bool)
-    return _vote(labels, np.ascontiguousarray(say, np.float32), *frame.places(rows, cols), present), present
+    return _vote(
+        labels, np.ascontiguousarray(say, np.float32), *window.coordinates(rows, cols), present
+    ), present
 
 
 @numba.njit(cache=True, nogil=True)

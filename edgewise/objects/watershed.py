@@ -6,16 +6,16 @@ import numpy as np
 _LEVELS = 1024
 
 
-def flood(relief: np.ndarray, seeds: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Grow int32 `seeds` over the `mask`, lowest `relief` first. The relief is taken to lie in -1..1."""
-    levels = np.pad(((relief.clip(-1, 1) + 1) * (_LEVELS / 2 - 1)).astype(np.int32), 1)
+def watershed(elevation: np.ndarray, seeds: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Grow int32 `seeds` over the `mask`, lowest `elevation` first. That is taken to lie in -1..1."""
+    levels = np.pad(((elevation.clip(-1, 1) + 1) * (_LEVELS / 2 - 1)).astype(np.int32), 1)
     labels = np.pad(np.where(mask, seeds, -1).astype(np.int32), 1, constant_values=-1)
-    _flood(levels.ravel(), labels.ravel(), labels.shape[1])
+    _watershed(levels.ravel(), labels.ravel(), labels.shape[1])
     return np.maximum(labels[1:-1, 1:-1], 0)
 
 
 @numba.njit(cache=True, nogil=True)
-def _flood(levels: np.ndarray, labels: np.ndarray, width: int) -> None:
+def _watershed(levels: np.ndarray, labels: np.ndarray, width: int) -> None:
     """Each level keeps a first-in, first-out list of pixels, linked through `following`."""
     first, last = np.full(_LEVELS, -1, np.int32), np.full(_LEVELS, -1, np.int32)
     following = np.full(len(labels), -1, np.int32)

@@ -13,7 +13,7 @@ _DOUBTFUL_ROWS = 250  # a mean offset over fewer rows is mostly one stroke's wob
 
 
 @dataclass(frozen=True)
-class Look:
+class BoundaryStatistics:
     """Sums over the rows of grids, so that the looks of several tracings add up.
 
     Attributes
@@ -37,8 +37,8 @@ class Look:
     colours: np.ndarray
 
     @classmethod
-    def total(cls, looks: Sequence["Look"]) -> "Look":
-        return cls(*map(sum, zip(*(vars(look).values() for look in looks), strict=True)))  # type: ignore[arg-type]
+    def total(cls, parts: Sequence["BoundaryStatistics"]) -> "BoundaryStatistics":
+        return cls(*map(sum, zip(*(vars(part).values() for part in parts), strict=True)))  # type: ignore[arg-type]
 
     def discriminant(self) -> tuple[np.ndarray, float]:
         """Weights that score a descriptor in standard deviations, and the boundary's mean score."""

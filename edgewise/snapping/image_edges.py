@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgewise.geometry import curves
-from edgewise.image.scaled_window import Frame, bilinear
+from edgewise.image.scaled_window import ScaledWindow, bilinear
 
 _REACH = 8  # columns of the grid within which an outline may be short of the edge
 _DEPTH = 3  # columns inside the outline, where the object's own colour is taken
@@ -11,22 +11,24 @@ _FAINT = 0.35  # of the contrast across the rest of the outline: no boundary
 _FEWEST = 4  # vertices that make a stretch
 
 
-def reach_edges(ring: np.ndarray, pixels: np.ndarray, frame: Frame, shape: tuple[int, int]) -> np.ndarray:
+def reach_edges(
+    ring: np.ndarray, pixels: np.ndarray, window: ScaledWindow, shape: tuple[int, int]
+) -> np.ndarray:
     """An outline's (N, 2) points, with each stretch moved onto the image's edge if no boundary lies between.
 
-    `pixels` is the image in `frame`, and `shape` its own (height, width).
+    `pixels` is the image in `window`, and `shape` its own (height, width).
     """
     last = np.array(shape) - 1
     insets = np.hstack([ring, last - ring]) + 0.5
-    is_near = insets < _REACH * frame.step
+    is_near = insets < _REACH * window.downscale
     is_clear = ~is_near.any(axis=1)
     if is_clear.all() or is_clear.sum() < _FEWEST:
         return ring
 
     normals = curves.normals(ring, True, 3)
-    offsets = np.arange(-_DEPTH, _REACH + 1) * frame.step
+    offsets = np.arange(-_DEPTH, _REACH + 1) * window.downscale
     across = np.clip(ring[:, None] + normals[:, None] * offsets[:, None], 0, last)
-    profiles = bilinear(pixels, frame.from_image(across))
+    profiles = bilinear(pixels, window.from_image(across))
     outwards, moved = np.hstack([-normals, normals]), ring.copy()
     for edge, position in enumerate([-0.5, -0.5, *(last + 0.5)]):
         facing = is_near[:, edge] & (outwards[:, edge] > 0.95)

@@ -8,7 +8,7 @@ from edgewise.geometry import curves
 from edgewise.image.scaled_window import bilinear
 from edgewise.runtime.threads import give_way, parallel_map
 from edgewise.snapping.appearance import Appearance
-from edgewise.snapping.boundary_statistics import PROFILE, Look
+from edgewise.snapping.boundary_statistics import PROFILE, BoundaryStatistics
 from edgewise.snapping.grid import Selection, Strip
 from edgewise.snapping.soft_path import posterior
 
@@ -23,17 +23,17 @@ _FREEDOM = 6.7  # columns; each row's pull towards the tracing is weak, as hundr
 _CAREFUL = 1.2  # columns of error, below which a tracing is taken to be careful
 
 
-def select(strips: Sequence[Strip], known: Look | None) -> tuple[Selection, Look]:
+def select(strips: Sequence[Strip], known: BoundaryStatistics | None) -> tuple[Selection, BoundaryStatistics]:
     """Find the boundary in each strip, and what it looks like in these and the `known` tracings together."""
     tracks = parallel_map(_Track, strips)
-    look, homogeneity = _iterate(tracks, known)
-    convention = look.convention()
+    statistics, homogeneity = _iterate(tracks, known)
+    convention = statistics.convention()
     errors = [track.error(convention) for track in tracks]
     paths = [
-        track.settle(convention, look.offset / look.rows, np.sqrt(error * np.median(errors)))
+        track.settle(convention, statistics.offset / statistics.rows, np.sqrt(error * np.median(errors)))
         for track, error in zip(tracks, errors, strict=True)
     ]
-    return Selection(paths, [np.exp(-track.variance / 2) for track in tracks], homogeneity), look
+    return Selection(paths, [np.exp(-track.variance / 2) for track in tracks], homogeneity), statistics
 
 
 def distance(strips: Sequence[Strip]) -> float:
@@ -43,16 +43,18 @@ def distance(strips: Sequence[Strip]) -> float:
     return float(np.abs(np.concatenate([track.path for track in tracks])).mean())
 
 
-def _iterate(tracks: Sequence["_Track"], known: Look | None) -> tuple[Look, list[float]]:
+def _iterate(
+    tracks: Sequence["_Track"], known: BoundaryStatistics | None
+) -> tuple[BoundaryStatistics, list[float]]:
     homogeneity = []
     for remaining in reversed(range(_ITERATIONS + 1)):
-        looks = [track.look(with_colours=not remaining) for track in tracks]
-        look = Look.total([*looks, known] if known else looks)
-        weights, likeness = look.discriminant()
+        parts = [track.statistics(with_colours=not remaining) for track in tracks]
+        statistics = BoundaryStatistics.total([*parts, known] if known else parts)
+        weights, likeness = statistics.discriminant()
         homogeneity.append(likeness)
         for track in tracks if remaining else ():
             track.follow(_LIKENESS * (track.seen.descriptors @ weights) + _EDGE * track.seen.edge)
-    return look, homogeneity
+    return statistics, homogeneity
 
 
 class _Track:
@@ -81,7 +83,7 @@ class _Track:
         shift = np.linalg.solve(normals.T @ normals + 0.05 * len(normals) * np.eye(2), normals.T @ self.path)
         self.expected = self.wobble + 0.8 * normals @ shift
 
-    def look(self, with_colours: bool) -> Look:
+    def statistics(self, with_colours: bool) -> BoundaryStatistics:
         give_way()
         free = self.grid.free
         colours = np.zeros((len(PROFILE), self.strip.pixels.shape[2]))
@@ -92,7 +94,9 @@ class _Track:
             )
         boundary = self.chances[free].astype(np.float32).ravel() @ self.samples.reshape(-1, len(self.mean))
         offset, variance = self.path[free].sum(), self.variance[free].sum()
-        return Look(free.sum() + 1e-9, self.mean, self.moment, boundary, offset, variance, colours)
+        return BoundaryStatistics(
+            free.sum() + 1e-9, self.mean, self.moment, boundary, offset, variance, colours
+        )
 
     def error(self, convention: float) -> float:
         """The tracing's typical distance from the boundary, as if its object were 40 columns wide."""

@@ -13,7 +13,7 @@ from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.geometry import curves
 from edgewise.image.contrast import Stretched
-from edgewise.image.scaled_window import Frame, bilinear
+from edgewise.image.scaled_window import ScaledWindow, bilinear
 from edgewise.runtime.threads import give_way
 from edgewise.snapping.grid import Grid, Strip
 from edgewise.snapping.image_edges import reach_edges
@@ -56,37 +56,39 @@ class Snapped:
 
 @dataclass(frozen=True)
 class Stroke:
-    """An annotation with a strip for each of its curves, all in one frame."""
+    """An annotation with a strip for each of its curves, all in one window."""
 
     annotation: Annotation
     drawn: BaseGeometry
     image_shape: tuple[int, int]
-    frame: Frame
+    window: ScaledWindow
     strips: list[Strip]
 
     @classmethod
-    def lay(cls, annotation: Annotation, source: Stretched, ground: BaseGeometry, step: float) -> "Stroke":
-        """Lay grids whose columns are `step` pixels apart, unless the annotation asks for a band."""
+    def lay(
+        cls, annotation: Annotation, source: Stretched, ground: BaseGeometry, downscale: float
+    ) -> "Stroke":
+        """Lay grids whose columns are `downscale` pixels apart, unless the annotation asks for a band."""
         give_way()
         drawn = _joined(as_drawn(annotation, source.image.shape), source.image.shape)
         half_width = HALF_WIDTH
         if annotation.band is not None:
-            step = max(annotation.band / HALF_WIDTH, 1)
-            half_width = max(round(annotation.band / step), 1)
-        frame = Frame.around(drawn.bounds, step, half_width + _CONTEXT)
-        pixels = source.read(frame)
+            downscale = max(annotation.band / HALF_WIDTH, 1)
+            half_width = max(round(annotation.band / downscale), 1)
+        window = ScaledWindow.around(drawn.bounds, downscale, half_width + _CONTEXT)
+        pixels = source.read(window)
         strips = []
         for points, closed in curves.curves_of(drawn):
-            centres = curves.resample(frame.from_image(points), closed)
-            free = curves.lies_on(ground, frame.to_image(centres))
+            centres = curves.resample(window.from_image(points), closed)
+            free = curves.lies_on(ground, window.to_image(centres))
             grid = Grid(centres, curves.normals(centres, closed, 3), half_width, closed, free)
             strips.append(Strip(pixels, grid))
-        return cls(annotation, drawn, source.image.shape, frame, strips)
+        return cls(annotation, drawn, source.image.shape, window, strips)
 
     def outline(self, paths: Sequence[np.ndarray]) -> Annotation:
         """The annotation moved onto the paths. One that they would ruin stays where it was drawn."""
         lines = iter(self._placed(strip, path) for strip, path in zip(self.strips, paths, strict=True))
-        tolerance = 0.05 * self.frame.step
+        tolerance = 0.05 * self.window.downscale
         if isinstance(self.drawn, LineString):
             shape = LineString(geometry.to_xy(next(lines)).round(2)).simplify(tolerance)
         else:
@@ -113,15 +115,15 @@ class Stroke:
         corrected = replace(grid, centres=grid.follow(path))
         return Snapped(
             outline=self.outline(paths),
-            grid=self.frame.to_image(grid.points),
-            corrected_grid=self.frame.to_image(corrected.points),
+            grid=self.window.to_image(grid.points),
+            corrected_grid=self.window.to_image(corrected.points),
             curve=self._curve(grid, path),
             confidence=confidences[longest],
             path=path + grid.half_width,
             before=bilinear(strip.pixels, grid.points).clip(0, 1),
             after=bilinear(strip.pixels, corrected.points).clip(0, 1),
             homogeneity=homogeneity,
-            band=grid.half_width * self.frame.step,
+            band=grid.half_width * self.window.downscale,
             closed=grid.closed,
         )
 
@@ -129,11 +131,11 @@ class Stroke:
         """The curve along a path. Where snapping has moved a ring, it may also reach the image's edge."""
         curve = self._curve(strip.grid, path)
         if strip.grid.closed and path.any():
-            return reach_edges(curve, strip.pixels, self.frame, self.image_shape)
+            return reach_edges(curve, strip.pixels, self.window, self.image_shape)
         return curve
 
     def _curve(self, grid: Grid, path: np.ndarray) -> np.ndarray:
-        return self.frame.to_image(grid.follow(curves.smooth(path, grid.closed, 1) * grid.free))
+        return self.window.to_image(grid.follow(curves.smooth(path, grid.closed, 1) * grid.free))
 
 
 def as_drawn(annotation: Annotation, shape: tuple[int, int]) -> BaseGeometry:

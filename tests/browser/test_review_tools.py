@@ -16,7 +16,7 @@ from edgewise.geometry.polygons import overlap
 def nucleus(scene):
     """The one that lies farthest from the others and from the edge."""
     found = list(geometry.vectorize(scene.labels).values())
-    edge = geometry.frame(scene.labels.shape).exterior
+    edge = geometry.image_box(scene.labels.shape).exterior
     return max(found, key=lambda area: min(area.distance(o) for o in [edge, *found] if o is not area))
 
 

@@ -20,7 +20,7 @@ window.setTimeout = (run, delay) => slow(run, delay === 1000 ? 25 : delay);
 def lone_nuclei(labels):
     """The four that lie farthest from the others and from the edge."""
     found = list(geometry.vectorize(labels, smooth=True).values())
-    edge = geometry.frame(labels.shape).exterior
+    edge = geometry.image_box(labels.shape).exterior
     found.sort(key=lambda area: -min(area.distance(o) for o in [edge, *found] if o is not area))
     return [
         {

@@ -7,18 +7,18 @@ import shapely
 
 import edgewise
 from edgewise import Annotation, geometry, synthetic
-from edgewise.fine_tuning import Basis, Lessons, top_up
+from edgewise.fine_tuning import Checkpoint, TrainingSet, fine_tune
 from edgewise.image import as_image
 from edgewise.measuring.accuracy import score_labels
 
 
 @pytest.fixture(scope="module")
-def basis():
+def checkpoint():
     """Sixteen outlines on the first of two images. The second holds nuclei too, and dim discs."""
     pixels, labels = synthetic.cells((256, 256), seed=1)
     images = [as_image(pixels), as_image(with_discs())]
     drawn = [*edgewise.snap(images[:1], [synthetic.rough_tracings(labels, 16)]), []]
-    return Basis(edgewise.train(images, drawn, quick=True), Lessons(images, drawn)).prepared()
+    return Checkpoint(edgewise.train(images, drawn, quick=True), TrainingSet(images, drawn)).prepared()
 
 
 DISCS = [shapely.Point(30 + 48 * n, 310).buffer(11) for n in range(5)]
@@ -35,23 +35,23 @@ def with_discs():
     )
 
 
-def with_annotations(basis, *drawn, others=()):
-    return top_up([basis, *others], Lessons(basis.lessons.images, drawn))
+def with_annotations(checkpoint, *drawn, others=()):
+    return fine_tune([checkpoint, *others], TrainingSet(checkpoint.training_set.images, drawn))
 
 
-def plus(basis, *more):
-    first, second = basis.lessons.annotations
-    return with_annotations(basis, first, [*second, *more])
+def plus(checkpoint, *more):
+    first, second = checkpoint.training_set.annotations
+    return with_annotations(checkpoint, first, [*second, *more])
 
 
-def discs_found(basis):
-    labels = basis.model.segment(basis.lessons.images[1])
+def discs_found(checkpoint):
+    labels = checkpoint.model.segment(checkpoint.training_set.images[1])
     return [bool(labels[310, 30 + 48 * n]) for n in range(5)]
 
 
-def test_a_top_up_learns_from_new_strokes_and_keeps_what_it_knew(basis):
-    assert all(discs_found(basis))
-    taught = basis
+def test_fine_tuning_learns_from_new_strokes_and_keeps_what_it_knew(checkpoint):
+    assert all(discs_found(checkpoint))
+    taught = checkpoint
     for disc in DISCS[:2]:
         taught = plus(taught, Annotation(disc, "background", "as_drawn"))
     assert not any(discs_found(taught))
@@ -59,26 +59,28 @@ def test_a_top_up_learns_from_new_strokes_and_keeps_what_it_knew(basis):
     assert score_labels([(labels, taught.model.segment(pixels))])["ap50"] > 0.85
 
 
-def test_a_topped_up_model_counts_its_outlines_and_saves_whole(basis):
-    model = plus(basis, Annotation(DISCS[0], origin="accepted")).model
+def test_a_fine_tuned_model_counts_its_outlines_and_saves_whole(checkpoint):
+    model = plus(checkpoint, Annotation(DISCS[0], origin="accepted")).model
     assert (model.outlines, model.quick) == (17, True)
     model.save(file := io.BytesIO())
     opened = edgewise.load_model(io.BytesIO(file.getvalue()))
-    assert np.array_equal(opened.segment(basis.lessons.images[1]), model.segment(basis.lessons.images[1]))
+    assert np.array_equal(
+        opened.segment(checkpoint.training_set.images[1]), model.segment(checkpoint.training_set.images[1])
+    )
 
 
-def test_a_rejected_shape_becomes_more_doubtful(basis):
-    def doubt(basis):
-        found = basis.model.find(basis.lessons.images[1])
+def test_a_rejected_shape_becomes_more_doubtful(checkpoint):
+    def doubt(checkpoint):
+        found = checkpoint.model.find(checkpoint.training_set.images[1])
         return np.r_[1, found.doubt][found.labels[310, 30]]
 
     rejected = [Annotation(disc, origin="rejected") for disc in DISCS[:3]]
-    assert doubt(plus(basis, *rejected)) > doubt(basis) + 0.1
+    assert doubt(plus(checkpoint, *rejected)) > doubt(checkpoint) + 0.1
 
 
-def test_a_new_name_changes_nothing(basis):
-    named = [[replace(each, name="mine") for each in drawn] for drawn in basis.lessons.annotations]
-    assert with_annotations(basis, *named).model.fingerprint == basis.model.fingerprint
+def test_a_new_name_changes_nothing(checkpoint):
+    named = [[replace(each, name="mine") for each in drawn] for drawn in checkpoint.training_set.annotations]
+    assert with_annotations(checkpoint, *named).model.fingerprint == checkpoint.model.fingerprint
 
 
 @pytest.mark.parametrize(
@@ -90,22 +92,22 @@ def test_a_new_name_changes_nothing(basis):
     ],
     ids=["too many", "an exclusion", "not yet snapped"],
 )
-def test_some_additions_need_training_anew(basis, more):
-    assert plus(basis, *more) is None
+def test_some_additions_need_training_anew(checkpoint, more):
+    assert plus(checkpoint, *more) is None
 
 
-def test_a_deleted_outline_is_taught_no_more(basis):
-    first, _ = basis.lessons.annotations
-    wrong = plus(basis, Annotation(DISCS[0], origin="accepted"))
+def test_a_deleted_outline_is_taught_no_more(checkpoint):
+    first, _ = checkpoint.training_set.annotations
+    wrong = plus(checkpoint, Annotation(DISCS[0], origin="accepted"))
     later = with_annotations(wrong, first[1:], [])
     assert later.model.outlines == 15
-    assert sum(len(np.unique(each.labels)) - 1 for each in later.memory.examples) == 15
+    assert sum(len(np.unique(each.labels)) - 1 for each in later.replay.examples) == 15
     pixels, labels = synthetic.cells(seed=5)
     assert score_labels([(labels, later.model.segment(pixels))])["ap50"] > 0.85
 
 
-def test_a_deleted_stroke_needs_training_anew_or_the_model_from_before_it(basis):
-    taught = plus(basis, Annotation(DISCS[0], "background", "as_drawn"))
-    assert with_annotations(taught, *basis.lessons.annotations) is None
-    back = with_annotations(taught, *basis.lessons.annotations, others=[basis])
-    assert back.model.fingerprint == basis.model.fingerprint
+def test_a_deleted_stroke_needs_training_anew_or_the_model_from_before_it(checkpoint):
+    taught = plus(checkpoint, Annotation(DISCS[0], "background", "as_drawn"))
+    assert with_annotations(taught, *checkpoint.training_set.annotations) is None
+    back = with_annotations(taught, *checkpoint.training_set.annotations, others=[checkpoint])
+    assert back.model.fingerprint == checkpoint.model.fingerprint

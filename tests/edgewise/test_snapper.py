@@ -40,7 +40,7 @@ def test_a_lone_tracing_lands_within_a_fraction_of_a_pixel():
 @pytest.mark.parametrize("short", [2, 5])
 @pytest.mark.parametrize("centre", [(60, 8), (115, 60), (10, 110)])
 def test_a_loop_just_inside_the_edge_reaches_it_round_a_cut_object(centre, short):
-    disc, whole = Point(centre).buffer(25), geometry.frame((120, 120))
+    disc, whole = Point(centre).buffer(25), geometry.image_box((120, 120))
     (outline,) = snapped(picture(disc), Annotation(disc.intersection(whole.buffer(-short))))
     assert outline.geometry.intersection(whole.exterior).length > 25
 
@@ -85,7 +85,7 @@ def test_a_stretch_along_the_image_edge_is_not_moved():
     half = Point(0, 60).buffer(30)
     (outline,) = snapped(picture(half), Annotation(half.buffer(3)))
     assert outline.geometry.bounds[0] == 0
-    assert error(outline.geometry, half & geometry.frame((120, 120))) < 0.5
+    assert error(outline.geometry, half & geometry.image_box((120, 120))) < 0.5
 
 
 def test_a_stretch_along_an_excluded_region_is_not_moved():
@@ -144,4 +144,4 @@ def test_any_scribble_gives_a_valid_outline_on_the_image(points):
         (outline,) = snapped(picture(DISC), Annotation(drawn))
         assert outline.geometry.is_valid
         assert not outline.geometry.is_empty
-        assert geometry.frame((120, 120)).covers(outline.geometry)
+        assert geometry.image_box((120, 120)).covers(outline.geometry)

@@ -19,7 +19,7 @@ class Components:
     """A model whose right answer is known: each connected patch of bright pixels is an object."""
 
     margin: int
-    step: float = 24 / 2048
+    downscale: float = 24 / 2048
     quick: bool = False
 
     def suited_to(self, image):
@@ -27,7 +27,7 @@ class Components:
 
     def find(self, image, rows, cols):
         labels, count = ndimage.label(image.window(rows, cols)[..., 0])
-        return SimpleNamespace(labels=labels, doubt=np.zeros(count), sight=None)
+        return SimpleNamespace(labels=labels, doubt=np.zeros(count), prediction=None)
 
 
 def assert_same_objects(expected, labels):
@@ -39,8 +39,8 @@ def propose(model, image):
 
 
 @given(st.integers(1, 30_000), st.integers(1, 30_000), st.integers(1, 3000), st.floats(0.5, 20))
-def test_tiles_cover_an_image_exactly(height, width, margin, step):
-    planned = tiling.plan(Components(margin, step), (height, width))
+def test_tiles_cover_an_image_exactly(height, width, margin, downscale):
+    planned = tiling.plan(Components(margin, downscale), (height, width))
     assert (
         sum((rows.stop - rows.start) * (cols.stop - cols.start) for rows, cols in planned) == height * width
     )

@@ -22,9 +22,9 @@ def _run_once() -> None:
     snapper = Snapper.fit([], [], Settings())
     outlines = [snapper.snap(image, tracing).outline for tracing in tracings]
     model = edgewise.train([image], [outlines], quick=True)
-    claim, sight = tiling.claim_of(model, image, tiling.plan(model, image.shape)[0])
+    claim, prediction = tiling.claim_of(model, image, tiling.plan(model, image.shape)[0])
     claim.proposals()
-    sight.ridges(*claim.tile)
+    prediction.ridges(*claim.tile)
     # What is loaded by now stays. Looking through it for garbage would halt every request for a while.
     gc.collect()
     gc.freeze()

@@ -19,7 +19,7 @@ from .. import files
 from ..background import Cancelled, Worker
 from ..database import db, writing
 from ..errors import NotFound, explain
-from ..notifier import news
+from ..notifier import notifier
 from ..schemas.jobs import JobOut
 from ..state import per_app
 from ..tables import Job, Project
@@ -33,7 +33,7 @@ ACTIVE = ("queued", "running")
 IS_TRAINING = Job.kind.startswith("train_")
 _MAX_ATTEMPTS = 3  # A job may be what keeps killing the server.
 _KEPT = 10  # Finished jobs of one kind in a project, with their files.
-_NEWS_SECONDS = 0.25
+_NOTIFY_SECONDS = 0.25
 
 _handlers: dict[str, Handler] = {}
 
@@ -83,14 +83,14 @@ def create(project: Project, kind: str, arguments: dict[str, Any]) -> Job:
 def run(job: Job, work: Handler, watch: Progress) -> None:
     """Do a job in this thread, and record how it ends. `watch` hears its progress, and may stop it."""
     live, worker = _runs().setdefault(job.id, _Run()), _worker()
-    announce = news().announce  # The work may report from threads of its own, which have no app context.
+    announce = notifier().announce  # The work may report from threads of its own, which have no app context.
 
     def progress(share: float) -> None:
         if live.cancelled:
             raise Cancelled
         watch(share)
         live.progress = share
-        if time.monotonic() > live.announced + _NEWS_SECONDS:
+        if time.monotonic() > live.announced + _NOTIFY_SECONDS:
             live.announced = time.monotonic()
             announce()
 

@@ -3,7 +3,7 @@
 from edgewise.runtime.threads import give_way
 
 from ..database import db
-from ..notifier import news
+from ..notifier import notifier
 from ..schemas.models import ModelOut
 from ..schemas.projects import StatusOut, StatusQuery
 from ..tables import ImageRow, Job
@@ -15,7 +15,7 @@ from .learning import training
 def status(project_id: int, query: StatusQuery) -> StatusOut:
     training.wake(project_id)
     db.session.close()  # A waiting request needs no connection.
-    stamp = news().wait(query.since, query.wait)
+    stamp = notifier().wait(query.since, query.wait)
     give_way()
     project = projects.get(project_id)
     version = models.current(project.id)

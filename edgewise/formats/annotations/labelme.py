@@ -43,7 +43,7 @@ class _Shape(Record):
 
 
 class File(Record):
-    vertices: list[Any]
+    shapes: list[Any]
     imagePath: str | None = None
     imageWidth: int | None = None
     imageHeight: int | None = None

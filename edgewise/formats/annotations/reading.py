@@ -19,7 +19,7 @@ from edgewise.formats.annotations.partial_masks import seems_partial
 from edgewise.formats.annotations.source_file import open_source
 from edgewise.formats.annotations.vertices import CONTAINER, Shapes
 from edgewise.formats.files import StrPath, refusing_as
-from edgewise.geometry import are_clean, clean_polygon, frame
+from edgewise.geometry import are_clean, clean_polygon, image_box
 from edgewise.image import Image, as_image
 
 _log = logging.getLogger(__name__)
@@ -101,7 +101,7 @@ def import_annotations(
 
 def _completed(annotations: list[Annotation], image: Image) -> list[Annotation]:
     """With a complete region over each plane that has shapes. That accepts the proposals on it."""
-    whole = frame(image.shape)
+    whole = image_box(image.shape)
     planes = dict.fromkeys(each.plane for each in annotations) or {None: None}
     covered = {each.plane for each in annotations if each.kind == "complete" and each.geometry.covers(whole)}
     return [
@@ -124,7 +124,7 @@ def _cleaned(shapes: Shapes, image: Image) -> tuple[list[Annotation], Counter[st
         limits.check(len(drawn), limits.MAX_OBJECTS, "shapes")
 
     before = np.fromiter((each.geometry for each in drawn), dtype=object)
-    after, whole = before.copy(), frame(image.shape)
+    after, whole = before.copy(), image_box(image.shape)
     for index in np.flatnonzero(~are_clean(before, image.shape)):
         drawn[index] = _valid(drawn[index], image)
         after[index] = drawn[index].geometry

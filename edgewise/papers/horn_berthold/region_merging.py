@@ -20,10 +20,10 @@ def watershed_objects(maps: Maps, size: float, fills_image: bool) -> np.ndarray:
     """
     boundary = maps.boundary * (1 - maps.depth) ** 2  # deep inside an object, an edge is only texture
     # The slope of depth closes the gaps in a boundary, and gives a flat interior one lowest point.
-    relief = boundary - maps.depth / 2
-    smooth = ndimage.gaussian_filter(relief, size / 20)
+    elevation = boundary - maps.depth / 2
+    smooth = ndimage.gaussian_filter(elevation, size / 20)
     seeds = ndimage.label(smooth == ndimage.minimum_filter(smooth, 3))[0]
-    basins = segmentation.watershed(ndimage.gaussian_filter(relief, 0.6), seeds)
+    basins = segmentation.watershed(ndimage.gaussian_filter(elevation, 0.6), seeds)
     if not fills_image:
         inside = np.bincount(basins.ravel(), maps.inside.ravel() - 0.5) > 0
         basins = basins * inside[basins]

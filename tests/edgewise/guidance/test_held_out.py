@@ -17,7 +17,7 @@ def outlines(scene):
 def test_no_object_is_looked_for_by_a_model_that_saw_it(scene, model, outlines, monkeypatch):
     taught = []
     monkeypatch.setattr(held_out, "train", lambda images, known, **options: taught.append(known[0]) or model)
-    complete = Annotation(geometry.frame(scene.image.shape), "complete", "as_drawn")
+    complete = Annotation(geometry.image_box(scene.image.shape), "complete", "as_drawn")
     result = held_out_score([scene.image], [[*outlines, complete]])
 
     assert result.tested == len(outlines) and result.checked > 15

@@ -4,12 +4,12 @@ import pytest
 
 from edgewise import geometry
 from edgewise.annotations import Annotation
-from edgewise.editing.map_cache import Evidence
-from edgewise.guidance.review_queue import places, search_area
+from edgewise.editing.map_cache import MapCache
+from edgewise.guidance.review_queue import review_queue, search_area
 
 
-def all_places(evidence, annotations, proposals):
-    return places(evidence, annotations, proposals, search_area(evidence, 0, 0))
+def all_places(map_cache, annotations, proposals):
+    return review_queue(map_cache, annotations, proposals, search_area(map_cache, 0, 0))
 
 
 @pytest.fixture(scope="module")
@@ -21,19 +21,19 @@ def proposals(scene):
 
 def test_the_most_doubtful_proposal_comes_first(scene, model, proposals):
     doubtful = [replace(p, doubt=0.95) if i == 7 else p for i, p in enumerate(proposals)]
-    found = all_places(Evidence(scene.image, model), [], doubtful)
+    found = all_places(MapCache(scene.image, model), [], doubtful)
     assert found[0].proposal == 7
     assert {place.proposal for place in found} >= set(range(len(proposals)))
 
 
 def test_a_missed_object_is_pointed_out_until_it_is_dealt_with(scene, model, proposals):
-    evidence = Evidence(scene.image, model)
+    map_cache = MapCache(scene.image, model)
     missed, *rest = sorted(proposals, key=lambda p: -p.geometry.area)
-    first = all_places(evidence, [], rest)[0]
+    first = all_places(map_cache, [], rest)[0]
     assert first.proposal is None and missed.geometry.contains(first.area.centroid)
 
     for kind in ("object", "excluded", "complete"):
-        found = all_places(evidence, [Annotation(missed.geometry, kind, "as_drawn")], rest)
+        found = all_places(map_cache, [Annotation(missed.geometry, kind, "as_drawn")], rest)
         assert not any(missed.geometry.contains(place.area.centroid) for place in found)
 
 
@@ -41,12 +41,12 @@ def test_a_gap_counts_for_more_where_objects_fill_the_image(scene, model, propos
     missed, *rest = sorted(proposals, key=lambda p: -p.geometry.area)
 
     def worth(fills_image):
-        found = all_places(Evidence(scene.image, replace(model, fills_image=fills_image)), [], rest)
+        found = all_places(MapCache(scene.image, replace(model, fills_image=fills_image)), [], rest)
         return max(place.worth for place in found if missed.geometry.contains(place.area.centroid))
 
     assert worth(True) > worth(False)
 
 
 def test_no_empty_spot_is_shown_that_is_almost_surely_nothing(scene, model, proposals):
-    found = all_places(Evidence(scene.image, model), [], proposals[::2])
+    found = all_places(MapCache(scene.image, model), [], proposals[::2])
     assert min(place.worth for place in found if place.proposal is None) > 0.1

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from skimage import segmentation
 
-from edgewise.image.scaled_window import Frame
+from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.detector import Example, Maps
-from edgewise.objects.candidate_scorer import Judge, most_telling
+from edgewise.objects.candidate_scorer import CandidateScorer, most_telling
 from edgewise.objects.candidates import basins_of, candidates_of
-from edgewise.objects.non_maximum_suppression import thin
-from edgewise.objects.watershed import flood
+from edgewise.objects.non_maximum_suppression import suppress_non_maxima
+from edgewise.objects.watershed import watershed
 
 
 def random_candidates(seed):
@@ -65,7 +65,7 @@ def test_a_union_is_described_like_the_same_region_on_its_own():
     union = candidates.merges[1][2, 0]
     mask = np.isin(candidates.basins, list(members(candidates)[union]))
     alone = candidates_of(maps, mask.astype(np.int32), merge=False)
-    assert np.allclose(candidates.traits[union, :7], alone.traits[1, :7], atol=1e-5)
+    assert np.allclose(candidates.features[union, :7], alone.features[1, :7], atol=1e-5)
     assert candidates.overlaps(mask.astype(np.int32))[union, 1] == mask.sum()
 
 
@@ -76,28 +76,30 @@ def test_a_union_is_described_like_the_same_region_on_its_own():
 def test_a_filled_image_keeps_large_doubtful_grains_unless_they_are_hopeless(fills_image, logit, size, count):
     boundary = np.tile(np.exp(-0.1 * (np.arange(60, dtype=np.float32) - 30) ** 2), (30, 1))
     maps = Maps(boundary, 0 * boundary, 1 + 0 * boundary, 0 * boundary)
-    judge = Judge(np.r_[np.zeros(13), logit], size)
-    labels, _ = judge.objects(candidates_of(maps, basins_of(maps, fills_image)), fills_image)
+    scorer = CandidateScorer(np.r_[np.zeros(13), logit], size)
+    labels, _ = scorer.objects(candidates_of(maps, basins_of(maps, fills_image)), fills_image)
     assert (labels.max(), labels.all()) == (count, count > 0)
 
 
-def test_flooding_is_the_watershed():
-    relief = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(80, 90)), 3) * 2
-    seeds = ndimage.label(relief == ndimage.minimum_filter(relief, 3))[0]
-    ours = flood(relief, seeds, np.ones(relief.shape, bool))
-    assert (ours == segmentation.watershed(relief, seeds)).mean() > 0.97
+def test_the_watershed_is_scikit_images():
+    elevation = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(80, 90)), 3) * 2
+    seeds = ndimage.label(elevation == ndimage.minimum_filter(elevation, 3))[0]
+    ours = watershed(elevation, seeds, np.ones(elevation.shape, bool))
+    assert (ours == segmentation.watershed(elevation, seeds)).mean() > 0.97
 
 
-@pytest.mark.parametrize(("step", "column"), [(1, 10), (5, 50)])
-def test_thinning_leaves_one_pixel_across_a_ridge(step, column):
+@pytest.mark.parametrize(("downscale", "column"), [(1, 10), (5, 50)])
+def test_non_maximum_suppression_leaves_one_pixel_across_a_ridge(downscale, column):
     ridge = np.tile(np.exp(-0.1 * (np.arange(21) - 9.6) ** 2), (5, 1))
     maps = Maps(ridge, *np.zeros((3, *ridge.shape)))
-    strength = thin(maps, Frame(0, 0, 5, 21, step), slice(0, 5 * step), slice(4, 21 * step))
-    assert np.array_equal(np.nonzero(strength)[1] + 4, [column] * 5 * step)
+    strength = suppress_non_maxima(
+        maps, ScaledWindow(0, 0, 5, 21, downscale), slice(0, 5 * downscale), slice(4, 21 * downscale)
+    )
+    assert np.array_equal(np.nonzero(strength)[1] + 4, [column] * 5 * downscale)
     assert 0.95 < strength.max() / 255 < 1
 
 
-def test_no_number_of_rejections_crowds_the_outlines_out_of_the_judges_fit():
+def test_no_number_of_rejections_crowds_the_outlines_out_of_the_scorers_fit():
     blank = np.zeros((100, 100), np.int32)
     outlined = Example(blank, blank + 1, blank, blank, blank, np.ones((50, 2)), np.ones((50, 2)))
     rejected = Example(blank, blank, blank, blank, blank, np.ones((0, 2)), np.ones((0, 2)), blank + 1)

@@ -120,6 +120,8 @@ def test_grids_and_the_inspector_show_how_a_tracing_snaps(client, untrained, dra
 def test_proposals_are_current_with_an_edit_made_while_they_were_awaited(
     client, draw, held_model, tracings, monkeypatch
 ):
-    hurry = predictions.hurry
-    monkeypatch.setattr(predictions, "hurry", lambda *wanted: draw(tracings[:1]) and hurry(*wanted))
+    wait_for_tiles = predictions.wait_for_tiles
+    monkeypatch.setattr(
+        predictions, "wait_for_tiles", lambda *wanted: draw(tracings[:1]) and wait_for_tiles(*wanted)
+    )
     assert proposals(client)["revision"] == client.get("/api/images/1").json["revision"] > 0

@@ -46,5 +46,5 @@ def test_a_waiting_poll_hears_of_a_change(client, project):
 
 def test_polls_beyond_the_limit_hold_no_thread(monkeypatch):
     monkeypatch.setattr(notifier, "MAX_WAITING", 0)
-    quiet = notifier.News()
+    quiet = notifier.Notifier()
     assert quiet.wait(quiet.stamp, 3600) == quiet.stamp

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Select, case, delete, func, insert, select
 
 from edgewise import limits
 from edgewise.annotations import Annotation
-from edgewise.geometry import frame
+from edgewise.geometry import image_box
 from edgewise.image import Image
 from edgewise.runtime.cache import Cache
 
@@ -160,7 +160,7 @@ def covering(row: OnPlane) -> list[str]:
 
 def _covering(row: OnPlane, where: ColumnElement[bool]) -> dict[str, Annotation]:
     regions = annotations_of(_select(where & (AnnotationRow.kind == "complete")))
-    whole = frame((row.height, row.width))
+    whole = image_box((row.height, row.width))
     return {id: region for id, region in regions.items() if region.geometry.covers(whole)}
 
 

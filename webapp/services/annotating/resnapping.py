@@ -12,7 +12,7 @@ from edgewise.runtime.threads import give_way
 
 from ...background import Worker
 from ...database import db, writing
-from ...notifier import news
+from ...notifier import notifier
 from ...state import per_app
 from ...tables import AnnotationRow, ImageRow, Job, Project
 from .. import projects
@@ -70,7 +70,7 @@ def refit_now(project_id: int) -> None:
     count = len(stale) * helps + len(_tracings(project, AnnotationRow.origin == "traced"))
     if count != advice(project):
         _advice()[project_id] = count
-        news().announce()
+        notifier().announce()
 
 
 def _shift(row: ImageRow, id: str, fit: snapping.Fit) -> float:

@@ -10,7 +10,7 @@ from shapely.geometry.base import BaseGeometry
 from edgewise import limits
 from edgewise.annotations import Annotation, Kind
 from edgewise.errors import InputError
-from edgewise.geometry import clean_polygon, frame
+from edgewise.geometry import clean_polygon, image_box
 
 from ...schemas import geometry as geojson
 from ...schemas.annotations import AnnotationIn, AnnotationUpdate
@@ -71,7 +71,7 @@ def _fitted(
     size = (row.height, row.width)
     if kind == "boundary" or (kind == "background" and isinstance(shape, LineString)):
         line = _stroke(shape)
-        if line is None or not line.length or not line.intersects(frame(size)):
+        if line is None or not line.length or not line.intersects(image_box(size)):
             raise InputError("A stroke must be one line that passes over the image.")
         return line, line if kind == "boundary" and origin in _AS_DRAWN else None
     tracing = _stroke(shape) if origin in _AS_DRAWN or isinstance(shape, LineString) else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.geometry import frame
+from edgewise.geometry import image_box
 
 from ...database import writing
 from ...errors import Conflict
@@ -102,7 +102,7 @@ def mark_complete(row: OnPlane, request: CompleteIn) -> Outcome:
     if request.complete and not row.complete and request.accept_model_id is not None:
         remaining = results.proposals(row, models.get(request.accept_model_id, row.project_id))
         added = [replace(proposal, origin="accepted") for proposal in remaining.values()]
-    new = _new_states(row, [*added, Annotation(frame((row.height, row.width)), "complete", "as_drawn")])
+    new = _new_states(row, [*added, Annotation(image_box((row.height, row.width)), "complete", "as_drawn")])
     with writing():
         if step := history.find(row, request.id):
             return Outcome(history.still_touched(step), None)

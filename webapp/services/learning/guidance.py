@@ -11,7 +11,13 @@ from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.guidance import score_wording
 from edgewise.guidance.held_out import HAND_MADE, Score, held_out_score
-from edgewise.guidance.image_statistics import Survey, glance, most_instructive, survey, unusual_images
+from edgewise.guidance.image_statistics import (
+    ImageStatistics,
+    central_statistics,
+    image_statistics,
+    most_instructive,
+    unusual_images,
+)
 from edgewise.runtime.progress import Progress, part_of
 
 from ...database import db, writing
@@ -21,7 +27,7 @@ from .. import images, models, projects
 from ..annotating import annotations
 from ..imaging import pixels
 
-_GLANCES = 24
+_IMAGES_PER_PAUSE = 24
 """Images looked at in one pause, those with the oldest survey first."""
 
 
@@ -33,28 +39,28 @@ def assess(project_id: int, progress: Progress) -> None:
         return
     if version.scores is None and version.revision == project.revision:
         _score(project, version, part_of(progress, 0, 0.5))
-    stale = [row for row in images.listing(project) if _surveyed_by(row) != version.id]
-    stale = sorted(stale, key=_surveyed_by)[:_GLANCES]
+    stale = [row for row in images.listing(project) if _statistics_version(row) != version.id]
+    stale = sorted(stale, key=_statistics_version)[:_IMAGES_PER_PAUSE]
     for done, row in enumerate(stale):
         progress((1 + done / len(stale)) / 2)
         try:
-            seen = glance(pixels.open_image(row), models.load(version))
+            seen = central_statistics(pixels.open_image(row), models.load(version))
         except InputError:  # the model does not fit this image, which "Segment all" reports
             continue
         _store(row, version, seen)
 
 
-def record_survey(row: OnPlane, version: ModelVersion, proposals: Sequence[Annotation]) -> None:
+def record_statistics(row: OnPlane, version: ModelVersion, proposals: Sequence[Annotation]) -> None:
     """Note what a model found in a whole image."""
-    _store(images.get(row.id), version, survey(pixels.open_image(row), proposals))
+    _store(images.get(row.id), version, image_statistics(pixels.open_image(row), proposals))
 
 
-def _store(row: ImageRow, version: ModelVersion, seen: Survey) -> None:
+def _store(row: ImageRow, version: ModelVersion, seen: ImageStatistics) -> None:
     with writing():
         row.survey = {"version_id": version.id, "traits": asdict(seen)}
 
 
-def _surveyed_by(row: ImageRow) -> int:
+def _statistics_version(row: ImageRow) -> int:
     return row.survey["version_id"] if row.survey else 0
 
 
@@ -110,13 +116,15 @@ def _as_score(point: dict[str, Any]) -> Score:
 def image_advice(project: Project) -> GuidanceOut:
     """Which image would teach most, and which look unusual."""
     rows = images.listing(project)
-    surveys = {row.id: Survey(**row.survey["traits"]) for row in rows if row.survey}
+    statistics = {row.id: ImageStatistics(**row.survey["traits"]) for row in rows if row.survey}
     finished = {row.id for row in rows if row.complete}
-    best = most_instructive(surveys, {row.id: row.stack_outlines for row in rows}, finished)
+    best = most_instructive(statistics, {row.id: row.stack_outlines for row in rows}, finished)
     # Two models' counts and doubts cannot be compared.
     unusual: dict[int, str] = {}
-    for _, group in groupby(sorted((row for row in rows if row.survey), key=_surveyed_by), _surveyed_by):
-        unusual |= unusual_images({row.id: surveys[row.id] for row in group})
+    for _, group in groupby(
+        sorted((row for row in rows if row.survey), key=_statistics_version), _statistics_version
+    ):
+        unusual |= unusual_images({row.id: statistics[row.id] for row in group})
     return GuidanceOut(
         teach_most=ImageAdvice(image_id=best[0], reason=best[1]) if best else None,
         unusual=[ImageAdvice(image_id=key, reason=why) for key, why in unusual.items()],

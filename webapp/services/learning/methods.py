@@ -8,7 +8,7 @@ import numpy as np
 import PIL.Image
 
 from edgewise.image.contrast import Contrast
-from edgewise.image.scaled_window import Frame
+from edgewise.image.scaled_window import ScaledWindow
 from edgewise.papers.od_moe.decomposition import separated
 from edgewise.papers.od_moe.filter_banks import REACH, filter_bank
 from edgewise.settings import Settings
@@ -36,15 +36,15 @@ def components(row: OnPlane, query: ComponentsQuery) -> list[ComponentOut]:
     """An area's mean over channels, and its outlines: whole and by scale, at the model's working size."""
     project, image = projects.get(row.project_id), pixels.open_image(row)
     version = models.current(project.id)
-    step = models.load(version).suited_to(image).step if version else 1.0
+    downscale = models.load(version).suited_to(image).downscale if version else 1.0
     # The area slides so as to stay on the image, or is centred on one that is smaller.
     size = np.array([image.width, image.height])
-    inset = np.minimum(_HALF_SIDE * step, size / 2)
+    inset = np.minimum(_HALF_SIDE * downscale, size / 2)
     x, y = np.clip((query.x, query.y), inset, size - inset)
-    frame = Frame.around((x, y, x, y), step, _HALF_SIDE + REACH)
+    window = ScaledWindow.around((x, y, x, y), downscale, _HALF_SIDE + REACH)
     outlines = [each.geometry for each in annotations.load(row).values() if each.is_outline]
     source = Contrast.fit([image], projects.settings_of(project).channels).stretch(image)
-    planes = [source.read(frame).mean(2), separated(frame.rasterize(outlines)).astype(np.float32)]
+    planes = [source.read(window).mean(2), separated(window.rasterize(outlines)).astype(np.float32)]
 
     bank = filter_bank(query.bank)
     shown = bank.across_scales(query.orientation, odd=query.odd)

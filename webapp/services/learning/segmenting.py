@@ -32,7 +32,7 @@ def _segment_all(job: Job, progress: Progress) -> dict[str, Any]:
     rows, counts = images.listing(project), []
 
     def segment(row: ImageRow, progress: Progress) -> None:
-        guidance.record_survey(row, version, list(results.found(row, version, progress).values()))
+        guidance.record_statistics(row, version, list(results.found(row, version, progress).values()))
         result = list(results.result(row, version).values())
         counts.append(len(counted_objects(result, pixels.open_image(row))))
 

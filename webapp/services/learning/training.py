@@ -106,7 +106,7 @@ def _use_pause(project_id: int) -> None:
         with alone("full training", project_id):
             _train(project_id, quick=False, watch=stop_if_edited)
         stop_if_edited(0)
-        fitting.prepare_top_up(project_id)
+        fitting.prepare_fine_tuning(project_id)
         guidance.assess(project_id, stop_if_edited)
 
 

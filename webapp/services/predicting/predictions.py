@@ -85,7 +85,9 @@ def is_ready(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> bool:
     return (path, version.id) in _pieces() or path.exists()
 
 
-def hurry(row: OnPlane, version: ModelVersion, wanted: list[tiling.Tile], seconds: float) -> list[Piece]:
+def wait_for_tiles(
+    row: OnPlane, version: ModelVersion, wanted: list[tiling.Tile], seconds: float
+) -> list[Piece]:
     """Those of the wanted pieces that are ready, after waiting for one more ahead of all other work."""
     missing = [tile for tile in wanted if not is_ready(row, version, tile)]
     if missing:
@@ -137,13 +139,13 @@ def _path(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> Path:
 
 
 def _find(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> bytes:
-    claim, sight = tiling.claim_of(models.load(version), pixels.open_image(row), tile)
+    claim, prediction = tiling.claim_of(models.load(version), pixels.open_image(row), tile)
     give_way()
     if claim.labels.shape == (row.height, row.width):
-        map_caches.keep(row, version, sight)
-    proposals, strength = claim.proposals(), sight.ridges(*tile)
+        map_caches.keep(row, version, prediction)
+    proposals, strength = claim.proposals(), prediction.ridges(*tile)
     ridge = np.unravel_index(np.flatnonzero(strength > 0), strength.shape)
-    angle = sight.angle_at(ridge[0] + tile[0].start, ridge[1] + tile[1].start)
+    angle = prediction.angle_at(ridge[0] + tile[0].start, ridge[1] + tile[1].start)
     shapes = [proposal.geometry.wkb for proposal in proposals]
     np.savez(
         data := io.BytesIO(),

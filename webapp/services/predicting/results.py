@@ -66,7 +66,7 @@ def in_view(row: OnPlane, view: shapely.Polygon, seconds: float) -> tuple[dict[s
         )
     visible = predictions.plan(row, version, view)
     wanted = _as_many_as_can_be_shown(row, version, visible)
-    pieces = predictions.hurry(row, version, wanted, seconds)
+    pieces = predictions.wait_for_tiles(row, version, wanted, seconds)
     give_way()
     row = images.get_plane(row.id, row.plane)  # The user may have worked on during the wait.
     predictions.note_viewed(row)

@@ -9,7 +9,7 @@ from shapely.geometry import mapping
 from edgewise.editing.click_to_outline import pick
 from edgewise.editing.remaining_proposals import remaining
 from edgewise.errors import InputError
-from edgewise.guidance.review_queue import places, search_area
+from edgewise.guidance.review_queue import review_queue, search_area
 from edgewise.snapping.livewire import wire_tree
 
 from ...schemas.review import PickOut, PlaceOut, PlacesOut, PlacesQuery, SpotQuery, WireOut
@@ -45,7 +45,7 @@ def wire_from(row: OnPlane, spot: SpotQuery) -> WireOut:
     steps = wire_tree(view.boundary, (int(anchor[0]), int(anchor[1])))
     return WireOut(
         corner=view.to_xy(np.zeros(2)).tolist(),
-        step=view.frame.step,
+        step=view.window.downscale,
         width=width,
         height=height,
         steps=b64encode(steps.tobytes()).decode(),
@@ -73,6 +73,6 @@ def next_places(row: OnPlane, near: PlacesQuery) -> PlacesOut:
                 worth=place.worth,
                 reason=place.reason,
             )
-            for place in places(seen, settled, list(proposals.values()), area)[: near.limit]
+            for place in review_queue(seen, settled, list(proposals.values()), area)[: near.limit]
         ]
     )

@@ -1,6 +1,6 @@
 """A whole project as one zip file that another workspace imports. The bin and the undo history stay behind.
 
-    project.json             the manifest: see `webapp.schemas.archive`
+    project.json             the manifest: see `webapp/schemas/archive.py`
     images/SHA256            the original files
     annotations/N.geojson    the annotations of the manifest's Nth image, on all its planes
     models/SHA256            the model files

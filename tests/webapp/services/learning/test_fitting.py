@@ -56,7 +56,7 @@ def test_outlines_stay_on_the_first_plane_when_their_image_becomes_a_stack(
     assert [each.plane for each in annotations.training_set(projects.get(1))[1][0]] == [0, 0, 0]
 
 
-def test_a_top_up_follows_the_user_to_another_plane(
+def test_fine_tuning_follows_the_user_to_another_plane(
     client, status, trainer, draw, channels, tracings, settle
 ):
     client.patch(f"/api/images/{channels}", json={"axes": "ZYX"})

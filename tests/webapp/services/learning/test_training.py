@@ -104,7 +104,7 @@ def test_the_snapper_learns_from_a_few_tracings_among_many_imported_outlines(
     settle()
     draw(tracings[:2])
     settle()
-    assert snapping.latest_fit(projects.get(1)).snapper.look is not None
+    assert snapping.latest_fit(projects.get(1)).snapper.statistics is not None
 
 
 def test_a_new_pixel_size_of_a_traced_image_retrains(client, outline, trainer, settle):
