@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -14,11 +15,24 @@ from edgewise.geometry.curves import diameter
 from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.perceptron import sigmoid
 
-_SIDE = 1280
-# The chance of a mistake is a logistic curve: (even odds at, steepness), fitted on the training images.
-_BY_DOUBT = 0.55, 6
-_BY_DEPTH = 0.36, 9
-_BY_DEPTH_IF_FILLED = 0.0, 9  # where objects fill the image, most gaps are missed ones
+
+class MistakeCurve(NamedTuple):
+    """The chance of a mistake as a logistic function of one sign of it."""
+
+    even_odds: float
+    steepness: float
+
+    def chance(self, sign: np.ndarray) -> np.ndarray:
+        """The chance of a mistake, from 0 to 1."""
+        return sigmoid(self.steepness * (sign - self.even_odds))
+
+
+# `benchmarks/fit_constants.py` fits these three. Where objects fill the image, most gaps are missed ones.
+WRONG_BY_DOUBT = MistakeCurve(even_odds=0.55, steepness=6)
+MISSED_BY_DEPTH = MistakeCurve(even_odds=0.36, steepness=9)
+MISSED_BY_DEPTH_IF_FILLED = MistakeCurve(even_odds=0.0, steepness=9)
+
+_SIDE = 1280  # of the area that is searched, in working pixels
 _LEAST_DEPTH = 0.04
 _LEAST_CHANCE = 0.1  # of an empty spot that is shown
 
@@ -71,17 +85,31 @@ def _doubts(annotations: Sequence[Annotation], proposals: Sequence[Annotation]) 
             reason = "Much larger than most: several objects in one?"
         else:
             reason = "The model is unsure of this outline." if doubt > 0.3 else "This one is probably right."
-        found.append(ReviewItem(shape, float(_chance(np.array(doubt), *_BY_DOUBT)), reason, index))
+        found.append(ReviewItem(shape, float(WRONG_BY_DOUBT.chance(np.array(doubt))), reason, index))
     return found
 
 
 def _gaps(map_cache: MapCache, annotations: Sequence[Annotation], area: ScaledWindow) -> list[ReviewItem]:
-    """The spots that nothing covers, though they look like the inside of an object."""
+    """The empty spots that are likely enough to be missed objects."""
     model = map_cache.model
     if model is None:
         return []
+    curve = MISSED_BY_DEPTH_IF_FILLED if model.fills_image else MISSED_BY_DEPTH
+    reason = "Nothing is outlined here: a missed object?"
+    return [
+        ReviewItem(spot.buffer(model.size / 2, quad_segs=6), chance, reason)
+        for spot, depth in empty_spots(map_cache, annotations, area)
+        if (chance := float(curve.chance(depth))) > _LEAST_CHANCE
+    ]
+
+
+def empty_spots(
+    map_cache: MapCache, annotations: Sequence[Annotation], area: ScaledWindow
+) -> list[tuple[shapely.Point, np.ndarray]]:
+    """The local maxima of the predicted depth that no annotation covers, each with its smoothed depth."""
+    model = map_cache.model
     view = map_cache.on(area)
-    assert view.depth is not None
+    assert model is not None and view.depth is not None
     settled = [
         a.geometry.buffer(model.size / 2) if a.kind == "background" else a.geometry
         for a in annotations
@@ -90,19 +118,7 @@ def _gaps(map_cache: MapCache, annotations: Sequence[Annotation], area: ScaledWi
     size = model.size / view.window.downscale
     room = ndimage.distance_transform_edt(np.pad(view.window.rasterize(settled) == 0, 1))[1:-1, 1:-1]
     depth = ndimage.gaussian_filter(np.where(room > 1, view.depth, 0), size / 12)
-    chance = _chance(depth, *(_BY_DEPTH_IF_FILLED if model.fills_image else _BY_DEPTH))
     peaks = (depth == ndimage.maximum_filter(depth, int(size) + 1)) & (room > 1)
-    peaks &= (depth > _LEAST_DEPTH) & (chance > _LEAST_CHANCE)
+    peaks &= depth > _LEAST_DEPTH
     _, firsts = np.unique(ndimage.label(peaks)[0][peaks], return_index=True)
-    return [
-        ReviewItem(
-            shapely.Point(view.to_xy(spot)).buffer(model.size / 2, quad_segs=6),
-            float(chance[*spot]),
-            "Nothing is outlined here: a missed object?",
-        )
-        for spot in np.argwhere(peaks)[firsts]
-    ]
-
-
-def _chance(sign: np.ndarray, even_odds: float, steepness: float) -> np.ndarray:
-    return sigmoid(steepness * (sign - even_odds))
+    return [(shapely.Point(view.to_xy(spot)), depth[*spot]) for spot in np.argwhere(peaks)[firsts]]
