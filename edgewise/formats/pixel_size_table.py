@@ -8,7 +8,7 @@ from pathlib import Path
 from edgewise.errors import InputError
 from edgewise.formats.files import refusing_as
 from edgewise.image import PixelSize
-from edgewise.image.units import METRES, PIXELS, named_unit, typed_number
+from edgewise.units import METRES, PIXELS, named_unit, typed_number
 
 _NEEDED = ("image", "pixel_width", "unit")
 _DELIMITERS = ",;\t|"

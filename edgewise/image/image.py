@@ -12,6 +12,7 @@ from edgewise.errors import InputError
 from edgewise.image.intensity_levels import Levels
 from edgewise.image.scale_bars import ScaleBar, scale_bars
 from edgewise.runtime.cache import Cache
+from edgewise.units import PixelSize
 
 MAX_PROJECTION = -1
 """The `plane` that stands for the maximum over all planes."""
@@ -38,13 +39,6 @@ class Source(Protocol):
     @property
     def dtype(self) -> np.dtype: ...
     def __getitem__(self, key: tuple[int, slice, slice]) -> np.ndarray: ...
-
-
-@dataclass(frozen=True)
-class PixelSize:
-    x: float
-    y: float
-    unit: str
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgewise.image.image import Image
-from edgewise.image.units import micrometres
+from edgewise.units import micrometres
 
 _CHANCE_SCATTER = 0.15  # of the sizes' logarithms
 

@@ -5,11 +5,11 @@ from math import sqrt
 
 import numpy as np
 
-from edgewise.image.units import PIXELS, conversion
 from edgewise.measuring.grains import Grains, Intercepts, grains_of
 from edgewise.measuring.measurement import Measurement
 from edgewise.measuring.options import MeasuringOptions
 from edgewise.measuring.properties import LENGTH_POWERS, Columns
+from edgewise.units import PIXELS, conversion
 
 _AREA_POWERS = {"number": 0, "area": 1, "volume": 1.5}
 _GRAIN_COLUMNS = ("object", "area", "perimeter", "on_border")

@@ -13,12 +13,12 @@ from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.geometry import rasterize
 from edgewise.image import Array, Image, PixelSize, as_image
-from edgewise.image.units import PIXELS
 from edgewise.measuring.border_weights import border_weights
 from edgewise.measuring.counted import counted_objects, excluded_regions
 from edgewise.measuring.grains import EXCLUDED, line_positions, line_segments
 from edgewise.measuring.properties import Columns, properties, tally
 from edgewise.runtime.progress import Progress, silent
+from edgewise.units import PIXELS
 
 ObjectOrigin = Literal["reviewed", "model", "unknown"]
 """Who stands behind an object. A label image does not say."""

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Literal, get_args
 
 from edgewise.errors import InputError
-from edgewise.image.units import METRES, PIXELS, named_unit
+from edgewise.units import METRES, PIXELS, named_unit
 
 Size = Literal["equivalent_diameter", "minor_axis", "min_feret"]
 Weight = Literal["number", "area", "volume"]

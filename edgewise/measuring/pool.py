@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from edgewise.image.units import conversion
 from edgewise.measuring.distribution import Distribution, DValue, RosinRammler
 from edgewise.measuring.grains import (
     LEAST_GRAINS,
@@ -16,6 +15,7 @@ from edgewise.measuring.grains import (
     planimetric_number,
 )
 from edgewise.measuring.measured_field import Field
+from edgewise.units import conversion
 
 
 @dataclass(frozen=True)

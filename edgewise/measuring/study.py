@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from edgewise.errors import InputError
-from edgewise.image.units import METRES, PIXELS
 from edgewise.measuring.distribution import RELIABLE_PIXELS
 from edgewise.measuring.grains import LEAST_GRAINS, LEAST_SHARE
 from edgewise.measuring.measured_field import Field
 from edgewise.measuring.measurement import Measurement
 from edgewise.measuring.options import MeasuringOptions
 from edgewise.measuring.pool import Pool
+from edgewise.units import METRES, PIXELS
 
 ALL = "All images"
 

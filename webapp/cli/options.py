@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from edgewise.errors import InputError
-from edgewise.image.units import METRES, named_unit, typed_number
 from edgewise.settings import Settings, choose_settings
+from edgewise.units import METRES, named_unit, typed_number
 
 if TYPE_CHECKING:
     from edgewise.batch.inputs import Reader

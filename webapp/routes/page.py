@@ -3,7 +3,7 @@
 from apiflask import APIBlueprint
 from flask import render_template
 
-from edgewise.image.units import METRES
+from edgewise.units import METRES
 
 bp = APIBlueprint("page", __name__, enable_openapi=False)
 

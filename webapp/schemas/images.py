@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from edgewise import image
 from edgewise.image import display
-from edgewise.image.units import named_unit
+from edgewise.units import named_unit
 
 from .base import FileIn, ImageIds, In, Name, Out, PlaneQuery, Text
 

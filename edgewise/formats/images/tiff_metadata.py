@@ -10,7 +10,7 @@ from tifffile import RESUNIT, TiffFile, TiffPageSeries
 
 from edgewise import limits
 from edgewise.image import PixelSize
-from edgewise.image.units import METRES, PIXELS, named_unit
+from edgewise.units import METRES, PIXELS, named_unit
 
 _METRIC_TAGS = {RESUNIT.CENTIMETER: "cm", RESUNIT.MILLIMETER: "mm", RESUNIT.MICROMETER: "µm"}
 _MM_PER_INCH = 25.4

@@ -14,11 +14,11 @@ import PIL.Image
 from edgewise.formats.files import replacing
 from edgewise.formats.report import charts
 from edgewise.image import MAX_PROJECTION
-from edgewise.image.units import PIXELS
 from edgewise.measuring.grains import LINES
 from edgewise.measuring.options import SIZE_NAMES
 from edgewise.measuring.study import Study
 from edgewise.runtime.progress import Progress, silent
+from edgewise.units import PIXELS
 
 MAX_OVERLAYS = 24
 _OVERLAY_SIDE = 1000

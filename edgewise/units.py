@@ -3,12 +3,9 @@
 import math
 import re
 import unicodedata
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 from edgewise.errors import InputError
-
-if TYPE_CHECKING:
-    from edgewise.image.image import PixelSize
 
 PIXELS = "px"
 
@@ -26,6 +23,13 @@ _UNITS = {
 }
 
 METRES = {unit: metres for unit, (metres, _) in _UNITS.items()}
+
+
+@dataclass(frozen=True)
+class PixelSize:
+    x: float
+    y: float
+    unit: str
 
 
 def _folded(written: str) -> str:
@@ -55,7 +59,7 @@ def conversion(source: str, target: str) -> float | None:
     return None
 
 
-def micrometres(size: "PixelSize | None") -> float | None:
+def micrometres(size: PixelSize | None) -> float | None:
     """The side in µm of a square with a pixel's area; None without a size, or if its unit is no length."""
     if size is None or (factor := conversion(size.unit, "µm")) is None:
         return None

@@ -2,7 +2,7 @@ import pytest
 
 from edgewise.errors import InputError
 from edgewise.image import PixelSize
-from edgewise.image.units import micrometres, named_unit, typed_number
+from edgewise.units import micrometres, named_unit, typed_number
 
 SPELLINGS = {
     "µm": ["um", "UM", "μm", "Microns", "micrometres", "micro meter", "Mikrometer"],
