@@ -6,22 +6,13 @@ import { filled, gridsVisible, layers, overlaysHidden } from "./map/layers.js";
 import { fit, zoomBy } from "./map/map.js";
 import { takeBackPoint } from "./map/strokes.js";
 import { toggleChannel } from "./panels/layers/channels.js";
-import { acceptConfident } from "./review/confident.js";
-import { nextPlace } from "./review/tour.js";
+import { acceptConfident } from "./review/accept-confident.js";
+import { nextReviewItem } from "./review/review-queue.js";
 import { neighbour, openImage } from "./route.js";
 import { isProposal } from "./store/selection.js";
 import { store } from "./store.js";
-import { background } from "./tools/background.js";
-import { hole } from "./tools/hole.js";
-import { merge } from "./tools/merge.js";
-import { pick } from "./tools/pick.js";
-import { redraw } from "./tools/redraw.js";
-import { completeRegion, excludedRegion } from "./tools/regions.js";
-import { select } from "./tools/select.js";
-import { split } from "./tools/split.js";
+import * as tools from "./tools/registry.js";
 import { activeTool } from "./tools/tool.js";
-import { trace, traceOpen, tracePoints } from "./tools/trace.js";
-import { wire } from "./tools/wire.js";
 
 /** @import { Action } from "./ui/action.js" */
 
@@ -42,12 +33,10 @@ const stepping = (step) => ({
 const hasImage = () => Boolean(store.image.value);
 
 /** The toolbar, group by group. @type {Action[][]} */
-export const toolGroups = [
-  [select, trace, tracePoints, traceOpen, background],
-  [pick, wire, split, merge, redraw, hole],
-  [completeRegion, excludedRegion],
-].map((tools) =>
-  tools.map((tool) => ({
+export const toolGroups = [];
+for (const tool of Object.values(tools).sort((a, b) => a.slot[1] - b.slot[1])) {
+  toolGroups[tool.slot[0]] ??= [];
+  toolGroups[tool.slot[0]].push({
     label: tool.label,
     icon: tool.icon,
     keys: tool.key ? [tool.key.toUpperCase()] : [],
@@ -56,8 +45,8 @@ export const toolGroups = [
       activeTool.value = tool;
       overlaysHidden.value = false;
     },
-  })),
-);
+  });
+}
 
 /** @satisfies {Record<string, Action>} */
 export const editing = {
@@ -80,7 +69,7 @@ export const editing = {
     icon: "X",
     keys: ["Escape"],
     run() {
-      if (!store.selection.value.length) activeTool.value = trace;
+      if (!store.selection.value.length) activeTool.value = tools.trace;
       store.select([]);
     },
   },
@@ -147,6 +136,6 @@ export const viewing = {
 /** The one table behind the shortcuts and the help. @type {Record<string, Action[]>} */
 export const actions = {
   Tools: toolGroups.flat(),
-  Editing: [nextPlace, acceptConfident, ...Object.values(editing)],
+  Editing: [nextReviewItem, acceptConfident, ...Object.values(editing)],
   Viewing: Object.values(viewing),
 };

@@ -15,7 +15,10 @@ export class ApiError extends Error {
 
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
 
-/** @param {string} path Below /api. @param {Query} [query] Null and undefined are left out. */
+/**
+ * The URL of an API route, with the query's values that are not null.
+ * @param {string} path Below /api. @param {Query} [query] Null and undefined are left out.
+ */
 export function apiUrl(path, query = {}) {
   const given = Object.entries(query).filter(([, value]) => value != null);
   const search = new URLSearchParams(given.map(([key, value]) => [key, String(value)]));
@@ -85,7 +88,7 @@ export const api = {
   delete: (path) => request(apiUrl(path), { method: "DELETE" }),
 };
 
-/** @param {number} milliseconds */
+/** A promise that resolves after a delay. @param {number} milliseconds */
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** How long to wait before asking again for what got no answer. */

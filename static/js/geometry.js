@@ -1,6 +1,6 @@
 /** @import { Box, Geometry, Point } from "./types.js" */
 
-/** @param {Point} a @param {Point} b */
+/** The Euclidean distance between two points. @param {Point} a @param {Point} b */
 export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 
 /** The distance along a line to each of its points. @param {Point[]} points */
@@ -12,7 +12,7 @@ function arcLengths(points) {
   });
 }
 
-/** @param {Point[]} points */
+/** The length of a line. @param {Point[]} points */
 export const lengthOf = (points) => arcLengths(points)[points.length - 1];
 
 /**
@@ -35,10 +35,10 @@ export function nearestOn(lines, target) {
   return best;
 }
 
-/** @param {Point[]} points @returns {import("./types.js").Line} */
+/** A GeoJSON LineString. @param {Point[]} points @returns {import("./types.js").Line} */
 export const line = (points) => ({ type: "LineString", coordinates: points });
 
-/** @param {Point[]} points Not yet closed. @returns {Geometry} */
+/** A GeoJSON Polygon of one ring. @param {Point[]} points Not yet closed. @returns {Geometry} */
 export const polygon = (points) => ({ type: "Polygon", coordinates: [[...points, points[0]]] });
 
 /** Every ring of an area, or the line itself. @param {Geometry} geometry @returns {Point[][]} */
@@ -47,14 +47,17 @@ export function linesOf(geometry) {
   return geometry.type === "Polygon" ? geometry.coordinates : geometry.coordinates.flat();
 }
 
-/** @param {Geometry} geometry @param {(points: Point[]) => Point[]} change @returns {Geometry} */
+/**
+ * A geometry with `change` applied to each of its rings or lines.
+ * @param {Geometry} geometry @param {(points: Point[]) => Point[]} change @returns {Geometry}
+ */
 export function mapLines(geometry, change) {
   if (geometry.type === "LineString") return line(change(geometry.coordinates));
   if (geometry.type === "Polygon") return { type: "Polygon", coordinates: geometry.coordinates.map(change) };
   return { type: "MultiPolygon", coordinates: geometry.coordinates.map((part) => part.map(change)) };
 }
 
-/** @param {Point[]} points @returns {Box} */
+/** The bounding box of some points, widened by `margin`. @param {Point[]} points @returns {Box} */
 export function boxOf(points, margin = 0) {
   let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity];
   for (const [x, y] of points) {
@@ -66,10 +69,10 @@ export function boxOf(points, margin = 0) {
   return [left - margin, top - margin, right + margin, bottom + margin];
 }
 
-/** @param {Box} box @returns {Point} */
+/** The centre of a box. @param {Box} box @returns {Point} */
 export const middleOf = ([left, top, right, bottom]) => [(left + right) / 2, (top + bottom) / 2];
 
-/** @param {Box} a @param {Box} b */
+/** Whether two boxes intersect. @param {Box} a @param {Box} b */
 export const meets = (a, b) => a[0] <= b[2] && b[0] <= a[2] && a[1] <= b[3] && b[1] <= a[3];
 
 /** Whether a point lies in an area, by the number of edges to its right. @param {Geometry} area @param {Point} point */
@@ -85,7 +88,7 @@ export function contains(area, [x, y]) {
   return inside;
 }
 
-/** @param {Box} outer @param {Box} inner */
+/** Whether one box contains another. @param {Box} outer @param {Box} inner */
 export const covers = (outer, inner) =>
   outer[0] <= inner[0] && outer[1] <= inner[1] && outer[2] >= inner[2] && outer[3] >= inner[3];
 

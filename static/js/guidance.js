@@ -8,7 +8,7 @@ import { store } from "./store.js";
 /** @typedef {{image_id: number, reason: string}} Advice */
 
 const REST_MS = 1000;
-/** Time for the news that an edit has started a training. */
+/** Time for the status to say that an edit has started a training. */
 const SETTLE_MS = 150;
 
 /** The held-out score, with its history. */
@@ -30,7 +30,7 @@ const loader = refresher(async (cancelled) => {
   await pause(REST_MS);
 });
 
-/** The server works both out when it is otherwise idle, so any news then may be of them. Edits come first. */
+/** The server works both out when it is otherwise idle, so any new status then may be of them. Edits come first. */
 const occasion = computed(() => {
   const { model, training, jobs, stamp } = store.status.value ?? {};
   if (store.unsaved.value.length || store.segmenting.value) return null;

@@ -1,5 +1,5 @@
 import { api, apiUrl, pause } from "./api.js";
-import { plural } from "./format.js";
+import { plural } from "./format-text.js";
 import { toast } from "./ui/toasts.js";
 
 /** @import { Job } from "./types.js" */
@@ -7,10 +7,10 @@ import { toast } from "./ui/toasts.js";
 const POLL_MS = 250;
 const MOST_NOTES = 3;
 
-/** @param {Job | null | undefined} job */
+/** Whether a job is queued or running. @param {Job | null | undefined} job */
 export const isActive = (job) => job?.state === "queued" || job?.state === "running";
 
-/** @param {Job} job */
+/** Ask the server to cancel a job. @param {Job} job */
 export const cancelJob = (job) => api.post(`/jobs/${job.id}/cancel`);
 
 /**

@@ -41,6 +41,7 @@ function press(event) {
   if (action?.enabled?.() !== false) action?.run(keys);
 }
 
+/** Run the actions' keyboard shortcuts from now on. */
 export function listenToKeys() {
   const releaseSpace = () => {
     spaceHeld.value = false;

@@ -1,7 +1,7 @@
 import { batch, effect, signal } from "../vendor/preact.js";
 import { store } from "./store.js";
 
-/** @param {number} projectId @param {number} [imageId] */
+/** The page's address for a project, or for one of its images. @param {number} projectId @param {number} [imageId] */
 export const address = (projectId, imageId) =>
   `#/projects/${projectId}${imageId ? `/images/${imageId}` : ""}`;
 
@@ -28,7 +28,7 @@ function readAddress() {
   });
 }
 
-/** Going from image to image adds nothing to the browser's history. @param {number} id */
+/** Open an image. This adds nothing to the browser's history. @param {number} id */
 export function openImage(id) {
   history.replaceState(null, "", address(Number(store.projectId.peek()), id));
   readAddress();
@@ -37,7 +37,7 @@ export function openImage(id) {
 /** What the image list is searched for. */
 export const search = signal("");
 
-/** @param {import("./types.js").Image} image */
+/** Whether an image matches the search. @param {import("./types.js").Image} image */
 export const isFound = ({ folder, name }) =>
   `${folder}/${name}`.toLowerCase().includes(search.value.toLowerCase());
 

@@ -3,7 +3,7 @@
 import { ApiError, api, pause } from "/static/js/api.js";
 import { contains, line, linesOf, mapLines } from "/static/js/geometry.js";
 import { createStore } from "/static/js/store/create.js";
-import { foreseeSteps, stepOf } from "/static/js/store/foresight.js";
+import { optimisticSteps, stepOf } from "/static/js/store/optimistic.js";
 import { newId } from "/static/js/store/outbox.js";
 
 const PATIENCE_MS = 30_000;
@@ -143,7 +143,7 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
   async function travel(tab, route, from, to) {
     const { store } = tab;
     const here = waiting(tab).filter(({ imageId }) => imageId === store.imageId.value);
-    const [id] = foreseeSteps(store.history.value, here)[from];
+    const [id] = optimisticSteps(store.history.value, here)[from];
     if (!id || !isLoaded(tab)) return false;
     const { spot, before, after } = steps.get(id);
     if (!spot) return Boolean(store[route]());

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { closeAlongBorder } from "../../static/js/borders.js";
+import { closeAlongBorder } from "../../static/js/close-along-border.js";
 import { boxOf, comesBack, contains, distance, polygon, pullVertex } from "../../static/js/geometry.js";
 
 const image = { width: 100, height: 100 };

@@ -1,10 +1,10 @@
 import { html, useState } from "../../vendor/preact.js";
 import { api } from "../api.js";
-import { moment, plural } from "../format.js";
+import { moment, plural } from "../format-text.js";
 import { thumbnailUrl } from "../map/tiles.js";
-import { Empty, Note } from "../ui/blocks.js";
 import { Button, TaskButton } from "../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
+import { Empty, Note } from "../ui/panel-blocks.js";
 import { toast } from "../ui/toasts.js";
 import { useLoaded } from "../ui/use-loaded.js";
 
@@ -65,7 +65,10 @@ function Bin({ noun, listing, onChange }) {
   <//>`;
 }
 
-/** @param {"project" | "image"} noun @param {string} listing The route that lists them. @param {() => void} onChange */
+/**
+ * Open the dialog that lists what can be restored.
+ * @param {"project" | "image"} noun @param {string} listing The route that lists them. @param {() => void} onChange
+ */
 export function showBin(noun, listing, onChange) {
   dialog.value = html`<${Bin} noun=${noun} listing=${listing} onChange=${onChange} />`;
 }

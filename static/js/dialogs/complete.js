@@ -10,7 +10,7 @@ function mayHaveProposals() {
   return unknown || store.proposals.peek().size > 0;
 }
 
-/** All that is not outlined on a complete image is background, so remaining proposals need a verdict. */
+/** Mark the open image complete, or unmark it. Asks first about remaining proposals, which would become background. */
 export function toggleComplete() {
   if (store.isComplete.peek() || !mayHaveProposals()) return store.markComplete(!store.isComplete.peek());
   const shownModel = store.proposedBy.peek() ?? store.modelId.peek() ?? undefined;

@@ -1,12 +1,12 @@
 import { html, useState } from "../../vendor/preact.js";
 import { api, imagePath } from "../api.js";
-import { plural } from "../format.js";
+import { plural } from "../format-text.js";
 import { download, downloadResult } from "../jobs.js";
+import { downloadModel } from "../model-actions.js";
 import { store } from "../store.js";
-import { downloadModel } from "../training.js";
-import { Note } from "../ui/blocks.js";
 import { Button, Checkbox, Radios, Segmented, TaskButton } from "../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
+import { Note } from "../ui/panel-blocks.js";
 import { useLoaded } from "../ui/use-loaded.js";
 
 /** @import { Job } from "../types.js" */
@@ -79,6 +79,7 @@ function Export() {
   <//>`;
 }
 
+/** Open the export dialog. */
 export function showExport() {
   dialog.value = html`<${Export} />`;
 }

@@ -15,7 +15,7 @@ const GESTURES = [
 /** @param {string[]} keys */
 const shortcut = (keys) => (keys.length > 2 ? `${keys[0]} to ${keys.at(-1)}` : keyCaps(keys[0]));
 
-/** @param {Record<string, Action[]>} actions */
+/** Open the help, with the shortcuts of `actions`. @param {Record<string, Action[]>} actions */
 export function showHelp(actions) {
   dialog.value = html`<${Dialog} title="How Edgewise works" wide>
     <p class="muted">

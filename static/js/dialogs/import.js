@@ -1,15 +1,15 @@
 import { html, useState } from "../../vendor/preact.js";
 import { api } from "../api.js";
-import { formOf } from "../files.js";
-import { plural, some, whole } from "../format.js";
+import { formOf } from "../file-picking.js";
+import { plural, some, whole } from "../format-text.js";
 import { finished } from "../jobs.js";
 import { store } from "../store.js";
-import { Note } from "../ui/blocks.js";
 import { Button, Checkbox, Radios, TaskButton } from "../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
+import { Note } from "../ui/panel-blocks.js";
 import { toast } from "../ui/toasts.js";
 
-/** @import { Picked } from "../files.js" */
+/** @import { Picked } from "../file-picking.js" */
 
 /**
  * @typedef {object} Imported
@@ -108,7 +108,7 @@ function Import({ projectId, files }) {
   <//>`;
 }
 
-/** @param {number} projectId @param {Picked[]} files */
+/** Open the dialog that imports annotation files. @param {number} projectId @param {Picked[]} files */
 export function showImport(projectId, files) {
   dialog.value = html`<${Import} projectId=${projectId} files=${files} />`;
 }

@@ -3,16 +3,16 @@ import { Feature, LineString, MultiPoint, MultiPolygon, Polygon } from "../../ve
 
 /** @import { Box, Geometry, Point } from "../types.js" */
 
-/** @param {Point} point */
+/** An image point as a map coordinate. @param {Point} point */
 export const toMap = ([x, y]) => [x, -y];
 
-/** To a hundredth of a pixel. @param {number[]} coordinate @returns {Point} */
+/** A map coordinate as an image point, to a hundredth of a pixel. @param {number[]} coordinate @returns {Point} */
 export const toImage = ([x, y]) => [Math.round(100 * x) / 100, Math.round(-100 * y) / 100];
 
 /** An image box as a map extent, or the other way. @param {Box} box */
 export const flipBox = ([left, top, right, bottom]) => [left, -bottom, right, -top];
 
-/** @param {Geometry} geometry */
+/** A GeoJSON geometry as an OpenLayers one, in map coordinates. @param {Geometry} geometry */
 export function toMapGeometry(geometry) {
   const made =
     geometry.type === "LineString"
@@ -24,8 +24,8 @@ export function toMapGeometry(geometry) {
   return made;
 }
 
-/** @param {Geometry} geometry */
+/** A GeoJSON geometry as a map feature. @param {Geometry} geometry */
 export const toFeature = (geometry) => new Feature(toMapGeometry(geometry));
 
-/** @param {Point[]} points */
+/** Image points as one map feature. @param {Point[]} points */
 export const toDots = (points) => new Feature(new MultiPoint(points.map(toMap)));

@@ -4,7 +4,7 @@ import { api, imagePath } from "../api.js";
 import { refresher } from "../store/refresher.js";
 import { store } from "../store.js";
 import { toMap } from "./coordinates.js";
-import { controlled, gridsVisible } from "./layers.js";
+import { bindLayer, gridsVisible } from "./layers.js";
 import { map } from "./map.js";
 import { COLORS, hairStyle } from "./styles.js";
 
@@ -27,7 +27,7 @@ function toMesh(rows, closed) {
 export function showGrids() {
   const [before, after] = /** @type {const} */ (["grid", "correctedGrid"]).map((name) => {
     const source = new VectorSource();
-    map.addLayer(controlled(name, new VectorImageLayer({ source, style: hairStyle(COLORS[name]) })));
+    map.addLayer(bindLayer(name, new VectorImageLayer({ source, style: hairStyle(COLORS[name]) })));
     return source;
   });
 

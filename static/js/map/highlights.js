@@ -3,13 +3,14 @@ import { store } from "../store.js";
 import { toFeature, toImage, toMap, toMapGeometry } from "./coordinates.js";
 import { overlaysHidden } from "./layers.js";
 import { addOverlay, calm } from "./map.js";
-import { addSketch } from "./sketch.js";
+import { addSketch } from "./pen-line.js";
 import { COLORS, hairStyle, lineStyle } from "./styles.js";
 
 const SETTLE_MS = 240;
 /** More selected shapes than this are drawn as hairlines. */
 const FEW = 200;
 
+/** Highlight the selected shapes on the map. */
 export function showSelection() {
   const [plain, dashed] = [undefined, [6, 5]].map((dash) =>
     lineStyle(COLORS.selected, { width: 2.5, dash, fill: 0.14 }),

@@ -36,7 +36,7 @@ export const gridsVisible = computed(() => layers.grid.visible.value || layers.c
  * @template {import("ol/layer/Layer.js").default} T
  * @param {keyof typeof layers} name @param {T} layer @param {unknown} source Where its features are, if it has any.
  */
-export function controlled(name, layer, source = layer.getSource()) {
+export function bindLayer(name, layer, source = layer.getSource()) {
   const empty = signal(source instanceof VectorSource);
   if (source instanceof VectorSource) {
     source.on("change", () => {

@@ -40,7 +40,7 @@ export const map = new OlMap({
     new PinchZoom(),
     new MouseWheelZoom({ duration: 120, timeout: 30 }),
   ],
-  // Of a browser's six connections, the others stay free for saving and for news.
+  // Of a browser's six connections, the others stay free for saving and for the status poll.
   maxTilesLoading: 3,
 });
 
@@ -50,17 +50,17 @@ map.on("change:size", () => map.setPixelRatio(devicePixelRatio));
 /** Takes the pointer's events. */
 export const viewport = /** @type {HTMLElement} */ (map.getViewport());
 
-/** @param {MouseEvent} event */
+/** The image point under a pointer event. @param {MouseEvent} event */
 export const pointOf = (event) => toImage(map.getEventCoordinate(event));
 
 /** Whether two image points are within `radius` screen pixels. @param {Point} a @param {Point} b @param {number} radius */
 export const near = (a, b, radius) => distance(a, b) * zoom.peek() < radius;
 
-/** @param {Image} image */
+/** The map extent of a whole image. @param {Image} image */
 export const extentOf = ({ width, height }) => flipBox([0, 0, width, height]);
 
 /** Give the map a view of this image, showing all of it. @param {Image} image */
-export function frame(image) {
+export function resetView(image) {
   const view = new View({
     projection,
     extent: extentOf(image),
@@ -81,7 +81,7 @@ export function frame(image) {
 let keepFitted = () => {};
 map.on("change:size", () => keepFitted());
 
-/** @param {Image} image */
+/** Zoom to show the whole image. @param {Image} image */
 export function fit(image, duration = FLIGHT_MS) {
   const view = map.getView();
   const place = () => String([view.getCenter(), view.getResolution()]);
@@ -101,7 +101,7 @@ function fly(flight) {
   map.getView().animate(flight);
 }
 
-/** @param {number} factor */
+/** Zoom about the middle of the view. @param {number} factor */
 export function zoomBy(factor) {
   fly({ resolution: 1 / (zoom.peek() * factor), duration: FLIGHT_MS / 2 });
 }

@@ -1,10 +1,10 @@
 import { effect, untracked } from "../../vendor/preact.js";
 import { store } from "../store.js";
 import { flipBox } from "./coordinates.js";
+import { showHint } from "./first-stroke-hint.js";
 import { showGrids } from "./grids.js";
 import { showSelection, showSettling } from "./highlights.js";
-import { showHint } from "./hint.js";
-import { frame, map } from "./map.js";
+import { map, resetView } from "./map.js";
 import { showShapes } from "./shapes.js";
 import { showTiles } from "./tiles.js";
 
@@ -27,9 +27,9 @@ function reportView() {
 export function mountMap(element) {
   map.setTarget(element);
   const stop = effect(() => {
-    const image = store.frameKey.value && store.image.peek();
+    const image = store.stackViewKey.value && store.image.peek();
     if (!image) return;
-    untracked(() => frame(image));
+    untracked(() => resetView(image));
     reportView();
   });
   return () => {

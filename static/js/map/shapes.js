@@ -2,11 +2,11 @@ import { Fill, Style, VectorSource } from "../../vendor/ol.js";
 import { computed, effect } from "../../vendor/preact.js";
 import { covers, distance, polygon } from "../geometry.js";
 import { store } from "../store.js";
+import { CanvasLayer } from "./canvas-layer.js";
 import { flipBox, toFeature, toMap, toMapGeometry } from "./coordinates.js";
-import { held } from "./held.js";
-import { controlled, filled, layers } from "./layers.js";
+import { deferWhileDrawing } from "./defer-while-drawing.js";
+import { bindLayer, filled, layers } from "./layers.js";
 import { map, zoom } from "./map.js";
-import { PaintedLayer } from "./painted.js";
 import { COLORS, faded, hairStyle, lineStyle } from "./styles.js";
 
 /** @import { Feature } from "../../vendor/ol.js" */
@@ -19,7 +19,7 @@ const REACH = 6;
 const FILL = 0.28;
 
 /** The proposals on the map, which lag behind those in the store during a stroke. */
-export const drawnProposals = held(store.proposals);
+export const drawnProposals = deferWhileDrawing(store.proposals);
 
 const sources = {
   outlines: new VectorSource(),
@@ -66,7 +66,7 @@ function mirror(source, geometryOf) {
 
 /** @param {keyof typeof layers} name @param {VectorSource} source */
 function addLayer(name, source) {
-  const layer = controlled(name, new PaintedLayer(source), source);
+  const layer = bindLayer(name, new CanvasLayer(source), source);
   map.addLayer(layer);
   return layer;
 }

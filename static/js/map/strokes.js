@@ -1,7 +1,7 @@
 import { signal as createSignal } from "../../vendor/preact.js";
 import { store } from "../store.js";
 import { isDrawing, near, pointOf, viewport } from "./map.js";
-import { addSketch } from "./sketch.js";
+import { addSketch } from "./pen-line.js";
 
 /** @import { Point } from "../types.js" */
 

@@ -15,7 +15,7 @@ export const COLORS = {
   selected: "#ffffff",
 };
 
-/** @param {string} color As #rrggbb. @param {number} opacity */
+/** A hex colour with an opacity added. @param {string} color As #rrggbb. @param {number} opacity */
 export const faded = (color, opacity) =>
   color +
   Math.round(255 * opacity)
@@ -23,7 +23,7 @@ export const faded = (color, opacity) =>
     .padStart(2, "0");
 
 /**
- * A line with a dark rim, which shows on any image.
+ * A line style with a dark rim, which shows on any image.
  * @param {string} color @param {{width?: number, dash?: number[], fill?: number}} [options] `fill` is an opacity.
  */
 export function lineStyle(color, { width = 1.75, dash, fill } = {}) {
@@ -36,13 +36,13 @@ export function lineStyle(color, { width = 1.75, dash, fill } = {}) {
   ];
 }
 
-/** A dot with a rim, which shows on any image and above any line. @param {string} color @param {number} radius */
+/** A dot style with a rim, which shows on any image and above any line. @param {string} color @param {number} radius */
 export function dotStyle(color, radius, rim = "#000000") {
   const stroke = new Stroke({ color: rim, width: 1.5 });
   return new Style({ image: new CircleStyle({ radius, fill: new Fill({ color }), stroke }), zIndex: 2 });
 }
 
-/** One pixel wide, which is many times quicker to draw. @param {string} color @param {number} [fill] */
+/** A line style one pixel wide, which is many times quicker to draw. @param {string} color @param {number} [fill] */
 export function hairStyle(color, fill) {
   return new Style({
     stroke: new Stroke({ color, width: 1 / devicePixelRatio, lineJoin: "bevel", lineCap: "butt" }),

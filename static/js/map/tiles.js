@@ -4,8 +4,8 @@ import { api, apiUrl, imagePath } from "../api.js";
 import { neighbour } from "../route.js";
 import { refresher } from "../store/refresher.js";
 import { store } from "../store.js";
-import { held } from "./held.js";
-import { byDirection, controlled, layers } from "./layers.js";
+import { deferWhileDrawing } from "./defer-while-drawing.js";
+import { bindLayer, byDirection, layers } from "./layers.js";
 import { extentOf, map, projection, zoom } from "./map.js";
 import { COLORS } from "./styles.js";
 
@@ -22,11 +22,14 @@ function gridOf(image, scale = 1) {
   return new TileGrid({ extent: extentOf(image), resolutions, tileSize: scale * image.tile_size });
 }
 
-/** @param {Image} image @param {(number | string)[]} [tile] Its z, x and y; a template for OpenLayers if not given. */
+/**
+ * The URL of one tile of an image, or the template for all.
+ * @param {Image} image @param {(number | string)[]} [tile] Its z, x and y; a template for OpenLayers if not given.
+ */
 export const tileUrl = (image, tile = ["{z}", "{x}", "{y}"]) =>
   apiUrl(imagePath(image, `tiles/${tile.join("/")}`), { v: image.view_key });
 
-/** @param {Image} image */
+/** The URL of an image's thumbnail. @param {Image} image */
 export const thumbnailUrl = (image) => apiUrl(imagePath(image, "thumbnail"), { v: image.view_key });
 
 /**
@@ -38,9 +41,9 @@ function follow(layer, url, scale) {
   effect(() => {
     const image = store.image.peek();
     const source = layer.getSource();
-    if (!url.value || !store.frameKey.value || !image) return layer.setSource(null);
-    if (source instanceof ImageTile && shownKey === store.frameKey.value) return source.setUrl(url.value);
-    shownKey = store.frameKey.value;
+    if (!url.value || !store.stackViewKey.value || !image) return layer.setSource(null);
+    if (source instanceof ImageTile && shownKey === store.stackViewKey.value) return source.setUrl(url.value);
+    shownKey = store.stackViewKey.value;
     const tileGrid = gridOf(image, scale);
     // Of two levels take the finer, so that the picture is never softer than the screen.
     layer.setSource(new ImageTile({ url: url.value, tileGrid, projection, transition: 0, zDirection: -1 }));
@@ -72,7 +75,7 @@ const explainFailure = refresher(async () => {
 /** Draw the image and the detected boundaries. */
 export function showTiles() {
   const pixels = new TileLayer();
-  const boundaries = controlled("boundaries", new TileLayer());
+  const boundaries = bindLayer("boundaries", new TileLayer());
   for (const layer of [pixels, boundaries]) {
     layer.on("prerender", ({ context }) =>
       Object.assign(context ?? {}, { imageSmoothingEnabled: zoom.peek() < CRISP_ZOOM }),
@@ -85,7 +88,7 @@ export function showTiles() {
     pixels,
     computed(() => store.image.value && tileUrl(store.image.value)),
   );
-  const shownModel = held(store.proposedBy);
+  const shownModel = deferWhileDrawing(store.proposedBy);
   follow(
     boundaries,
     computed(() => {

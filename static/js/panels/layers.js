@@ -1,13 +1,13 @@
 import { html } from "../../vendor/preact.js";
 import { viewing } from "../actions.js";
-import { plural } from "../format.js";
+import { plural } from "../format-text.js";
 import { gridsOmitted } from "../map/grids.js";
 import { byDirection, layers } from "../map/layers.js";
 import { COLORS } from "../map/styles.js";
 import { store } from "../store.js";
 import { ActionButton } from "../ui/action.js";
-import { Empty, Section } from "../ui/blocks.js";
 import { Checkbox, EyeSwitch, Slider } from "../ui/controls.js";
+import { Empty, Section } from "../ui/panel-blocks.js";
 import { Channels } from "./layers/channels.js";
 import { ImageFacts } from "./layers/image-facts.js";
 import { Stack } from "./layers/stack.js";
@@ -62,8 +62,9 @@ function Layer({ name }) {
   </div>`;
 }
 
+/** The Layers tab: overlays, channels, planes and the image's facts. */
 export function LayersPanel() {
-  if (!store.frameKey.value)
+  if (!store.stackViewKey.value)
     return html`<${Empty} icon="Layers" title="Nothing to show yet" text="Add images to see their layers and channels here." />`;
   const actions = [viewing.fill, viewing.grid, viewing.hide].map(
     (action) => html`<${ActionButton} action=${action} />`,

@@ -1,15 +1,15 @@
 import { html, signal, useEffect, useState } from "../../vendor/preact.js";
 import { api, imagePath } from "../api.js";
-import { plural } from "../format.js";
+import { plural } from "../format-text.js";
 import { downloadResult, finished } from "../jobs.js";
 import { store } from "../store.js";
-import { Empty, Note, Section } from "../ui/blocks.js";
 import { Button, Segmented, Spinner } from "../ui/controls.js";
 import { JobProgress } from "../ui/job-progress.js";
+import { Empty, Note, Section } from "../ui/panel-blocks.js";
 import { useLoaded } from "../ui/use-loaded.js";
 import { useChoices } from "./measure/choices.js";
-import { inTurn } from "./measure/in-turn.js";
-import { useMarks } from "./measure/marks.js";
+import { useMarks } from "./measure/map-marks.js";
+import { enqueue } from "./measure/request-queue.js";
 import { Distribution, GrainSize, Overview } from "./measure/results.js";
 import { Rules } from "./measure/rules.js";
 import { Scale } from "./measure/scale.js";
@@ -30,6 +30,7 @@ const FILES = [
   ["groups.csv", "Groups", "Table", "A CSV of pooled results, with intervals"],
 ];
 
+/** The Measure tab. */
 export function MeasurePanel() {
   const image = store.image.value;
   if (!image) {
@@ -69,7 +70,7 @@ function Measuring({ image }) {
   /** @param {string} [file] */
   async function run(file) {
     const wanted = all ? { file } : { image_ids: [image.id], plane: image.plane, file };
-    const started = await inTurn(() => api.post(`/projects/${image.project_id}/measure`, wanted));
+    const started = await enqueue(() => api.post(`/projects/${image.project_id}/measure`, wanted));
     await (file ? downloadResult : finished)(started);
     reload();
   }

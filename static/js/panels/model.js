@@ -1,12 +1,12 @@
 import { html } from "../../vendor/preact.js";
-import { pickFiles } from "../files.js";
-import { plural } from "../format.js";
-import { addModel } from "../importing.js";
+import { addModel } from "../file-import.js";
+import { pickFiles } from "../file-picking.js";
+import { plural } from "../format-text.js";
 import { isActive } from "../jobs.js";
+import { downloadModel, resnap, start } from "../model-actions.js";
 import { store } from "../store.js";
-import { downloadModel, resnap, start } from "../training.js";
-import { Disclosure, Empty, Note, Section } from "../ui/blocks.js";
 import { Button, TaskButton } from "../ui/controls.js";
+import { Disclosure, Empty, Note, Section } from "../ui/panel-blocks.js";
 import { AdvancedPanel } from "./model/advanced.js";
 import { HeldOutScore } from "./model/score.js";
 import { SegmentAll } from "./model/segment-all.js";
@@ -47,6 +47,7 @@ function Current({ model }) {
   <//>`;
 }
 
+/** The Model tab. */
 export function ModelPanel() {
   const model = store.status.value?.model;
   const chooseModel = () => pickFiles({ accept: ".edgewise" }, addModel);

@@ -1,19 +1,19 @@
 import { effect, html, useState } from "../../vendor/preact.js";
-import { percent, whole } from "../format.js";
+import { percent, whole } from "../format-text.js";
 import { toFeature } from "../map/coordinates.js";
 import { COLORS, hairStyle } from "../map/styles.js";
-import { acceptConfident, confident, mostDoubt } from "../review/confident.js";
-import { advancing, current, goTo, nextPlace, places, upcoming } from "../review/tour.js";
+import { acceptConfident, confident, mostDoubt } from "../review/accept-confident.js";
+import { advancing, current, goTo, nextReviewItem, reviewQueue, upcoming } from "../review/review-queue.js";
 import { store } from "../store.js";
 import { ActionButton } from "../ui/action.js";
-import { Empty, Section, Stat } from "../ui/blocks.js";
 import { Checkbox, Slider, Spinner } from "../ui/controls.js";
+import { Empty, Section, Stat } from "../ui/panel-blocks.js";
 import { useOverlays } from "../ui/use-overlays.js";
+import { activeTab } from "./active-tab.js";
 import { Inspector, inspected } from "./review/inspector.js";
 import { Thumbnail } from "./review/thumbnail.js";
-import { activeTab } from "./tabs.js";
 
-/** @import { Stop } from "../review/tour.js" */
+/** @import { Stop } from "../review/review-queue.js" */
 
 const LISTED = 4;
 
@@ -35,7 +35,7 @@ function Tour() {
     advancing.value = on;
   };
   return html`<${Section} title="Most doubtful first"
-    actions=${html`<${ActionButton} action=${nextPlace} kind="primary">Next<//>`}>
+    actions=${html`<${ActionButton} action=${nextReviewItem} kind="primary">Next<//>`}>
     ${
       stop &&
       html`<div class="stop current stack" role="status">
@@ -50,9 +50,9 @@ function Tour() {
     <ol class="stops">
       ${stops.map((next) => html`<li><button type="button" class="stop row" onClick=${() => goTo(next)}><${Summary} stop=${next} /></button></li>`)}
     </ol>
-    ${!places.value && html`<p class="row muted"><${Spinner} />Looking for mistakes…</p>`}
+    ${!reviewQueue.value && html`<p class="row muted"><${Spinner} />Looking for mistakes…</p>`}
     ${
-      places.value &&
+      reviewQueue.value &&
       !stop &&
       !stops.length &&
       html`<p class="muted">${
@@ -94,6 +94,7 @@ function Confident() {
   </div>`;
 }
 
+/** The Review tab: the review queue, or the selected shape. */
 export function ReviewPanel() {
   if (!store.image.value)
     return html`<${Empty} icon="ScanSearch" title="Nothing to review" text="Add an image first." />`;

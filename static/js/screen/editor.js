@@ -1,16 +1,16 @@
 import { html } from "../../vendor/preact.js";
 import { editing, viewing } from "../actions.js";
-import { chooseAnnotations } from "../importing.js";
+import { chooseAnnotations } from "../file-import.js";
+import { activeTab } from "../panels/active-tab.js";
 import { LayersPanel } from "../panels/layers.js";
 import { MeasurePanel } from "../panels/measure.js";
 import { ModelPanel } from "../panels/model.js";
 import { ReviewPanel } from "../panels/review.js";
-import { activeTab } from "../panels/tabs.js";
 import { store } from "../store.js";
 import { ActionButton } from "../ui/action.js";
-import { Empty } from "../ui/blocks.js";
 import { Button, Icon } from "../ui/controls.js";
 import { askToRename } from "../ui/dialog.js";
+import { Empty } from "../ui/panel-blocks.js";
 import { ImageList } from "./image-list.js";
 import { Stage } from "./stage.js";
 import { StatusBar } from "./status-bar.js";
@@ -80,6 +80,7 @@ function Unavailable() {
   </main>`;
 }
 
+/** The screen of an open project. */
 export function Editor() {
   if (!store.key.value || store.trouble.value?.status === 404) return html`<${Unavailable} />`;
   return html`<div class="editor" key=${store.key.value}>

@@ -1,8 +1,8 @@
 import { computed, html, useEffect, useRef, useState } from "../../vendor/preact.js";
 import { moveToBin, showBin } from "../dialogs/bin.js";
-import { plural } from "../format.js";
+import { chooseAnnotations, chooseFolder, chooseImages } from "../file-import.js";
+import { plural } from "../format-text.js";
 import { guidance } from "../guidance.js";
-import { chooseAnnotations, chooseFolder, chooseImages } from "../importing.js";
 import { thumbnailUrl } from "../map/tiles.js";
 import { address, isFound, neighbour, openImage, search } from "../route.js";
 import { store } from "../store.js";
@@ -91,6 +91,7 @@ function Rows({ images }) {
   </div>`;
 }
 
+/** The sidebar of the project's images. */
 export function ImageList() {
   const images = store.images.value ?? [];
   const found = images.filter(isFound);

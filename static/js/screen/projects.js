@@ -1,14 +1,14 @@
 import { html, useState } from "../../vendor/preact.js";
 import { api, apiUrl } from "../api.js";
 import { moveToBin, showBin } from "../dialogs/bin.js";
-import { pickFiles } from "../files.js";
-import { moment, plural } from "../format.js";
-import { openArchive, startProject } from "../importing.js";
+import { openArchive, startProject } from "../file-import.js";
+import { pickFiles } from "../file-picking.js";
+import { moment, plural } from "../format-text.js";
 import { downloadResult } from "../jobs.js";
 import { address } from "../route.js";
-import { Empty, Note } from "../ui/blocks.js";
 import { Button, Icon, IconButton } from "../ui/controls.js";
 import { ask, askToRename } from "../ui/dialog.js";
+import { Empty, Note } from "../ui/panel-blocks.js";
 import { Menu } from "../ui/popovers.js";
 import { useLoaded } from "../ui/use-loaded.js";
 import { ThemeButton, TopBar } from "./top-bar.js";
@@ -67,6 +67,7 @@ const Welcome = () => html`<div class="welcome">
   </ol>
 </div>`;
 
+/** The start screen, which lists the projects. */
 export function Projects() {
   const [changes, setChanges] = useState(0);
   const reload = () => setChanges((count) => count + 1);

@@ -1,15 +1,15 @@
 import { html, signal } from "../../vendor/preact.js";
 import { editing, viewing } from "../actions.js";
-import { percent, plural } from "../format.js";
-import { hint } from "../map/hint.js";
+import { percent, plural } from "../format-text.js";
+import { hint } from "../map/first-stroke-hint.js";
 import { overlaysHidden } from "../map/layers.js";
 import { stroking } from "../map/strokes.js";
-import { nextPlace } from "../review/tour.js";
+import { resnap } from "../model-actions.js";
+import { nextReviewItem } from "../review/review-queue.js";
 import { isProposal } from "../store/selection.js";
 import { store } from "../store.js";
 import { activeTool } from "../tools/tool.js";
 import { trace } from "../tools/trace.js";
-import { resnap } from "../training.js";
 import { ActionButton } from "../ui/action.js";
 import { Button, Icon, IconButton } from "../ui/controls.js";
 
@@ -37,7 +37,7 @@ function describe(shapes) {
   return [NAMES[first.kind], first.class_name].filter(Boolean).join(" · ");
 }
 
-const Next = () => html`<${ActionButton} action=${nextPlace} kind="quiet">Next<//>`;
+const Next = () => html`<${ActionButton} action=${nextReviewItem} kind="quiet">Next<//>`;
 
 /** @param {Shape[]} shapes */
 function verdicts(shapes) {

@@ -1,14 +1,14 @@
 import { html, useLayoutEffect, useRef } from "../../vendor/preact.js";
 import { editing, toolGroups, viewing } from "../actions.js";
-import { percent } from "../format.js";
-import { chooseFolder, chooseImages } from "../importing.js";
+import { chooseFolder, chooseImages } from "../file-import.js";
+import { percent } from "../format-text.js";
 import { spaceHeld, zoom } from "../map/map.js";
 import { mountMap } from "../map/setup.js";
 import { store } from "../store.js";
 import { activeTool } from "../tools/tool.js";
 import { ActionButton } from "../ui/action.js";
-import { Empty } from "../ui/blocks.js";
 import { Button } from "../ui/controls.js";
+import { Empty } from "../ui/panel-blocks.js";
 import { Prompt } from "./prompt.js";
 
 function MapView() {
@@ -44,8 +44,9 @@ const NoImages = () => html`<${Empty} icon="ImagePlus" title="Drop images or a f
   </div>
 <//>`;
 
+/** The map, with the toolbar and bars that lie over it. */
 export function Stage() {
-  if (!store.frameKey.value) return html`<main class="stage"><${NoImages} /></main>`;
+  if (!store.stackViewKey.value) return html`<main class="stage"><${NoImages} /></main>`;
   return html`<main class="stage">
     <${MapView} />
     <${Toolbar} />

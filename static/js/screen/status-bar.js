@@ -1,6 +1,6 @@
 import { computed, html } from "../../vendor/preact.js";
 import { api, imagePath, pause } from "../api.js";
-import { figure, percent, plural } from "../format.js";
+import { figure, percent, plural } from "../format-text.js";
 import { cancelJob, isActive } from "../jobs.js";
 import { cursor, zoom } from "../map/map.js";
 import { store } from "../store.js";
@@ -90,6 +90,7 @@ function Saving() {
   return html`<span class="row saved">${count ? html`<${Spinner} />Saving` : html`<${Icon} name="Check" class="good" />Saved`}</span>`;
 }
 
+/** The footer: position, scale, jobs, and the state of model and saving. */
 export const StatusBar = () => html`<footer class="status-bar">
   <${Position} /><${ScaleBar} /><span class="divider" /><${Jobs} /><${Activity} />
   <span class="row" role="status" aria-label="Saving"><${Saving} /></span>

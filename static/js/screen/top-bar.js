@@ -12,6 +12,7 @@ effect(() => {
   localStorage.setItem(THEME, theme.value);
 });
 
+/** The switch between the light and dark themes. */
 export function ThemeButton() {
   const dark = theme.value ? theme.value === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   function toggle() {
@@ -20,7 +21,7 @@ export function ThemeButton() {
   return html`<${IconButton} icon=${dark ? "Sun" : "Moon"} label=${dark ? "Light theme" : "Dark theme"} onClick=${toggle} />`;
 }
 
-/** @param {{children: Children}} props */
+/** The header of every screen. @param {{children: Children}} props */
 export function TopBar({ children }) {
   return html`<header class="top-bar">
     <a class="brand" href="#/" data-tip="All projects">

@@ -1,10 +1,10 @@
 import { html, useLayoutEffect, useState } from "../../vendor/preact.js";
-import { droppedFiles } from "../files.js";
-import { plural } from "../format.js";
-import { takeFiles, upload } from "../importing.js";
+import { takeFiles, upload } from "../file-import.js";
+import { droppedFiles } from "../file-picking.js";
+import { plural } from "../format-text.js";
 import { store } from "../store.js";
-import { Empty } from "../ui/blocks.js";
 import { IconButton } from "../ui/controls.js";
+import { Empty } from "../ui/panel-blocks.js";
 
 /** Progress of adding images, and why any were refused. */
 export function Uploads() {

@@ -1,7 +1,14 @@
 import { computed, effect, signal } from "../../vendor/preact.js";
-import { foreseeReplaced, foreseeShapes, foreseeSteps, inForce, isOutline, patchOf } from "./foresight.js";
+import {
+  applyOptimistic,
+  isOutline,
+  optimisticReplacements,
+  optimisticSteps,
+  patchOf,
+  pendingWrites,
+} from "./optimistic.js";
 import { createOutbox, newId } from "./outbox.js";
-import { createSaved } from "./saved.js";
+import { createSaved } from "./saved-annotations.js";
 
 /** @import { Change, ChangeAnswer, Correction, Image, Notify, Shape, Update } from "../types.js" */
 /** @import { Body, Entry, Patch } from "./outbox.js" */
@@ -26,9 +33,9 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
   /** Null until the open image's annotations have arrived. */
   const history = computed(() => saved.shown.value.history);
   const plane = computed(() => open.image.value?.plane);
-  const unsaved = computed(() => inForce(waiting.value).filter((entry) => entry.plane === plane.value));
-  const annotations = computed(() => foreseeShapes(saved.shown.value.shapes, unsaved.value));
-  const steps = computed(() => foreseeSteps(history.value, waiting.value));
+  const unsaved = computed(() => pendingWrites(waiting.value).filter((entry) => entry.plane === plane.value));
+  const annotations = computed(() => applyOptimistic(saved.shown.value.shapes, unsaved.value));
+  const steps = computed(() => optimisticSteps(history.value, waiting.value));
 
   /** @param {Entry} entry @param {ChangeAnswer} answer @returns {Patch} What would reverse it. */
   function onSaved(entry, answer) {
@@ -121,7 +128,8 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
       ...shape,
     }));
     const [sole, ...others] = shapes.filter(isOutline);
-    const shows = isOpen && sole && !others.length ? foreseeReplaced(sole, annotations.peek()) : undefined;
+    const shows =
+      isOpen && sole && !others.length ? optimisticReplacements(sole, annotations.peek()) : undefined;
     const body = { label, created: shapes, updated: updated.map(based), deleted: deleted.map(based) };
     return write("changes", body, { consumed, shows, image });
   }

@@ -1,6 +1,6 @@
 import { batch, signal } from "../../vendor/preact.js";
 import { ApiError, imagePath, pause, RETRY_MS } from "../api.js";
-import { patchOf, stepOf } from "./foresight.js";
+import { patchOf, stepOf } from "./optimistic.js";
 
 /** @import { ChangeAnswer, Correction, Shape, Update } from "../types.js" */
 
@@ -24,6 +24,7 @@ const PREFIX = "edgewise.outbox.";
 /** An undo or redo that could not be shown for this long is given up. */
 const LATEST_MS = 8000;
 
+/** A random id for a change set or a shape. */
 export const newId = () =>
   Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) => byte.toString(16).padStart(2, "0")).join(
     "",
@@ -49,7 +50,7 @@ function rebase(body, answer) {
 const pathOf = ({ imageId, plane }, route = "") => imagePath({ id: imageId, plane }, route);
 
 /**
- * Sends writes one at a time, in order, until the server takes or refuses each. They wait in `storage`, so a
+ * The outbox, which sends writes one at a time, in order, until the server takes or refuses each. They wait in `storage`, so a
  * reload loses none; their ids make it harmless to send one twice. Only what the user can see waits: an undo or
  * redo is refused if the server cannot say what it would do.
  * @param {object} parts

@@ -13,7 +13,7 @@ function amended(image, fields) {
 }
 
 /**
- * The open project, its images, and the server's news about them.
+ * The open project, its images, and the server's status of them.
  * @param {{api: typeof import("../api.js").api}} parts
  */
 export function createProject({ api }) {
@@ -26,7 +26,7 @@ export function createProject({ api }) {
   const project = signal(/** @type {Project | null} */ (null));
   const images = signal(/** @type {Image[] | null} */ (null));
   const status = signal(/** @type {Status | null} */ (null));
-  /** Why there is no news from the server. */
+  /** Why there is no status from the server. */
   const trouble = signal(/** @type {ApiError | null} */ (null));
 
   /** The plane of each stack that this tab has opened. The server only knows the default. */
@@ -36,7 +36,7 @@ export function createProject({ api }) {
 
   const image = computed(() => images.value?.find(({ id }) => id === imageId.value) ?? null);
   /** Changes with the image or its shape, but not from plane to plane. */
-  const frameKey = computed(() => image.value && stackKey(image.value));
+  const stackViewKey = computed(() => image.value && stackKey(image.value));
   const imagesRevision = computed(() => status.value?.images_revision);
 
   const loader = refresher(async (cancelled) => {
@@ -87,11 +87,11 @@ export function createProject({ api }) {
     while (!stopped.aborted) {
       try {
         /** @type {Status} */
-        const news = await api.get(path, { since, image_id: shown }, stopped);
-        since = news.stamp;
+        const latest = await api.get(path, { since, image_id: shown }, stopped);
+        since = latest.stamp;
         if (trouble.peek()) loader.refresh();
         batch(() => {
-          status.value = news;
+          status.value = latest;
           trouble.value = null;
         });
         await pause(QUIET_MS);
@@ -120,7 +120,7 @@ export function createProject({ api }) {
   effect(() => {
     if (projectId.value === null || !listening.value) return;
     const controller = new AbortController();
-    // Until the next news, the history in the status would be that of the image shown before.
+    // Until the next status, the history in the status would be that of the image shown before.
     const last = status.peek();
     if (last) status.value = { ...last, image: null };
     listen(`/projects/${projectId.value}/status`, shownId.value, controller.signal);
@@ -150,9 +150,9 @@ export function createProject({ api }) {
     modelId: computed(() => status.value?.model?.id ?? null),
     /** Differs between workspaces, where ids do not. */
     key: computed(() => (project.value ? `${project.value.id} ${project.value.created_at}` : "")),
-    frameKey,
+    stackViewKey,
     /** Changes whenever other pixels, with other annotations, come into view. */
-    planeKey: computed(() => image.value && `${frameKey.value} ${image.value.plane}`),
+    planeKey: computed(() => image.value && `${stackViewKey.value} ${image.value.plane}`),
     refresh: loader.refresh,
     amendImage,
     showPlane,
@@ -165,7 +165,7 @@ export function createProject({ api }) {
       loader.outdate();
     },
 
-    /** Their new state comes with the next news. @param {Image[]} some Of one project, and not none. @param {object} fields */
+    /** Their new state comes with the next status. @param {Image[]} some Of one project, and not none. @param {object} fields */
     updateImages(some, fields) {
       if ("plane" in fields) for (const stack of some) choosePlane(stack, Number(fields.plane));
       const ids = some.map(({ id }) => id);

@@ -2,7 +2,7 @@ import { untracked } from "../../vendor/preact.js";
 import { ApiError } from "../api.js";
 
 /**
- * Runs `load` one call at a time. However often a refresh is asked for meanwhile, one more call follows.
+ * A loader that runs `load` one call at a time. However often a refresh is asked for meanwhile, one more call follows.
  * @param {(cancelled: AbortSignal) => Promise<void>} load
  */
 export function refresher(load) {

@@ -3,11 +3,11 @@ import { computed, effect, signal } from "../../vendor/preact.js";
 /** @import { ReadonlySignal } from "@preact/signals" */
 /** @import { Change, Shape } from "../types.js" */
 
-/** @param {Shape} shape */
+/** Whether a shape is a proposal. @param {Shape} shape */
 export const isProposal = ({ origin }) => origin === "proposed";
 
 /**
- * What is selected, and the verdicts on it.
+ * The selection, with the ways to accept or reject it.
  * @param {object} parts
  * @param {ReadonlySignal<string | null>} parts.planeKey
  * @param {ReadonlySignal<Map<string, Shape>>} parts.annotations
@@ -38,7 +38,7 @@ export function createSelection({ planeKey, annotations, proposals, submit }) {
   }
 
   /** @param {string} label @param {Shape[]} shapes @param {"accepted" | "rejected"} origin @returns {Change} */
-  function verdict(label, shapes, origin) {
+  function review(label, shapes, origin) {
     const judged = shapes.filter(isProposal);
     return {
       label,
@@ -62,13 +62,13 @@ export function createSelection({ planeKey, annotations, proposals, submit }) {
     submit: submitAndDeselect,
 
     /** Turn the proposals among `shapes` into outlines. */
-    accept: (shapes = selection.peek()) => submitAndDeselect(verdict("Accept", shapes, "accepted")),
+    accept: (shapes = selection.peek()) => submitAndDeselect(review("Accept", shapes, "accepted")),
 
     /** Reject the proposals among `shapes`, and delete the rest. */
     discard(shapes = selection.peek()) {
       const deleted = shapes.filter((shape) => !isProposal(shape)).map(({ id }) => ({ id }));
       return submitAndDeselect({
-        ...verdict(deleted.length ? "Delete" : "Reject", shapes, "rejected"),
+        ...review(deleted.length ? "Delete" : "Reject", shapes, "rejected"),
         deleted,
       });
     },

@@ -8,6 +8,7 @@ import { selectAt } from "./select.js";
 export const background = {
   label: "Background stroke",
   icon: "Brush",
+  slot: [0, 4],
   key: "B",
   hint: "Scribble where there is no object, above all where the model sees one.",
   activate: (signal) =>

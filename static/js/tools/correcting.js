@@ -62,6 +62,7 @@ export function showWaitingCorrections() {
 }
 
 /**
+ * The `activate` of a tool whose strokes are corrections.
  * @param {Correction["tool"]} tool
  * @param {import("../map/strokes.js").StrokeHandlers["onClick"]} [onClick]
  * @returns {import("./tool.js").Tool["activate"]}

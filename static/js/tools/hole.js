@@ -4,6 +4,7 @@ import { correct, correcting } from "./correcting.js";
 export const hole = {
   label: "Hole",
   icon: "Donut",
+  slot: [1, 5],
   key: "O",
   hint: "Draw round a hole in an object. Click in a hole to fill it.",
   activate: correcting("hole", (point, keys) => {

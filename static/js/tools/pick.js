@@ -25,6 +25,7 @@ const isOutlined = (point) =>
 export const pick = {
   label: "Outline with a click",
   icon: "MousePointerClick",
+  slot: [1, 0],
   key: "C",
   hint: "Point inside an object, and click when the outline looks right. If it does not, trace round it.",
 

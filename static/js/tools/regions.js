@@ -30,6 +30,7 @@ const drawRegions = (kind, label) => (signal) =>
 export const completeRegion = {
   label: "Complete region",
   icon: "SquareCheck",
+  slot: [2, 0],
   key: "K",
   hint: "Draw round, or diagonally across, an area where every object is outlined. The rest of it is background.",
   activate: drawRegions("complete", "Complete region"),
@@ -39,6 +40,7 @@ export const completeRegion = {
 export const excludedRegion = {
   label: "Excluded region",
   icon: "Ban",
+  slot: [2, 1],
   key: "X",
   hint: "Draw round, or diagonally across, what learning and measuring should ignore, such as a scale bar.",
   activate: drawRegions("excluded", "Excluded region"),

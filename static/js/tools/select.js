@@ -21,6 +21,7 @@ export function selectAt(point, { shiftKey }) {
 export const select = {
   label: "Select",
   icon: "MousePointer2",
+  slot: [0, 0],
   key: "V",
   hint: "Click an object, or draw round several. Shift adds. Drag the edge of a selected one to reshape it.",
   cursor: "default",

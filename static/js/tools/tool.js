@@ -5,13 +5,14 @@ import { store } from "../store.js";
  * @typedef {object} Tool
  * @property {string} label
  * @property {import("../ui/controls.js").IconName} icon
+ * @property {[number, number]} slot Its group in the toolbar, and its rank in that group.
  * @property {string} [key]
  * @property {string} hint How to use it, in one sentence.
  * @property {string} [cursor] A CSS cursor; a crosshair if not given.
  * @property {(signal: AbortSignal) => void} activate Choosing another tool or image aborts `signal`.
  */
 
-export const activeTool = signal(/** @type {Tool | null} */ (null));
+export const activeTool = signal(/** @type {Omit<Tool, "slot"> | null} */ (null));
 
 /** Keep the active tool at work on the open image. */
 export function runTools() {

@@ -1,4 +1,4 @@
-import { closeAlongBorder } from "../borders.js";
+import { closeAlongBorder } from "../close-along-border.js";
 import { comesBack, line, polygon } from "../geometry.js";
 import { zoom } from "../map/map.js";
 import { captureStrokes } from "../map/strokes.js";
@@ -53,6 +53,7 @@ export const traceClosed = tracing((points) => points.length > 2);
 export const trace = {
   label: "Trace",
   icon: "Lasso",
+  slot: [0, 1],
   key: "T",
   hint: "Draw roughly round an object. Hold Alt to keep the stroke as drawn. Click an object to select it.",
   activate: (signal) =>
@@ -63,6 +64,7 @@ export const trace = {
 export const tracePoints = {
   label: "Trace point by point",
   icon: "Waypoints",
+  slot: [0, 2],
   key: "P",
   hint: "Click round an object, then click the first point or press Enter.",
   activate: (signal) => captureStrokes(signal, { color: COLORS.tracing, onStroke: traceClosed }),
@@ -72,6 +74,7 @@ export const tracePoints = {
 export const traceOpen = {
   label: "Trace a piece of boundary",
   icon: "Spline",
+  slot: [0, 3],
   key: "L",
   hint: "Draw along any stretch of boundary. It need not close.",
   activate: (signal) =>

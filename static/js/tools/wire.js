@@ -29,6 +29,7 @@ const wireThrough = (anchors, end) =>
 export const wire = {
   label: "Live wire",
   icon: "Magnet",
+  slot: [1, 1],
   key: "W",
   hint: "Click or drag along a boundary. Return to the start or press Enter to close it; double-click to leave it open.",
 

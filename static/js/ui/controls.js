@@ -6,17 +6,18 @@ import { html, useId, useLayoutEffect, useRef, useState } from "../../vendor/pre
 
 const ICONS = new Map(Object.entries(icons));
 
-/** @param {{name: IconName, class?: string}} props */
+/** An icon of the vendored set. @param {{name: IconName, class?: string}} props */
 export function Icon({ name, class: extra = "" }) {
   return html`<svg class="icon ${extra}" viewBox="0 0 24 24" aria-hidden="true">
     ${ICONS.get(name)?.map(([tag, attributes]) => html`<${tag} ...${attributes} />`)}
   </svg>`;
 }
 
+/** An icon that turns while something loads. */
 export const Spinner = () => html`<${Icon} name="LoaderCircle" class="spin" />`;
 
 /**
- * Other props go to the element. `kind` is "primary", "quiet" or "danger", and may add "large".
+ * A button. Other props go to the element. `kind` is "primary", "quiet" or "danger", and may add "large".
  * @param {{icon?: IconName, kind?: string, tip?: string, keys?: string, children?: Children}} props
  */
 export function Button({ icon, kind = "", tip, keys, children, ...rest }) {
@@ -41,7 +42,10 @@ export function TaskButton({ onClick, children, ...rest }) {
   return html`<${Button} ...${rest} onClick=${run}>${children}<//>`;
 }
 
-/** @param {{icon: IconName, label: string, keys?: string}} props */
+/**
+ * A button of an icon alone, with `label` as its tooltip.
+ * @param {{icon: IconName, label: string, keys?: string}} props
+ */
 export function IconButton({ icon, label, keys, ...rest }) {
   return html`<button type="button" class="icon-button" aria-label=${label} data-tip=${label} data-keys=${keys}
     ...${rest}><${Icon} name=${icon} /></button>`;
@@ -63,7 +67,7 @@ export function Field({ label, tip, children }) {
  * @typedef {{value: T, options: [value: T, label: string][], onChange: (value: T) => void}} Options
  */
 
-/** @template T @param {Options<T>} props */
+/** A drop-down menu of `[value, text]` options. @template T @param {Options<T>} props */
 export function Select({ value, options, onChange, ...rest }) {
   /** @param {{currentTarget: HTMLSelectElement}} event */
   const change = ({ currentTarget }) => onChange(options[currentTarget.selectedIndex][0]);
@@ -72,7 +76,7 @@ export function Select({ value, options, onChange, ...rest }) {
   </select>`;
 }
 
-/** @template T @param {Options<T> & {label: string}} props */
+/** A row of buttons, of which one is pressed. @template T @param {Options<T> & {label: string}} props */
 export function Segmented({ value, options, onChange, label }) {
   return html`<div class="segmented" role="group" aria-label=${label}>
     ${options.map(
@@ -100,7 +104,10 @@ export function Radios({ label, value, options, onChange }) {
   </div>`;
 }
 
-/** @param {{checked: boolean, onChange: (checked: boolean) => void, children: Children}} props */
+/**
+ * A checkbox with its label.
+ * @param {{checked: boolean, onChange: (checked: boolean) => void, children: Children}} props
+ */
 export function Checkbox({ checked, onChange, children, ...rest }) {
   /** @param {{currentTarget: HTMLInputElement}} event */
   const change = ({ currentTarget }) => onChange(currentTarget.checked);
@@ -110,7 +117,7 @@ export function Checkbox({ checked, onChange, children, ...rest }) {
 }
 
 /**
- * `onInput` follows a drag, and `onChange` waits for its end.
+ * A slider. `onInput` follows a drag, and `onChange` waits for its end.
  * @param {{onInput?: (value: number) => void, onChange?: (value: number) => void}} props
  */
 export function Slider({ onInput, onChange, ...rest }) {

@@ -6,11 +6,12 @@ import { Button, IconButton } from "./controls.js";
 /** The dialog that is open. */
 export const dialog = signal(/** @type {Children} */ (null));
 
+/** Close the open dialog. */
 export function closeDialog() {
   dialog.value = null;
 }
 
-/** @param {{title: string, wide?: boolean, footer?: Children, children: Children}} props */
+/** A modal dialog. @param {{title: string, wide?: boolean, footer?: Children, children: Children}} props */
 export function Dialog({ title, wide, footer, children }) {
   const element = useRef(/** @type {HTMLDialogElement | null} */ (null));
   useLayoutEffect(() => {
@@ -55,6 +56,9 @@ export function ask({ title, label, value = "", verb }, submit) {
   <//>`;
 }
 
-/** @param {"project" | "image"} noun @param {string | undefined} name @param {(name: string) => unknown} rename */
+/**
+ * Ask for a new name, and pass it to `rename`.
+ * @param {"project" | "image"} noun @param {string | undefined} name @param {(name: string) => unknown} rename
+ */
 export const askToRename = (noun, name, rename) =>
   ask({ title: `Rename ${noun}`, label: "Name", value: name, verb: "Rename" }, rename);

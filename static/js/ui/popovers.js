@@ -19,7 +19,10 @@ function place(popover, anchor, beside = false) {
 
 /** @typedef {{label: string, icon: import("./controls.js").IconName, run: () => unknown, disabled?: boolean}} MenuItem */
 
-/** @param {{label: string, icon?: MenuItem["icon"], items: MenuItem[]}} props */
+/**
+ * A button that opens a menu of `items`.
+ * @param {{label: string, icon?: MenuItem["icon"], items: MenuItem[]}} props
+ */
 export function Menu({ label, icon = "Ellipsis", items }) {
   const id = useId();
   /** @param {{currentTarget: HTMLElement}} event */

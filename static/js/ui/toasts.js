@@ -22,6 +22,7 @@ export function toast(text, options = {}) {
   );
 }
 
+/** The messages that `toast` shows. */
 export function Toasts() {
   /** @param {Toast} shown */
   function act(shown) {

@@ -1,10 +1,10 @@
 import { html, signal } from "../../../vendor/preact.js";
 import { api } from "../../api.js";
-import { figure, plural } from "../../format.js";
+import { figure, plural } from "../../format-text.js";
 import { refresher } from "../../store/refresher.js";
 import { store } from "../../store.js";
-import { Section } from "../../ui/blocks.js";
 import { EyeSwitch, Input, Slider } from "../../ui/controls.js";
+import { Section } from "../../ui/panel-blocks.js";
 import { Menu } from "../../ui/popovers.js";
 import { toast } from "../../ui/toasts.js";
 
@@ -35,13 +35,16 @@ function adjust(image, index, fields) {
   saver.refresh();
 }
 
-/** @param {number} index */
+/** Show or hide a channel of the open image. @param {number} index */
 export function toggleChannel(index) {
   const image = store.image.peek();
   if (image && index < image.channels) adjust(image, index, { visible: !displayOf(image)[index].visible });
 }
 
-/** @param {Image} image @param {number} index @returns {string} */
+/**
+ * A channel's name in the file, or else its colour or number.
+ * @param {Image} image @param {number} index @returns {string}
+ */
 export function channelName({ info, channels }, index) {
   if (info.channel_names[index]) return info.channel_names[index];
   return (info.rgb && ["Red", "Green", "Blue"][index]) || (channels === 1 ? "Grey" : `Channel ${index + 1}`);
@@ -100,6 +103,7 @@ async function applyToAll(source) {
   });
 }
 
+/** The display controls of each channel. */
 export function Channels() {
   const image = store.image.value;
   if (!image) return null;

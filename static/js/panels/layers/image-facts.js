@@ -1,8 +1,9 @@
 import { html } from "../../../vendor/preact.js";
-import { figure } from "../../format.js";
+import { figure } from "../../format-text.js";
 import { store } from "../../store.js";
-import { Section } from "../../ui/blocks.js";
+import { Section } from "../../ui/panel-blocks.js";
 
+/** The open image's size, type and scale. */
 export function ImageFacts() {
   const image = store.image.value;
   if (!image) return null;

@@ -1,8 +1,8 @@
 import { html, useState } from "../../../vendor/preact.js";
-import { plural } from "../../format.js";
+import { plural } from "../../format-text.js";
 import { store } from "../../store.js";
-import { Note, Section } from "../../ui/blocks.js";
 import { Button, Field, Segmented, Select, Slider } from "../../ui/controls.js";
+import { Note, Section } from "../../ui/panel-blocks.js";
 
 /** @import { Image } from "../../types.js" */
 
@@ -79,13 +79,13 @@ function Axes({ image }) {
     ${image.axes && offerForAlike(image, { axes }, isAlike)}`;
 }
 
-/** Which of a file's pixels are worked on. Nothing, for a plain picture. */
+/** The controls for which of a file's pixels are worked on. Nothing, for a plain picture. */
 export function Stack() {
   const image = store.image.value;
   const hasAxes = image?.info.axes_guessed || image?.axes;
   if (!image || !(hasAxes || image.planes > 1)) return null;
   return html`<${Section} title="Stack">
     ${hasAxes && html`<${Axes} image=${image} />`}
-    ${image.planes > 1 && html`<${Planes} key=${store.frameKey.value} image=${image} />`}
+    ${image.planes > 1 && html`<${Planes} key=${store.stackViewKey.value} image=${image} />`}
   <//>`;
 }

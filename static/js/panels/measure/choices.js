@@ -1,7 +1,7 @@
 import { useState } from "../../../vendor/preact.js";
 import { api } from "../../api.js";
 import { useLoaded } from "../../ui/use-loaded.js";
-import { inTurn } from "./in-turn.js";
+import { enqueue } from "./request-queue.js";
 
 /** @import { Choices, Choose } from "./types.js" */
 
@@ -16,7 +16,7 @@ export function useChoices(projectId) {
 
   /** @type {Choose} */
   const choose = (options, others = {}) =>
-    inTurn(async () => {
+    enqueue(async () => {
       const stored = await api.get(path);
       setChosen(await api.put(path, { ...stored, ...others, options: { ...stored.options, ...options } }));
     });

@@ -1,4 +1,4 @@
-import { whole } from "../../format.js";
+import { whole } from "../../format-text.js";
 
 const UNITS = document.body.dataset.units?.split(" ") ?? [];
 
@@ -17,5 +17,5 @@ export function rounded(value) {
   return Math.abs(value) < 100 ? THREE_DIGITS.format(value) : whole(value);
 }
 
-/** A grain size number. @param {number | null | undefined} value */
+/** A grain size number as text. @param {number | null | undefined} value */
 export const grade = (value) => value?.toFixed(2) ?? "–";

@@ -1,7 +1,7 @@
 import { html } from "../../../vendor/preact.js";
-import { percent, whole } from "../../format.js";
-import { Note, Section, Stat } from "../../ui/blocks.js";
+import { percent, whole } from "../../format-text.js";
 import { Checkbox, Field, Select } from "../../ui/controls.js";
+import { Note, Section, Stat } from "../../ui/panel-blocks.js";
 import { grade, rounded } from "./numbers.js";
 
 /** @import { Choose, GrainNumber, Options, Pool, Summary } from "./types.js" */
@@ -44,7 +44,10 @@ const table = (header, rows) => html`<table class="table measure-table">
 /** The server draws these and escapes their text. @param {string | null} svg */
 const chart = (svg) => svg && html`<div class="measure-chart" dangerouslySetInnerHTML=${{ __html: svg }} />`;
 
-/** @param {{summary: Summary, preview: boolean}} props `preview` is whether the model in use is a quick one. */
+/**
+ * The counts and main figures of a measurement.
+ * @param {{summary: Summary, preview: boolean}} props `preview` is whether the model in use is a quick one.
+ */
 export function Overview({ summary, preview }) {
   const { overall, unit, weight } = summary;
   const { counts } = overall;
@@ -74,7 +77,7 @@ export function Overview({ summary, preview }) {
     ${notes.length > 0 && html`<${Note} warning>${notes.map((note) => html`<p>${note}</p>`)}<//>`}`;
 }
 
-/** @param {Parts} props */
+/** The size distribution, with its D-values. @param {Parts} props */
 export function Distribution({ summary, options, choose }) {
   const { overall, groups, unit, weight } = summary;
   const fit = overall.rosin_rammler;
@@ -103,7 +106,7 @@ export function Distribution({ summary, options, choose }) {
   <//>`;
 }
 
-/** @param {Parts} props */
+/** The grain size numbers, where they apply. @param {Parts} props */
 export function GrainSize({ summary, choose }) {
   const found = summary.gives_grain_size && summary.overall.grain_size;
   /** @param {string} name @param {GrainNumber | null} number */

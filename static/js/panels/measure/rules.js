@@ -1,7 +1,7 @@
 import { html } from "../../../vendor/preact.js";
 import { store } from "../../store.js";
-import { Disclosure } from "../../ui/blocks.js";
 import { Checkbox, Field, Input, Select } from "../../ui/controls.js";
+import { Disclosure } from "../../ui/panel-blocks.js";
 import { unitOptions } from "./numbers.js";
 
 /** @import { Choose, Options, Summary } from "./types.js" */
@@ -16,7 +16,7 @@ const FIRST_PATTERN = "{group}_*";
 const LIMIT = { type: "number", min: 0, step: "any" };
 
 /**
- * Which objects count, and how images are grouped.
+ * The controls for which objects count, and how images are grouped.
  * @param {object} props
  * @param {Options} props.options @param {boolean} props.proposals @param {Choose} props.choose
  * @param {Summary | null} [props.summary] @param {import("../../types.js").Image} props.image

@@ -1,15 +1,15 @@
 import { html, signal, useState } from "../../../vendor/preact.js";
-import { figure, plural } from "../../format.js";
+import { figure, plural } from "../../format-text.js";
 import { distance } from "../../geometry.js";
 import { store } from "../../store.js";
 import { askForLine } from "../../tools/scale-line.js";
-import { Section } from "../../ui/blocks.js";
 import { Button, checkNumber, DECIMAL, Field, Input, Select } from "../../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../../ui/dialog.js";
+import { Section } from "../../ui/panel-blocks.js";
 import { Menu } from "../../ui/popovers.js";
 import { toast } from "../../ui/toasts.js";
-import { inTurn } from "./in-turn.js";
 import { unitOptions } from "./numbers.js";
+import { enqueue } from "./request-queue.js";
 
 /** @import { Image, Point } from "../../types.js" */
 /** @typedef {Image["pixel_size"]} Size */
@@ -24,9 +24,9 @@ const sizeOf = (image) => store.images.peek()?.find(({ id }) => id === image.id)
 
 /** @param {Image} image @param {(size: Size) => Size} change Null goes back to the file's. */
 const changeSize = (image, change) =>
-  inTurn(() => store.updateImage(image.id, { pixel_size: change(sizeOf(image)) }));
+  enqueue(() => store.updateImage(image.id, { pixel_size: change(sizeOf(image)) }));
 
-/** The pixel size: from the file, typed, or from a line over a known length. @param {{image: Image}} props */
+/** The controls for the pixel size: from the file, typed, or from a line over a known length. @param {{image: Image}} props */
 export function Scale({ image }) {
   const size = image.pixel_size;
   const unit = size?.unit ?? lastUnit.value;
@@ -96,7 +96,7 @@ async function copy(image, targets) {
       { pixel_size: JSON.parse(former) },
     );
   const undo = () => Promise.all([...new Set(targets.map(key))].map(restore));
-  const size = await inTurn(() => sizeOf(image));
+  const size = await enqueue(() => sizeOf(image));
   if (!size) return toast("Give this image a pixel size first.");
   await store.updateImages(targets, { pixel_size: size });
   toast(`Set the pixel size of ${plural(targets.length, "image")}.`, {

@@ -3,7 +3,7 @@ import { line } from "../../geometry.js";
 import { flyTo } from "../../map/map.js";
 import { openImage } from "../../route.js";
 import { store } from "../../store.js";
-import { Section } from "../../ui/blocks.js";
+import { Section } from "../../ui/panel-blocks.js";
 import { grade, rounded } from "./numbers.js";
 import { SortableTable } from "./sortable-table.js";
 
@@ -43,7 +43,7 @@ function objectColumns(objects, unit) {
   ];
 }
 
-/** One row per counted object. A row and its object on the image select each other. @param {Props} props */
+/** The table of counted objects. A row and its object on the image select each other. @param {Props} props */
 export function ObjectTable({ measured }) {
   const { ids, objects, summary } = measured;
   const columns = useMemo(() => objectColumns(objects, summary.unit), [measured]);
@@ -78,7 +78,7 @@ export function ObjectTable({ measured }) {
   <//>`;
 }
 
-/** One row per image; picking one opens it. @param {Props} props */
+/** The table of images; picking one opens it. @param {Props} props */
 export function ImageTable({ measured }) {
   const { images, summary } = measured;
   const columns = useMemo(() => {

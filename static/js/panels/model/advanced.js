@@ -1,6 +1,6 @@
 import { html } from "../../../vendor/preact.js";
 import { api } from "../../api.js";
-import { percent } from "../../format.js";
+import { percent } from "../../format-text.js";
 import { store } from "../../store.js";
 import { Button } from "../../ui/controls.js";
 import { useLoaded } from "../../ui/use-loaded.js";
@@ -8,7 +8,7 @@ import { channelName } from "../layers/channels.js";
 import { showComponents } from "./components.js";
 import { SettingsForm } from "./settings.js";
 
-/** The papers' choices, and what the model makes of them. */
+/** The advanced settings: the papers' choices, and what the model makes of them. */
 export function AdvancedPanel() {
   return html`<${SettingsForm} />
     <${Importance} />

@@ -2,9 +2,9 @@ import { html, useState } from "../../../vendor/preact.js";
 import { api, imagePath } from "../../api.js";
 import { middleOf } from "../../geometry.js";
 import { store } from "../../store.js";
-import { Note } from "../../ui/blocks.js";
 import { Segmented, Spinner } from "../../ui/controls.js";
 import { Dialog, dialog } from "../../ui/dialog.js";
+import { Note } from "../../ui/panel-blocks.js";
 import { useLoaded } from "../../ui/use-loaded.js";
 
 const BANKS = [

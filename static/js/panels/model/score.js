@@ -1,8 +1,8 @@
 import { html } from "../../../vendor/preact.js";
-import { percent, plural } from "../../format.js";
+import { percent, plural } from "../../format-text.js";
 import { score } from "../../guidance.js";
 import { store } from "../../store.js";
-import { Section, Stat } from "../../ui/blocks.js";
+import { Section, Stat } from "../../ui/panel-blocks.js";
 
 /** @import { Score } from "../../types.js" */
 
@@ -36,6 +36,7 @@ function Curve({ curve }) {
   </svg>`;
 }
 
+/** The model's held-out score, with its history and advice. */
 export function HeldOutScore() {
   if (!score.value) return null;
   const { latest, curve, headline, advice } = score.value;

@@ -1,15 +1,15 @@
 import { html, signal } from "../../../vendor/preact.js";
-import { plural } from "../../format.js";
+import { plural } from "../../format-text.js";
 import { guidance } from "../../guidance.js";
 import { finished } from "../../jobs.js";
+import { start } from "../../model-actions.js";
 import { openImage } from "../../route.js";
 import { store } from "../../store.js";
-import { start } from "../../training.js";
-import { Section } from "../../ui/blocks.js";
 import { Button } from "../../ui/controls.js";
 import { JobProgress } from "../../ui/job-progress.js";
+import { Section } from "../../ui/panel-blocks.js";
 import { toast } from "../../ui/toasts.js";
-import { activeTab } from "../tabs.js";
+import { activeTab } from "../active-tab.js";
 
 /** As in edgewise/guidance/image_statistics.py: among fewer images, none is ever called unusual. */
 const FEWEST_TO_COMPARE = 4;
@@ -31,6 +31,7 @@ async function segmentAll() {
     toast("All images are segmented. The Model tab lists any that look unusual.");
 }
 
+/** The button that segments every image, and its progress. */
 export function SegmentAll() {
   const job = store.status.value?.jobs.find(({ kind }) => kind === "segment");
   const names = new Map(store.images.value?.map(({ id, name }) => [id, name]));

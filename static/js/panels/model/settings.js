@@ -1,9 +1,9 @@
 import { html, useState } from "../../../vendor/preact.js";
 import { api } from "../../api.js";
+import { changeSettings } from "../../model-actions.js";
 import { store } from "../../store.js";
-import { changeSettings } from "../../training.js";
-import { Note } from "../../ui/blocks.js";
 import { Button, Checkbox, Field, Input, Select } from "../../ui/controls.js";
+import { Note } from "../../ui/panel-blocks.js";
 import { toast } from "../../ui/toasts.js";
 import { useLoaded } from "../../ui/use-loaded.js";
 

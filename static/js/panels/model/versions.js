@@ -1,17 +1,17 @@
 import { html, useState } from "../../../vendor/preact.js";
 import { api } from "../../api.js";
-import { moment, percent, plural } from "../../format.js";
+import { moment, percent, plural } from "../../format-text.js";
 import { download } from "../../jobs.js";
 import { store } from "../../store.js";
-import { Section } from "../../ui/blocks.js";
 import { IconButton } from "../../ui/controls.js";
 import { ask, Dialog, dialog } from "../../ui/dialog.js";
+import { Section } from "../../ui/panel-blocks.js";
 import { Menu } from "../../ui/popovers.js";
 import { useLoaded } from "../../ui/use-loaded.js";
 
 /** @import { Model } from "../../types.js" */
 
-/** @param {Model} model */
+/** A model version's name, or else its number. @param {Model} model */
 export const versionName = ({ name, number }) => name ?? `Version ${number}`;
 
 /** @type {Record<string, (model: Model) => string | number | null | undefined>} */
@@ -82,7 +82,7 @@ function Version({ model, current, onChange }) {
   </li>`;
 }
 
-/** @param {{onUpload: () => void}} props */
+/** The table of the project's model versions. @param {{onUpload: () => void}} props */
 export function Versions({ onUpload }) {
   const [changes, setChanges] = useState(0);
   const current = store.status.value?.model;

@@ -1,8 +1,8 @@
 import { html } from "../../../vendor/preact.js";
+import { changeSettings } from "../../model-actions.js";
 import { store } from "../../store.js";
-import { changeSettings } from "../../training.js";
-import { Section } from "../../ui/blocks.js";
 import { Checkbox, Field, Select } from "../../ui/controls.js";
+import { Section } from "../../ui/panel-blocks.js";
 import { channelName } from "../layers/channels.js";
 
 const LAYOUTS = [
@@ -36,6 +36,7 @@ function ChannelChoice({ image }) {
     </div>`;
 }
 
+/** The controls for the objects' layout and the channels to learn from. */
 export function WhatToLearn() {
   const image = store.image.value;
   return html`<${Section} title="What to learn">

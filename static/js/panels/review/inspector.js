@@ -1,13 +1,13 @@
 // One tracing's correction, as in Horn and Berthold's Figures 2 to 4.
 import { computed, html, useEffect, useLayoutEffect, useRef, useState } from "../../../vendor/preact.js";
 import { api, imagePath } from "../../api.js";
-import { percent, plural } from "../../format.js";
+import { percent, plural } from "../../format-text.js";
 import { distance, line } from "../../geometry.js";
 import { toDots, toFeature, toMap, toMapGeometry } from "../../map/coordinates.js";
 import { COLORS, dotStyle, faded, hairStyle, lineStyle } from "../../map/styles.js";
 import { store } from "../../store.js";
-import { Note, Section, Stat } from "../../ui/blocks.js";
 import { Button, IconButton, Slider, Spinner } from "../../ui/controls.js";
+import { Note, Section, Stat } from "../../ui/panel-blocks.js";
 import { useLoaded } from "../../ui/use-loaded.js";
 import { useOverlays } from "../../ui/use-overlays.js";
 
@@ -162,7 +162,7 @@ function differs({ curve }, { geometry }) {
   return curve.map(toMap).some((point) => distance(stored.getClosestPoint(point), point) > 1);
 }
 
-/** @param {{shape: Shape}} props */
+/** One shape's details, with the ways to change it. @param {{shape: Shape}} props */
 export function Inspector({ shape }) {
   const { id, origin, revision } = shape;
   const [tried, setTried] = useState(/** @type {number | null} */ (null));

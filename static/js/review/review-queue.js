@@ -1,4 +1,4 @@
-// The places that are left to review, and the way from one to the next.
+// The review queue: the places that are left to review, and the way from one to the next.
 import { effect, signal } from "../../vendor/preact.js";
 import { api, imagePath } from "../api.js";
 import { contains, middleOf } from "../geometry.js";
@@ -6,34 +6,34 @@ import { toFeature } from "../map/coordinates.js";
 import { overlaysHidden } from "../map/layers.js";
 import { addOverlay, flyTo } from "../map/map.js";
 import { COLORS, lineStyle } from "../map/styles.js";
-import { activeTab } from "../panels/tabs.js";
+import { activeTab } from "../panels/active-tab.js";
 import { refresher } from "../store/refresher.js";
 import { store } from "../store.js";
 import { toast } from "../ui/toasts.js";
 
 /** @import { Geometry, Point, Shape } from "../types.js" */
-/** @typedef {{proposal_id: string | null, geometry: Geometry, point: Point, worth: number, reason: string}} Place */
-/** @typedef {Place & {proposal?: Shape}} Stop A place as it is now: the list may be an edit or a model behind. */
+/** @typedef {{proposal_id: string | null, geometry: Geometry, point: Point, worth: number, reason: string}} ReviewItem */
+/** @typedef {ReviewItem & {proposal?: Shape}} Stop A place as it is now: the list may be an edit or a model behind. */
 
 /** Null until they have arrived. */
-export const places = signal(/** @type {Place[] | null} */ (null));
+export const reviewQueue = signal(/** @type {ReviewItem[] | null} */ (null));
 export const current = signal(/** @type {Stop | null} */ (null));
 /** Whether accepting or rejecting goes on to the next place. */
 export const advancing = signal(true);
 /** Where the tour has been. They are known again by position, which outlasts the model. */
-const visited = signal(/** @type {Place[]} */ ([]));
+const visited = signal(/** @type {ReviewItem[]} */ ([]));
 const ring = addOverlay(lineStyle(COLORS.selected, { width: 2, dash: [2, 6] }));
 
 /** @param {AbortSignal} [cancelled] */
-async function fetchPlaces(cancelled) {
+async function fetchQueue(cancelled) {
   const plane = store.planeKey.peek();
   const [x, y] = middleOf(store.view.peek());
   const answer = await api.get(imagePath(store.image.peek(), "places"), { x, y }, cancelled);
-  if (plane === store.planeKey.peek()) places.value = answer.places;
+  if (plane === store.planeKey.peek()) reviewQueue.value = answer.places;
 }
-const loader = refresher(fetchPlaces);
+const loader = refresher(fetchQueue);
 
-/** @param {Place} place @returns {Stop | null} Null if it has been dealt with. */
+/** @param {ReviewItem} place @returns {Stop | null} Null if it has been dealt with. */
 function stopAt(place) {
   const { proposal_id: id, geometry, point } = place;
   const listed = id && store.proposals.value.get(id);
@@ -52,8 +52,8 @@ function stopAt(place) {
 /** The next places that the tour has not been to. @param {number} count */
 export function upcoming(count) {
   const stops = [];
-  for (const place of places.value ?? []) {
-    const same = (/** @type {Place} */ seen) =>
+  for (const place of reviewQueue.value ?? []) {
+    const same = (/** @type {ReviewItem} */ seen) =>
       !seen.proposal_id === !place.proposal_id && contains(place.geometry, seen.point);
     const stop = visited.value.some(same) ? null : stopAt(place);
     if (stop) stops.push(stop);
@@ -62,7 +62,7 @@ export function upcoming(count) {
   return stops;
 }
 
-/** @param {Stop} stop */
+/** Select an item of the review queue, and bring it into view. @param {Stop} stop */
 export function goTo(stop) {
   visited.value = [...visited.peek(), stop];
   store.select(stop.proposal ? [stop.proposal] : []);
@@ -73,7 +73,7 @@ export function goTo(stop) {
 async function goToNext() {
   activeTab.value = "Review";
   const plane = store.planeKey.peek();
-  if (!upcoming(1).length) await fetchPlaces();
+  if (!upcoming(1).length) await fetchQueue();
   if (plane !== store.planeKey.peek()) return;
   const [stop] = upcoming(1);
   if (stop) return goTo(stop);
@@ -87,7 +87,7 @@ async function goToNext() {
 }
 
 /** @type {import("../ui/action.js").Action} */
-export const nextPlace = {
+export const nextReviewItem = {
   label: "Next place to review",
   icon: "SkipForward",
   keys: ["N"],
@@ -97,7 +97,7 @@ export const nextPlace = {
 
 effect(() => {
   store.planeKey.value;
-  places.value = current.value = null;
+  reviewQueue.value = current.value = null;
   visited.value = [];
   return loader.cancel;
 });

@@ -57,7 +57,7 @@ export async function droppedFiles(transfer) {
   return tidy((await Promise.all(found)).flat());
 }
 
-/** @param {Picked} picked */
+/** A picked file's path, with its folder. @param {Picked} picked */
 export const pathOf = ({ file, folder }) => (folder ? `${folder}/${file.name}` : file.name);
 
 /** An upload's body. @param {Picked[]} files @param {Record<string, unknown>} [fields] */

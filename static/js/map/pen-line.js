@@ -13,11 +13,11 @@ const svg = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag)
  * @returns {(points: Point[], opacity?: number) => void} Shows these points instead.
  */
 export function addSketch(color, signal) {
-  const sheet = svg("svg");
+  const overlay = svg("svg");
   const [rim, core] = [svg("polyline"), svg("polyline")];
-  sheet.classList.add("sketch");
+  overlay.classList.add("sketch");
   core.setAttribute("stroke", color);
-  sheet.append(rim, core);
+  overlay.append(rim, core);
   /** @type {Point[]} */
   let shown = [];
 
@@ -26,15 +26,15 @@ export function addSketch(color, signal) {
     for (const polyline of [rim, core]) polyline.setAttribute("points", pixels);
   }
 
-  viewport.append(sheet);
+  viewport.append(overlay);
   map.on("postrender", draw);
   signal.addEventListener("abort", () => {
-    sheet.remove();
+    overlay.remove();
     map.un("postrender", draw);
   });
   return (points, opacity = 1) => {
     shown = points;
-    sheet.setAttribute("stroke-opacity", String(opacity));
+    overlay.setAttribute("stroke-opacity", String(opacity));
     draw();
   };
 }

@@ -24,12 +24,12 @@ export function Disclosure({ title, children, ...rest }) {
   </details>`;
 }
 
-/** Says what to do next. @param {{icon: IconName, title: string, text: string, children?: Children}} props */
+/** The placeholder of an empty panel, which says what to do next. @param {{icon: IconName, title: string, text: string, children?: Children}} props */
 export function Empty({ icon, title, text, children }) {
   return html`<div class="empty"><${Icon} name=${icon} /><strong>${title}</strong><p>${text}</p>${children}</div>`;
 }
 
-/** @param {{warning?: boolean, children: Children}} props */
+/** A box of information, or a warning. @param {{warning?: boolean, children: Children}} props */
 export function Note({ warning, children }) {
   return html`<div class="note ${warning ? "warning" : ""}">
     <${Icon} name=${warning ? "TriangleAlert" : "Info"} /><div class="stack grow">${children}</div>

@@ -19,10 +19,10 @@ effect(() => {
 });
 
 /**
- * Follows `source`, but not while the pen is busy: drawing what a new model found would slow the stroke.
+ * A signal that follows `source`, but not while the pen is busy: drawing what a new model found would slow the stroke.
  * @template T @param {import("@preact/signals").ReadonlySignal<T>} source
  */
-export function held(source) {
+export function deferWhileDrawing(source) {
   const shown = signal(source.peek());
   effect(() => {
     if (!penBusy.value) shown.value = source.value;

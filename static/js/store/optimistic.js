@@ -1,4 +1,4 @@
-// What the server is expected to make of the writes that wait for it.
+// Optimistic updates: what the server is expected to make of the writes that wait for it.
 import { boxOf, contains, linesOf, meets } from "../geometry.js";
 
 /** @import { Geometry, History, Shape } from "../types.js" */
@@ -11,7 +11,7 @@ const SAMPLES = 16;
 export const stepOf = ({ body }) => body.step ?? body.id;
 
 /** The first write of each step, if the undos and redos that follow it do not cancel it. @param {Entry[]} entries */
-export function inForce(entries) {
+export function pendingWrites(entries) {
   /** @type {Map<string, {first: Entry, holds: boolean}>} */
   const steps = new Map();
   for (const entry of entries) {
@@ -30,7 +30,10 @@ export function alreadyApplied({ done, undone }, entries) {
     .reverse();
 }
 
-/** @param {Map<string, Shape>} shapes Is changed. @param {Patch} patch */
+/**
+ * Set and delete shapes as a patch says, and return the same map.
+ * @param {Map<string, Shape>} shapes Is changed. @param {Patch} patch
+ */
 export function applyPatch(shapes, patch) {
   for (const [id, shape] of Object.entries(patch)) {
     if (shape) shapes.set(id, shape);
@@ -43,8 +46,8 @@ export function applyPatch(shapes, patch) {
 export const patchOf = ({ annotations, deleted }) =>
   Object.fromEntries([...deleted.map((id) => [id, null]), ...annotations.map((shape) => [shape.id, shape])]);
 
-/** The annotations after the writes. @param {Map<string, Shape>} saved @param {Entry[]} entries Those in force. */
-export function foreseeShapes(saved, entries) {
+/** The annotations after the writes. @param {Map<string, Shape>} saved @param {Entry[]} entries The pending writes. */
+export function applyOptimistic(saved, entries) {
   const shapes = new Map(saved);
   for (const { body, shows = {} } of entries) {
     for (const shape of body.created ?? []) shapes.set(shape.id, shape);
@@ -60,7 +63,7 @@ export function foreseeShapes(saved, entries) {
 }
 
 /** The steps to undo and to redo after the writes, the next first. @param {History | null} history @param {Entry[]} entries */
-export function foreseeSteps(history, entries) {
+export function optimisticSteps(history, entries) {
   let { done = [], undone = [] } = history ?? {};
   for (const entry of entries) {
     const step = stepOf(entry);
@@ -72,7 +75,7 @@ export function foreseeSteps(history, entries) {
   return { done, undone };
 }
 
-/** @param {Shape} shape */
+/** Whether a shape is an object that has not been rejected. @param {Shape} shape */
 export const isOutline = ({ kind, origin }) => kind === "object" && origin !== "rejected";
 
 /** An estimate of `same_objects` in edgewise/geometry/polygons.py, which has the last word. @param {Geometry} a @param {Geometry} b */
@@ -89,7 +92,7 @@ function lookSame(a, b) {
 }
 
 /** The outlines that a new one will replace, as gone. @param {Shape} outline @param {Map<string, Shape>} shapes @returns {Patch} */
-export function foreseeReplaced({ geometry }, shapes) {
+export function optimisticReplacements({ geometry }, shapes) {
   const points = linesOf(geometry).flat();
   const box = boxOf(points);
   const around = boxOf(points, Math.max(box[2] - box[0], box[3] - box[1]));

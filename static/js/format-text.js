@@ -1,16 +1,16 @@
-/** "2,000". @param {number} count */
+/** A count with separators: "2,000". @param {number} count */
 export const whole = (count) => Math.round(count).toLocaleString("en");
 
-/** "1 image", "2,000 images". @param {number} count @param {string} noun */
+/** A count with its noun: "1 image", "2,000 images". @param {number} count @param {string} noun */
 export const plural = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-/** @param {number} share From 0 to 1. */
+/** A share as a whole percentage: "42%". @param {number} share From 0 to 1. */
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
-/** Whole numbers in full, others to four digits. @param {number} value */
+/** A number as text: whole ones in full, others to four digits. @param {number} value */
 export const figure = (value) => String(Number.isInteger(value) ? value : Number(value.toPrecision(4)));
 
-/** The time if it was today, or else the day. @param {string} timestamp */
+/** A timestamp as text: the time if it was today, or else the day. @param {string} timestamp */
 export function moment(timestamp) {
   const date = new Date(timestamp);
   const today = date.toDateString() === new Date().toDateString();

@@ -1,5 +1,5 @@
 import { computed, signal } from "../../vendor/preact.js";
-import { plural } from "../format.js";
+import { plural } from "../format-text.js";
 import { store } from "../store.js";
 import { toast } from "../ui/toasts.js";
 

@@ -1,4 +1,4 @@
-import { createQueue } from "../../queue.js";
+import { createQueue } from "../../serial-queue.js";
 
 /** Leaving a field and clicking a button are one gesture, and the click must see what was typed. */
-export const inTurn = createQueue();
+export const enqueue = createQueue();

@@ -1,6 +1,6 @@
 import { batch, computed, effect, signal } from "../../vendor/preact.js";
 import { imagePath } from "../api.js";
-import { alreadyApplied, applyPatch, patchOf } from "./foresight.js";
+import { alreadyApplied, applyPatch, patchOf } from "./optimistic.js";
 import { refresher } from "./refresher.js";
 
 /** @import { ChangeAnswer, History, Shape } from "../types.js" */

@@ -22,8 +22,8 @@ const BLEED = 4;
 const DETAIL = 1.5;
 
 /** Shows the features of a vector source. */
-export class PaintedLayer extends Layer {
-  #canvas = Object.assign(document.createElement("canvas"), { className: "painted" });
+export class CanvasLayer extends Layer {
+  #canvas = Object.assign(document.createElement("canvas"), { className: "canvas-layer" });
   #context = /** @type {CanvasRenderingContext2D} */ (this.#canvas.getContext("2d"));
   /** @type {Picture | null} */
   #picture = null;

@@ -1,13 +1,13 @@
 import { signal } from "../vendor/preact.js";
 import { ApiError, api } from "./api.js";
 import { showImport } from "./dialogs/import.js";
-import { formOf, pathOf, pickFiles } from "./files.js";
-import { some } from "./format.js";
+import { formOf, pathOf, pickFiles } from "./file-picking.js";
+import { some } from "./format-text.js";
 import { address } from "./route.js";
 import { store } from "./store.js";
 import { toast } from "./ui/toasts.js";
 
-/** @import { Picked } from "./files.js" */
+/** @import { Picked } from "./file-picking.js" */
 
 const PARALLEL_UPLOADS = 2;
 
@@ -61,19 +61,19 @@ async function addImages(projectId, files) {
   return !stopped.aborted;
 }
 
-/** @param {Picked[]} files */
+/** Upload a model file, which becomes the project's model. @param {Picked[]} files */
 export async function addModel([picked], projectId = store.projectId.peek()) {
   await api.post(`/projects/${projectId}/models`, formOf([picked]));
   toast(`Now using the model ${picked.file.name}.`);
 }
 
-/** @param {Picked[]} files */
+/** Upload a project archive, and open its project. @param {Picked[]} files */
 export async function openArchive([picked]) {
   toast(`Importing ${picked.file.name}…`);
   location.hash = address((await api.post("/archives", formOf([picked]))).id);
 }
 
-/** @param {string} name @returns {Promise<number>} */
+/** Create and open a project, and return its id. @param {string} name @returns {Promise<number>} */
 export async function startProject(name) {
   const { id } = await api.post("/projects", { name });
   location.hash = address(id);
@@ -115,8 +115,11 @@ export async function takeFiles(files) {
   if (models.length) await addModel(models, projectId);
 }
 
+/** Let the user choose images, and add them. */
 export const chooseImages = () =>
   pickFiles({ multiple: true }, (files) => addImages(Number(store.projectId.peek()), files));
+/** Let the user choose a folder, and take in its files. */
 export const chooseFolder = () => pickFiles({ webkitdirectory: true }, takeFiles);
+/** Let the user choose annotation files, and open the import dialog. */
 export const chooseAnnotations = () =>
   pickFiles({ multiple: true }, (files) => showImport(Number(store.projectId.peek()), files));
