@@ -49,6 +49,7 @@ class AnnotatedPlane:
 
     @cached_property
     def ground(self) -> BaseGeometry:
+        """The area in which a boundary can be seen: clear of the image's edge and of excluded regions."""
         return curves.open_ground(self.image.shape, self.shapes("excluded"))
 
 

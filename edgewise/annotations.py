@@ -33,6 +33,13 @@ class Annotation:
         How far to either side snapping searches, in pixels; None chooses from the data.
     doubt
         For a proposal, from 0 (surely right) to 1 (surely wrong).
+
+    Examples
+    --------
+    >>> from shapely import Polygon
+    >>> tracing = edgewise.Annotation(Polygon([(10, 10), (40, 12), (25, 38)]))
+    >>> tracing.kind, tracing.is_rough
+    ('object', True)
     """
 
     geometry: BaseGeometry
@@ -53,6 +60,7 @@ class Annotation:
 
     @property
     def is_outline(self) -> bool:
+        """Whether this is an object that a person stands behind."""
         return self.kind == "object" and self.is_trusted
 
     @property
@@ -66,4 +74,5 @@ class Annotation:
         return self.origin == "traced" and self.kind in ("object", "boundary")
 
     def lies_on(self, plane: int) -> bool:
+        """Whether this belongs to a plane, as one that names none always does."""
         return self.plane in (None, plane)

@@ -52,7 +52,7 @@ class Snapper:
 
     @classmethod
     def fit(cls, images: Images, annotations: Annotations, settings: Settings) -> "Snapper":
-        """Learn from the user's own strokes, if there are any."""
+        """A snapper that has learned from the user's own strokes, if there are any."""
         annotated_planes = annotated_planes_of(images, annotations)
         drawn = [
             (annotated, each)
@@ -68,7 +68,7 @@ class Snapper:
     def snap(
         self, image: Image | np.ndarray, annotation: Annotation, excluded: Sequence[BaseGeometry] = ()
     ) -> Snapped:
-        """Snap one tracing, or an outline's source tracing again."""
+        """The outline of one tracing, or of an outline's source tracing again, and how it came about."""
         regions = [Annotation(region, "excluded", "as_drawn") for region in excluded]
         annotated = AnnotatedPlane(as_image(image).at_plane(annotation.plane), regions)
         (stroke,), chosen, _ = self._snap_together([(annotated, annotation)])
@@ -76,6 +76,7 @@ class Snapper:
         return stroke.explain(chosen.paths[:count], chosen.confidences[:count], chosen.homogeneity)
 
     def outlines(self, drawn: Sequence[Drawn], progress: Progress) -> Iterator[Annotation]:
+        """The outline of each tracing, in order. Each batch learns from those before it."""
         snapper = self
         for batch in np.array_split(np.arange(len(drawn)), math.ceil(len(drawn) / _BATCH)):
             strokes, chosen, snapper = snapper._snap_together([drawn[index] for index in batch])
@@ -161,10 +162,31 @@ def snap(
     progress: Progress = silent,
     **options: object,
 ) -> list[list[Annotation]]:
-    """Move each image's rough tracings onto the true boundary.
+    """Each image's annotations, with the rough tracings moved onto the true boundary.
 
-    The lists keep their order, and whatever is not a rough tracing comes back unchanged. `options` are
-    fields of `Settings`.
+    Parameters
+    ----------
+    images : list of Image, or of (H, W) or (H, W, C) ndarray
+    annotations : list of lists of Annotation
+        One list for each image.
+    settings : Settings, optional
+    progress : callable, optional
+        Called with the share that is done, from 0 to 1.
+    **options
+        Fields of `Settings`, such as `selection="extended"`.
+
+    Returns
+    -------
+    list of lists of Annotation
+        In the same order. Whatever is not a rough tracing comes back unchanged.
+
+    Examples
+    --------
+    >>> from edgewise import synthetic
+    >>> image, truth = synthetic.cells()
+    >>> (outlines,) = edgewise.snap([image], [synthetic.rough_tracings(truth, 3)])
+    >>> [each.origin for each in outlines]
+    ['snapped', 'snapped', 'snapped']
     """
     snapper = Snapper(choose_settings(settings, options))
     # Copies tell apart one annotation that is listed for two images.

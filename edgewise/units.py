@@ -27,6 +27,8 @@ METRES = {unit: metres for unit, (metres, _) in _UNITS.items()}
 
 @dataclass(frozen=True)
 class PixelSize:
+    """A pixel's width and height, in `unit`."""
+
     x: float
     y: float
     unit: str

@@ -42,6 +42,7 @@ class Reader:
     mask: str = "auto"
 
     def read(self, path: Path) -> Image:
+        """The image at `path`, opened with these choices."""
         image = read_image(path, plane=self.plane, axes=self.axes)
         return replace(image, pixel_size=self.pixel_size) if self.pixel_size else image
 
@@ -128,7 +129,7 @@ def _seems_an_image(file: Path) -> bool:
 
 
 def by_unique_stem(files: Iterable[Path]) -> dict[str, Path]:
-    """Tell files of one stem apart by folder and suffix. Case does not count, as on Windows and macOS."""
+    """The files by stems made unique with folder and suffix. Case does not count, as on Windows and macOS."""
     files = sorted(files, key=lambda file: (file.parent.as_posix(), file.name))
     folders = _own_folders(files, _folded_stem)
     anywhere = Counter(map(_folded_stem, files))

@@ -60,7 +60,10 @@ class LabelledFolder:
             )
 
     def measure(self, stem: str, *, origin: ObjectOrigin) -> Measurement:
-        """`origin` is who stands behind the objects of a label image; outlines say so themselves."""
+        """The measurement of one image's objects.
+
+        `origin` is who stands behind the objects of a label image; outlines say so themselves.
+        """
         path = self._files[stem]
         image, objects = self._open(stem)
         excluded = self._excluded(stem, image)
@@ -76,6 +79,7 @@ class LabelledFolder:
         return replace(measured, folder="/".join(path.parent.relative_to(self.root).parts))
 
     def draw(self, stem: str, longest_side: int) -> PIL.Image.Image:
+        """A picture of one image with its objects outlined."""
         image, objects = self._open(stem)
         return draw_overlay(image, objects, longest_side=longest_side, excluded=self._excluded(stem, image))
 

@@ -35,7 +35,7 @@ def read_traced(
     finished: bool | None = None,
     complete: bool | None = None,
 ) -> list[Traced]:
-    """Open those of the images in `paths` that have annotations in `folder`."""
+    """Those of the images in `paths` that have annotations in `folder`, opened with them."""
     images = find_images(paths, skip=[folder])
     sources = pair_annotations(images, folder, reader.plane)
     if not sources:

@@ -24,7 +24,7 @@ _SCREEN_SIZE = 60
 def pick(
     map_cache: MapCache, point: Point, taken: Sequence[BaseGeometry], *, zoom: float = 1
 ) -> BaseGeometry:
-    """Find the best closed contour round a point, at several scales, and keep it off the `taken` areas."""
+    """The area inside the best closed contour round a point, at several scales, less the `taken` areas."""
     if not geometry.image_box(map_cache.image.shape).intersects(point):
         raise InputError("Click inside the image.")
     tree = shapely.STRtree(taken)

@@ -28,9 +28,11 @@ class View:
     depth: np.ndarray | None = None
 
     def to_points(self, xy: tuple[float, float]) -> np.ndarray:
+        """The window's (row, col) of an (x, y) on the image."""
         return self.window.from_image(geometry.to_points(xy))
 
     def to_xy(self, points: np.ndarray) -> np.ndarray:
+        """The image's (x, y) of (row, col) points in the window."""
         return geometry.to_xy(self.window.to_image(points))
 
 
@@ -45,7 +47,7 @@ class MapCache:
         self.whole, self._tiles = whole, Cache[np.ndarray](most=_TILES_KEPT)
 
     def view(self, xy: tuple[float, float], reach: int, *, zoom: float = 1) -> View:
-        """Up to `reach` samples to each side of a point, or of the image's pixel nearest to it.
+        """The maps up to `reach` samples to each side of a point, or of the image's pixel nearest to it.
 
         Samples are as far apart as the model's working pixels or, with no model, as two screen pixels.
         """

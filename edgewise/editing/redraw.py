@@ -20,7 +20,7 @@ _TOUCHING = 1.5
 def redraw(
     shapes: Sequence[BaseGeometry], stroke: LineString, *, preferred: int | None = None
 ) -> Replacements:
-    """Let the stroke replace the stretch of outline between its ends.
+    """The objects that change when the stroke replaces the stretch of outline between its ends.
 
     Parameters
     ----------

@@ -23,7 +23,7 @@ _SLIVER = 0.04
 
 
 def split(shapes: Sequence[BaseGeometry], stroke: LineString) -> Replacements:
-    """Cut every object that the stroke crosses.
+    """The pieces of every object that the stroke crosses.
 
     A stroke that covers two thirds of the way across is carried on to the edge, so stopping short does no
     harm, and neither does running a little way into a neighbour.
@@ -62,7 +62,7 @@ def _lengthen(stroke: LineString, shape: BaseGeometry, length: float) -> LineStr
 
 
 def merge(shapes: Sequence[BaseGeometry], stroke: LineString) -> Replacements:
-    """Make one object of all that the stroke runs through; it takes the place of the largest.
+    """One object made of all that the stroke runs through; it takes the place of the largest.
 
     Narrow gaps between them are filled. Objects that lie far apart become parts of one object.
     """
@@ -88,7 +88,7 @@ def merge(shapes: Sequence[BaseGeometry], stroke: LineString) -> Replacements:
 
 
 def cut_hole(shapes: Sequence[BaseGeometry], hole: BaseGeometry) -> Replacements:
-    """Take an area out of the object that holds most of it."""
+    """The object that holds most of an area, with that area taken out."""
     shares = [shape.intersection(hole).area for shape in shapes]
     if max(shares, default=0) < SPECK:
         raise InputError("No hole was cut: draw round the hole, inside an object.")
@@ -100,7 +100,7 @@ def cut_hole(shapes: Sequence[BaseGeometry], hole: BaseGeometry) -> Replacements
 
 
 def fill_hole(shapes: Sequence[BaseGeometry], point: Point) -> Replacements:
-    """Close the hole under a point, round any objects that lie in it."""
+    """The object with its hole under a point closed, round any objects that lie in it."""
     for index, shape in enumerate(shapes):
         for hole in holes(shape):
             if hole.intersects(point):

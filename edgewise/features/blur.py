@@ -7,7 +7,7 @@ import numpy as np
 
 
 def blur(planes: np.ndarray, sigma: float, *, out: np.ndarray | None = None) -> np.ndarray:
-    """Blur the last two axes, repeating the edge. The kernel is cut at 2.5 sigma.
+    """The Gaussian blur over the last two axes, repeating the edge. The kernel is cut at 2.5 sigma.
 
     `out` must be contiguous float32, of the same shape.
     """

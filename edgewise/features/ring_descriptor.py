@@ -41,7 +41,7 @@ def planes_of(pixels: np.ndarray) -> np.ndarray:
 def describe_points(
     planes: np.ndarray, centres: np.ndarray, axes: np.ndarray, gain: np.ndarray, offset: np.ndarray
 ) -> np.ndarray:
-    """Describe (N, 2) points as if the image round each had been changed.
+    """The ring descriptors of (N, 2) points, augmented as if the image round each had been changed.
 
     Parameters
     ----------
@@ -71,7 +71,7 @@ def lattice_of(planes: np.ndarray) -> np.ndarray:
 
 
 def describe_row(lattice: np.ndarray, row: int, *, checkerboard: bool = False) -> np.ndarray:
-    """Describe a row's even pixels and then its odd ones, padded to equal numbers.
+    """The ring descriptors of a row's even pixels and then its odd ones, padded to equal numbers.
 
     The four pixels of each 2 × 2 block see the ring descriptor in its four quarter turns. Blurring what is
     predicted from them thus averages over the turns, for the price of one. If `checkerboard`, only the

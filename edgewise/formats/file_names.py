@@ -105,6 +105,7 @@ class Names:
         return [index for index in best if PureWindowsPath(self.names[index]).name == path.name] or list(best)
 
     def summary(self) -> str:
+        """The first few names, for a message."""
         shown = " or ".join(PureWindowsPath(name).name for name in self.names[:_SHOWN]) or "in the file"
         return shown + (f" (or any of {len(self.names) - _SHOWN} more)" if len(self.names) > _SHOWN else "")
 

@@ -49,6 +49,7 @@ def read_head(path: Path, limit: int = limits.MAX_IMAGE_BYTES) -> bytes:
 
 
 def digest(path: Path) -> str:
+    """The SHA-256 of a file's content, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -60,11 +60,22 @@ def write_annotations(
 
     Parameters
     ----------
-    format
+    path : str or Path
+    annotations : list of Annotation
+    image : Image or ndarray
+        The image that they lie on.
+    format : str, optional
         One of `SUFFIXES`; if not given, the path's ending tells.
-    keep_ids
+    keep_ids : bool
         In a mask, give objects their names as values if all are distinct numbers, as those read from a
         mask are. Otherwise they count from 1 in their order.
+
+    Examples
+    --------
+    >>> from shapely import box
+    >>> outline = edgewise.Annotation(box(10, 10, 30, 20), origin="imported")
+    >>> edgewise.write_annotations("outlines.geojson", [outline], np.zeros((48, 64)))
+    []
     """
     format = format or _format_of(Path(path))
     if format not in SUFFIXES:
@@ -80,7 +91,7 @@ def write_annotations(
 def write_result(
     path: Path, format: str, result: Result, *, strokes: bool = False, keep_ids: bool = False
 ) -> list[str]:
-    """As `write_annotations`, in any of the `RESULT_SUFFIXES`.
+    """Write a result in any of the `RESULT_SUFFIXES`, and return sentences about what it could not hold.
 
     GeoJSON gets everything. The others get the counted objects and, with `strokes`, the lines they can hold.
     """

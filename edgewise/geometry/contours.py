@@ -49,7 +49,7 @@ class Rings:
 
 
 def trace(labels: np.ndarray) -> Rings:
-    """Find the rings of (H, W) labels that are not all zero. No ring touches itself."""
+    """The rings of (H, W) labels that are not all zero, by crack following. No ring touches itself."""
     pixel, side = _cracks(labels)
     successor, part = _link(pixel, side, labels.shape)
     ring = _groups(np.arange(len(side)), successor)

@@ -41,7 +41,7 @@ def checked_xy(xy: ArrayLike) -> np.ndarray:
 
 
 def clean_polygon(drawn: BaseGeometry | ArrayLike, shape: tuple[int, int]) -> Polygon | MultiPolygon:
-    """Make a valid area inside an image of (height, width) `shape`. It is empty if none is left.
+    """A valid area inside an image of (height, width) `shape`. It is empty if none is left.
 
     A stroke (a line, or (N, 2) x, y) is closed and gives everything that it encloses: all lobes and no
     holes. An area keeps its holes, and comes back unchanged if it was valid and inside the image.
@@ -109,7 +109,7 @@ def polygons_of(geometry: BaseGeometry) -> Polygon | MultiPolygon:
 def rasterize(
     geometries: Iterable[BaseGeometry], shape: tuple[int, int], *, origin: tuple[int, int] = (0, 0)
 ) -> np.ndarray:
-    """Paint areas into int32 labels of `shape`, each with its index + 1.
+    """The areas painted into int32 labels of `shape`, each with its index + 1.
 
     A pixel counts if its centre is inside, and a later area wins. Lines paint nothing. `origin` is the
     (row, col) in the image of the window's first pixel.

@@ -30,7 +30,7 @@ def resample(points: np.ndarray, closed: bool, spacing: float = 1) -> np.ndarray
 
 
 def smooth(values: np.ndarray, closed: bool, sigma: float) -> np.ndarray:
-    """Blur along a curve, which is the first axis."""
+    """The values after a Gaussian blur along a curve, which is the first axis."""
     return ndimage.gaussian_filter1d(values, sigma, axis=0, mode="wrap" if closed else "nearest")
 
 
@@ -51,11 +51,12 @@ def open_ground(shape: tuple[int, int], excluded: Sequence[BaseGeometry]) -> Bas
 
 
 def lies_on(ground: BaseGeometry, points: np.ndarray) -> np.ndarray:
+    """Which of the (row, col) points lie on the `open_ground`."""
     return shapely.contains_xy(ground, geometry.to_xy(points))
 
 
 def diameter(area: BaseGeometry) -> float:
-    """That of the disc with the same area."""
+    """The equivalent diameter: that of the disc with the same area."""
     return float(2 * np.sqrt(area.area / np.pi))
 
 

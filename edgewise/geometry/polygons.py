@@ -41,6 +41,7 @@ def parts(geometry: BaseGeometry) -> list[Polygon]:
 
 
 def holes(shape: BaseGeometry) -> list[Polygon]:
+    """Every hole of an area, as a polygon."""
     return [Polygon(ring) for part in parts(shape) for ring in part.interiors]
 
 

@@ -60,6 +60,7 @@ class Score:
 
     @property
     def share(self) -> float:
+        """The recall: the share of the held-out outlines that were found."""
         return self.found / self.tested
 
     @property
@@ -74,7 +75,7 @@ class Score:
 def held_out_score(
     images: Images, annotations: Annotations, settings: Settings | None = None, *, progress: Progress = silent
 ) -> Score | None:
-    """Cross-validate quick models on three separate areas of the annotated images.
+    """The score of quick models, by spatial cross-validation on three areas of the annotated images.
 
     Whole areas are held out, not scattered objects, because an object's neighbours give its edges away.
     None if there are fewer than `FEWEST` hand-made outlines, or a part of them cannot be learned from.

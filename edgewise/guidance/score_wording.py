@@ -11,6 +11,7 @@ _ENOUGH_TO_STOP = 30
 
 
 def headline(score: Score | None) -> str:
+    """The score in one line, such as "18 of 20 traced objects found"."""
     if score is None:
         return "No score yet"
     found = f"{score.found} of {score.tested} traced objects found"
@@ -20,7 +21,7 @@ def headline(score: Score | None) -> str:
 
 
 def advise(score: Score | None, traced: int) -> tuple[Verdict, str]:
-    """Say whether more tracing still helps, given the latest score and the number of hand-made outlines."""
+    """A verdict and a sentence on whether more tracing helps, from the score and the outlines' count."""
     if traced < FEWEST:
         return "too_few", f"Trace {FEWEST - traced} more, so that some can be held back to test the model on."
     if score is None:

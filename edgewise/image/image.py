@@ -25,9 +25,13 @@ class Array(Protocol):
     """Values that are read with one forward slice for each axis."""
 
     @property
-    def shape(self) -> tuple[int, ...]: ...
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+
     @property
-    def dtype(self) -> np.dtype: ...
+    def dtype(self) -> np.dtype:
+        """The type of the values."""
+
     def __getitem__(self, key: tuple[slice, ...], /) -> np.ndarray: ...
 
 
@@ -35,9 +39,13 @@ class Source(Protocol):
     """Upright pixels with axes (plane, row, col, channel), indexed by an int and two slices."""
 
     @property
-    def shape(self) -> tuple[int, ...]: ...
+    def shape(self) -> tuple[int, ...]:
+        """(planes, H, W, C)."""
+
     @property
-    def dtype(self) -> np.dtype: ...
+    def dtype(self) -> np.dtype:
+        """The type of the raw values."""
+
     def __getitem__(self, key: tuple[int, slice, slice]) -> np.ndarray: ...
 
 
@@ -77,20 +85,22 @@ class Image:
 
     @property
     def planes(self) -> int:
+        """The number of planes, over all depths and time points."""
         return self.source.shape[0]
 
     @property
     def depth(self) -> int:
-        """Planes at each time point."""
+        """The number of planes at each time point."""
         return self.planes // self.time_points
 
     @property
     def height(self) -> int:
+        """The number of rows."""
         return self.source.shape[1]
 
     @property
     def field_height(self) -> int:
-        """The rows that show the specimen."""
+        """The number of rows that show the specimen."""
         return self.height - self.data_bar
 
     @property
@@ -100,18 +110,22 @@ class Image:
 
     @property
     def width(self) -> int:
+        """The number of columns."""
         return self.source.shape[2]
 
     @property
     def channels(self) -> int:
+        """The number of channels."""
         return self.source.shape[3]
 
     @property
     def shape(self) -> tuple[int, int]:
+        """(height, width)."""
         return self.height, self.width
 
     @property
     def dtype(self) -> np.dtype:
+        """The type of the raw values."""
         return self.source.dtype
 
     @property
@@ -156,7 +170,7 @@ class Image:
         return [Levels.of(plane, bars) for plane in np.moveaxis(self.sample, 2, 0)]
 
     def window_without_bars(self, rows: slice, cols: slice) -> np.ndarray:
-        """Like `window` for slices without steps, but scale bars and their captions are painted over."""
+        """Raw values as from `window`, for slices without steps, with the scale bars painted over."""
         pixels = self.window(rows, cols)
         for (top, left), patch in self._bar_patches:
             down, right = top - rows.start, left - cols.start
@@ -186,7 +200,7 @@ class Image:
 
 
 def as_image(image: Image | np.ndarray) -> Image:
-    """Take an (H, W) or (H, W, C) array as an image."""
+    """An (H, W) or (H, W, C) array as an `Image`. An `Image` comes back as it is."""
     if isinstance(image, Image):
         return image
     pixels = np.asarray(image)

@@ -11,7 +11,7 @@ _CHANCE_SCATTER = 0.15  # of the sizes' logarithms
 
 
 def magnification(image: Image, pixel_size: float | None) -> float:
-    """Against a `pixel_size` in µm. It is 1 if either size is not known."""
+    """How many of the image's pixels span one of `pixel_size` µm. It is 1 if either size is not known."""
     own = micrometres(image.pixel_size)
     return float(f"{pixel_size / own:.3g}") if pixel_size and own else 1
 

@@ -35,6 +35,7 @@ class ScaledWindow:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """(height, width), in the window's own pixels."""
         return self.height, self.width
 
     @property
@@ -52,15 +53,17 @@ class ScaledWindow:
         return ScaledWindow(top, left, bottom - top, right - left, self.downscale)
 
     def on_blocks(self) -> "ScaledWindow":
-        """Grown to start on an even row and column, and to at least 2 × 2 pixels."""
+        """The window grown to start on an even row and column, and to at least 2 × 2 pixels."""
         above, before = self.top % 2, self.left % 2
         height, width = max(self.height + above, 2), max(self.width + before, 2)
         return ScaledWindow(self.top - above, self.left - before, height, width, self.downscale)
 
     def from_image(self, points: np.ndarray) -> np.ndarray:
+        """The window's (row, col) of points on the image."""
         return (points + 0.5) / self.downscale - 0.5 - (self.top, self.left)
 
     def to_image(self, points: np.ndarray) -> np.ndarray:
+        """The image's (row, col) of points in the window."""
         return (points + 0.5 + (self.top, self.left)) * self.downscale - 0.5
 
     def rasterize(self, areas: Sequence[BaseGeometry]) -> np.ndarray:

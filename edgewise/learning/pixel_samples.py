@@ -38,6 +38,7 @@ class Samples:
     guessed: np.ndarray
 
     def thinned(self, every: int) -> "Samples":
+        """A copy of one sample in `every`."""
         return Samples(*(column[::every].copy() for column in vars(self).values()))
 
 

@@ -1,4 +1,4 @@
-"""The main components of the network's inputs. Neighbouring pixels are alike, which would slow descent."""
+"""PCA whitening of the network's inputs. Neighbouring pixels are alike, which would slow descent."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ _COMPONENTS = 140
 
 @dataclass(frozen=True)
 class Whitening:
-    """The inputs' (D,) mean, a (D, K) map onto their components, and the (K, D) map back."""
+    """PCA whitening: the inputs' (D,) mean, a (D, K) map onto their components, and the (K, D) map back."""
 
     mean: np.ndarray
     onto: np.ndarray
@@ -17,6 +17,7 @@ class Whitening:
 
     @classmethod
     def fit(cls, x: np.ndarray) -> "Whitening":
+        """The whitening onto the principal components of standardised (N, D) inputs."""
         mean, deviation = x.mean(axis=0), x.std(axis=0)[:, None] + 1e-3
         standard = (x - mean) / deviation.T
         variances, axes = np.linalg.eigh(standard.T @ standard / len(x))
@@ -24,10 +25,11 @@ class Whitening:
         return cls(mean, axes / spread / deviation, (axes * spread * deviation).T)
 
     def apply(self, x: np.ndarray) -> np.ndarray:
+        """The (N, K) whitened components of (N, D) inputs."""
         return x @ self.onto - self.mean @ self.onto
 
     def widen(self, layer: np.ndarray) -> np.ndarray:
-        """From a layer that reads the components, the one that gives the same from the inputs."""
+        """The layer that gives from the inputs what this one gives from the components."""
         weights = self.onto @ layer[:-1]
         return np.vstack([weights, layer[-1] - self.mean @ weights])
 

@@ -55,7 +55,7 @@ class Overlaps:
 
 
 def overlaps(truth: np.ndarray, found: np.ndarray) -> Overlaps:
-    """Compare two label images of one shape. Labels may be any integers; 0 is background."""
+    """The overlaps of two label images of one shape. Labels may be any integers; 0 is background."""
     if truth.shape != found.shape:
         raise InputError(f"the labels have shape {found.shape}, but the truth has shape {truth.shape}")
     # There are far fewer runs, along which neither label changes, than pixels.
@@ -125,7 +125,7 @@ def outline_error(a: np.ndarray, b: np.ndarray) -> float:
 
 
 def score_labels(pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> dict[str, float | None]:
-    """Score (truth, found) label images, holding one pair at a time.
+    """The scores of (truth, found) label images by name. One pair is held at a time.
 
     Objects are pooled over the images: `true_objects`, `found_objects`, `count_ratio`, `ap50`, `ap75` and
     `map`. The others are means over the images: `jaccard`, `accuracy`, `precision`, `recall`, `label_score`

@@ -63,7 +63,7 @@ class Distribution:
         return values
 
     def rosin_rammler(self) -> RosinRammler | None:
-        """Fit ln(-ln(1 - P)) against ln x from D5 to D95; None if those hold too few different sizes."""
+        """The line of ln(-ln(1 - P)) against ln x from D5 to D95; None if those hold too few sizes."""
         x = np.log(self.percentiles(_FIT_PERCENTS))
         if len(np.unique(x.round(9))) < _FIT_SIZES:
             return None

@@ -69,10 +69,12 @@ class GrainNumber:
 
 
 def planimetric_number(grains_per_mm2: float) -> float:
+    """ASTM E112's grain size number G, from a count of grains per area."""
     return 3.321928 * log10(grains_per_mm2) - 2.954
 
 
 def intercept_number(mean_intercept_mm: float) -> float:
+    """ASTM E112's grain size number G, from the mean lineal intercept."""
     return -6.643856 * log10(mean_intercept_mm) - 3.288
 
 
@@ -83,7 +85,7 @@ def whole_grains(inside: int, cut: int) -> float:
 
 
 def grain_number(values: Sequence[float], convert: Callable[[float], float]) -> GrainNumber | None:
-    """Take the mean of the fields' values and its Student interval, and only then convert them to G."""
+    """G of the mean of the fields' values, with its Student interval. Both are converted to G last."""
     mean = float(np.mean(values)) if values else 0
     if mean == 0:
         return None
@@ -103,13 +105,13 @@ def line_positions(length: int) -> np.ndarray:
 
 
 def line_segments(across: np.ndarray, down: np.ndarray) -> np.ndarray:
-    """Shorten the labels along the test lines to rows of (line, start, stop, label); `across` come first."""
+    """The labels along the test lines, as runs of (line, start, stop, label); `across` come first."""
     parts = [(find_runs(across), 0), (find_runs(down), LINES)]
     return np.vstack([np.stack([r.row + first, r.start, r.stop, r.label], axis=1) for r, first in parts])
 
 
 def grains_of(grains: Columns, segments: np.ndarray, shape: tuple[int, int], *, field_area: float) -> Grains:
-    """Count a field's grains, from their columns and the `line_segments`. Lengths are in pixel widths.
+    """A field's grain counts, from their columns and the `line_segments`. Lengths are in pixel widths.
 
     A seam, the narrow gap that an etched boundary leaves, belongs to the grains on either side. Anything
     wider is another phase or was not outlined, and adds to neither their area nor the lines' length.

@@ -58,6 +58,7 @@ class Measurement:
 
     @property
     def count(self) -> int:
+        """The number of objects."""
         return len(self.objects["object"])
 
     def save(self, file: Path | BinaryIO) -> None:
@@ -67,6 +68,7 @@ class Measurement:
 
     @classmethod
     def load(cls, file: Path | BinaryIO) -> "Measurement":
+        """The measurement that `save` wrote."""
         with np.load(file) as stored:
             objects = dict(stored)
         header = json.loads(str(objects.pop("header")))
@@ -86,7 +88,7 @@ def measure_labels(
     excluded: Sequence[BaseGeometry] = (),
     origin: ObjectOrigin = "unknown",
 ) -> Measurement:
-    """Measure the objects of a label image, which keep their labels as their numbers.
+    """The measurement of a label image, whose objects keep their labels as their numbers.
 
     `labels` may be on disk: it is read a strip at a time.
     Pixels in `excluded` regions belong to no object, and an object beside one counts as cut by the border.
@@ -106,7 +108,7 @@ def measure_labels(
 def measure_annotations(
     image: Image | np.ndarray, annotations: Sequence[Annotation], *, progress: Progress = silent
 ) -> Measurement:
-    """Measure outlines and proposals by the pixels that they own, so exactly as their label image.
+    """The measurement of outlines and proposals by the pixels that they own, exactly as their label image.
 
     Objects are numbered from 1 in the order of `counted_objects`.
     """

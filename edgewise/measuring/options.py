@@ -32,7 +32,7 @@ _UNGROUPED = "(no group)"
 
 @dataclass(frozen=True)
 class MeasuringOptions:
-    """By default every object counts once.
+    """Which objects count, and how they are weighted and grouped. By default every object counts once.
 
     Attributes
     ----------
@@ -81,6 +81,7 @@ class MeasuringOptions:
 
     @property
     def limits(self) -> tuple[float, float]:
+        """The least and the greatest size that counts."""
         return self.min_size or 0, inf if self.max_size is None else self.max_size
 
     def group(self, name: str, folder: str) -> str:

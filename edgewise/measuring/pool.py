@@ -56,6 +56,7 @@ class Pool:
 
     @cached_property
     def counts(self) -> Counts:
+        """How many objects were found, left out and counted."""
         left_out = np.concatenate([field.left_out for field in self.fields])
         origins = self.column("origin")
         return Counts(
@@ -101,7 +102,7 @@ class Pool:
 
     @cached_property
     def distribution(self) -> Distribution | None:
-        """Of the counted objects whose size is known, if there are any."""
+        """The size distribution of the counted objects whose size is known, if there are any."""
         sized = self._border_weights > 0
         if not sized.any():
             return None
@@ -115,12 +116,14 @@ class Pool:
 
     @cached_property
     def d_values(self) -> list[DValue]:
+        """The distribution's D values with their intervals; none without a distribution."""
         if self.distribution is None:
             return []
         return self.distribution.d_values(max(field.pixel for field in self.fields if field.counted.any()))
 
     @property
     def rosin_rammler(self) -> RosinRammler | None:
+        """The distribution's Rosin-Rammler fit, if it has one."""
         return self.distribution.rosin_rammler() if self.distribution else None
 
     @property
@@ -130,7 +133,7 @@ class Pool:
 
     @cached_property
     def grain_size(self) -> GrainSize | None:
-        """From the grains' own area and line length. None without a pixel size, or with too few grains."""
+        """G from the grains' own area and line length. None without a pixel size, or with too few grains."""
         mm, fields = conversion(self.fields[0].unit, "mm"), self.grain_fields
         count = sum(field.grains.count for field in fields)
         if mm is None or count < LEAST_GRAINS:

@@ -46,7 +46,7 @@ class Tally:
 
 
 def tally(labels: np.ndarray, above: np.ndarray, pixels: np.ndarray, rim: np.ndarray, top: int) -> Tally:
-    """Sum up a strip of an image.
+    """The sums over each object in a strip of an image.
 
     Parameters
     ----------
@@ -92,7 +92,7 @@ def tally(labels: np.ndarray, above: np.ndarray, pixels: np.ndarray, rim: np.nda
 
 
 def properties(tallies: list[Tally], spacing: np.ndarray) -> Columns:
-    """Combine an image's strips into one row per object, in the order of the labels.
+    """One row of properties per object, in the order of the labels, from the tallies of an image's strips.
 
     `spacing` is a pixel's (height, width), and gives the lengths their unit. `x`, `y`, `box_width` and
     `box_height` stay in pixels. `angle` runs anticlockwise from the x axis to the major axis, in degrees.

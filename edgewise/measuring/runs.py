@@ -19,7 +19,7 @@ class Runs:
 
 
 def find_runs(labels: np.ndarray) -> Runs:
-    """Cover an (H, W) array with runs, those of the background included."""
+    """The run-length encoding of an (H, W) array, with the background's runs."""
     begins = np.ones(labels.shape, bool)
     begins[:, 1:] = labels[:, 1:] != labels[:, :-1]
     first = np.flatnonzero(begins)

@@ -40,6 +40,7 @@ class Study:
 
     @cached_property
     def overall(self) -> Pool:
+        """The pool of all images in the common unit."""
         if not self.fields:
             raise InputError("There are no images to measure")
         return Pool(ALL, [field for field in self.fields if field.unit == self.unit])
@@ -59,7 +60,7 @@ class Study:
 
     @cached_property
     def gives_grain_size(self) -> bool:
-        """As asked, or else whether objects fill the images that have any."""
+        """Whether to report G: as asked, or else if objects fill the images that have any."""
         if self.options.grain_size is not None:
             return self.options.grain_size
         segmented = [field for field in self.overall.fields if field.measurement.count]

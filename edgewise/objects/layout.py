@@ -10,6 +10,10 @@ from edgewise.learning.detector import Example, Maps
 from edgewise.settings import Settings
 
 _TOO_FEW = 3  # outlines; a detector learns so few by heart, and tells nothing about their neighbours
+# The least mean of `inside` beyond the outlines at which objects fill the image:
+_INSIDE_NEAR = (10, 80), (0.35, 0.65)  # 2 or 3 pixels out, by the number of outlines
+_INSIDE_FAR = 0.48  # 5 to 8 pixels out
+_FREE_AUC = 0.79  # the area under the ROC curve above which objects stand free
 
 
 def evident(examples: Sequence[Example], outlines: int, settings: Settings) -> bool | None:
@@ -25,12 +29,15 @@ def has_no_gaps(examples: Sequence[Example], maps: Sequence[Maps], outlines: int
     """Whether a detector, though taught otherwise, sees another object begin right beyond the outlines."""
     inside = _across(examples, [each.inside[..., None] for each in maps], [2, 3, 5, 6, 7, 8]).mean(axis=1)
     # The more is outlined, the more neighbours are known to be objects, on a crowded background too.
-    least = np.interp(outlines, (10, 80), (0.35, 0.65))
-    return bool(inside[:2].mean() > least and inside[2:].mean() > 0.48)
+    least = np.interp(outlines, *_INSIDE_NEAR)
+    return bool(inside[:2].mean() > least and inside[2:].mean() > _INSIDE_FAR)
 
 
 def stand_free(examples: Sequence[Example]) -> bool:
-    """Whether colour and smoothness alone tell an object's body from what lies a little way outside it."""
+    """Whether colour and smoothness alone tell an object's body from what lies a little way outside it.
+
+    The test is the area under the ROC curve of Fisher's discriminant.
+    """
     some = [example for example in examples if len(example.edge_points)][:12]
     if not some:
         return False
@@ -38,7 +45,7 @@ def stand_free(examples: Sequence[Example]) -> bool:
     spread = np.cov(body.T) + np.cov(around.T) + 1e-6 * np.eye(body.shape[1])
     axis = np.linalg.solve(spread, body.mean(axis=0) - around.mean(axis=0))
     area_under_curve = np.searchsorted(np.sort(around @ axis), body @ axis).mean() / len(around)
-    return bool(area_under_curve > 0.79)
+    return bool(area_under_curve > _FREE_AUC)
 
 
 def _end_on_a_line(examples: Sequence[Example]) -> bool:

@@ -9,7 +9,7 @@ from edgewise.image.scaled_window import ScaledWindow
 def upsample_labels(
     labels: np.ndarray, say: np.ndarray, window: ScaledWindow, rows: slice, cols: slice
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each image pixel takes the label that wins a vote among the four nearest in the scaled window.
+    """The labels on the image's pixels, by a vote of the four nearest in the window, and which remain.
 
     A vote counts by nearness, and by that pixel's `say`, which is positive and least on a boundary.
     Also returns, for each label from 0, whether it won any pixel.

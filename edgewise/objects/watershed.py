@@ -7,7 +7,7 @@ _LEVELS = 1024
 
 
 def watershed(elevation: np.ndarray, seeds: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Grow int32 `seeds` over the `mask`, lowest `elevation` first. That is taken to lie in -1..1."""
+    """The seeded watershed of int32 `seeds` over the `mask`. `elevation` is taken to lie in -1..1."""
     levels = np.pad(((elevation.clip(-1, 1) + 1) * (_LEVELS / 2 - 1)).astype(np.int32), 1)
     labels = np.pad(np.where(mask, seeds, -1).astype(np.int32), 1, constant_values=-1)
     _watershed(levels.ravel(), labels.ravel(), labels.shape[1])

@@ -51,7 +51,7 @@ class Trees:
         depth: int = MAX_DEPTH,
         progress: Progress = silent,
     ) -> Self:
-        """Grow one tree on (F, N) features for each row of (T, N) targets.
+        """One regression tree on (F, N) features for each row of (T, N) targets.
 
         Each tree sees a random share of the samples, and each split a random share of the features.
         """
@@ -97,6 +97,7 @@ class Trees:
         return _descend(features, self.roots, self.feature, self.threshold, self.children, self.value)
 
     def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        """The arrays that the model file stores, with `prefix` before their names."""
         return {f"{prefix}_{field.name}": getattr(self, field.name) for field in fields(self)}
 
     @classmethod

@@ -17,7 +17,7 @@ _WINDOW = np.exp(-0.5 * (np.arange(-_REACH, _REACH + 1) / 4) ** 2)
 
 @dataclass(frozen=True)
 class Appearance:
-    """The samples of one grid.
+    """The descriptors and colours of one grid's samples.
 
     Attributes
     ----------
@@ -32,6 +32,7 @@ class Appearance:
 
     @classmethod
     def of(cls, strip: Strip) -> "Appearance":
+        """The appearance of a strip, sampled along its grid's normals."""
         grid = strip.grid
         offsets = np.arange(-grid.half_width - _REACH, grid.half_width + _REACH + 1)
         points = grid.centres[:, None] + offsets[:, None] * grid.normals[:, None]

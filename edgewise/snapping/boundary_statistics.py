@@ -14,7 +14,7 @@ _DOUBTFUL_ROWS = 250  # a mean offset over fewer rows is mostly one stroke's wob
 
 @dataclass(frozen=True)
 class BoundaryStatistics:
-    """Sums over the rows of grids, so that the looks of several tracings add up.
+    """What a boundary looks like, as sums over the rows of grids, so that several tracings add up.
 
     Attributes
     ----------
@@ -38,10 +38,14 @@ class BoundaryStatistics:
 
     @classmethod
     def total(cls, parts: Sequence["BoundaryStatistics"]) -> "BoundaryStatistics":
+        """The statistics of all the parts together."""
         return cls(*map(sum, zip(*(vars(part).values() for part in parts), strict=True)))  # type: ignore[arg-type]
 
     def discriminant(self) -> tuple[np.ndarray, float]:
-        """Weights that score a descriptor in standard deviations, and the boundary's mean score."""
+        """Fisher's discriminant of the boundary against all samples, and the boundary's mean score.
+
+        The weights are ridge-regularised, and score a descriptor in standard deviations.
+        """
         mean = self.mean / self.rows
         covariance = self.moment / self.rows - np.outer(mean, mean)
         ridge = _RIDGE * np.trace(covariance) / len(mean) + 1e-9

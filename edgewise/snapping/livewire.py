@@ -14,7 +14,7 @@ _LENGTH_COST = 0.03
 
 
 def gradient_strength(pixels: np.ndarray) -> np.ndarray:
-    """What stands in for the learned boundary before there is a model: (H, W, C) to (H, W), 0 to 1."""
+    """The (H, W) gradient strength, 0 to 1, of (H, W, C) pixels: the boundary before there is a model."""
     values = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
     values /= max(float(np.abs(values).max()), 1e-30)
     slopes = ndimage.gaussian_gradient_magnitude(values, 1.2, axes=(0, 1))
@@ -23,7 +23,7 @@ def gradient_strength(pixels: np.ndarray) -> np.ndarray:
 
 
 def wire_tree(strength: np.ndarray, anchor: tuple[int, int]) -> np.ndarray:
-    """Find the cheapest path from every pixel to the anchor.
+    """The shortest-path tree from every pixel to the anchor.
 
     Parameters
     ----------

@@ -7,7 +7,7 @@ _RUN_IN = 24  # rows; a closed path has no start, so each pass takes a run-up fr
 
 
 def posterior(score: np.ndarray, *, closed: bool, step_sigma: float) -> np.ndarray:
-    """The probability that the path passes through each sample of a grid.
+    """The probability that the path passes through each sample of a grid, by the forward-backward algorithm.
 
     Parameters
     ----------

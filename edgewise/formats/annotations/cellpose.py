@@ -13,10 +13,12 @@ from edgewise.image import Image
 
 
 def recognises(source: Source) -> bool:
+    """Whether the file starts with a digit, as Cellpose's outlines do."""
     return source.text_head[:1] in b"0123456789"
 
 
 def read(source: Source, image: Image) -> vertices.Shapes:
+    """The objects of a file with one line of border pixels for each."""
     content = source.path.read_text("utf-8-sig", errors="replace")
     limits.check(content.count("\n"), limits.MAX_OBJECTS, "shapes")
     limits.check(content.count(",") // 2, limits.MAX_VERTICES, "vertices")

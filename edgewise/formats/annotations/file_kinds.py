@@ -55,6 +55,7 @@ def described_stem(path: str) -> str | None:
 
 
 def is_view(path: str) -> bool:
+    """Whether a file's name marks it as a view of another image, such as an overlay."""
     return file_names.stem(path).endswith(VIEW_TAGS)
 
 

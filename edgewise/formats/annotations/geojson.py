@@ -109,7 +109,7 @@ class _Aside(Record):
 
 
 def read(document: Any, image: Image) -> vertices.Shapes:
-    """Read a FeatureCollection, a list of features, one feature, or bare geometries."""
+    """The shapes of a FeatureCollection, a list of features, one feature, or bare geometries."""
     items = document.get("features", [document]) if isinstance(document, dict) else document
     if not isinstance(items, list):
         raise InputError("the GeoJSON's features are not a list")

@@ -41,10 +41,12 @@ _SMALL_OVAL = 10
 
 
 def read_roi(path: Path, image: Image) -> vertices.Shapes:
+    """The one shape of a .roi file."""
     yield _annotation(path.read_bytes(), None, image)
 
 
 def read_zip(path: Path, image: Image) -> vertices.Shapes:
+    """The shapes of a ROI Manager's zip."""
     with decoding("zip file"), zipfile.ZipFile(path) as archive:
         entries = [entry for entry in archive.infolist() if _is_roi(PurePosixPath(entry.filename))]
         if not entries and archive.infolist():
@@ -74,13 +76,17 @@ def _cellpose_border(data: bytes) -> np.ndarray:
 
 
 def write_roi(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
+    """Write a .roi file, which holds exactly one shape."""
     if len(annotations) != 1:
         raise InputError(f"a .roi file holds one shape, not {len(annotations)}: write a .zip instead")
     path.write_bytes(next(_rois(annotations, image)).tobytes())
 
 
 def write_zip(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
-    """Entries are named after their ROIs, as ImageJ expects, with a number where a name repeats."""
+    """Write a zip for the ROI Manager.
+
+    Entries are named after their ROIs, as ImageJ expects, with a number where a name repeats.
+    """
     taken: set[str] = set()
     with zipfile.ZipFile(path, "w") as archive:
         for number, roi in enumerate(_rois(annotations, image), 1):

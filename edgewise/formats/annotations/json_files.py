@@ -25,7 +25,7 @@ class Record(BaseModel):
 
     @classmethod
     def check(cls, data: object, where: str) -> Self:
-        """Validate `data`, or refuse it with the place and the cause."""
+        """`data` as a validated record. A refusal names the place and the cause."""
         try:
             return cls.model_validate(data)
         except ValidationError as error:
@@ -38,7 +38,10 @@ class Record(BaseModel):
 
 @contextmanager
 def without_garbage_collection() -> Iterator[None]:
-    """A parsed file is a list for each vertex, which Python would search for cycles again and again."""
+    """Pause the garbage collector.
+
+    A parsed file is a list for each vertex, which Python would search for cycles again and again.
+    """
     if not gc.isenabled():
         yield
         return
@@ -50,6 +53,7 @@ def without_garbage_collection() -> Iterator[None]:
 
 
 def read_json(path: Path) -> Any:
+    """A JSON file's content. One that is too large or damaged is refused with the cause."""
     data = path.read_bytes()
     limits.check_json(data)
     try:

@@ -43,6 +43,8 @@ class _Shape(Record):
 
 
 class File(Record):
+    """The fields of a LabelMe file that are read."""
+
     shapes: list[Any]
     imagePath: str | None = None
     imageWidth: int | None = None
@@ -50,6 +52,7 @@ class File(Record):
 
 
 def read(file: File, image: Image) -> vertices.Shapes:
+    """The shapes of a LabelMe file."""
     vertices.check_made_for(file.imageWidth, file.imageHeight, image)
     limits.check(len(file.shapes), limits.MAX_OBJECTS, "shapes")
     drawn = [_Shape.check(item, f"shape {number}") for number, item in enumerate(file.shapes, 1)]

@@ -88,7 +88,7 @@ def read_labels(path: StrPath, mask: str = "auto") -> np.ndarray:
 
 
 def open_labels(path: StrPath, image: Image | None = None, mask: str = "auto") -> Array:
-    """As `read_labels`, but a huge mask with a value for each object is only read as it is sliced.
+    """Labels as from `read_labels`, but a huge mask with a value for each object is read as it is sliced.
 
     With `image`, a mask of another size is refused, and of a stack of masks the open plane is taken.
     """
@@ -103,6 +103,7 @@ def open_labels(path: StrPath, image: Image | None = None, mask: str = "auto") -
 
 
 def recognises(file: Source) -> bool:
+    """Whether the file is an image or a numpy array."""
     return is_image(file.head) or file.head.startswith(NUMPY_SIGNATURE)
 
 

@@ -13,7 +13,10 @@ from edgewise.image import MAX_PROJECTION, Image
 
 
 class OwnFields(Record):
-    """The last three are written only where the class in the format's own field would mislead."""
+    """What Edgewise adds to a shape in another program's format, so that it reads back unchanged.
+
+    The last three are written only where the class in the format's own field would mislead.
+    """
 
     origin: Origin = "traced"
     plane: int | None = Field(None, ge=MAX_PROJECTION)

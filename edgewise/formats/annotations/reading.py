@@ -43,18 +43,30 @@ def read_annotations(
     mask: str = "auto",
     complete: bool | None = None,
 ) -> list[Annotation]:
-    """Read a file in any annotation format for `image`. What had to be left out is logged as a warning.
+    """The annotations in a file of any annotation format. What had to be left out is logged as a warning.
 
     Parameters
     ----------
-    finished
+    path : str or Path
+    image : Image or ndarray
+        The image that they were drawn on.
+    finished : bool, optional
         Whether the shapes are outlines to keep or rough tracings to snap. If it is not given, a mask is
         finished, Edgewise's own exports say for each shape, and all else is rough.
-    mask
+    mask : str
         What a mask's objects are: "labels", "pieces", or their values, such as "1", "1,3" or "1+2".
-    complete
+    complete : bool, optional
         Whether the file outlines every object, which adds a complete region over the image. If it is not
         given, a finished mask does, unless most of what looks like its objects lies outside them.
+
+    Examples
+    --------
+    >>> labels = np.zeros((48, 64), np.uint8)
+    >>> labels[10:20, 10:30] = 1
+    >>> np.save("labels.npy", labels)
+    >>> annotations = edgewise.read_annotations("labels.npy", np.zeros((48, 64)), complete=False)
+    >>> [(each.kind, each.geometry.bounds) for each in annotations]
+    [('object', (10.0, 10.0, 30.0, 20.0))]
     """
     imported = import_annotations(path, as_image(image), finished=finished, mask=mask, complete=complete)
     for note in imported.notes:
@@ -73,7 +85,7 @@ def import_annotations(
     keep_proposals: bool = False,
     name: str | None = None,
 ) -> Imported:
-    """As `read_annotations`, with the notes returned. A refusal imports nothing.
+    """The annotations of `read_annotations`, with the notes on them. A refusal imports nothing.
 
     With `keep_proposals`, exported proposals stay proposals even in a mask or among finished shapes.
     `name` is what refusals call the file.

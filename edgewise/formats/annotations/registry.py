@@ -41,7 +41,7 @@ def recognise(source: Source) -> Format | None:
 
 
 def format_of(source: Source) -> Format:
-    """As `recognise`, but a file in no format is refused."""
+    """The format that a file's content is in. Unlike `recognise`, it refuses a file in none."""
     if format := recognise(source):
         return format
     if source.document is None and b'"' in source.head and b"{" in source.head:

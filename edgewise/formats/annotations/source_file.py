@@ -27,6 +27,7 @@ class Source:
 
     @cached_property
     def head(self) -> bytes:
+        """The file's first bytes."""
         return read_head(self.path, limits.MAX_ANNOTATION_BYTES)
 
     @property

@@ -54,6 +54,7 @@ def class_of(annotation: Annotation) -> str | None:
 
 
 def line(xy: ArrayLike) -> LineString:
+    """The line through (N, 2) x, y; empty if there are under two."""
     vertices = checked_xy(xy)
     return shapely.linestrings(vertices) if len(vertices) > 1 else LineString()
 

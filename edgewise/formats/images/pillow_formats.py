@@ -55,7 +55,7 @@ def _read_file(format: str, path: Path, indices: bool) -> Stored:
 
 
 def read_picture(file: IO[bytes], format: str, *, indices: bool = False) -> Stored:
-    """Decode a picture. With `indices`, a palette is not looked up: in a mask the indices are the labels."""
+    """A picture's values. With `indices`, a palette is not looked up: a mask's indices are its labels."""
     head = file.read(64)
     file.seek(0)
     with decoding(f"{format} file"):

@@ -80,6 +80,7 @@ class ImageFormat:
 
 
 def check_pixels(width: int, height: int, limit: int) -> None:
+    """Refuse an image of more than `limit` pixels."""
     if width * height > limit:
         raise InputError(
             f"the image is too large: {width} x {height} pixels, and the limit is {limit:,} in all"

@@ -35,16 +35,24 @@ _WINDOWED_BYTES = 32 * 2**20  # About what a file that is read by window keeps o
 def read_image(
     path: StrPath, *, plane: int | Literal["max"] = 0, axes: str | None = None, name: str | None = None
 ) -> Image:
-    """Open an image file, upright and with its raw values.
+    """The image in a file, upright and with its raw values. Pixels are read when they are asked for.
 
     Parameters
     ----------
-    plane
+    path : str or Path
+    plane : int or "max"
         The plane of a stack, counted from 0; -1 or "max" is the maximum projection.
-    axes
+    axes : str, optional
         One letter for each of the file's dimensions, such as "CYX", to overrule the file or the guess.
-    name
+    name : str, optional
         What to call the image, if not by the file's name.
+
+    Examples
+    --------
+    >>> import tifffile
+    >>> tifffile.imwrite("cells.tif", np.zeros((2, 48, 64), np.uint16), metadata={"axes": "CYX"})
+    >>> edgewise.read_image("cells.tif").pixels.shape
+    (48, 64, 2)
     """
     if plane != "max" and not isinstance(plane, int | np.integer):
         raise InputError(f'plane must be a whole number or "max", got {plane!r}')

@@ -42,7 +42,7 @@ def write_report(
     model: str | None = None,
     progress: Progress = silent,
 ) -> None:
-    """Write the report.
+    """Write a study's tables and charts as one HTML page.
 
     Parameters
     ----------

@@ -5,7 +5,7 @@ import numpy as np
 
 
 def best_path(score: np.ndarray, *, closed: bool, max_step: int = 1, step_cost: float = 0.0) -> np.ndarray:
-    """Find the path of the highest total score, exactly.
+    """The path of the highest total score, exactly, by dynamic programming (Viterbi).
 
     Parameters
     ----------

@@ -31,7 +31,7 @@ class Contours:
         self._starts = np.cumsum(lengths)[:-1]
 
     def split(self, values: np.ndarray) -> list[np.ndarray]:
-        """Cut per-row values into those of each contour."""
+        """Per-row values, cut into those of each contour."""
         return np.split(values, self._starts)
 
     def continuous(self, score: np.ndarray) -> np.ndarray:
@@ -40,7 +40,7 @@ class Contours:
         return np.concatenate([best_path(part, closed=closed) for part, closed in parts])
 
     def central(self, score: np.ndarray) -> np.ndarray:
-        """Like `continuous`, and with offsets that sum to exactly zero. Scores are of the order of 1."""
+        """The columns of `continuous`, with offsets that sum to exactly zero. Scores are of order 1."""
         # The Lagrange term λ · offset tilts all rows alike, and the sum of offsets falls as λ grows.
         low, high = -0.25, 0.25
         tried = []

@@ -24,7 +24,7 @@ def polar_contour(
     angle: np.ndarray | None = None,
     inside: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Outline the object round a point.
+    """The best closed contour round a point, by dynamic programming in polar coordinates.
 
     Parameters
     ----------
@@ -59,7 +59,7 @@ def polar_contour(
 
 
 def polar_objects(maps: Maps, size: float, fills_image: bool) -> np.ndarray:
-    """Outline an object round each peak of depth. Where contours compete, the stronger rim wins.
+    """Labels with an object round each peak of depth. Where contours compete, the stronger rim wins.
 
     `size` is a typical object's diameter in pixels of the maps. Returns int32 labels numbered from 1.
     """

@@ -14,7 +14,7 @@ _LEAST_RIM = 0.2
 
 
 def watershed_objects(maps: Maps, size: float, fills_image: bool) -> np.ndarray:
-    """Flood the boundary map from all its minima, then join the basins that no boundary parts.
+    """Labels from the watershed of the boundary map, with the basins joined that no boundary parts.
 
     `size` is a typical object's diameter in pixels of the maps. Returns int32 labels numbered from 1.
     """

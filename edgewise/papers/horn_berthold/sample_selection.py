@@ -20,7 +20,7 @@ _TINY = 1e-12
 
 
 def select(strips: Sequence[Strip], settings: Settings) -> Selection:
-    """Choose one sample in each row of all strips, so that the chosen samples look alike.
+    """One sample in each row of all strips, chosen so that they look alike.
 
     `settings.selection` "basic" is Algorithm 1, whose paths may jump. Anything else is Algorithm 2, whose
     paths are continuous and whose offsets sum to zero. The homogeneity is the objective f (eq. 2) over the
@@ -35,7 +35,7 @@ def select(strips: Sequence[Strip], settings: Settings) -> Selection:
 
 
 def select_samples(samples: np.ndarray, contours: Contours, settings: Settings) -> Selection:
-    """`select`, given the (S, d) features of the free rows' allowed samples, row by row."""
+    """The choice of `select`, from the (S, d) features of the free rows' allowed samples, row by row."""
     sampled = contours.allowed & contours.free[:, None]
     rows = np.arange(len(sampled))
     transform = gauss_transform(samples / (settings.theta or automatic_theta(samples)))

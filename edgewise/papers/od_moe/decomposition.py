@@ -25,7 +25,7 @@ def separated(labels: np.ndarray) -> np.ndarray:
 
 
 def blocks(shape: tuple[int, ...]) -> list[Block]:
-    """Cover (H, W, C) pixels with blocks of one size, small enough for their components to fit in memory."""
+    """Blocks of one size that cover (H, W, C) pixels, small enough for their components to fit in memory."""
     longest = round(_BLOCK_SIDE * min(2 / shape[2] ** 0.5, 1))
 
     def spans(length: int) -> list[slice]:

@@ -74,7 +74,7 @@ class Bank:
         return components
 
     def synthesise(self, components: np.ndarray, alpha: int) -> np.ndarray:
-        """Eq. 7, from the `contributing` components but the rest. So the result has no mean.
+        """The plane that the `contributing` components make (eq. 7). Without the rest, it has no mean.
 
         With α ≥ 1 each is filtered again by G_t^α, scaled to a peak of one. That takes `REACH` pixels off
         each side.

@@ -11,7 +11,7 @@ _SPECK = 0.05
 
 
 def threshold_objects(maps: Maps, size: float, fills_image: bool) -> np.ndarray:
-    """Label the regions where `inside` is above a half, as int32 numbered from 1.
+    """The connected regions where `inside` is above a half, as int32 labels numbered from 1.
 
     `size` is a typical object's diameter in pixels of the maps.
     """
@@ -25,5 +25,5 @@ def threshold_objects(maps: Maps, size: float, fills_image: bool) -> np.ndarray:
 
 
 def without_specks(labels: np.ndarray, size: float) -> np.ndarray:
-    """Drop what is tiny beside an object of this diameter, and number the rest from 1, as int32."""
+    """The int32 labels without what is tiny beside an object of this diameter, numbered from 1."""
     return renumbered(labels, np.bincount(labels.ravel())[1:] >= _SPECK * size**2)
