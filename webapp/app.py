@@ -11,15 +11,15 @@ import pydantic_core
 from apiflask import APIFlask
 from flask import request
 from flask.json.provider import JSONProvider
+from flask.typing import ResponseReturnValue
 from sqlalchemy import URL, event
 from sqlalchemy.exc import DBAPIError
 from werkzeug.routing import IntegerConverter
 
 from edgewise.errors import InputError
-from edgewise.runtime.threads import give_way
+from edgewise.runtime.progress import heartbeat
 
 from . import errors, security
-from .background import workers
 from .database import db, make_durable
 from .migrating import migrate
 from .request import Request
@@ -40,7 +40,17 @@ from .routes import (
 from .schemas.base import ErrorOut
 from .services.imaging.calibration import renew_workspace
 from .services.jobs import recover
+from .state import scheduler
 from .workspace import Workspace
+
+
+class _App(APIFlask):
+    def dispatch_request(self) -> ResponseReturnValue:
+        """Run the route, pausing for other requests' edits."""
+        with scheduler().pausing_for_edits():
+            if request.method == "GET":
+                heartbeat()
+            return super().dispatch_request()
 
 
 class _Json(JSONProvider):
@@ -78,20 +88,16 @@ def create_app(workspace: Path | str, *, host: str = "127.0.0.1") -> APIFlask:
 
 
 def close_app(app: APIFlask, *, patience: float = 10) -> None:
-    """Stop the background work, waiting `patience` seconds for each part, and let go of the workspace."""
+    """Stop the background work, waiting `patience` seconds at most, and let go of the workspace."""
     with app.app_context():
-        for worker in workers():
-            worker.close()
-        for worker in workers():
-            worker.close()  # One that was still running may have started another.
-            worker.join(patience)
+        scheduler().close(patience)
         db.engine.dispose()
     app.config["WORKSPACE"].release()
 
 
 def _build(workspace: Workspace, host: str) -> APIFlask:
     mimetypes.add_type("text/javascript", ".js")  # Some Windows registries say text/plain.
-    app = APIFlask(
+    app = _App(
         "edgewise.webapp",
         title="Edgewise",
         version=version("edgewise"),
@@ -115,7 +121,6 @@ def _build(workspace: Workspace, host: str) -> APIFlask:
     db.init_app(app)
     security.protect(app, host)
     errors.answer_errors(app)
-    app.before_request(_let_edits_go_first)
     app.register_blueprint(page.bp)
     for routes in (
         projects,
@@ -132,8 +137,3 @@ def _build(workspace: Workspace, host: str) -> APIFlask:
     ):
         app.register_blueprint(routes.bp, url_prefix="/api")
     return app
-
-
-def _let_edits_go_first() -> None:
-    if request.method == "GET":
-        give_way()

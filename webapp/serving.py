@@ -7,7 +7,6 @@ import logging
 import re
 import signal
 import socket
-import sys
 import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
@@ -31,6 +30,7 @@ from edgewise.errors import InputError
 from .app import close_app, create_app
 from .notifier import MAX_WAITING, notifier
 from .request import MAX_JSON_BYTES
+from .scheduler import shorten_gil_turns
 from .services import jit_warm_up
 
 _THREADS = MAX_WAITING + 36
@@ -47,8 +47,7 @@ def serve(
     """Serve until interrupted. `prepare` runs first, in the app's context, and may name the view to open."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    # A request gives up the GIL at each numpy or SQLite call, and by default waits 5 ms to have it back.
-    sys.setswitchinterval(0.0002)
+    shorten_gil_turns()
     app = create_app(workspace, host=host)
     try:
         server = listen(app, host, port)

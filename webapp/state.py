@@ -1,12 +1,15 @@
 """What a running server holds in memory. It belongs to the app, so that two apps share nothing."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from flask import current_app
 
 from edgewise.runtime.cache import KeyedLock
+
+from .scheduler import Scheduler
 
 T = TypeVar("T")
 
@@ -27,3 +30,13 @@ def per_app(factory: Callable[[], T]) -> Callable[[], T]:
             return made[instance]
 
     return instance
+
+
+scheduler = per_app(lambda: Scheduler(current_app._get_current_object()))  # type: ignore[attr-defined]
+
+
+@contextmanager
+def goes_first() -> Iterator[None]:
+    """Decorate a route that the user's hand is waiting for, so that other work pauses for it."""
+    with scheduler().editing():
+        yield

@@ -22,8 +22,7 @@ from edgewise.image import Image
 from edgewise.measuring.measurement import Measurement, measure_labels
 from edgewise.measuring.study import Study
 from edgewise.model import Model
-from edgewise.runtime.progress import Progress, silent
-from edgewise.runtime.threads import give_way
+from edgewise.runtime.progress import Progress, heartbeat, silent
 from edgewise.runtime.workers import Workers, local_workers
 
 FORMATS = tuple(format for format in RESULT_SUFFIXES if format != "png")
@@ -194,9 +193,9 @@ class Batch:
         # COCO tells namesakes apart by their folders, and LabelMe looks for a bare name beside its file.
         listed = replace(result, image=replace(result.image, name=job.name))
         for format, name in names.items():
-            give_way()
+            heartbeat()
             notes += write_result(outputs.staging / name, format, listed if format == "coco" else result)
-        give_way()
+        heartbeat()
         assert result.labels is not None
         measure_labels(result.image, result.labels, origin="model").save(outputs.measurement)
         outputs.publish(recipe, job.path, list(names.values()))

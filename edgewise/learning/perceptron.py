@@ -9,8 +9,8 @@ import numpy as np
 
 from edgewise.learning.pixel_samples import INSIDE, Samples
 from edgewise.learning.whitening import Whitening
-from edgewise.runtime.progress import Progress, silent
-from edgewise.runtime.threads import give_way, parallel_map
+from edgewise.runtime.progress import Progress, heartbeat, silent
+from edgewise.runtime.threads import parallel_map
 
 Layers = list[np.ndarray]
 """Each is (inputs + 1, outputs), with the biases in the last row."""
@@ -55,7 +55,7 @@ def fit_network(
     layers, slopes = _layers_in(values, sizes), _layers_in(gradient, sizes)
     order = np.resize(rng.permutation(count), (steps, _BATCH))
     for step, (rows, shift) in enumerate(zip(order, rng.integers(0, 15 * _BATCH, steps), strict=True), 1):
-        give_way()
+        heartbeat()
         *inputs, logits = _activations(layers, x.take(rows, axis=0) + noise[shift : shift + _BATCH])
         answer = sigmoid(logits)
         error = (answer - y.take(rows, axis=0)) * weight.take(rows, axis=0)

@@ -14,8 +14,8 @@ from edgewise.learning.detector import Example, Maps
 from edgewise.learning.perceptron import HIDDEN, Layers, fit_network, forward, sigmoid
 from edgewise.learning.pixel_samples import Samples, draw_samples
 from edgewise.learning.saved_arrays import stored_array
-from edgewise.runtime.progress import Progress
-from edgewise.runtime.threads import give_way, parallel_map
+from edgewise.runtime.progress import Progress, heartbeat
+from edgewise.runtime.threads import parallel_map
 from edgewise.settings import Settings
 
 _QUICK = 24_000, 600  # samples, steps
@@ -67,7 +67,7 @@ class RingNetwork:
         lattice = ring_descriptor.lattice_of(ring_descriptor.planes_of(pixels[top : stop + self.margin]))
         logits = np.zeros((stop - start, 2, math.ceil(pixels.shape[1] / 2), 3), np.float32)
         for row, out in enumerate(logits, start - top):
-            give_way()
+            heartbeat()
             described = ring_descriptor.describe_row(lattice, row, checkerboard=self.checkerboard)
             answers = forward(self.layers, described.reshape(-1, described.shape[2]).T)
             if self.checkerboard:  # the blur that follows spreads each answer over the gaps

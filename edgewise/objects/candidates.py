@@ -8,7 +8,7 @@ from scipy import ndimage, sparse
 from edgewise.features.blur import blur
 from edgewise.learning.detector import Maps
 from edgewise.objects.watershed import watershed
-from edgewise.runtime.threads import give_way
+from edgewise.runtime.progress import heartbeat
 
 _STRONGEST = 0.8  # a border stronger than this is never merged across
 _PINHOLE = 30  # pixels
@@ -99,7 +99,7 @@ def candidates_of(maps: Maps, basins: np.ndarray, *, merge: bool = True) -> Cand
     first, second, border = first[between], second[between], border[between]
     renamed = np.arange(capacity)
     for _ in range(_MOST_ROUNDS if merge else 0):
-        give_way()
+        heartbeat()
         # A border through deep pixels is weaker. A short one says little, so each
         # counts one more pixel of middling strength.
         strength = (border[:, 1] - 0.3 * border[:, 4] + 0.5) / (border[:, 0] + 1)

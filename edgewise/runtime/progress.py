@@ -1,29 +1,55 @@
-"""How slow work reports to whoever waits for it."""
+"""How slow work reports to whoever waits for it, who can pause or cancel it there.
+
+A stage that knows how far it is calls its `Progress`. A loop deep inside one calls `heartbeat`.
+"""
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from edgewise.runtime.threads import checking
+from contextvars import ContextVar
+from functools import partial
 
 _LONGEST_SILENCE = 0.1  # seconds
+
+_listeners = ContextVar[tuple[Callable[[], None], ...]]("listeners to the heartbeat", default=())
 
 Progress = Callable[[float], None]
 """Called with the share of the work done, 0 to 1. It cancels the work by raising."""
 
 
 def silent(share: float) -> None:
-    """The progress callback of a caller who is not watching."""
+    """Do nothing: the progress callback of a caller who is not watching."""
 
 
 def part_of(progress: Progress, start: float, stop: float) -> Progress:
-    """The callback for a stage that takes the whole from `start` to `stop`."""
+    """Return the callback for a stage that takes the whole from `start` to `stop`."""
     return lambda share: progress(start + share * (stop - start))
+
+
+def heartbeat() -> None:
+    """Report that the work goes on. A listener may block to pause it here, or raise to cancel it."""
+    for listener in _listeners.get():
+        listener()
+
+
+@contextmanager
+def on_heartbeat(listener: Callable[[], None]) -> Iterator[None]:
+    """Call `listener` at each heartbeat of the work inside, on all of its threads."""
+    before = _listeners.set((*_listeners.get(), listener))
+    try:
+        yield
+    finally:
+        _listeners.reset(before)
+
+
+def passing_on(listener: Callable[[], None]) -> Callable[[], object]:
+    """Return an initializer that gives a new thread this one's listeners, and one more."""
+    return partial(_listeners.set, (*_listeners.get(), listener))
 
 
 @contextmanager
 def cancellable(progress: Progress) -> Iterator[Progress]:
-    """A callback to report through. In long stages the last share is repeated, so `progress` can cancel."""
+    """Yield a callback to report through. Heartbeats repeat its last share, so `progress` can cancel."""
     share, reported = 0.0, time.monotonic()
 
     def report(latest: float) -> None:
@@ -38,5 +64,5 @@ def cancellable(progress: Progress) -> Iterator[Progress]:
             progress(share)
             reported = time.monotonic()
 
-    with checking(repeat):
+    with on_heartbeat(repeat):
         yield report

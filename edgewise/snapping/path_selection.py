@@ -6,7 +6,8 @@ import numpy as np
 
 from edgewise.geometry import curves
 from edgewise.image.scaled_window import bilinear
-from edgewise.runtime.threads import give_way, parallel_map
+from edgewise.runtime.progress import heartbeat
+from edgewise.runtime.threads import parallel_map
 from edgewise.snapping.appearance import Appearance
 from edgewise.snapping.boundary_statistics import PROFILE, BoundaryStatistics
 from edgewise.snapping.grid import Selection, Strip
@@ -71,7 +72,7 @@ class _Track:
         self.follow(0.5 * self.seen.edge)
 
     def follow(self, score: np.ndarray) -> None:
-        give_way()
+        heartbeat()
         grid = self.grid
         prior = -0.5 * ((grid.offsets - self.expected[:, None]) / (_FREEDOM * self.roughness)) ** 2
         score = np.where(grid.free[:, None], score + prior, -10.0 * np.abs(grid.offsets))
@@ -84,7 +85,7 @@ class _Track:
         self.expected = self.wobble + 0.8 * normals @ shift
 
     def statistics(self, with_colours: bool) -> BoundaryStatistics:
-        give_way()
+        heartbeat()
         free = self.grid.free
         colours = np.zeros((len(PROFILE), self.strip.pixels.shape[2]))
         if with_colours:

@@ -14,7 +14,7 @@ from edgewise.errors import InputError
 from edgewise.geometry import curves
 from edgewise.image.contrast import Stretched
 from edgewise.image.scaled_window import ScaledWindow, bilinear
-from edgewise.runtime.threads import give_way
+from edgewise.runtime.progress import heartbeat
 from edgewise.snapping.grid import Grid, Strip
 from edgewise.snapping.image_edges import reach_edges
 
@@ -69,7 +69,7 @@ class Stroke:
         cls, annotation: Annotation, source: Stretched, ground: BaseGeometry, downscale: float
     ) -> "Stroke":
         """Lay grids whose columns are `downscale` pixels apart, unless the annotation asks for a band."""
-        give_way()
+        heartbeat()
         drawn = _joined(as_drawn(annotation, source.image.shape), source.image.shape)
         half_width = HALF_WIDTH
         if annotation.band is not None:

@@ -14,7 +14,7 @@ from shapely.geometry import mapping
 
 import edgewise
 from edgewise.annotations import Annotation
-from edgewise.webapp import background, close_app, create_app
+from edgewise.webapp import close_app, create_app, scheduler, state
 from edgewise.webapp.services.annotating import resnapping
 from edgewise.webapp.services.learning import guidance, training
 
@@ -23,7 +23,7 @@ from edgewise.webapp.services.learning import guidance, training
 def app(tmp_path, monkeypatch):
     """Tests run inside its context. The user never pauses, so only a test that asks gets a full model."""
     monkeypatch.setattr(training, "PAUSE_SECONDS", 3600)
-    monkeypatch.setattr(background, "_LULL", 0.01)
+    monkeypatch.setattr(scheduler, "_LULL", 0.01)
     monkeypatch.setattr(resnapping, "REFIT_DELAY", 0)
     app = create_app(tmp_path / "workspace")
     with app.app_context():
@@ -91,11 +91,7 @@ def settle(app):
     """Waits until no background work is running or about to."""
 
     def settle():
-        deadline, quiet = time.monotonic() + 120, 0
-        while quiet < 2:
-            assert time.monotonic() < deadline, "the background work never ended"
-            quiet = 0 if any(worker.is_busy(within=5) for worker in background.workers()) else quiet + 1
-            time.sleep(0.01)
+        assert state.scheduler().wait_until_idle(120, horizon=5), "the background work never ended"
 
     return settle
 

@@ -3,8 +3,6 @@
 from apiflask import APIBlueprint
 from flask import Response
 
-from edgewise.runtime.threads import right_of_way
-
 from ..responses import bulk
 from ..schemas.annotations import AnnotationsOut, ChangeOut, ChangeSetIn, CompleteIn, StepIn, StepOut
 from ..schemas.base import PlaneQuery
@@ -13,6 +11,7 @@ from ..services import images, jobs, projects
 from ..services.annotating import annotations, history
 from ..services.editing import changes
 from ..services.learning import training
+from ..state import goes_first
 from ..tables import ImagePlane
 
 bp = APIBlueprint("annotations", __name__)
@@ -32,7 +31,7 @@ def list_annotations(image_id: int, query: PlaneQuery) -> Response:
 @bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(ChangeOut)
 @bp.doc(responses={409: "An annotation has changed since the revision given"})
-@right_of_way()
+@goes_first()
 def apply_changes(image_id: int, change: ChangeSetIn, query: PlaneQuery) -> Response:
     """Apply a change set as one undo step, and snap its tracings."""
     row = images.get_plane(image_id, query.plane)
@@ -44,7 +43,7 @@ def apply_changes(image_id: int, change: ChangeSetIn, query: PlaneQuery) -> Resp
 @bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(ChangeOut)
 @bp.doc(responses={409: "There is nothing to undo, or the image has changed since the revision given"})
-@right_of_way()
+@goes_first()
 def undo(image_id: int, step: StepIn, query: PlaneQuery) -> Response:
     """Take back the image's latest step, or the one that is named."""
     row = images.get_plane(image_id, query.plane)
@@ -56,7 +55,7 @@ def undo(image_id: int, step: StepIn, query: PlaneQuery) -> Response:
 @bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(ChangeOut)
 @bp.doc(responses={409: "There is nothing to redo, or the image has changed since the revision given"})
-@right_of_way()
+@goes_first()
 def redo(image_id: int, step: StepIn, query: PlaneQuery) -> Response:
     """Make the step that was last taken back again, or the one that is named."""
     row = images.get_plane(image_id, query.plane)
@@ -66,7 +65,7 @@ def redo(image_id: int, step: StepIn, query: PlaneQuery) -> Response:
 @bp.get("/images/<int:image_id>/steps/<step_id>")
 @bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(StepOut)
-@right_of_way()
+@goes_first()
 def read_step(image_id: int, step_id: str, query: PlaneQuery) -> Response:
     """What undoing a step would do, or redoing it if it is undone. Nothing is changed."""
     row = images.get_plane(image_id, query.plane)

@@ -2,8 +2,6 @@
 
 from apiflask import APIBlueprint
 
-from edgewise.runtime.threads import right_of_way
-
 from ..schemas.base import PlaneQuery
 from ..schemas.review import (
     CorrectionIn,
@@ -20,6 +18,7 @@ from ..services import images, projects
 from ..services.editing import corrections
 from ..services.learning import guidance
 from ..services.predicting import review
+from ..state import goes_first
 
 bp = APIBlueprint("review", __name__)
 
@@ -28,7 +27,7 @@ bp = APIBlueprint("review", __name__)
 @bp.input(CorrectionIn, arg_name="correction")
 @bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(CorrectionOut)
-@right_of_way()
+@goes_first()
 def compute_correction(image_id: int, correction: CorrectionIn, query: PlaneQuery) -> CorrectionOut:
     """The change set that splits, merges, redraws or makes a hole. Nothing is saved."""
     return corrections.correct(images.get_plane(image_id, query.plane), correction)
@@ -37,7 +36,7 @@ def compute_correction(image_id: int, correction: CorrectionIn, query: PlaneQuer
 @bp.get("/images/<int:image_id>/pick")
 @bp.input(SpotQuery, location="query", arg_name="spot")
 @bp.output(PickOut)
-@right_of_way()
+@goes_first()
 def pick_object(image_id: int, spot: SpotQuery) -> PickOut:
     """The outline of the object at a point. Nothing is saved."""
     return review.object_at(images.get_plane(image_id, spot.plane), spot)
@@ -46,7 +45,7 @@ def pick_object(image_id: int, spot: SpotQuery) -> PickOut:
 @bp.get("/images/<int:image_id>/wire")
 @bp.input(SpotQuery, location="query", arg_name="spot")
 @bp.output(WireOut)
-@right_of_way()
+@goes_first()
 def read_wire(image_id: int, spot: SpotQuery) -> WireOut:
     """The live wire's paths to an anchor."""
     return review.wire_from(images.get_plane(image_id, spot.plane), spot)

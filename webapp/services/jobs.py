@@ -16,12 +16,12 @@ from edgewise.formats.files import scratch
 from edgewise.runtime.progress import Progress
 
 from .. import files
-from ..background import Cancelled, Worker
 from ..database import db, writing
 from ..errors import NotFound, explain
 from ..notifier import notifier
+from ..scheduler import JOBS, Cancelled
 from ..schemas.jobs import JobOut
-from ..state import per_app
+from ..state import per_app, scheduler
 from ..tables import Job, Project
 from ..workspace import workspace
 
@@ -49,7 +49,6 @@ class _Run:
 
 
 _runs = per_app(dict[int, _Run])
-_worker = per_app(lambda: Worker("jobs", threads=2))
 
 
 def handler(kind: str) -> Callable[[Handler], Handler]:
@@ -82,7 +81,7 @@ def create(project: Project, kind: str, arguments: dict[str, Any]) -> Job:
 
 def run(job: Job, work: Handler, watch: Progress) -> None:
     """Do a job in this thread, and record how it ends. `watch` hears its progress, and may stop it."""
-    live, worker = _runs().setdefault(job.id, _Run()), _worker()
+    live = _runs().setdefault(job.id, _Run())
     announce = notifier().announce  # The work may report from threads of its own, which have no app context.
 
     def progress(share: float) -> None:
@@ -101,7 +100,7 @@ def run(job: Job, work: Handler, watch: Progress) -> None:
             job.state, job.attempts = "running", job.attempts + 1
         _finish(job, state="done", result=work(job, progress))
     except Exception as error:
-        if worker.closed and not live.cancelled:
+        if scheduler().closed and not live.cancelled:
             return  # It stays "running", for the next server to pick up.
         if isinstance(error, Cancelled):
             return _finish(job, state="cancelled")
@@ -183,13 +182,11 @@ def recover() -> None:
 
 
 def _queue(job_id: int) -> None:
-    worker = _worker()
-
     def start() -> None:
         job = get(job_id)
-        run(job, _handlers[job.kind], worker.check)
+        run(job, _handlers[job.kind], scheduler().watch())
 
-    worker.put(job_id, start)
+    scheduler().submit(JOBS, job_id, start)
 
 
 def _finish(job: Job, **columns: Any) -> None:

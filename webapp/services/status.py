@@ -1,6 +1,6 @@
 """What is going on in a project, in one cheap answer."""
 
-from edgewise.runtime.threads import give_way
+from edgewise.runtime.progress import heartbeat
 
 from ..database import db
 from ..notifier import notifier
@@ -16,7 +16,7 @@ def status(project_id: int, query: StatusQuery) -> StatusOut:
     training.wake(project_id)
     db.session.close()  # A waiting request needs no connection.
     stamp = notifier().wait(query.since, query.wait)
-    give_way()
+    heartbeat()
     project = projects.get(project_id)
     version = models.current(project.id)
     row = db.session.get(ImageRow, query.image_id or 0)

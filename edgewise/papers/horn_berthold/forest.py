@@ -21,8 +21,8 @@ from edgewise.papers.horn_berthold.oriented_features import (
     surrounding_cues,
 )
 from edgewise.papers.trees import Trees
-from edgewise.runtime.progress import Progress, part_of, silent
-from edgewise.runtime.threads import give_way, parallel_map
+from edgewise.runtime.progress import Progress, heartbeat, part_of, silent
+from edgewise.runtime.threads import parallel_map
 from edgewise.settings import Settings
 
 _ANGLES = np.linspace(-np.pi, np.pi, 12, endpoint=False, dtype=np.float32)
@@ -186,7 +186,7 @@ def _describe(
     """The (d, N) features and (T, N) targets of the samples chosen in each example."""
     features, targets = [], []
     for example in examples:
-        give_way()
+        heartbeat()
         points, angles, target = choose(example)
         features.append(FeatureImage(example.pixels, cues).at(points, _unit(angles)))
         targets.append(target)

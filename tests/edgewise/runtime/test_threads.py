@@ -7,17 +7,15 @@ from edgewise.runtime import progress, threads
 from edgewise.runtime.workers import local_workers
 
 
-def test_other_work_waits_for_the_right_of_way_but_its_holder_does_not(monkeypatch):
-    monkeypatch.setattr(threads, "_LONGEST_HOLD", 60)
-    done = []
-    other = threading.Thread(target=threads.parallel_map, args=[done.append, ["other"]])
-    with threads.right_of_way():
+def test_a_listener_hears_the_threads_of_its_own_work_and_no_other():
+    beats = []
+    other = threading.Thread(target=threads.parallel_map, args=[str, range(5)])
+    with progress.on_heartbeat(lambda: beats.append(1)):
         other.start()
-        threads.parallel_map(done.append, ["own", "own"])
-        other.join(0.05)
-        assert done == ["own", "own"]
-    other.join()
-    assert done == ["own", "own", "other"]
+        threads.parallel_map(str, range(3))
+        other.join()
+    progress.heartbeat()
+    assert len(beats) == 3
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="only Linux pins a process to cores")
@@ -39,7 +37,7 @@ def test_ctrl_c_stops_the_threads_that_threads_have_started():
     def long_work(item):
         started.set()
         for _ in range(2000):
-            threads.give_way()
+            progress.heartbeat()
             threading.Event().wait(0.01)
         finished.append(item)
 

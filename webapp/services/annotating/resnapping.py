@@ -7,13 +7,12 @@ from typing import Any
 from sqlalchemy import ColumnElement, select
 
 from edgewise.runtime.cache import Cache
-from edgewise.runtime.progress import Progress
-from edgewise.runtime.threads import give_way
+from edgewise.runtime.progress import Progress, heartbeat
 
-from ...background import Worker
 from ...database import db, writing
 from ...notifier import notifier
-from ...state import per_app
+from ...scheduler import SNAPPER
+from ...state import per_app, scheduler
 from ...tables import AnnotationRow, ImageRow, Job, Project
 from .. import projects
 from . import annotations, history, snapping
@@ -25,7 +24,6 @@ _WORTH_MOVING = 0.3  # Pixels, on average along an outline.
 
 _advice = per_app(dict[int, int])
 _shifts = per_app(lambda: Cache[float](most=2 * _TRIALS))
-_worker = per_app(lambda: Worker("snapper", patient=True))
 
 
 def advice(project: Project) -> int:
@@ -34,7 +32,7 @@ def advice(project: Project) -> int:
 
 
 def refit_soon(project: Project) -> None:
-    _worker().put(project.id, partial(refit_now, project.id), delay=REFIT_DELAY)
+    scheduler().submit(SNAPPER, project.id, partial(refit_now, project.id), delay=REFIT_DELAY)
 
 
 def snap_all(job: Job, progress: Progress) -> dict[str, Any]:
@@ -75,7 +73,7 @@ def refit_now(project_id: int) -> None:
 
 def _shift(row: ImageRow, id: str, fit: snapping.Fit) -> float:
     """How far an outline would move, on average, if it were snapped again."""
-    give_way()
+    heartbeat()
     state = annotations.states(row, [id]).get(id)
     if state is None:
         return 0

@@ -8,6 +8,7 @@ from edgewise.snapping.strokes import Snapped
 
 from ...database import writing
 from ...errors import explain
+from ...scheduler import Cancelled
 from ...state import per_app
 from ...tables import OnPlane, Project
 from .. import jobs, projects
@@ -80,6 +81,8 @@ def snapped_state(row: OnPlane, state: State, fit: Fit, warnings: list[str]) -> 
     tracing = annotations.annotation_of(state)
     try:
         outline = snap(row, tracing, fit).outline
+    except Cancelled:
+        raise
     except Exception as error:
         warnings.append(f"Saved, but not snapped: {explain(error)[1]}")
         outline = replace(tracing, origin="as_drawn") if tracing.is_rough else tracing

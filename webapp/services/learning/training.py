@@ -1,16 +1,14 @@
 """Keeping each project's model up to date: the quick one after every change, the full one in a pause."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from edgewise.errors import InputError
 from edgewise.runtime.progress import Progress, silent
 
-from ...background import Cancelled, Worker
 from ...database import writing
-from ...errors import NotFound
-from ...state import alone, per_app
+from ...scheduler import FULL_TRAINING, QUICK_TRAINING
+from ...state import alone, per_app, scheduler
 from ...tables import Job, ModelVersion, Project
 from .. import jobs, models, projects
 from ..annotating import annotations, resnapping
@@ -20,8 +18,6 @@ from . import fitting, guidance
 PAUSE_SECONDS = 3.0
 _TRYING_SECONDS = 1.0
 
-_quick = per_app(lambda: Worker("quick training", awaited=True))
-_idle = per_app(lambda: Worker("full training", patient=True))
 _requested = per_app(dict[int, tuple[int, bool]])
 
 
@@ -31,9 +27,14 @@ def keep_up(project_id: int) -> None:
     state = (project.revision, project.auto_train)
     if _requested().get(project_id) != state:
         _requested()[project_id] = state
-        _quick().put(project_id, partial(train_quick, project_id))
-        _idle().put(project_id, partial(_use_pause, project_id), delay=PAUSE_SECONDS)
-        resnapping.refit_soon(project)
+        scheduler().cancel(FULL_TRAINING, project_id)
+        _start(project)
+
+
+def _start(project: Project) -> None:
+    scheduler().submit(QUICK_TRAINING, project.id, partial(train_quick, project.id))
+    scheduler().submit(FULL_TRAINING, project.id, partial(_use_pause, project.id), PAUSE_SECONDS)
+    resnapping.refit_soon(project)
 
 
 def wake(project_id: int) -> None:
@@ -44,8 +45,8 @@ def wake(project_id: int) -> None:
 
 def catch_up(project_id: int) -> None:
     """Like `keep_up`, for when the training that was started may have been cut short."""
-    _requested().pop(project_id, None)
     keep_up(project_id)
+    _start(projects.get(project_id))
 
 
 def restart(project: Project) -> None:
@@ -88,26 +89,18 @@ def _snap_and_learn(job: Job, progress: Progress) -> dict[str, Any]:
 
 def train_quick(project_id: int) -> None:
     """The next model waits until this one has been tried, or rapid edits would outdate each one unseen."""
-    if _train(project_id, quick=True, watch=_quick().check):
+    if _train(project_id, quick=True, watch=scheduler().watch()):
         predictions.anticipate(project_id, _TRYING_SECONDS)
 
 
 def _use_pause(project_id: int) -> None:
     """Train the full model and then assess it. An edit stops that, and `keep_up` queues it again."""
-    idle, requested = _idle(), _requested()
-    state = requested.get(project_id)
-
-    def stop_if_edited(share: float) -> None:
-        idle.check(share)
-        if requested.get(project_id) != state:
-            raise Cancelled
-
-    with suppress(Cancelled, NotFound):
-        with alone("full training", project_id):
-            _train(project_id, quick=False, watch=stop_if_edited)
-        stop_if_edited(0)
-        fitting.prepare_fine_tuning(project_id)
-        guidance.assess(project_id, stop_if_edited)
+    watch = scheduler().watch()
+    with alone("full training", project_id):
+        _train(project_id, quick=False, watch=watch)
+    watch(0)
+    fitting.prepare_fine_tuning(project_id)
+    guidance.assess(project_id, watch)
 
 
 def _train(project_id: int, *, quick: bool, watch: Progress) -> Job | None:

@@ -15,11 +15,11 @@ from edgewise import tiling
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.runtime.cache import Cache
-from edgewise.runtime.threads import give_way
+from edgewise.runtime.progress import heartbeat
 
-from ...background import Worker
 from ...errors import NotFound
-from ...state import per_app
+from ...scheduler import NEIGHBOURS, VIEWED_IMAGE
+from ...state import per_app, scheduler
 from ...tables import ModelVersion, OnPlane
 from ...workspace import workspace
 from .. import images, models, projects
@@ -55,8 +55,6 @@ class Piece:
 
 _pieces = per_app(lambda: Cache[Piece](lambda piece: piece.nbytes))
 _last_viewed = per_app(dict[int, tuple[int, int]])  # For each project, an image's id and its plane.
-_viewed = per_app(lambda: Worker("viewed image", newest_first=True, awaited=True))
-_neighbours = per_app(lambda: Worker("neighbouring images", newest_first=True, patient=True))
 
 
 def plan(row: OnPlane, version: ModelVersion, view: shapely.Polygon | None = None) -> list[tiling.Tile]:
@@ -109,7 +107,7 @@ def anticipate(project_id: int, seconds: float) -> None:
 
 def note_viewed(row: OnPlane) -> None:
     _last_viewed()[row.project_id] = row.id, row.plane
-    _neighbours().put(row.project_id, partial(_prefetch, row.id), delay=PREFETCH_DELAY)
+    scheduler().submit(NEIGHBOURS, row.project_id, partial(_prefetch, row.id), delay=PREFETCH_DELAY)
 
 
 def _prefetch(image_id: int) -> None:
@@ -119,12 +117,13 @@ def _prefetch(image_id: int) -> None:
     place = rows.index(row)
     for neighbour in (*rows[place + 1 : place + 2], *rows[max(place - 1, 0) : place]):
         version = models.current(project.id)
-        if version and not _viewed().is_busy() and len(whole := plan(neighbour, version)) == 1:
+        if version and not scheduler().is_busy(VIEWED_IMAGE) and len(whole := plan(neighbour, version)) == 1:
             piece(neighbour, version, whole[0])
 
 
 def _start(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> Future[None]:
-    return _viewed().put(_path(row, version, tile), partial(_prepare, row.id, row.plane, version.id, tile))
+    prepare = partial(_prepare, row.id, row.plane, version.id, tile)
+    return scheduler().submit(VIEWED_IMAGE, _path(row, version, tile), prepare)
 
 
 def _prepare(image_id: int, plane: int, version_id: int, tile: tiling.Tile) -> None:
@@ -140,7 +139,7 @@ def _path(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> Path:
 
 def _find(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> bytes:
     claim, prediction = tiling.claim_of(models.load(version), pixels.open_image(row), tile)
-    give_way()
+    heartbeat()
     if claim.labels.shape == (row.height, row.width):
         map_caches.keep(row, version, prediction)
     proposals, strength = claim.proposals(), prediction.ridges(*tile)

@@ -8,8 +8,7 @@ import shapely
 
 from edgewise.annotations import Annotation
 from edgewise.editing.remaining_proposals import remaining
-from edgewise.runtime.progress import Progress, silent
-from edgewise.runtime.threads import give_way
+from edgewise.runtime.progress import Progress, heartbeat, silent
 from edgewise.tiling import Tile
 
 from ...tables import ModelVersion, OnPlane
@@ -67,7 +66,7 @@ def in_view(row: OnPlane, view: shapely.Polygon, seconds: float) -> tuple[dict[s
     visible = predictions.plan(row, version, view)
     wanted = _as_many_as_can_be_shown(row, version, visible)
     pieces = predictions.wait_for_tiles(row, version, wanted, seconds)
-    give_way()
+    heartbeat()
     row = images.get_plane(row.id, row.plane)  # The user may have worked on during the wait.
     predictions.note_viewed(row)
     proposed = {id: proposal for piece in pieces for id, proposal in piece.proposals.items()}
