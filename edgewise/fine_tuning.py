@@ -18,7 +18,7 @@ from edgewise.learning.pixel_samples import Samples, draw_samples
 from edgewise.learning.ring_network import RingNetwork
 from edgewise.learning.training_patches import examples_of
 from edgewise.model import Model
-from edgewise.objects.candidate_scorer import CandidateScorer, most_telling
+from edgewise.objects.candidate_scorer import most_telling
 from edgewise.runtime.threads import serial_blas
 from edgewise.training import PIXELS, contacts_for, maps_of
 
@@ -145,11 +145,11 @@ def _learn(
     kept = [part.thinned(max(every, 1)) for part in samples]
     replay = ReplayBuffer(replay.examples + fresh, replay.contacts, replay.samples + kept)
 
-    scorer = model.scorer
-    if any(annotation.origin == "rejected" for annotation in new):  # Only the scorer learns from these.
+    source = model.source
+    if any(annotation.origin == "rejected" for annotation in new):  # Only the source learns from these.
         telling = most_telling(replay.examples) + replay.contacts
-        scorer = CandidateScorer.fit(telling, maps_of(detector, telling), model.fills_image, scorer.size)
-    return replace(model, detector=detector, scorer=scorer), replay
+        source = source.refitted(telling, maps_of(detector, telling))
+    return replace(model, detector=detector, source=source), replay
 
 
 @serial_blas()

@@ -14,27 +14,23 @@ from edgewise import tiling
 from edgewise.errors import InputError
 from edgewise.formats import model_file
 from edgewise.formats.files import replacing
-from edgewise.geometry import renumbered
 from edgewise.image import Image, as_image
 from edgewise.image.contrast import Contrast
 from edgewise.image.magnification import magnification
 from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.detector import Detector
-from edgewise.learning.ring_network import RingNetwork
 from edgewise.learning.saved_arrays import stored_array
-from edgewise.object_extraction import objects_of
-from edgewise.objects.candidate_scorer import CandidateScorer
-from edgewise.objects.prediction import Prediction, Segmentation
+from edgewise.methods import METHODS, SOURCES, source_name
+from edgewise.objects.prediction import Prediction
+from edgewise.objects.segmentation import Segmentation
+from edgewise.objects.source import CandidateSource
 from edgewise.objects.upsampling import upsample_labels
-from edgewise.papers.horn_berthold.forest import BoundaryForest
-from edgewise.papers.od_moe.experts import Experts
 from edgewise.runtime.progress import Progress, silent
 from edgewise.runtime.threads import serial_blas
 from edgewise.settings import Settings
 
 _ALL = slice(None)
 _SIZES = 2, 100_000  # pixels across an object, between which a model can be rescaled
-_DETECTORS: dict[str, type[Detector]] = {"auto": RingNetwork, "forest": BoundaryForest, "od-moe": Experts}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +40,7 @@ class Model:
     Attributes
     ----------
     downscale
-        Image pixels per working pixel, at which the detector and the scorer work.
+        Image pixels per working pixel, at which the detector and the candidate source work.
     size
         The median outline's diameter, in image pixels.
     outlines
@@ -56,7 +52,7 @@ class Model:
     settings: Settings
     contrast: Contrast
     detector: Detector
-    scorer: CandidateScorer
+    source: CandidateSource
     downscale: float
     size: float
     fills_image: bool
@@ -116,16 +112,12 @@ class Model:
             image, ScaledWindow.around((cols.start, rows.start, cols.stop, rows.stop), downscale)
         )
         window, maps = prediction.above_data_bar()
-        labels, quality = objects_of(maps, self.scorer, self.fills_image, self.settings)
-        say = 1.02 - maps.boundary if self.fills_image else np.abs(maps.inside - 0.5) + 0.02
+        found, weights = self.source.find(self.contrast.stretch(image), window, maps)
         field = slice(rows.start, max(min(rows.stop, image.field_height), rows.start))
-        labels, present = upsample_labels(labels, say, window, field, cols)
+        labels, present = upsample_labels(found.labels, weights, window, field, cols)
         if field != rows:
             labels = np.pad(labels, ((0, rows.stop - field.stop), (0, 0)))
-        kept = np.flatnonzero(present[1:])
-        if len(kept) < len(quality):
-            labels = renumbered(labels, present[1:])
-        return Segmentation(prediction, labels, 1 - quality[kept])
+        return Segmentation(labels, found.table, (rows.start, cols.start), prediction).select(present[1:])
 
     def save(self, file: model_file.File) -> None:
         if isinstance(file, str | PathLike):
@@ -143,6 +135,7 @@ class Model:
         return self._manifest().model_dump(mode="json") | {"fingerprint": self.fingerprint}
 
     def _manifest(self) -> model_file.Manifest:
+        source = next(name for name, kind in SOURCES.items() if type(self.source) is kind)
         return model_file.Manifest(
             format="edgewise-model",
             version=model_file.VERSION,
@@ -155,13 +148,14 @@ class Model:
             size=self.size,
             fills_image=self.fills_image,
             pixel_size=self.pixel_size,
+            source=None if source == source_name(self.settings) else source,
         )
 
     @cached_property
     def _packed(self) -> bytes:
         contrast = np.array([self.contrast.span, self.contrast.clarity, self.contrast.middle])
         return model_file.pack(
-            self._manifest(), self.detector.to_arrays() | self.scorer.to_arrays() | {"contrast": contrast}
+            self._manifest(), self.detector.to_arrays() | self.source.to_arrays() | {"contrast": contrast}
         )
 
 
@@ -172,11 +166,14 @@ def load_model(file: model_file.File) -> Model:
     contrast = stored_array(arrays, "contrast", np.float64, (3, len(channels)))
     if max(channels) >= manifest.image_channels or (contrast[:2] <= 0).any():
         raise InputError("the model file is damaged: its channels and their contrast do not fit")
+    source = manifest.source or source_name(settings)
+    if source not in SOURCES:
+        raise InputError(f"the model finds objects by {source!r}, from a newer Edgewise: upgrade to open it")
     return Model(
         settings=settings,
         contrast=Contrast(channels, manifest.image_channels, *contrast),
-        detector=_DETECTORS[settings.method].from_arrays(arrays, settings, len(channels)),
-        scorer=CandidateScorer.from_arrays(arrays, manifest.size / manifest.step),
+        detector=METHODS[settings.method].detector.from_arrays(arrays, settings, len(channels)),
+        source=SOURCES[source].from_arrays(arrays, manifest.size / manifest.step, manifest.fills_image),
         downscale=manifest.step,
         size=manifest.size,
         fills_image=manifest.fills_image,

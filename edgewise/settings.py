@@ -47,10 +47,40 @@ class Settings(BaseModel):
     alpha: int = Field(default=0, ge=0, le=4, description="Exponent α of OD-MoE's synthesis filter.")
 
 
+_SELECTING = {"selection": ("basic", "extended")}
+_FOREST, _OD_MOE = {"method": ("forest",)}, {"method": ("od-moe",)}
+_NEEDS: dict[str, dict[str, tuple[str, ...]]] = {
+    **dict.fromkeys(["theta", "drop_outliers", "drop_flat", "row_contrast"], _SELECTING),
+    **dict.fromkeys(["profile", "gabor", "contrast"], _FOREST | _SELECTING),
+    **dict.fromkeys(["log-gabor", "dog", "expert", "alpha"], _OD_MOE),
+    "prune_features": _FOREST,
+}
+"""For a setting, or a value of `features`: the choices that read it. One of them must be made."""
+
+
+def misfits(settings: Settings) -> dict[str, InputError]:
+    """Return the error for each setting that is off its default, though no chosen method reads it."""
+    errors = {}
+    for name, value in settings.model_dump(exclude_defaults=True).items():
+        needs = _NEEDS.get(value if name == "features" else name, {})
+        if needs and not any(getattr(settings, other) in values for other, values in needs.items()):
+            ways = ", or ".join(f"{other} = {' or '.join(values)}" for other, values in needs.items())
+            errors[name] = InputError(f"setting {name} = {value} has no effect without {ways}")
+    return errors
+
+
+def without_misfits(settings: Settings) -> Settings:
+    """Return the settings with those that no chosen method reads back at their defaults."""
+    return Settings(**settings.model_dump(exclude=set(misfits(settings))))
+
+
 def choose_settings(settings: Settings | None, options: dict[str, object]) -> Settings:
-    """The given or the default settings, with some fields replaced."""
+    """Return the given or the default settings, with some fields replaced. All must fit the methods."""
     try:
-        return Settings.model_validate((settings or Settings()).model_dump() | options)
+        chosen = Settings.model_validate((settings or Settings()).model_dump() | options)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"setting {first['loc'][0]} = {first['input']!r}: {first['msg']}") from error
+    for misfit in misfits(chosen).values():
+        raise misfit
+    return chosen

@@ -8,9 +8,9 @@ image's shape, never on the machine.
 
 import logging
 import math
-from collections.abc import Generator, Iterable
-from contextlib import closing, nullcontext
-from dataclasses import dataclass, replace
+from collections.abc import Generator
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise, product
 from typing import Any, Protocol, Self
@@ -18,10 +18,8 @@ from typing import Any, Protocol, Self
 import numpy as np
 from scipy import ndimage
 
-from edgewise import geometry
-from edgewise.annotations import Annotation
 from edgewise.image import Image
-from edgewise.objects.prediction import Prediction, Segmentation
+from edgewise.objects.segmentation import Segmentation
 from edgewise.runtime.progress import Progress, silent
 from edgewise.runtime.workers import Workers, local_workers
 
@@ -52,27 +50,6 @@ class Segmenter(Protocol):
     def find(self, image: Image, rows: slice, cols: slice) -> Segmentation: ...
 
 
-@dataclass(frozen=True)
-class Claim:
-    """A tile's objects: labels numbered 1..n in a window of the image, and their (n,) doubts."""
-
-    tile: Tile
-    window: Tile
-    labels: np.ndarray
-    doubt: np.ndarray
-    strength: np.ndarray | None = None
-    """The tile's `Prediction.ridges`, if `claims` was asked for boundaries."""
-    cut: int = 0
-    """How many of the objects were too large for any window. Their doubt is 1."""
-
-    def proposals(self) -> list[Annotation]:
-        rows, cols = self.window
-        shapes = geometry.vectorize(self.labels, origin=(rows.start, cols.start), smooth=True)
-        return [
-            Annotation(shapes[n], origin="proposed", doubt=float(self.doubt[n - 1])) for n in sorted(shapes)
-        ]
-
-
 def plan(model: Segmenter, shape: tuple[int, int]) -> list[Tile]:
     """Even tiles that cover an image, row by row. A small image is one tile.
 
@@ -90,15 +67,16 @@ def plan(model: Segmenter, shape: tuple[int, int]) -> list[Tile]:
 def segment(model: Segmenter, image: Image, *, progress: Progress = silent) -> np.ndarray:
     """The model's (H, W) int32 labels, numbered 1..n."""
     labels = np.zeros(image.shape, np.int32)
-    with closing(claims(model, image, progress=progress)) as found:
-        paint(found, labels)
+    for _ in segment_tiles(model, image, labels, progress=progress):
+        pass
     return labels
 
 
-def claim_of(model: Segmenter, image: Image, tile: Tile) -> tuple[Claim, Prediction]:
-    """One tile's objects, and the maps of the same pass over the claim's window.
+def segment_tile(model: Segmenter, image: Image, tile: Tile) -> Segmentation:
+    """Return the objects that belong to a tile, in a window round it.
 
     Each side of the window that cuts an object moves twice as far out, for as long as memory allows.
+    An object that is cut even then scores 0, and is true in the column `cut`.
     """
     model, (low, high) = model.suited_to(image), _corners(tile)
     margin = max(model.margin, max(high - low) // 12)  # A large tile can afford more, and then seldom widens.
@@ -113,7 +91,7 @@ def claim_of(model: Segmenter, image: Image, tile: Tile) -> tuple[Claim, Predict
         window = slice(int(start[0]), int(stop[0])), slice(int(start[1]), int(stop[1]))
         segmentation = model.find(image, *window)
         if window == tile:
-            return Claim(tile, window, segmentation.labels, segmentation.doubt), segmentation.prediction
+            return segmentation
         boxes = (
             np.reshape([_corners(box) for box in ndimage.find_objects(segmentation.labels)], (-1, 2, 2))
             + start
@@ -127,45 +105,45 @@ def claim_of(model: Segmenter, image: Image, tile: Tile) -> tuple[Claim, Predict
         reach[cutting] *= 2
         if not cutting.any() or np.ptp(widened(), axis=0).prod() > most_pixels:
             break
-    labels = geometry.renumbered(segmentation.labels, owned, np.min_scalar_type(len(owned)))
-    is_cut = cut[owned].any(axis=(1, 2))
-    doubt = np.where(is_cut, 1, segmentation.doubt[owned])
-    return Claim(tile, window, labels, doubt, cut=int(is_cut.sum())), segmentation.prediction
+    is_cut = cut.any(axis=(1, 2))
+    table = segmentation.table | {"score": segmentation.table["score"] * ~is_cut, "cut": is_cut}
+    return replace(segmentation, table=table).select(owned, np.min_scalar_type(len(owned)))
 
 
-def claims(
+def segment_tiles(
     model: Segmenter,
     image: Image,
+    labels: Any,
+    ridges: Any = None,
     *,
-    boundaries: bool = False,
     workers: Workers | None = None,
     progress: Progress = silent,
-) -> Generator[Claim]:
-    """The objects of each tile of `plan`, in its order. Closing it stops the tiles that are under way."""
+) -> Generator[Segmentation]:
+    """Yield the objects of each tile of `plan`, in its order. Closing it stops the tiles that are under way.
+
+    On the way they are painted into `labels`, numbered on from each other, and the thin boundaries into
+    `ridges`. Both are planes of `zeros`.
+    """
     model = model.suited_to(image)
-    tiles = plan(model, image.shape)
+    tiles, count = plan(model, image.shape), 0
     progress(0)
     _ = image.sample  # Read once here, and not again by every worker.
     with nullcontext(workers) if workers else local_workers(_TILES_AT_ONCE) as running:
-        for done, future in enumerate(running.run(partial(_claim, model, image, boundaries), tiles), start=1):
-            claim = future.result()
-            if claim.cut:
-                x, y = _corners(claim.tile).mean(axis=0)[::-1]
+        for index, future in enumerate(running.run(partial(_work, model, image, ridges is not None), tiles)):
+            found, strength = future.result()
+            if np.any(found.table.get("cut")):
+                x, y = _corners(tiles[index]).mean(axis=0)[::-1]
                 _log.warning(
                     "%s: An object near x = %d, y = %d is too large to be seen whole.", image.name, x, y
                 )
-            yield claim
-            progress(done / len(tiles))
-
-
-def paint(found: Iterable[Claim], labels: Any) -> None:
-    """Write claims, numbered on from each other, into zeros: a numpy or a zarr array."""
-    count = 0
-    for claim in found:
-        window = labels[claim.window]
-        np.add(claim.labels, np.int32(count), out=window, where=claim.labels > 0)
-        labels[claim.window] = window
-        count += len(claim.doubt)
+            window = labels[found.window]
+            np.add(found.labels, np.int32(count), out=window, where=found.labels > 0)
+            labels[found.window] = window
+            count += found.count
+            if ridges is not None:
+                ridges[tiles[index]] = strength
+            yield found
+            progress((index + 1) / len(tiles))
 
 
 def zeros(shape: tuple[int, int], dtype: type[np.integer]) -> Any:
@@ -177,9 +155,11 @@ def zeros(shape: tuple[int, int], dtype: type[np.integer]) -> Any:
     return zarr.zeros(shape, chunks=_CHUNK, dtype=dtype)
 
 
-def _claim(model: Segmenter, image: Image, boundaries: bool, tile: Tile) -> Claim:
-    claim, prediction = claim_of(model, image, tile)
-    return replace(claim, strength=prediction.ridges(*tile)) if boundaries else claim
+def _work(model: Segmenter, image: Image, ridges: bool, tile: Tile) -> tuple[Segmentation, np.ndarray | None]:
+    """A tile's objects and, if wanted, its thin boundaries. The maps are too large to be sent back."""
+    found = segment_tile(model, image, tile)
+    strength = found.prediction.ridges(*tile) if ridges and found.prediction else None
+    return replace(found, prediction=None), strength
 
 
 def _full_side(model: Segmenter) -> int:

@@ -1,6 +1,7 @@
 """From images and annotations to a model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,14 +12,12 @@ from edgewise.image.channels import narrow_channels
 from edgewise.image.contrast import Contrast
 from edgewise.image.magnification import magnification, traced_pixel_size
 from edgewise.learning.copy_paste import copy_paste_examples
-from edgewise.learning.detector import Detector, Example, Maps
-from edgewise.learning.ring_network import RingNetwork
+from edgewise.learning.detector import Detector, Example, Maps, TrainingData
 from edgewise.learning.training_patches import examples_of
+from edgewise.methods import METHODS, SOURCES, source_name
 from edgewise.model import Model
 from edgewise.objects import layout
-from edgewise.objects.candidate_scorer import CandidateScorer, most_telling
-from edgewise.papers.horn_berthold.forest import BoundaryForest
-from edgewise.papers.od_moe.experts import Experts
+from edgewise.objects.candidate_scorer import most_telling
 from edgewise.runtime.progress import Progress, cancellable, part_of, silent
 from edgewise.runtime.threads import parallel_map, serial_blas
 from edgewise.settings import Settings, choose_settings
@@ -74,9 +73,9 @@ def _train(
     pixel_size = traced_pixel_size([image for image, _ in drawn], sizes)
     sizes = [size / magnification(image, pixel_size) for size, (image, _) in zip(sizes, drawn, strict=True)]
     outlines, size = len(sizes), float(np.median(sizes))
-    is_default = settings.method == "auto"
-    thorough = is_default and not quick
-    downscale = _working_downscale(sizes, draft=is_default and quick and outlines >= _MANY)
+    method = METHODS[settings.method]
+    thorough = method.staged and not quick
+    downscale = _working_downscale(sizes, draft=method.staged and quick and outlines >= _MANY)
 
     rng = np.random.default_rng(settings.seed)
     channels = narrow_channels(settings.channels, drawn)
@@ -88,32 +87,26 @@ def _train(
         raise InputError("no outline shows a boundary: trace an object that is not excluded or all edge")
     progress(0.2)
 
+    data = TrainingData(examples, settings, rng, outlines, size / downscale, quick=quick)
     fills_image = layout.evident(examples, outlines, settings)
-    if fills_image is None and thorough:
-        fills_image = _ask_a_pilot(examples, outlines, rng, part_of(progress, 0.2, 0.4))
-    contacts = contacts_for(examples, outlines, rng) if is_default and fills_image is False else []
-    detector: Detector
-    if is_default:
-        detector = RingNetwork.fit(
-            examples + contacts,
-            outlines,
-            fills_image=bool(fills_image),
-            quick=quick,
-            rng=rng,
-            progress=part_of(progress, 0.4, 0.8),
+    if fills_image is None and thorough:  # Ask a quick detector that was taught that objects stand apart.
+        pilot = method.detector.fit(replace(data, quick=True), part_of(progress, 0.2, 0.3))
+        fills_image = layout.has_no_gaps(
+            examples, maps_of(pilot, examples, part_of(progress, 0.3, 0.4)), outlines
         )
-    else:
-        learner = BoundaryForest if settings.method == "forest" else Experts
-        detector = learner.fit(examples, settings, rng, part_of(progress, 0.2, 0.8))
+    contacts = contacts_for(examples, outlines, rng) if method.staged and fills_image is False else []
+    data = replace(data, examples=examples + contacts, fills_image=bool(fills_image))
+    detector = method.detector.fit(data, part_of(progress, 0.4 if thorough else 0.2, 0.8))
 
     telling = (examples if thorough else most_telling(examples)) + contacts
     maps = maps_of(detector, telling, part_of(progress, 0.8, 0.9))
     if fills_image is None:
         fills_image = layout.has_no_gaps(telling, maps, outlines)
-    scorer = CandidateScorer.fit(telling, maps, fills_image, size / downscale)
+    data = replace(data, examples=telling, fills_image=fills_image)
+    source = SOURCES[source_name(settings)].fit(data, maps, part_of(progress, 0.9, 1))
     progress(1)
     return Model(
-        settings, contrast, detector, scorer, downscale, size, fills_image, quick, outlines, pixel_size
+        settings, contrast, detector, source, downscale, size, fills_image, quick, outlines, pixel_size
     )
 
 
@@ -140,13 +133,3 @@ def _working_downscale(sizes: Sequence[float], *, draft: bool) -> float:
     small, median = np.percentile(sizes, [15, 50]).tolist()
     typical = float(np.interp(median, *_TYPICAL)) * (_DRAFT if draft else 1)
     return round(max(min(median / typical, small / _SMALL), 1), 2)
-
-
-def _ask_a_pilot(
-    examples: Sequence[Example], outlines: int, rng: np.random.Generator, progress: Progress
-) -> bool:
-    """Whether objects fill the image, by a quick network that was taught that they do not."""
-    pilot = RingNetwork.fit(
-        examples, outlines, fills_image=False, quick=True, rng=rng, progress=part_of(progress, 0, 0.5)
-    )
-    return layout.has_no_gaps(examples, maps_of(pilot, examples, part_of(progress, 0.5, 1)), outlines)

@@ -10,7 +10,7 @@ from benchmarks.papers.page import Result
 from benchmarks.sets import read_part
 from edgewise.image.contrast import Contrast
 from edgewise.image.scaled_window import ScaledWindow
-from edgewise.learning.detector import Example
+from edgewise.learning.detector import Example, TrainingData
 from edgewise.measuring.accuracy import label_score, pixel_scores
 from edgewise.papers.od_moe.decomposition import component_samples, components, separated
 from edgewise.papers.od_moe.experts import SAMPLES, TREE_SHAPE, Experts, Lines, fit_regressors
@@ -37,7 +37,15 @@ class Contest:
             "tree": Trees.fit(features, truth, rng, **TREE_SHAPE),
         }
         self.experts = {
-            (kind, alpha): Experts.fit(examples, Settings(expert=kind, alpha=alpha), np.random.default_rng(0))
+            (kind, alpha): Experts.fit(
+                TrainingData(
+                    examples,
+                    Settings(method="od-moe", expert=kind, alpha=alpha),
+                    np.random.default_rng(0),
+                    int(labels.max()),
+                    size=0,
+                )
+            )
             for kind in ("linear", "tree")
             for alpha in (0, 1)
         }

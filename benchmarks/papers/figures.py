@@ -16,6 +16,7 @@ from edgewise import geometry, synthetic
 from edgewise.annotations import Annotation
 from edgewise.geometry import curves
 from edgewise.image import as_image
+from edgewise.image.scaled_window import ScaledWindow
 from edgewise.papers.horn_berthold.forest import BoundaryForest
 from edgewise.settings import Settings
 from edgewise.snapper import Snapper
@@ -93,7 +94,9 @@ def _detect(pixels: np.ndarray, tracings: Sequence[Annotation], settings: Settin
     model = edgewise.train([pixels], [tracings], settings=settings)
     assert isinstance(model.detector, BoundaryForest)
     height, width = pixels.shape[:2]
-    prediction = model.find(as_image(pixels)).prediction
+    prediction = model.predict_maps(
+        as_image(pixels), ScaledWindow.around((0, 0, width, height), model.downscale)
+    )
     coordinates = np.meshgrid(
         *prediction.window.coordinates(slice(0, height), slice(0, width)), indexing="ij"
     )

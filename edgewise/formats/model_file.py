@@ -42,6 +42,7 @@ class Manifest(Header):
     size: float = Field(gt=0, le=100_000)
     fills_image: bool
     pixel_size: float | None = Field(default=None, gt=0)
+    source: str | None = Field(default=None, exclude_if=lambda source: source is None)
 
 
 def pack(manifest: Manifest, arrays: Mapping[str, np.ndarray]) -> bytes:

@@ -11,6 +11,7 @@ from edgewise.annotations import Annotation
 from edgewise.geometry.curves import diameter
 from edgewise.image import Image
 from edgewise.model import Model
+from edgewise.objects.segmentation import proposals_of
 
 _CENTRE_SIDE = 512
 _FEWEST_TO_COMPARE = 4
@@ -73,10 +74,7 @@ def central_statistics(image: Image, model: Model) -> ImageStatistics:
     reach = int(_CENTRE_SIDE * model.suited_to(image).downscale / 2)
     rows, cols = (slice(max(side // 2 - reach, 0), min(side // 2 + reach, side)) for side in image.shape)
     segmentation = model.find(image, rows, cols)
-    shapes = geometry.vectorize(segmentation.labels)
-    proposals = [
-        Annotation(area, doubt=float(segmentation.doubt[label - 1])) for label, area in shapes.items()
-    ]
+    proposals = proposals_of(geometry.vectorize(segmentation.labels).values(), segmentation.table)
     return image_statistics(image, proposals, segmentation.labels.size)
 
 

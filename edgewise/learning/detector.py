@@ -1,11 +1,12 @@
 """What every learner is given, and what it gives back. All of it is at the model's working scale."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
 import numpy as np
 
+from edgewise.runtime.progress import Progress
 from edgewise.settings import Settings
 
 
@@ -43,6 +44,29 @@ class Example:
 
 
 @dataclass(frozen=True)
+class TrainingData:
+    """What a detector or a candidate source is fitted on.
+
+    Attributes
+    ----------
+    outlines
+        How many were traced, including those that no example shows.
+    size
+        Their median diameter, in working pixels.
+    quick
+        Whether the user is waiting for a first answer.
+    """
+
+    examples: Sequence[Example]
+    settings: Settings
+    rng: np.random.Generator
+    outlines: int
+    size: float
+    fills_image: bool = False
+    quick: bool = False
+
+
+@dataclass(frozen=True)
 class Maps:
     """A detector's (H, W) float32 answers.
 
@@ -70,7 +94,11 @@ class Maps:
 
 
 class Detector(Protocol):
-    """A trained learner."""
+    """A pixel classifier with its features. `edgewise.methods.METHODS` lists them."""
+
+    @classmethod
+    def fit(cls, data: TrainingData, progress: Progress) -> Self:
+        """Return a detector that has learned from the examples."""
 
     @property
     def margin(self) -> int:

@@ -1,4 +1,4 @@
-"""What a model answers for a window of an image: its maps, and the objects in them."""
+"""A detector's maps of a window of an image."""
 
 import math
 from dataclasses import dataclass, replace
@@ -39,12 +39,3 @@ class Prediction:
         return self.maps.angle[
             ((rows + 0.5) / downscale).astype(int) - top, ((cols + 0.5) / downscale).astype(int) - left
         ]
-
-
-@dataclass(frozen=True)
-class Segmentation:
-    """The objects in a window: labels numbered 1..n, and each one's doubt from 0 to 1."""
-
-    prediction: Prediction
-    labels: np.ndarray
-    doubt: np.ndarray

@@ -1,5 +1,4 @@
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ import edgewise
 from edgewise import geometry, synthetic, tiling
 from edgewise.image import as_image
 from edgewise.measuring.accuracy import overlaps
+from edgewise.objects.segmentation import Segmentation
 
 
 @dataclass
@@ -27,7 +27,11 @@ class Components:
 
     def find(self, image, rows, cols):
         labels, count = ndimage.label(image.window(rows, cols)[..., 0])
-        return SimpleNamespace(labels=labels, doubt=np.zeros(count), prediction=None)
+        return Segmentation(
+            labels,
+            {"score": np.ones(count), "area": np.bincount(labels.ravel())[1:]},
+            (rows.start, cols.start),
+        )
 
 
 def assert_same_objects(expected, labels):
@@ -35,7 +39,8 @@ def assert_same_objects(expected, labels):
 
 
 def propose(model, image):
-    return [proposal for claim in tiling.claims(model, image) for proposal in claim.proposals()]
+    tiles = tiling.segment_tiles(model, image, np.zeros(image.shape, np.int32))
+    return [proposal for found in tiles for proposal in found.proposals()]
 
 
 @given(st.integers(1, 30_000), st.integers(1, 30_000), st.integers(1, 3000), st.floats(0.5, 20))
@@ -100,8 +105,11 @@ def test_proposals_are_the_labels_tile_by_tile():
     proposals = propose(model, image)
     labels = geometry.rasterize([proposal.geometry for proposal in proposals], image.shape)
     assert np.array_equal(labels, tiling.segment(model, image))
-    found = [tiling.claim_of(model, image, tile)[0] for tile in tiling.plan(model, image.shape)]
-    assert proposals == [proposal for claim in found for proposal in claim.proposals()]
+    found = [tiling.segment_tile(model, image, tile) for tile in tiling.plan(model, image.shape)]
+    assert proposals == [proposal for each in found for proposal in each.proposals()]
+    assert np.array_equal(
+        np.concatenate([each.table["area"] for each in found]), np.bincount(labels.ravel())[1:]
+    )
 
 
 def test_progress_can_cancel():

@@ -2,6 +2,8 @@
 
 from apiflask import APIBlueprint, EmptySchema
 
+from edgewise.settings import choose_settings
+
 from ..schemas.base import Listing
 from ..schemas.projects import ProjectIn, ProjectOut, ProjectPatch, StatusOut, StatusQuery
 from ..services import bin, jobs, projects, status
@@ -24,7 +26,7 @@ def list_projects(query: Listing) -> list[Project]:
 @bp.output(ProjectOut, status_code=201)
 def create_project(new: ProjectIn) -> Project:
     """Create a project."""
-    return projects.create(new.name, new.settings)
+    return projects.create(new.name, choose_settings(new.settings, {}))
 
 
 @bp.get("/projects/<int:project_id>")

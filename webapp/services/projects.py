@@ -6,7 +6,7 @@ import sqlalchemy
 from sqlalchemy import select
 from sqlalchemy.orm import undefer
 
-from edgewise.settings import Settings
+from edgewise.settings import Settings, misfits, without_misfits
 
 from ..database import db, writing
 from ..errors import NotFound
@@ -45,7 +45,8 @@ def create(name: str, settings: Settings | None = None) -> Project:
 
 
 def settings_of(project: Project) -> Settings:
-    return Settings.model_validate(project.settings)
+    """Return the settings in force. An older version may have stored some that no method reads."""
+    return without_misfits(Settings.model_validate(project.settings))
 
 
 def update(project: Project, patch: ProjectPatch) -> None:
@@ -55,7 +56,7 @@ def update(project: Project, patch: ProjectPatch) -> None:
         if patch.auto_train is not None:
             project.auto_train = patch.auto_train
         if patch.settings:
-            settings = project.settings | patch.settings.model_dump(mode="json", exclude_unset=True)
+            settings = _patched(project.settings, patch.settings)
             if settings != project.settings:
                 if _snapping_part(settings) != _snapping_part(project.settings):
                     _outdate_snapping(project, settings)
@@ -67,6 +68,15 @@ def set_deleted(project: Project, deleted: bool) -> None:
     """Move a project to the bin or back. Nothing in it is touched."""
     with writing():
         project.deleted_at = now() if deleted else None
+
+
+def _patched(stored: dict[str, Any], patch: Settings) -> dict[str, Any]:
+    """A new value that no method reads is refused. What only the last method read is reset."""
+    settings = Settings(**stored | patch.model_dump(exclude_unset=True))
+    for name, error in misfits(settings).items():
+        if getattr(settings, name) != stored.get(name):
+            raise error
+    return without_misfits(settings).model_dump(mode="json")
 
 
 def _snapping_part(settings: dict[str, Any]) -> list[Any]:

@@ -1,13 +1,13 @@
 """OD-MoE: one expert for each component of the labels (Levner, Greiner and Zhang, eq. 5 to 7)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy import ndimage
 
-from edgewise.learning.detector import Example, Maps
+from edgewise.learning.detector import Maps, TrainingData
 from edgewise.learning.saved_arrays import stored_array
 from edgewise.papers.od_moe.decomposition import Block, blocks, component_samples, components
 from edgewise.papers.od_moe.filter_banks import REACH, Bank, filter_bank
@@ -86,16 +86,11 @@ class Experts:
     regressors: Trees | Lines
 
     @classmethod
-    def fit(
-        cls,
-        examples: Sequence[Example],
-        settings: Settings,
-        rng: np.random.Generator,
-        progress: Progress = silent,
-    ) -> Self:
+    def fit(cls, data: TrainingData, progress: Progress = silent) -> Self:
         """Learn from the complete regions. Raises InputError if there are none."""
+        settings, rng = data.settings, data.rng
         bank = filter_bank(settings.features)
-        features, targets = component_samples(examples, bank, SAMPLES, rng, part_of(progress, 0, 0.2))
+        features, targets = component_samples(data.examples, bank, SAMPLES, rng, part_of(progress, 0, 0.2))
         targets = targets[bank.contributing(settings.alpha)]
         regressors = fit_regressors(
             settings.expert, features, targets, rng, progress=part_of(progress, 0.2, 1)

@@ -8,6 +8,7 @@ import shapely
 
 from edgewise.annotations import Annotation
 from edgewise.settings import Settings
+from edgewise.webapp.services import projects
 
 
 def decoded(data_url):
@@ -20,8 +21,27 @@ def test_every_setting_is_on_offer_and_its_limits_are_accepted(client, project):
     for each in offered:
         for value in each["choices"] or {each["minimum"], each["maximum"]} - {None}:
             value = int(value) if each["type"] == "integer" else value
-            changed = client.patch(f"/api/projects/{project['id']}", json={"settings": {each["name"]: value}})
+            method = "od-moe" if each["name"] in ("features", "expert", "alpha") else "forest"
+            settings = {"method": method, "selection": "basic", each["name"]: value}
+            changed = client.patch(f"/api/projects/{project['id']}", json={"settings": settings})
             assert changed.json["settings"][each["name"]] == value
+
+
+def test_a_misfit_is_refused_but_the_method_can_always_change(client, project):
+    def patch(**settings):
+        return client.patch(f"/api/projects/{project['id']}", json={"settings": settings})
+
+    assert "method = od-moe" in patch(alpha=1).json["message"]
+    new = client.post("/api/projects", json={"name": "New", "settings": {"alpha": 1}})
+    assert "method = od-moe" in new.json["message"]
+    patch(method="od-moe", alpha=1, features="dog", seed=3)
+    assert patch(method="forest").json["settings"] == Settings(method="forest", seed=3).model_dump()
+
+
+def test_a_project_stored_with_a_misfit_learns_without_it(app):
+    with app.app_context():
+        project = projects.create("Older", Settings(features="dog", theta=2, seed=3))
+        assert projects.settings_of(project) == Settings(seed=3)
 
 
 def test_importance_is_sorted_and_sums_to_one(client, held_model):

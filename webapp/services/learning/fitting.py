@@ -2,6 +2,7 @@
 
 import edgewise
 from edgewise.fine_tuning import Checkpoint, TrainingSet, fine_tune
+from edgewise.methods import METHODS
 from edgewise.model import Model
 from edgewise.runtime.cache import Cache, nbytes
 from edgewise.runtime.progress import Progress
@@ -41,14 +42,14 @@ def quick_model(project: Project, progress: Progress) -> Model | None:
     model = edgewise.train(
         training_set.images, training_set.annotations, settings=settings, quick=True, progress=progress
     )
-    return _keep(project, Checkpoint(model, training_set)) if settings.method == "auto" else model
+    return _keep(project, Checkpoint(model, training_set)) if METHODS[settings.method].staged else model
 
 
 def prepare_fine_tuning(project_id: int) -> None:
     """Let the next edit build on the current model, if that is up to date."""
     project = projects.get(project_id)
     version = models.current(project.id)
-    if version and project.auto_train and projects.settings_of(project).method == "auto":
+    if version and project.auto_train and METHODS[projects.settings_of(project).method].staged:
         training_set = _latest_training_set(project)
         if version.revision == projects.get(project_id).revision:
             _keep(project, Checkpoint(models.load(version), training_set).prepared())

@@ -1,0 +1,66 @@
+"""The default candidate source: the best disjoint nodes of a merge tree over watershed basins."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import ndimage
+
+from edgewise.image.contrast import Stretched
+from edgewise.image.scaled_window import ScaledWindow
+from edgewise.learning.detector import Example, Maps, TrainingData
+from edgewise.objects.candidate_scorer import CandidateScorer
+from edgewise.objects.candidates import basins_of, candidates_of, neighbours_apart
+from edgewise.objects.segmentation import Segmentation
+from edgewise.objects.watershed import watershed
+from edgewise.runtime.progress import Progress
+
+
+@dataclass(frozen=True)
+class MergeTree:
+    """A `CandidateSource` that needs only the maps."""
+
+    scorer: CandidateScorer
+    fills_image: bool
+
+    @classmethod
+    def fit(cls, data: TrainingData, maps: Sequence[Maps], progress: Progress) -> Self:
+        return cls(CandidateScorer.fit(data.examples, maps, data.fills_image, data.size), data.fills_image)
+
+    def refitted(self, examples: Sequence[Example], maps: Sequence[Maps]) -> Self:
+        return replace(self, scorer=CandidateScorer.fit(examples, maps, self.fills_image, self.scorer.size))
+
+    def find(self, image: Stretched, window: ScaledWindow, maps: Maps) -> tuple[Segmentation, np.ndarray]:
+        labels, quality = self.objects(maps)
+        weights = 1.02 - maps.boundary if self.fills_image else np.abs(maps.inside - 0.5) + 0.02
+        return Segmentation(labels, {"score": quality}), weights
+
+    def objects(self, maps: Maps) -> tuple[np.ndarray, np.ndarray]:
+        """Return int32 labels of the maps' shape, numbered 1..n, and each object's quality from 0 to 1."""
+        scorer, fills_image = self.scorer, self.fills_image
+        labels, quality = scorer.objects(candidates_of(maps, basins_of(maps, fills_image)), fills_image)
+        # What no object claimed goes to its neighbours, unless it is too large to be part of them.
+        gaps = ndimage.label(labels == 0)[0]
+        areas = np.bincount(gaps.ravel())
+        closing = areas < (4 * scorer.size**2 if fills_image else 0.15 * _surrounding_area(labels, gaps))
+        closing[0] = True
+        return watershed(maps.elevation, labels, closing[gaps]), quality
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return self.scorer.to_arrays()
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], size: float, fills_image: bool) -> Self:
+        return cls(CandidateScorer.from_arrays(arrays, size), fills_image)
+
+
+def _surrounding_area(labels: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """For each gap, the area of the one object that lies round it, or 0."""
+    here, there = neighbours_apart(labels)
+    gap, label = gaps.take(here) + gaps.take(there), labels.take(here) + labels.take(there)
+    gap, label = gap[gap > 0], label[gap > 0]
+    lowest, highest = np.full(gaps.max() + 1, labels.max() + 1), np.zeros(gaps.max() + 1, int)
+    np.minimum.at(lowest, gap, label)
+    np.maximum.at(highest, gap, label)
+    return np.bincount(labels.ravel())[highest] * (lowest == highest)
