@@ -1,6 +1,6 @@
 """Segment many images into one folder: in parallel, past bad files, and from where the last run stopped."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -171,20 +171,10 @@ class Batch:
         labels, proposals = tiling.zeros(image.shape, np.int32), list[Annotation]()
         with_shapes, with_boundaries = set(self.formats) - _RASTERS, "boundaries" in self.formats
         strength = tiling.zeros(image.shape, np.uint8) if with_boundaries else None
-
-        def noted(claims: Iterator[tiling.Claim]) -> Iterator[tiling.Claim]:
-            for claim in claims:
-                if with_shapes:
-                    proposals.extend(claim.proposals())
-                if strength is not None:
-                    strength[claim.tile] = claim.strength
-                yield claim
-
-        found = tiling.claims(
-            self.model, image, boundaries=with_boundaries, workers=workers, progress=progress
-        )
-        with closing(found):
-            tiling.paint(noted(found), labels)
+        tiles = tiling.segment_tiles(self.model, image, labels, strength, workers=workers, progress=progress)
+        with closing(tiles):
+            for found in tiles:
+                proposals += found.proposals() if with_shapes else []
         return Result(image, proposals, labels=labels, boundaries=strength)
 
     def _write(self, job: _Job, result: Result, recipe: str) -> _Done:

@@ -10,7 +10,7 @@ import numpy as np
 
 from edgewise.features import ring_descriptor
 from edgewise.features.blur import blur
-from edgewise.learning.detector import Example, Maps
+from edgewise.learning.detector import Maps, TrainingData
 from edgewise.learning.perceptron import HIDDEN, Layers, fit_network, forward, sigmoid
 from edgewise.learning.pixel_samples import Samples, draw_samples
 from edgewise.learning.saved_arrays import stored_array
@@ -33,19 +33,10 @@ class RingNetwork:
     margin = ring_descriptor.MARGIN
 
     @classmethod
-    def fit(
-        cls,
-        examples: Sequence[Example],
-        outlines: int,
-        *,
-        fills_image: bool,
-        quick: bool,
-        rng: np.random.Generator,
-        progress: Progress,
-    ) -> Self:
-        count, steps = _QUICK if quick else _FULL
-        samples = draw_samples(examples, count, outlines, fills_image, rng)
-        return cls(fit_network(samples, steps, _jitter(outlines), rng, progress))
+    def fit(cls, data: TrainingData, progress: Progress) -> Self:
+        count, steps = _QUICK if data.quick else _FULL
+        samples = draw_samples(data.examples, count, data.outlines, data.fills_image, data.rng)
+        return cls(fit_network(samples, steps, _jitter(data.outlines), data.rng, progress))
 
     def fine_tuned(self, samples: Sequence[Samples], outlines: int, rng: np.random.Generator) -> Self:
         """This network after a few more steps, for a user who is waiting to see what it finds."""

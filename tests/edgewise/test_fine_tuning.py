@@ -72,7 +72,7 @@ def test_a_fine_tuned_model_counts_its_outlines_and_saves_whole(checkpoint):
 def test_a_rejected_shape_becomes_more_doubtful(checkpoint):
     def doubt(checkpoint):
         found = checkpoint.model.find(checkpoint.training_set.images[1])
-        return np.r_[1, found.doubt][found.labels[310, 30]]
+        return np.r_[1, 1 - found.table["score"]][found.labels[310, 30]]
 
     rejected = [Annotation(disc, origin="rejected") for disc in DISCS[:3]]
     assert doubt(plus(checkpoint, *rejected)) > doubt(checkpoint) + 0.1

@@ -3,7 +3,7 @@
 import gc
 
 import edgewise
-from edgewise import synthetic, tiling
+from edgewise import synthetic
 from edgewise.image import as_image
 from edgewise.settings import Settings
 from edgewise.snapper import Snapper
@@ -22,9 +22,8 @@ def _run_once() -> None:
     snapper = Snapper.fit([], [], Settings())
     outlines = [snapper.snap(image, tracing).outline for tracing in tracings]
     model = edgewise.train([image], [outlines], quick=True)
-    claim, prediction = tiling.claim_of(model, image, tiling.plan(model, image.shape)[0])
-    claim.proposals()
-    prediction.ridges(*claim.tile)
+    model.find(image).proposals()
+    model.boundaries(image)
     # What is loaded by now stays. Looking through it for garbage would halt every request for a while.
     gc.collect()
     gc.freeze()

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from edgewise.errors import InputError
 from edgewise.learning.depth_target import depth_of
-from edgewise.learning.detector import Example, Maps
+from edgewise.learning.detector import Example, Maps, TrainingData
 from edgewise.learning.saved_arrays import stored_array
 from edgewise.papers.horn_berthold.oriented_features import (
     MARGIN,
@@ -56,14 +56,9 @@ class BoundaryForest:
     region: Trees
 
     @classmethod
-    def fit(
-        cls,
-        examples: Sequence[Example],
-        settings: Settings,
-        rng: np.random.Generator,
-        progress: Progress = silent,
-    ) -> Self:
+    def fit(cls, data: TrainingData, progress: Progress = silent) -> Self:
         """Learn from the examples' edges, against the rest of the grid round them and random pixels."""
+        examples, settings, rng = data.examples, data.settings, data.rng
         channels = examples[0].pixels.shape[2]
         edge_count = sum(len(example.edge_points) for example in examples)
         if not edge_count:

@@ -6,6 +6,7 @@ from concurrent.futures import wait as wait_for
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ import shapely
 from edgewise import tiling
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
+from edgewise.objects.segmentation import proposals_of
 from edgewise.runtime.cache import Cache
 from edgewise.runtime.progress import heartbeat
 
@@ -28,6 +30,7 @@ from ..imaging import pixels
 from . import map_caches
 
 PREFETCH_DELAY = 1.0
+_COLUMN = "table."  # What the name of each of the table's columns starts with in a cached file.
 
 
 @dataclass(frozen=True)
@@ -134,26 +137,29 @@ def _prepare(image_id: int, plane: int, version_id: int, tile: tiling.Tile) -> N
 
 
 def _path(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> Path:
-    return models.cache_of(version) / f"{pixels.key(row)}-{tile[0].start}-{tile[1].start}.npz"
+    return models.cache_of(version) / f"{pixels.key(row)}-{tile[0].start}-{tile[1].start}-objects.npz"
 
 
 def _find(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> bytes:
-    claim, prediction = tiling.claim_of(models.load(version), pixels.open_image(row), tile)
+    found = tiling.segment_tile(models.load(version), pixels.open_image(row), tile)
+    prediction = found.prediction
+    assert prediction
     heartbeat()
-    if claim.labels.shape == (row.height, row.width):
+    if found.labels.shape == (row.height, row.width):
         map_caches.keep(row, version, prediction)
-    proposals, strength = claim.proposals(), prediction.ridges(*tile)
+    strength = prediction.ridges(*tile)
     ridge = np.unravel_index(np.flatnonzero(strength > 0), strength.shape)
     angle = prediction.angle_at(ridge[0] + tile[0].start, ridge[1] + tile[1].start)
-    shapes = [proposal.geometry.wkb for proposal in proposals]
+    shapes = [outline.wkb for outline in found.outlines()]
     np.savez(
         data := io.BytesIO(),
         shapes=np.frombuffer(b"".join(shapes), np.uint8),
         ends=np.cumsum([0, *map(len, shapes)]),
-        doubt=[proposal.doubt or 0 for proposal in proposals],
         points=np.transpose(ridge).astype(np.uint16),
         strength=strength[ridge],
         direction=(angle % np.pi * (255 / np.pi)).astype(np.uint8),
+        allow_pickle=False,
+        **{_COLUMN + name: column for name, column in found.table.items()},
     )
     return data.getvalue()
 
@@ -161,10 +167,8 @@ def _find(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> bytes:
 def _unpack(data: bytes, version: ModelVersion, tile: tiling.Tile) -> Piece:
     arrays = np.load(io.BytesIO(data))
     joined, ends = arrays["shapes"].tobytes(), arrays["ends"].tolist()
-    proposals = {
-        f"p{version.id}-{tile[0].start}-{tile[1].start}-{index}": Annotation(
-            shapely.from_wkb(joined[ends[index] : ends[index + 1]]), origin="proposed", doubt=doubt
-        )
-        for index, doubt in enumerate(arrays["doubt"].tolist())
-    }
+    outlines = shapely.from_wkb([joined[start:end] for start, end in pairwise(ends)])
+    table = {name.removeprefix(_COLUMN): arrays[name] for name in arrays if name.startswith(_COLUMN)}
+    prefix = f"p{version.id}-{tile[0].start}-{tile[1].start}"
+    proposals = {f"{prefix}-{index}": each for index, each in enumerate(proposals_of(outlines, table))}
     return Piece(tile, proposals, arrays["points"], arrays["strength"], arrays["direction"])
