@@ -88,7 +88,10 @@ def fit_curve(cases: list[tuple[float, bool]]) -> review_queue.MistakeCurve:
 
 
 def fit_growth(folders: list[Path]) -> float:
-    """The exponent of the power law from the size of a tracing to its distance from the true outline."""
+    """The exponent of the power law from the size of a tracing to its distance from the true outline.
+
+    Simulated tracings give back the simulator's own law, so this tells most on those that people drew.
+    """
     drawn = [each for folder in folders for tracings in read_tracings(folder)[1] for each in tracings]
     sizes = [diameter(each.geometry) for each in drawn if each.kind == "object"]
     errors = np.concatenate([snap_errors(folder)[:, 0] for folder in folders])

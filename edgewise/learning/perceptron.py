@@ -1,4 +1,4 @@
-"""A small ReLU network with sigmoid outputs, trained by Adam."""
+"""A multilayer perceptron with ReLU units and sigmoid outputs, trained by AdamW."""
 
 import math
 from collections.abc import Sequence
@@ -32,10 +32,11 @@ def fit_network(
     *,
     start: Layers | None = None,
 ) -> Layers:
-    """Minimise the weighted cross-entropy to the targets, from random weights or gently from `start`.
+    """The layers that AdamW fits to the weighted cross-entropy, from random weights or gently from `start`.
 
-    `jitter` is the standard deviation of noise on the whitened inputs, which keeps the network from
-    learning a few objects by heart.
+    This is positive-unlabelled learning: an untraced pixel counts as background only until the network
+    takes it for an object. `jitter` is the standard deviation of noise on the whitened inputs, which keeps
+    the network from learning a few objects by heart.
     """
     count = sum(len(part.y) for part in parts)
     whitening = Whitening.fit(np.concatenate([part.x[:: math.ceil(count / 5000)] for part in parts]))
@@ -75,6 +76,7 @@ def forward(layers: Layers, x: np.ndarray) -> np.ndarray:
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
+    """The logistic function, in a form that cannot overflow."""
     return 0.5 + 0.5 * np.tanh(0.5 * logits)
 
 

@@ -1,4 +1,4 @@
-"""Every region that could be an object: small basins, and all that merging them in turn gives."""
+"""The merge tree of a watershed: every region that could be an object."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ _MOST_ROUNDS = 1000  # the basins of a nearly blank area may join one at a time,
 
 @dataclass(frozen=True)
 class Candidates:
-    """A forest of regions. Node 0 is the background, the next are the basins, and the rest are unions.
+    """A merge tree of regions. Node 0 is the background, the next are the basins, and the rest are unions.
 
     Attributes
     ----------
@@ -71,7 +71,7 @@ class Candidates:
 
 
 def basins_of(maps: Maps, fills_image: bool) -> np.ndarray:
-    """Cut what is inside into pieces small enough that none straddles two objects."""
+    """The watershed's basins, as labels: pieces of the inside, so small that none straddles two objects."""
     elevation = maps.elevation
     mask = np.ones(elevation.shape, bool)
     if not fills_image:
@@ -84,7 +84,7 @@ def basins_of(maps: Maps, fills_image: bool) -> np.ndarray:
 
 
 def candidates_of(maps: Maps, basins: np.ndarray, *, merge: bool = True) -> Candidates:
-    """Describe int32 `basins`, numbered 1..n, and join neighbours across their weakest border, in rounds."""
+    """The merge tree of int32 `basins`, numbered 1..n: in rounds, neighbours join at their weakest border."""
     count = basins.max() + 1
     capacity = 2 * count
     flat = basins.ravel().astype(np.intp)

@@ -24,7 +24,7 @@ _LARGEST_SHARE = 0.4
 
 
 class KeyedLock:
-    """`with lock(*key):` lets in one thread at a time for each key."""
+    """A lock for each key: `with lock(*key):` lets in one thread at a time."""
 
     def __init__(self) -> None:
         self._locks: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()
@@ -32,6 +32,7 @@ class KeyedLock:
 
     @contextmanager
     def __call__(self, *key: Hashable) -> Iterator[None]:
+        """Hold the lock of this key."""
         with self._creating:
             lock = self._locks.setdefault(key, threading.Lock())
         with lock:

@@ -25,7 +25,7 @@ _CAREFUL = 1.2  # columns of error, below which a tracing is taken to be careful
 
 
 def select(strips: Sequence[Strip], known: BoundaryStatistics | None) -> tuple[Selection, BoundaryStatistics]:
-    """Find the boundary in each strip, and what it looks like in these and the `known` tracings together."""
+    """The boundary in each strip, and its statistics in these and the `known` tracings together."""
     tracks = parallel_map(_Track, strips)
     statistics, homogeneity = _iterate(tracks, known)
     convention = statistics.convention()

@@ -68,7 +68,7 @@ class Stroke:
     def lay(
         cls, annotation: Annotation, source: Stretched, ground: BaseGeometry, downscale: float
     ) -> "Stroke":
-        """Lay grids whose columns are `downscale` pixels apart, unless the annotation asks for a band."""
+        """A stroke with grids whose columns are `downscale` pixels apart, unless it asks for a band."""
         heartbeat()
         drawn = _joined(as_drawn(annotation, source.image.shape), source.image.shape)
         half_width = HALF_WIDTH
@@ -109,6 +109,7 @@ class Stroke:
     def explain(
         self, paths: Sequence[np.ndarray], confidences: Sequence[np.ndarray], homogeneity: list[float]
     ) -> Snapped:
+        """The outline, with the grids and the confidence of its longest curve."""
         longest = int(np.argmax([len(path) for path in paths]))
         strip, path = self.strips[longest], paths[longest]
         grid = strip.grid
