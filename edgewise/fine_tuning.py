@@ -49,6 +49,7 @@ class TrainingSet:
         }
 
     def not_in(self, other: "TrainingSet") -> list[Annotation]:
+        """The annotations that the other set lacks."""
         return [each for key, each in self._by_key.items() if key not in other._by_key]
 
 

@@ -35,18 +35,30 @@ _SIZES = 2, 100_000  # pixels across an object, between which a model can be res
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Made by `edgewise.train` or `edgewise.load_model`.
+    """A trained pipeline from an image to its objects, as `train` or `load_model` returns it.
 
     Attributes
     ----------
-    downscale
+    downscale : float
         Image pixels per working pixel, at which the detector and the candidate source work.
-    size
+    size : float
         The median outline's diameter, in image pixels.
-    outlines
+    outlines : int
         How many it learned from.
-    pixel_size
+    pixel_size : float or None
         In µm, of the pixels that `downscale` and `size` count. None if it is not known.
+
+    Examples
+    --------
+    The methods' examples go on from this one.
+
+    >>> from edgewise import synthetic
+    >>> from edgewise.image import as_image
+    >>> pixels, truth = synthetic.cells()
+    >>> model = edgewise.train([pixels], [synthetic.rough_tracings(truth, 5)], quick=True)
+    >>> model.outlines, model.fills_image
+    (5, False)
+    >>> image = as_image(pixels)
     """
 
     settings: Settings
@@ -61,14 +73,36 @@ class Model:
     pixel_size: float | None = None
 
     def scaled(self, factor: float) -> Self:
-        """The model for objects `factor` times as many pixels across, whatever pixel size an image states."""
+        """The model for larger or smaller objects, whatever pixel size an image states.
+
+        Parameters
+        ----------
+        factor : float
+            How many times as many pixels across the objects are as those that were traced.
+
+        Examples
+        --------
+        >>> model.scaled(2).size / model.size
+        2.0
+        """
         size = self.size * factor
         if factor != 1 and not _SIZES[0] <= size <= _SIZES[1]:
             raise InputError(f"at {factor:g} times the traced size, objects would span {size:.3g} pixels")
         return replace(self, downscale=self.downscale * factor, size=size, pixel_size=None)
 
     def suited_to(self, image: Image) -> Self:
-        """The model at the image's magnification, so that `downscale` and `size` count the image's pixels."""
+        """The model at the image's magnification, so that `downscale` and `size` count the image's pixels.
+
+        Parameters
+        ----------
+        image : Image
+            If its pixel size or the model's is not known, the model stays as it is.
+
+        Examples
+        --------
+        >>> model.suited_to(image) is model
+        True
+        """
         factor = magnification(image, self.pixel_size)
         try:
             return self if factor == 1 else self.scaled(factor)
@@ -79,11 +113,36 @@ class Model:
             ) from error
 
     def segment(self, image: Image | np.ndarray, *, progress: Progress = silent) -> np.ndarray:
-        """(H, W) int32 labels: 0 for background, and 1..n for the objects."""
+        """The (H, W) int32 labels of an image: 0 for background, and 1..n for the objects.
+
+        Parameters
+        ----------
+        image : Image, or (H, W) or (H, W, C) ndarray
+            Of any size: a large one is worked on tile by tile.
+        progress : callable, optional
+            Called with the share that is done, from 0 to 1.
+
+        Examples
+        --------
+        >>> labels = model.segment(pixels)
+        >>> labels.shape, bool(labels.max() > model.outlines)
+        ((256, 256), True)
+        """
         return tiling.segment(self, as_image(image), progress=progress)
 
     def boundaries(self, image: Image | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(H, W) strength from 0 to 1, one pixel thin, and the boundary's normal in radians."""
+        """The boundaries' (H, W) strength from 0 to 1, one pixel thin, and their normals in radians.
+
+        Parameters
+        ----------
+        image : Image, or (H, W) or (H, W, C) ndarray
+
+        Examples
+        --------
+        >>> strength, angle = model.boundaries(pixels)
+        >>> strength.shape, angle.shape
+        ((256, 256), (256, 256))
+        """
         image = as_image(image)
         height, width = image.shape
         prediction = self.predict_maps(
@@ -98,14 +157,39 @@ class Model:
         return math.ceil(self.detector.margin * self.downscale + 2 * self.size)
 
     def predict_maps(self, image: Image, window: ScaledWindow) -> Prediction:
-        """The maps of a window at the model's downscale, grown by a pixel if the detector needs that."""
+        """The detector's maps of a window: boundary, angle, inside and depth.
+
+        Parameters
+        ----------
+        image : Image
+        window : ScaledWindow
+            At the model's downscale. It is grown by a pixel if the detector needs that.
+
+        Examples
+        --------
+        >>> from edgewise.image.scaled_window import ScaledWindow
+        >>> model.predict_maps(image, ScaledWindow(0, 0, 32, 48, model.downscale)).maps.inside.shape
+        (32, 48)
+        """
         window = window.on_blocks()
         with serial_blas():
             maps = self.detector.maps(self.contrast.stretch(image).read(window))
         return Prediction(window, maps, image.field_height if image.data_bar else None)
 
     def find(self, image: Image, rows: slice = _ALL, cols: slice = _ALL) -> Segmentation:
-        """The objects in one window."""
+        """The objects in one window: their labels, and a table with a row for each.
+
+        Parameters
+        ----------
+        image : Image
+        rows, cols : slice, optional
+            The window, in image pixels; the whole image if not given.
+
+        Examples
+        --------
+        >>> model.find(image, slice(0, 100), slice(50, 200)).labels.shape
+        (100, 150)
+        """
         rows, cols = slice(*rows.indices(image.height)[:2]), slice(*cols.indices(image.width)[:2])
         downscale = self.suited_to(image).downscale
         prediction = self.predict_maps(
@@ -120,6 +204,19 @@ class Model:
         return Segmentation(labels, found.table, (rows.start, cols.start), prediction).select(present[1:])
 
     def save(self, file: model_file.File) -> None:
+        """Write the model file, which `load_model` opens.
+
+        Parameters
+        ----------
+        file : str, Path or binary stream
+            A path is written whole or not at all.
+
+        Examples
+        --------
+        >>> model.save("cells.edgewise")
+        >>> edgewise.load_model("cells.edgewise").fingerprint == model.fingerprint
+        True
+        """
         if isinstance(file, str | PathLike):
             with replacing(Path(file)) as partial:
                 partial.write_bytes(self._packed)
@@ -128,10 +225,17 @@ class Model:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for equal models."""
+        """The SHA-256 of the model file, which is equal for equal models."""
         return hashlib.sha256(self._packed).hexdigest()
 
     def describe(self) -> dict[str, Any]:
+        """The model file's manifest and the fingerprint, ready for JSON.
+
+        Examples
+        --------
+        >>> model.describe()["outlines"]
+        5
+        """
         return self._manifest().model_dump(mode="json") | {"fingerprint": self.fingerprint}
 
     def _manifest(self) -> model_file.Manifest:
@@ -160,7 +264,20 @@ class Model:
 
 
 def load_model(file: model_file.File) -> Model:
-    """Open a model file, given as a path or a binary stream."""
+    """The model that `Model.save` wrote. A damaged file raises `InputError`.
+
+    Parameters
+    ----------
+    file : str, Path or binary stream
+
+    Examples
+    --------
+    >>> from edgewise import synthetic
+    >>> pixels, truth = synthetic.cells()
+    >>> edgewise.train([pixels], [synthetic.rough_tracings(truth, 3)], quick=True).save("cells.edgewise")
+    >>> edgewise.load_model("cells.edgewise").outlines
+    3
+    """
     manifest, arrays = model_file.unpack(file)
     settings, channels = manifest.settings, manifest.channels
     contrast = stored_array(arrays, "contrast", np.float64, (3, len(channels)))

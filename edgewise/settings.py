@@ -8,7 +8,19 @@ from edgewise.errors import InputError
 
 
 class Settings(BaseModel):
-    """A model is a function of its annotations and one of these."""
+    """The choices that, with the annotations, determine a model.
+
+    Parameters
+    ----------
+    **fields
+        Any of the fields, by keyword. `Settings.model_fields` describes each, and all have defaults.
+
+    Examples
+    --------
+    >>> settings = edgewise.Settings(layout="filled", channels=[0, 2])
+    >>> settings.method, settings.channels
+    ('auto', (0, 2))
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 

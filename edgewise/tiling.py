@@ -41,13 +41,22 @@ class Segmenter(Protocol):
     """What tiling asks of a `Model`."""
 
     @property
-    def downscale(self) -> float: ...
+    def downscale(self) -> float:
+        """Image pixels per working pixel."""
+
     @property
-    def margin(self) -> int: ...
+    def margin(self) -> int:
+        """The pixels that a window needs round its objects."""
+
     @property
-    def quick(self) -> bool: ...
-    def suited_to(self, image: Image) -> Self: ...
-    def find(self, image: Image, rows: slice, cols: slice) -> Segmentation: ...
+    def quick(self) -> bool:
+        """Whether this is a quick model."""
+
+    def suited_to(self, image: Image) -> Self:
+        """The model at the image's magnification."""
+
+    def find(self, image: Image, rows: slice, cols: slice) -> Segmentation:
+        """The objects in one window."""
 
 
 def plan(model: Segmenter, shape: tuple[int, int]) -> list[Tile]:

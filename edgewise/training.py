@@ -43,17 +43,29 @@ def train(
     progress: Progress = silent,
     **options: object,
 ) -> Model:
-    """Snap the rough tracings, and learn to find objects like them.
+    """A model that finds objects like the annotated ones. Rough tracings are snapped first.
 
     Parameters
     ----------
     images : list of Image, or of (H, W) or (H, W, C) ndarray
     annotations : list of lists of Annotation
         One list for each image.
+    settings : Settings, optional
     quick : bool
         Train the model that the browser shows first.
-    options
+    progress : callable, optional
+        Called with the share that is done, from 0 to 1. It can stop the training by raising.
+    **options
         Fields of `Settings`, such as `method="forest"`.
+
+    Examples
+    --------
+    >>> from edgewise import synthetic
+    >>> pixels, truth = synthetic.cells()
+    >>> model = edgewise.train([pixels], [synthetic.rough_tracings(truth, 5)], quick=True)
+    >>> unseen, _ = synthetic.cells(seed=1)
+    >>> bool(model.segment(unseen).max() > 10)
+    True
     """
     with cancellable(progress) as report:
         return _train(images, annotations, choose_settings(settings, options), quick, report)
@@ -120,7 +132,7 @@ def contacts_for(examples: Sequence[Example], outlines: int, rng: np.random.Gene
 
 
 def maps_of(detector: Detector, examples: Sequence[Example], progress: Progress = silent) -> list[Maps]:
-    """A few at a time, so that an edit can cancel a full training at once."""
+    """The detector's maps of each example. They are made a few at a time, to report progress in between."""
     maps: list[Maps] = []
     for start in range(0, len(examples), 4):
         progress(start / len(examples))

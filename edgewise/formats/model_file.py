@@ -29,7 +29,7 @@ class Header(BaseModel):
 
 
 class Manifest(Header):
-    """See docs/model-file.md."""
+    """A model file's description of its model: see docs/model-file.md."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -58,7 +58,7 @@ def pack(manifest: Manifest, arrays: Mapping[str, np.ndarray]) -> bytes:
 
 
 def unpack(file: File) -> tuple[Manifest, dict[str, np.ndarray]]:
-    """Read a model file whose arrays are all finite numbers. Their shapes are for their users to check."""
+    """A model file's manifest and arrays, which are all finite. Their shapes are for their users to check."""
     try:
         with zipfile.ZipFile(file) as archive:
             limits.check(sum(each.file_size for each in archive.infolist()), MAX_BYTES, "bytes in the model")

@@ -55,7 +55,7 @@ _STATISTICS = (
 def image_statistics(
     image: Image, proposals: Sequence[Annotation], area: float | None = None
 ) -> ImageStatistics:
-    """Sum up an image from the proposals in all of it, or in a window of `area` pixels."""
+    """An image's statistics, from the proposals in all of it, or in a window of `area` pixels."""
     grey = np.nan_to_num(image.sample.astype(np.float64), posinf=0, neginf=0).mean(axis=2)
     contrast = float(grey.std())
     steps = np.abs(np.diff(grey.ravel()))
@@ -70,7 +70,7 @@ def image_statistics(
 
 
 def central_statistics(image: Image, model: Model) -> ImageStatistics:
-    """Survey an image by the objects in its middle alone, which costs the same however large it is."""
+    """An image's statistics from its middle alone, which costs the same however large it is."""
     reach = int(_CENTRE_SIDE * model.suited_to(image).downscale / 2)
     rows, cols = (slice(max(side // 2 - reach, 0), min(side // 2 + reach, side)) for side in image.shape)
     segmentation = model.find(image, rows, cols)

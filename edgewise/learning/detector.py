@@ -89,7 +89,7 @@ class Maps:
 
     @property
     def elevation(self) -> np.ndarray:
-        """Objects as basins. The slope of depth closes the gaps in a boundary."""
+        """The watershed's elevation, with objects as basins. Depth's slope closes the gaps in a boundary."""
         return self.boundary - self.depth / 2
 
 
@@ -105,7 +105,7 @@ class Detector(Protocol):
         """How far away a pixel can be and still change the maps."""
 
     def maps(self, pixels: np.ndarray) -> Maps:
-        """Apply to (H, W, C) normalised float32 pixels."""
+        """The maps of (H, W, C) normalised float32 pixels."""
 
     def importance(self) -> dict[str, float]:
         """Each named feature's share in the answer, summing to 1."""

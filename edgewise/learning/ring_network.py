@@ -26,7 +26,10 @@ _STRIP = 2**18  # pixels that one thread takes at a time
 
 @dataclass(frozen=True)
 class RingNetwork:
-    """A `checkerboard` one looks only at every other pixel, which is nearly as good in half the time."""
+    """The default detector: a multilayer perceptron on each pixel's ring descriptor.
+
+    A `checkerboard` one looks only at every other pixel, which is nearly as good in half the time.
+    """
 
     layers: Layers
     checkerboard: bool = False
@@ -34,6 +37,7 @@ class RingNetwork:
 
     @classmethod
     def fit(cls, data: TrainingData, progress: Progress) -> Self:
+        """A network trained on augmented samples of the examples."""
         count, steps = _QUICK if data.quick else _FULL
         samples = draw_samples(data.examples, count, data.outlines, data.fills_image, data.rng)
         return cls(fit_network(samples, steps, _jitter(data.outlines), data.rng, progress))
@@ -44,6 +48,7 @@ class RingNetwork:
         return replace(self, layers=layers, checkerboard=True)
 
     def maps(self, pixels: np.ndarray) -> Maps:
+        """The maps of (H, W, C) normalised float32 pixels."""
         height, width, _ = pixels.shape
         count = 1 if height < 4 * self.margin else 2 * math.ceil(height * width / (2 * _STRIP))
         edges = [*(height // count // 2 * 2 * np.arange(count)), height]
@@ -68,6 +73,7 @@ class RingNetwork:
         return logits.transpose(3, 0, 2, 1).reshape(3, len(logits), -1)[..., : pixels.shape[1]]
 
     def importance(self) -> dict[str, float]:
+        """Each channel's and cue's share of the first layer's squared weights."""
         share = (
             np.square(self.layers[0][:-1])
             .sum(axis=1)
@@ -81,11 +87,13 @@ class RingNetwork:
         return dict(zip(names, (share / share.sum()).tolist(), strict=True))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
+        """The arrays that the model file stores."""
         layers = {f"layer{index}": layer for index, layer in enumerate(self.layers)}
         return layers | {"checkered": np.array([self.checkerboard])}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings, channels: int) -> Self:
+        """The network that `to_arrays` stored."""
         sizes = len(ring_descriptor.POINTS) * (channels + len(ring_descriptor.CUES)), *HIDDEN, 3
         shapes = ((inputs + 1, outputs) for inputs, outputs in pairwise(sizes))
         layers = [stored_array(arrays, f"layer{i}", np.float32, shape) for i, shape in enumerate(shapes)]

@@ -26,12 +26,15 @@ class MergeTree:
 
     @classmethod
     def fit(cls, data: TrainingData, maps: Sequence[Maps], progress: Progress) -> Self:
+        """The source with a scorer fitted on the examples' `maps`."""
         return cls(CandidateScorer.fit(data.examples, maps, data.fills_image, data.size), data.fills_image)
 
     def refitted(self, examples: Sequence[Example], maps: Sequence[Maps]) -> Self:
+        """The source with its scorer fitted anew on these examples."""
         return replace(self, scorer=CandidateScorer.fit(examples, maps, self.fills_image, self.scorer.size))
 
     def find(self, image: Stretched, window: ScaledWindow, maps: Maps) -> tuple[Segmentation, np.ndarray]:
+        """The objects in the maps, and each pixel's weight in the vote of `upsample_labels`."""
         labels, quality = self.objects(maps)
         weights = 1.02 - maps.boundary if self.fills_image else np.abs(maps.inside - 0.5) + 0.02
         return Segmentation(labels, {"score": quality}), weights
@@ -48,10 +51,12 @@ class MergeTree:
         return watershed(maps.elevation, labels, closing[gaps]), quality
 
     def to_arrays(self) -> dict[str, np.ndarray]:
+        """The arrays that the model file stores."""
         return self.scorer.to_arrays()
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], size: float, fills_image: bool) -> Self:
+        """The source that `to_arrays` stored."""
         return cls(CandidateScorer.from_arrays(arrays, size), fills_image)
 
 

@@ -22,12 +22,18 @@ class _Published(MergeTree):
 
 
 class RegionMerging(_Published):
+    """Horn and Berthold's source: a watershed, and then region merging."""
+
     label = watershed_objects
 
 
 class PolarContours(_Published):
+    """The source that finds a closed contour round each peak of depth."""
+
     label = polar_objects
 
 
 class Threshold(_Published):
+    """OD-MoE's source: the connected regions of a thresholded map."""
+
     label = threshold_objects

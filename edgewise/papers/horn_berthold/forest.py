@@ -57,7 +57,7 @@ class BoundaryForest:
 
     @classmethod
     def fit(cls, data: TrainingData, progress: Progress = silent) -> Self:
-        """Learn from the examples' edges, against the rest of the grid round them and random pixels."""
+        """Random forests that tell the examples' edges from the grid round them and from random pixels."""
         examples, settings, rng = data.examples, data.settings, data.rng
         channels = examples[0].pixels.shape[2]
         edge_count = sum(len(example.edge_points) for example in examples)
@@ -83,10 +83,12 @@ class BoundaryForest:
 
     @property
     def margin(self) -> int:
+        """How far away a pixel can be and still change the maps."""
         return MARGIN + 4
 
     @property
     def cues(self) -> list[Cue]:
+        """The groups of features that the boundary forest reads."""
         return _kept_cues(self.features, self.channels, self.kept)
 
     def probability(self, features: np.ndarray) -> np.ndarray:
@@ -97,6 +99,7 @@ class BoundaryForest:
         return votes / len(self.boundary)
 
     def maps(self, pixels: np.ndarray) -> Maps:
+        """The maps of (H, W, C) normalised float32 pixels, from the forests' answers in every direction."""
         height, width = pixels.shape[:2]
         near, far = FeatureImage(pixels, self.cues), FeatureImage(pixels, surrounding_cues(self.channels))
 
@@ -120,10 +123,12 @@ class BoundaryForest:
         return dict(zip(names, (shares / shares.sum()).tolist(), strict=True))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
+        """The arrays that the model file stores."""
         return {"kept": self.kept, **self.boundary.to_arrays("boundary"), **self.region.to_arrays("region")}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings, channels: int) -> Self:
+        """The forests that `to_arrays` stored."""
         kept = stored_array(arrays, "kept", np.bool_, (len(_all_cues(settings.features, channels)),))
         near = sum(cue.width for cue in _kept_cues(settings.features, channels, kept))
         far = sum(cue.width for cue in surrounding_cues(channels))

@@ -43,13 +43,16 @@ class Lines:
         return cls(*(np.ascontiguousarray(part, np.float32) for part in parts))
 
     def predict(self, features: np.ndarray) -> np.ndarray:
+        """Each regression's (T, N) answer to (F, N) features."""
         return self.weights @ features + self.intercepts[:, None]
 
     def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        """The arrays that the model file stores, with `prefix` before their names."""
         return {f"{prefix}_{name}": array for name, array in vars(self).items()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str, count: int, features: int) -> Self:
+        """The regressions that `to_arrays` stored."""
         shapes = {"weights": (count, features), "intercepts": (count,), "importance": (features,)}
         return cls(*(stored_array(arrays, f"{prefix}_{name}", np.float32, shapes[name]) for name in shapes))
 
@@ -87,7 +90,7 @@ class Experts:
 
     @classmethod
     def fit(cls, data: TrainingData, progress: Progress = silent) -> Self:
-        """Learn from the complete regions. Raises InputError if there are none."""
+        """The experts fitted on the complete regions. Raises InputError if there are none."""
         settings, rng = data.settings, data.rng
         bank = filter_bank(settings.features)
         features, targets = component_samples(data.examples, bank, SAMPLES, rng, part_of(progress, 0, 0.2))
@@ -99,10 +102,12 @@ class Experts:
 
     @property
     def bank(self) -> Bank:
+        """The filter bank that decomposes image and labels."""
         return filter_bank(self.features)
 
     @property
     def margin(self) -> int:
+        """How far away a pixel can be and still change the maps."""
         return REACH * (2 if self.alpha else 1) + _DEEPEST
 
     def synthesis(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -123,7 +128,10 @@ class Experts:
         return result[0], result[1]
 
     def maps(self, pixels: np.ndarray) -> Maps:
-        """`inside` is above a half where L̃ is above zero, unless the mean says that all is background."""
+        """The maps of (H, W, C) normalised float32 pixels.
+
+        `inside` is above a half where L̃ is above zero, unless the mean says that all is background.
+        """
         detail, rest = self.synthesis(pixels)
         margin = np.minimum(detail, detail + rest - _LEAST_LEVEL)
         inside = (0.5 + 0.5 * np.tanh(6 * margin)).astype(np.float32)
@@ -142,10 +150,12 @@ class Experts:
         return shares
 
     def to_arrays(self) -> dict[str, np.ndarray]:
+        """The arrays that the model file stores."""
         return self.regressors.to_arrays("experts")
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings, channels: int) -> Self:
+        """The experts that `to_arrays` stored."""
         bank = filter_bank(settings.features)
         count, features = len(bank.contributing(settings.alpha)), channels * len(bank.component_bands)
         kind = Lines if settings.expert == "linear" else Trees
