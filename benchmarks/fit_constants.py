@@ -52,7 +52,7 @@ def mistakes(model: Model, image: Image, truth: np.ndarray) -> Iterator[tuple[st
     """For each proposal and empty spot: the name of its curve, its sign, and whether it is a mistake."""
     found = model.find(image)
     matched_true, matched_found = overlaps(truth, found.labels).matches(0.5).T
-    for label, doubt in enumerate(found.doubt, 1):
+    for label, doubt in enumerate(1 - found.table["score"], 1):
         yield "WRONG_BY_DOUBT", doubt, label not in matched_found
 
     proposals = [Annotation(shape, origin="proposed") for shape in geometry.vectorize(found.labels).values()]

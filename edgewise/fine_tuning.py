@@ -80,7 +80,7 @@ class Checkpoint:
     replay: ReplayBuffer | None = None
 
     def prepared(self) -> "Checkpoint":
-        """The same, with the slow part of its first fine-tuning done."""
+        """The checkpoint with the slow part of its first fine-tuning done."""
         return replace(self, replay=self.replay or _recall(self.model, self.training_set))
 
 

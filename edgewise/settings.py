@@ -22,7 +22,12 @@ class Settings(BaseModel):
     ('auto', (0, 2))
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        json_schema_extra={"description": "The choices that affect a model."},  # for HTTP, without Python
+    )
 
     method: Literal["auto", "forest", "od-moe"] = Field(default="auto", description="The learner.")
     selection: Literal["auto", "extended", "basic", "none"] = Field(

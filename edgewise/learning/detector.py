@@ -115,4 +115,7 @@ class Detector(Protocol):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings, channels: int) -> Self:
-        """The inverse of `to_arrays`. Raises InputError for arrays that could send a kernel out of bounds."""
+        """The detector that `to_arrays` stored.
+
+        Raises InputError for arrays that could send a kernel out of bounds.
+        """

@@ -102,7 +102,7 @@ class Trees:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str, count: int, features: int) -> Self:
-        """The inverse of `to_arrays`, for so many trees and features. Every index is checked."""
+        """The trees that `to_arrays` stored, for so many trees and features. Every index is checked."""
         value = stored_array(arrays, f"{prefix}_value", np.float32, (None,))
         nodes = len(value)
         return cls(

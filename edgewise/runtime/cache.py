@@ -51,7 +51,7 @@ def nbytes(value: object) -> int:
 
 
 def weightless(_: object) -> int:
-    """The `size` of small values that large ones must not push out. Give their cache a `most`."""
+    """Zero: the `size` of small values that large ones must not push out. Give their cache a `most`."""
     return 0
 
 
@@ -90,7 +90,7 @@ class Cache(Generic[T]):
             return self.put(key, make())
 
     def put(self, key: Hashable, value: T) -> T:
-        """Keep a value, or weigh one again that has grown. Returns it."""
+        """Return a value after keeping it, or after weighing it again if it has grown."""
         size = min(self._size(value), int(_LARGEST_SHARE * BUDGET))
         with _ledger.lock:
             self._drop(key)
