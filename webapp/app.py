@@ -40,7 +40,8 @@ from .routes import (
 from .schemas.base import ErrorOut
 from .services.imaging.calibration import renew_workspace
 from .services.jobs import recover
-from .state import scheduler
+from .services.learning import training
+from .state import Memory, scheduler
 from .workspace import Workspace
 
 
@@ -68,7 +69,7 @@ class _Integer(IntegerConverter):
 
 
 def create_app(workspace: Path | str, *, host: str = "127.0.0.1") -> APIFlask:
-    """Open a workspace, or start one, for a server that will listen on `host`. End with `close_app`."""
+    """Return the app for a workspace, old or new, that will listen on `host`. End it with `close_app`."""
     folder = Workspace(Path(workspace))
     try:
         folder.claim()
@@ -118,7 +119,9 @@ def _build(workspace: Workspace, host: str) -> APIFlask:
         SQLALCHEMY_DATABASE_URI=URL.create("sqlite", database=str(workspace.database)),
         SQLALCHEMY_ENGINE_OPTIONS={"pool_size": 16, "max_overflow": -1, "connect_args": {"timeout": 30}},
     )
+    app.extensions["edgewise"] = Memory(app)
     db.init_app(app)
+    app.teardown_appcontext(training.follow_changes)  # It runs before the session is closed.
     security.protect(app, host)
     errors.answer_errors(app)
     app.register_blueprint(page.bp)

@@ -9,7 +9,7 @@ from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy import MetaData
 from sqlalchemy.orm import DeclarativeBase
 
-from .notifier import notifier
+from .state import memory
 
 
 class Base(DeclarativeBase):
@@ -37,7 +37,7 @@ def make_durable(connection: sqlite3.Connection, _record: object) -> None:
 
 @contextmanager
 def writing() -> Iterator[None]:
-    """One transaction, which sees the latest state and runs alone. Nested ones join the outermost.
+    """Run one transaction, which sees the latest state and runs alone. Nested ones join the outermost.
 
     Do slow work before entering: every other write waits for this one.
     """
@@ -55,4 +55,4 @@ def writing() -> Iterator[None]:
             raise
         finally:
             db.session.info["writing"] = False
-    notifier().announce()
+    memory().notifier.announce()

@@ -26,7 +26,7 @@ _AFTER_TRIMMING = 0.8  # Of the budget. Trimming lists every entry, so it should
 
 @cache
 def code_version() -> str:
-    """A digest of the Python sources. The version number would miss an upgrade between releases."""
+    """Return a digest of the Python sources. The version number would miss an upgrade between releases."""
     digest = hashlib.sha256()
     for package in Path(edgewise.__file__).parent, Path(__file__).parent:
         for source in sorted(package.rglob("*.py")):
@@ -43,7 +43,7 @@ class DiskCache:
         self._room = 0  # What may be written before the entries are counted again.
 
     def get(self, path: Path, make: Callable[[], bytes]) -> bytes:
-        """The bytes of an entry, made if it is missing. A disk that takes no more costs only speed.
+        """Return the bytes of an entry, made if it is missing. A disk that takes no more costs only speed.
 
         Entries are not flushed to the disk, so each ends in a checksum, in case a power cut has torn it.
         """
@@ -60,6 +60,7 @@ class DiskCache:
         return data
 
     def drop_other_versions(self) -> None:
+        """Remove what other versions of the code have cached."""
         for folder in self.folder.parent.glob("*"):
             if folder != self.folder and re.fullmatch(_VERSION_FOLDER, folder.name):
                 files.remove(folder)

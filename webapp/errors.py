@@ -44,7 +44,7 @@ class Conflict(InputError):
 
 
 def storage_trouble(error: BaseException | None) -> str | None:
-    """What to tell the user if the disk is to blame."""
+    """Return what to tell the user if the disk is to blame."""
     if isinstance(error, DBAPIError):
         error = error.orig
     if isinstance(error, sqlite3.OperationalError):
@@ -53,7 +53,7 @@ def storage_trouble(error: BaseException | None) -> str | None:
 
 
 def explain(error: Exception) -> tuple[int, str]:
-    """An HTTP status and a line for the user. What nobody foresaw goes to the log, and not to the client."""
+    """Return an HTTP status and a line for the user. What nobody foresaw goes only to the log."""
     if isinstance(error, InputError):
         return {NotFound: 404, Conflict: 409}.get(type(error), 422), str(error)
     if isinstance(error, ObjectDeletedError | StaleDataError):
@@ -67,6 +67,7 @@ def explain(error: Exception) -> tuple[int, str]:
 
 
 def answer_errors(app: APIFlask) -> None:
+    """Make the app answer every error with JSON of one shape."""
     app.error_processor(_http_error)
     app.register_error_handler(Exception, _other_error)
 

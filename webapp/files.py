@@ -12,7 +12,7 @@ from edgewise.formats.files import digest, scratch
 
 @contextmanager
 def received(stream: IO[bytes], folder: Path) -> Iterator[Path]:
-    """An upload as a scratch file."""
+    """Yield an upload as a scratch file."""
     with scratch(folder) as path:
         with path.open("wb") as file:
             shutil.copyfileobj(stream, file, 2**20)

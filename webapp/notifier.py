@@ -3,7 +3,7 @@
 import secrets
 import threading
 
-from .state import per_app
+from flask import current_app
 
 MAX_WAITING = 12
 """Requests that may wait at a time. Each holds one of the server's threads; any more are answered at once."""
@@ -16,12 +16,13 @@ class Notifier:
         self.stamp = secrets.token_hex(6)
 
     def announce(self) -> None:
+        """Renew the stamp, and wake all who wait for that."""
         with self._changed:
             self.stamp = secrets.token_hex(6)
             self._changed.notify_all()
 
     def wait(self, since: str | None, seconds: float) -> str:
-        """The present stamp, once it is no longer `since` or the time is up."""
+        """Return the present stamp, once it is no longer `since` or the time is up."""
         with self._changed:
             if self._waiting < MAX_WAITING:
                 self._waiting += 1
@@ -30,4 +31,6 @@ class Notifier:
             return self.stamp
 
 
-notifier = per_app(Notifier)
+def notifier() -> Notifier:
+    """Return the current app's notifier."""
+    return current_app.extensions["edgewise"].notifier

@@ -3,10 +3,11 @@
 import io
 from functools import cached_property
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any, NoReturn
+from typing import IO, Any, NoReturn, cast
 
 import flask
 from apiflask import HTTPError
+from werkzeug.formparser import FormDataParser
 
 from edgewise import limits
 from edgewise.errors import InputError
@@ -22,21 +23,25 @@ class Request(flask.Request):
 
     @property  # type: ignore[misc]
     def max_content_length(self) -> int:  # type: ignore[override]
-        """Uploads go to disk, and may be far larger than what is parsed in memory."""
+        """Return the largest body allowed. Uploads go to disk, so they may be far larger than JSON."""
         return limits.MAX_IMAGE_BYTES if self.mimetype == "multipart/form-data" else MAX_JSON_BYTES
 
     def get_json(self, *args: Any, **kwargs: Any) -> Any:
+        """Return the parsed body, once it is known to be within the limits."""
         if self.mimetype == "multipart/form-data":
             raise InputError("this route takes JSON, not a file")
         limits.check_json(self.get_data())
         return super().get_json(*args, **kwargs)
 
     def on_json_loading_failed(self, e: ValueError | None) -> NoReturn:
+        """Refuse a body that is not JSON, and say why."""
         raise HTTPError(400, f"The body is not valid JSON: {e}")
 
-    def _get_file_stream(self, *args: Any, **kwargs: Any) -> Any:
-        """Werkzeug would open a temporary file for each, and a process may have as few as 256 open."""
-        return _Part(self._spool)
+    def make_form_data_parser(self) -> FormDataParser:
+        """Return a parser that puts all files in one spool: a process may have as few as 256 open."""
+        parser = super().make_form_data_parser()
+        parser.stream_factory = lambda *_, **__: cast(IO[bytes], _Part(self._spool))
+        return parser
 
     @cached_property
     def _spool(self) -> IO[bytes]:

@@ -12,17 +12,18 @@ FILE = FileSchema(type="string", format="binary")
 
 
 def file_name(text: str) -> str:
-    """Text as a name that any system can give a file, and that leads to no other folder."""
+    """Return text as a name that any system can give a file, and that leads to no other folder."""
     name = re.sub(r'[\x00-\x1f\x7f/\\:*?"<>|]', "_", text).strip(". ")
     return name.encode()[-200:].decode(errors="ignore") or "unnamed"
 
 
 def download(source: Path | IO[bytes], name: str) -> Response:
+    """Return a response that the browser saves under this name."""
     return send_file(source, as_attachment=True, download_name=file_name(name))
 
 
 def picture(data: bytes, mimetype: str, *, key: str | None = None) -> Response:
-    """The browser may keep the picture for good if its address ends in ?v=`key`."""
+    """Return a picture, which the browser may keep for good if its address ends in ?v=`key`."""
     response = Response(data, mimetype=mimetype)
     if key is not None and request.args.get("v") == key:
         response.headers["Cache-Control"] = "private, max-age=31536000, immutable"
@@ -30,7 +31,7 @@ def picture(data: bytes, mimetype: str, *, key: str | None = None) -> Response:
 
 
 def bulk(fields: dict[str, Any], **lists: Iterable[str]) -> Response:
-    """A JSON object of `fields`, and of lists whose items are JSON already, so no vertex is visited."""
+    """Return a JSON object of `fields`, and of lists whose items are JSON already: no vertex is visited."""
     response = jsonify(fields)
     joined = "".join(f'"{name}":[{",".join(items)}],' for name, items in lists.items())
     response.data = b"{" + joined.encode() + response.data[1:]

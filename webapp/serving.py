@@ -28,10 +28,11 @@ from edgewise import limits
 from edgewise.errors import InputError
 
 from .app import close_app, create_app
-from .notifier import MAX_WAITING, notifier
+from .notifier import MAX_WAITING
 from .request import MAX_JSON_BYTES
 from .scheduler import shorten_gil_turns
 from .services import jit_warm_up
+from .state import memory
 
 _THREADS = MAX_WAITING + 36
 _CREDENTIALS = "AUTHORIZATION", "COOKIE"
@@ -155,7 +156,7 @@ def _wary_channel(token: str) -> type[HTTPChannel]:
 def _stop(app: Flask, *_: object) -> None:
     """Waitress waits for its requests, so those that are waiting for news get some."""
     with app.app_context():
-        notifier().announce()
+        memory().notifier.announce()
     raise KeyboardInterrupt
 
 

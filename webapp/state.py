@@ -1,38 +1,71 @@
-"""What a running server holds in memory. It belongs to the app, so that two apps share nothing."""
+"""Everything that a running server holds in memory. It belongs to the app, so two apps share nothing."""
 
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any
 
-from flask import current_app
+from flask import Flask, current_app
 
-from edgewise.runtime.cache import KeyedLock
+from edgewise.editing.map_cache import MapCache
+from edgewise.fine_tuning import Checkpoint
+from edgewise.image import Image
+from edgewise.image.display import Channel
+from edgewise.model import Model
+from edgewise.runtime.cache import Cache, KeyedLock, nbytes, weightless
 
+from .notifier import Notifier
 from .scheduler import Scheduler
 
-T = TypeVar("T")
+SHAPE_BYTES = 2000
+"""About what one annotation takes in memory."""
+_GRID_ROW_BYTES = 600  # One row of both grids, as lists.
 
 alone = KeyedLock()
 """`with alone(*key):` lets in one thread at a time for each key."""
 
-_creating = threading.RLock()
+
+class Memory:
+    """One app's scheduler, notes and caches. `Any` stands for a class of the service that is named."""
+
+    def __init__(self, app: Flask) -> None:
+        self.scheduler = Scheduler(app)
+        self.notifier = Notifier()
+        self.job_runs: dict[int, Any] = {}  # `jobs`, by job
+
+        # By project
+        self.learning_from: dict[int, tuple[int, bool]] = {}  # the revision, and `auto_train`
+        self.last_viewed: dict[int, tuple[int, int]] = {}  # an image's id, and its plane
+        self.snappers: dict[int, Any] = {}  # `snapping`
+        self.worth_resnapping: dict[int, int] = {}  # a number of outlines
+
+        # An open image is small: the engine keeps the pixels of only the latest ones.
+        self.images = Cache[Image](weightless, most=10_000)
+        self.displays = Cache[list[Channel]](weightless, most=10_000)
+        # Each annotation of an image and its revision, so that after an edit only that one is read.
+        self.annotations = Cache[dict[str, Any]](lambda known: SHAPE_BYTES * len(known), most=4)
+        self.snapping_grids = Cache[Any](lambda grid: _GRID_ROW_BYTES * len(grid.grid), most=1000)
+        self.resnap_shifts = Cache[float](most=10)
+        self.models = Cache[Model](most=6)
+        # By the project's id and their own. The older ones serve after an undo.
+        self.checkpoints = Cache[Checkpoint](lambda each: nbytes((each.model, each.replay)), most=8)
+        self.predictions = Cache[Any](lambda tile: tile.nbytes)
+        # By the image's id, its `pixels.key` and the version's number.
+        self.map_caches = Cache[MapCache](lambda map_cache: nbytes(map_cache.whole), most=3)
 
 
-def per_app(factory: Callable[[], T]) -> Callable[[], T]:
-    """A function that gives the current app's own `factory()`, made on first use."""
-
-    def instance() -> T:
-        with _creating:
-            made = current_app.extensions.setdefault("edgewise", {})
-            if instance not in made:
-                made[instance] = factory()
-            return made[instance]
-
-    return instance
+def per_app(factory: Any) -> Any:
+    """Return a function that gives the current app's own `factory()`."""
+    return lambda: current_app.extensions.setdefault(factory, factory())
 
 
-scheduler = per_app(lambda: Scheduler(current_app._get_current_object()))  # type: ignore[attr-defined]
+def memory() -> Memory:
+    """Return what the current app holds."""
+    return current_app.extensions["edgewise"]
+
+
+def scheduler() -> Scheduler:
+    """Return the current app's scheduler."""
+    return memory().scheduler
 
 
 @contextmanager

@@ -26,6 +26,7 @@ _NEW_IDS = {"sqlite_autoincrement": True}
 
 
 def now() -> datetime:
+    """Return the present time in UTC."""
     return datetime.now(UTC)
 
 
@@ -36,6 +37,7 @@ class Moment(TypeDecorator):
     cache_ok = True
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        """Return a stored time with its zone."""
         return value and value.replace(tzinfo=UTC)
 
 
@@ -90,23 +92,26 @@ class ImageRow(_PlaneFacts, Base):
 
     @property
     def full_name(self) -> str:
+        """Return the name with its folder."""
         return f"{self.folder}/{self.name}" if self.folder else self.name
 
     @property
     def default_plane(self) -> int:
+        """Return the plane of requests that name none."""
         return self.plane
 
     @property
     def annotated_planes(self) -> list[int]:
+        """Return the planes that have annotations, in order."""
         return sorted(map(int, self.by_plane))
 
     @property
     def stack_outlines(self) -> int:
-        """The number of outlines on all planes."""
+        """Return the number of outlines on all planes."""
         return sum(plane["outlines"] for plane in self.by_plane.values())
 
     def at(self, plane: int | None) -> "ImagePlane":
-        """This image on a plane, or on its default one for None. A flat image is its own projection."""
+        """Return this image on a plane, or its default one for None. A flat image is its own projection."""
         if plane is None or (plane == MAX_PROJECTION and self.planes == 1):
             plane = self.plane
         if not MAX_PROJECTION <= plane < self.planes:

@@ -39,10 +39,11 @@ class Workspace:
         self.disk_cache.drop_other_versions()
 
     def release(self) -> None:
+        """Let another server claim the workspace."""
         self._lock.release()
 
     def token(self) -> str:
-        """The secret of the link. It outlives a restart, so that an open page can send what it has kept."""
+        """Return the secret of the link. It outlives a restart, so an open page can send what it has kept."""
         path = self.root / "token"
         if not (path.exists() and path.read_text().strip()):
             with replacing(path) as partial:
@@ -52,4 +53,5 @@ class Workspace:
 
 
 def workspace() -> Workspace:
+    """Return the current app's workspace."""
     return current_app.config["WORKSPACE"]

@@ -15,7 +15,7 @@ from edgewise.runtime.progress import Progress, silent
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
-    """A bar that is gone when the work is. Logs and pipes get none."""
+    """Yield a callback that draws a bar, which is gone when the work is. Logs and pipes get none."""
     if not sys.stderr.isatty():
         yield silent
         return
@@ -28,6 +28,7 @@ def progress_bar(title: str) -> Iterator[Progress]:
 
 
 def counted(number: int, thing: str) -> str:
+    """Return a number with its noun, such as "1 image" or "2 images"."""
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
@@ -42,7 +43,7 @@ def show(facts: Mapping[str, Any], *, as_json: bool) -> None:
 
 
 def explain(error: BaseException) -> str:
-    """What went wrong, in one line."""
+    """Return what went wrong, in one line."""
     if isinstance(error, MemoryError):
         return "there is not enough memory"
     if isinstance(error, OSError) and error.strerror:

@@ -10,7 +10,6 @@ from ..schemas.jobs import JobOut
 from ..services import images, jobs, projects
 from ..services.annotating import annotations, history
 from ..services.editing import changes
-from ..services.learning import training
 from ..state import goes_first
 from ..tables import ImagePlane
 
@@ -21,7 +20,7 @@ bp = APIBlueprint("annotations", __name__)
 @bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(AnnotationsOut)
 def list_annotations(image_id: int, query: PlaneQuery) -> Response:
-    """All annotations on one plane of the image."""
+    """Return all annotations on one plane of the image."""
     row = images.get_plane(image_id, query.plane)
     return bulk(dict(history.describe(row)), annotations=annotations.as_json(row).values())
 
@@ -67,7 +66,7 @@ def redo(image_id: int, step: StepIn, query: PlaneQuery) -> Response:
 @bp.output(StepOut)
 @goes_first()
 def read_step(image_id: int, step_id: str, query: PlaneQuery) -> Response:
-    """What undoing a step would do, or redoing it if it is undone. Nothing is changed."""
+    """Return what undoing a step would do, or redoing it if it is undone. Nothing is changed."""
     row = images.get_plane(image_id, query.plane)
     states = history.other_side(row, step_id)
     here = [state for state in states.values() if state and state["plane"] == row.annotation_plane]
@@ -93,7 +92,6 @@ def resnap(project_id: int) -> JobOut:
 
 
 def _answer(row: ImagePlane, outcome: changes.Outcome) -> Response:
-    training.keep_up(row.project_id)
     summary = history.describe(images.get_plane(row.id, row.plane))
     present = annotations.as_json(row, outcome.ids)
     fields = {

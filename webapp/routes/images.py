@@ -8,7 +8,6 @@ from ..schemas.base import Listing, PlaneQuery
 from ..schemas.images import ImageIn, ImageOut, ImagePatch, ImagesPatch, PositionQuery, ValueOut
 from ..services import images, projects
 from ..services.imaging import pixels, pyramid
-from ..services.learning import training
 
 bp = APIBlueprint("images", __name__)
 
@@ -37,7 +36,6 @@ def update_images(project_id: int, patch: ImagesPatch) -> list[ImageOut]:
     """Make the same change to many images."""
     rows = images.chosen(projects.get(project_id), patch.image_ids)
     images.update({row.at(None): patch.for_image(row.id) for row in rows})
-    training.keep_up(project_id)
     return [images.describe(row) for row in rows]
 
 
@@ -57,7 +55,6 @@ def update_image(image_id: int, patch: ImagePatch, query: PlaneQuery) -> ImageOu
     """Change an image's name, group, default plane, axes, pixel size or display."""
     row = images.get_plane(image_id, query.plane)
     images.update({row: patch})
-    training.keep_up(row.project_id)
     return images.describe(row.at(None if patch.model_fields_set & {"plane", "axes"} else query.plane))
 
 
@@ -65,9 +62,7 @@ def update_image(image_id: int, patch: ImagePatch, query: PlaneQuery) -> ImageOu
 @bp.output(EmptySchema, status_code=204)
 def delete_image(image_id: int) -> str:
     """Move an image to the bin."""
-    row = images.get(image_id, even_deleted=True)
-    images.set_deleted(row, True)
-    training.keep_up(row.project_id)
+    images.set_deleted(images.get(image_id, even_deleted=True), True)
     return ""
 
 
@@ -77,7 +72,6 @@ def restore_image(image_id: int) -> ImageOut:
     """Take an image out of the bin, with its annotations."""
     row = images.get(image_id, even_deleted=True)
     images.set_deleted(row, False)
-    training.keep_up(row.project_id)
     return images.describe(row)
 
 
@@ -85,7 +79,7 @@ def restore_image(image_id: int) -> ImageOut:
 @bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(FILE, content_type="image/png")
 def read_tile(image_id: int, z: int, x: int, y: int, query: PlaneQuery) -> Response:
-    """One tile of the image as it is displayed."""
+    """Return one tile of the image as it is displayed."""
     row = images.get_plane(image_id, query.plane)
     return picture(pyramid.tile(row, z, x, y), "image/png", key=pyramid.view_key(row))
 
@@ -94,7 +88,7 @@ def read_tile(image_id: int, z: int, x: int, y: int, query: PlaneQuery) -> Respo
 @bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(FILE, content_type="image/jpeg")
 def read_thumbnail(image_id: int, query: PlaneQuery) -> Response:
-    """A small picture of the image."""
+    """Return a small picture of the image."""
     row = images.get(image_id, even_deleted=True).at(query.plane)
     return picture(pyramid.thumbnail(row), "image/jpeg", key=pyramid.view_key(row))
 
@@ -103,5 +97,5 @@ def read_thumbnail(image_id: int, query: PlaneQuery) -> Response:
 @bp.input(PositionQuery, location="query", arg_name="at")
 @bp.output(ValueOut)
 def read_value(image_id: int, at: PositionQuery) -> ValueOut:
-    """The raw values of one pixel."""
+    """Return the raw values of one pixel."""
     return ValueOut(values=list(pixels.values_at(images.get_plane(image_id, at.plane), at.x, at.y)))

@@ -4,7 +4,6 @@ from apiflask import APIBlueprint
 
 from ..schemas.imports import FormatOut, ImportIn, ImportOut, KindsIn, KindsOut
 from ..services import projects
-from ..services.learning import training
 from ..services.transfer import imports
 
 bp = APIBlueprint("imports", __name__)
@@ -13,7 +12,7 @@ bp = APIBlueprint("imports", __name__)
 @bp.get("/formats")
 @bp.output(list[FormatOut])
 def list_formats() -> list[FormatOut]:
-    """Every annotation format."""
+    """Return every annotation format."""
     return imports.formats()
 
 
@@ -31,7 +30,4 @@ def tell_kinds(files: KindsIn) -> KindsOut:
 @bp.doc(responses={422: "Nothing was imported. For an unclear mask, `detail` has the `choices` for `mask`"})
 def import_annotations(project_id: int, upload: ImportIn) -> ImportOut:
     """Import annotation files in any format, or zips of them, paired with images by name."""
-    imported = imports.import_files(projects.get(project_id), upload)
-    if imported.job is None:
-        training.keep_up(project_id)
-    return imported
+    return imports.import_files(projects.get(project_id), upload)

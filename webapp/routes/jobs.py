@@ -20,7 +20,7 @@ def list_jobs(project_id: int) -> list[JobOut]:
 @bp.get("/jobs/<int:job_id>")
 @bp.output(JobOut)
 def read_job(job_id: int) -> JobOut:
-    """A job's state and progress."""
+    """Return a job's state and progress."""
     return jobs.describe(jobs.get(job_id))
 
 

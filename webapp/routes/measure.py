@@ -14,7 +14,7 @@ bp = APIBlueprint("measure", __name__)
 @bp.get("/projects/<int:project_id>/measuring")
 @bp.output(Measuring)
 def read_measuring(project_id: int) -> Measuring:
-    """The project's border rule, size filters, weighting and groups."""
+    """Return the project's border rule, size filters, weighting and groups."""
     return measure.choices(projects.get(project_id))
 
 
@@ -31,14 +31,14 @@ def replace_measuring(project_id: int, choices: Measuring) -> Measuring:
 @bp.input(PlaneQuery, location="query", arg_name="query")
 @bp.output(ImageMeasurementsOut)
 def read_image_measurements(image_id: int, query: PlaneQuery) -> ImageMeasurementsOut:
-    """An image's objects, size distribution and grain size."""
+    """Return an image's objects, size distribution and grain size."""
     return summaries.of_image(images.get_plane(image_id, query.plane))
 
 
 @bp.get("/projects/<int:project_id>/measurements")
 @bp.output(ProjectMeasurementsOut)
 def read_project_measurements(project_id: int) -> ProjectMeasurementsOut:
-    """The size distribution and grain size of all images, pooled and by group."""
+    """Return the size distribution and grain size of all images, pooled and by group."""
     return summaries.of_project(projects.get(project_id))
 
 

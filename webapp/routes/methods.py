@@ -12,14 +12,14 @@ bp = APIBlueprint("methods", __name__)
 @bp.get("/settings")
 @bp.output(list[SettingOut])
 def list_settings() -> list[SettingOut]:
-    """Every setting that a project can have, with its choices, limits and default."""
+    """Return every setting that a project can have, with its choices, limits and default."""
     return methods.settings_on_offer()
 
 
 @bp.get("/models/<int:model_id>/importance")
 @bp.output(list[ImportanceOut])
 def read_importance(model_id: int) -> list[ImportanceOut]:
-    """How much each feature counts in a model."""
+    """Return how much each feature counts in a model."""
     return methods.importance(models.get(model_id))
 
 
@@ -27,5 +27,5 @@ def read_importance(model_id: int) -> list[ImportanceOut]:
 @bp.input(ComponentsQuery, location="query", arg_name="query")
 @bp.output(list[ComponentOut])
 def read_components(image_id: int, query: ComponentsQuery) -> list[ComponentOut]:
-    """An area of an image and its outlines, decomposed by one of OD-MoE's filter banks."""
+    """Return an area of an image and its outlines, decomposed by one of OD-MoE's filter banks."""
     return methods.components(images.get_plane(image_id, query.plane), query)

@@ -42,9 +42,7 @@ def list_models(project_id: int) -> list[ModelVersion]:
 @bp.output(ModelOut, status_code=201)
 def upload_model(project_id: int, upload: FileIn) -> ModelVersion:
     """Use a model file in this project. Training pauses."""
-    version = models.upload(projects.get(project_id), upload.file.stream, upload.file.filename or "")
-    training.keep_up(project_id)
-    return version
+    return models.upload(projects.get(project_id), upload.file.stream, upload.file.filename or "")
 
 
 @bp.patch("/models/<int:model_id>")
@@ -59,9 +57,7 @@ def name_model(model_id: int, patch: ModelPatch) -> ModelVersion:
 @bp.output(ModelOut)
 def restore_model(model_id: int) -> ModelVersion:
     """Make a version the current one. Training pauses."""
-    version = models.restore(model_id)
-    training.keep_up(version.project_id)
-    return version
+    return models.restore(model_id)
 
 
 @bp.get("/models/<int:model_id>/file")

@@ -25,7 +25,7 @@ bp = APIBlueprint("overlays", __name__)
 @bp.input(ProposalsQuery, location="query", arg_name="query")
 @bp.output(ProposalsOut)
 def list_proposals(image_id: int, query: ProposalsQuery) -> Response:
-    """The current model's remaining proposals: all of a small image's, and those in view of a large one."""
+    """Return the remaining proposals: all of a small image's, and those in view of a large one."""
     fields, proposals = results.in_view(images.get_plane(image_id, query.plane), _box(query), query.wait)
     return bulk(fields, proposals=proposals)
 
@@ -34,7 +34,7 @@ def list_proposals(image_id: int, query: ProposalsQuery) -> Response:
 @bp.input(BoundariesQuery, location="query", arg_name="query")
 @bp.output(FILE, content_type="image/png")
 def read_boundary_tile(image_id: int, z: int, x: int, y: int, query: BoundariesQuery) -> Response:
-    """One tile of the detected boundaries."""
+    """Return one tile of the detected boundaries."""
     color = None if query.direction else query.color
     return picture(
         boundaries.tile(images.get_plane(image_id, query.plane), query.model_id, (z, x, y), color),
@@ -46,7 +46,7 @@ def read_boundary_tile(image_id: int, z: int, x: int, y: int, query: BoundariesQ
 @bp.input(ViewQuery, location="query", arg_name="view")
 @bp.output(GridsOut)
 def list_grids(image_id: int, view: ViewQuery) -> GridsOut:
-    """The grid and the corrected grid of the tracings in view."""
+    """Return the grid and the corrected grid of the tracings in view."""
     return snapping_grids.in_view(images.get_plane(image_id, view.plane), _box(view))
 
 
@@ -54,7 +54,7 @@ def list_grids(image_id: int, view: ViewQuery) -> GridsOut:
 @bp.input(InspectionQuery, location="query", arg_name="query")
 @bp.output(InspectionOut)
 def inspect_tracing(image_id: int, annotation_id: str, query: InspectionQuery) -> InspectionOut:
-    """How a tracing snaps: its band before and after, the path chosen, and the confidence along it."""
+    """Return how a tracing snaps: its band before and after, the path chosen, and the confidence along it."""
     return snapping_grids.inspect(images.get_plane(image_id, query.plane), annotation_id, query.band)
 
 

@@ -10,4 +10,5 @@ bp = APIBlueprint("page", __name__, enable_openapi=False)
 
 @bp.get("/")
 def index() -> str:
+    """Return the page."""
     return render_template("index.html", units=METRES)

@@ -7,7 +7,6 @@ from edgewise.settings import choose_settings
 from ..schemas.base import Listing
 from ..schemas.projects import ProjectIn, ProjectOut, ProjectPatch, StatusOut, StatusQuery
 from ..services import bin, jobs, projects, status
-from ..services.learning import training
 from ..tables import Project
 
 bp = APIBlueprint("projects", __name__)
@@ -41,8 +40,7 @@ def read_project(project_id: int) -> Project:
 @bp.output(ProjectOut)
 def update_project(project_id: int, patch: ProjectPatch) -> Project:
     """Rename a project, or change how it learns."""
-    projects.update(projects.get(project_id), patch)
-    training.keep_up(project_id)
+    projects.update(projects.get(project_id), **dict(patch))
     return projects.get(project_id)
 
 
@@ -61,7 +59,6 @@ def delete_project(project_id: int) -> str:
 def restore_project(project_id: int) -> Project:
     """Take a project out of the bin."""
     projects.set_deleted(projects.get(project_id, even_deleted=True), False)
-    training.catch_up(project_id)
     return projects.get(project_id)
 
 
@@ -85,5 +82,5 @@ def empty_image_bin(project_id: int) -> str:
 @bp.input(StatusQuery, location="query", arg_name="query")
 @bp.output(StatusOut)
 def read_status(project_id: int, query: StatusQuery) -> StatusOut:
-    """What is going on in a project, now or as soon as that changes."""
+    """Return what is going on in a project, now or as soon as that changes."""
     return status.status(project_id, query)

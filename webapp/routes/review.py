@@ -29,7 +29,7 @@ bp = APIBlueprint("review", __name__)
 @bp.output(CorrectionOut)
 @goes_first()
 def compute_correction(image_id: int, correction: CorrectionIn, query: PlaneQuery) -> CorrectionOut:
-    """The change set that splits, merges, redraws or makes a hole. Nothing is saved."""
+    """Return the change set that splits, merges, redraws or makes a hole. Nothing is saved."""
     return corrections.correct(images.get_plane(image_id, query.plane), correction)
 
 
@@ -38,7 +38,7 @@ def compute_correction(image_id: int, correction: CorrectionIn, query: PlaneQuer
 @bp.output(PickOut)
 @goes_first()
 def pick_object(image_id: int, spot: SpotQuery) -> PickOut:
-    """The outline of the object at a point. Nothing is saved."""
+    """Return the outline of the object at a point. Nothing is saved."""
     return review.object_at(images.get_plane(image_id, spot.plane), spot)
 
 
@@ -47,7 +47,7 @@ def pick_object(image_id: int, spot: SpotQuery) -> PickOut:
 @bp.output(WireOut)
 @goes_first()
 def read_wire(image_id: int, spot: SpotQuery) -> WireOut:
-    """The live wire's paths to an anchor."""
+    """Return the live wire's paths to an anchor."""
     return review.wire_from(images.get_plane(image_id, spot.plane), spot)
 
 
@@ -55,19 +55,19 @@ def read_wire(image_id: int, spot: SpotQuery) -> WireOut:
 @bp.input(PlacesQuery, location="query", arg_name="near")
 @bp.output(PlacesOut)
 def list_places(image_id: int, near: PlacesQuery) -> PlacesOut:
-    """The proposals and empty areas that are left to review, the most useful first."""
+    """Return the proposals and empty areas that are left to review, the most useful first."""
     return review.next_places(images.get_plane(image_id, near.plane), near)
 
 
 @bp.get("/projects/<int:project_id>/score")
 @bp.output(ScoreOut)
 def read_score(project_id: int) -> ScoreOut:
-    """The held-out score, its curve, and whether more tracing still helps."""
+    """Return the held-out score, its curve, and whether more tracing still helps."""
     return guidance.score_report(projects.get(project_id))
 
 
 @bp.get("/projects/<int:project_id>/guidance")
 @bp.output(GuidanceOut)
 def read_guidance(project_id: int) -> GuidanceOut:
-    """Which image would teach most, and which look unusual."""
+    """Return which image would teach most, and which look unusual."""
     return guidance.image_advice(projects.get(project_id))

@@ -47,6 +47,7 @@ class ImagesPatch(ImagePatch):
     displays: dict[int, list[Channel]] = Field({}, description="Some images' own `display`, by their ids.")
 
     def for_image(self, image_id: int) -> ImagePatch:
+        """Return the patch for one image, with its own display if it has one."""
         own = self.displays.get(image_id)
         return self if own is None else self.model_copy(update={"display": own})
 

@@ -26,6 +26,7 @@ _COLUMNS_OUT = [name for name in ImageOut.model_fields if hasattr(ImageRow, name
 
 
 def get(image_id: int, *, even_deleted: bool = False) -> ImageRow:
+    """Return an image's row, freshly read, or raise `NotFound`."""
     row = db.session.get(ImageRow, image_id, populate_existing=True)
     if row is None or (row.deleted_at and not even_deleted):
         raise NotFound(f"there is no image {image_id}, or it has been deleted")
@@ -34,12 +35,12 @@ def get(image_id: int, *, even_deleted: bool = False) -> ImageRow:
 
 
 def get_plane(image_id: int, plane: int | None) -> ImagePlane:
-    """An image on a plane, or on its default one for None."""
+    """Return an image on a plane, or on its default one for None."""
     return get(image_id).at(plane)
 
 
 def listing(project: Project, *, deleted: bool = False) -> list[ImageRow]:
-    """By folder and name, with "2" before "10"."""
+    """Return a project's images by folder and name, with "2" before "10"."""
     query = select(ImageRow).where(
         ImageRow.project_id == project.id, ImageRow.deleted_at.is_not(None) == deleted
     )
@@ -48,7 +49,7 @@ def listing(project: Project, *, deleted: bool = False) -> list[ImageRow]:
 
 
 def chosen(project: Project, image_ids: Sequence[int] | None) -> list[ImageRow]:
-    """The project's images with these ids, or all of them for None."""
+    """Return the project's images with these ids, or all of them for None."""
     rows = listing(project)
     if image_ids is None:
         return rows
@@ -59,6 +60,7 @@ def chosen(project: Project, image_ids: Sequence[int] | None) -> list[ImageRow]:
 
 
 def describe(row: OnPlane) -> ImageOut:
+    """Return an image's facts and state, as the API gives them."""
     columns = {name: getattr(row, name) for name in _COLUMNS_OUT}
     columns["display"] = pixels.display_of(row)
     return ImageOut(
@@ -108,7 +110,7 @@ def set_deleted(row: ImageRow, deleted: bool) -> None:
 
 
 def facts(image: Image) -> dict[str, Any]:
-    """The columns that follow from the file and the reading of its axes."""
+    """Return the columns that follow from the file and the reading of its axes."""
     return {
         "width": image.width,
         "height": image.height,

@@ -8,11 +8,13 @@ from edgewise.image import as_image
 from edgewise.settings import Settings
 from edgewise.snapper import Snapper
 
-from ..background import Worker
+from ..scheduler import WARM_UP
+from ..state import scheduler
 
 
 def start() -> None:
-    Worker("warming").put("kernels", _run_once)
+    """Start the warm-up in the background."""
+    scheduler().submit(WARM_UP, "kernels", _run_once)
 
 
 def _run_once() -> None:

@@ -18,10 +18,9 @@ from edgewise.runtime.progress import Progress
 from .. import files
 from ..database import db, writing
 from ..errors import NotFound, explain
-from ..notifier import notifier
 from ..scheduler import JOBS, Cancelled
 from ..schemas.jobs import JobOut
-from ..state import per_app, scheduler
+from ..state import memory, scheduler
 from ..tables import Job, Project
 from ..workspace import workspace
 
@@ -48,9 +47,6 @@ class _Run:
     error: str | None = None
 
 
-_runs = per_app(dict[int, _Run])
-
-
 def handler(kind: str) -> Callable[[Handler], Handler]:
     """Register what a kind of job does. It must be safe to run again from the start."""
     return lambda work: _handlers.setdefault(kind, work)
@@ -68,7 +64,7 @@ def submit(project: Project, kind: str, **arguments: Any) -> Job:
 
 
 def create(project: Project, kind: str, arguments: dict[str, Any]) -> Job:
-    """A job for the caller to `run`. The oldest finished ones make room."""
+    """Return a new job for the caller to `run`. The oldest finished ones make room."""
     with writing():
         finished = select(Job).filter_by(project_id=project.id, kind=kind).where(Job.state.not_in(ACTIVE))
         for old in db.session.scalars(finished.order_by(Job.id.desc()).offset(_KEPT)).all():
@@ -81,8 +77,10 @@ def create(project: Project, kind: str, arguments: dict[str, Any]) -> Job:
 
 def run(job: Job, work: Handler, watch: Progress) -> None:
     """Do a job in this thread, and record how it ends. `watch` hears its progress, and may stop it."""
-    live = _runs().setdefault(job.id, _Run())
-    announce = notifier().announce  # The work may report from threads of its own, which have no app context.
+    live = memory().job_runs.setdefault(job.id, _Run())
+    announce = (
+        memory().notifier.announce
+    )  # The work may report from threads of its own, which have no app context.
 
     def progress(share: float) -> None:
         if live.cancelled:
@@ -110,6 +108,7 @@ def run(job: Job, work: Handler, watch: Progress) -> None:
 
 
 def get(job_id: int) -> Job:
+    """Return a job, freshly read, or raise `NotFound`."""
     job = db.session.get(Job, job_id, populate_existing=True)
     if job is None:
         raise NotFound(f"there is no job {job_id}")
@@ -117,13 +116,14 @@ def get(job_id: int) -> Job:
 
 
 def listing(project: Project, *conditions: ColumnElement[bool]) -> list[Job]:
-    """Newest first."""
+    """Return a project's jobs that meet the conditions, newest first."""
     query = select(Job).where(Job.project_id == project.id, *conditions).order_by(Job.id.desc())
     return list(db.session.scalars(query.execution_options(populate_existing=True)))
 
 
 def describe(job: Job) -> JobOut:
-    live = _runs().get(job.id, _Run())
+    """Return a job's stored state together with its live progress."""
+    live = memory().job_runs.get(job.id, _Run())
     fields = {name: getattr(job, name) for name in JobOut.model_fields if name != "progress"}
     if live.error:
         fields |= {"state": "failed", "error": live.error}
@@ -131,26 +131,28 @@ def describe(job: Job) -> JobOut:
 
 
 def cancel(job: Job) -> None:
+    """Cancel a job: a queued one at once, a running one when it next reports progress."""
     with writing():
         if job.state == "queued":
             job.state = "cancelled"
         elif job.state == "running":
-            _runs().setdefault(job.id, _Run()).cancelled = True
+            memory().job_runs.setdefault(job.id, _Run()).cancelled = True
 
 
 def cancel_all(project: Project) -> None:
+    """Cancel a project's queued and running jobs."""
     for job in listing(project, Job.state.in_(ACTIVE)):
         cancel(job)
 
 
 def output_path(job: Job) -> Path:
-    """Where a job leaves its file. It names the download as "filename" in its result."""
+    """Return where a job leaves its file. It names the download as "filename" in its result."""
     return workspace().cache / "jobs" / str(job.id)
 
 
 @contextmanager
 def writing_output(job: Job) -> Iterator[Path]:
-    """A scratch file that then becomes a job's. Until then it is not in the cache, which may be deleted."""
+    """Yield a scratch file that then becomes a job's. Until then it is outside the cache, which may go."""
     with scratch(workspace().root) as partial:
         yield partial
         with suppress(FileNotFoundError):  # Deleted in this instant: `output` will say that the file is gone.
@@ -159,6 +161,7 @@ def writing_output(job: Job) -> Iterator[Path]:
 
 
 def output(job: Job) -> tuple[Path, str]:
+    """Return a job's file and the name to download it by, or raise `NotFound`."""
     filename = (job.result or {}).get("filename")
     if not (filename and output_path(job).is_file()):
         raise NotFound(f"job {job.id} has no file, or no longer: run it again")
@@ -199,4 +202,4 @@ def _finish(job: Job, **columns: Any) -> None:
             raise
         log.warning("The end of a job could not be recorded")
     else:
-        del _runs()[job.id]
+        del memory().job_runs[job.id]

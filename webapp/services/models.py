@@ -10,12 +10,11 @@ from sqlalchemy import func, select
 from edgewise.errors import InputError
 from edgewise.formats.files import scratch
 from edgewise.model import Model, load_model
-from edgewise.runtime.cache import Cache
 
 from .. import files
 from ..database import db, writing
 from ..errors import NotFound
-from ..state import alone, per_app
+from ..state import alone, memory
 from ..tables import Job, ModelVersion, Project
 from ..workspace import workspace
 from . import jobs, projects
@@ -24,10 +23,9 @@ _KEPT_QUICK = 3
 _KEPT_FULL = 5
 _MILESTONE_RATIO = 1.25  # Of older full models, one stays each time the outlines have grown by this factor.
 
-_loaded = per_app(lambda: Cache[Model](most=6))
-
 
 def get(version_id: int, project_id: int | None = None) -> ModelVersion:
+    """Return a version, of this project if one is named, or raise `NotFound`."""
     version = db.session.get(ModelVersion, version_id)
     if version is None or project_id not in (None, version.project_id):
         raise NotFound(f"there is no model {version_id}: a newer one may have replaced it")
@@ -35,12 +33,13 @@ def get(version_id: int, project_id: int | None = None) -> ModelVersion:
 
 
 def listing(project: Project) -> list[ModelVersion]:
-    """Newest first."""
+    """Return a project's versions, newest first."""
     query = select(ModelVersion).filter_by(project_id=project.id).order_by(ModelVersion.id.desc())
     return list(db.session.scalars(query))
 
 
 def current(project_id: int) -> ModelVersion | None:
+    """Return the version that a project uses, if it has one."""
     query = (
         select(ModelVersion)
         .join(Project, Project.model_id == ModelVersion.id)
@@ -50,15 +49,18 @@ def current(project_id: int) -> ModelVersion | None:
 
 
 def path_of(version: ModelVersion) -> Path:
+    """Return where a version's file is kept."""
     return workspace().models / version.sha256
 
 
 def cache_of(version: ModelVersion) -> Path:
+    """Return the folder of what a version has found."""
     return workspace().disk_cache.folder / "models" / version.sha256[:24]
 
 
 def load(version: ModelVersion) -> Model:
-    return _loaded().get(version.sha256, lambda: load_model(_present(version)))
+    """Return a version's model, from memory if it was used lately."""
+    return memory().models.get(version.sha256, lambda: load_model(_present(version)))
 
 
 def publish(project: Project, model: Model, *, revision: int) -> ModelVersion:
@@ -66,7 +68,7 @@ def publish(project: Project, model: Model, *, revision: int) -> ModelVersion:
     with scratch(workspace().models) as path, alone("model files"):
         model.save(path)
         sha256 = files.keep(path)
-        _loaded().get(sha256, lambda: model)
+        memory().models.get(sha256, lambda: model)
         with writing():
             version = add(project, model, sha256, revision=revision, outlines=model.outlines)
             if project.auto_train and not is_at_least(current(project.id), revision, quick=model.quick):
@@ -85,14 +87,14 @@ def remove_files(dropped: Iterable[ModelVersion]) -> None:
 
 
 def is_at_least(version: ModelVersion | None, revision: int, *, quick: bool) -> bool:
-    """Whether a version is from a later `revision` of its project, or from that one and as thorough."""
+    """Return whether a version is from after this `revision` of its project, or from it and as thorough."""
     if version is None or version.revision is None:
         return False
     return (version.revision, not version.quick) >= (revision, not quick)
 
 
 def full_since(project: Project, revision: int) -> ModelVersion | None:
-    """The newest full version that has learned from at least this revision of the project."""
+    """Return the newest full version that has learned from at least this revision of the project."""
     query = (
         select(ModelVersion)
         .filter_by(project_id=project.id, quick=False)
@@ -123,6 +125,7 @@ def restore(version_id: int) -> ModelVersion:
 
 
 def rename(version_id: int, name: str | None) -> ModelVersion:
+    """Name a version, which keeps it from being pruned, and return it."""
     with writing():
         version = get(version_id)
         version.name = name
@@ -130,7 +133,7 @@ def rename(version_id: int, name: str | None) -> ModelVersion:
 
 
 def export(version_id: int) -> tuple[Path, str]:
-    """A version's file and a name for it. From now on it is never pruned."""
+    """Return a version's file and a name for it. From now on it is never pruned."""
     version = get(version_id)
     if not version.exported:
         with writing():
@@ -148,6 +151,7 @@ def _present(version: ModelVersion) -> Path:
 
 
 def add(project: Project, model: Model, sha256: str, **columns: Any) -> ModelVersion:
+    """Return a new version of a stored model file, with the next number. Needs `writing()`."""
     last = db.session.scalar(select(func.max(ModelVersion.number)).filter_by(project_id=project.id)) or 0
     version = ModelVersion(
         project_id=project.id,

@@ -10,7 +10,6 @@ from edgewise.settings import Settings, misfits, without_misfits
 
 from ..database import db, writing
 from ..errors import NotFound
-from ..schemas.projects import ProjectPatch
 from ..tables import AnnotationRow, ImageRow, Project, now
 
 _SNAPPING_SETTINGS = (
@@ -25,6 +24,7 @@ _SNAPPING_SETTINGS = (
 
 
 def get(project_id: int, *, even_deleted: bool = False) -> Project:
+    """Return a project, freshly read, or raise `NotFound`."""
     project = db.session.get(Project, project_id, populate_existing=True)
     if project is None or (project.deleted_at and not even_deleted):
         raise NotFound(f"there is no project {project_id}, or it has been deleted")
@@ -32,11 +32,13 @@ def get(project_id: int, *, even_deleted: bool = False) -> Project:
 
 
 def listing(*, deleted: bool = False) -> list[Project]:
+    """Return the projects, or those in the bin, newest first."""
     query = select(Project).where(Project.deleted_at.is_not(None) == deleted).order_by(Project.id.desc())
     return list(db.session.scalars(query.options(undefer("*"))))
 
 
 def create(name: str, settings: Settings | None = None) -> Project:
+    """Return a new, empty project."""
     with writing():
         project = Project(name=name, settings=(settings or Settings()).model_dump(mode="json"))
         db.session.add(project)
@@ -45,23 +47,22 @@ def create(name: str, settings: Settings | None = None) -> Project:
 
 
 def settings_of(project: Project) -> Settings:
-    """Return the settings in force. An older version may have stored some that no method reads."""
+    """Return the settings that a project learns with."""
     return without_misfits(Settings.model_validate(project.settings))
 
 
-def update(project: Project, patch: ProjectPatch) -> None:
+def update(project: Project, *, name: str | None, settings: Settings | None, auto_train: bool | None) -> None:
+    """Change what is given of a project. Of `settings`, only the fields that were set count."""
     with writing():
-        project.name = patch.name or project.name
+        project.name = name or project.name
         project.images_revision += 1  # Other tabs then read the project again.
-        if patch.auto_train is not None:
-            project.auto_train = patch.auto_train
-        if patch.settings:
-            settings = _patched(project.settings, patch.settings)
-            if settings != project.settings:
-                if _snapping_part(settings) != _snapping_part(project.settings):
-                    _outdate_snapping(project, settings)
-                project.settings = settings
-                project.revision += 1
+        if auto_train is not None:
+            project.auto_train = auto_train
+        if settings and (patched := _patched(project.settings, settings)) != project.settings:
+            if _snapping_part(patched) != _snapping_part(project.settings):
+                _outdate_snapping(project, patched)
+            project.settings = patched
+            project.revision += 1
 
 
 def set_deleted(project: Project, deleted: bool) -> None:

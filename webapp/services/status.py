@@ -3,9 +3,9 @@
 from edgewise.runtime.progress import heartbeat
 
 from ..database import db
-from ..notifier import notifier
 from ..schemas.models import ModelOut
 from ..schemas.projects import StatusOut, StatusQuery
+from ..state import memory
 from ..tables import ImageRow, Job
 from . import jobs, models, projects
 from .annotating import history, resnapping
@@ -13,9 +13,10 @@ from .learning import training
 
 
 def status(project_id: int, query: StatusQuery) -> StatusOut:
+    """Return what is going on in a project, after waiting for news if the query asks for that."""
     training.wake(project_id)
     db.session.close()  # A waiting request needs no connection.
-    stamp = notifier().wait(query.since, query.wait)
+    stamp = memory().notifier.wait(query.since, query.wait)
     heartbeat()
     project = projects.get(project_id)
     version = models.current(project.id)

@@ -14,44 +14,36 @@ from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.geometry import image_box
 from edgewise.image import Image
-from edgewise.runtime.cache import Cache
 
 from ...database import db
 from ...schemas.annotations import AnnotationOut
-from ...state import per_app
+from ...state import memory
 from ...tables import AnnotationRow, ImageRow, OnPlane, Project, Step
 from ..imaging import pixels
 
 State = dict[str, Any]
 """One annotation's columns."""
 
-SHAPE_BYTES = 2000
-"""About what one annotation takes in memory."""
-
 _PLAIN_FIELDS = ("kind", "origin", "class_name", "name", "plane", "zoom", "band")
 _SHAPES = ("geometry", "tracing")
 _TABLE = AnnotationRow.metadata.tables["annotation"]
 _IS_OUTLINE = (AnnotationRow.kind == "object") & AnnotationRow.origin.not_in(("rejected", "proposed"))
 
-# For the last few images: each annotation and its revision, so that after an edit only that one is read.
-_known = per_app(
-    lambda: Cache[dict[str, tuple[int, Annotation]]](lambda known: SHAPE_BYTES * len(known), most=4)
-)
-
 
 def load(row: OnPlane, *, all_planes: bool = False) -> dict[str, Annotation]:
-    """An image's annotations by id, from the earliest to the latest."""
-    known, present = _known().get(row.id, dict), revisions(row, all_planes=all_planes)
+    """Return an image's annotations by id, from the earliest to the latest."""
+    known, present = memory().annotations.get(row.id, dict), revisions(row, all_planes=all_planes)
     if changed := [id for id, revision in present.items() if id not in known or known[id][0] != revision]:
         fresh = states(row, changed)
         known |= {
             id: (fresh[id]["revision"], each) for id, each in annotations_of(list(fresh.values())).items()
         }
-        _known().put(row.id, known)
+        memory().annotations.put(row.id, known)
     return {id: known[id][1] for id in present if id in known}
 
 
 def revisions(row: OnPlane, *, all_planes: bool = False) -> dict[str, int]:
+    """Return each annotation's revision by id, from the earliest to the latest."""
     query = select(_TABLE.c.id, _TABLE.c.revision).where(
         AnnotationRow.image_id == row.id if all_planes else _shown(row)
     )
@@ -61,7 +53,7 @@ def revisions(row: OnPlane, *, all_planes: bool = False) -> dict[str, int]:
 def training_set(
     project: Project, *, latest: int | None = None
 ) -> tuple[list[Image], list[list[Annotation]]]:
-    """The images that have annotations, by name, and those.
+    """Return the images that have annotations, in the order of their names, and the annotations of each.
 
     With `latest`, only so many that were last worked on, and as many of those that have outlines.
     """
@@ -81,22 +73,24 @@ def training_set(
 
 
 def has_outlines(project: Project) -> bool:
+    """Return whether any image of the project has an outline."""
     return db.session.scalar(_live_images(project).where(_holding(_IS_OUTLINE)).limit(1)) is not None
 
 
 def excluded(row: OnPlane, plane: int | None) -> list[shapely.Geometry]:
+    """Return the excluded regions of a plane."""
     regions = annotations_of(_select((AnnotationRow.image_id == row.id) & (AnnotationRow.kind == "excluded")))
     return [region.geometry for region in regions.values() if region.plane == plane]
 
 
 def as_json(row: OnPlane, ids: Iterable[str] | None = None) -> dict[str, str]:
-    """Those on the plane, or of them only `ids`, each as the text of an `AnnotationOut`."""
+    """Return the plane's annotations, or of them only `ids`, each as the text of an `AnnotationOut`."""
     records = _select(_shown(row) if ids is None else _shown(row) & _among(AnnotationRow.id, ids))
     return json_of(records)
 
 
 def json_of(records: Sequence[State]) -> dict[str, str]:
-    """Each state as the text of an `AnnotationOut`, by id. Imported proposals are served as proposals."""
+    """Return each state as the text of an `AnnotationOut`, by id, leaving out imported proposals."""
     records = [record for record in records if record["origin"] != "proposed"]
     plain = [name for name in AnnotationOut.model_fields if name not in _SHAPES]
     geometries, tracings = (geojson(_shapes(records, name)) for name in _SHAPES)
@@ -108,10 +102,12 @@ def json_of(records: Sequence[State]) -> dict[str, str]:
 
 
 def geojson(shapes: Sequence[shapely.Geometry | None]) -> list[str]:
+    """Return each shape as GeoJSON text."""
     return [text or "null" for text in shapely.to_geojson(shapes)] if len(shapes) else []
 
 
 def state_of(annotation: Annotation) -> State:
+    """Return the columns that store an annotation."""
     state = {name: getattr(annotation, name) for name in _PLAIN_FIELDS}
     return (
         state | {name: shapely.to_wkb(getattr(annotation, name)) for name in _SHAPES} | {"snapped_with": None}
@@ -119,11 +115,12 @@ def state_of(annotation: Annotation) -> State:
 
 
 def annotation_of(state: State) -> Annotation:
+    """Return the annotation that a state stores."""
     return annotations_of([state])[state["id"]]
 
 
 def states(row: OnPlane, ids: Iterable[str]) -> dict[str, State]:
-    """The states of those of `ids` that exist."""
+    """Return the states of those of `ids` that exist."""
     records = _select((AnnotationRow.image_id == row.id) & _among(AnnotationRow.id, ids))
     return {record["id"]: record for record in records}
 
@@ -154,7 +151,7 @@ def store(row: OnPlane, new: Mapping[str, State | None]) -> dict[str, State]:
 
 
 def covering(row: OnPlane) -> list[str]:
-    """The ids of the complete regions that cover the whole plane."""
+    """Return the ids of the complete regions that cover the whole plane."""
     return list(_covering(row, _shown(row)))
 
 
@@ -225,6 +222,7 @@ def _shapes(records: Sequence[State], name: str) -> Sequence[Any]:
 
 
 def annotations_of(records: Sequence[State]) -> dict[str, Annotation]:
+    """Return the annotations that states store, by id."""
     geometries, tracings = (_shapes(records, name) for name in _SHAPES)
     return {
         record["id"]: Annotation(geometry, tracing=tracing, **{name: record[name] for name in _PLAIN_FIELDS})

@@ -18,10 +18,12 @@ _LISTED = 100
 
 
 def new_id() -> str:
+    """Return a random id for a step or an annotation."""
     return secrets.token_hex(10)
 
 
 def describe(row: OnPlane) -> HistoryOut:
+    """Return an image's revision, its count of outlines, and what can be undone and redone."""
     done, undone = (
         db.session.execute(
             _steps(row.id, state).with_only_columns(Step.change_id, Step.label).limit(_LISTED)
@@ -40,11 +42,12 @@ def describe(row: OnPlane) -> HistoryOut:
 
 
 def find(row: OnPlane, change_id: str) -> Step | None:
+    """Return the image's step with this id, if there is one."""
     return db.session.scalar(select(Step).filter_by(image_id=row.id, change_id=change_id))
 
 
 def still_touched(step: Step) -> list[str]:
-    """The ids to answer a retry with: none that was edited since, lest the client overwrite that edit."""
+    """Return the ids to answer a retry with: none edited since, lest the client overwrite that edit."""
     later = select(Step.other).where(Step.image_id == step.image_id, Step.id > step.id, Step.state == "done")
     edited = set[str]().union(*db.session.scalars(later))
     return [id for id in step.other if id not in edited]
@@ -85,7 +88,7 @@ def amend(row: OnPlane, change_id: str, new: Mapping[str, State | None]) -> None
 
 
 def other_side(row: OnPlane, change_id: str) -> dict[str, State | None]:
-    """What undoing a step, or redoing it if it is undone, would store."""
+    """Return what undoing a step, or redoing it if it is undone, would store."""
     step = find(row, change_id)
     if step is None or step.state == "spent":
         raise NotFound(f"{row.name} has no step {change_id}")

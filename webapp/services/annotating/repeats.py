@@ -16,7 +16,7 @@ _INHERITED = ("class_name", "name")
 def replacements(
     row: OnPlane, new: Mapping[str, State], settled: Collection[str] = ()
 ) -> dict[str, State | None]:
-    """What new annotations entail: None for each outline that they repeat, whose class and name they inherit.
+    """Return None for each outline that new ones repeat, and the new ones that inherit a class or name.
 
     Among the new ones, the later wins. Stored ones whose ids are in `settled` are left alone.
     """

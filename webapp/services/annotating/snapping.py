@@ -6,10 +6,9 @@ from edgewise.annotations import Annotation
 from edgewise.snapper import Snapper, is_traced
 from edgewise.snapping.strokes import Snapped
 
-from ...database import writing
 from ...errors import explain
 from ...scheduler import Cancelled
-from ...state import per_app
+from ...state import memory
 from ...tables import OnPlane, Project
 from .. import jobs, projects
 from ..imaging import pixels
@@ -30,11 +29,9 @@ class Fit:
     tracings: int
 
 
-_fits = per_app(dict[int, Fit])
-
-
 def latest_fit(project: Project) -> Fit:
-    settings, fit = projects.settings_of(project), _fits().get(project.id)
+    """Return the project's fitted snapper, or an unfitted one if none has its present settings."""
+    settings, fit = projects.settings_of(project), memory().snappers.get(project.id)
     return fit if fit and fit.snapper.settings == settings else Fit(Snapper.fit([], [], settings), 0)
 
 
@@ -44,40 +41,34 @@ def refit(project: Project, *, lazily: bool = False) -> Fit:
     tracings = sum(is_traced(annotation) for each in drawn for annotation in each)
     fit = latest_fit(project)
     if not (lazily and fit.tracings >= _MANY and abs(tracings - fit.tracings) <= _DRIFT * fit.tracings):
-        fit = _fits()[project.id] = Fit(Snapper.fit(images, drawn, projects.settings_of(project)), tracings)
+        fit = memory().snappers[project.id] = Fit(
+            Snapper.fit(images, drawn, projects.settings_of(project)), tracings
+        )
     return fit
 
 
 def snap(row: OnPlane, annotation: Annotation, fit: Fit | None = None) -> Snapped:
-    """Where a tracing would go now, by the project's latest fit unless one is given. Nothing is stored."""
+    """Return where a tracing would go now, by the latest fit unless one is given. Nothing is stored."""
     snapper = (fit or latest_fit(projects.get(row.project_id))).snapper
     return snapper.snap(pixels.open_image(row), annotation, annotations.excluded(row, annotation.plane))
 
 
-def settle(row: OnPlane, ids: list[str]) -> tuple[bool, list[str]]:
-    """Snap the stored tracings among `ids`, within the step that made them.
-
-    Gives whether anything was stored, and why any were kept as drawn.
-    """
+def snap_stored(row: OnPlane, ids: list[str], warnings: list[str]) -> dict[str, State]:
+    """Return the snapped states of the rough tracings among `ids`, or none if a job is left to snap them."""
     project = projects.get(row.project_id)
     if len(ids) > _MOST_IN_REQUEST:
         jobs.submit(project, "snap", again=False)
-        return False, []
-    fit, warnings = latest_fit(project), list[str]()
-    moved = {
+        return {}
+    fit = latest_fit(project)
+    return {
         id: snapped_state(row, state, fit, warnings)
         for id, state in annotations.states(row, ids).items()
         if annotations.annotation_of(state).is_rough
     }
-    if moved:
-        with writing():
-            if moved := unedited(row, moved):
-                annotations.store(row, moved)
-    return bool(moved), warnings
 
 
 def snapped_state(row: OnPlane, state: State, fit: Fit, warnings: list[str]) -> State:
-    """Whatever goes wrong, the stroke is kept, as drawn or where it was before, and a warning is added."""
+    """Return a state with its tracing snapped. On any failure the stroke stays, and a warning is added."""
     tracing = annotations.annotation_of(state)
     try:
         outline = snap(row, tracing, fit).outline
@@ -90,6 +81,6 @@ def snapped_state(row: OnPlane, state: State, fit: Fit, warnings: list[str]) -> 
 
 
 def unedited(row: OnPlane, moved: dict[str, State]) -> dict[str, State]:
-    """Only those that nobody has changed while they were being snapped."""
+    """Return those of the states that nobody has changed while they were being snapped."""
     present = annotations.states(row, moved)
     return {id: moved[id] for id, state in present.items() if state["revision"] == moved[id]["revision"]}

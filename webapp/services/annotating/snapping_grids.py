@@ -11,25 +11,21 @@ from edgewise.errors import InputError
 from edgewise.geometry import to_xy
 from edgewise.image import display
 from edgewise.image.scaled_window import bilinear
-from edgewise.runtime.cache import Cache
 from edgewise.snapping.strokes import Snapped
 
 from ...errors import NotFound
 from ...schemas.overlays import GridOut, GridsOut, InspectionOut
-from ...state import per_app
+from ...state import memory
 from ...tables import OnPlane
 from ..imaging import pixels
 from . import annotations, snapping
 
 _MOST_GRIDS = 60
-_ROW_BYTES = 600  # One row of both grids, as lists.
 _BAND_WINDOW = 1024  # The band of a larger tracing is shown from a thinned image.
-
-_grids = per_app(lambda: Cache[GridOut](lambda grid: _ROW_BYTES * len(grid.grid), most=1000))
 
 
 def in_view(row: OnPlane, view: shapely.Polygon) -> GridsOut:
-    """The grids of the latest snapped tracings in view."""
+    """Return the grids of the latest snapped tracings in view."""
     revisions = annotations.revisions(row)
     snapped = [
         (id, each)
@@ -39,13 +35,16 @@ def in_view(row: OnPlane, view: shapely.Polygon) -> GridsOut:
 
     def grid(id: str, annotation: Annotation) -> GridOut:
         key = (row.id, id, revisions[id])
-        return _grids().get(key, lambda: _grid(id, revisions[id], snapping.snap(row, annotation)))
+        return memory().snapping_grids.get(
+            key, lambda: _grid(id, revisions[id], snapping.snap(row, annotation))
+        )
 
     shown = [grid(*each) for each in snapped[-_MOST_GRIDS:]]
     return GridsOut(grids=shown, omitted=len(snapped) - len(shown))
 
 
 def inspect(row: OnPlane, id: str, band: float | None) -> InspectionOut:
+    """Return what snapping sees along one tracing, and where it would put the outline."""
     state = annotations.states(row, [id]).get(id)
     if state is None:
         raise NotFound(f"there is no annotation {id} on {row.name}")

@@ -21,6 +21,7 @@ _LEAST_AREA = 0.5
 
 
 def created(row: OnPlane, drawn: AnnotationIn) -> Annotation:
+    """Return the annotation for a new stroke, fitted to its image."""
     plane = row.plane if drawn.plane is None else row.at(drawn.plane).plane
     geometry, tracing = _fitted(row, shape_of(drawn.geometry), drawn.kind, drawn.origin)
     return Annotation(
@@ -32,6 +33,7 @@ def created(row: OnPlane, drawn: AnnotationIn) -> Annotation:
 
 
 def updated(row: OnPlane, old: Annotation, update: AnnotationUpdate) -> Annotation:
+    """Return an annotation with an update applied."""
     changed: dict[str, Any] = update.model_dump(include={"class_name", "name", "band"}, exclude_unset=True)
     origin = update.origin or ("edited" if update.geometry else old.origin)
     if update.geometry:
@@ -43,6 +45,7 @@ def updated(row: OnPlane, old: Annotation, update: AnnotationUpdate) -> Annotati
 
 
 def shape_of(geometry: geojson.Geometry) -> BaseGeometry:
+    """Return a GeoJSON geometry as a Shapely one."""
     if isinstance(geometry, geojson.LineString):
         return LineString(geometry.coordinates)
     parts = [geometry.coordinates] if isinstance(geometry, geojson.Polygon) else geometry.coordinates

@@ -60,20 +60,16 @@ def apply(row: OnPlane, change: ChangeSetIn) -> Outcome:
             history.record(row, new, change.label, change_id=change.id)
             expected, ids = seen + bool(new), list(new)
     rough = [id for id, state in new.items() if state and state["origin"] == "traced"]
-    stored, warnings = snapping.settle(row, rough)
-    replaced = _replace_repeated(row, rough, change.id)
-    ids = list(dict.fromkeys(ids) | replaced)
-    return Outcome(ids, None if expected is None else expected + stored + bool(replaced), warnings)
-
-
-def _replace_repeated(row: OnPlane, ids: list[str], change_id: str) -> dict[str, State | None]:
-    """Let stored outlines replace those that they repeat, within the step that made them."""
-    if not repeats.replacements(row, annotations.states(row, ids)):  # Most do not, and need no write.
-        return {}
+    if not rough:
+        return Outcome(ids, expected)
+    moved = snapping.snap_stored(row, rough, warnings := list[str]())
     with writing():
-        if changed := repeats.replacements(row, annotations.states(row, ids)):
-            history.amend(row, change_id, changed)
-    return changed
+        if moved := snapping.unedited(row, moved):
+            annotations.store(row, moved)
+        if replaced := repeats.replacements(row, annotations.states(row, rough)):
+            history.amend(row, change.id, replaced)
+    ids = list(dict.fromkeys(ids) | replaced)
+    return Outcome(ids, None if expected is None else expected + bool(moved) + bool(replaced), warnings)
 
 
 def add(row: OnPlane, added: Iterable[Annotation], label: str, *, batch: str | None = None) -> None:
@@ -84,7 +80,7 @@ def add(row: OnPlane, added: Iterable[Annotation], label: str, *, batch: str | N
 
 
 def travel(row: OnPlane, request: StepIn, *, back: bool) -> Outcome:
-    """Undo or redo."""
+    """Undo or redo a step, and return what that touched."""
     with writing():
         if step := history.find(row, request.id):
             return Outcome(history.still_touched(step), None)

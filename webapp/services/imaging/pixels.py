@@ -10,58 +10,56 @@ from edgewise.errors import InputError
 from edgewise.formats.images.reading import read_image
 from edgewise.image import Image, PixelSize
 from edgewise.image.display import Channel, default_channels
-from edgewise.runtime.cache import Cache, weightless
 
-from ...state import per_app
+from ...state import memory
 from ...tables import OnPlane
 from ...workspace import workspace
 
 KEY_PREFIX = 16
 """So many characters of a `key` are those of the file's name."""
 
-# An open image is small: `edgewise` keeps the pixels of only the latest ones in memory.
-_opened = per_app(lambda: Cache[Image](weightless, most=10_000))
-_displays = per_app(lambda: Cache[list[Channel]](weightless, most=10_000))
-
 
 def path_of(row: OnPlane) -> Path:
+    """Return where an image's file is kept."""
     return workspace().images / row.sha256
 
 
 def key(row: OnPlane) -> str:
-    """The same for two images exactly when all that a model sees is: their pixels, and the size of those."""
+    """Return a key that two images share exactly when a model sees the same: pixels, and their size."""
     return f"{plane_key(row)}-{hashlib.sha256(repr(size_of(row)).encode()).hexdigest()[:12]}"
 
 
 def plane_key(row: OnPlane) -> str:
-    """The same for two images exactly when their pixels are."""
+    """Return a key that two images share exactly when their pixels are the same."""
     return f"{row.sha256[:KEY_PREFIX]}-{row.axes}-{row.plane}"
 
 
 def open_image(row: OnPlane) -> Image:
-    """The image on its plane, with the user's axes and pixel size."""
+    """Return the image on its plane, with the user's axes and pixel size."""
     if not path_of(row).is_file():
         raise InputError(f"the file of {row.name} is missing from the workspace: add it again to get it back")
-    return _opened().get((key(row), row.name), lambda: _read(row))
+    return memory().images.get((key(row), row.name), lambda: _read(row))
 
 
 def _read(row: OnPlane) -> Image:
     """All planes and names of a file share one source of pixels."""
     read = partial(read_image, path_of(row), axes=row.axes, name=row.name)
-    shared = _opened().get((row.sha256, row.axes), read)
+    shared = memory().images.get((row.sha256, row.axes), read)
     return replace(shared, name=row.name, pixel_size=size_of(row)).at_plane(row.plane)
 
 
 def size_of(row: OnPlane) -> PixelSize | None:
+    """Return an image's pixel size, if it is known."""
     return PixelSize(**row.pixel_size) if row.pixel_size else None
 
 
 def display_of(row: OnPlane) -> list[Channel]:
+    """Return how each channel of this plane is displayed."""
     return carry_display([Channel(**channel) for channel in row.display], row.at(None), row)
 
 
 def carry_display(display: list[Channel], source: OnPlane, target: OnPlane) -> list[Channel]:
-    """One plane's display for another: automatic ranges follow the plane, and the user's stay."""
+    """Return one plane's display for another: automatic ranges follow the plane, and the user's stay."""
     if source.plane == target.plane:
         return display
     ends = attrgetter("low", "high")
@@ -72,10 +70,12 @@ def carry_display(display: list[Channel], source: OnPlane, target: OnPlane) -> l
 
 
 def automatic_display(row: OnPlane) -> list[Channel]:
-    return _displays().get(plane_key(row), lambda: default_channels(open_image(row)))
+    """Return the display that a plane's own values suggest."""
+    return memory().displays.get(plane_key(row), lambda: default_channels(open_image(row)))
 
 
 def values_at(row: OnPlane, x: float, y: float) -> list[float]:
+    """Return the raw value of each channel at a point."""
     if not (0 <= x < row.width and 0 <= y < row.height):
         raise InputError(f"({x:g}, {y:g}) is outside the image")
     top, left = int(y), int(x)

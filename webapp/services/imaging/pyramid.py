@@ -24,21 +24,23 @@ _SMOOTHED_SIDE = 10_000  # Up to here, zoomed-out tiles are averaged; beyond, re
 
 
 def max_zoom(row: OnPlane) -> int:
-    """The zoom of full-size tiles. At zoom 0 the image fits in one."""
+    """Return the zoom of full-size tiles. At zoom 0 the image fits in one."""
     return ((max(row.width, row.height) - 1) // SIZE).bit_length()
 
 
 def view_key(row: OnPlane) -> str:
+    """Return a key that changes whenever the displayed picture does."""
     shown = f"{code_version()} {pixels.plane_key(row)} {row.default_plane} {row.display}"
     return hashlib.sha256(shown.encode()).hexdigest()[:24]
 
 
 def cache_of(row: OnPlane) -> Path:
+    """Return the folder of an image's cached tiles."""
     return workspace().disk_cache.folder / "tiles" / row.sha256[:24]
 
 
 def window(row: OnPlane, z: int, x: int, y: int, size: int = SIZE) -> tuple[slice, slice]:
-    """A tile's rows and columns. Their step is the image pixels per tile pixel."""
+    """Return a tile's rows and columns. Their step is the image pixels per tile pixel."""
     step = 1 << max(max_zoom(row) - z, 0)
     span = size * step
     if z > max_zoom(row) or x * span >= row.width or y * span >= row.height:
@@ -47,6 +49,7 @@ def window(row: OnPlane, z: int, x: int, y: int, size: int = SIZE) -> tuple[slic
 
 
 def tile(row: OnPlane, z: int, x: int, y: int) -> bytes:
+    """Return one tile of the displayed image as a PNG. Costly ones are cached."""
     rows, cols = window(row, z, x, y)
     draw = partial(_tile, row, rows, cols)
     if rows.step < _COSTLY_STEP:
@@ -55,6 +58,7 @@ def tile(row: OnPlane, z: int, x: int, y: int) -> bytes:
 
 
 def thumbnail(row: OnPlane) -> bytes:
+    """Return a small JPEG of the displayed image."""
     return workspace().disk_cache.get(cache_of(row) / f"{view_key(row)}.jpg", partial(_thumbnail, row))
 
 

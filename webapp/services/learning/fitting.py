@@ -4,37 +4,32 @@ import edgewise
 from edgewise.fine_tuning import Checkpoint, TrainingSet, fine_tune
 from edgewise.methods import METHODS
 from edgewise.model import Model
-from edgewise.runtime.cache import Cache, nbytes
 from edgewise.runtime.progress import Progress
 
-from ...state import per_app
+from ...state import memory
 from ...tables import Project
 from .. import models, projects
 from ..annotating import annotations
 
 _QUICK_IMAGES = 50  # The quick model learns from the images last worked on: about so many.
 
-# The latest of all projects, by the project's id and their own. The older ones serve after an undo.
-_checkpoints = per_app(
-    lambda: Cache[Checkpoint](lambda checkpoint: nbytes((checkpoint.model, checkpoint.replay)), most=8)
-)
-
 
 def full_model(project: Project, progress: Progress) -> Model:
+    """Return the full model of all the project's annotations."""
     settings = projects.settings_of(project)
     images, drawn = annotations.training_set(project)
     return edgewise.train(images, drawn, settings=settings, quick=False, progress=progress)
 
 
 def quick_model(project: Project, progress: Progress) -> Model | None:
-    """None if no outline has been snapped yet."""
+    """Return a quick model of the latest annotations, or None if no outline has been snapped yet."""
     settings = projects.settings_of(project)
     training_set = _latest_training_set(project)
     if not training_set.outlines:
         return None
     alike = [
         checkpoint
-        for (id, _), checkpoint in _checkpoints().items()
+        for (id, _), checkpoint in memory().checkpoints.items()
         if id == project.id and checkpoint.model.settings == settings
     ]
     if fine_tuned := fine_tune(alike, training_set):
@@ -62,5 +57,5 @@ def _latest_training_set(project: Project) -> TrainingSet:
 
 
 def _keep(project: Project, checkpoint: Checkpoint) -> Model:
-    _checkpoints().put((project.id, id(checkpoint)), checkpoint)
+    memory().checkpoints.put((project.id, id(checkpoint)), checkpoint)
     return checkpoint.model

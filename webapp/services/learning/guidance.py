@@ -78,7 +78,7 @@ def _score(project: Project, version: ModelVersion, progress: Progress) -> None:
 
 
 def score_report(project: Project) -> ScoreOut:
-    """The score of the model in use, the curve that leads to it, and what it means."""
+    """Return the score of the model in use, the curve that leads to it, and what it means."""
     traced = db.session.scalar(
         select(func.count())
         .select_from(AnnotationRow)
@@ -114,7 +114,7 @@ def _as_score(point: dict[str, Any]) -> Score:
 
 
 def image_advice(project: Project) -> GuidanceOut:
-    """Which image would teach most, and which look unusual."""
+    """Return which image would teach most, and which look unusual."""
     rows = images.listing(project)
     statistics = {row.id: ImageStatistics(**row.survey["traits"]) for row in rows if row.survey}
     finished = {row.id for row in rows if row.complete}

@@ -23,17 +23,18 @@ _HALF_SIDE = 80
 
 
 def settings_on_offer() -> list[SettingOut]:
+    """Return the description, default and range of each setting."""
     return [_setting(name, schema) for name, schema in Settings.model_json_schema()["properties"].items()]
 
 
 def importance(version: ModelVersion) -> list[ImportanceOut]:
-    """The most important first."""
+    """Return each feature's share in a model's decisions, the largest first."""
     shares = sorted(models.load(version).detector.importance().items(), key=lambda item: -item[1])
     return [ImportanceOut(feature=feature, share=share) for feature, share in shares]
 
 
 def components(row: OnPlane, query: ComponentsQuery) -> list[ComponentOut]:
-    """An area's mean over channels, and its outlines: whole and by scale, at the model's working size."""
+    """Return pictures of an area and of its outlines, whole and by scale, at the model's working size."""
     project, image = projects.get(row.project_id), pixels.open_image(row)
     version = models.current(project.id)
     downscale = models.load(version).suited_to(image).downscale if version else 1.0

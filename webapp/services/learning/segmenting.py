@@ -21,6 +21,7 @@ _Row = TypeVar("_Row", bound=OnPlane)
 
 
 def start(project: Project) -> Job:
+    """Queue the job that segments all of a project's images, and return it."""
     return jobs.submit(project, "segment")
 
 
@@ -41,6 +42,7 @@ def _segment_all(job: Job, progress: Progress) -> dict[str, Any]:
 
 
 def required(version: ModelVersion | None) -> ModelVersion:
+    """Return the version, or refuse if there is no model yet."""
     if version is None:
         raise InputError("There is no model yet: draw round at least one object.")
     return version
@@ -59,7 +61,7 @@ def for_each(rows: Sequence[_Row], work: Callable[[_Row, Progress], None], progr
 
 
 def outcome(rows: Sequence[OnPlane], failed: Failures) -> dict[str, Any]:
-    """What a job's result says of its images."""
+    """Return what a job's result says of its images."""
     return {
         "images": len(rows) - len(failed),
         "failed": [{"image_id": row.id, "name": row.name, "error": why} for row, why in failed.items()],

@@ -3,12 +3,15 @@
 from functools import partial
 from typing import Any
 
+from sqlalchemy import event, inspect
+
 from edgewise.errors import InputError
 from edgewise.runtime.progress import Progress, silent
 
-from ...database import writing
+from ...database import db, writing
+from ...errors import NotFound
 from ...scheduler import FULL_TRAINING, QUICK_TRAINING
-from ...state import alone, per_app, scheduler
+from ...state import alone, memory, scheduler
 from ...tables import Job, ModelVersion, Project
 from .. import jobs, models, projects
 from ..annotating import annotations, resnapping
@@ -18,20 +21,38 @@ from . import fitting, guidance
 PAUSE_SECONDS = 3.0
 _TRYING_SECONDS = 1.0
 
-_requested = per_app(dict[int, tuple[int, bool]])
+
+def changed_projects() -> set[int]:
+    """Return the ids of the projects whose learning this request or task may have affected."""
+    return db.session.info.setdefault("changed projects", set())
 
 
-def keep_up(project_id: int) -> None:
+@event.listens_for(Project.revision, "set")
+@event.listens_for(Project.auto_train, "set")
+@event.listens_for(Project.deleted_at, "set")
+def _note_change(project: Project, *_: object) -> None:
+    changed_projects().update(inspect(project).identity or ())
+
+
+def follow_changes(_error: BaseException | None) -> None:
+    """Start learning what a request or task has committed. It runs at their end: a stroke commits twice."""
+    for project_id in changed_projects():
+        try:
+            _keep_up(project_id)
+        except NotFound:  # It is in the bin, and starts afresh if it comes back.
+            memory().learning_from.pop(project_id, None)
+
+
+def _keep_up(project_id: int) -> None:
     """Start whatever learning a project's present state calls for. Cheap if that has been done already."""
     project = projects.get(project_id)
-    state = (project.revision, project.auto_train)
-    if _requested().get(project_id) != state:
-        _requested()[project_id] = state
+    if memory().learning_from.get(project_id) != (project.revision, project.auto_train):
         scheduler().cancel(FULL_TRAINING, project_id)
         _start(project)
 
 
 def _start(project: Project) -> None:
+    memory().learning_from[project.id] = project.revision, project.auto_train
     scheduler().submit(QUICK_TRAINING, project.id, partial(train_quick, project.id))
     scheduler().submit(FULL_TRAINING, project.id, partial(_use_pause, project.id), PAUSE_SECONDS)
     resnapping.refit_soon(project)
@@ -39,14 +60,8 @@ def _start(project: Project) -> None:
 
 def wake(project_id: int) -> None:
     """Catch up with a project when it is first opened: the last server may have stopped in mid-training."""
-    if project_id not in _requested():
-        keep_up(project_id)
-
-
-def catch_up(project_id: int) -> None:
-    """Like `keep_up`, for when the training that was started may have been cut short."""
-    keep_up(project_id)
-    _start(projects.get(project_id))
+    if project_id not in memory().learning_from:
+        _keep_up(project_id)
 
 
 def restart(project: Project) -> None:
@@ -56,11 +71,11 @@ def restart(project: Project) -> None:
         version = models.current(project.id)
         if version and not models.path_of(version).exists():
             project.model_id = None
-    catch_up(project.id)
+    _start(project)
 
 
 def final_version(project: Project, progress: Progress = silent) -> ModelVersion | None:
-    """The model that results are made with: the full one of the present annotations, or the one held.
+    """Return the model that results are made with: the full one of the present annotations, or one held.
 
     This waits for it. If nothing is traced, there is only an uploaded one.
     """
@@ -84,17 +99,17 @@ def _snap_and_learn(job: Job, progress: Progress) -> dict[str, Any]:
     try:
         return resnapping.snap_all(job, progress)
     finally:
-        keep_up(job.project_id)
+        changed_projects().add(job.project_id)
 
 
 def train_quick(project_id: int) -> None:
-    """The next model waits until this one has been tried, or rapid edits would outdate each one unseen."""
+    """Train the quick model and try it on the image in view, lest rapid edits outdate each one unseen."""
     if _train(project_id, quick=True, watch=scheduler().watch()):
         predictions.anticipate(project_id, _TRYING_SECONDS)
 
 
 def _use_pause(project_id: int) -> None:
-    """Train the full model and then assess it. An edit stops that, and `keep_up` queues it again."""
+    """Train the full model and then assess it. An edit stops that, and queues it again."""
     watch = scheduler().watch()
     with alone("full training", project_id):
         _train(project_id, quick=False, watch=watch)

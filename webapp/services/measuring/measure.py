@@ -39,15 +39,18 @@ _QUICK_TO_MEASURE = 25_000_000
 
 
 def choices(project: Project) -> Measuring:
+    """Return how the project is to be measured."""
     return Measuring.model_validate(project.measuring)
 
 
 def choose(project: Project, chosen: Measuring) -> None:
+    """Store how the project is to be measured."""
     with writing():
         project.measuring = chosen.model_dump()
 
 
 def cache_of(row: OnPlane) -> Path:
+    """Return the folder of an image's cached measurements."""
     return workspace().disk_cache.folder / "measurements" / str(row.id)
 
 
@@ -59,7 +62,7 @@ class Measurer:
     version: ModelVersion | None
 
     def pending(self, rows: Sequence[OnPlane]) -> int:
-        """How many images are still to be measured, or 0 if that would be quick."""
+        """Return how many images are still to be measured, or 0 if that would be quick."""
         missing = [row for row in rows if not (self._cache(row).is_file() or self._refusal(row).is_file())]
         if _pixel_count(missing) > _QUICK_TO_MEASURE:
             return len(missing)
@@ -69,7 +72,7 @@ class Measurer:
     def study(
         self, rows: Sequence[OnPlane], progress: Progress = silent
     ) -> tuple[Study, list[OnPlane], Failures]:
-        """The study, the images that are in it, and those that could not be measured."""
+        """Return the study, the images that are in it, and those that could not be measured."""
         options = choices(self.project).options
         folders = self._folders() if options.group_by == "folder" else {}
         names = Counter(row.name for row in rows)
@@ -87,6 +90,7 @@ class Measurer:
         return Study(list(measured.values()), options, failed=causes), list(measured), failed
 
     def draw(self, row: OnPlane, longest_side: int) -> PIL.Image.Image:
+        """Return a picture of an image with its objects outlined."""
         objects = list(self._result(row, silent).values())
         image, channels = pixels.open_image(row), pixels.display_of(row)
         return draw_overlay(image, objects, channels=channels, longest_side=longest_side)
@@ -140,6 +144,7 @@ class Measurer:
 
 
 def start(project: Project, wanted: MeasureIn) -> Job:
+    """Queue the job that measures the chosen images, and return it."""
     if not images.chosen(project, wanted.image_ids):
         raise InputError("There are no images to measure.")
     return jobs.submit(project, "measure", **wanted.model_dump())

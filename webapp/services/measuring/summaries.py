@@ -22,6 +22,7 @@ from . import measure
 
 
 def of_image(row: OnPlane) -> ImageMeasurementsOut:
+    """Return one image's measurements, or only that they are pending."""
     project = projects.get(row.project_id)
     measurer = measure.Measurer(project, models.current(project.id))
     if pending := measurer.pending([row]):
@@ -41,6 +42,7 @@ def of_image(row: OnPlane) -> ImageMeasurementsOut:
 
 
 def of_project(project: Project) -> ProjectMeasurementsOut:
+    """Return the project's measurements, or only how many images are pending."""
     rows = images.listing(project)
     measurer = measure.Measurer(project, models.current(project.id))
     if (pending := measurer.pending(rows)) or not rows:

@@ -30,7 +30,7 @@ _OPACITY = np.interp(range(256), (0.25 * 255, 0.6 * 255), (0, _OPACITIES - 1)).r
 
 
 def tile(row: OnPlane, version_id: int | None, zxy: tuple[int, int, int], color: str | None) -> bytes:
-    """A PNG in one colour, or coloured by direction for None. It is empty where nothing is segmented yet."""
+    """Return a PNG in one colour, or coloured by direction for None. What is not segmented yet is empty."""
     rows, cols = pyramid.window(row, *zxy, _SIZE)
     version = models.current(row.project_id) if version_id is None else models.get(version_id, row.project_id)
     pieces = _pieces(row, version, rows, cols) if version else []
@@ -49,7 +49,7 @@ def tile(row: OnPlane, version_id: int | None, zxy: tuple[int, int, int], color:
 
 
 def whole(row: OnPlane, version: ModelVersion, progress: Progress) -> Array:
-    """(H, W) strength from 0 to 255."""
+    """Return the (H, W) strength of an image's boundaries, from 0 to 255."""
     strength = zeros((row.height, row.width), np.uint8)
     plan = predictions.plan(row, version)
     for done, each in enumerate(plan):

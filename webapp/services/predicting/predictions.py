@@ -16,16 +16,14 @@ from edgewise import tiling
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.objects.segmentation import proposals_of
-from edgewise.runtime.cache import Cache
 from edgewise.runtime.progress import heartbeat
 
 from ...errors import NotFound
 from ...scheduler import NEIGHBOURS, VIEWED_IMAGE
-from ...state import per_app, scheduler
+from ...state import SHAPE_BYTES, memory, scheduler
 from ...tables import ModelVersion, OnPlane
 from ...workspace import workspace
 from .. import images, models, projects
-from ..annotating import annotations
 from ..imaging import pixels
 from . import map_caches
 
@@ -53,15 +51,12 @@ class Piece:
 
     @property
     def nbytes(self) -> int:
-        return 6 * len(self.points) + annotations.SHAPE_BYTES * (len(self.proposals) + 1)
-
-
-_pieces = per_app(lambda: Cache[Piece](lambda piece: piece.nbytes))
-_last_viewed = per_app(dict[int, tuple[int, int]])  # For each project, an image's id and its plane.
+        """Return about how much memory this takes."""
+        return 6 * len(self.points) + SHAPE_BYTES * (len(self.proposals) + 1)
 
 
 def plan(row: OnPlane, version: ModelVersion, view: shapely.Polygon | None = None) -> list[tiling.Tile]:
-    """All tiles in the order of their labels, or those of a large image that are in view, middle first."""
+    """Return all tiles in the order of their labels, or a large image's that are in view, middle first."""
     every = tiling.plan(models.load(version).suited_to(pixels.open_image(row)), (row.height, row.width))
     if view is None or len(every) == 1:
         return every
@@ -72,24 +67,25 @@ def plan(row: OnPlane, version: ModelVersion, view: shapely.Polygon | None = Non
 
 
 def piece(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> Piece:
-    """From the cache, or else worked out in this thread."""
+    """Return what a model finds in one tile: from the cache, or else worked out in this thread."""
     path = _path(row, version, tile)
 
     def read() -> Piece:
         return _unpack(workspace().disk_cache.get(path, partial(_find, row, version, tile)), version, tile)
 
-    return _pieces().get((path, version.id), read)
+    return memory().predictions.get((path, version.id), read)
 
 
 def is_ready(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> bool:
+    """Return whether a tile is in the cache."""
     path = _path(row, version, tile)
-    return (path, version.id) in _pieces() or path.exists()
+    return (path, version.id) in memory().predictions or path.exists()
 
 
 def wait_for_tiles(
     row: OnPlane, version: ModelVersion, wanted: list[tiling.Tile], seconds: float
 ) -> list[Piece]:
-    """Those of the wanted pieces that are ready, after waiting for one more ahead of all other work."""
+    """Return the wanted pieces that are ready, after waiting for one more ahead of all other work."""
     missing = [tile for tile in wanted if not is_ready(row, version, tile)]
     if missing:
         for future in wait_for([_start(row, version, missing[0])], seconds).done:
@@ -100,16 +96,17 @@ def wait_for_tiles(
 def anticipate(project_id: int, seconds: float) -> None:
     """Run a new model on the small image last in view, before the page asks. Waits `seconds` at most."""
     version = models.current(project_id)
-    if version is None or project_id not in _last_viewed():
+    if version is None or project_id not in memory().last_viewed:
         return
     with suppress(NotFound, InputError):  # It has been deleted since, or has other axes.
-        row = images.get_plane(*_last_viewed()[project_id])
+        row = images.get_plane(*memory().last_viewed[project_id])
         if not row.complete and len(whole := plan(row, version)) == 1:
             wait_for([_start(row, version, whole[0])], seconds)
 
 
 def note_viewed(row: OnPlane) -> None:
-    _last_viewed()[row.project_id] = row.id, row.plane
+    """Remember the image in view, and queue its neighbours for the user's next pause."""
+    memory().last_viewed[row.project_id] = row.id, row.plane
     scheduler().submit(NEIGHBOURS, row.project_id, partial(_prefetch, row.id), delay=PREFETCH_DELAY)
 
 

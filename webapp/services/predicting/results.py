@@ -22,7 +22,7 @@ _UNKNOWN_DOUBT = 0.5
 
 
 def found(row: OnPlane, version: ModelVersion, progress: Progress = silent) -> dict[str, Annotation]:
-    """All that a model proposes, whatever has been reviewed, in the order of its labels."""
+    """Return all that a model proposes, whatever has been reviewed, in the order of its labels."""
     tiles, proposed = predictions.plan(row, version), dict[str, Annotation]()
     for done, tile in enumerate(tiles):
         progress(done / len(tiles))
@@ -31,7 +31,7 @@ def found(row: OnPlane, version: ModelVersion, progress: Progress = silent) -> d
 
 
 def is_ready(row: OnPlane, version: ModelVersion | None) -> bool:
-    """Whether the result can be had without running the model."""
+    """Return whether the result can be had without running the model."""
     if version is None or row.complete:
         return True
     return all(predictions.is_ready(row, version, tile) for tile in predictions.plan(row, version))
@@ -40,7 +40,7 @@ def is_ready(row: OnPlane, version: ModelVersion | None) -> bool:
 def proposals(
     row: OnPlane, version: ModelVersion | None, progress: Progress = silent
 ) -> dict[str, Annotation]:
-    """The remaining proposals of the whole image, by id: the model's, and those that were imported."""
+    """Return the remaining proposals of the whole image, by id: the model's, and those that were imported."""
     if row.complete:
         return {}
     return _remaining(row, found(row, version, progress) if version else {})
@@ -57,7 +57,7 @@ def result(
 
 
 def in_view(row: OnPlane, view: shapely.Polygon, seconds: float) -> tuple[dict[str, Any], list[str]]:
-    """A `ProposalsOut` of what is ready within `seconds`: its other fields, and each proposal as JSON."""
+    """Return a `ProposalsOut` of what is ready within `seconds`: other fields, and proposals as JSON."""
     version = models.current(row.project_id)
     if version is None:
         return {"model_id": None, "revision": row.revision, "pending": 0, "omitted": 0}, _as_json(

@@ -22,7 +22,7 @@ _WIRE_REACH = 110
 
 
 def object_at(row: OnPlane, spot: SpotQuery) -> PickOut:
-    """The outline that a click here would give, or why it would give none."""
+    """Return the outline that a click here would give, or why it would give none."""
     taken = [a.geometry for a in annotations.load(row).values() if a.is_outline or a.kind == "excluded"]
     try:
         outline = pick(
@@ -37,7 +37,7 @@ def object_at(row: OnPlane, spot: SpotQuery) -> PickOut:
 
 
 def wire_from(row: OnPlane, spot: SpotQuery) -> WireOut:
-    """The tree of cheapest paths to an anchor."""
+    """Return the tree of cheapest paths to an anchor."""
     version = models.current(row.project_id)
     view = map_caches.of(row, version).view((spot.x, spot.y), _WIRE_REACH, zoom=spot.zoom)
     height, width = view.boundary.shape
@@ -55,7 +55,7 @@ def wire_from(row: OnPlane, spot: SpotQuery) -> WireOut:
 
 
 def next_places(row: OnPlane, near: PlacesQuery) -> PlacesOut:
-    """What is left to review in an image, or round a point of a large one, the most useful first."""
+    """Return what is left to review in an image, or round a point of a large one, the most useful first."""
     version = models.current(row.project_id)
     if version is None or row.complete:
         return PlacesOut(places=[])

@@ -71,11 +71,11 @@ def test_fine_tuning_follows_the_user_to_another_plane(
 def test_a_training_that_starts_while_a_tracing_is_being_snapped_leaves_it_out(
     status, trainer, draw, tracings, settle, monkeypatch
 ):
-    def train_and_then_snap(*arguments, snap=snapping.settle):
+    def train_and_then_snap(*arguments, snap=snapping.snap_stored):
         training.train_quick(1)
         return snap(*arguments)
 
-    monkeypatch.setattr(snapping, "settle", train_and_then_snap)
+    monkeypatch.setattr(snapping, "snap_stored", train_and_then_snap)
     for some in tracings[:7], tracings[7:8]:
         draw(some)
         settle()
