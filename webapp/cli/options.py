@@ -74,7 +74,8 @@ mask_option = click.option(
     default="auto",
     metavar="MEANING",
     help="What a mask's objects are, where that is not plain: labels (each value is one), pieces (each "
-    "connected piece is one), or their values, such as 1, 1,3, or 1+2 for 1 with the rim 2.",
+    "connected piece is one), outlines (each area that lines enclose is one), "
+    "or their values, such as 1, 1,3, or 1+2 for 1 with the rim 2.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 

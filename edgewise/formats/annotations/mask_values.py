@@ -9,12 +9,15 @@ from scipy import ndimage
 from skimage.measure import label
 
 from edgewise.errors import InputError
+from edgewise.formats.annotations.mask_rims import enclosed_by, is_thin, surrounding_value, with_rim
 
 _WHITES = (0xFF, 0xFFFF, 0xFFFFFF)
 _VALUE = r"(?:[0-9]{1,10}|#[0-9a-f]{6})"
 _JUDGED_SIDE = 4096
 _SPECK = 4  # A piece of up to this many pixels is noise where there are many.
 _FEW_VALUES = 8
+_WIDEST_RIM = 8  # Pascal VOC's is about 5 pixels wide.
+_WIDEST_LINE = 4
 _LEAST_CONTRAST = 64
 _LABELS = ("labels", "Each value is one object, even in several pieces")
 _PIECES = ("pieces", "Each connected piece of each value is an object")
@@ -34,10 +37,12 @@ class UnclearMask(InputError):
 def check_meaning(meaning: str) -> str:
     """A meaning as `objects_in` takes it, or a refusal."""
     meaning = re.sub(r"\s", "", meaning).lower()
-    if not re.fullmatch(rf"auto|labels|pieces|{_VALUE}(,{_VALUE})*(\+{_VALUE})?", meaning):
+    if not re.fullmatch(
+        rf"auto|outlines|(labels|pieces)([+-]{_VALUE})?|{_VALUE}(,{_VALUE})*(\+{_VALUE})?", meaning
+    ):
         raise InputError(
             f"{meaning[:40]!r} does not say what a mask's objects are: "
-            "give auto, labels, pieces, or their values, such as 1 or 1,3 or 1+2 or #ff0000"
+            "give auto, labels, pieces, outlines, or their values, such as 1 or 1,3 or 1+2 or #ff0000"
         )
     return meaning
 
@@ -50,8 +55,16 @@ def objects_in(values: np.ndarray, meaning: str = "auto", *, colours: bool = Fal
     meaning
         "labels": each value is one object. "pieces": each connected piece of each value is one.
         "1,3": each piece of these values is one. "1+2": each piece of 1 is one, with the rim of 2 round it.
+        "labels+255", "labels-255": labels (or pieces) with the rim of 255 shared out among them, or left out.
+        "outlines": each area that the mask's lines enclose is one.
         "auto" reads the mask where that is plain, and otherwise raises `UnclearMask`.
     """
+    if meaning == "outlines":
+        return enclosed_by(values != np.median(values))
+    if rimmed := re.fullmatch(r"(labels|pieces)([+-])(.+)", meaning):
+        rim = values == _number(rimmed[3])
+        labels = objects_in(np.where(rim, 0, values), rimmed[1], colours=colours)
+        return with_rim(labels, rim) if rimmed[2] == "+" else labels
     if meaning not in ("auto", "labels", "pieces"):
         return _chosen(values, meaning)
     if meaning == "labels" and not colours:
@@ -139,6 +152,11 @@ class _Pieces:
     def are_specks(self) -> bool:
         return len(self.sizes) > 0 and np.median(self.sizes) <= _SPECK
 
+    @property
+    def are_labels(self) -> bool:
+        """Whether there are several values, and hardly more objects than those."""
+        return len(self.values) > 2 and self.count_substantial() <= 1.25 * len(self.values)
+
     def count_substantial(self) -> int:
         """How many could be objects of their own, and are not just crumbs of a larger one."""
         index = np.searchsorted(self.values, self.value_of)
@@ -171,6 +189,7 @@ def _meaning_of_many(pieces: _Pieces, colours: bool) -> str:
             "the values change from pixel to pixel, as in a photograph or a mask that was smoothed: "
             "give a mask with one flat value for each object"
         )
+    _refuse_rimmed(pieces, colours)
     objects = pieces.count_substantial()
     wrapped = values >= 250 and pieces.values[-1] == 0xFF  # 8 bits have run out, and the numbers start again
     if objects - values <= (0 if wrapped else values / 4):
@@ -184,11 +203,42 @@ def _meaning_of_many(pieces: _Pieces, colours: bool) -> str:
     names = {value: _name(value, colours) for value in pieces.values.tolist()}
     counts = {name: int((pieces.value_of == value).sum()) for value, name in names.items()}
     cores = ",".join(name for value, name in names.items() if value != rim)
-    with_rim = (
+    rimmed = (
         f"{cores}+{names[rim]}",
         f"Each piece of value {cores} is an object, with {names[rim]} as its rim",
     )
-    raise UnclearMask(f"{cause} that touch, so they are classes", [with_rim, *_choices_of(counts), _PIECES])
+    raise UnclearMask(f"{cause} that touch, so they are classes", [rimmed, *_choices_of(counts), _PIECES])
+
+
+def _refuse_rimmed(pieces: _Pieces, colours: bool) -> None:
+    """Raise `UnclearMask` if the objects have a thin rim of one value, which may be theirs or not."""
+    rim = surrounding_value(pieces.mask)
+    if rim is None or not is_thin(pieces.mask == rim, _WIDEST_RIM):
+        return
+    cores = _Pieces(np.where(pieces.mask == rim, 0, pieces.mask))
+    if not cores.are_labels and len(cores.values) < _FEW_VALUES:
+        return  # classes
+    name, (meaning, text) = _name(rim, colours), _LABELS if cores.are_labels else _PIECES
+    text = text.partition(",")[0]
+    raise UnclearMask(
+        f"the value {name} is a thin rim round the objects",
+        [
+            (f"{meaning}+{name}", f"{text}, with its part of the rim {name}"),
+            (f"{meaning}-{name}", f"{text}, without the rim {name}"),
+        ],
+    )
+
+
+def _pieces_unless_outlines(side: np.ndarray, name: str) -> np.ndarray:
+    """The pieces of one side of a mask of two values, unless they are lines drawn round objects."""
+    seen = _busiest(side) > 0
+    if is_thin(seen, _WIDEST_LINE) and np.count_nonzero(enclosed_by(seen)[~seen]) > seen.sum() / 2:
+        choices = [
+            ("outlines", "Each area that the lines enclose is an object, with its line"),
+            (name, "Each piece of line is an object"),
+        ]
+        raise UnclearMask(f"the value {name} draws thin lines round areas", choices)
+    return _split(side)
 
 
 def _of_two_values(values: np.ndarray, low: int, high: int, colours: bool) -> np.ndarray:
@@ -197,13 +247,15 @@ def _of_two_values(values: np.ndarray, low: int, high: int, colours: bool) -> np
     (whites, white), (blacks, black) = (_count_and_largest_share(side) for side in (seen, ~seen))
     framed = np.mean(_frame(values) == high) > 0.5
     if framed and white >= 0.9:
-        return _split(values == low)
+        return _pieces_unless_outlines(values == low, _name(low, colours))
     if low and whites == blacks == 1 and np.mean(_frame(values) == low) < 0.75:
         return values  # two objects that fill the image
     if white >= 0.5 and (framed or (black < 0.5 and blacks > whites + 3)):
         counts = {_name(low, colours): blacks, _name(high, colours): whites}
         raise UnclearMask(f"either {' or '.join(counts)} could be the background", _choices_of(counts))
-    return _split(np.where(values == high, values, 0) if low else values)
+    return _pieces_unless_outlines(
+        np.where(values == high, values, 0) if low else values, _name(high, colours)
+    )
 
 
 def _choices_of(counts: dict[str, int]) -> list[tuple[str, str]]:
@@ -228,22 +280,29 @@ def _on_zero(values: np.ndarray, colours: bool) -> np.ndarray:
         background = top
     elif frames and not has_zero and _count_and_largest_share(_busiest(values) == commonest)[1] > 0.5:
         background = commonest
+    elif not has_zero and (between := _between_labels(_busiest(values))):
+        background = between
     else:
         return values
     # Black among colours on white is an object like the others.
     return np.where(values == background, 0, np.where(values == 0, background, values)).astype(values.dtype)
 
 
+def _between_labels(values: np.ndarray) -> int | None:
+    """The value that lies between labelled objects from side to side of a mask, as no object does."""
+    value = surrounding_value(values)
+    if value is None:
+        return None
+    where = values == value
+    spans = min(where.any(axis=0).mean(), where.any(axis=1).mean()) > 0.8
+    return value if spans and _Pieces(np.where(where, 0, values)).are_labels else None
+
+
 def _chosen(values: np.ndarray, meaning: str) -> np.ndarray:
     cores, _, rim = meaning.partition("+")
     inside = np.isin(values, [_number(name) for name in cores.split(",")])
     labels = _split(np.where(inside, values + np.uint32(1), 0))
-    if not rim or not inside.any():
-        return labels
-    nearest = ndimage.distance_transform_edt(~inside, return_distances=False, return_indices=True)
-    # A rim that touches no object is nobody's.
-    reached = ndimage.binary_propagation(inside, mask=inside | (values == _number(rim)))
-    return np.where(reached, labels[tuple(nearest)], 0)
+    return with_rim(labels, values == _number(rim)) if rim else labels
 
 
 def _split(values: np.ndarray) -> np.ndarray:
