@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,13 +11,14 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
 from edgewise.batch.inputs import Reader, table_names
-from edgewise.batch.traced_folder import pair_annotations, read_paired
+from edgewise.batch.traced_folder import pair_by_plane, plane_names
 from edgewise.errors import InputError
 from edgewise.formats import file_names
-from edgewise.formats.annotations.masks import open_labels
+from edgewise.formats.annotations.masks import open_labels, stated_plane
+from edgewise.formats.annotations.reading import import_annotations
 from edgewise.formats.images.reading import IMAGE_SUFFIXES
 from edgewise.formats.overlay import draw_overlay
-from edgewise.image import Array, Image, PixelSize
+from edgewise.image import MAX_PROJECTION, Array, Image, PixelSize
 from edgewise.measuring.counted import excluded_regions
 from edgewise.measuring.measurement import Measurement, ObjectOrigin, measure_annotations, measure_labels
 
@@ -33,6 +34,8 @@ class LabelledFolder:
         Pixel sizes by image name, with or without folders, which overrule all others. None is no size.
     excluded
         A folder of annotations, of which only the excluded regions are used.
+    follow_planes
+        Whether a stack is measured on the planes that its labels name. Otherwise it is on the reader's.
     """
 
     def __init__(
@@ -42,6 +45,8 @@ class LabelledFolder:
         reader: Reader,
         scales: Mapping[str, PixelSize | None],
         excluded: Path | None = None,
+        *,
+        follow_planes: bool = False,
     ) -> None:
         self.root = Path(os.path.commonpath([path.parent for path in files.values()]))
         self._files, self._reader, self._scales = files, reader, scales
@@ -52,52 +57,100 @@ class LabelledFolder:
                 f"and they have names such as {min(files.values()).name}"
             )
         self._names = table_names(files)
-        self._labels = pair_annotations(files, labels, reader.plane)
-        self._regions = pair_annotations(files, excluded, reader.plane) if excluded else {}
-        if not self._labels:
-            raise InputError(
-                f"nothing in {labels} is named after an image, as {min(files)}_labels.tif would be"
-            )
+        self._labels = pair_by_plane(files, labels, required="{}_labels.tif")
+        self._regions = pair_by_plane(files, excluded) if excluded else {}
+        self._follow_planes = follow_planes
+        self._sources: dict[str, dict[int, Path]] = {}
+        self._noted: set[tuple[Path, str]] = set()
 
-    def measure(self, stem: str, *, origin: ObjectOrigin) -> Measurement:
-        """The measurement of one image's objects.
+    def measure(self, stem: str, *, origin: ObjectOrigin) -> list[Measurement]:
+        """The measurement of one image's objects, on each plane that is measured.
 
         `origin` is who stands behind the objects of a label image; outlines say so themselves.
         """
-        path = self._files[stem]
-        image, objects = self._open(stem)
+        planes = self._sources[stem] = self._sources_of(stem)
+        if self._follow_planes and list(planes) != [self._reader.plane]:
+            _log.warning("%s: Measured on %s, as its labels say.", self._names[stem], plane_names(planes))
+        if self._scales and self._scale_name(stem) is None:
+            _log.warning("%s: The table of pixel sizes has no row for it.", self._names[stem])
+        return [self._measure(stem, plane, origin) for plane in sorted(planes)]
+
+    def draw(self, stem: str, plane: int, longest_side: int) -> PIL.Image.Image:
+        """A picture of a plane that has been measured, with its objects outlined."""
+        image, objects = self._open(stem, plane)
+        return draw_overlay(image, objects, longest_side=longest_side, excluded=self._excluded(stem, image))
+
+    def _measure(self, stem: str, plane: int, origin: ObjectOrigin) -> Measurement:
+        image, objects = self._open(stem, plane)
         excluded = self._excluded(stem, image)
         if isinstance(objects, list):
             measured = measure_annotations(
                 image, [*objects, *(Annotation(each, "excluded") for each in excluded)]
             )
-            _note_unmeasured(image, objects, measured)
+            _note_unmeasured(image, objects, measured, self._sources[stem])
         else:
             measured = measure_labels(image, objects, excluded=excluded, origin=origin)
-        if self._scales and self._scale_name(stem) is None:
-            _log.warning("%s: The table of pixel sizes has no row for it.", image.name)
-        return replace(measured, folder="/".join(path.parent.relative_to(self.root).parts))
+        if len(self._sources[stem]) > 1:
+            measured = replace(measured, name=f"{measured.name} ({plane_names([plane])})")
+        return replace(measured, folder="/".join(self._files[stem].parent.relative_to(self.root).parts))
 
-    def draw(self, stem: str, longest_side: int) -> PIL.Image.Image:
-        """A picture of one image with its objects outlined."""
-        image, objects = self._open(stem)
-        return draw_overlay(image, objects, longest_side=longest_side, excluded=self._excluded(stem, image))
-
-    def _excluded(self, stem: str, image: Image) -> list[BaseGeometry]:
-        if stem not in self._regions:
-            return []
-        return excluded_regions(read_paired(self._regions[stem], self._files[stem], image), image.plane)
-
-    def _open(self, stem: str) -> tuple[Image, Array | list[Annotation]]:
-        path = self._files[stem]
+    def _sources_of(self, stem: str) -> dict[int, Path]:
+        """The planes of an image to measure, each with the file of its objects."""
         if stem not in self._labels:
             raise InputError(f"it has no labels, such as {stem}_labels.tif")
-        image, source = replace(self._reader.read(path), name=self._names[stem]), self._labels[stem]
+        files, asked = self._labels[stem], self._reader.plane
+        sources = {plane: file for plane, file in files.items() if plane is not None}
+        if plain := files.get(None):
+            sources = dict.fromkeys(self._planes_in(plain, stem), plain) | sources
+        if self._follow_planes:
+            return sources
+        source = sources.get(asked) or plain or sources.get(MAX_PROJECTION)
+        # A projection's labels hold for every plane, and outlines on other planes are left out with a note.
+        if source and (
+            not _is_mask(source)
+            or asked == MAX_PROJECTION
+            or source in (sources.get(asked), sources.get(MAX_PROJECTION))
+        ):
+            return {asked: source}
+        raise InputError(
+            f"its labels are of {plane_names(sources)}, not {plane_names([asked])}: leave out --plane"
+        )
+
+    def _planes_in(self, source: Path, stem: str) -> set[int]:
+        """The reader's plane, unless a file says that all its objects lie on others: then those."""
+        image = self._reader.read(self._files[stem])
+        if image.planes == 1:
+            return {image.plane}
+        if _is_mask(source):
+            planes = [stated_plane(source, image)]
+        else:
+            planes = [each.plane for each in self._read(source, stem, image) if each.is_result]
+        named = {image.plane if plane is None else plane for plane in planes}
+        return named if named and image.plane not in named else {image.plane}
+
+    def _excluded(self, stem: str, image: Image) -> list[BaseGeometry]:
+        files = self._regions.get(stem, {})
+        source = files.get(image.plane) or files.get(None)
+        return excluded_regions(self._read(source, stem, image), image.plane) if source else []
+
+    def _open(self, stem: str, plane: int) -> tuple[Image, Array | list[Annotation]]:
+        image = replace(replace(self._reader, plane=plane).read(self._files[stem]), name=self._names[stem])
         if listed_as := self._scale_name(stem):
             image = replace(image, pixel_size=self._scales[listed_as])
-        if source.suffix.lower() in IMAGE_SUFFIXES:
+        source = self._sources[stem][plane]
+        if _is_mask(source):
             return image, open_labels(source, image, self._reader.mask)
-        return image, read_paired(source, path, image, mask=self._reader.mask)
+        return image, self._read(source, stem, image)
+
+    def _read(self, source: Path, stem: str, image: Image) -> list[Annotation]:
+        """A file's annotations. Its notes are logged once, however often it is read."""
+        by_path = replace(image, name=str(self._files[stem]))
+        imported = import_annotations(source, by_path, mask=self._reader.mask, complete=False)
+        for note in imported.notes:
+            if (source, note) not in self._noted:
+                self._noted.add((source, note))
+                _log.warning("%s: %s", source.name, note)
+        return imported.annotations
 
     def _scale_name(self, stem: str) -> str | None:
         """The most telling of an image's names that `scales` has, in any case and form of accents."""
@@ -109,11 +162,23 @@ class LabelledFolder:
         return None
 
 
-def _note_unmeasured(image: Image, annotations: list[Annotation], measured: Measurement) -> None:
+def _is_mask(source: Path) -> bool:
+    return source.suffix.lower() in IMAGE_SUFFIXES
+
+
+def _note_unmeasured(
+    image: Image, annotations: list[Annotation], measured: Measurement, planes: Collection[int]
+) -> None:
+    """Log the outlines that lie on none of the measured `planes`, and those that own no pixel."""
     objects = [each for each in annotations if each.is_result]
     here = sum(each.lies_on(image.plane) for each in objects)
-    if elsewhere := len(objects) - here:
-        _log.warning("%s: Left out %d of the outlines, which lie on other planes.", image.name, elsewhere)
+    if elsewhere := [each.plane for each in objects if each.plane is not None and each.plane not in planes]:
+        _log.warning(
+            "%s: Left out %d of the outlines, which lie on %s.",
+            image.name,
+            len(elsewhere),
+            plane_names(elsewhere),
+        )
     if hidden := here - measured.count:
         _log.warning(
             "%s: Left out %d of the outlines, which own no pixel: tiny, excluded or under later ones.",

@@ -1,6 +1,8 @@
 """A folder of images, each with its annotations from another folder."""
 
+import logging
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,11 +11,16 @@ from edgewise.batch.inputs import Reader, find_images
 from edgewise.errors import InputError
 from edgewise.formats import file_names
 from edgewise.formats.annotations import masks, registry
-from edgewise.formats.annotations.pairing import Ambiguous, Target, pair
+from edgewise.formats.annotations.file_kinds import described_stem, is_view
+from edgewise.formats.annotations.pairing import Ambiguous, images_for, pair, plane_in_name
 from edgewise.formats.annotations.reading import read_annotations
 from edgewise.formats.annotations.source_file import open_source
 from edgewise.formats.files import refusing_as
-from edgewise.image import Image
+from edgewise.image import MAX_PROJECTION, Image
+
+_NAMED_IN_A_NOTE = 10
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -37,11 +44,11 @@ def read_traced(
 ) -> list[Traced]:
     """Those of the images in `paths` that have annotations in `folder`, opened with them."""
     images = find_images(paths, skip=[folder])
-    sources = pair_annotations(images, folder, reader.plane)
+    paired = pair_by_plane(images, folder, required="{}.geojson")
+    sources = _on_plane(paired, reader.plane)
     if not sources:
-        raise InputError(
-            f"nothing in {folder} is named after an image, as {next(iter(images))}.geojson would be"
-        )
+        others = plane_names(plane for files in paired.values() for plane in files if plane is not None)
+        raise InputError(f"the files in {folder} are for {others}: choose one with --plane")
     traced = []
     for stem, source in sources.items():
         path = images[stem]
@@ -58,12 +65,22 @@ def read_traced(
 
 
 def pair_annotations(images: Mapping[str, Path], folder: Path, plane: int = 0) -> dict[str, Path]:
-    """The annotation file of each image that has one, the one for `plane` first.
+    """The annotation file of each image that has one, the one for `plane` first."""
+    return _on_plane(pair_by_plane(images, folder), plane)
 
-    One image and one file pair whatever their names.
+
+def pair_by_plane(
+    images: Mapping[str, Path], folder: Path, *, required: str | None = None
+) -> dict[str, dict[int | None, Path]]:
+    """Each image's annotation files, by the plane in their names. Those that fit no image are logged.
+
+    One image and one file pair whatever their names. With `required`, which is a fitting name with {} for
+    the stem, it is an error if nothing pairs.
     """
     if len(images) == 1 and folder.is_file():
-        return dict.fromkeys(images, folder)
+        ((stem, image),) = images.items()
+        plane = None if plane_in_name(image.name) is not None else plane_in_name(folder.name)
+        return {stem: {plane: folder}}
     root = (folder.parent if folder.is_file() else folder).resolve()
     paths = {stem: _seen_from(root, path) for stem, path in images.items()}
     files = _annotation_files(folder, images.values())
@@ -74,8 +91,28 @@ def pair_annotations(images: Mapping[str, Path], folder: Path, plane: int = 0) -
         raise InputError(
             f"{source.name} fits several images: for {images[stem]}, name it {stem}{source.suffix}"
         ) from error
-    found = {stem: paired.get(Target(stem, plane)) or paired.get(Target(stem, None)) for stem in images}
-    return {stem: files[name] for stem, name in found.items() if name}
+    if required and not paired:
+        raise InputError(
+            f"nothing in {folder} is named after an image, as {required.format(min(images))} would be"
+        )
+    taken, beside = (
+        set(paired.values()),
+        {each.resolve() for each in {path.parent for path in images.values()}},
+    )
+    _note_unpaired(
+        paths,
+        {name: file for name, file in files.items() if name not in taken and _is_annotation(file, beside)},
+    )
+    found: dict[str, dict[int | None, Path]] = {stem: {} for stem in images}
+    for (stem, plane), name in paired.items():
+        found[stem][plane] = files[name]
+    return {stem: by_plane for stem, by_plane in found.items() if by_plane}
+
+
+def plane_names(planes: Iterable[int]) -> str:
+    """Planes as --plane takes them, for a sentence: "plane 3", or "planes max, 3, 19"."""
+    names = ["max" if plane == MAX_PROJECTION else str(plane) for plane in sorted(set(planes))]
+    return f"plane{'s' if len(names) > 1 else ''} {', '.join(names)}"
 
 
 def read_paired(
@@ -91,6 +128,27 @@ def read_paired(
     return read_annotations(
         source, replace(image, name=str(path)), finished=finished, mask=mask, complete=complete
     )
+
+
+def _on_plane(paired: Mapping[str, Mapping[int | None, Path]], plane: int) -> dict[str, Path]:
+    return {stem: file for stem, files in paired.items() if (file := files.get(plane) or files.get(None))}
+
+
+def _note_unpaired(images: Mapping[str, str], files: Mapping[str, Path]) -> None:
+    """Log those of some annotation files that fit no image."""
+    with suppress(InputError):  # A damaged file that no image needs must not stop the run.
+        files = {name: files[name] for name, targets in images_for(images, files).items() if not targets}
+    if names := [file_names.readable(name) for name in files]:
+        more = f" and {len(names) - _NAMED_IN_A_NOTE:,} more" if len(names) > _NAMED_IN_A_NOTE else ""
+        _log.warning("Not used, as named after no image: %s%s", ", ".join(names[:_NAMED_IN_A_NOTE]), more)
+
+
+def _is_annotation(file: Path, image_folders: Collection[Path]) -> bool:
+    """By its name. Beside the images, a picture is one only if it is named as a mask."""
+    if file.suffix.lower() in masks.EXTENSIONS:
+        is_beside = file.parent.resolve() in image_folders
+        return not is_view(file.name) and (not is_beside or described_stem(file.name) is not None)
+    return file_names.folded(file.name).endswith(tuple(registry.ENDINGS))
 
 
 def _is_geojson(path: Path) -> bool:

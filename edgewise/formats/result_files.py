@@ -106,7 +106,9 @@ def write_result(
         overlay.write_overlay(path, image, objects, channels=result.channels)
         return []
     if format == "labels" and result.labels is not None:
-        masks.write_labels(path, result.labels, proposed="all")
+        masks.write_labels(
+            path, result.labels, proposed="all", plane=image.plane if image.planes > 1 else None
+        )
         return []
 
     single_roi = format == "imagej" and path.suffix.lower() == ".roi"

@@ -81,6 +81,11 @@ class Pool:
         covered = sum(float(field.objects["area"].sum()) for field in self.fields)
         return max(0.0, round(1 - covered / self.area, 9)) if self.area else 0.0
 
+    @property
+    def sized(self) -> int:
+        """How many of the counted objects have a known size: those behind the means and the D values."""
+        return int(np.count_nonzero(self._border_weights))
+
     def mean(self, name: str) -> float | None:
         """The mean of a property over the counted objects, with their border weights."""
         if not self._border_weights.any():

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import click
+from click.core import ParameterSource
 
 from edgewise.errors import InputError
 from edgewise.measuring.options import Border, MeasuringOptions, Size, Weight
@@ -88,25 +89,28 @@ def measure(
     chosen = MeasuringOptions(**options)
     model_name = f"{model.name} ({open_model(model).fingerprint[:12]})" if model else None
     files = find_images(images, skip=[output, labels])
-    folder = LabelledFolder(files, labels, reader, read_scales(scales) if scales else {}, excluded)
+    follow_planes = click.get_current_context().get_parameter_source("plane") is ParameterSource.DEFAULT
+    sizes = read_scales(scales) if scales else {}
+    folder = LabelledFolder(files, labels, reader, sizes, excluded, follow_planes=follow_planes)
     measured, failures = {}, dict[Path, Exception]()
     with progress_bar("Measuring") as progress:
         for done, stem in enumerate(files, 1):
             try:
-                measured[stem] = folder.measure(stem, origin="model" if model else "unknown")
+                for each in folder.measure(stem, origin="model" if model else "unknown"):
+                    measured[stem, each.plane] = each
             except (InputError, OSError) as error:
                 failures[files[stem]] = error
             progress(done / len(files))
     if measured:
         failed = [path.name for path in failures]
-        study, stems = Study(list(measured.values()), chosen, failed=failed), list(measured)
+        study, planes = Study(list(measured.values()), chosen, failed=failed), list(measured)
         for name, write in TABLES.items():
             write(output / name, study)
         with progress_bar("Writing the report") as progress:
             write_report(
                 output / "report.html",
                 study,
-                lambda index, side: folder.draw(stems[index], side),
+                lambda index, side: folder.draw(*planes[index], side),
                 title=title or folder.root.name,
                 model=model_name,
                 progress=progress,

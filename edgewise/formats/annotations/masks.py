@@ -102,6 +102,12 @@ def open_labels(path: StrPath, image: Image | None = None, mask: str = "auto") -
         return _whole(source, plane, mask)
 
 
+def stated_plane(path: Path, image: Image) -> int | None:
+    """The plane of a stack that one of Edgewise's own masks says it is of, if the stack has that plane."""
+    own = _own(path)
+    return own.plane if own and own.plane is not None and -1 <= own.plane < image.planes > 1 else None
+
+
 def recognises(file: Source) -> bool:
     """Whether the file is an image or a numpy array."""
     return is_image(file.head) or file.head.startswith(NUMPY_SIGNATURE)
@@ -112,7 +118,7 @@ def read(file: Source, image: Image) -> vertices.Shapes:
     (source, mask), own = _open(file.path, image, file.mask), _own(file.path)
     proposed = own.proposed if own and mask == "labels" else []
     planes, unreviewed = source.shape[0], set(proposed)
-    stated = own.plane if own and own.plane is not None and -1 <= own.plane < image.planes > 1 else None
+    stated = stated_plane(file.path, image)
     for plane in range(planes):
         labels = _whole(source, plane, mask)
         # The objects are counted before they are traced, and by runs because those are few.

@@ -67,7 +67,7 @@ def pair(images: Mapping[str, str], files: Mapping[str, Path]) -> dict[Target, s
     waiting = _by_loose_stem({key: path for key, path in images.items() if key not in served})
     for file in files if waiting else ():
         if listed := _listed(file, files, many=file in spoken_for):
-            plane = next((plane for _, plane, _ in _readings(file) if plane is not None), None)
+            plane = plane_in_name(file)
             for key in _candidates(listed, waiting):
                 if entries := listed.matching(images[key]):
                     fit = file_names.agreement(listed.names[entries[0]], images[key])
@@ -94,6 +94,11 @@ def images_for(images: Mapping[str, str], files: Mapping[str, Path]) -> dict[str
                 Target(key, None) for key in _candidates(listed, by_stem) if listed.matching(images[key])
             ]
     return fitting
+
+
+def plane_in_name(file: str) -> int | None:
+    """The plane that a file's name gives, as a_plane3_labels.tif does."""
+    return next((plane for _, plane, _ in _readings(file) if plane is not None), None)
 
 
 def why_unpaired(file: str, path: Path) -> str:

@@ -1,4 +1,6 @@
 import csv
+import json
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -113,7 +115,7 @@ def test_outlines_that_are_not_measured_are_counted(squares, caplog):
     outlines = [Annotation(small), Annotation(large), *[Annotation(small, plane=1)] * 2]
     edgewise.write_annotations("stack.geojson", outlines, edgewise.read_image("stack.tif"))
     assert "1 object in 1 image" in run("measure stack.tif --labels stack.geojson -o out")
-    assert "2 of the outlines, which lie on other planes" in caplog.text
+    assert "2 of the outlines, which lie on plane 1" in caplog.text
     assert "1 of the outlines, which own no pixel" in caplog.text
 
 
@@ -179,3 +181,66 @@ def test_a_bad_pair_is_listed_and_the_rest_is_measured():
 def test_refusals_name_the_cause_and_write_nothing(options, cause):
     assert cause in run(f"measure photos -o out {options}", status=1)
     assert not Path("out").exists()
+
+
+@pytest.fixture
+def stack(squares):
+    """The squares on three planes, where the first has the values 10, 20 and 30."""
+    planes = np.stack([squares * 10, squares * 20, squares * 30])
+    tifffile.imwrite("stack.tif", planes, imagej=True, metadata={"axes": "ZYX"})
+    Path("of").mkdir()
+
+    def label(name, plane):
+        outline = Annotation(shapely.box(5, 5, 15, 15), origin="imported", plane=plane)
+        edgewise.write_annotations(f"of/{name}", [outline], edgewise.read_image("stack.tif", plane=plane))
+
+    return label
+
+
+@pytest.mark.parametrize(
+    "name", ["stack_labels.tif", "stack_plane2_labels.png", "stack.geojson", "stack_plane2.json"]
+)
+@pytest.mark.parametrize("alone", [False, True])
+def test_labels_are_measured_on_the_plane_that_they_name(stack, name, alone):
+    stack(name, 2)
+    run(f"measure stack.tif --labels of/{name if alone else ''} -o out")
+    assert [row["plane"] for row in rows("out/images.csv")] == ["2"]
+    assert [row["mean_1"] for row in rows("out/objects.csv")] == ["30"]
+
+
+def test_the_labels_of_several_planes_are_each_measured_on_their_own(stack):
+    stack("stack_labels.tif", 1)
+    stack("stack_plane2_labels.tif", 2)
+    run("measure stack.tif --labels of -o out")
+    assert {row["image"]: row["mean_1"] for row in rows("out/objects.csv")} == {
+        "stack.tif (plane 1)": "20",
+        "stack.tif (plane 2)": "30",
+    }
+    assert "1 object" in run("measure stack.tif --labels of -o out --plane 2")
+    assert "labels are of planes 1, 2" in run("measure stack.tif --labels of -o out --plane 0", status=1)
+
+
+def test_segmented_labels_know_their_plane(scene, model_path):
+    pixels = scene.image.pixels[..., 0]
+    tifffile.imwrite("cells.tif", np.stack([pixels // 2, pixels]), metadata={"axes": "ZYX"})
+    run(f"segment '{model_path}' cells.tif -o found --plane 1")
+    run(f"measure cells.tif --labels found -o measured --model '{model_path}'")
+    assert rows("measured/objects.csv") == rows("found/objects.csv") != []
+
+
+def test_notes_come_once_and_files_for_no_image_are_named(caplog):
+    Path("labels/a_labels.tif").rename("labels/typo_labels.tif")
+    shapes = [shapely.box(5, 5, 15, 15), shapely.Point(40, 40)]
+    features = [{"type": "Feature", "geometry": each.__geo_interface__, "properties": {}} for each in shapes]
+    Path("labels/a.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    run("measure photos --labels labels -o out")
+    assert caplog.messages == [
+        "Not used, as named after no image: typo_labels.tif",
+        "a.geojson: Left out 1 point: no area to outline.",
+    ]
+
+
+def test_the_report_says_how_many_objects_its_means_are_of():
+    run("measure photos --labels labels -o out")
+    means = Path("out/report.html").read_text(encoding="utf-8").partition("Means per object")[2]
+    assert re.findall(r"<td>(.*?)</td>", means)[:3] == ["2", "6", "4"]
