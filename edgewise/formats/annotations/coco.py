@@ -92,7 +92,7 @@ class Dataset:
         for each in objects:
             geometry = next(outlines) if isinstance(each.segmentation, _Runs) else _polygons(each)
             annotation = vertices.classified(geometry, self._classes.get(each.category_id), name=each.name)
-            yield restored(annotation, each.edgewise, image)
+            yield restored(annotation, each.edgewise, image, from_pixels=isinstance(each.segmentation, _Runs))
 
 
 def write(path: StrPath, annotations: Sequence[Annotation], image: Image) -> None:

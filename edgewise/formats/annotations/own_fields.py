@@ -3,13 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from pydantic import Field
+from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation, Origin
 from edgewise.errors import InputError
 from edgewise.formats.annotations import vertices
 from edgewise.formats.annotations.json_files import Record
 from edgewise.image import MAX_PROJECTION, Image
+
+_ROUNDING = 0.01  # How far writing a vertex can move it, in pixels,
+_PIXEL_STEP = 0.5  # and how far turning the outline into pixels can.
 
 
 class OwnFields(Record):
@@ -21,6 +26,7 @@ class OwnFields(Record):
     origin: Origin = "traced"
     plane: int | None = Field(None, ge=MAX_PROJECTION)
     doubt: float | None = Field(None, ge=0, le=1)
+    proposed_as: tuple[float, float, float] | None = None
     is_object: bool = False
     class_name: str | None = None
     unclassified: bool = False
@@ -33,20 +39,33 @@ def fields_of(annotation: Annotation, written_class: str | None) -> dict[str, An
         origin=annotation.origin,
         plane=annotation.plane,
         doubt=annotation.doubt,
+        proposed_as=_moments(annotation.geometry) if annotation.origin == "proposed" else None,
         is_object=implied.kind != annotation.kind or None,
         class_name=annotation.class_name if implied.class_name != annotation.class_name else None,
         unclassified=(annotation.class_name is None and written_class == vertices.UNCLASSIFIED) or None,
     )
 
 
-def restored(annotation: Annotation, own: OwnFields | None, image: Image) -> Annotation:
-    """An annotation as it was exported, given what its format's own fields say. Others' shapes stay."""
+def restored(
+    annotation: Annotation, own: OwnFields | None, image: Image, *, from_pixels: bool = False
+) -> Annotation:
+    """An annotation as it was exported, given what its format's own fields say. Others' shapes stay.
+
+    A proposal whose shape has changed is a person's outline. `from_pixels` says that the file holds pixels.
+    """
     if own is None:
         return annotation
     if own.plane is not None and own.plane >= image.planes > 1:
         raise InputError(f"a shape lies on plane {own.plane}, but {image.name} has {image.planes} planes")
     # A class that was given in the other program since the export is kept.
     unclassified = own.unclassified and annotation.class_name == vertices.UNCLASSIFIED
+    tolerance = _PIXEL_STEP if from_pixels else _ROUNDING
+    if (
+        own.origin == "proposed"
+        and own.proposed_as
+        and _differs(annotation.geometry, own.proposed_as, tolerance)
+    ):
+        own = own.model_copy(update={"origin": "edited", "doubt": None})
     return replace(
         annotation,
         kind="object" if own.is_object and annotation.kind != "boundary" else annotation.kind,
@@ -64,3 +83,15 @@ def given(**fields: Any) -> dict[str, Any]:
         for key, value in fields.items()
         if value is not None
     }
+
+
+def _moments(area: BaseGeometry) -> list[float] | None:
+    """An area's size and its centroid's x and y, which any edit of its shape changes."""
+    return None if area.is_empty else np.round([area.area, *area.centroid.coords[0]], 3).tolist()
+
+
+def _differs(area: BaseGeometry, before: tuple[float, float, float], tolerance: float) -> bool:
+    """Whether an area's `_moments` have changed by more than moving its outline by `tolerance` explains."""
+    now = _moments(area)
+    limits = tolerance * np.array([area.length, 2, 2])
+    return now is not None and bool((np.abs(np.subtract(now, before)) > limits).any())

@@ -3,6 +3,7 @@ import json
 import os
 import resource
 import zipfile
+from dataclasses import replace
 from uuid import uuid4
 
 import imageio.v3 as iio
@@ -11,7 +12,7 @@ import pytest
 import shapely
 import tifffile
 
-from edgewise import Annotation, read_image, write_annotations
+from edgewise import Annotation, read_annotations, read_image, write_annotations
 from edgewise.webapp.request import Request
 
 pytestmark = pytest.mark.usefixtures("untrained")
@@ -253,3 +254,59 @@ def test_the_zip_of_all_images_finds_namesakes_and_planes(client, upload, scene,
     assert send(client, {"results.zip": zipped}, mode="finished", complete="false").json["unpaired"] == []
     lefts = [[shapely.geometry.shape(each["geometry"]).bounds[0] for each in some] for some in listed()]
     assert lefts == [[10 * number] for number in range(len(places))]
+
+
+def listed(client, image_id):
+    return client.get(f"/api/images/{image_id}/annotations").json["annotations"]
+
+
+@pytest.mark.parametrize("format", ["imagej", "coco", "labelme", "labels", "geojson"])
+def test_an_export_of_outlines_that_are_cut_back_is_already_there(client, draw, image, format):
+    discs = [shapely.Point(xy).buffer(12) for xy in ((30.3, 30.2), (80.4, 30.1), (95.2, 33.7), (40.1, 80.3))]
+    regions = [shapely.box(34.5, 5.2, 60, 60), shapely.box(37.2, 77.4, 43.3, 83.1)]
+    draw(
+        [
+            *(Annotation(each, origin="edited") for each in discs),
+            *(Annotation(each, "excluded", "as_drawn") for each in regions),
+        ]
+    )
+    before = listed(client, image["id"])
+    exported = client.get(f"/api/images/{image['id']}/export?format={format}&proposals=false").data
+    answer = send(client, {"export": exported}, image_id=image["id"], complete=False).json
+    assert (answer["repeated"], answer["replaced"]) == (answer["annotations"], 0)
+    assert listed(client, image["id"]) == before
+
+
+@pytest.mark.parametrize("name", ["a.geojson", "a.labelme.json", "a.json"])
+def test_a_proposal_that_was_changed_elsewhere_becomes_an_outline(client, scene, tmp_path, name):
+    shapes = [shapely.box(10, 10, 31.25, 30), shapely.Point(60.3, 60.7).buffer(9)]
+    write_annotations(
+        tmp_path / name,
+        [Annotation(each, origin="proposed") for each in shapes],
+        replace(scene.image, name="a.png"),
+    )
+    changed = (tmp_path / name).read_bytes().replace(b"31.25", b"32.25")
+    assert send(client, {name: changed}, image_id=1, mode="finished").status_code == 200
+    exported = client.get("/api/images/1/export?format=geojson").json["features"]
+    assert [each["properties"]["edgewise"]["origin"] for each in exported] == ["proposed", "edited"]
+
+
+def test_resnapping_merges_two_tracings_that_land_on_one_object(client, scene, tracings, settle, tmp_path):
+    beside = Annotation(shapely.transform(tracings[0].geometry, lambda xy: xy + 1))
+    write_annotations(tmp_path / "a.geojson", [tracings[0], beside, tracings[1]], scene.image)
+    send(client, {"a.geojson": (tmp_path / "a.geojson").read_bytes()})
+    settle()
+    client.post("/api/projects/1/resnap")
+    settle()
+    assert len(listed(client, 1)) == 2
+    client.post("/api/images/1/undo", json={"id": "back"})
+    assert len(listed(client, 1)) == 3
+
+
+@pytest.mark.parametrize("name", ["a.geojson", "a.labelme.json", "a.json", "a.zip"])
+def test_unchanged_proposals_with_holes_and_parts_stay_proposals(scene, tmp_path, name):
+    ring = shapely.Point(30.3, 30.7).buffer(9).difference(shapely.Point(32.1, 30).buffer(4))
+    parts = shapely.MultiPoint([(60.2, 60.4), (80.1, 61.3)]).buffer(5)
+    image = replace(scene.image, name="a.png")
+    write_annotations(tmp_path / name, [Annotation(each, origin="proposed") for each in (ring, parts)], image)
+    assert [each.origin for each in read_annotations(tmp_path / name, image)] == ["proposed"] * 2

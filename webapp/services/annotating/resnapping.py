@@ -15,7 +15,7 @@ from ...scheduler import SNAPPER
 from ...state import per_app, scheduler
 from ...tables import AnnotationRow, ImageRow, Job, Project
 from .. import projects
-from . import annotations, history, snapping
+from . import annotations, history, repeats, snapping
 from .annotations import State
 
 REFIT_DELAY = 1.0
@@ -49,7 +49,10 @@ def snap_all(job: Job, progress: Progress) -> dict[str, Any]:
     with writing():
         for row, states in moved.items():
             if again:
-                history.record(row, snapping.unedited(row, states), "Re-snap all", batch=f"job-{job.id}")
+                snapped = snapping.unedited(row, states)
+                others = annotations.load(row, all_planes=True).keys() - snapped.keys()
+                merged = snapped | repeats.replacements(row, snapped, settled=others)
+                history.record(row, merged, "Re-snap all", batch=f"job-{job.id}")
             else:
                 annotations.store(row, snapping.unedited(row, states))
         _advice().pop(project.id, None)

@@ -140,6 +140,7 @@ def _store(
                 added, gone = join(
                     annotations.load(row.at(plane)),
                     shapes,
+                    pixels.open_image(row.at(plane)),
                     replace=replace,
                     proposed=proposed.get((row, plane), []),
                 )
