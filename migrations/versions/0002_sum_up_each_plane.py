@@ -13,6 +13,21 @@ down_revision = "0001"
 
 def upgrade() -> None:
     _sum_up_planes()
+    _forget_unchosen_border_rule()
+
+
+def _forget_unchosen_border_rule() -> None:
+    """Rules that are all the former defaults were stored without a choice, so today's border rule applies."""
+    database = op.get_bind()
+    defaults = {"size": "equivalent_diameter", "weight": "number", "border": "keep"}
+    for project_id, text in database.exec_driver_sql("SELECT id, measuring FROM project").all():
+        measuring = json.loads(text)
+        options = measuring.get("options", {})
+        if {name: value for name, value in options.items() if value is not None} == defaults:
+            del options["border"]
+            database.exec_driver_sql(
+                "UPDATE project SET measuring = ? WHERE id = ?", (json.dumps(measuring), project_id)
+            )
 
 
 def _sum_up_planes() -> None:

@@ -1,5 +1,6 @@
 """Whatever happens to the disk or the folder, the user is told, and nothing that was saved is harmed."""
 
+import json
 import os
 import resource
 import shutil
@@ -248,3 +249,13 @@ def test_a_stack_of_the_first_version_has_each_plane_summed_up(tmp_path):
     assert (image["outlines"], image["complete"], image["annotated_planes"]) == (0, True, [0, 2])
     assert image["stack_outlines"] == outlines > 0
     assert execute(old / "edgewise.sqlite", "SELECT seq FROM sqlite_sequence WHERE name = 'image'") == [(70,)]
+
+
+@pytest.mark.parametrize(("min_size", "border"), [(None, "count"), (3, "keep")])
+def test_rules_that_the_first_version_stored_unchosen_get_todays_border_rule(tmp_path, min_size, border):
+    old = shutil.copytree(FIXTURE / "workspace", tmp_path / "old")
+    options = {"size": "equivalent_diameter", "weight": "number", "border": "keep", "min_size": min_size}
+    with closing(sqlite3.connect(old / "edgewise.sqlite")) as database, database:
+        database.execute("UPDATE project SET measuring = ?", [json.dumps({"options": options})])
+    with opened(old) as client:
+        assert client.get("/api/projects/1/measuring").json["options"]["border"] == border

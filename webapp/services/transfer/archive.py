@@ -23,6 +23,7 @@ from edgewise.formats.files import decoding, digest, scratch
 from edgewise.formats.images.reading import read_image
 from edgewise.formats.model_file import MAX_BYTES as MAX_MODEL_BYTES
 from edgewise.formats.result_files import write_annotations
+from edgewise.measuring.options import MeasuringOptions
 from edgewise.model import Model, load_model
 from edgewise.runtime.progress import Progress
 
@@ -122,7 +123,11 @@ def _columns(row: object, schema: type[BaseModel]) -> dict[str, Any]:
 
 def _store(manifest: Manifest, pictures: list[tuple[ImageRow, list[State]]], trained: list[Model]) -> Project:
     project = projects.create(manifest.name, manifest.settings)
-    measure.choose(project, manifest.measuring)
+    measuring = manifest.measuring
+    # Version 1 wrote its defaults where nothing was chosen.
+    if manifest.version == 1 and measuring.options == MeasuringOptions(border="keep"):
+        measuring = measuring.model_copy(update={"options": MeasuringOptions()})
+    measure.choose(project, measuring)
     project.auto_train = manifest.auto_train
     project.scores = [point.model_dump() for point in manifest.scores]
     for row, states in pictures:
