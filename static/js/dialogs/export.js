@@ -62,9 +62,10 @@ function Export() {
   const footer = html`${job && html`<progress class="grow" value=${job.progress} aria-label="Exporting" />`}
     <${Button} onClick=${closeDialog}>Close<//>
     <${TaskButton} kind="primary" icon="Download" autofocus onClick=${run}>Download<//>`;
+  const count = store.images.value?.length ?? 0;
   const scopes = [
     [false, "This image"],
-    [true, `All ${plural(store.images.value?.length ?? 0, "image")}, as a zip`],
+    [true, count === 1 ? "The project, as a zip" : `All ${plural(count, "image")}, as a zip`],
   ];
   return html`<${Dialog} title="Export" footer=${footer} wide>
     <${Radios} label="What to export" value=${format} options=${[...results, ...WHOLES]} onChange=${setFormat} />

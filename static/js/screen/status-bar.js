@@ -75,7 +75,7 @@ function Activity() {
   if (training?.state === "failed")
     return html`<span class="row warning"><${Icon} name="TriangleAlert" />Learning failed: see the Model tab</span>`;
   const readiness = model?.revision === revision ? "Model up to date" : "Model ready";
-  const state = learning ? readiness : "Learning paused";
+  const state = !learning ? "Learning paused" : model?.quick ? "Preview model ready" : readiness;
   return html`<span class="row"><${Icon} name="Sparkles" />${model ? state : "No model yet"}</span>`;
 }
 

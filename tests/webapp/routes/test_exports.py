@@ -102,7 +102,9 @@ def members(response):
 
 def test_all_planes_with_work_are_exported(client, stack, settle):
     assert len(members(client.get("/api/images/1/export?format=imagej"))) == 3
-    masks = members(client.get("/api/images/1/export?format=png&all_planes=true"))
+    zipped = client.get("/api/images/1/export?format=png&all_planes=true")
+    assert "png planes.zip" in zipped.headers["Content-Disposition"]
+    masks = members(zipped)
     counts = {name: iio.imread(data).max() for name, data in masks.items()}
     assert counts == {"s_plane2_labels.png": 1, "s_planemax_labels.png": 2}
     job = finished(client, settle, client.post("/api/projects/1/exports", json={"formats": ["png", "coco"]}))

@@ -45,7 +45,7 @@ def export_image(
             return io.BytesIO(path.read_bytes()), stem + parts[0].tag + RESULT_SUFFIXES[format], notes
     with _new_zip(packed := io.BytesIO()) as zipped:
         notes = exporter.add(zipped, file_name(stem), parts, format, silent)
-    return io.BytesIO(packed.getvalue()), f"{stem} planes.zip", notes
+    return io.BytesIO(packed.getvalue()), f"{stem} {format} planes.zip", notes
 
 
 def model_file(project: Project) -> tuple[Path, str]:
