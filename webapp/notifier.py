@@ -3,8 +3,6 @@
 import secrets
 import threading
 
-from flask import current_app
-
 MAX_WAITING = 12
 """Requests that may wait at a time. Each holds one of the server's threads; any more are answered at once."""
 
@@ -29,8 +27,3 @@ class Notifier:
                 self._changed.wait_for(lambda: self.stamp != since, seconds)
                 self._waiting -= 1
             return self.stamp
-
-
-def notifier() -> Notifier:
-    """Return the current app's notifier."""
-    return current_app.extensions["edgewise"].notifier

@@ -53,11 +53,6 @@ class Memory:
         self.map_caches = Cache[MapCache](lambda map_cache: nbytes(map_cache.whole), most=3)
 
 
-def per_app(factory: Any) -> Any:
-    """Return a function that gives the current app's own `factory()`."""
-    return lambda: current_app.extensions.setdefault(factory, factory())
-
-
 def memory() -> Memory:
     """Return what the current app holds."""
     return current_app.extensions["edgewise"]

@@ -132,7 +132,7 @@ def settings_options(command: Command) -> Command:
 
 
 def settings_for(choices: dict[str, Any], images: Sequence["Image"]) -> Settings:
-    """The settings, with the channels looked up in the images. It says which those are, by name."""
+    """Return the settings, with the channels looked up in the images, and print which those are."""
     from edgewise.image.channels import channel_names, channel_number
 
     if choices["channels"] is None:
@@ -144,10 +144,12 @@ def settings_for(choices: dict[str, Any], images: Sequence["Image"]) -> Settings
 
 
 def comma_list(context: click.Context, option: click.Parameter, text: str | None) -> list[str] | None:
+    """Return an option's text split at its commas."""
     return None if text is None else [part.strip() for part in text.split(",")]
 
 
 def open_model(path: Path) -> "Model":
+    """Return the model in a file, or refuse the file by its name."""
     from edgewise.formats.files import refusing_as
     from edgewise.model import load_model
 

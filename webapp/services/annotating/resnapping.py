@@ -6,13 +6,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
-from edgewise.runtime.cache import Cache
 from edgewise.runtime.progress import Progress, heartbeat
 
 from ...database import db, writing
-from ...notifier import notifier
 from ...scheduler import SNAPPER
-from ...state import per_app, scheduler
+from ...state import memory, scheduler
 from ...tables import AnnotationRow, ImageRow, Job, Project
 from .. import projects
 from . import annotations, history, repeats, snapping
@@ -22,16 +20,14 @@ REFIT_DELAY = 1.0
 _TRIALS = 5
 _WORTH_MOVING = 0.3  # Pixels, on average along an outline.
 
-_advice = per_app(dict[int, int])
-_shifts = per_app(lambda: Cache[float](most=2 * _TRIALS))
-
 
 def advice(project: Project) -> int:
-    """How many outlines the snapper would now place better, if that is worth the user's while."""
-    return _advice().get(project.id, 0)
+    """Return how many outlines the snapper would now place better, if that is worth the user's while."""
+    return memory().worth_resnapping.get(project.id, 0)
 
 
 def refit_soon(project: Project) -> None:
+    """Queue `refit_now` for the user's next pause."""
     scheduler().submit(SNAPPER, project.id, partial(refit_now, project.id), delay=REFIT_DELAY)
 
 
@@ -55,7 +51,7 @@ def snap_all(job: Job, progress: Progress) -> dict[str, Any]:
                 history.record(row, merged, "Re-snap all", batch=f"job-{job.id}")
             else:
                 annotations.store(row, snapping.unedited(row, states))
-        _advice().pop(project.id, None)
+        memory().worth_resnapping.pop(project.id, None)
     return {"snapped": len(wanted) - len(warnings), "warnings": sorted(set(warnings))}
 
 
@@ -66,12 +62,14 @@ def refit_now(project_id: int) -> None:
     early = (2 * AnnotationRow.snapped_with + _TRIALS <= fit.tracings) | (AnnotationRow.snapped_with < 0)
     stale = _tracings(project, (AnnotationRow.origin == "snapped") & (AnnotationRow.kind == "object") & early)
     trials = random.Random(0).sample(stale, min(len(stale), _TRIALS))
-    shifts = (_shifts().get((fit, row.id, id), partial(_shift, row, id, fit)) for row, id in trials)
+    shifts = (
+        memory().resnap_shifts.get((fit, row.id, id), partial(_shift, row, id, fit)) for row, id in trials
+    )
     helps = sum(shifts) > _WORTH_MOVING * len(trials)
     count = len(stale) * helps + len(_tracings(project, AnnotationRow.origin == "traced"))
     if count != advice(project):
-        _advice()[project_id] = count
-        notifier().announce()
+        memory().worth_resnapping[project_id] = count
+        memory().notifier.announce()
 
 
 def _shift(row: ImageRow, id: str, fit: snapping.Fit) -> float:

@@ -47,6 +47,7 @@ _MAX_MANIFEST_BYTES = 64 * 2**20
 
 
 def start(project: Project) -> Job:
+    """Queue the job that packs a project into one file, and return it."""
     return jobs.submit(project, "archive")
 
 

@@ -32,7 +32,7 @@ from ..predicting import boundaries, results
 def export_image(
     shown: ImagePlane, format: Format, *, proposals: bool, all_planes: bool
 ) -> tuple[io.BytesIO, str, list[str]]:
-    """One image's result, a name for the file, and sentences about what it could not hold.
+    """Return one image's result, a name for the file, and sentences about what it could not hold.
 
     With `all_planes`, a format that holds one plane gives a zip if there are several with work.
     """
@@ -49,11 +49,12 @@ def export_image(
 
 
 def model_file(project: Project) -> tuple[Path, str]:
-    """The model that results are made with, and a name for the file."""
+    """Return the model that results are made with, and a name for the file."""
     return models.export(segmenting.required(training.final_version(project)).id)
 
 
 def start(project: Project, wanted: ExportIn) -> Job:
+    """Queue the job that exports a project's results, and return it."""
     return jobs.submit(project, "export", **wanted.model_dump())
 
 
@@ -182,7 +183,7 @@ def _new_zip(file: Path | io.BytesIO) -> zipfile.ZipFile:
 
 
 def stems_of(rows: list[ImageRow]) -> dict[ImageRow, str]:
-    """A safe path in the zip for each image. In each folder, they are named as the command line would."""
+    """Return a safe path in the zip for each image, named in its folder as the command line would."""
     paths = {row: Path(*map(file_name, filter(None, [*row.folder.split("/"), row.name]))) for row in rows}
     folders = defaultdict(list)
     for row in sorted(rows, key=lambda row: paths[row].name):

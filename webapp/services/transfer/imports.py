@@ -27,6 +27,7 @@ from ...workspace import workspace
 from .. import images, jobs, models, projects
 from ..annotating import annotations, history
 from ..imaging import pixels
+from ..learning import training
 from ..predicting import results
 from . import exports
 
@@ -40,6 +41,7 @@ class _File(NamedTuple):
 
 
 def formats() -> list[FormatOut]:
+    """Return each annotation format's name, label and file endings."""
     return [
         FormatOut(
             name=each.name, label=each.label, endings=[*each.endings, *each.fallbacks], suffix=each.suffix
@@ -49,6 +51,7 @@ def formats() -> list[FormatOut]:
 
 
 def kinds(asked: KindsIn) -> KindsOut:
+    """Return what kind of file each path is, judging by the names and the project's images."""
     present = [] if asked.project_id is None else images.listing(projects.get(asked.project_id))
     found = kinds_of(asked.paths, [row.full_name for row in present])
     return KindsOut(kinds=[found[path] for path in asked.paths])
@@ -89,6 +92,8 @@ def import_files(project: Project, upload: ImportIn) -> ImportOut:
         if row.plane not in row.annotated_planes:  # The stack opens on its work from now on.
             images.update({row.at(None): ImagePatch(plane=plane)})
     job = jobs.submit(project, "snap", again=False) if counts["rough"] else None
+    if job:
+        training.changed_projects().discard(project.id)  # Learning waits for the job's end.
     return ImportOut(
         images=len(read),
         annotations=counts["read"],
