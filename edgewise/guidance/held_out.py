@@ -66,10 +66,10 @@ class Score:
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval for `share`."""
-        z, n = 1.96, self.tested
-        middle = (self.found + z**2 / 2) / (n + z**2)
-        half = z * (self.found * (n - self.found) / n + z**2 / 4) ** 0.5 / (n + z**2)
-        return max(middle - half, 0), min(middle + half, 1)
+        from scipy.stats import binomtest  # slow to import
+
+        low, high = binomtest(self.found, self.tested).proportion_ci(method="wilson")
+        return float(low), float(high)
 
 
 def held_out_score(

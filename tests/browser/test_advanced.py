@@ -54,3 +54,19 @@ def test_a_refused_value_does_not_stay_on_show_and_advanced_stays_open(editor, e
     for name in "Layers", "Model":
         page.get_by_role("tab", name=name).click()
     expect(page.get_by_label("Seed")).to_be_visible()
+
+
+def test_changing_the_learner_resets_what_only_the_last_one_read(editor):
+    page = editor.page
+    page.get_by_role("tab", name="Model").click()
+    page.get_by_text("Advanced", exact=True).click()
+    features = page.get_by_label("Features", exact=True)
+    expect(features.get_by_role("option")).to_have_text(["Automatic"])
+    page.get_by_label("Learner").select_option("OD-MoE")
+    features.select_option("Difference of Gaussians")
+    page.get_by_label("Experts").select_option("Linear")
+    editor.until("store.project.value.settings.expert === 'linear'")
+    page.get_by_label("Learner").select_option("Random forest")
+    editor.until("store.project.value.settings.method === 'forest'")
+    expect(features).to_have_value("Automatic")
+    expect(page.get_by_label("Experts")).to_have_value("Trees")

@@ -77,9 +77,15 @@ function reads(features, values) {
 export function SettingsForm() {
   /** @type {{data?: Setting[]}} */
   const { data = [] } = useLoaded((signal) => api.get("/settings", {}, signal), []);
-  const offered = data.filter(({ name }) => !SHOWN_ABOVE.includes(name));
   /** @type {Values} */
   const values = store.project.value?.settings ?? {};
+  /** @param {string} features */
+  const usable = (features) => reads(features, values) || features === values.features;
+  const offered = data
+    .filter(({ name }) => !SHOWN_ABOVE.includes(name))
+    .map((each) =>
+      each.name === "features" ? { ...each, choices: each.choices?.filter(usable) ?? null } : each,
+    );
   /** @param {(name: string) => boolean} wanted */
   const controls = (wanted) =>
     offered

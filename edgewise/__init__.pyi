@@ -1,0 +1,10 @@
+from .annotations import Annotation as Annotation
+from .errors import InputError as InputError
+from .formats.annotations.reading import read_annotations as read_annotations
+from .formats.images.reading import read_image as read_image
+from .formats.result_files import write_annotations as write_annotations
+from .model import Model as Model
+from .model import load_model as load_model
+from .settings import Settings as Settings
+from .snapper import snap as snap
+from .training import train as train
