@@ -64,9 +64,9 @@ class Settings(BaseModel):
     alpha: int = Field(default=0, ge=0, le=4, description="Exponent α of OD-MoE's synthesis filter.")
 
 
-_SELECTING = {"selection": ("basic", "extended")}
-_FOREST, _OD_MOE = {"method": ("forest",)}, {"method": ("od-moe",)}
-_NEEDS: dict[str, dict[str, tuple[str, ...]]] = {
+_SELECTING = {"selection": ["basic", "extended"]}
+_FOREST, _OD_MOE = {"method": ["forest"]}, {"method": ["od-moe"]}
+_NEEDS = {
     **dict.fromkeys(["theta", "drop_outliers", "drop_flat", "row_contrast"], _SELECTING),
     **dict.fromkeys(["profile", "gabor", "contrast"], _FOREST | _SELECTING),
     **dict.fromkeys(["log-gabor", "dog", "expert", "alpha"], _OD_MOE),

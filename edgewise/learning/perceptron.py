@@ -76,7 +76,7 @@ def forward(layers: Layers, x: np.ndarray) -> np.ndarray:
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
-    """The logistic function, in a form that cannot overflow."""
+    """The logistic function. scipy's `expit` rounds differently, which would change every seeded model."""
     return 0.5 + 0.5 * np.tanh(0.5 * logits)
 
 

@@ -60,8 +60,8 @@ def test_changing_the_learner_resets_what_only_the_last_one_read(editor):
     page = editor.page
     page.get_by_role("tab", name="Model").click()
     page.get_by_text("Advanced", exact=True).click()
-    features = page.get_by_label("Features", exact=True)
-    expect(features.get_by_role("option")).to_have_text(["Automatic"])
+    features = page.get_by_role("combobox", name="Features")
+    expect(features.locator("option")).to_have_text(["Automatic"])
     page.get_by_label("Learner").select_option("OD-MoE")
     features.select_option("Difference of Gaussians")
     page.get_by_label("Experts").select_option("Linear")
