@@ -30,9 +30,9 @@ from edgewise.errors import InputError
 from .app import close_app, create_app
 from .notifier import MAX_WAITING
 from .request import MAX_JSON_BYTES
-from .scheduler import shorten_gil_turns
+from .scheduler import WARM_UP, shorten_gil_turns
 from .services import jit_warm_up
-from .state import memory
+from .state import memory, scheduler
 
 _THREADS = MAX_WAITING + 36
 _CREDENTIALS = "AUTHORIZATION", "COOKIE"
@@ -54,7 +54,7 @@ def serve(
         server = listen(app, host, port)
         with app.app_context():
             view = prepare() if prepare else None
-            jit_warm_up.start()
+            scheduler().submit(WARM_UP, "kernels", jit_warm_up.run)
         link = f"{_address(host, server.socket.getsockname()[1])}/?token={app.config['TOKEN']}{view or ''}"
         print(f"Edgewise keeps your work in {app.config['WORKSPACE'].root}. Press Ctrl+C to stop.")
         print(f"Open {link}", flush=True)

@@ -8,17 +8,9 @@ from edgewise.image import as_image
 from edgewise.settings import Settings
 from edgewise.snapper import Snapper
 
-from ..scheduler import WARM_UP
-from ..state import scheduler
 
-
-def start() -> None:
-    """Start the warm-up in the background."""
-    scheduler().submit(WARM_UP, "kernels", _run_once)
-
-
-def _run_once() -> None:
-    """The whole loop on a tiny image, in the order in which the user will need it."""
+def run() -> None:
+    """Run the whole loop on a tiny image, in the order in which the user will need it."""
     pixels, labels = synthetic.cells((96, 96), seed=0)
     image, tracings = as_image(pixels), synthetic.rough_tracings(labels, 2)
     snapper = Snapper.fit([], [], Settings())

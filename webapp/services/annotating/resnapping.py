@@ -9,8 +9,7 @@ from sqlalchemy import ColumnElement, select
 from edgewise.runtime.progress import Progress, heartbeat
 
 from ...database import db, writing
-from ...scheduler import SNAPPER
-from ...state import memory, scheduler
+from ...state import memory
 from ...tables import AnnotationRow, ImageRow, Job, Project
 from .. import projects
 from . import annotations, history, repeats, snapping
@@ -24,11 +23,6 @@ _WORTH_MOVING = 0.3  # Pixels, on average along an outline.
 def advice(project: Project) -> int:
     """Return how many outlines the snapper would now place better, if that is worth the user's while."""
     return memory().worth_resnapping.get(project.id, 0)
-
-
-def refit_soon(project: Project) -> None:
-    """Queue `refit_now` for the user's next pause."""
-    scheduler().submit(SNAPPER, project.id, partial(refit_now, project.id), delay=REFIT_DELAY)
 
 
 def snap_all(job: Job, progress: Progress) -> dict[str, Any]:
@@ -62,10 +56,9 @@ def refit_now(project_id: int) -> None:
     early = (2 * AnnotationRow.snapped_with + _TRIALS <= fit.tracings) | (AnnotationRow.snapped_with < 0)
     stale = _tracings(project, (AnnotationRow.origin == "snapped") & (AnnotationRow.kind == "object") & early)
     trials = random.Random(0).sample(stale, min(len(stale), _TRIALS))
-    shifts = (
-        memory().resnap_shifts.get((fit, row.id, id), partial(_shift, row, id, fit)) for row, id in trials
-    )
-    helps = sum(shifts) > _WORTH_MOVING * len(trials)
+    shifts = memory().resnap_shifts
+    moved = sum(shifts.get((fit, row.id, id), partial(_shift, row, id, fit)) for row, id in trials)
+    helps = moved > _WORTH_MOVING * len(trials)
     count = len(stale) * helps + len(_tracings(project, AnnotationRow.origin == "traced"))
     if count != advice(project):
         memory().worth_resnapping[project_id] = count

@@ -10,7 +10,7 @@ from edgewise.runtime.progress import Progress, silent
 
 from ...database import db, writing
 from ...errors import NotFound
-from ...scheduler import FULL_TRAINING, QUICK_TRAINING
+from ...scheduler import FULL_TRAINING, QUICK_TRAINING, SNAPPER
 from ...state import alone, memory, scheduler
 from ...tables import Job, ModelVersion, Project
 from .. import jobs, models, projects
@@ -55,7 +55,7 @@ def _start(project: Project) -> None:
     memory().learning_from[project.id] = project.revision, project.auto_train
     scheduler().submit(QUICK_TRAINING, project.id, partial(train_quick, project.id))
     scheduler().submit(FULL_TRAINING, project.id, partial(_use_pause, project.id), PAUSE_SECONDS)
-    resnapping.refit_soon(project)
+    scheduler().submit(SNAPPER, project.id, partial(resnapping.refit_now, project.id), resnapping.REFIT_DELAY)
 
 
 def wake(project_id: int) -> None:
