@@ -2,6 +2,7 @@
 
 import mimetypes
 import sqlite3
+from contextlib import ExitStack
 from importlib import resources
 from importlib.metadata import version
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 
 import pydantic_core
 from apiflask import APIFlask
-from flask import request
+from flask import g, request
 from flask.json.provider import JSONProvider
 from flask.typing import ResponseReturnValue
 from sqlalchemy import URL, event
@@ -48,10 +49,12 @@ from .workspace import Workspace
 class _App(APIFlask):
     def dispatch_request(self) -> ResponseReturnValue:
         """Run the route, pausing for other requests' edits."""
-        with scheduler().pausing_for_edits():
+        with scheduler().pausing_for_edits(), ExitStack() as g.until_answered:
             if request.method == "GET":
                 heartbeat()
-            return super().dispatch_request()
+            answer = super().dispatch_request()
+            training.follow_changes()  # while an edit still goes first
+            return answer
 
 
 class _Json(JSONProvider):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from flask import Flask, current_app
+from flask import Flask, current_app, g
 
 from edgewise.editing.map_cache import MapCache
 from edgewise.fine_tuning import Checkpoint
@@ -66,5 +66,4 @@ def scheduler() -> Scheduler:
 @contextmanager
 def goes_first() -> Iterator[None]:
     """Decorate a route that the user's hand is waiting for, so that other work pauses for it."""
-    with scheduler().editing():
-        yield
+    yield g.until_answered.enter_context(scheduler().editing())

@@ -34,9 +34,9 @@ def _note_change(project: Project, *_: object) -> None:
     changed_projects().update(inspect(project).identity or ())
 
 
-def follow_changes(_error: BaseException | None) -> None:
+def follow_changes(_error: BaseException | None = None) -> None:
     """Start learning what a request or task has committed. It runs at their end: a stroke commits twice."""
-    for project_id in changed_projects():
+    for project_id in db.session.info.pop("changed projects", ()):
         try:
             _keep_up(project_id)
         except NotFound:  # It is in the bin, and starts afresh if it comes back.
