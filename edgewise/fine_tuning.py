@@ -100,7 +100,7 @@ def fine_tune(checkpoints: Iterable[Checkpoint], training_set: TrainingSet) -> C
     checkpoint, new, gone = min(ways, key=lambda way: len(way[1]) + len(way[2]))
     outlines = checkpoint.model.outlines + training_set.outlines - checkpoint.training_set.outlines
     model, replay = (
-        replace(checkpoint.model, quick=True, outlines=outlines),
+        replace(checkpoint.model, quick=True, outlines=outlines, other_scales=()),
         None if gone else checkpoint.replay,
     )
     if new or gone:

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -21,12 +21,12 @@ from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.detector import Detector
 from edgewise.learning.saved_arrays import stored_array
 from edgewise.methods import METHODS, SOURCES, source_name
+from edgewise.objects.gauge import Gauge
+from edgewise.objects.passes import COARSE, FINE, Pass, combined
 from edgewise.objects.prediction import Prediction
 from edgewise.objects.segmentation import Segmentation
 from edgewise.objects.source import CandidateSource
-from edgewise.objects.upsampling import upsample_labels
 from edgewise.runtime.progress import Progress, silent
-from edgewise.runtime.threads import serial_blas
 from edgewise.settings import Settings
 
 _ALL = slice(None)
@@ -47,6 +47,12 @@ class Model:
         How many it learned from.
     pixel_size : float or None
         In µm, of the pixels that `downscale` and `size` count. None if it is not known.
+    gauge : Gauge or None
+        What finds each image's scale. None if the model keeps to its own.
+    other_scales : tuple of float
+        Of the further passes for very large or small objects, as multiples of `downscale`.
+    probe : Pass or None
+        The pass that settled an image's scale, which `find` need not repeat.
 
     Examples
     --------
@@ -71,9 +77,12 @@ class Model:
     quick: bool
     outlines: int
     pixel_size: float | None = None
+    gauge: Gauge | None = None
+    other_scales: tuple[float, ...] = ()
+    probe: Pass | None = field(default=None, repr=False)
 
     def scaled(self, factor: float) -> Self:
-        """The model for larger or smaller objects, whatever pixel size an image states.
+        """The model for larger or smaller objects, whatever an image states or shows.
 
         Parameters
         ----------
@@ -88,21 +97,32 @@ class Model:
         size = self.size * factor
         if factor != 1 and not _SIZES[0] <= size <= _SIZES[1]:
             raise InputError(f"at {factor:g} times the traced size, objects would span {size:.3g} pixels")
-        return replace(self, downscale=self.downscale * factor, size=size, pixel_size=None)
+        return replace(self, downscale=self.downscale * factor, size=size, pixel_size=None, gauge=None)
 
     def suited_to(self, image: Image) -> Self:
-        """The model at the image's magnification, so that `downscale` and `size` count the image's pixels.
+        """The model at the scale of the image's objects, so that `downscale` and `size` suit its pixels.
 
         Parameters
         ----------
         image : Image
-            If its pixel size or the model's is not known, the model stays as it is.
+            A full model searches for its scale, starting from its pixel size. A quick one goes by that alone.
 
         Examples
         --------
         >>> model.suited_to(image) is model
         True
         """
+        model, gauge = self._at_magnification_of(image), self.gauge
+        if gauge is None:
+            return model
+        scale, has_many_small, probe = gauge.read(self.contrast.stretch(image), model.downscale)
+        return replace(
+            model.scaled(scale),
+            other_scales=(COARSE, FINE) if self.other_scales and has_many_small else self.other_scales,
+            probe=probe if gauge.detector is self.detector and gauge.tree is self.source else None,
+        )
+
+    def _at_magnification_of(self, image: Image) -> Self:
         factor = magnification(image, self.pixel_size)
         try:
             return self if factor == 1 else self.scaled(factor)
@@ -156,6 +176,11 @@ class Model:
         """The pixels that a window needs round the objects that it is to find."""
         return math.ceil(self.detector.margin * self.downscale + 2 * self.size)
 
+    @property
+    def finest_downscale(self) -> float:
+        """That of the pass that needs most memory."""
+        return self.downscale * min((1, *self.other_scales))
+
     def predict_maps(self, image: Image, window: ScaledWindow) -> Prediction:
         """The detector's maps of a window: boundary, angle, inside and depth.
 
@@ -171,10 +196,7 @@ class Model:
         >>> model.predict_maps(image, ScaledWindow(0, 0, 32, 48, model.downscale)).maps.inside.shape
         (32, 48)
         """
-        window = window.on_blocks()
-        with serial_blas():
-            maps = self.detector.maps(self.contrast.stretch(image).read(window))
-        return Prediction(window, maps, image.field_height if image.data_bar else None)
+        return Prediction.of(self.contrast.stretch(image), window, self.detector)
 
     def find(self, image: Image, rows: slice = _ALL, cols: slice = _ALL) -> Segmentation:
         """The objects in one window: their labels, and a table with a row for each.
@@ -191,17 +213,19 @@ class Model:
         (100, 150)
         """
         rows, cols = slice(*rows.indices(image.height)[:2]), slice(*cols.indices(image.width)[:2])
-        downscale = self.suited_to(image).downscale
-        prediction = self.predict_maps(
-            image, ScaledWindow.around((cols.start, rows.start, cols.stop, rows.stop), downscale)
-        )
-        window, maps = prediction.above_data_bar()
-        found, weights = self.source.find(self.contrast.stretch(image), window, maps)
-        field = slice(rows.start, max(min(rows.stop, image.field_height), rows.start))
-        labels, present = upsample_labels(found.labels, weights, window, field, cols)
-        if field != rows:
-            labels = np.pad(labels, ((0, rows.stop - field.stop), (0, 0)))
-        return Segmentation(labels, found.table, (rows.start, cols.start), prediction).select(present[1:])
+        model, bounds = self.suited_to(image), (cols.start, rows.start, cols.stop, rows.stop)
+
+        def pass_at(scale: float) -> Pass:
+            window = ScaledWindow.around(bounds, model.downscale * scale)
+            if model.probe and model.probe.covers(image, window):
+                return model.probe
+            return Pass.over(self.contrast.stretch(image), window, self.detector, self.source)
+
+        found = pass_at(1).upsampled(rows, cols)
+        for scale in model.other_scales:
+            if (other := pass_at(scale).extreme(model.size, large=scale > 1)).found.count:
+                found = combined(found, other.upsampled(rows, cols), model.size)
+        return found
 
     def save(self, file: model_file.File) -> None:
         """Write the model file, which `load_model` opens.
@@ -253,14 +277,16 @@ class Model:
             fills_image=self.fills_image,
             pixel_size=self.pixel_size,
             source=None if source == source_name(self.settings) else source,
+            other_scales=self.other_scales,
         )
 
     @cached_property
     def _packed(self) -> bytes:
         contrast = np.array([self.contrast.span, self.contrast.clarity, self.contrast.middle])
-        return model_file.pack(
-            self._manifest(), self.detector.to_arrays() | self.source.to_arrays() | {"contrast": contrast}
-        )
+        arrays = self.detector.to_arrays() | self.source.to_arrays() | {"contrast": contrast}
+        if self.gauge:
+            arrays |= self.gauge.to_arrays(self.detector, self.source)
+        return model_file.pack(self._manifest(), arrays)
 
 
 def load_model(file: model_file.File) -> Model:
@@ -286,15 +312,22 @@ def load_model(file: model_file.File) -> Model:
     source = manifest.source or source_name(settings)
     if source not in SOURCES:
         raise InputError(f"the model finds objects by {source!r}, from a newer Edgewise: upgrade to open it")
+    size, fills_image = manifest.size / manifest.step, manifest.fills_image
+    detector = METHODS[settings.method].detector.from_arrays(arrays, settings, len(channels))
+    own = SOURCES[source].from_arrays(arrays, size, fills_image)
     return Model(
         settings=settings,
         contrast=Contrast(channels, manifest.image_channels, *contrast),
-        detector=METHODS[settings.method].detector.from_arrays(arrays, settings, len(channels)),
-        source=SOURCES[source].from_arrays(arrays, manifest.size / manifest.step, manifest.fills_image),
+        detector=detector,
+        source=own,
         downscale=manifest.step,
         size=manifest.size,
-        fills_image=manifest.fills_image,
+        fills_image=fills_image,
         quick=manifest.quick,
         outlines=manifest.outlines,
         pixel_size=manifest.pixel_size,
+        gauge=Gauge.from_arrays(
+            arrays, detector, own, settings, channels=len(channels), size=size, fills_image=fills_image
+        ),
+        other_scales=manifest.other_scales,
     )

@@ -41,7 +41,7 @@ class Segmenter(Protocol):
     """What tiling asks of a `Model`."""
 
     @property
-    def downscale(self) -> float:
+    def finest_downscale(self) -> float:
         """Image pixels per working pixel."""
 
     @property
@@ -172,7 +172,7 @@ def _work(model: Segmenter, image: Image, ridges: bool, tile: Tile) -> tuple[Seg
 
 
 def _full_side(model: Segmenter) -> int:
-    return min(int(_WORKING_SIDE * model.downscale), _IMAGE_SIDE)
+    return min(int(_WORKING_SIDE * model.finest_downscale), _IMAGE_SIDE)
 
 
 def _corners(window: Tile) -> np.ndarray:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import shapely
 
-from edgewise.annotated_plane import Annotations, Images, annotated_planes_of
+from edgewise.annotated_plane import AnnotatedPlane, Annotations, Images, annotated_planes_of
 from edgewise.errors import InputError
 from edgewise.geometry import curves
 from edgewise.image.channels import narrow_channels
@@ -18,6 +19,9 @@ from edgewise.methods import METHODS, SOURCES, source_name
 from edgewise.model import Model
 from edgewise.objects import layout
 from edgewise.objects.candidate_scorer import most_telling
+from edgewise.objects.gauge import Gauge, Spot
+from edgewise.objects.merge_tree import MergeTree
+from edgewise.objects.passes import COARSE
 from edgewise.runtime.progress import Progress, cancellable, part_of, silent
 from edgewise.runtime.threads import parallel_map, serial_blas
 from edgewise.settings import Settings, choose_settings
@@ -31,6 +35,7 @@ _TYPICAL = (32, 128), (32, 44)  # pixels across a typical object, and the workin
 _SMALL = 12  # the fewest working pixels across a small object
 _DRAFT = 0.65  # the quick model works this much smaller,
 _MANY = 20  # once there are enough outlines to slow it down
+_GAUGED_IMAGES = 4
 
 
 @serial_blas()
@@ -100,26 +105,44 @@ def _train(
     progress(0.2)
 
     data = TrainingData(examples, settings, rng, outlines, size / downscale, quick=quick)
-    fills_image = layout.evident(examples, outlines, settings)
-    if fills_image is None and thorough:  # Ask a quick detector that was taught that objects stand apart.
+    arrangement = layout.evident(examples, outlines, settings)
+    if arrangement is None and thorough:  # Ask a quick detector that was taught that objects stand apart.
         pilot = method.detector.fit(replace(data, quick=True), part_of(progress, 0.2, 0.3))
-        fills_image = layout.has_no_gaps(
-            examples, maps_of(pilot, examples, part_of(progress, 0.3, 0.4)), outlines
+        arrangement = layout.as_seen(
+            examples, maps_of(pilot, examples, part_of(progress, 0.3, 0.4)), outlines, settings
         )
-    contacts = contacts_for(examples, outlines, rng) if method.staged and fills_image is False else []
-    data = replace(data, examples=examples + contacts, fills_image=bool(fills_image))
+    contacts = contacts_for(examples, outlines, rng) if method.staged and arrangement == "apart" else []
+    data = replace(data, examples=examples + contacts, fills_image=arrangement == "filled")
     detector = method.detector.fit(data, part_of(progress, 0.4 if thorough else 0.2, 0.8))
 
     telling = (examples if thorough else most_telling(examples)) + contacts
     maps = maps_of(detector, telling, part_of(progress, 0.8, 0.9))
-    if fills_image is None:
-        fills_image = layout.has_no_gaps(telling, maps, outlines)
-    data = replace(data, examples=telling, fills_image=fills_image)
-    source = SOURCES[source_name(settings)].fit(data, maps, part_of(progress, 0.9, 1))
-    progress(1)
-    return Model(
+    arrangement = arrangement or layout.as_seen(telling, maps, outlines, settings)
+    fills_image = arrangement == "filled"
+    data = replace(data, examples=telling, fills_image=fills_image, packed=arrangement == "packed")
+    source = SOURCES[source_name(settings)].fit(data, maps, part_of(progress, 0.9, 0.95))
+    model = Model(
         settings, contrast, detector, source, downscale, size, fills_image, quick, outlines, pixel_size
     )
+    if thorough and type(source) is MergeTree:
+        gauge = Gauge.fit(
+            _traced_spots(model, annotated_planes), detector, source, part_of(progress, 0.95, 1)
+        )
+        model = replace(model, gauge=gauge, other_scales=(COARSE,))
+    progress(1)
+    return model
+
+
+def _traced_spots(model: Model, annotated_planes: Sequence[AnnotatedPlane]) -> list[Spot]:
+    """The most central outline of each of the images that have most outlines."""
+    traced = [each for each in annotated_planes if each.shapes("object")]
+    spots = []
+    for annotated in sorted(traced, key=lambda each: -len(each.shapes("object")))[:_GAUGED_IMAGES]:
+        centres = shapely.get_coordinates(shapely.centroid(annotated.shapes("object")))
+        x, y = centres[np.linalg.norm(centres - centres.mean(axis=0), axis=1).argmin()]
+        downscale = model.downscale * magnification(annotated.image, model.pixel_size)
+        spots.append(Spot(model.contrast.stretch(annotated.image), downscale, (x, y)))
+    return spots
 
 
 def contacts_for(examples: Sequence[Example], outlines: int, rng: np.random.Generator) -> list[Example]:

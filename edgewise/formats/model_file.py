@@ -5,7 +5,7 @@ import math
 import zipfile
 from collections.abc import Mapping
 from os import PathLike
-from typing import IO, Literal
+from typing import IO, Annotated, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
@@ -43,6 +43,7 @@ class Manifest(Header):
     fills_image: bool
     pixel_size: float | None = Field(default=None, gt=0)
     source: str | None = Field(default=None, exclude_if=lambda source: source is None)
+    other_scales: tuple[Annotated[float, Field(ge=0.5, le=4)], ...] = Field(default=(), max_length=2)
 
 
 def pack(manifest: Manifest, arrays: Mapping[str, np.ndarray]) -> bytes:

@@ -53,6 +53,8 @@ class TrainingData:
         How many were traced, including those that no example shows.
     size
         Their median diameter, in working pixels.
+    packed
+        Whether objects press against each other on a background.
     quick
         Whether the user is waiting for a first answer.
     """
@@ -64,6 +66,7 @@ class TrainingData:
     size: float
     fills_image: bool = False
     quick: bool = False
+    packed: bool = False
 
 
 @dataclass(frozen=True)

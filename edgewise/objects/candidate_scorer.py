@@ -49,24 +49,51 @@ _WORTH = 0.22  # a worse object costs the user more to remove than to add
 _HOPELESS = 0.02  # a blank area scores below this
 _LARGE = 1.5  # in squares of the typical diameter
 _ENOUGH_PIXELS = 120_000
+_LEAST_INSIDE = 0.4  # over the body of a packed object
+_INSIDE, _INNER_BORDER, _ABOVE_TYPICAL = map(
+    list(PRIORS).index, ["body_inside", "strongest_border_within", "log_area_above_typical"]
+)
+
+# Chosen by benchmarks/choose_constants.py.
+_WORTH_IF_FILLED = 0.16  # there, what is not chosen swells its neighbours
+_INNER_BORDER_LENIENCE = 1.5  # the detector sees more borders within objects that it has not learned from
+_SIZE_LENIENCE = 0.3  # people trace the middling objects
 
 
 @dataclass(frozen=True)
 class CandidateScorer:
     """A logistic regression from a candidate's features to its quality.
 
-    `size` is a typical object's diameter, in pixels of the maps.
+    Attributes
+    ----------
+    size
+        A typical object's diameter, in pixels of the maps.
+    worth
+        The least quality of a chosen object.
+    packed
+        Whether objects press against each other, so that rims lie on boundaries and not where `inside` ends.
+    smooth
+        Whether the chosen objects' rims are to be smoothed. In a version 1 model file they are not.
     """
 
     weights: np.ndarray
     size: float
+    worth: float = _WORTH
+    packed: bool = False
+    smooth: bool = False
 
     @classmethod
     def fit(
-        cls, examples: Sequence[Example], maps: Sequence[Maps], fills_image: bool, size: float
+        cls,
+        examples: Sequence[Example],
+        maps: Sequence[Maps],
+        fills_image: bool,
+        size: float,
+        *,
+        packed: bool = False,
     ) -> "CandidateScorer":
         """The scorer fitted on the candidates in the examples' `maps`, with `PRIORS` as a Gaussian prior."""
-        found = parallel_map(lambda each: candidates_of(each, basins_of(each, fills_image)), maps)
+        found = parallel_map(lambda each: candidates_of(each, basins_of(each, fills_image or packed)), maps)
         x = np.concatenate([scorer_inputs(candidates, size) for candidates in found])
         quality, weight = np.concatenate(list(map(scorer_targets, found, examples)), axis=1)
         x, quality, weight = x[weight > 0], quality[weight > 0], weight[weight > 0]
@@ -82,7 +109,8 @@ class CandidateScorer:
                 (x.T * (weight * answer * (1 - answer))) @ x + np.diag(_PRIOR_PRECISION), slope
             )
         weights[-1] -= weights @ centre
-        return cls(weights, size)
+        weights[[_INNER_BORDER, _ABOVE_TYPICAL]] += _INNER_BORDER_LENIENCE, _SIZE_LENIENCE
+        return cls(weights, size, _WORTH_IF_FILLED if fills_image else _WORTH, packed, smooth=not fills_image)
 
     def quality(self, candidates: Candidates) -> np.ndarray:
         """Each candidate's quality, from 0 for no object at all to 1 for a perfect one."""
@@ -91,7 +119,9 @@ class CandidateScorer:
     def objects(self, candidates: Candidates, fills_image: bool) -> tuple[np.ndarray, np.ndarray]:
         """Labels of the best disjoint candidates, and the quality of each."""
         quality = self.quality(candidates)
-        gain = quality - _WORTH
+        gain = quality - self.worth
+        if self.packed:  # The gaps between the objects are candidates too.
+            gain[scorer_inputs(candidates, self.size)[:, _INSIDE] < _LEAST_INSIDE] = 0
         if fills_image:  # A large gap is surely wrong there, so a poor object is better than none.
             last_resort = 0.01 * (quality - _HOPELESS)
             gain = np.where(candidates.area > _LARGE * self.size**2, np.maximum(gain, last_resort), gain)
@@ -103,12 +133,16 @@ class CandidateScorer:
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The arrays that the model file stores."""
-        return {"judge": self.weights}
+        return {"judge": self.weights, "choosing": np.array([self.worth, self.packed, self.smooth])}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], size: float) -> "CandidateScorer":
         """The scorer that `to_arrays` stored."""
-        return cls(stored_array(arrays, "judge", np.float64, _PRIOR_WEIGHTS.shape), size)
+        weights = stored_array(arrays, "judge", np.float64, _PRIOR_WEIGHTS.shape)
+        if "choosing" not in arrays:
+            return cls(weights, size)
+        worth, packed, smooth = stored_array(arrays, "choosing", np.float64, (3,)).tolist()
+        return cls(weights, size, worth, bool(packed), bool(smooth))
 
 
 def most_telling(examples: Sequence[Example]) -> list[Example]:

@@ -1,36 +1,60 @@
-"""Whether objects sit on a background or fill the image."""
+"""Whether objects sit apart on a background, are packed against each other on one, or fill the image."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
+from scipy import ndimage
 
 from edgewise.features.blur import blur
 from edgewise.image.scaled_window import bilinear
 from edgewise.learning.detector import Example, Maps
 from edgewise.settings import Settings
 
-_TOO_FEW = 3  # outlines; a detector learns so few by heart, and tells nothing about their neighbours
-# The least mean of `inside` beyond the outlines at which objects fill the image:
-_INSIDE_NEAR = (10, 80), (0.35, 0.65)  # 2 or 3 pixels out, by the number of outlines
-_INSIDE_FAR = 0.48  # 5 to 8 pixels out
+Layout = Literal["apart", "packed", "filled"]
+
+_TOO_FEW = 3  # outlines; a detector learns so few by heart, and tells little about their neighbours
+# The least mean of `inside` beyond the outlines at which objects touch:
+_INSIDE_NEAR = (_TOO_FEW, 10, 80), (0.12, 0.33, 0.65)  # 2 or 3 pixels out, by the number of outlines
+_INSIDE_FAR = (_TOO_FEW, 10), (0.2, 0.48)  # 5 to 8 pixels out, likewise
+_INSIDE_PAST_A_LINE = 0.6  # 5 to 8 pixels out, where outlines run along a line
+_WIDE_GAPS = 0.05  # the share of complete regions that shows a background
 _FREE_AUC = 0.79  # the area under the ROC curve above which objects stand free
 
 
-def evident(examples: Sequence[Example], outlines: int, settings: Settings) -> bool | None:
-    """Whether objects fill the image, or None where it takes a detector to tell."""
-    if settings.layout != "auto":
-        return settings.layout == "filled"
+def evident(examples: Sequence[Example], outlines: int, settings: Settings) -> Layout | None:
+    """The layout, or None where it takes a detector to tell."""
+    if settings.layout == "filled":
+        return "filled"
     if _end_on_a_line(examples):
-        return True if outlines <= _TOO_FEW else None
-    return False if outlines <= _TOO_FEW or stand_free(examples) else None
+        return "filled" if outlines <= _TOO_FEW and _may_fill(examples, settings) else None
+    return "apart" if stand_free(examples) else None
 
 
-def has_no_gaps(examples: Sequence[Example], maps: Sequence[Maps], outlines: int) -> bool:
-    """Whether a detector, though taught otherwise, sees another object begin right beyond the outlines."""
+def as_seen(examples: Sequence[Example], maps: Sequence[Maps], outlines: int, settings: Settings) -> Layout:
+    """The layout by the `maps` of a detector that was taught that objects sit apart.
+
+    They touch if it sees another object begin right beyond the outlines all the same.
+    """
     inside = _across(examples, [each.inside[..., None] for each in maps], [2, 3, 5, 6, 7, 8]).mean(axis=1)
-    # The more is outlined, the more neighbours are known to be objects, on a crowded background too.
-    least = np.interp(outlines, *_INSIDE_NEAR)
-    return bool(inside[:2].mean() > least and inside[2:].mean() > _INSIDE_FAR)
+    near, far = inside[:2].mean(), inside[2:].mean()
+    if _end_on_a_line(examples):  # The line itself is no gap.
+        touching = far > _INSIDE_PAST_A_LINE
+    else:
+        # The more is outlined, the more neighbours are known to be objects, on a crowded background too.
+        least_near = np.interp(outlines, *_INSIDE_NEAR)
+        touching = near > max(least_near, far / 2) and far > np.interp(outlines, *_INSIDE_FAR)
+    if not touching:
+        return "apart"
+    return "filled" if _may_fill(examples, settings) else "packed"
+
+
+def _may_fill(examples: Sequence[Example], settings: Settings) -> bool:
+    """False if the setting, a stroke or wide gaps in complete regions show a background."""
+    if settings.layout == "background" or any((each.background & ~each.complete).any() for each in examples):
+        return False
+    wide = sum(ndimage.minimum_filter(each.background, 5).sum() for each in examples if each.complete.any())
+    return bool(wide <= _WIDE_GAPS * sum(each.complete.sum() for each in examples))
 
 
 def stand_free(examples: Sequence[Example]) -> bool:

@@ -13,6 +13,7 @@ from edgewise.learning.detector import Example, Maps, TrainingData
 from edgewise.objects.candidate_scorer import CandidateScorer
 from edgewise.objects.candidates import basins_of, candidates_of, neighbours_apart
 from edgewise.objects.segmentation import Segmentation
+from edgewise.objects.smoothing import smoothed
 from edgewise.objects.watershed import watershed
 from edgewise.runtime.progress import Progress
 
@@ -27,11 +28,15 @@ class MergeTree:
     @classmethod
     def fit(cls, data: TrainingData, maps: Sequence[Maps], progress: Progress) -> Self:
         """The source with a scorer fitted on the examples' `maps`."""
-        return cls(CandidateScorer.fit(data.examples, maps, data.fills_image, data.size), data.fills_image)
+        scorer = CandidateScorer.fit(data.examples, maps, data.fills_image, data.size, packed=data.packed)
+        return cls(scorer, data.fills_image)
 
     def refitted(self, examples: Sequence[Example], maps: Sequence[Maps]) -> Self:
         """The source with its scorer fitted anew on these examples."""
-        return replace(self, scorer=CandidateScorer.fit(examples, maps, self.fills_image, self.scorer.size))
+        scorer = CandidateScorer.fit(
+            examples, maps, self.fills_image, self.scorer.size, packed=self.scorer.packed
+        )
+        return replace(self, scorer=scorer)
 
     def find(self, image: Stretched, window: ScaledWindow, maps: Maps) -> tuple[Segmentation, np.ndarray]:
         """The objects in the maps, and each pixel's weight in the vote of `upsample_labels`."""
@@ -42,13 +47,15 @@ class MergeTree:
     def objects(self, maps: Maps) -> tuple[np.ndarray, np.ndarray]:
         """Return int32 labels of the maps' shape, numbered 1..n, and each object's quality from 0 to 1."""
         scorer, fills_image = self.scorer, self.fills_image
-        labels, quality = scorer.objects(candidates_of(maps, basins_of(maps, fills_image)), fills_image)
+        basins = basins_of(maps, fills_image or scorer.packed)
+        labels, quality = scorer.objects(candidates_of(maps, basins), fills_image)
         # What no object claimed goes to its neighbours, unless it is too large to be part of them.
         gaps = ndimage.label(labels == 0)[0]
         areas = np.bincount(gaps.ravel())
         closing = areas < (4 * scorer.size**2 if fills_image else 0.15 * _surrounding_area(labels, gaps))
         closing[0] = True
-        return watershed(maps.elevation, labels, closing[gaps]), quality
+        labels = watershed(maps.elevation, labels, closing[gaps])
+        return smoothed(labels, maps.boundary) if scorer.smooth else labels, quality
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The arrays that the model file stores."""

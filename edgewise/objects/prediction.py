@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from edgewise.image.contrast import Stretched
 from edgewise.image.scaled_window import ScaledWindow
-from edgewise.learning.detector import Maps
+from edgewise.learning.detector import Detector, Maps
 from edgewise.objects.non_maximum_suppression import suppress_non_maxima
+from edgewise.runtime.threads import serial_blas
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,14 @@ class Prediction:
     window: ScaledWindow
     maps: Maps
     data_bar_top: int | None = None
+
+    @classmethod
+    def of(cls, stretched: Stretched, window: ScaledWindow, detector: Detector) -> Self:
+        """The maps of a window, which is grown by a pixel if the detector needs that."""
+        window, image = window.on_blocks(), stretched.image
+        with serial_blas():
+            maps = detector.maps(stretched.read(window))
+        return cls(window, maps, image.field_height if image.data_bar else None)
 
     def above_data_bar(self) -> tuple[ScaledWindow, Maps]:
         """The part of the window that shows the specimen, of two rows at least, and its maps."""

@@ -19,7 +19,7 @@ class Components:
     """A model whose right answer is known: each connected patch of bright pixels is an object."""
 
     margin: int
-    downscale: float = 24 / 2048
+    finest_downscale: float = 24 / 2048
     quick: bool = False
 
     def suited_to(self, image):
