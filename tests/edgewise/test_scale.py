@@ -8,7 +8,7 @@ import PIL.Image
 import pytest
 
 import edgewise
-from edgewise import InputError, synthetic
+from edgewise import InputError, geometry, synthetic
 from edgewise.fine_tuning import Checkpoint, TrainingSet, fine_tune
 from edgewise.image import as_image
 from edgewise.measuring.accuracy import overlaps, score_labels
@@ -39,6 +39,16 @@ def trained():
     return model_of
 
 
+def specimen(generate, shape, seed, factor):
+    """Objects `factor` times the traced size. Smaller ones are shrunk, as etched lines would else be all."""
+    larger, smaller = max(factor, 1), round(1 / min(factor, 1))
+    pixels, labels = generate((shape[0] * smaller, shape[1] * smaller), seed, diameter=TRACED * larger)
+    middles = np.s_[smaller // 2 :: smaller]
+    return np.asarray(PIL.Image.fromarray(pixels).reduce(smaller)), geometry.renumbered(
+        labels[middles, middles]
+    )
+
+
 def reloaded(model):
     model.save(file := io.BytesIO())
     return edgewise.load_model(file)
@@ -50,10 +60,7 @@ every_kind = pytest.mark.parametrize("generate", [synthetic.cells, synthetic.peb
 @every_kind
 @pytest.mark.parametrize("factor", [0.25, 0.5, 1, 2, 4])
 def test_the_found_size_is_the_specimens(trained, generate, factor):
-    larger, smaller = max(factor, 1), round(1 / min(factor, 1))
-    pixels, labels = generate((round(256 * larger**0.6),) * 2, seed=3, diameter=TRACED * larger)
-    pixels = np.asarray(PIL.Image.fromarray(pixels).reduce(smaller))
-    labels = labels[smaller // 2 :: smaller, smaller // 2 :: smaller]
+    pixels, labels = specimen(generate, (round(256 * factor**0.8),) * 2, 3, factor)
     found = trained(generate).segment(pixels)
     true, own = (
         np.median(sizes[sizes > 0.4 * TRACED * factor]) for sizes in map(diameters_of, (labels, found))
@@ -65,9 +72,7 @@ def test_the_found_size_is_the_specimens(trained, generate, factor):
 @every_kind
 def test_one_image_may_hold_a_quarter_to_four_times_the_traced_size(trained, generate):
     widths = {0.25: 40, 0.5: 72, 1: 140, 2: 170, 4: 300}
-    bands = [
-        generate((512, width), seed, diameter=TRACED * f) for seed, (f, width) in enumerate(widths.items(), 5)
-    ]
+    bands = [specimen(generate, (512, width), seed, f) for seed, (f, width) in enumerate(widths.items(), 5)]
     found = trained(generate).segment(np.hstack([pixels for pixels, _ in bands]))
     shares = []
     for (_, truth), part in zip(bands, np.hsplit(found, np.cumsum([*widths.values()])[:-1]), strict=True):
