@@ -159,6 +159,7 @@ def conditions(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
     more, few = Task.read(folder), Task.read(folder, "few")
     yield "`more`", np.mean([more.score(seed) for seed in SEEDS], axis=0)
     yield "`few`", np.mean([few.score(seed) for seed in SEEDS], axis=0)
+    yield "`first`", np.mean([Task.read(folder, "first").score(seed) for seed in SEEDS], axis=0)
     yield "`more`, quick model", np.mean([more.score(seed, quick=True) for seed in SEEDS], axis=0)
     for name, quick in ("full", False), ("quick", True):
         scores = [more.score_of(fine_tuned(more, seed, quick=quick)) for seed in SEEDS]
