@@ -52,15 +52,15 @@ def cells(
     labels, reach = _scatter(shape, radii, rng, lumpiness=0.035, overlap=0.12)
     inside = labels > 0
     brightness = rng.uniform(0.45, 0.8, labels.max() + 1)[labels]
-    chromatin = 1 + 0.13 * _texture(shape, diameter / 20, rng)
+    chromatin = 1 + 0.13 * texture(shape, diameter / 20, rng)
     stains = [inside * brightness * chromatin * (1 - 0.35 * reach**4)]
     if channels > 1:
         halo = np.minimum(1.6 * ndimage.gaussian_filter(inside.astype(np.float32), diameter / 4), 0.6)
-        stains.append(halo * (1 - 0.6 * inside) * (1 + 0.2 * _texture(shape, diameter / 14, rng)))
+        stains.append(halo * (1 - 0.6 * inside) * (1 + 0.2 * texture(shape, diameter / 14, rng)))
     stains += [
-        inside * np.clip(_texture(shape, diameter / 18, rng) - 1, 0.08, 0.8) for _ in range(channels - 2)
+        inside * np.clip(texture(shape, diameter / 18, rng) - 1, 0.08, 0.8) for _ in range(channels - 2)
     ]
-    haze = 0.07 + 0.012 * _texture(shape, 2 * diameter, rng)
+    haze = 0.07 + 0.012 * texture(shape, 2 * diameter, rng)
     light = ndimage.gaussian_filter(np.dstack(stains), (0.9, 0.9, 0)) + haze[..., None]
     light += 0.05 * np.sqrt(np.abs(light)) * rng.standard_normal(light.shape, np.float32)
     pixels = (np.clip(light, 0, 1) * (255 if dtype == np.uint8 else 4095)).astype(dtype)
@@ -81,10 +81,10 @@ def pebbles(
     down, right = np.gradient(height)
     shading = 0.85 + 0.25 * (down + right) / np.sqrt(1 + down**2 + right**2)
     colours = rng.choice(_STONE_COLOURS, labels.max() + 1) * rng.uniform(0.8, 1.1, (labels.max() + 1, 1))
-    mottle = 1 + 0.05 * _texture(shape, 0.8, rng) + 0.04 * _texture(shape, diameter / 8, rng)
+    mottle = 1 + 0.05 * texture(shape, 0.8, rng) + 0.04 * texture(shape, diameter / 8, rng)
     stone = colours[labels] * (shading * mottle * (1 - 0.25 * reach**6))[..., None]
     shadow = ndimage.gaussian_filter(np.roll(inside, (3, 3), (0, 1)).astype(np.float32), diameter / 12)
-    sand = ((1 - 0.7 * shadow) * (1 + 0.16 * _texture(shape, 0.7, rng)))[..., None] * [0.42, 0.37, 0.3]
+    sand = ((1 - 0.7 * shadow) * (1 + 0.16 * texture(shape, 0.7, rng)))[..., None] * [0.42, 0.37, 0.3]
     light = ndimage.gaussian_filter(np.where(inside[..., None], stone, sand), (0.6, 0.6, 0))
     return (255 * np.clip(light, 0, 1)).astype(np.uint8), labels
 
@@ -97,15 +97,15 @@ def grains(
     spacing = diameter * np.sqrt(np.pi) / 2
     lattice = np.mgrid[-spacing : shape[0] + spacing : spacing, -spacing : shape[1] + spacing : spacing]
     centres = lattice.reshape(2, -1).T + rng.uniform(-0.5, 0.5, (lattice[0].size, 2)) * spacing
-    warp = np.stack([_texture(shape, diameter / 3, rng) for _ in range(2)]) * diameter / 28
+    warp = np.stack([texture(shape, diameter / 3, rng) for _ in range(2)]) * diameter / 28
     distance, nearest = KDTree(centres).query(np.moveaxis(np.indices(shape) + warp, 0, -1), k=2)
     labels = geometry.renumbered(nearest[..., 0] + 1)
-    etch = np.clip(0.5 + 0.12 * _texture(shape, diameter / 4, rng), 0.2, 0.8)
+    etch = np.clip(0.5 + 0.12 * texture(shape, diameter / 4, rng), 0.2, 0.8)
     apart = np.linalg.norm(centres[nearest[..., 1]] - centres[nearest[..., 0]], axis=-1)
     to_boundary = (distance[..., 1] ** 2 - distance[..., 0] ** 2) / (2 * apart)
     groove = etch * np.exp(-((to_boundary / 1.4) ** 2))
-    pits = np.clip(_texture(shape, 1.1, rng) - 2.8, 0, 0.5)
-    tone = rng.uniform(0.6, 0.88, labels.max() + 1)[labels] * (1 + 0.025 * _texture(shape, 1.5, rng))
+    pits = np.clip(texture(shape, 1.1, rng) - 2.8, 0, 0.5)
+    tone = rng.uniform(0.6, 0.88, labels.max() + 1)[labels] * (1 + 0.025 * texture(shape, 1.5, rng))
     light = ndimage.gaussian_filter(tone * (1 - groove) * (1 - pits), 0.5) + rng.normal(0, 0.015, shape)
     return (255 * np.clip(light, 0, 1)).astype(np.uint8), labels
 
@@ -195,7 +195,7 @@ def _harmonics(angle: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.sum([np.cos(k * angle + rng.uniform(0, 2 * np.pi)) * 1.6 / k for k in range(2, 6)], axis=0)
 
 
-def _texture(shape: Shape, scale: float, rng: np.random.Generator) -> np.ndarray:
+def texture(shape: Shape, scale: float, rng: np.random.Generator) -> np.ndarray:
     """Smooth noise with unit variance and a grain of `scale` pixels."""
     step = max(1, int(scale / 3))
     coarse = rng.standard_normal((shape[0] // step + 2, shape[1] // step + 2), np.float32)

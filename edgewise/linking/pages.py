@@ -1,0 +1,61 @@
+"""Whether a file's pages are z, time or unrelated images, where the file does not say."""
+
+from dataclasses import replace
+from typing import Literal, get_args
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from edgewise.errors import InputError
+from edgewise.image import Image
+from edgewise.linking.motion import mutual_nearest
+from edgewise.linking.sections import Sections
+
+Pages = Literal["z", "time", "separate"]
+
+_RELATED = 0.65  # the distance to the nearest object on the next page, over that by chance
+_SWELLING = 0.3  # the change in an object's radius, over the distance that it moves
+_STEADY = 0.12  # the change in the logarithm of its area
+_LAG = 4  # pages
+
+
+def is_unstated(image: Image) -> bool:
+    """Return whether an image has one row of pages, and its file does not say what they are."""
+    return image.planes > 1 and image.axes_guessed and image.time_points == 1
+
+
+def with_pages(image: Image, pages: Pages | None) -> Image:
+    """Return the image with all its planes along z, or along time. None leaves it as it is."""
+    if pages is None or image.planes == 1:
+        return image
+    if pages not in get_args(Pages):
+        raise InputError(f"pages are one of {', '.join(get_args(Pages))}, not {pages!r}")
+    return replace(image, time_points=image.planes if pages == "time" else 1, axes_guessed=False)
+
+
+def guess_pages(sections: Sections) -> Pages:
+    """Return what the pages seem to be: in z objects swell and shrink in place, and in time they move."""
+    following, near, by_chance = np.full(len(sections.area) + 1, -1), [], []
+    believed = (sections.area > 0) & (
+        sections.score >= np.median(sections.score if len(sections.score) else 0)
+    )
+    for plane in range(sections.planes - 1):
+        here, there = (np.arange(*sections.starts[at : at + 2]) for at in (plane, plane + 1))
+        first, second = mutual_nearest(sections.centre[here], sections.centre[there])
+        following[here[first]] = there[second]
+        if believed[here].any() and len(there):
+            tree, centres = KDTree(sections.centre[there]), sections.centre[here[believed[here]]]
+            near += tree.query(centres)[0].tolist()
+            by_chance += tree.query((centres + np.multiply(sections.shape, 0.38)) % sections.shape)[
+                0
+            ].tolist()
+    if not near or np.median(near) > _RELATED * np.median(by_chance):
+        return "separate"
+    first = later = np.flatnonzero(believed & (following[:-1] >= 0))
+    for _ in range(_LAG):
+        later = np.where(following[later] >= 0, following[later], later)
+    radius = np.sqrt(np.maximum(sections.area, 1) / np.pi)
+    moved = np.median(np.linalg.norm(sections.centre[later] - sections.centre[first], axis=1))
+    swollen = np.median(np.abs(radius[later] - radius[first]))
+    steady = np.median(2 * np.abs(np.log(radius[later] / radius[first]))) < _STEADY
+    return "time" if steady or swollen < _SWELLING * moved else "z"

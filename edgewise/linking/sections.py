@@ -1,0 +1,159 @@
+"""What linking needs of a stack: each plane's objects, called sections, and how they overlap and touch."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from edgewise.runtime.progress import Progress, silent
+
+REACH = 2
+"""Sections this many planes apart are compared, which bridges a plane on which an object was missed."""
+
+
+@dataclass(frozen=True)
+class PlaneObjects:
+    """The objects of one plane.
+
+    Attributes
+    ----------
+    labels : (H, W) ndarray of int
+        0 for background, and 1..n for the objects. A label may own no pixel.
+    scores : (n,) ndarray
+        From 0 (surely wrong) to 1 (surely right).
+    fixed : (n,) ndarray of bool
+        The user's outlines, which are never dropped, reshaped or fused with each other.
+    """
+
+    labels: np.ndarray
+    scores: np.ndarray
+    fixed: np.ndarray
+
+    @classmethod
+    def of_outlines(cls, labels: np.ndarray) -> "PlaneObjects":
+        """Return labels, numbered 1..n, as objects that are all the user's."""
+        count = int(labels.max())
+        return cls(labels, np.ones(count), np.ones(count, bool))
+
+
+class Pairs(NamedTuple):
+    """Pairs of sections, the earlier one first, with the pixels that each pair shares."""
+
+    first: np.ndarray
+    second: np.ndarray
+    pixels: np.ndarray
+
+
+@dataclass(frozen=True)
+class Sections:
+    """The objects of all planes, indexed from 0 in the order of planes and labels.
+
+    Attributes
+    ----------
+    starts : (planes + 1,) ndarray
+        The index of each plane's label 1.
+    centre : (N, 2) ndarray
+        Row and column.
+    overlaps
+        Of sections up to `REACH` planes apart.
+    contacts
+        Of sections side by side on one plane, with the length of their border.
+    """
+
+    shape: tuple[int, int]
+    starts: np.ndarray
+    plane: np.ndarray
+    area: np.ndarray
+    centre: np.ndarray
+    on_border: np.ndarray
+    score: np.ndarray
+    fixed: np.ndarray
+    overlaps: Pairs
+    contacts: Pairs
+
+    @property
+    def planes(self) -> int:
+        """The number of planes."""
+        return len(self.starts) - 1
+
+    @property
+    def fills_image(self) -> bool:
+        """Whether the objects leave next to no background."""
+        return bool(self.area.sum() > 0.9 * self.planes * self.shape[0] * self.shape[1])
+
+    def index(self, plane: int, label: int) -> int:
+        """Return the index of the section that has a label on a plane."""
+        if not (0 <= plane < self.planes and 0 < label <= self.starts[plane + 1] - self.starts[plane]):
+            raise ValueError(f"there is no label {label} on plane {plane}")
+        return int(self.starts[plane]) + label - 1
+
+    def place(self, index: int) -> tuple[int, int]:
+        """Return a section's plane and label."""
+        plane = int(self.plane[index])
+        return plane, int(index - self.starts[plane]) + 1
+
+
+def compare_planes(planes: Sequence[PlaneObjects], *, progress: Progress = silent) -> Sections:
+    """Return the sections of a stack. Each plane is asked for once, and only a few are held at a time."""
+    starts, columns, overlaps, contacts = [0], [], [_NO_PAIRS], []
+    earlier = deque[tuple[np.ndarray, int]](maxlen=REACH)
+    for index in range(len(planes)):
+        objects, start = planes[index], starts[-1]
+        labels, count = objects.labels, len(objects.scores)
+        scores = np.where(objects.fixed, 1.0, objects.scores)
+        columns.append((np.full(count, index), *_shapes(labels, count), scores, objects.fixed.astype(bool)))
+        for before, its_start in earlier:
+            first, second, pixels = shared_pixels(before, labels)
+            overlaps.append(Pairs(first + its_start - 1, second + start - 1, pixels))
+        first, second, pixels = _contacts(labels)
+        contacts.append(Pairs(first + start - 1, second + start - 1, pixels))
+        earlier.append((labels, start))
+        starts.append(start + count)
+        progress((index + 1) / len(planes))
+    plane, area, centre, on_border, score, fixed = map(np.concatenate, zip(*columns, strict=True))
+    pairs = (Pairs(*map(np.concatenate, zip(*each, strict=True))) for each in (overlaps, contacts))
+    return Sections(labels.shape, np.array(starts), plane, area, centre, on_border, score, fixed, *pairs)
+
+
+def shared_pixels(first: np.ndarray, second: np.ndarray) -> Pairs:
+    """Return the labels of two arrays of one shape that lie on each other, without the background."""
+    first, second = first.ravel(), second.ravel()
+    runs = np.flatnonzero(np.r_[True, (first[1:] != first[:-1]) | (second[1:] != second[:-1])])
+    both = (first[runs] > 0) & (second[runs] > 0)
+    return pooled(first[runs[both]], second[runs[both]], np.diff(runs, append=len(first))[both])
+
+
+def pooled(first: np.ndarray, second: np.ndarray, values: np.ndarray) -> Pairs:
+    """Return each distinct pair once, with the sum of its values."""
+    keys, index = np.unique(first.astype(np.int64) << 32 | second.astype(np.int64), return_inverse=True)
+    return Pairs(keys >> 32, keys & 0xFFFFFFFF, np.bincount(index, values, len(keys)))
+
+
+_NO_PAIRS = Pairs(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
+
+
+def _shapes(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each label's area and centre, and whether it meets the edge of the image."""
+    begins = np.ones(labels.shape, bool)
+    begins[:, 1:] = labels[:, 1:] != labels[:, :-1]
+    runs = np.flatnonzero(begins)
+    length, (row, col) = np.diff(runs, append=labels.size), np.divmod(runs, labels.shape[1])
+    area, *sums = (
+        np.bincount(labels[row, col], length * each, count + 1)[1:]
+        for each in (1, row, col + (length - 1) / 2)
+    )
+    rim = np.r_[labels[0], labels[-1], labels[:, 0], labels[:, -1]]
+    centre = np.column_stack(sums) / np.maximum(area, 1)[:, None]
+    return area, centre, np.bincount(rim, minlength=count + 1)[1:] > 0
+
+
+def _contacts(labels: np.ndarray) -> Pairs:
+    down, across = labels[1:] != labels[:-1], labels[:, 1:] != labels[:, :-1]
+    here, there = (
+        np.r_[labels[1:][down], labels[:, 1:][across]],
+        np.r_[labels[:-1][down], labels[:, :-1][across]],
+    )
+    low, high = np.minimum(here, there), np.maximum(here, there)
+    return pooled(low[low > 0], high[low > 0], np.ones(np.count_nonzero(low)))
