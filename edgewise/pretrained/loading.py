@@ -1,0 +1,28 @@
+"""The process's one copy of SAM, made when it is first needed."""
+
+import threading
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from edgewise.pretrained import weights
+from edgewise.runtime.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from edgewise.pretrained.network import Sam
+
+_loading = threading.Lock()
+
+
+def load_sam(progress: Progress = silent) -> "Sam":
+    """The network, with its weights fetched if need be. Raises `weights.WeightsError`."""
+    path = weights.fetch(progress)
+    with _loading:
+        return _shared(path)
+
+
+@cache
+def _shared(path: Path) -> "Sam":
+    from edgewise.pretrained.network import Sam  # ONNX takes half a second to import.
+
+    return Sam(path)
