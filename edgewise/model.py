@@ -22,8 +22,10 @@ from edgewise.learning.detector import Detector
 from edgewise.learning.saved_arrays import stored_array
 from edgewise.methods import METHODS, SOURCES, source_name
 from edgewise.objects.gauge import Gauge
+from edgewise.objects.partner import Partner
 from edgewise.objects.passes import COARSE, FINE, Pass, combined
 from edgewise.objects.prediction import Prediction
+from edgewise.objects.sam_candidates import are_known
 from edgewise.objects.segmentation import Segmentation
 from edgewise.objects.source import CandidateSource
 from edgewise.runtime.progress import Progress, silent
@@ -53,6 +55,10 @@ class Model:
         Of the further passes for very large or small objects, as multiples of `downscale`.
     probe : Pass or None
         The pass that settled an image's scale, which `find` need not repeat.
+    partner : Partner or None
+        What it knows of SAM, if that refines its objects.
+    why_alone : str
+        Why it has no partner.
 
     Examples
     --------
@@ -80,6 +86,8 @@ class Model:
     gauge: Gauge | None = None
     other_scales: tuple[float, ...] = ()
     probe: Pass | None = field(default=None, repr=False)
+    partner: Partner | None = None
+    why_alone: model_file.WhyAlone = "untried"
 
     def scaled(self, factor: float) -> Self:
         """The model for larger or smaller objects, whatever an image states or shows.
@@ -214,18 +222,40 @@ class Model:
         """
         rows, cols = slice(*rows.indices(image.height)[:2]), slice(*cols.indices(image.width)[:2])
         model, bounds = self.suited_to(image), (cols.start, rows.start, cols.stop, rows.stop)
+        stretched, size = self.contrast.stretch(image), self.size / self.downscale
 
         def pass_at(scale: float) -> Pass:
             window = ScaledWindow.around(bounds, model.downscale * scale)
             if model.probe and model.probe.covers(image, window):
                 return model.probe
-            return Pass.over(self.contrast.stretch(image), window, self.detector, self.source)
+            return Pass.over(stretched, window, self.detector, self.source)
 
+        if self.partner:  # SAM's pyramid sees all sizes.
+            return self.partner.refine(pass_at(1), stretched, size, self.fills_image).upsampled(rows, cols)
         found = pass_at(1).upsampled(rows, cols)
         for scale in model.other_scales:
             if (other := pass_at(scale).extreme(model.size, large=scale > 1)).found.count:
                 found = combined(found, other.upsampled(rows, cols), model.size)
         return found
+
+    def waits_for_sam(self, image: Image, rows: slice = _ALL, cols: slice = _ALL) -> bool:
+        """Whether `find` would have to run SAM on a window, which takes seconds.
+
+        Parameters
+        ----------
+        image : Image
+        rows, cols : slice
+
+        Examples
+        --------
+        >>> model.waits_for_sam(image)
+        False
+        """
+        if self.partner is None:
+            return False
+        (top, bottom, _), (left, right, _) = rows.indices(image.field_height), cols.indices(image.width)
+        window = ScaledWindow.around((left, top, right, bottom), self.suited_to(image).downscale)
+        return not are_known(self.contrast.stretch(image), self.partner.zoom, window)
 
     def save(self, file: model_file.File) -> None:
         """Write the model file, which `load_model` opens.
@@ -260,7 +290,9 @@ class Model:
         >>> model.describe()["outlines"]
         5
         """
-        return self._manifest().model_dump(mode="json") | {"fingerprint": self.fingerprint}
+        manifest = self._manifest()
+        in_use = model_file.IN_USE[manifest.pretrained]
+        return manifest.model_dump(mode="json") | {"in_use": in_use, "fingerprint": self.fingerprint}
 
     def _manifest(self) -> model_file.Manifest:
         source = next(name for name, kind in SOURCES.items() if type(self.source) is kind)
@@ -276,6 +308,7 @@ class Model:
             size=self.size,
             fills_image=self.fills_image,
             pixel_size=self.pixel_size,
+            pretrained="used" if self.partner else self.why_alone,
             source=None if source == source_name(self.settings) else source,
             other_scales=self.other_scales,
         )
@@ -286,6 +319,8 @@ class Model:
         arrays = self.detector.to_arrays() | self.source.to_arrays() | {"contrast": contrast}
         if self.gauge:
             arrays |= self.gauge.to_arrays(self.detector, self.source)
+        if self.partner:
+            arrays |= self.partner.to_arrays()
         return model_file.pack(self._manifest(), arrays)
 
 
@@ -330,4 +365,6 @@ def load_model(file: model_file.File) -> Model:
             arrays, detector, own, settings, channels=len(channels), size=size, fills_image=fills_image
         ),
         other_scales=manifest.other_scales,
+        partner=Partner.from_arrays(arrays) if manifest.pretrained == "used" else None,
+        why_alone="untried" if manifest.pretrained == "used" else manifest.pretrained,
     )

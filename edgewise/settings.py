@@ -30,6 +30,10 @@ class Settings(BaseModel):
     )
 
     method: Literal["auto", "forest", "od-moe"] = Field(default="auto", description="The learner.")
+    pretrained: Literal["auto", "on", "off"] = Field(
+        default="auto",
+        description="Whether SAM 2.1 refines the objects; auto uses it if the outlines show that it helps.",
+    )
     selection: Literal["auto", "extended", "basic", "none"] = Field(
         default="auto", description="How tracings are snapped; none learns from them as drawn."
     )

@@ -1,12 +1,14 @@
 """From images and annotations to a model."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import shapely
 
 from edgewise.annotated_plane import AnnotatedPlane, Annotations, Images, annotated_planes_of
+from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.geometry import curves
 from edgewise.image.channels import narrow_channels
@@ -22,6 +24,9 @@ from edgewise.objects.candidate_scorer import most_telling
 from edgewise.objects.gauge import Gauge, Spot
 from edgewise.objects.merge_tree import MergeTree
 from edgewise.objects.passes import COARSE
+from edgewise.partner_training import fit_partner
+from edgewise.pretrained.loading import load_sam
+from edgewise.pretrained.weights import WeightsError
 from edgewise.runtime.progress import Progress, cancellable, part_of, silent
 from edgewise.runtime.threads import parallel_map, serial_blas
 from edgewise.settings import Settings, choose_settings
@@ -73,13 +78,47 @@ def train(
     True
     """
     with cancellable(progress) as report:
-        return _train(images, annotations, choose_settings(settings, options), quick, report)
+        settings = choose_settings(settings, options)
+        snapped = snap(images, annotations, settings=settings, progress=part_of(report, 0, 0.05))
+        if quick or not wants_partner(settings):
+            return _train(images, snapped, settings, quick, part_of(report, 0.05, 1))
+        model = _train(images, snapped, settings, quick, part_of(report, 0.05, 0.5))
+        return _with_partner(model, images, snapped, part_of(report, 0.5, 1))
+
+
+def wants_partner(settings: Settings) -> bool:
+    """Return whether a full model tries SAM. By default, the papers' methods stay as published."""
+    is_default = settings.method == settings.objects == "auto"
+    return settings.pretrained == "on" or (settings.pretrained == "auto" and is_default)
+
+
+def _with_partner(model: Model, images: Images, snapped: Annotations, progress: Progress) -> Model:
+    is_asked_for = model.settings.pretrained == "on"
+
+    def train_without(hidden: list[Annotation]) -> Model | None:
+        ids = set(map(id, hidden))
+        rest = [
+            [each for each in drawn if id(each) not in ids and each.kind != "complete"] for drawn in snapped
+        ]
+        with suppress(InputError):  # Too little may be left.
+            return _train(images, rest, model.settings, True, silent)
+        return None
+
+    try:
+        load_sam(part_of(progress, 0, 0.2))
+    except WeightsError:
+        if is_asked_for:
+            raise
+        return replace(model, why_alone="unavailable")
+    planes = annotated_planes_of(images, snapped)
+    partner = fit_partner(model, planes, None if is_asked_for else train_without, part_of(progress, 0.2, 1))
+    progress(1)
+    return replace(model, partner=partner, why_alone="untried" if partner else "no help")
 
 
 def _train(
-    images: Images, annotations: Annotations, settings: Settings, quick: bool, progress: Progress
+    images: Images, snapped: Annotations, settings: Settings, quick: bool, progress: Progress
 ) -> Model:
-    snapped = snap(images, annotations, settings=settings, progress=part_of(progress, 0, 0.1))
     annotated_planes = annotated_planes_of(images, snapped)
     drawn = [
         (annotated.image, outline) for annotated in annotated_planes for outline in annotated.shapes("object")
@@ -130,7 +169,7 @@ def _train(
         )
         model = replace(model, gauge=gauge, other_scales=(COARSE,))
     progress(1)
-    return model
+    return replace(model, why_alone="off") if settings.pretrained == "off" else model
 
 
 def _traced_spots(model: Model, annotated_planes: Sequence[AnnotatedPlane]) -> list[Spot]:

@@ -31,6 +31,7 @@ class Memory:
         self.scheduler = Scheduler(app)
         self.notifier = Notifier()
         self.job_runs: dict[int, Any] = {}  # `jobs`, by job
+        self.has_asked_for_weights = False
 
         # By project
         self.learning_from: dict[int, tuple[int, bool]] = {}  # the revision, and `auto_train`

@@ -19,6 +19,18 @@ MAX_BYTES = 512 * 2**20
 _MANIFEST = "manifest.json"
 
 File = str | PathLike[str] | IO[bytes]
+WhyAlone = Literal["untried", "off", "unavailable", "no help"]
+"""Why a model does without SAM."""
+
+_OUR_OWN = "Our own learner outlines the objects"
+IN_USE = {
+    "used": "SAM 2.1 outlines the objects, and our learner picks those that you want.",
+    "untried": f"{_OUR_OWN}.",
+    "no help": f"{_OUR_OWN}: SAM 2.1 fits your outlines no better.",
+    "off": f"{_OUR_OWN}: SAM 2.1 is switched off.",
+    "unavailable": f"{_OUR_OWN}: the weights of SAM 2.1 could not be had. The manual says how to bring them.",
+}
+"""`Manifest.pretrained` in a line for the user."""
 
 
 class Header(BaseModel):
@@ -42,6 +54,7 @@ class Manifest(Header):
     size: float = Field(gt=0, le=100_000)
     fills_image: bool
     pixel_size: float | None = Field(default=None, gt=0)
+    pretrained: Literal["used"] | WhyAlone = "untried"
     source: str | None = Field(default=None, exclude_if=lambda source: source is None)
     other_scales: tuple[Annotated[float, Field(ge=0.5, le=4)], ...] = Field(default=(), max_length=2)
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import shapely
@@ -81,7 +81,7 @@ class Image:
     time_points: int = 1
     orientation: int = 1
     data_bar: int = 0
-    _cache: Cache[np.ndarray] = field(default_factory=Cache, init=False, repr=False, compare=False)
+    cache: Cache[Any] = field(default_factory=Cache, init=False, repr=False, compare=False)
 
     @property
     def planes(self) -> int:
@@ -139,7 +139,7 @@ class Image:
             return self.source[self.plane, rows, cols]
         if math.prod(self.source.shape[1:]) > _KEPT_PROJECTION:
             return self._project(rows, cols)
-        whole = self._cache.get("projection", lambda: self._project(slice(None), slice(None)))
+        whole = self.cache.get("projection", lambda: self._project(slice(None), slice(None)))
         return whole[rows, cols].copy()  # A view would keep the whole alive after the cache has let it go.
 
     def _project(self, rows: slice, cols: slice) -> np.ndarray:
@@ -161,7 +161,7 @@ class Image:
         """Evenly spread raw values, (h, w, C) with sides of at most 1024: the basis of all statistics."""
         step = self.step_to_fit(STATISTICS_SIDE)
         window = slice(0, self.field_height, step), slice(None, None, step)
-        return self._cache.get("sample", lambda: self.window(*window))
+        return self.cache.get("sample", lambda: self.window(*window))
 
     @cached_property
     def levels(self) -> list[Levels]:

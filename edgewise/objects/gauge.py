@@ -99,7 +99,7 @@ class Gauge:
                 steps = 0  # The sizes are mixed, and the coarse pass will find the large ones.
             return np.array([steps, probes[steps].has_many_small(size)])
 
-        steps, has_many_small = image._cache.get((self._fingerprint, downscale), search).tolist()
+        steps, has_many_small = image.cache.get((self._fingerprint, downscale), search).tolist()
         return Reading(STEP**steps, bool(has_many_small), probes.get(steps))
 
     def to_arrays(

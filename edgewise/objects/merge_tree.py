@@ -49,12 +49,7 @@ class MergeTree:
         scorer, fills_image = self.scorer, self.fills_image
         basins = basins_of(maps, fills_image or scorer.packed)
         labels, quality = scorer.objects(candidates_of(maps, basins), fills_image)
-        # What no object claimed goes to its neighbours, unless it is too large to be part of them.
-        gaps = ndimage.label(labels == 0)[0]
-        areas = np.bincount(gaps.ravel())
-        closing = areas < (4 * scorer.size**2 if fills_image else 0.15 * _surrounding_area(labels, gaps))
-        closing[0] = True
-        labels = watershed(maps.elevation, labels, closing[gaps])
+        labels = without_gaps(labels, maps, scorer.size, fills_image)
         return smoothed(labels, maps.boundary) if scorer.smooth else labels, quality
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -65,6 +60,15 @@ class MergeTree:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], size: float, fills_image: bool) -> Self:
         """The source that `to_arrays` stored."""
         return cls(CandidateScorer.from_arrays(arrays, size), fills_image)
+
+
+def without_gaps(labels: np.ndarray, maps: Maps, size: float, fills_image: bool) -> np.ndarray:
+    """Return labels in which what no object claimed has gone to its neighbours, unless it is too large."""
+    gaps = ndimage.label(labels == 0)[0]
+    areas = np.bincount(gaps.ravel())
+    closing = areas < (4 * size**2 if fills_image else 0.15 * _surrounding_area(labels, gaps))
+    closing[0] = True
+    return watershed(maps.elevation, labels, closing[gaps])
 
 
 def _surrounding_area(labels: np.ndarray, gaps: np.ndarray) -> np.ndarray:

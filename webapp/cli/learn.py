@@ -90,6 +90,7 @@ def train(
     model.save(output)
     outlines = sum(annotation.is_outline for annotations in drawn for annotation in annotations)
     click.echo(f"Learned {output} from {counted(outlines, 'object')} on {counted(len(traced), 'image')}")
+    click.echo(model.describe()["in_use"], err=True)
     wholes = sum(any(each.kind == "complete" for each in annotations) for annotations in drawn)
     if wholes and complete is None:
         click.echo(

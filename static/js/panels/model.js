@@ -31,13 +31,14 @@ function Trouble() {
 /** @param {{model: Model}} props */
 function Current({ model }) {
   const { training, resnap: improvable } = store.status.value ?? {};
-  const { size, fills_image: fills } = model.description;
+  const { size, fills_image: fills, in_use: inUse } = model.description;
   const state = isActive(training) ? "Learning…" : model.quick ? "Preview" : "Ready";
   return html`<${Section} title=${versionName(model)} actions=${html`<span class="badge">${state}</span>`}>
     <p class="muted">
       Learned from ${plural(model.outlines, "outline")}. Objects are about ${Math.round(size)}\u00a0px across and
       ${fills ? " fill the image" : " sit on a background"}.
     </p>
+    ${inUse && html`<p class="muted">${inUse}</p>`}
     <${Trouble} />
     <div class="row">
       <${TaskButton} icon="Download" onClick=${downloadModel}>Download model<//>

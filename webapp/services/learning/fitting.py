@@ -1,14 +1,21 @@
 """Making a project's models. The quick one is a fine-tuning of a recent model, if it can be."""
 
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
 import edgewise
 from edgewise.fine_tuning import Checkpoint, TrainingSet, fine_tune
 from edgewise.methods import METHODS
 from edgewise.model import Model
+from edgewise.pretrained import weights
 from edgewise.runtime.progress import Progress
+from edgewise.settings import Settings
+from edgewise.training import wants_partner
 
 from ...state import memory
-from ...tables import Project
-from .. import models, projects
+from ...tables import Job, Project
+from .. import jobs, models, projects
 from ..annotating import annotations
 
 _QUICK_IMAGES = 50  # The quick model learns from the images last worked on: about so many.
@@ -27,6 +34,37 @@ def quick_model(project: Project, progress: Progress) -> Model | None:
     training_set = _latest_training_set(project)
     if not training_set.outlines:
         return None
+    if wants_partner(settings) and not memory().has_asked_for_weights and not weights.is_here():
+        memory().has_asked_for_weights = True
+        jobs.submit(project, "weights")
+    return _with_current_partner(project, _quick_model(project, settings, training_set, progress))
+
+
+@jobs.handler("weights")
+def _download_weights(job: Job, progress: Progress) -> dict[str, Any]:
+    """This is a job of its own, since an edit would cancel a download that the full training began."""
+    with suppress(weights.WeightsError):  # The full model then says that it does without.
+        weights.fetch(progress)
+    return {}
+
+
+def _with_current_partner(project: Project, model: Model) -> Model:
+    """Keep SAM until the next full training, or the proposals would flip back and forth with every edit."""
+    version = models.current(project.id)
+    if version is None or version.uploaded or not models.path_of(version).exists():
+        return model
+    current = models.load(version)
+    if current.settings != model.settings or current.pixel_size != model.pixel_size:
+        return model
+    partner = current.partner and replace(
+        current.partner, zoom=current.partner.zoom * model.downscale / current.downscale
+    )
+    return replace(model, partner=partner, why_alone=current.why_alone)
+
+
+def _quick_model(
+    project: Project, settings: Settings, training_set: TrainingSet, progress: Progress
+) -> Model:
     alike = [
         checkpoint
         for (id, _), checkpoint in memory().checkpoints.items()

@@ -4,7 +4,7 @@ import io
 from concurrent.futures import Future
 from concurrent.futures import wait as wait_for
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -19,7 +19,7 @@ from edgewise.objects.segmentation import proposals_of
 from edgewise.runtime.progress import heartbeat
 
 from ...errors import NotFound
-from ...scheduler import NEIGHBOURS, VIEWED_IMAGE
+from ...scheduler import NEIGHBOURS, REFINING, VIEWED_IMAGE, Lane
 from ...state import SHAPE_BYTES, memory, scheduler
 from ...tables import ModelVersion, OnPlane
 from ...workspace import workspace
@@ -41,6 +41,8 @@ class Piece:
         Row and column in the tile.
     strength, direction : (N,) ndarray of uint8
         0 to 255 stand for 0 to 1, and for half a turn.
+    is_draft
+        Whether it is our own learner's answer, shown until SAM has refined it.
     """
 
     tile: tiling.Tile
@@ -48,6 +50,7 @@ class Piece:
     points: np.ndarray
     strength: np.ndarray
     direction: np.ndarray
+    is_draft: bool
 
     @property
     def nbytes(self) -> int:
@@ -66,31 +69,38 @@ def plan(row: OnPlane, version: ModelVersion, view: shapely.Polygon | None = Non
     return [every[index] for index in sorted(visible, key=lambda index: boxes[index].distance(view.centroid))]
 
 
-def piece(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> Piece:
+def piece(row: OnPlane, version: ModelVersion, tile: tiling.Tile, *, draft: bool = False) -> Piece:
     """Return what a model finds in one tile: from the cache, or else worked out in this thread."""
-    path = _path(row, version, tile)
+    path = _path(row, version, tile, draft)
 
     def read() -> Piece:
-        return _unpack(workspace().disk_cache.get(path, partial(_find, row, version, tile)), version, tile)
+        data = workspace().disk_cache.get(path, partial(_find, row, version, tile, draft))
+        return _unpack(data, version, tile, draft)
 
     return memory().predictions.get((path, version.id), read)
 
 
-def is_ready(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> bool:
+def is_ready(row: OnPlane, version: ModelVersion, tile: tiling.Tile, *, draft: bool = False) -> bool:
     """Return whether a tile is in the cache."""
-    path = _path(row, version, tile)
+    path = _path(row, version, tile, draft)
     return (path, version.id) in memory().predictions or path.exists()
 
 
 def wait_for_tiles(
     row: OnPlane, version: ModelVersion, wanted: list[tiling.Tile], seconds: float
 ) -> list[Piece]:
-    """Return the wanted pieces that are ready, after waiting for one more ahead of all other work."""
-    missing = [tile for tile in wanted if not is_ready(row, version, tile)]
-    if missing:
-        for future in wait_for([_start(row, version, missing[0])], seconds).done:
+    """Return the wanted pieces that are ready, after waiting for one more. All drafts come before SAM."""
+    unfinished = [tile for tile in wanted if not is_ready(row, version, tile)]
+    missing = [tile for tile in unfinished if not is_ready(row, version, tile, draft=True)]
+    if unfinished:
+        lane, tiles = (VIEWED_IMAGE, missing) if missing else (REFINING, unfinished)
+        for future in wait_for([_start(lane, row, version, tiles[0])], seconds).done:
             future.result()
-    return [piece(row, version, tile) for tile in wanted if is_ready(row, version, tile)]
+    return [
+        piece(row, version, tile, draft=draft)
+        for tile in wanted
+        if is_ready(row, version, tile, draft=(draft := not is_ready(row, version, tile)))
+    ]
 
 
 def anticipate(project_id: int, seconds: float) -> None:
@@ -101,7 +111,7 @@ def anticipate(project_id: int, seconds: float) -> None:
     with suppress(NotFound, InputError):  # It has been deleted since, or has other axes.
         row = images.get_plane(*memory().last_viewed[project_id])
         if not row.complete and len(whole := plan(row, version)) == 1:
-            wait_for([_start(row, version, whole[0])], seconds)
+            wait_for([_start(VIEWED_IMAGE, row, version, whole[0])], seconds)
 
 
 def note_viewed(row: OnPlane) -> None:
@@ -117,28 +127,34 @@ def _prefetch(image_id: int) -> None:
     place = rows.index(row)
     for neighbour in (*rows[place + 1 : place + 2], *rows[max(place - 1, 0) : place]):
         version = models.current(project.id)
-        if version and not scheduler().is_busy(VIEWED_IMAGE) and len(whole := plan(neighbour, version)) == 1:
+        is_busy = any(map(scheduler().is_busy, (VIEWED_IMAGE, REFINING)))
+        if version and not is_busy and len(whole := plan(neighbour, version)) == 1:
             piece(neighbour, version, whole[0])
 
 
-def _start(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> Future[None]:
-    prepare = partial(_prepare, row.id, row.plane, version.id, tile)
-    return scheduler().submit(VIEWED_IMAGE, _path(row, version, tile), prepare)
+def _start(lane: Lane, row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> Future[None]:
+    prepare = partial(_prepare, row.id, row.plane, version.id, tile, lane is VIEWED_IMAGE)
+    return scheduler().submit(lane, _path(row, version, tile, False), prepare)
 
 
-def _prepare(image_id: int, plane: int, version_id: int, tile: tiling.Tile) -> None:
+def _prepare(image_id: int, plane: int, version_id: int, tile: tiling.Tile, is_awaited: bool) -> None:
     row = images.get_plane(image_id, plane)
     version = models.current(row.project_id)
     if version and version.id == version_id:
-        piece(row, version, tile)
+        draft = is_awaited and models.load(version).waits_for_sam(pixels.open_image(row), *tile)
+        piece(row, version, tile, draft=draft)
 
 
-def _path(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> Path:
-    return models.cache_of(version) / f"{pixels.key(row)}-{tile[0].start}-{tile[1].start}-objects.npz"
+def _path(row: OnPlane, version: ModelVersion, tile: tiling.Tile, draft: bool) -> Path:
+    name = f"{pixels.key(row)}-{tile[0].start}-{tile[1].start}-{'draft' if draft else 'objects'}.npz"
+    return models.cache_of(version) / name
 
 
-def _find(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> bytes:
-    found = tiling.segment_tile(models.load(version), pixels.open_image(row), tile)
+def _find(row: OnPlane, version: ModelVersion, tile: tiling.Tile, draft: bool) -> bytes:
+    model, image = models.load(version), pixels.open_image(row)
+    found = tiling.segment_tile(
+        replace(model.suited_to(image), partner=None) if draft else model, image, tile
+    )
     prediction = found.prediction
     assert prediction
     heartbeat()
@@ -161,11 +177,11 @@ def _find(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> bytes:
     return data.getvalue()
 
 
-def _unpack(data: bytes, version: ModelVersion, tile: tiling.Tile) -> Piece:
+def _unpack(data: bytes, version: ModelVersion, tile: tiling.Tile, draft: bool) -> Piece:
     arrays = np.load(io.BytesIO(data))
     joined, ends = arrays["shapes"].tobytes(), arrays["ends"].tolist()
     outlines = shapely.from_wkb([joined[start:end] for start, end in pairwise(ends)])
     table = {name.removeprefix(_COLUMN): arrays[name] for name in arrays if name.startswith(_COLUMN)}
-    prefix = f"p{version.id}-{tile[0].start}-{tile[1].start}"
+    prefix = f"{'d' if draft else 'p'}{version.id}-{tile[0].start}-{tile[1].start}"
     proposals = {f"{prefix}-{index}": each for index, each in enumerate(proposals_of(outlines, table))}
-    return Piece(tile, proposals, arrays["points"], arrays["strength"], arrays["direction"])
+    return Piece(tile, proposals, arrays["points"], arrays["strength"], arrays["direction"], draft)

@@ -22,6 +22,9 @@ import { useLoaded } from "../../ui/use-loaded.js";
 /** @type {Record<string, string>} */
 const WORDS = {
   method: "Learner",
+  pretrained: "Pretrained model (SAM 2.1)",
+  on: "Always",
+  off: "Never",
   selection: "Snapping",
   features: "Features",
   objects: "Object stage",

@@ -1,0 +1,137 @@
+"""SAM as a partner, with the real weights."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+from scipy import ndimage
+
+import edgewise
+from edgewise import Annotation, InputError, geometry, synthetic, tiling
+from edgewise.image import as_image
+from edgewise.measuring.accuracy import overlaps, score_labels
+from edgewise.pretrained import weights
+
+
+def score(model, pixels, labels):
+    return score_labels([(labels, model.segment(pixels))])
+
+
+def stones(seed, shape=(192, 192), **options):
+    return synthetic.pebbles(shape, seed, **options)
+
+
+def taught(**options):
+    pixels, labels = stones(0)
+    return edgewise.train([pixels], [synthetic.rough_tracings(labels, 4)], **options)
+
+
+@pytest.fixture(scope="module")
+def partnered():
+    return taught(pretrained="on")
+
+
+@pytest.fixture
+def no_weights(monkeypatch, tmp_path):
+    monkeypatch.setenv(weights.FOLDER_VARIABLE, str(tmp_path))
+
+
+def test_sam_is_taken_where_it_outlines_better_and_finds_more(partnered):
+    assert taught().describe()["pretrained"] == "used"
+    unseen = stones(1)
+    assert score(partnered, *unseen)["map"] > score(replace(partnered, partner=None), *unseen)["map"] + 0.03
+
+
+def test_sam_is_left_out_where_it_does_not_help():
+    pixels, labels = synthetic.grains((160, 160))
+    faint = (128 + (pixels - ndimage.gaussian_filter(pixels * 1.0, 2))).astype(np.uint8)  # only the grooves
+    halves = [
+        shapely.clip_by_rect(each.geometry, 0, 0, each.geometry.centroid.x, 160)
+        for each in synthetic.rough_tracings(labels, 6)
+    ]
+    model = edgewise.train([faint], [[Annotation(half, origin="as_drawn") for half in halves]])
+    assert model.partner is None
+    assert model.describe()["pretrained"] == "no help"
+
+
+def test_objects_from_a_quarter_to_four_times_the_traced_size_are_found_in_one_image(partnered):
+    small, middling, large = (
+        stones(2, (96, 96), diameter=11),
+        stones(3, (96, 288)),
+        stones(4, (384, 384), diameter=110),
+    )
+    pixels = np.vstack([np.hstack([small[0], middling[0]]), large[0]])
+    found = partnered.segment(pixels)
+    for (_, truth), part in zip(
+        (small, middling, large), (found[:96, :96], found[:96, 96:], found[96:]), strict=True
+    ):
+        assert len(overlaps(truth, part).matches(0.5)) >= 0.6 * truth.max()
+
+
+def test_neither_tiles_nor_seams_show(partnered, monkeypatch):
+    pixels, labels = stones(5, (200, 620))
+    image = as_image(pixels)
+    whole = partnered.segment(image)
+    monkeypatch.setattr(tiling, "_WORKING_SIDE", 200)
+    assert len(tiling.plan(partnered, image.shape)) > 1
+    assert len(overlaps(whole, partnered.segment(image)).matches(0.95)) >= 0.97 * whole.max()
+    assert score_labels([(labels, whole)])["ap75"] > 0.8
+
+
+def test_sixteen_bits_and_many_channels():
+    pixels, labels = synthetic.cells((160, 160), channels=5, dtype=np.uint16)
+    model = edgewise.train([pixels], [synthetic.rough_tracings(labels, 4)], pretrained="on")
+    assert score(model, *synthetic.cells((160, 160), 1, channels=5, dtype=np.uint16))["ap50"] > 0.75
+
+
+def test_an_empty_or_tiny_image_has_no_objects(partnered):
+    for pixels in np.full((100, 100, 3), 90, np.uint8), np.zeros((1, 3, 3), np.uint8):
+        assert not partnered.segment(pixels).any()
+
+
+def test_what_is_left_out_of_a_complete_image_is_not_wanted():
+    def tinted(seed):
+        pixels, labels = stones(seed)
+        is_odd = labels % 2 == 1
+        pixels[is_odd] = pixels[is_odd] * [0.5, 1, 0.5]
+        return pixels, labels * ~is_odd
+
+    pixels, labels = tinted(0)
+    drawn = [Annotation(shape, origin="imported") for shape in geometry.vectorize(labels).values()]
+    drawn.append(Annotation(geometry.image_box(labels.shape), "complete", "imported"))
+    assert score(edgewise.train([pixels], [drawn], pretrained="on"), *tinted(1))["ap50"] > 0.8
+
+
+def test_a_saved_model_finds_the_same(partnered, tmp_path):
+    partnered.save(tmp_path / "stones.edgewise")
+    pixels = stones(1)[0]
+    assert np.array_equal(
+        edgewise.load_model(tmp_path / "stones.edgewise").segment(pixels), partnered.segment(pixels)
+    )
+
+
+def test_without_weights_our_learner_does_the_job_and_says_so(no_weights):
+    model = taught()
+    assert model.describe()["pretrained"] == "unavailable"
+    assert score(model, *stones(1))["ap50"] > 0.6
+
+
+def test_what_needs_the_weights_refuses_without_them(partnered, no_weights):
+    with pytest.raises(InputError, match=weights.FOLDER_VARIABLE):
+        partnered.segment(stones(1)[0])
+    with pytest.raises(InputError, match=weights.FOLDER_VARIABLE):
+        taught(pretrained="on")
+
+
+def test_off_loads_neither_the_network_nor_its_downloader():
+    script = """
+import sys, edgewise
+from edgewise import synthetic
+pixels, labels = synthetic.pebbles((96, 96))
+edgewise.train([pixels], [synthetic.rough_tracings(labels, 3)], pretrained="off").segment(pixels)
+print({"onnxruntime", "huggingface_hub"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
