@@ -39,6 +39,7 @@ class Embedding:
 
     @property
     def nbytes(self) -> int:
+        """The memory that it takes."""
         return self.tokens.nbytes + self.middle.nbytes + self.fine.nbytes
 
 
