@@ -1,0 +1,97 @@
+"""CVAT's XML for images, version 1.1. Shapes with the same label and group are one object."""
+
+import re
+from collections import defaultdict
+from xml.etree import ElementTree
+
+import numpy as np
+import shapely
+from shapely import MultiPolygon, affinity
+from shapely.geometry.base import BaseGeometry
+
+from edgewise import limits
+from edgewise.errors import InputError
+from edgewise.formats import file_names
+from edgewise.formats.annotations import vertices
+from edgewise.formats.annotations.format import Format
+from edgewise.formats.annotations.source_file import Source
+from edgewise.formats.files import decoding
+from edgewise.geometry import checked_xy
+from edgewise.image import Image
+
+_SKIPPED = {"points": "point", "skeleton": "skeleton", "cuboid": "cuboid", "tag": "tag"}
+_MAX_ELEMENTS = 5_000_000
+
+
+def _recognises(source: Source) -> bool:
+    return source.text_head.startswith(b"<") and bool(re.search(rb"<annotations[\s>]", source.head.replace(b"\0", b"")))
+
+
+def _entries(source: Source) -> tuple[file_names.Names, list[ElementTree.Element]]:
+    data = source.path.read_bytes()
+    limits.check(data.count(b"<"), _MAX_ELEMENTS, "elements in the XML")
+    limits.check(data.count(b";"), limits.MAX_VERTICES, "vertices")
+    with decoding("CVAT file"):
+        root = ElementTree.fromstring(data)
+    if root.find("track") is not None:
+        raise InputError('these are the tracks of a video: export them as "CVAT for images" instead')
+    entries = root.findall("image")
+    return file_names.Names(entry.get("name", "") for entry in entries), entries
+
+
+def _read(source: Source, image: Image) -> vertices.Shapes:
+    names, entries = source.parsed(_entries)
+    entry = entries[names.only(image.name)]
+    limits.check(len(entry), limits.MAX_OBJECTS, "shapes")
+    groups: dict[tuple[str | None, object], list[BaseGeometry]] = defaultdict(list)
+    with decoding("CVAT file"):
+        vertices.check_made_for(int(entry.get("width", 0)), int(entry.get("height", 0)), image)
+        shapes = sorted(entry, key=lambda shape: int(shape.get("z_order", 0)))
+        masks = vertices.outlines_of(_crop(shape) for shape in shapes if shape.tag == "mask")
+        drawn = [(shape, next(masks) if shape.tag == "mask" else _geometry(shape)) for shape in shapes]
+    for number, (shape, geometry) in enumerate(drawn):
+        if geometry is None:
+            yield _SKIPPED.get(shape.tag, "unknown shape")
+            continue
+        alone = shape.get("group_id", "0") == "0" or shape.tag == "polyline"
+        groups[shape.get("label"), number if alone else shape.get("group_id")].append(geometry)
+    for (label, _), members in groups.items():
+        whole = members[0] if len(members) == 1 else MultiPolygon(list(shapely.get_parts(members)))
+        yield vertices.classified(whole, label)
+
+
+def _geometry(shape: ElementTree.Element) -> BaseGeometry | None:
+    def pairs(*names: str) -> np.ndarray:
+        return checked_xy(np.reshape([float(shape.attrib[name]) for name in names], (-1, 2)))
+
+    if shape.tag in ("polygon", "polyline"):
+        xy = [[float(each) for each in point.split(",")] for point in shape.attrib["points"].split(";") if point.strip()]
+        return vertices.area([[xy]]) if shape.tag == "polygon" else vertices.line(xy)
+    if shape.tag == "box":
+        upright = shapely.box(*pairs("xtl", "ytl", "xbr", "ybr").flat)
+    elif shape.tag == "ellipse":
+        upright = vertices.ellipse(*pairs("cx", "cy", "rx", "ry"))
+    else:
+        return None
+    return affinity.rotate(upright, float(shape.get("rotation", 0)))
+
+
+def _crop(shape: ElementTree.Element) -> vertices.Crop:
+    """Return a brush's mask. Its runs go along the rows of its box, background first."""
+    top, left, height, width = (int(float(shape.attrib[name])) for name in ("top", "left", "height", "width"))
+    limits.check(height * width, limits.MAX_DECODED_PIXELS, "pixels in one object's box")
+    runs = [int(run) for run in shape.attrib["rle"].split(",")]
+    if sum(runs) != height * width or min(runs) < 0:
+        raise InputError(f"the run lengths of a mask do not add up to its size, {width} x {height}")
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(height, width), top, left
+
+
+FORMAT = Format(
+    "cvat",
+    "CVAT XML",
+    _recognises,
+    _read,
+    endings=(".xml",),
+    images_in=lambda source: source.parsed(_entries)[0],
+    holds_many=True,
+)
