@@ -2,6 +2,7 @@ from .annotations import Annotation as Annotation
 from .errors import InputError as InputError
 from .formats.annotations.reading import read_annotations as read_annotations
 from .formats.images.reading import read_image as read_image
+from .formats.images.reading import read_scenes as read_scenes
 from .formats.result_files import write_annotations as write_annotations
 from .model import Model as Model
 from .model import load_model as load_model

@@ -8,6 +8,7 @@ MAX_DECODED_PIXELS = 250_000_000
 """Pixels in an image that can only be decoded whole, such as a PNG or a JPEG."""
 MAX_CHANNELS = 128
 MAX_PLANES = 100_000
+MAX_SCENES = 20_000
 MAX_IMAGE_BYTES = 16 * 2**30
 MAX_ANNOTATION_BYTES = 256 * 2**20
 MAX_UNPACKED_BYTES = 2 * 2**30

@@ -2,12 +2,22 @@
 
 import os
 import shutil
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Annotated
 
+from pydantic import Field, NonNegativeInt, TypeAdapter, ValidationError
+
+from edgewise import limits
+from edgewise.errors import InputError
+from edgewise.formats.annotations.json_files import Items
 from edgewise.formats.files import digest, scratch
+
+_MEMBERS = TypeAdapter[list[tuple[str, int]]](
+    Items[tuple[Annotated[str, Field(min_length=1, max_length=1024)], NonNegativeInt]]
+)
 
 
 @contextmanager
@@ -16,6 +26,27 @@ def received(stream: IO[bytes], folder: Path) -> Iterator[Path]:
     with scratch(folder) as path:
         with path.open("wb") as file:
             shutil.copyfileobj(stream, file, 2**20)
+        yield path
+
+
+@contextmanager
+def received_folder(stream: IO[bytes], members: IO[bytes], folder: Path) -> Iterator[Path]:
+    """An uploaded folder as a scratch zip, which is the same for the same files.
+
+    `stream` is its files, one after another. `members` is JSON: [path, size] of each, in order.
+    """
+    try:
+        listed = _MEMBERS.validate_json(members.read(limits.MAX_ANNOTATION_BYTES))
+    except ValidationError as error:
+        raise InputError("members must be a JSON list of [path, size]") from error
+    with scratch(folder) as path:
+        with zipfile.ZipFile(path, "w") as zipped:
+            for name, size in listed:
+                with zipped.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+                    while size and (piece := stream.read(min(size, 2**20))):
+                        size -= member.write(piece)
+                if size:
+                    raise InputError("the upload is shorter than the list of its files says")
         yield path
 
 

@@ -77,6 +77,8 @@ class ImageRow(_PlaneFacts, Base):
     # Where a flat image's annotations lay when it was last read as a stack, and go if it is again.
     former_plane: Mapped[int] = mapped_column(default=0, server_default="0")
     axes: Mapped[str | None]
+    # Which of the file's images this is. None is its only one, or else its largest.
+    scene: Mapped[int | None]
     info: Mapped[dict[str, Any]] = mapped_column(JSON)
     pixel_size: Mapped[dict[str, Any] | None] = mapped_column(JSON)
     display: Mapped[list[dict[str, Any]]] = mapped_column(JSON)

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -14,15 +13,12 @@ from edgewise.errors import InputError
 from edgewise.formats import file_names
 from edgewise.formats.annotations.file_kinds import companions
 from edgewise.formats.files import read_head
-from edgewise.formats.images.reading import IMAGE_SUFFIXES, is_image, read_image
+from edgewise.formats.images import unread_formats
+from edgewise.formats.images.ome_zarr import is_zarr
+from edgewise.formats.images.reading import IMAGE_SUFFIXES, is_image, read_image, scene_numbers
+from edgewise.formats.images.scenes import scene_name
 from edgewise.image import Image, PixelSize
 
-_UNREAD_IMAGES = re.compile(
-    r"\.(czi|zvi|nd2|lif|lof|oi[bfr]|vsi|ims|dv|mrcs?|dm[345]|em[di]|ser|bcf|mrxs|dcm|nii|nrrd|ics|fits?|h5|hdf5"
-    r"|jp2|j2k|jxl|avif|p[bgnp]m|tga|psd|exr|raw|cr[23]|nef|arw|dng|orf|raf|rw2|avi|mp4|mov)",
-    re.IGNORECASE,
-)
-"""The suffixes of images that have no reader, so that a run which leaves them out does not pass for whole."""
 _OWN_SUFFIXES = (".csv", ".html", ".json", ".geojson", ".roi", ".edgewise", ".edgewise-project")
 _NAMED_IN_A_NOTE = 20
 
@@ -41,9 +37,9 @@ class Reader:
     pixel_size: PixelSize | None = None
     mask: str = "auto"
 
-    def read(self, path: Path) -> Image:
+    def read(self, path: Path, scene: int | None = None) -> Image:
         """The image at `path`, opened with these choices."""
-        image = read_image(path, plane=self.plane, axes=self.axes)
+        image = read_image(path, plane=self.plane, axes=self.axes, scene=scene)
         return replace(image, pixel_size=self.pixel_size) if self.pixel_size else image
 
 
@@ -52,16 +48,19 @@ def find_images(paths: Iterable[Path], *, skip: Sequence[Path] = ()) -> dict[str
 
     A folder's hidden files and its subfolders in `skip` are left out, as are the companions of other images,
     such as a_labels.tif where there is an a.png. A file that seems to be an image is taken whether or not it
-    can be read. Other files are named in the log, unless they are annotations or results.
+    can be read. Other files are named in the log, unless they are annotations or results. A file with
+    several scenes gives a path for each, by `scene_name`.
     """
     named = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - a link keeps its own name
-    listed = _images_among({file for path in named if path.is_dir() for file in _visible_files(path, skip)})
-    wanted = _without_companions(listed)
+    folders = [path for path in named if _is_folder(path)]
+    listed = _images_among({file for folder in folders for file in _visible_files(folder, skip)})
+    wanted = [scene for file in _without_companions(listed) for scene in _scenes(file)]
+    wanted = _without_companions(wanted)
     # Where images share a stem, their companions are named after the unique ones.
     wanted = _without_companions(
         wanted, [stem + file.suffix for stem, file in by_unique_stem(wanted).items() if stem != file.stem]
     )
-    files = {*wanted, *(path for path in named if not path.is_dir())}
+    files = {*wanted, *(scene for path in named if not _is_folder(path) for scene in _scenes(path))}
     if not files:
         raise InputError(f"there are no images in {', '.join(map(str, named))}")
     return by_unique_stem(files)
@@ -78,6 +77,22 @@ def list_images(folder: Path, *, skip: Sequence[Path] = ()) -> Iterator[Path]:
     return (path for path in _visible_files(folder, skip) if path.suffix.lower() in IMAGE_SUFFIXES)
 
 
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not is_zarr(path)
+
+
+def _scenes(file: Path) -> list[Path]:
+    """A path for each image in a file. One that cannot be read is refused later, when its turn comes."""
+    try:
+        numbers = scene_numbers(file) if file.exists() and not file.is_fifo() else [None]
+    except InputError:
+        return [file]
+    paths = [file if scene is None else file.with_name(scene_name(file.name, scene)) for scene in numbers]
+    if taken := next((path for path in paths if path != file and path.exists()), None):
+        raise InputError(f"{taken} has the name of a scene of {file.name}: rename one of the two files")
+    return paths
+
+
 def _without_companions(files: Iterable[Path], also: Iterable[str] = ()) -> list[Path]:
     by_name = {file.as_posix(): file for file in files}
     left_out = companions(by_name, also)
@@ -88,7 +103,7 @@ def _visible_files(folder: Path, skip: Sequence[Path]) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         if path.name.startswith(".") or path.name in ("__MACOSX", "Thumbs.db", "desktop.ini"):
             continue
-        if not path.is_dir():
+        if not _is_folder(path):
             yield path
             continue
         leads_back = folder.resolve().is_relative_to(path.resolve())
@@ -97,7 +112,7 @@ def _visible_files(folder: Path, skip: Sequence[Path]) -> Iterator[Path]:
 
 
 def _images_among(files: set[Path]) -> set[Path]:
-    """Those that are images by suffix or content. An a.czi beside an a.tif is taken for the same image."""
+    """Those that are images by suffix or content. An a.vsi beside an a.tif is taken for the same image."""
     images = {file for file in files if file.suffix.lower() in IMAGE_SUFFIXES}
     stems = {file_names.stem(file.name) for file in images}
     passed_over = []
@@ -120,7 +135,7 @@ def _images_among(files: set[Path]) -> set[Path]:
 
 
 def _seems_an_image(file: Path) -> bool:
-    if _UNREAD_IMAGES.fullmatch(file.suffix):
+    if file.suffix.lower() in unread_formats.SUFFIXES or is_zarr(file):
         return True
     with suppress(InputError, OSError):
         head = read_head(file) if file.is_file() else b""

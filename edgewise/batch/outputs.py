@@ -1,6 +1,5 @@
 """An output folder and each image's files in it, with a record of what made them: the basis of resuming."""
 
-import filecmp
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from filelock import FileLock, Timeout
 from edgewise.errors import InputError
 from edgewise.formats import file_names
 from edgewise.formats.files import digest, replacing
+from edgewise.formats.images.scenes import locate
 
 _HIDDEN = ".edgewise"
 
@@ -110,12 +110,8 @@ class Outputs:
         record = _read(self._record)
         recorded, earlier = record.get("files", {}), Path(record.get("source", source))
         left = [name for name in files if name in recorded and (self.folder / name).exists()]
-        if (
-            left
-            and earlier != source
-            and earlier.is_file()
-            and not filecmp.cmp(earlier, source, shallow=False)
-        ):
+        (before, _), (now, _) = locate(earlier), locate(source)
+        if left and earlier != source and before.exists() and digest(before) != digest(now):
             raise InputError(
                 f"{left[0]} holds the results of {earlier}: segment both in one run, or write elsewhere"
             )

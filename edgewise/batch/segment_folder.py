@@ -17,6 +17,7 @@ from edgewise.errors import InputError
 from edgewise.formats import tables
 from edgewise.formats.files import digest
 from edgewise.formats.images.reading import read_image
+from edgewise.formats.images.scenes import locate
 from edgewise.formats.result_files import PICTURES, RESULT_SUFFIXES, Result, write_result
 from edgewise.image import Image
 from edgewise.measuring.measurement import Measurement, measure_labels
@@ -48,12 +49,16 @@ class Outcome:
 
 @dataclass(frozen=True)
 class _Job:
-    """One image: its file, its name in tables, and the stem and the plane's tag that name its outputs."""
+    """One image: its file, its name in tables, and the stem and the plane's tag that name its outputs.
+
+    The scenes of one file are given its `digest`, so that it is read once and not for each.
+    """
 
     path: Path
     name: str
     stem: str
     tag: str
+    digest: str | None = None
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,12 @@ class Batch:
         if unknown := set(self.formats) - set(FORMATS):
             raise InputError(f"there is no format {min(unknown)!r}: choose from {', '.join(FORMATS)}")
         with claimed(self.output, self.reader.plane) as folder:
-            jobs = [_Job(images[stem], name, stem, folder.tag) for stem, name in table_names(images).items()]
+            files = {stem: file for stem, path in images.items() if (file := locate(path)[0]) != path}
+            digests = {file: digest(file) for file in set(files.values())}
+            jobs = [
+                _Job(images[stem], name, stem, folder.tag, digests[files[stem]] if stem in files else None)
+                for stem, name in table_names(images).items()
+            ]
             self._protect_inputs(jobs)
             folder.clear_table()
             ended = self._work(jobs, workers, progress)
@@ -120,7 +130,7 @@ class Batch:
         return ended
 
     def _protect_inputs(self, jobs: list[_Job]) -> None:
-        inputs = {str(job.path.resolve()).casefold() for job in jobs}
+        inputs = {str(locate(job.path)[0].resolve()).casefold() for job in jobs}
         for job in jobs:
             for name in self._names(job).values():
                 if str((self.output / name).resolve()).casefold() in inputs:
@@ -137,7 +147,7 @@ class Batch:
     def _recipe(self, job: _Job) -> str:
         """Everything that an image's files depend on."""
         made_by = version("edgewise"), _LAYOUT, self.model.fingerprint, self.reader, list(self._names(job))
-        return repr((*made_by, job.name, digest(job.path)))
+        return repr((*made_by, job.name, job.digest or digest(job.path)))
 
     def _alone(self, job: _Job) -> _Done | None:
         """Work on an image with no help from other workers; None if it is too large for that."""

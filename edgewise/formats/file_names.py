@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PureWindowsPath
 
+from edgewise.errors import InputError
+
 _MASK_WORDS = ("labels", "cp_masks", "masks", "mask", "label", "segmentation", "seg", "gt", "truth")
 
 MASK_TAGS = tuple(separator + word for separator in "_-" for word in _MASK_WORDS)
@@ -34,7 +36,7 @@ def folded(name: str) -> str:
 
 def stem(name: str) -> str:
     """The folded name without its folders and its extension, of which `.ome.tif` is one."""
-    return folded(PureWindowsPath(name).stem).removesuffix(".ome")
+    return folded(PureWindowsPath(name).stem).removesuffix(".zarr").removesuffix(".ome")
 
 
 def loose_stem(name: str) -> str:
@@ -103,6 +105,15 @@ class Names:
         path = PureWindowsPath(name)
         best = [index for index in best if PureWindowsPath(self.names[index]) == path] or best
         return [index for index in best if PureWindowsPath(self.names[index]).name == path.name] or list(best)
+
+    def only(self, name: str) -> int:
+        """The index of the one name that matches an image's. None, or several, are refused."""
+        found = self.matching(name)
+        if not found:
+            raise InputError(f"there is no image named {self.summary()}: the image is {name}")
+        if len(found) > 1:
+            raise InputError(f"{len(found)} of its images could be {name}, so it is not clear which is")
+        return found[0]
 
     def summary(self) -> str:
         """The first few names, for a message."""

@@ -48,8 +48,17 @@ def read_head(path: Path, limit: int = limits.MAX_IMAGE_BYTES) -> bytes:
     return head
 
 
+def version_of(path: Path) -> tuple[object, ...]:
+    """A key that changes when a file does, or when a folder's own files do."""
+    statuses = [each.stat() for each in (path, *(sorted(path.iterdir()) if path.is_dir() else ()))]
+    return path.absolute(), *((each.st_ino, each.st_size, each.st_mtime_ns) for each in statuses)
+
+
 def digest(path: Path) -> str:
-    """The SHA-256 of a file's content, in hexadecimal."""
+    """The SHA-256 of a file's content, or of all in a folder, in hexadecimal."""
+    if path.is_dir():
+        members = [(each.name, digest(each)) for each in sorted(path.iterdir())]
+        return hashlib.sha256(ascii(members).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -66,6 +66,11 @@ class Image:
         The TIFF orientation, 1 to 8, that was applied to turn the stored pixels upright.
     data_bar
         Rows at the bottom that, as the file says, are the microscope's caption. They count as excluded.
+    z_spacing, time_step
+        From one plane to the next along Z, in µm, and from one time point to the next, in seconds. None
+        if the file does not say, or has only one.
+    scene_name
+        What the file calls this scene or stage position.
     """
 
     source: Source
@@ -81,6 +86,9 @@ class Image:
     time_points: int = 1
     orientation: int = 1
     data_bar: int = 0
+    z_spacing: float | None = None
+    time_step: float | None = None
+    scene_name: str = ""
     cache: Cache[Any] = field(default_factory=Cache, init=False, repr=False, compare=False)
 
     @property

@@ -37,6 +37,7 @@ def _sum_up_planes() -> None:
     with op.batch_alter_table("image", table_kwargs={"sqlite_autoincrement": True}) as image:
         image.add_column(sa.Column("by_plane", sa.JSON(), nullable=False, server_default="{}"))
         image.add_column(sa.Column("former_plane", sa.Integer(), nullable=False, server_default="0"))
+        image.add_column(sa.Column("scene", sa.Integer()))
         image.drop_column("outlines")
         image.drop_column("complete")
     # The table was made anew, and would hand out the ids of dropped images again.

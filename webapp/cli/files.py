@@ -12,22 +12,36 @@ from .terminal import counted, show
 if TYPE_CHECKING:
     from edgewise.batch.inputs import Reader
 
+_scene_option = click.option(
+    "--scene",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Which of the file's scenes or stage positions, from 0.",
+)
+
 
 @click.command()
-@click.argument("file", type=options.FILE)
+@click.argument("file", type=options.FILE_OR_FOLDER)
+@_scene_option
 @options.image_options
 @options.json_option
-def info(file: Path, reader: "Reader", as_json: bool) -> None:
+def info(file: Path, scene: int | None, reader: "Reader", as_json: bool) -> None:
     """Describe an image or a model."""
-    from edgewise.formats.images.reading import describe
+    from edgewise.formats.images.ome_zarr import is_zarr
+    from edgewise.formats.images.reading import describe, scene_numbers
 
-    is_model = file.suffix == ".edgewise" or zipfile.is_zipfile(file)
-    show(options.open_model(file).describe() if is_model else describe(reader.read(file)), as_json=as_json)
+    if file.suffix == ".edgewise" or (zipfile.is_zipfile(file) and not is_zarr(file)):
+        show(options.open_model(file).describe(), as_json=as_json)
+    else:
+        show(describe(reader.read(file, scene)) | {"scenes": len(scene_numbers(file))}, as_json=as_json)
 
 
 @click.command()
 @click.argument("annotations", type=options.FILE)
-@click.option("--image", required=True, type=options.FILE, help="The image that the annotations lie on.")
+@click.option(
+    "--image", required=True, type=options.FILE_OR_FOLDER, help="The image that the annotations lie on."
+)
+@_scene_option
 @click.option(
     "-o",
     "--output",
@@ -44,14 +58,20 @@ def info(file: Path, reader: "Reader", as_json: bool) -> None:
 @options.finished_option
 @options.annotated_image_options
 def convert(
-    annotations: Path, image: Path, output: Path, kind: str | None, finished: bool | None, reader: "Reader"
+    annotations: Path,
+    image: Path,
+    scene: int | None,
+    output: Path,
+    kind: str | None,
+    finished: bool | None,
+    reader: "Reader",
 ) -> None:
     """Rewrite annotations in another format."""
     from edgewise.formats.annotations.reading import import_annotations
     from edgewise.formats.result_files import write_annotations
 
     options.protect([annotations, image], [output])
-    opened = reader.read(image)
+    opened = reader.read(image, scene)
     imported = import_annotations(annotations, opened, finished=finished, mask=reader.mask, complete=False)
     notes = write_annotations(output, imported.annotations, opened, format=kind, keep_ids=True)
     for note in (*imported.notes, *notes):

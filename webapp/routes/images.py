@@ -24,9 +24,10 @@ def list_images(project_id: int, query: Listing) -> list[ImageOut]:
 @bp.input(ImageIn, location="files", arg_name="upload")
 @bp.output(ImageOut, status_code=201)
 def add_image(project_id: int, upload: ImageIn) -> ImageOut:
-    """Upload one image. Sending it again adds no second one."""
+    """Upload one image file, and get its first scene. Sending it again adds no second one."""
     project = projects.get(project_id)
-    return images.describe(images.add(project, upload.file.stream, upload.file.filename or "", upload.folder))
+    file, members = upload.file, upload.members.stream if upload.members is not None else None
+    return images.describe(images.add(project, file.stream, file.filename or "", upload.folder, members))
 
 
 @bp.patch("/projects/<int:project_id>/images")

@@ -25,6 +25,7 @@ class ArchivedImage(In):
     group: Text
     plane: int = Field(ge=-1)
     axes: Axes | None
+    scene: int | None = Field(None, ge=0)
     pixel_size: PixelSize | None
     display: list[Channel] = Field(fail_fast=True)
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any
 
+from apiflask.fields import UploadFile
 from pydantic import AfterValidator, Field
 
 from edgewise import image
@@ -16,6 +17,11 @@ Axes = Annotated[str, Field(pattern="^[A-Za-z]{2,8}$")]
 
 class ImageIn(FileIn):
     folder: Text = Field("", description="The folder it came from, with slashes. It is the first group.")
+    members: UploadFile | None = Field(
+        None,
+        description="For an OME-Zarr folder: a JSON list of each file's [path, size]. "
+        "`file` is then those files, one after another.",
+    )
 
 
 class PixelSize(In):
@@ -66,6 +72,7 @@ class ImageOut(Out):
     default_plane: int = Field(description="For requests that name no plane.")
     annotated_planes: list[int]
     stack_outlines: int = Field(description="The outlines on all planes.")
+    scene: int | None = Field(description="Which of its file's scenes this is, from 0, if there are several.")
     axes: str | None = Field(description="The user's reading of the file's axes.")
     info: dict[str, Any] = Field(
         description="As `edgewise info` gives it: dtype, min, max, any guess at axes."

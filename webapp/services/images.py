@@ -9,6 +9,7 @@ from sqlalchemy import select
 
 from edgewise.errors import InputError
 from edgewise.formats.images import reading as image_files
+from edgewise.formats.images.scenes import scene_name
 from edgewise.image import MAX_PROJECTION, Image, display
 
 from .. import files
@@ -68,21 +69,40 @@ def describe(row: OnPlane) -> ImageOut:
     )
 
 
-def add(project: Project, stream: IO[bytes], name: str, folder: str = "") -> ImageRow:
-    """Store an image file. The same file under the same name again gives the image that is already there."""
+def add(
+    project: Project, stream: IO[bytes], name: str, folder: str = "", members: IO[bytes] | None = None
+) -> ImageRow:
+    """Store an image file, with a row for each of its scenes, and return the first.
+
+    The same file under the same name again gives the images that are already there. With `members`, the
+    stream is a folder, as `files.received_folder` takes it.
+    """
     *parents, name = re.split(r"[/\\]", f"{folder}/{name}")
     name, folder = name.strip()[-255:] or "image", "/".join(filter(None, parents))
-    with files.received(stream, workspace().images) as path:
-        known = facts(image_files.read_image(path, name=name))
+    store = workspace().images
+    with files.received_folder(stream, members, store) if members else files.received(stream, store) as path:
+        scenes = {}
+        for scene in image_files.scene_numbers(path, name):
+            its_name = name if scene is None else scene_name(name, scene)[-255:]
+            scenes[its_name, scene] = facts(image_files.read_image(path, name=its_name, scene=scene))
         with alone("image files"):
-            identity = {"project_id": project.id, "name": name, "folder": folder, "sha256": files.keep(path)}
+            file = {"project_id": project.id, "folder": folder, "sha256": files.keep(path)}
             with writing():
-                row = db.session.scalar(select(ImageRow).filter_by(**identity, deleted_at=None))
-                if row is None:
-                    row = ImageRow(**identity, **known, group=folder, pixel_size=known["info"]["pixel_size"])
-                    db.session.add(row)
-                    project.images_revision += 1
-                    db.session.flush()
+                rows = [
+                    _row(project, file | {"name": its_name, "scene": scene}, known)
+                    for (its_name, scene), known in scenes.items()
+                ]
+    return rows[0]
+
+
+def _row(project: Project, identity: dict[str, Any], known: dict[str, Any]) -> ImageRow:
+    """The image with this identity, which is added if need be."""
+    row = db.session.scalar(select(ImageRow).filter_by(**identity, deleted_at=None))
+    if row is None:
+        row = ImageRow(**identity, **known, group=identity["folder"], pixel_size=known["info"]["pixel_size"])
+        db.session.add(row)
+        project.images_revision += 1
+        db.session.flush()
     return row
 
 
@@ -144,7 +164,7 @@ def _changed_columns(shown: ImagePlane, patch: ImagePatch) -> dict[str, Any]:
 
 def _read_with_axes(row: ImageRow, patch: ImagePatch) -> dict[str, Any]:
     """The columns for other axes. Unless told otherwise, the image opens where its annotations are."""
-    image = image_files.read_image(pixels.path_of(row), axes=patch.axes, name=row.name)
+    image = image_files.read_image(pixels.path_of(row), axes=patch.axes, name=row.name, scene=row.scene)
     annotated = row.annotated_planes if row.planes > 1 else [row.former_plane] * bool(row.shapes)
     plane = patch.plane
     if plane is None:

@@ -76,14 +76,7 @@ class Dataset:
 
     def read(self, image: Image) -> vertices.Shapes:
         """The objects of the entry with this image's name."""
-        found = self.file_names.matching(image.name)
-        if not found:
-            raise InputError(
-                f"there is no image named {self.file_names.summary()}: the image is {image.name}"
-            )
-        if len(found) > 1:
-            raise InputError(f"{len(found)} of its images could be {image.name}, so it is not clear which is")
-        entry = self._images[found[0]]
+        entry = self._images[self.file_names.only(image.name)]
         vertices.check_made_for(entry.width, entry.height, image)
         limits.check(len(self._objects[entry.id]), limits.MAX_OBJECTS, "shapes")
         objects = [_Object.check(item, f"annotation {number}") for number, item in self._objects[entry.id]]

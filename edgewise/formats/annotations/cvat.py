@@ -24,7 +24,9 @@ _MAX_ELEMENTS = 5_000_000
 
 
 def _recognises(source: Source) -> bool:
-    return source.text_head.startswith(b"<") and bool(re.search(rb"<annotations[\s>]", source.head.replace(b"\0", b"")))
+    return source.text_head.startswith(b"<") and bool(
+        re.search(rb"<annotations[\s>]", source.head.replace(b"\0", b""))
+    )
 
 
 def _entries(source: Source) -> tuple[file_names.Names, list[ElementTree.Element]]:
@@ -65,7 +67,11 @@ def _geometry(shape: ElementTree.Element) -> BaseGeometry | None:
         return checked_xy(np.reshape([float(shape.attrib[name]) for name in names], (-1, 2)))
 
     if shape.tag in ("polygon", "polyline"):
-        xy = [[float(each) for each in point.split(",")] for point in shape.attrib["points"].split(";") if point.strip()]
+        xy = [
+            [float(each) for each in point.split(",")]
+            for point in shape.attrib["points"].split(";")
+            if point.strip()
+        ]
         return vertices.area([[xy]]) if shape.tag == "polygon" else vertices.line(xy)
     if shape.tag == "box":
         upright = shapely.box(*pairs("xtl", "ytl", "xbr", "ybr").flat)
@@ -77,7 +83,7 @@ def _geometry(shape: ElementTree.Element) -> BaseGeometry | None:
 
 
 def _crop(shape: ElementTree.Element) -> vertices.Crop:
-    """Return a brush's mask. Its runs go along the rows of its box, background first."""
+    """A brush's mask. Its runs go along the rows of its box, background first."""
     top, left, height, width = (int(float(shape.attrib[name])) for name in ("top", "left", "height", "width"))
     limits.check(height * width, limits.MAX_DECODED_PIXELS, "pixels in one object's box")
     runs = [int(run) for run in shape.attrib["rle"].split(",")]

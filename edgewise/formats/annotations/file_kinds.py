@@ -6,6 +6,7 @@ from typing import Literal
 
 from edgewise.formats import file_names
 from edgewise.formats.annotations import masks, registry
+from edgewise.formats.images import ome_zarr
 
 Kind = Literal["image", "annotations", "view", "model", "archive"]
 
@@ -60,6 +61,10 @@ def is_view(path: str) -> bool:
 
 
 def _by_ending(name: str) -> Kind:
+    if name.endswith(ome_zarr.ENDINGS):
+        return "image"
+    if PurePosixPath(name).name in registry.SIDE_FILES:
+        return "annotations"
     return _OWN.get(PurePosixPath(name).suffix) or ("annotations" if name.endswith(_TELLING) else "image")
 
 

@@ -32,6 +32,8 @@ class Format:
         The endings of an output's name that choose this format. The longest one that fits wins.
     holds_lines, holds_planes
         Whether an export keeps strokes, and the shapes on all planes of a stack.
+    side_files
+        The names of files that serve all of a folder's annotations, such as a list of classes.
     """
 
     name: str
@@ -47,3 +49,4 @@ class Format:
     output_endings: tuple[str, ...] = ()
     holds_lines: bool = False
     holds_planes: bool = False
+    side_files: tuple[str, ...] = ()

@@ -64,7 +64,7 @@ def _recognises(source: Source) -> bool:
 
 
 def _tasks(source: Source) -> tuple[file_names.Names, list[list[_Annotation]]]:
-    """Return the names of the images, and the annotations of each."""
+    """The names of the images, and the annotations of each."""
     by_image: dict[str, list[_Annotation]] = {}
     for number, item in enumerate(_items(source), 1):
         is_minimal = isinstance(item, dict) and "data" not in item
@@ -78,9 +78,12 @@ def _tasks(source: Source) -> tuple[file_names.Names, list[list[_Annotation]]]:
 
 
 def _expanded(item: dict[str, Any]) -> dict[str, Any]:
-    """Return a task of JSON-MIN as a full one. It has a list of regions under each tool's name."""
+    """A task of JSON-MIN as a full one. It has a list of regions under each tool's name."""
     regions = (each for value in item.values() if isinstance(value, list) for each in value)
-    return {"data": item, "annotations": [{"result": [{"value": each} for each in regions if isinstance(each, dict)]}]}
+    return {
+        "data": item,
+        "annotations": [{"result": [{"value": each} for each in regions if isinstance(each, dict)]}],
+    }
 
 
 def _read(source: Source, image: Image) -> vertices.Shapes:
@@ -91,7 +94,9 @@ def _read(source: Source, image: Image) -> vertices.Shapes:
     for number, fields in enumerate(_regions(annotations[-1].result if annotations else []), 1):
         region = _Region.check(fields, f"region {number}")
         vertices.check_made_for(region.original_width, region.original_height, image)
-        labels = (value for key, value in fields.items() if key.endswith("labels") and isinstance(value, list))
+        labels = (
+            value for key, value in fields.items() if key.endswith("labels") and isinstance(value, list)
+        )
         if (geometry := _geometry(region, image)) is not None:
             yield vertices.classified(geometry, next((str(each[0]) for each in labels if each), None))
         elif "rle" in fields:
@@ -101,7 +106,7 @@ def _read(source: Source, image: Image) -> vertices.Shapes:
 
 
 def _regions(results: list[_Result]) -> Iterator[dict[str, Any]]:
-    """Yield the fields of each region. Its shape and its label may be two results with one id."""
+    """The fields of each region. Its shape and its label may be two results with one id."""
     limits.check(len(results), limits.MAX_OBJECTS, "shapes")
     regions: dict[object, dict[str, Any]] = {}
     for number, result in enumerate(results):

@@ -52,6 +52,7 @@ def pair(images: Mapping[str, str], files: Mapping[str, Path]) -> dict[Target, s
     files
         Where each annotation file is, by its path as the user knows it.
     """
+    files = _without_foreign(files)
     named = _by_name(images, files)
     best = {target: min(offers)[-1] for target, offers in named.items()}
     claims = {
@@ -84,7 +85,7 @@ def pair(images: Mapping[str, str], files: Mapping[str, Path]) -> dict[Target, s
 def images_for(images: Mapping[str, str], files: Mapping[str, Path]) -> dict[str, list[Target]]:
     """For each file, what it would fit if it were the only one."""
     fitting: dict[str, list[Target]] = {file: [] for file in files}
-    for target, offers in _by_name(images, files).items():
+    for target, offers in _by_name(images, _without_foreign(files)).items():
         for offer in offers:
             fitting[offer[-1]].append(target)
     by_stem = _by_loose_stem(images)
@@ -103,9 +104,15 @@ def plane_in_name(file: str) -> int | None:
 
 def why_unpaired(file: str, path: Path) -> str:
     """The refusal of a file that fits no image."""
+    if not _without_foreign({file: path}):
+        return f"{file}: it is empty, or is not annotations that Edgewise reads"
     if listed := _listed(file, {file: path}):
         return f"{file}: there is no image named {listed.summary()}"
     return f"{file}: there is no image with this file's stem: name it after its image"
+
+
+def _without_foreign(files: Mapping[str, Path]) -> dict[str, Path]:
+    return {name: path for name, path in files.items() if not registry.is_foreign(name, path)}
 
 
 def _by_loose_stem(images: Mapping[str, str]) -> dict[str, list[str]]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -84,15 +85,16 @@ def import_annotations(
     complete: bool | None = None,
     keep_proposals: bool = False,
     name: str | None = None,
+    companions: Mapping[str, Path] | None = None,
 ) -> Imported:
     """The annotations of `read_annotations`, with the notes on them. A refusal imports nothing.
 
     With `keep_proposals`, exported proposals stay proposals even in a mask or among finished shapes.
-    `name` is what refusals call the file.
+    `name` is what refusals call the file, and `companions` are the side files uploaded with it.
     """
     path = Path(path)
     with refusing_as(name or path.name):
-        source = open_source(path, mask)
+        source = open_source(path, mask, companions)
         format = registry.format_of(source)
         is_mask = format.name == "labels"
         finished = True if is_mask and finished is None else finished
@@ -182,6 +184,8 @@ def _valid(annotation: Annotation, image: Image) -> Annotation:
 
 
 def _skipped_note(what: str, count: int) -> str:
+    if what.endswith("."):
+        return what
     plural = "s" if count > 1 else ""
     if what == _OUTSIDE:
         return f"Left out {count} shape{plural} outside the image."

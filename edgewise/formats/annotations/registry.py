@@ -3,16 +3,31 @@
 from pathlib import Path
 
 from edgewise.errors import InputError
-from edgewise.formats.annotations import cellpose, coco, geojson, imagej, labelme, masks
+from edgewise.formats.annotations import (
+    cellpose,
+    coco,
+    cvat,
+    geojson,
+    imagej,
+    label_studio,
+    labelme,
+    masks,
+    via,
+    yolo,
+)
 from edgewise.formats.annotations.format import Format
 from edgewise.formats.annotations.source_file import Source, keep
 
 _TABLE = (
+    label_studio.FORMAT,
+    via.FORMAT,
     geojson.FORMAT,
     imagej.FORMAT,
     labelme.FORMAT,
     masks.FORMAT,
     coco.FORMAT,
+    cvat.FORMAT,
+    yolo.FORMAT,
     cellpose.FORMAT,
 )
 
@@ -30,6 +45,23 @@ LISTING_EXTENSIONS = tuple(
     {Path("a" + ending).suffix for format in _TABLE if format.images_in for ending in format.endings}
 )
 """The extensions of files that may name their images inside."""
+
+SIDE_FILES = frozenset(name for format in _TABLE for name in format.side_files)
+"""The names of files that are for no image, but that a format looks for beside its own."""
+
+_COMMON_ENDINGS = {
+    ending: format for format in (cvat.FORMAT, yolo.FORMAT) for ending in (*format.endings, *format.fallbacks)
+}
+
+
+def is_foreign(name: str, path: Path) -> bool:
+    """Whether a file only ends as annotations may, like the text that a microscope saves with an image."""
+    ending = max(filter(name.lower().endswith, ENDINGS), key=len, default="")
+    format = _COMMON_ENDINGS.get(ending)
+    try:
+        return format is not None and not format.recognises(Source(path))
+    except (InputError, OSError):  # such as an empty one
+        return True
 
 
 def recognise(source: Source) -> Format | None:

@@ -1,14 +1,14 @@
 """An annotation file as the readers get it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from edgewise import limits
 from edgewise.formats.annotations.json_files import read_json, without_garbage_collection
-from edgewise.formats.files import read_head
+from edgewise.formats.files import read_head, version_of
 
 T = TypeVar("T")
 
@@ -18,11 +18,12 @@ _BEFORE_TEXT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"  # byte order marks, the zeros o
 class Source:
     """A file whose first bytes and whose JSON are each read once, however many formats look at them.
 
-    `mask` says what the objects are if it is a mask, as `mask_values.objects_in` takes it.
+    `mask` says what the objects are if it is a mask, as `mask_values.objects_in` takes it. `companions` are
+    the files that were uploaded with it, by name; without them, its folders are searched.
     """
 
-    def __init__(self, path: Path, mask: str = "auto") -> None:
-        self.path, self.mask = path, mask
+    def __init__(self, path: Path, mask: str = "auto", companions: Mapping[str, Path] | None = None) -> None:
+        self.path, self.mask, self._companions = path, mask, companions
         self._parsed: dict[Callable[..., Any], Any] = {}
 
     @cached_property
@@ -47,6 +48,13 @@ class Source:
             self._parsed[parse] = parse(self)
         return self._parsed[parse]
 
+    def side_files(self, names: Sequence[str]) -> dict[str, Path]:
+        """The files with these names that came with this one, or lie in its folder or the two above."""
+        if self._companions is not None:
+            return {name: self._companions[name] for name in names if name in self._companions}
+        found = (folder / name for folder in self.path.absolute().parents[:3] for name in names)
+        return {str(path): path for path in found if path.is_file()}
+
     def has_keys(self, *keys: str) -> bool:
         """Whether this is a JSON object with all of these keys."""
         return isinstance(self.document, dict) and all(key in self.document for key in keys)
@@ -61,17 +69,12 @@ class Source:
 _latest_dataset: dict[tuple[object, ...], Source] = {}
 
 
-def open_source(path: Path, mask: str = "auto") -> Source:
+def open_source(path: Path, mask: str = "auto", companions: Mapping[str, Path] | None = None) -> Source:
     """The `Source` of a file. The one that was last kept serves for as long as its file is unchanged."""
-    return _latest_dataset.get(_version(path)) or Source(path, mask)
+    return _latest_dataset.get(version_of(path)) or Source(path, mask, companions)
 
 
 def keep(source: Source) -> None:
     """Keep a file for many images, so that it is parsed once and not for each of them."""
     _latest_dataset.clear()
-    _latest_dataset[_version(source.path)] = source
-
-
-def _version(path: Path) -> tuple[object, ...]:
-    status = path.stat()
-    return path.absolute(), status.st_ino, status.st_size, status.st_mtime_ns
+    _latest_dataset[version_of(source.path)] = source

@@ -17,7 +17,8 @@ from edgewise.geometry import checked_xy, vectorize
 from edgewise.image import Image
 
 Shapes = Iterator[Annotation | str]
-"""What a reader yields: annotations that are not yet cleaned, and a noun for each thing that it skips."""
+"""What a reader yields: annotations that are not yet cleaned, a noun for each thing that it skips,
+and whole sentences for the user."""
 
 Crop = tuple[np.ndarray, int, int]
 """One object as a boolean mask, with the row and column of the mask's first pixel."""

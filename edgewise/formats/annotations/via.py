@@ -84,7 +84,9 @@ def _geometry(shape: _Shape) -> BaseGeometry | None:
             is_closed = shape.name == "polygon" or np.array_equal(xy[:1], xy[-1:])
             return vertices.area([[xy]]) if is_closed else vertices.line(xy)
         case "rect":
-            return shapely.box(*checked_xy([shape.x, shape.y, shape.x + shape.width, shape.y + shape.height]).flat)
+            return shapely.box(
+                *checked_xy([shape.x, shape.y, shape.x + shape.width, shape.y + shape.height]).flat
+            )
         case "circle" | "ellipse":
             upright = vertices.ellipse((shape.cx, shape.cy), (shape.r or shape.rx, shape.r or shape.ry))
             return affinity.rotate(upright, shape.theta, use_radians=True)
@@ -92,7 +94,7 @@ def _geometry(shape: _Shape) -> BaseGeometry | None:
 
 
 def _class_name(attributes: dict[str, Any]) -> str | None:
-    """Return the attribute that is named as a class is, or else the first. Checkboxes give the first tick."""
+    """The attribute that is named as a class is, or else the first. Checkboxes give the first tick."""
     by_name = {name.casefold(): value for name, value in attributes.items()}
     value = next((by_name[name] for name in (*_CLASS_ATTRIBUTES, *by_name) if name in by_name), None)
     if isinstance(value, dict):

@@ -39,7 +39,7 @@ def _read(source: Source, image: Image) -> vertices.Shapes:
 
 
 def _numbers(line: str, number: int) -> tuple[str, np.ndarray]:
-    """Return a line's class and its pairs of numbers. One left over is a prediction's confidence."""
+    """A line's class and its pairs of numbers. One left over is a prediction's confidence."""
     try:
         values = np.array(line.split(), dtype=float)
     except ValueError:
@@ -53,7 +53,7 @@ def _numbers(line: str, number: int) -> tuple[str, np.ndarray]:
 
 
 def _class_names(files: Mapping[str, Path]) -> dict[str, str]:
-    """Return each class's name by its number, from the first of the files that lists any."""
+    """Each class's name by its number, from the first of the files that lists any."""
     import yaml
 
     for name, path in files.items():
@@ -61,7 +61,9 @@ def _class_names(files: Mapping[str, Path]) -> dict[str, str]:
             limits.check(path.stat().st_size, _MAX_CLASS_BYTES, "bytes in the list of classes")
             text = path.read_text("utf-8-sig")
             # This loader makes only text, so a class that is called "no" keeps its name.
-            listed = yaml.load(text, yaml.BaseLoader).get("names") if name.endswith(".yaml") else text.splitlines()
+            listed = (
+                yaml.load(text, yaml.BaseLoader).get("names") if name.endswith(".yaml") else text.splitlines()
+            )
         if isinstance(listed, list | dict):
             pairs = listed.items() if isinstance(listed, dict) else enumerate(listed)
             return {str(key): label for key, label in pairs if isinstance(label, str) and label.strip()}

@@ -27,7 +27,7 @@ def unpack(path: Path, folder: Path) -> dict[str, Path] | None:
         entries = [
             entry
             for entry in visible
-            if file_names.folded(entry.filename).endswith(registry.ENDINGS)
+            if file_names.folded(entry.filename).endswith((*registry.ENDINGS, *registry.SIDE_FILES))
             and not file_kinds.is_view(entry.filename)
         ]
         if not entries:

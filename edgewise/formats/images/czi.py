@@ -17,7 +17,7 @@ from edgewise.errors import InputError
 from edgewise.formats.images import microscopes
 from edgewise.formats.images.lazy_arrays import Mapped, Mosaic, Tile
 from edgewise.formats.images.pixel_layout import Stored
-from edgewise.formats.images.tiff_windows import Pyramid
+from edgewise.formats.images.pyramids import Pyramid
 from edgewise.image import Array
 from edgewise.runtime.cache import Cache
 
@@ -87,7 +87,7 @@ def _number(metadata: ElementTree.Element, path: str) -> float:
 
 
 def _block(segment: Any) -> _Block:
-    """Return a tile's facts. The czifile for Python 3.11 has `axes`; later ones `dims` and `scene_index`."""
+    """A tile's facts. The czifile for Python 3.11 has `axes`; later ones `dims` and `scene_index`."""
     entry = segment.directory_entry
     axes = (entry.dims if hasattr(entry, "dims") else entry.axes)[:-1]
     start, sizes = (dict(zip(axes, each, strict=False)) for each in (entry.start, entry.shape))
@@ -101,7 +101,7 @@ def _block(segment: Any) -> _Block:
 
 
 def _mosaic(path: Path, blocks: list[_Block]) -> Array:
-    """Return one scene's tiles as an array with the axes TZCYXS."""
+    """One scene's tiles as an array with the axes TZCYXS."""
     groups = "T", "Z", _CHANNEL_AXES
     indices = [
         {place: index for index, place in enumerate(sorted({block.place(axes) for block in blocks}))}

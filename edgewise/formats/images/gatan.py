@@ -16,7 +16,19 @@ from edgewise.formats.images import microscopes
 from edgewise.formats.images.lazy_arrays import Mapped
 from edgewise.formats.images.pixel_layout import Stored
 
-_DTYPES = {1: "i2", 2: "f4", 6: "u1", 7: "i4", 9: "i1", 10: "u2", 11: "u4", 12: "f8", 14: "u1", 39: "i8", 40: "u8"}
+_DTYPES = {
+    1: "i2",
+    2: "f4",
+    6: "u1",
+    7: "i4",
+    9: "i1",
+    10: "u2",
+    11: "u4",
+    12: "f8",
+    14: "u1",
+    39: "i8",
+    40: "u8",
+}
 _BGRA = 23
 
 _parsing = threading.Lock()  # The parser keeps the file's version in its module.
@@ -52,7 +64,7 @@ def _read(path: Path) -> Iterator[Stored]:
 
 
 def _tags(path: Path) -> dict[str, Any]:
-    """Return the tree of tags. An array is only its `_Extent`: the parser would load every pixel."""
+    """The tree of tags. An array is only its `_Extent`: the parser would load every pixel."""
     from nionswift_plugin.DM_IO import parse_dm3 as parser
 
     readers, array = parser.dm_read_types, parser.TAG_TYPE_ARRAY
@@ -113,7 +125,7 @@ def _stored(path: Path, data: dict[str, Any], name: str) -> Stored:
 
 
 def _recognises(head: bytes) -> bool:
-    """Return whether the version, 3 or 4, is followed by a length and the mark of little-endian values."""
+    """Whether the version, 3 or 4, is followed by a length and the mark of little-endian values."""
     return head.startswith((b"\0\0\0\3", b"\0\0\0\4")) and head[4 * head[3] - 4 :].startswith(b"\0\0\0\1")
 
 

@@ -78,7 +78,7 @@ class Mosaic:
 
 
 def _overlap(wanted: range, held: range) -> tuple[slice, slice] | None:
-    """Return the place of the wanted positions that a tile holds: in the tile, and in the window."""
+    """The place of the wanted positions that a tile holds: in the tile, and in the window."""
     first, last = (len(range(wanted.start, end, wanted.step)) for end in (held.start, held.stop))
     if not (inside := wanted[first:last]):
         return None

@@ -65,8 +65,13 @@ def _scenes(path: Path, image: Any, axes: list[_Axis]) -> Iterator[Stored]:
     stride = offsets[1] - offsets[0] if len(offsets) > 1 else 0
     if offsets != [offsets[0] + stride * index for index in range(len(offsets))]:
         raise InputError(f"the channels of {image.path} are stored unevenly: export it as TIFF in LAS X")
-    names, steps = _channel_names(image.xml_element, channels, axes), {a.letter: a.step for a in axes if a.step}
-    letters, shape, strides, *_ = zip(*axes, _Axis("S" if is_rgb else "C", len(channels), stride), strict=True)
+    names, steps = (
+        _channel_names(image.xml_element, channels, axes),
+        {a.letter: a.step for a in axes if a.step},
+    )
+    letters, shape, strides, *_ = zip(
+        *axes, _Axis("S" if is_rgb else "C", len(channels), stride), strict=True
+    )
     block = image.memory_block
     if max(offsets) + sum((axis.length - 1) * axis.stride for axis in axes) >= block.size:
         raise InputError(f"the LIF file is cut short or damaged: {image.path} lacks pixels")
@@ -85,10 +90,12 @@ def _scenes(path: Path, image: Any, axes: list[_Axis]) -> Iterator[Stored]:
 
 
 def _channel_names(image: Element, channels: list[Element], axes: list[_Axis]) -> tuple[str, ...]:
-    """Return the wavelengths of a sweep, or else each channel's dye, or else the colour that it was shown in."""
+    """The wavelengths of a sweep, or else each channel's dye, or else the colour that it was shown in."""
     for axis in axes:
         if axis.letter == "C" and axis.step:
-            return tuple(f"{(axis.start + index * axis.step[0]) * 1e9:.4g} nm" for index in range(axis.length))
+            return tuple(
+                f"{(axis.start + index * axis.step[0]) * 1e9:.4g} nm" for index in range(axis.length)
+            )
     dyes = [each.findtext("ChannelProperty[Key='DyeName']/Value") for each in channels]
     bands = image.iterfind("Data/Image/Attachment/ATLConfocalSettingDefinition//MultiBand")
     for names in (dyes, [name for band in bands if (name := band.get("DyeName"))]):

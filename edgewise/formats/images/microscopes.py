@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from edgewise.formats.files import decoding
 from edgewise.formats.images.lazy_arrays import Selected
 from edgewise.formats.images.pixel_layout import ImageFormat, Scene, Stored, check_pixels
 from edgewise.image import Array, PixelSize
-from edgewise.image.units import conversion, named_unit
+from edgewise.units import conversion, named_unit
 
 POSITION = "P"
 """The letter of an axis along which each index is a scene."""
@@ -38,17 +40,15 @@ def microscope_format(
     recognises: Callable[[bytes], bool],
     read: Callable[[Path], Iterator[Stored]],
 ) -> ImageFormat:
-    """Return the format whose scenes `read` yields, each without its pixels until those are asked for."""
+    """The format whose scenes `read` yields, each without its pixels until those are asked for."""
 
     def scenes(path: Path) -> list[Scene]:
-        found: list[Scene] = []
         with decoding(f"{name} file"):
-            for stored in read(path.absolute()):
-                found.append(partial(_checked, stored))
-                limits.check(len(found), limits.MAX_SCENES, "scenes")
+            found = list(islice(read(path.absolute()), limits.MAX_SCENES + 1))
+        limits.check(len(found), limits.MAX_SCENES, "scenes")
         if not found:
             raise InputError(f"the {name} file holds no image")
-        return found
+        return [partial(_checked, replace(stored, scenes=len(found))) for stored in found]
 
     return ImageFormat(name, suffixes, recognises, lambda path, _: scenes(path)[0](), scenes)
 
@@ -61,7 +61,7 @@ def _checked(stored: Stored) -> Stored:
 
 
 def by_position(values: Array, axes: str) -> Iterator[tuple[Array, str]]:
-    """Yield the values and axes of each stage position, without the axes that have one index only."""
+    """The values and axes of each stage position, without the axes that have one index only."""
     positions = [axis for axis, letter in enumerate(axes) if letter == POSITION]
     limits.check(math.prod(values.shape[axis] for axis in positions), limits.MAX_SCENES, "scenes")
     single = {axis: 0 for axis, letter in enumerate(axes) if values.shape[axis] == 1 and letter not in "YX"}
@@ -71,7 +71,7 @@ def by_position(values: Array, axes: str) -> Iterator[tuple[Array, str]]:
 
 
 def sample_names(channels: Sequence[str], samples: int) -> tuple[str, ...]:
-    """Return a name for each sample of each channel: three for a colour camera's."""
+    """A name for each sample of each channel: three for a colour camera's."""
     if samples == 1:
         return tuple(channels)
     colours = ("red", "green", "blue")
@@ -79,7 +79,7 @@ def sample_names(channels: Sequence[str], samples: int) -> tuple[str, ...]:
 
 
 def pixel_size(x: Measure | None, y: Measure | None, unit: str | None = None) -> PixelSize | None:
-    """Return a pixel's sides in `unit`, or else in that of x. None unless both are lengths."""
+    """A pixel's sides in `unit`, or else in that of x. None unless both are lengths."""
     if not x:
         return None
     unit = unit or named_unit(x[1])
@@ -88,12 +88,12 @@ def pixel_size(x: Measure | None, y: Measure | None, unit: str | None = None) ->
 
 
 def micrometres(length: Measure | None) -> float | None:
-    """Return a length in µm; None if it is none, or 0."""
+    """A length in µm; None if it is none, or 0."""
     return _length(length, "µm") if length else None
 
 
 def seconds(time: Measure | None) -> float | None:
-    """Return a time in seconds; None if it is none, or 0."""
+    """A time in seconds; None if it is none, or 0."""
     if not time:
         return None
     unit = time[1].strip().lower()
@@ -105,5 +105,5 @@ def _length(length: Measure, unit: str) -> float | None:
 
 
 def _usable(amount: float) -> float | None:
-    """Return an amount without its sign, and without the last digits, which a change of unit has made."""
+    """An amount without its sign, and without the last digits, which a change of unit has made."""
     return float(f"{abs(amount):.12g}") if 0 < abs(amount) < math.inf else None

@@ -11,7 +11,9 @@ from edgewise.formats.images.lazy_arrays import Mapped
 from edgewise.formats.images.pixel_layout import Stored
 
 _USUAL_AXES = np.array([1, 2, 3], "<i4").tobytes()
-_IMOD_STAMP = slice(40, 44)  # in the header's spare bytes. The lowest bit after it says that bytes are signed.
+_IMOD_STAMP = slice(
+    40, 44
+)  # in the header's spare bytes. The lowest bit after it says that bytes are signed.
 
 
 def _read(path: Path) -> Iterator[Stored]:
@@ -25,9 +27,13 @@ def _read(path: Path) -> Iterator[Stored]:
     if dtype == np.int8 and spare[_IMOD_STAMP] == b"IMOD" and not spare[_IMOD_STAMP.stop] & 1:
         dtype = np.dtype(np.uint8)
     shape = int(header.nz), int(header.ny), int(header.nx)
-    ((values, axes),) = microscopes.by_position(Mapped(path, header.nbytes + int(header.nsymbt), shape, dtype), "ZYX")
+    ((values, axes),) = microscopes.by_position(
+        Mapped(path, header.nbytes + int(header.nsymbt), shape, dtype), "ZYX"
+    )
     sides = {number: float(f"{float(voxel[axis]):.7g}") for number, axis in enumerate("xyz", 1)}
-    x, y, z = ((sides.get(int(header[field]), sides[n]), "Å") for n, field in enumerate(("mapc", "mapr", "maps"), 1))
+    x, y, z = (
+        (sides.get(int(header[field]), sides[n]), "Å") for n, field in enumerate(("mapc", "mapr", "maps"), 1)
+    )
     is_calibrated = x[0] != 1  # What programs write when they know no size.
     yield Stored(
         values,
@@ -38,7 +44,7 @@ def _read(path: Path) -> Iterator[Stored]:
 
 
 def _recognises(head: bytes) -> bool:
-    """Return whether this is an MRC header. Older ones lack the word MAP, but have a mode and the axes."""
+    """Whether this is an MRC header. Older ones lack the word MAP, but have a mode and the axes."""
     has_mode = head[13:16] == bytes(3) or head[12:15] == bytes(3)
     return has_mode and (head[208:211] == b"MAP" or head[64:76] == _USUAL_AXES)
 

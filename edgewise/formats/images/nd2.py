@@ -39,9 +39,13 @@ def _read(path: Path) -> Iterator[Stored]:
         index = int(np.ravel_multi_index(place, counts)) if counts else 0
         return [Tile(range(height), range(width), partial(frames.read, index))]
 
-    whole = Mosaic(path, (*counts, height, width, frames.shape[2], min(samples, 3)), frames.dtype, len(counts), tiles_of)
+    whole = Mosaic(
+        path, (*counts, height, width, frames.shape[2], min(samples, 3)), frames.dtype, len(counts), tiles_of
+    )
     letters = "".join(_LETTERS.get(loop.type, "Z") for loop in loops) + "YXCS"
-    names = dict(enumerate(point.name for point in getattr(by_letter.get(microscopes.POSITION), "points", ())))
+    names = dict(
+        enumerate(point.name for point in getattr(by_letter.get(microscopes.POSITION), "points", ()))
+    )
     size = microscopes.pixel_size((voxel.x, "µm"), (voxel.y, "µm")) if is_calibrated else None
     for position, (values, axes) in enumerate(microscopes.by_position(whole, letters)):
         yield Stored(
@@ -57,7 +61,7 @@ def _read(path: Path) -> Iterator[Stored]:
 
 
 def _acquired(counts: list[int], frames: int) -> list[int]:
-    """Return the lengths of the loops. Of a run that was stopped early, only the whole rounds count."""
+    """The lengths of the loops. Of a run that was stopped early, only the whole rounds count."""
     rounds = frames // math.prod(counts[1:])
     if rounds < 1:
         raise InputError("the ND2 file is cut short or damaged: it lacks frames")
@@ -65,7 +69,7 @@ def _acquired(counts: list[int], frames: int) -> list[int]:
 
 
 def _time_step(file: Any, loops: list[Any], counts: list[int]) -> float | None:
-    """Return the mean time between time points, as recorded. The planned one may be 0: "no delay"."""
+    """The mean time between time points, as recorded. The planned one may be 0: "no delay"."""
     axis = next((axis for axis, loop in enumerate(loops) if _LETTERS.get(loop.type) == "T"), None)
     if axis is None or counts[axis] < 2:
         return None
@@ -89,7 +93,10 @@ class _Frames:
         self.shape = stated.heightPx, stated.widthPx, stated.channelCount or 1, file.components_per_channel
         self.dtype = file.dtype
         self._file, self._lock = file, threading.Lock()
-        self._is_packed, self._unpacked = stated.compressionType is not None, Cache[np.ndarray](most=_KEPT_FRAMES)
+        self._is_packed, self._unpacked = (
+            stated.compressionType is not None,
+            Cache[np.ndarray](most=_KEPT_FRAMES),
+        )
         if stated.compressionType == "lossy":
             raise InputError("the ND2 file has lossy compression: export it as TIFF in NIS-Elements")
         size = max(math.prod(self.shape) * self.dtype.itemsize, stated.heightPx * stated.widthBytes)
@@ -104,7 +111,7 @@ class _Frames:
         return self._copy(index, rows, cols)
 
     def _copy(self, index: int, rows: slice, cols: slice) -> np.ndarray:
-        """Return a copy, as a frame points into a mapping that ends with the file. Colours are stored BGR."""
+        """A copy, as a frame points into a mapping that ends with the file. Colours are stored BGR."""
         height, width, channels, samples = self.shape
         with self._lock, self._file:
             frame = self._file.read_frame(index).reshape(channels, height, width, samples)

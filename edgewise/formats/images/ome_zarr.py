@@ -15,7 +15,7 @@ from edgewise.errors import InputError
 from edgewise.formats.files import decoding, refusing_as
 from edgewise.formats.images import microscopes
 from edgewise.formats.images.pixel_layout import Stored
-from edgewise.formats.images.tiff_windows import Pyramid
+from edgewise.formats.images.pyramids import Pyramid
 from edgewise.image import Array
 
 ENDINGS = (".zarr", ".zarr.zip", ".ozx")
@@ -23,22 +23,38 @@ ENDINGS = (".zarr", ".zarr.zip", ".ozx")
 
 _METADATA = ("zarr.json", ".zgroup", ".zattrs", ".zarray")
 # Other codecs may run code from the file, as pickle does.
-_CODECS = {"blosc", "bytes", "bz2", "crc32c", "delta", "gzip", "lz4", "lzma", "sharding_indexed", "shuffle", "transpose", "zlib", "zstd"}
+_CODECS = {
+    "blosc",
+    "bytes",
+    "bz2",
+    "crc32c",
+    "delta",
+    "gzip",
+    "lz4",
+    "lzma",
+    "sharding_indexed",
+    "shuffle",
+    "transpose",
+    "zlib",
+    "zstd",
+}
 # Empty chunks are not stored, so a small store can state any size. Beyond these, it must hold its share.
 _FREE_BYTES, _FREE_CHUNKS = 2**28, 2048
 _BEST_COMPRESSION, _LEAST_CHUNK_BYTES = 10_000, 16
 
 
 def is_zarr(path: Path) -> bool:
-    """Return whether a path is a Zarr folder, or a zip of one."""
+    """Whether a path is a Zarr folder, or a zip of one."""
     return any((path / name).is_file() for name in _METADATA) if path.is_dir() else _root(path) is not None
 
 
 def _root(path: Path) -> str | None:
-    """Return how the names of the outermost store's files in a zip begin. None if there is no such zip."""
+    """How the names of the outermost store's files in a zip begin. None if there is no such zip."""
     with suppress(OSError, ValueError, NotImplementedError, zipfile.BadZipFile), path.open("rb") as file:
         if file.read(2) == b"PK":
-            names = [name for name in zipfile.ZipFile(file).namelist() if PurePosixPath(name).name in _METADATA]
+            names = [
+                name for name in zipfile.ZipFile(file).namelist() if PurePosixPath(name).name in _METADATA
+            ]
             return min((name[: name.rfind("/") + 1] for name in names), key=len, default=None)
     return None
 
@@ -63,7 +79,9 @@ def _read(path: Path) -> Iterator[Stored]:
             if levels[0].nbytes > held * _BEST_COMPRESSION + _FREE_BYTES or (
                 _chunks(levels[0]) > held / _LEAST_CHUNK_BYTES + _FREE_CHUNKS
             ):
-                raise InputError("the OME-Zarr is unfinished or damaged: nearly all of its chunks are missing")
+                raise InputError(
+                    "the OME-Zarr is unfinished or damaged: nearly all of its chunks are missing"
+                )
         yield _stored([_Chunked(path, level) for level in levels], multiscale, _ome(group), name)
 
 
@@ -76,7 +94,7 @@ def _ome(node: Any) -> dict[str, Any]:
 
 
 def _images(root: Any) -> Iterator[tuple[Any, str]]:
-    """Yield the group of each image, with its name."""
+    """The group of each image, with its name."""
     ome = _ome(root)
     if "multiscales" in ome:
         yield root, ""
@@ -87,12 +105,16 @@ def _images(root: Any) -> Iterator[tuple[Any, str]]:
     elif "bioformats2raw.layout" in ome:
         yield from ((root[name], "") for name in takewhile(root.__contains__, map(str, count())))
     else:
-        raise InputError("this Zarr has no OME metadata to say what its axes are: save it as OME-Zarr or TIFF")
+        raise InputError(
+            "this Zarr has no OME metadata to say what its axes are: save it as OME-Zarr or TIFF"
+        )
 
 
 def _stored(levels: list[Array], multiscale: dict[str, Any], ome: dict[str, Any], name: str) -> Stored:
     full = levels[0]
-    described = [{"name": axis} if isinstance(axis, str) else axis for axis in multiscale.get("axes", "tczyx")]
+    described = [
+        {"name": axis} if isinstance(axis, str) else axis for axis in multiscale.get("axes", "tczyx")
+    ]
     letters = "".join(map(_letter, described))
     if len(letters) != len(full.shape) or not letters.endswith("YX"):
         raise InputError(f"the OME-Zarr's axes, {letters}, do not fit its values or do not end in y and x")
@@ -114,7 +136,9 @@ def _stored(levels: list[Array], multiscale: dict[str, Any], ome: dict[str, Any]
         values,
         axes,
         pixel_size=microscopes.pixel_size(steps["X"], steps["Y"]),
-        channel_names=tuple(str(each.get("label") or "") for each in ome.get("omero", {}).get("channels", ())),
+        channel_names=tuple(
+            str(each.get("label") or "") for each in ome.get("omero", {}).get("channels", ())
+        ),
         z_spacing=microscopes.micrometres(steps.get("Z")),
         time_step=microscopes.seconds(steps.get("T")),
         scene_name=name or str(multiscale.get("name") or ""),
@@ -132,7 +156,9 @@ class _Chunked:
     def __init__(self, path: Path, array: Any) -> None:
         self.shape, self.dtype = array.shape, array.dtype
         self._name, self._array = path.name, array
-        limits.check(math.prod(array.chunks) * self.dtype.itemsize, limits.MAX_UNPACKED_BYTES, "bytes in one chunk")
+        limits.check(
+            math.prod(array.chunks) * self.dtype.itemsize, limits.MAX_UNPACKED_BYTES, "bytes in one chunk"
+        )
         if unknown := set(_codecs(array.metadata.to_dict())) - _CODECS:
             raise InputError(f"the OME-Zarr is packed with {min(unknown)}: save it with Blosc or Zstandard")
 
@@ -142,7 +168,7 @@ class _Chunked:
 
 
 def _codecs(metadata: dict[str, Any]) -> Iterator[str]:
-    """Yield the name of each codec of an array in Zarr 2 or 3, and of those inside its shards."""
+    """The name of each codec of an array in Zarr 2 or 3, and of those inside its shards."""
     lists = (metadata.get(key) or () for key in ("filters", "codecs", "index_codecs"))
     for codec in filter(None, [metadata.get("compressor"), *(codec for each in lists for codec in each)]):
         yield codec["id" if "id" in codec else "name"].removeprefix("numcodecs.")

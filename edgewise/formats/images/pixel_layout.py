@@ -39,7 +39,7 @@ class Stored:
     """A file's values with one letter for each axis, and what the file says about them.
 
     `alpha` lists the samples (axis S) that are transparency and not data. `data_bar` counts the last rows,
-    which hold the microscope's caption.
+    which hold the microscope's caption. `scenes` counts the images in the file, of which this is one.
     """
 
     values: Array
@@ -53,10 +53,18 @@ class Stored:
     pixel_size: PixelSize | None = None
     channel_names: tuple[str, ...] = ()
     data_bar: int = 0
+    z_spacing: float | None = None
+    time_step: float | None = None
+    scene_name: str = ""
+    scenes: int = 1
 
     def size(self, letters: str) -> int:
         """The number of positions along all the axes with these letters."""
         return math.prod(n for axis, n in zip(self.axes, self.values.shape, strict=True) if axis in letters)
+
+
+Scene = Callable[[], Stored]
+"""What opens one of the images in a file."""
 
 
 @dataclass(frozen=True)
@@ -71,12 +79,15 @@ class ImageFormat:
         Whether a file that starts with these bytes is in this format.
     read
         A file's values, given its path and whether to keep a palette's indices, as a mask needs.
+    scenes
+        All the images in a file, if the format can hold several. `read` gives only the main one.
     """
 
     name: str
     suffixes: tuple[str, ...]
     recognises: Callable[[bytes], bool]
     read: Callable[[Path, bool], Stored]
+    scenes: Callable[[Path], list[Scene]] | None = None
 
 
 def check_pixels(width: int, height: int, limit: int) -> None:

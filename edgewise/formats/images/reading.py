@@ -1,5 +1,6 @@
 """Images in. The decoder is chosen by a file's content, never by its name."""
 
+import logging
 from dataclasses import asdict, replace
 from itertools import product
 from pathlib import Path
@@ -9,9 +10,10 @@ import numpy as np
 
 from edgewise import limits
 from edgewise.errors import InputError
-from edgewise.formats.files import StrPath, read_head, refusing_as
-from edgewise.formats.images import pillow_formats, tiff
-from edgewise.formats.images.pixel_layout import TURNS, Stored, Upright
+from edgewise.formats.files import StrPath, read_head, refusing_as, version_of
+from edgewise.formats.images import czi, gatan, lif, mrc, nd2, ome_zarr, pillow_formats, tiff, unread_formats
+from edgewise.formats.images.pixel_layout import TURNS, ImageFormat, Scene, Stored, Upright
+from edgewise.formats.images.scenes import locate, scene_name
 from edgewise.image import MAX_PROJECTION, Image, PixelSize
 from edgewise.runtime.cache import Cache, weightless
 
@@ -23,6 +25,12 @@ IMAGE_FORMATS = (
     pillow_formats.WEBP,
     pillow_formats.GIF,
     pillow_formats.HEIC,
+    czi.CZI,
+    nd2.ND2,
+    lif.LIF,
+    gatan.DM,
+    mrc.MRC,
+    ome_zarr.OME_ZARR,
 )
 """Every format that images are read from."""
 
@@ -31,9 +39,16 @@ IMAGE_SUFFIXES = frozenset(suffix for format in IMAGE_FORMATS for suffix in form
 _STRIP_ROWS = 512
 _WINDOWED_BYTES = 32 * 2**20  # About what a file that is read by window keeps of its overview.
 
+_log = logging.getLogger(__name__)
+
 
 def read_image(
-    path: StrPath, *, plane: int | Literal["max"] = 0, axes: str | None = None, name: str | None = None
+    path: StrPath,
+    *,
+    plane: int | Literal["max"] = 0,
+    axes: str | None = None,
+    name: str | None = None,
+    scene: int | None = None,
 ) -> Image:
     """The image in a file, upright and with its raw values. Pixels are read when they are asked for.
 
@@ -46,6 +61,8 @@ def read_image(
         One letter for each of the file's dimensions, such as "CYX", to overrule the file or the guess.
     name : str, optional
         What to call the image, if not by the file's name.
+    scene : int, optional
+        Which of the file's scenes or stage positions, from 0. `read_scenes` gives them all.
 
     Examples
     --------
@@ -56,12 +73,19 @@ def read_image(
     """
     if plane != "max" and not isinstance(plane, int | np.integer):
         raise InputError(f'plane must be a whole number or "max", got {plane!r}')
-    path = Path(path)
-    name = name or path.name
-    with refusing_as(name):
-        as_stored = read_stored(path)
+    if scene is not None and not isinstance(scene, int | np.integer):
+        raise InputError(f"scene must be a whole number, got {scene!r}")
+    path, scene = locate(Path(path)) if scene is None else (Path(path), scene)
+    with refusing_as(name or path.name):
+        format = _format_of(path, name)
+        as_stored = format.read(path, False) if scene is None else _read_scene(path, scene)
         stored = _with_axes(as_stored, axes.upper()) if axes else as_stored
-        source = _FileSource(stored, path.absolute())
+        source = _FileSource(stored, path.absolute(), scene)
+    name = name or (scene_name(path.name, scene) if scene is not None and stored.scenes > 1 else path.name)
+    if scene is None and stored.scenes > 1:
+        _log.warning(
+            "%s: Read only one of its %d scenes. Choose one by its number, from 0.", name, stored.scenes
+        )
     size, names = stored.pixel_size, stored.channel_names
     if size and TURNS[stored.orientation].transposed:
         size = PixelSize(size.y, size.x, size.unit)
@@ -76,9 +100,41 @@ def read_image(
         axes_guessed=stored.axes_guessed,
         axes_choices=_axes_choices(as_stored),
         time_points=stored.size("T"),
-        orientation=stored.orientation if tiff.TIFF.recognises(read_head(path)) else 1,
+        orientation=stored.orientation if format is tiff.TIFF else 1,
         data_bar=stored.data_bar if stored.orientation == 1 and source.shape[1] == as_stored.size("Y") else 0,
+        z_spacing=stored.z_spacing if stored.size("Z") > 1 else None,
+        time_step=stored.time_step if stored.size("T") > 1 else None,
+        scene_name=stored.scene_name,
     ).at_plane(MAX_PROJECTION if plane == "max" else int(plane))
+
+
+def read_scenes(path: StrPath, *, plane: int | Literal["max"] = 0, axes: str | None = None) -> list[Image]:
+    """One image for each scene or stage position in a file. Most files have one.
+
+    Parameters
+    ----------
+    path : str or Path
+    plane : int or "max"
+    axes : str, optional
+        As for `read_image`.
+
+    Examples
+    --------
+    >>> import tifffile
+    >>> with tifffile.TiffWriter("wells.ome.tif") as tiff:
+    ...     for well in np.zeros((2, 48, 64), np.uint16):
+    ...         _ = tiff.write(well)
+    >>> [image.name for image in edgewise.read_scenes("wells.ome.tif")]
+    ['wells_scene0.ome.tif', 'wells_scene1.ome.tif']
+    """
+    return [read_image(path, plane=plane, axes=axes, scene=scene) for scene in scene_numbers(Path(path))]
+
+
+def scene_numbers(path: Path, name: str | None = None) -> list[int | None]:
+    """The `scene` of each image in a file: None if it is the only one. Refusals call the file `name`."""
+    with refusing_as(name or path.name):
+        count = len(_scenes(path)) if _format_of(path, name).scenes else 1
+    return list(range(count)) if count > 1 else [None]
 
 
 def is_image(head: bytes) -> bool:
@@ -88,12 +144,44 @@ def is_image(head: bytes) -> bool:
 
 def read_stored(path: Path, *, indices: bool = False) -> Stored:
     """An image file's values as it stores them. With `indices`, a palette is not looked up."""
+    return _format_of(path).read(path, indices)
+
+
+def _format_of(path: Path, name: str | None = None) -> ImageFormat:
+    """The format of a file's content. Its `name` only helps to say what an unreadable one is."""
+    if ome_zarr.is_zarr(path):
+        return ome_zarr.OME_ZARR
+    if path.is_dir():
+        raise InputError("this is a folder, and no OME-Zarr")
     head = read_head(path)
-    for format in IMAGE_FORMATS:
-        if format.recognises(head):
-            return format.read(path, indices)
+    if format := next((format for format in IMAGE_FORMATS if format.recognises(head)), None):
+        return format
     *others, last = (format.name for format in IMAGE_FORMATS)
-    raise InputError(f"not an image in a format that Edgewise reads: {', '.join(others)} or {last}")
+    raise InputError(
+        unread_formats.refusal(name or path.name, head)
+        or f"not an image in a format that Edgewise reads: {', '.join(others)} or {last}"
+    )
+
+
+_listed = Cache[list[Scene]](weightless, most=4)
+
+
+def _scenes(path: Path) -> list[Scene]:
+    """A file's scenes. Several are remembered, or a plate's index would be read again for each well."""
+    format, key = _format_of(path), version_of(path)
+    if not (list_scenes := format.scenes):
+        return [lambda: format.read(path, False)]
+    if key in _listed:
+        return _listed.get(key, lambda: list_scenes(path.absolute()))
+    scenes = list_scenes(path.absolute())
+    return _listed.put(key, scenes) if len(scenes) > 1 else scenes
+
+
+def _read_scene(path: Path, scene: int) -> Stored:
+    scenes = _scenes(path)
+    if not 0 <= scene < len(scenes):
+        raise InputError(f"there is no scene {scene}: its scenes are 0 to {len(scenes) - 1}")
+    return scenes[scene]()
 
 
 def describe(image: Image) -> dict[str, Any]:
@@ -122,16 +210,20 @@ def describe(image: Image) -> dict[str, Any]:
         "axes": image.axes,
         "axes_guessed": image.axes_guessed,
         "axes_choices": list(image.axes_choices),
+        "z_spacing": image.z_spacing,
+        "time_step": image.time_step,
+        "scene_name": image.scene_name,
     }
 
 
 class _FileSource:
     """Decodes its file again if other images have needed the memory. It pickles as its path."""
 
-    def __init__(self, stored: Stored, path: Path) -> None:
+    def __init__(self, stored: Stored, path: Path, scene: int | None) -> None:
         upright = Upright(stored)
         self.shape, self.dtype = upright.shape, upright.dtype
         self._path, self._axes, self._modified = path, stored.axes, path.stat().st_mtime_ns
+        self._scene = scene
         self._decoded = Cache(_bytes_held)
         self._decoded.put(None, upright)
 
@@ -139,11 +231,12 @@ class _FileSource:
         return self._decoded.get(None, self._read_again)[key]
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _reopen, (self._path, self._axes, self._modified)
+        return _reopen, (self._path, self._axes, self._scene, self._modified)
 
     def _read_again(self) -> Upright:
         with refusing_as(self._path.name):
-            upright = Upright(_with_axes(read_stored(self._path), self._axes))
+            stored = read_stored(self._path) if self._scene is None else _read_scene(self._path, self._scene)
+            upright = Upright(_with_axes(stored, self._axes))
             if (upright.shape, upright.dtype) != (self.shape, self.dtype):
                 raise InputError("the file has changed since it was opened")
         return upright
@@ -157,9 +250,11 @@ def _bytes_held(upright: Upright) -> int:
 _reopened = Cache[object](weightless, most=1)
 
 
-def _reopen(path: Path, axes: str, modified: int) -> object:
+def _reopen(path: Path, axes: str, scene: int | None, modified: int) -> object:
     """A worker that is sent tile after tile of one image opens it once, unless it is `modified`."""
-    return _reopened.get((path, axes, modified), lambda: read_image(path, axes=axes).source)
+    return _reopened.get(
+        (path, axes, scene, modified), lambda: read_image(path, axes=axes, scene=scene).source
+    )
 
 
 def _with_axes(stored: Stored, axes: str) -> Stored:

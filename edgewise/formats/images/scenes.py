@@ -8,14 +8,14 @@ _TAGGED = re.compile(r"(.+)_scene(0|[1-9][0-9]{0,5})(\..*|)", re.DOTALL)
 
 
 def scene_name(name: str, scene: int) -> str:
-    """Return what a scene of the file with this name is called."""
+    """What a scene of the file with this name is called."""
     parts = _NAME.fullmatch(name)
     stem, suffixes = parts.groups() if parts else (name, "")
     return f"{stem}_scene{scene}{suffixes}"
 
 
 def locate(path: Path) -> tuple[Path, int | None]:
-    """Return the file and the scene that a path stands for. One that exists stands for itself."""
+    """The file and the scene that a path stands for. One that exists stands for itself."""
     if (tagged := _TAGGED.fullmatch(path.name)) and not path.exists():
         file = path.with_name(tagged[1] + tagged[3])
         if file.exists():

@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,10 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPageSe
 
 from edgewise import limits
 from edgewise.errors import InputError
-from edgewise.formats.images import tiff_metadata
+from edgewise.formats.images import tiff_metadata, tiff_scenes
+from edgewise.formats.images.lazy_arrays import Selected
 from edgewise.formats.images.pillow_formats import read_picture
-from edgewise.formats.images.pixel_layout import TURNS, ImageFormat, Stored, check_pixels
+from edgewise.formats.images.pixel_layout import TURNS, ImageFormat, Scene, Stored, check_pixels
 from edgewise.formats.images.tiff_windows import decoding_tiff, windowed
 from edgewise.image import Array
 
@@ -24,17 +26,20 @@ _LUMA = 0.299, 0.587, 0.114
 _CUT_SHORT = "the TIFF file is cut short or damaged"
 
 
-def read_tiff(path: Path, indices: bool = False) -> Stored:
-    """The largest image in a TIFF file. A small one is decoded at once, a large one by window.
+def read_tiff(path: Path, indices: bool = False, scene: int | None = None) -> Stored:
+    """A scene of a TIFF file, or its largest series. A small one is decoded at once, a large one by window.
 
     With `indices`, no palette is looked up: in a mask the indices are the labels.
     """
     with decoding_tiff(), _open(path) as tiff:
-        series = max(tiff.series, key=lambda series: series.keyframe.imagewidth * series.keyframe.imagelength)
+        scenes = tiff_scenes.scenes_in(tiff)
+        series, position = (tiff_scenes.largest(tiff), {}) if scene is None else scenes[scene]
         page = series.keyframe
         check_pixels(page.imagewidth, page.imagelength, limits.MAX_PIXELS)
-        axes, guessed = _name_axes(series.axes, series.shape)
-        planes = math.prod(n for axis, n in zip(axes, series.shape, strict=True) if axis in "TZ")
+        kept = [axis for axis in range(series.ndim) if axis not in position]
+        shape = tuple(series.shape[axis] for axis in kept)
+        axes, guessed = _name_axes("".join(series.axes[axis] for axis in kept), shape)
+        planes = math.prod(n for axis, n in zip(axes, shape, strict=True) if axis in "TZ")
         limits.check(planes, limits.MAX_PLANES, "planes")
         _check_whole(tiff, series)
         if page.photometric in (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW):
@@ -53,7 +58,7 @@ def read_tiff(path: Path, indices: bool = False) -> Stored:
         first_extra = page.samplesperpixel - len(page.extrasamples)
         extras = enumerate(page.extrasamples, first_extra)
         orientation = page.tags.valueof("Orientation", 1)
-        values = _values(path, series)
+        values = (position and windowed(path, series)) or _values(path, series)
         if (
             not indices
             and isinstance(values, np.ndarray)
@@ -61,7 +66,7 @@ def read_tiff(path: Path, indices: bool = False) -> Stored:
         ):
             values = greys[values]
         return Stored(
-            values,
+            Selected(values, position) if position else values,
             axes,
             axes_guessed=guessed,
             alpha=tuple(index for index, extra in extras if index > 0 and extra != EXTRASAMPLE.UNSPECIFIED),
@@ -72,7 +77,17 @@ def read_tiff(path: Path, indices: bool = False) -> Stored:
             pixel_size=pixel_size,
             channel_names=tiff_metadata.channel_names(tiff, series),
             data_bar=tiff_metadata.data_bar(tiff, series),
+            z_spacing=tiff_metadata.z_spacing(tiff, series),
+            time_step=tiff_metadata.time_step(tiff, series),
+            scene_name=series.name if len(scenes) > 1 else "",
+            scenes=len(scenes),
         )
+
+
+def _scenes(path: Path) -> list[Scene]:
+    with decoding_tiff(), _open(path) as tiff:
+        count = len(tiff_scenes.scenes_in(tiff))
+    return [partial(read_tiff, path, scene=scene) for scene in range(count)]
 
 
 TIFF = ImageFormat(
@@ -80,6 +95,7 @@ TIFF = ImageFormat(
     (".tif", ".tiff", ".btf", ".tf2", ".tf8", ".svs", ".qptiff", ".ndpi", ".scn", ".bif", ".lsm", ".stk"),
     lambda head: head.startswith(_SIGNATURES),
     read_tiff,
+    _scenes,
 )
 
 

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 from tifffile import RESUNIT, TiffFile, TiffPageSeries
 
 from edgewise import limits
+from edgewise.formats.images.microscopes import micrometres, seconds
 from edgewise.image import PixelSize
 from edgewise.units import METRES, PIXELS, named_unit
 
@@ -38,6 +39,36 @@ def data_bar(tiff: TiffFile, series: TiffPageSeries) -> int:
     return rows if isinstance(rows, int) and 0 < rows < height else 0
 
 
+def z_spacing(tiff: TiffFile, series: TiffPageSeries) -> float | None:
+    """The distance between planes in µm, if OME, LSM or ImageJ metadata states one."""
+    with suppress(ValueError, TypeError, LookupError):
+        if (pixels := _ome_pixels(tiff, series)) is not None:
+            return micrometres((float(pixels.attrib["PhysicalSizeZ"]), pixels.get("PhysicalSizeZUnit", "µm")))
+        if tiff.lsm_metadata:
+            return micrometres((tiff.lsm_metadata["VoxelSizeZ"], "m"))
+        described = tiff.imagej_metadata or {}
+        return micrometres(
+            (float(described["spacing"]), _unescaped(described.get("zunit") or described["unit"]))
+        )
+    return None
+
+
+def time_step(tiff: TiffFile, series: TiffPageSeries) -> float | None:
+    """The seconds between time points, if OME, LSM or ImageJ metadata states them."""
+    with suppress(ValueError, TypeError, LookupError, ZeroDivisionError):
+        if (pixels := _ome_pixels(tiff, series)) is not None:
+            if float(pixels.get("TimeIncrement", 0)):
+                return seconds((float(pixels.attrib["TimeIncrement"]), pixels.get("TimeIncrementUnit", "s")))
+            planes = pixels.findall("{*}Plane[@TheZ='0'][@TheC='0'][@DeltaT]")
+            times = sorted(float(plane.attrib["DeltaT"]) for plane in planes)
+            return seconds(((times[-1] - times[0]) / (len(times) - 1), planes[0].get("DeltaTUnit", "s")))
+        if tiff.lsm_metadata:
+            return seconds((tiff.lsm_metadata["TimeIntervall"], "s"))
+        described = tiff.imagej_metadata or {}
+        return seconds((float(described["finterval"]), _unescaped(described.get("tunit", "s"))))
+    return None
+
+
 def channel_names(tiff: TiffFile, series: TiffPageSeries) -> tuple[str, ...]:
     """The names that OME or ImageJ gives the channels, if any."""
     if series.kind == "ome" and (pixels := _ome_pixels(tiff, series)) is not None:
@@ -62,7 +93,11 @@ def check_stated_sizes(tiff: TiffFile) -> None:
 
 
 def _ome_pixels(tiff: TiffFile, series: TiffPageSeries) -> ElementTree.Element | None:
-    return _ome_root(tiff).find(f".//{{*}}Pixels[@SizeX='{series.keyframe.imagewidth}']")
+    """The description of a series: of those with its width, the one in its place."""
+    width = series.keyframe.imagewidth
+    described = _ome_root(tiff).findall(f".//{{*}}Pixels[@SizeX='{width}']")
+    alike = [id(each) for each in tiff.series if each.keyframe.imagewidth == width]
+    return described[min(alike.index(id(series)), len(described) - 1)] if described else None
 
 
 def _ome_root(tiff: TiffFile) -> ElementTree.Element:

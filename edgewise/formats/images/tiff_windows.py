@@ -7,7 +7,6 @@ import itertools
 import logging
 import math
 import re
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -20,12 +19,12 @@ from tifffile import TiffPageSeries
 from edgewise import limits
 from edgewise.errors import InputError
 from edgewise.formats.files import decoding, refusing_as
+from edgewise.formats.images.lazy_arrays import Mapped
+from edgewise.formats.images.pyramids import Pyramid
 from edgewise.image import Array
 from edgewise.runtime.cache import Cache
 
 _CACHE_BYTES = 64 * 2**20
-_OVERVIEW_SIDE = 4096
-_FAR_OUT = 8
 
 _is_decoding = ContextVar("is_decoding", default=False)
 
@@ -66,29 +65,16 @@ def windowed(path: Path, series: TiffPageSeries) -> Array | None:
             and (lazy := _level(path, level))
         ):
             levels.setdefault(round(ratio), lazy)
-    return _Pyramid(levels, row_axis)
+    return Pyramid(levels, row_axis)
 
 
 def _level(path: Path, series: TiffPageSeries) -> Array | None:
     page = series.keyframe
     if series.dataoffset is not None:
-        return _Mapped(path.absolute(), series)
+        return Mapped(path, series.dataoffset, series.shape, series.dtype.newbyteorder(page.parent.byteorder))
     if series.shape[-page.ndim :] == page.shape and page.imagedepth == 1:
         return _Segmented(path.absolute(), series)
     return None
-
-
-class _Mapped:
-    """Uncompressed values in one piece. The mapping lasts for one read, so its pages do not pile up."""
-
-    def __init__(self, path: Path, series: TiffPageSeries) -> None:
-        self.shape = series.shape
-        self.dtype = series.dtype.newbyteorder(series.keyframe.parent.byteorder)
-        self._path, self._offset = path, series.dataoffset or 0
-
-    def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
-        with refusing_as(self._path.name), decoding_tiff():
-            return np.array(np.memmap(self._path, self.dtype, "r", self._offset, self.shape)[key])
 
 
 class _Segmented:
@@ -149,43 +135,3 @@ def _split(wanted: range, side: int) -> list[tuple[int, slice, slice]]:
         pieces.append((number, inside, slice(done, done + count)))
         done += count
     return pieces
-
-
-class _Pyramid:
-    """Serves far-out views from the file's own smaller levels, or else from an overview that is made once."""
-
-    def __init__(self, levels: dict[int, Array], row_axis: int) -> None:
-        self.shape, self.dtype = levels[1].shape, levels[1].dtype
-        self._levels, self._sides = levels, (row_axis, row_axis + 1)
-        longest = max(self.shape[side] for side in self._sides)
-        self._overview_step = max(_FAR_OUT, 1 << ((longest - 1) // _OVERVIEW_SIDE).bit_length())
-        self._overview: tuple[list[slice], np.ndarray] | None = None
-        self._lock = threading.Lock()
-
-    def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
-        spans = {side: range(self.shape[side])[key[side]] for side in self._sides}
-        step = math.gcd(*(span.step for span in spans.values()))
-        if step < _FAR_OUT or not all(spans.values()):
-            return self._levels[1][key]
-        factor = max(factor for factor in self._levels if step % factor == 0)
-        source = self._levels[factor]
-        if factor == 1 and step % self._overview_step == 0:
-            factor, source = self._overview_step, self._overview_of(key)
-            key = (slice(None),) * len(key)
-        thinned, missing = list(key), [(0, 0)] * len(key)
-        for side, span in spans.items():
-            first = min(span[0] // factor, source.shape[side] - 1)
-            thinned[side] = slice(first, span[-1] // factor + 1, span.step // factor)
-            # A level's size may have been rounded down, which leaves it one pixel short.
-            missing[side] = (0, len(span) - len(range(source.shape[side])[thinned[side]]))
-        return np.pad(source[tuple(thinned)], missing, mode="edge")
-
-    def _overview_of(self, key: tuple[slice, ...]) -> np.ndarray:
-        whole = [
-            slice(None, None, self._overview_step) if axis in self._sides else part
-            for axis, part in enumerate(key)
-        ]
-        with self._lock:
-            if self._overview is None or self._overview[0] != whole:
-                self._overview = whole, self._levels[1][tuple(whole)]
-            return self._overview[1]

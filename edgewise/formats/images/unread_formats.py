@@ -42,7 +42,11 @@ _TABLE = (
     _Unread("Targa", ".tga", _EDITOR),
     _Unread("Photoshop", ".psd", _EDITOR, (b"8BPS",)),
     _Unread("OpenEXR", ".exr", _EDITOR, (b"v/1\x01",)),
-    _Unread("a camera's raw file", ".raw .cr2 .cr3 .nef .arw .dng .orf .raf .rw2", "develop it into a TIFF, as darktable does"),
+    _Unread(
+        "a camera's raw file",
+        ".raw .cr2 .cr3 .nef .arw .dng .orf .raf .rw2",
+        "develop it into a TIFF, as darktable does",
+    ),
     _Unread("a video", ".avi .mp4 .mov", "save its frames as pictures: ffmpeg -i VIDEO frame%04d.png"),
 )
 
@@ -51,7 +55,7 @@ SUFFIXES = frozenset(suffix for format in _TABLE for suffix in format.suffixes.s
 
 
 def refusal(name: str, head: bytes) -> str | None:
-    """Return what a file is and how to convert it, by its name and first bytes. None if it is unknown."""
+    """What a file is and how to convert it, by its name and first bytes. None if it is unknown."""
     suffix = PurePath(name).suffix.lower()
     by_suffix = (format for format in _TABLE if suffix in format.suffixes.split())
     by_content = (format for format in _TABLE if head.startswith(format.signatures))

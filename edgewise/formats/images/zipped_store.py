@@ -50,7 +50,9 @@ class ZippedStore(Store):
     def __eq__(self, other: object) -> bool:
         return self is other
 
-    async def get(self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None) -> Buffer | None:
+    async def get(
+        self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
+    ) -> Buffer | None:
         if (entry := self.entries.get(key)) is None:
             return None
         start, end = 0, entry.file_size

@@ -31,7 +31,8 @@ def key(row: OnPlane) -> str:
 
 def plane_key(row: OnPlane) -> str:
     """Return a key that two images share exactly when their pixels are the same."""
-    return f"{row.sha256[:KEY_PREFIX]}-{row.axes}-{row.plane}"
+    scene = "" if row.scene is None else f"-scene{row.scene}"
+    return f"{row.sha256[:KEY_PREFIX]}{scene}-{row.axes}-{row.plane}"
 
 
 def open_image(row: OnPlane) -> Image:
@@ -43,8 +44,8 @@ def open_image(row: OnPlane) -> Image:
 
 def _read(row: OnPlane) -> Image:
     """All planes and names of a file share one source of pixels."""
-    read = partial(read_image, path_of(row), axes=row.axes, name=row.name)
-    shared = memory().images.get((row.sha256, row.axes), read)
+    read = partial(read_image, path_of(row), axes=row.axes, name=row.name, scene=row.scene)
+    shared = memory().images.get((row.sha256, row.scene, row.axes), read)
     return replace(shared, name=row.name, pixel_size=size_of(row)).at_plane(row.plane)
 
 

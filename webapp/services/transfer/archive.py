@@ -179,7 +179,7 @@ class _Unpacker:
 
     def image(self, number: int, entry: ArchivedImage, version: int) -> tuple[ImageRow, list[State]]:
         original = self._original(f"images/{entry.sha256}", workspace().images, limits.MAX_IMAGE_BYTES)
-        image = read_image(original, plane=entry.plane, axes=entry.axes, name=entry.name)
+        image = read_image(original, plane=entry.plane, axes=entry.axes, name=entry.name, scene=entry.scene)
         if len(entry.display) != image.channels:
             raise InputError(f"the archive's display settings do not fit {entry.name}")
         row = ImageRow(**images.facts(image) | entry.model_dump())

@@ -15,7 +15,7 @@ from edgewise.formats.annotations import zip_bundles
 from edgewise.formats.annotations.file_kinds import kinds_of
 from edgewise.formats.annotations.pairing import Ambiguous, images_for, pair, why_unpaired
 from edgewise.formats.annotations.reading import import_annotations
-from edgewise.formats.annotations.registry import FORMATS
+from edgewise.formats.annotations.registry import FORMATS, SIDE_FILES
 from edgewise.formats.files import PARTIAL, digest, refusing_as
 
 from ... import files
@@ -62,6 +62,8 @@ def import_files(project: Project, upload: ImportIn) -> ImportOut:
     rows = images.chosen(project, None if upload.image_id is None else [upload.image_id])
     read: dict[ImageRow, dict[int, list[Annotation]]] = defaultdict(lambda: defaultdict(list))
     with _received(upload) as (received, was_zipped):
+        side_files = {name: file.path for file in received if (name := _base_name(file)) in SIDE_FILES}
+        received = [file for file in received if _base_name(file) not in side_files] or received
         # A zip holds the files of many images, or of many planes, which their names tell apart.
         if upload.image_id is None or was_zipped:
             pairs, unpaired, notes = _pair_all(received, rows)
@@ -77,6 +79,7 @@ def import_files(project: Project, upload: ImportIn) -> ImportOut:
                 complete=upload.complete,
                 keep_proposals=True,
                 name=file.name,
+                companions=side_files,
             )
             notes += [f"{file.name}: {note}" for note in imported.notes]
             planes = read[row]
@@ -104,6 +107,10 @@ def import_files(project: Project, upload: ImportIn) -> ImportOut:
         notes=notes,
         job=jobs.describe(job) if job else None,
     )
+
+
+def _base_name(file: _File) -> str:
+    return file.name.rpartition("/")[2].lower()
 
 
 def _asked_plane(row: ImageRow, upload: ImportIn) -> int:

@@ -14,6 +14,9 @@ export function ImageFacts() {
     "Pixel size": size
       ? `${[...new Set([size.x, size.y])].map(figure).join(" × ")} ${size.unit}`
       : "Set it in the Measure tab",
+    ...(info.z_spacing && { "Z spacing": `${figure(info.z_spacing)} µm` }),
+    ...(info.time_step && { "Time step": `${figure(info.time_step)} s` }),
+    ...(image.scene !== null && info.scene_name && { Scene: info.scene_name }),
   };
   return html`<${Section} title="Image">
       ${Object.entries(facts).map(([name, text]) => html`<p class="field"><span>${name}</span><span class="number">${text}</span></p>`)}
