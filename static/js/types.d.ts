@@ -91,6 +91,7 @@ export interface Image {
   /** The plane that this tab shows. `display`, `view_key`, `outlines` and `complete` are of it. */
   plane: number;
   default_plane: number;
+  scene: number | null;
   annotated_planes: number[];
   stack_outlines: number;
   axes: string | null;

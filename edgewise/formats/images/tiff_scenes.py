@@ -35,6 +35,8 @@ def _is_extra(series: TiffPageSeries, main: TiffPageSeries) -> bool:
     """Whether a series is marked as no image of its own, or looks like a preview of the main one."""
     if series.keyframe.is_reduced or series.keyframe.is_mask or _EXTRA.fullmatch(series.name):
         return True
+    if series.keyframe.is_sis or main.keyframe.is_sis:  # Olympus saves the values, and how they were shown.
+        return True
     (height, width), (main_height, main_width) = _sides(series), _sides(main)
     if series.kind == "ome" or 2 * max(height, width) > max(main_height, main_width) + 1:
         return False

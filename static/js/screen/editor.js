@@ -34,7 +34,7 @@ function Header() {
     <${ThemeButton} />
     <${ActionButton} action=${viewing.help} />
     <span class="divider" />
-    <${Button} icon="Upload" tip="Import annotations: GeoJSON, ImageJ ROIs, COCO, LabelMe or masks" disabled=${!image}
+    <${Button} icon="Upload" tip="Import annotations: GeoJSON, ImageJ ROIs, masks, COCO, YOLO and more" disabled=${!image}
       onClick=${chooseAnnotations}>Import<//>
     <${ActionButton} action=${viewing.export} kind="primary">Export<//>
   <//>`;
