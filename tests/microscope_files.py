@@ -8,7 +8,8 @@ import mrcfile
 import numpy as np
 import tifffile
 import zarr
-from nionswift_plugin.DM_IO import parse_dm3
+
+from edgewise.formats.images import gatan
 
 SCENES = np.random.default_rng(0).integers(0, 4000, (2, 2, 3, 2, 12, 20), dtype=np.uint16)
 """With axes (scene, T, Z, C, Y, X). Pixels are 0.25 µm wide, planes 2 µm apart, and times 30 s."""
@@ -94,7 +95,10 @@ def write_nd2(path, scenes=SCENES, packed=False, acquired=None):
     loop = {"eType": 2, "uLoopPars": {"Points": points}, "ppNextLevelEx": {"i0": loop}}
     timing = {"uiCount": times, "dStart": 0.0, "dPeriod": 0.0, "dDuration": 0.0}
     loop = {"eType": 1, "uLoopPars": timing, "ppNextLevelEx": {"i0": loop}}
-    planes = {f"a{n}": {"sDescription": name, "pFluorescentProbe": {"m_sName": name}} for n, name in enumerate(CHANNELS)}
+    planes = {
+        f"a{n}": {"sDescription": name, "pFluorescentProbe": {"m_sName": name}}
+        for n, name in enumerate(CHANNELS)
+    }
     picture = {
         "bCalibrated": True,
         "dCalibration": 0.25,
@@ -129,14 +133,17 @@ def write_lif(path, scenes=SCENES):
     elements, blocks = "", b""
     for name, scene in zip(["A1", "B2"], np.ascontiguousarray(scenes), strict=False):
         channels = "".join(
-            f'<ChannelDescription DataType="0" ChannelTag="0" Resolution="16" NameOfMeasuredQuantity="" Min="0" '
-            f'Max="1" Unit="" LUTName="Red" IsLUTInverted="0" BytesInc="{n * scene.strides[2]}" BitInc="0">'
-            f"<ChannelProperty><Key>DyeName</Key><Value>Leica/{dye}</Value></ChannelProperty></ChannelDescription>"
+            f'<ChannelDescription DataType="0" ChannelTag="0" Resolution="16" NameOfMeasuredQuantity="" '
+            f'Min="0" Max="1" Unit="" LUTName="Red" IsLUTInverted="0" BitInc="0" '
+            f'BytesInc="{n * scene.strides[2]}">'
+            f"<ChannelProperty><Key>DyeName</Key><Value>Leica/{dye}</Value></ChannelProperty>"
+            "</ChannelDescription>"
             for n, dye in enumerate(CHANNELS)
         )
         dimensions = "".join(
-            f'<DimensionDescription DimID="{number}" NumberOfElements="{scene.shape[axis]}" Origin="0" BitInc="0" '
-            f'Length="{step * (scene.shape[axis] - 1)}" Unit="{unit}" BytesInc="{scene.strides[axis]}"/>'
+            f'<DimensionDescription DimID="{number}" NumberOfElements="{scene.shape[axis]}" Origin="0" '
+            f'BitInc="0" Length="{step * (scene.shape[axis] - 1)}" Unit="{unit}" '
+            f'BytesInc="{scene.strides[axis]}"/>'
             for number, axis, step, unit in [
                 (1, 4, 2.5e-7, "m"),
                 (2, 3, 2.5e-7, "m"),
@@ -154,7 +161,8 @@ def write_lif(path, scenes=SCENES):
             + name.encode("utf-16-le")
             + scene.tobytes()
         )
-    xml = f'<LMSDataContainerHeader Version="2"><Element Name="p"><Children>{elements}</Children></Element></LMSDataContainerHeader>'
+    project = f'<Element Name="p"><Children>{elements}</Children></Element>'
+    xml = f'<LMSDataContainerHeader Version="2">{project}</LMSDataContainerHeader>'
     path.write_bytes(
         struct.pack("<IIBI", 0x70, 2 * len(xml) + 5, 0x2A, len(xml)) + xml.encode("utf-16-le") + blocks
     )
@@ -207,10 +215,16 @@ def write_mrc(path, scenes=SCENES):
 
 def write_dm(path, scenes=SCENES):
     """Write the first stack's first channel after a thumbnail, in the version that the suffix names."""
-    stack = scenes[0, 0, :, 0]
+    parse_dm3, stack = gatan.load_parser(), scenes[0, 0, :, 0]
     steps = [{"Scale": scale, "Units": "µm"} for scale in (0.25, 0.25, 2.0)]
     data = {"Data": parse_dm3.DataChunkWriter(stack), "DataType": 10, "Dimensions": list(stack.shape[::-1])}
-    thumbnail = {"ImageData": {"Data": parse_dm3.DataChunkWriter(np.zeros(4, np.int32)), "DataType": 23, "Dimensions": [2, 2]}}
+    thumbnail = {
+        "ImageData": {
+            "Data": parse_dm3.DataChunkWriter(np.zeros(4, np.int32)),
+            "DataType": 23,
+            "Dimensions": [2, 2],
+        }
+    }
     image = {"ImageData": {**data, "Calibrations": {"Dimension": steps}}, "Name": "A1"}
     with path.open("wb") as file:
         parse_dm3.dm_write_header(

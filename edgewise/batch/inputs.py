@@ -15,7 +15,13 @@ from edgewise.formats.annotations.file_kinds import companions
 from edgewise.formats.files import read_head
 from edgewise.formats.images import unread_formats
 from edgewise.formats.images.ome_zarr import is_zarr
-from edgewise.formats.images.reading import IMAGE_SUFFIXES, is_image, read_image, scene_numbers
+from edgewise.formats.images.reading import (
+    IMAGE_SUFFIXES,
+    MICROSCOPE_SUFFIXES,
+    is_image,
+    read_image,
+    scene_numbers,
+)
 from edgewise.formats.images.scenes import scene_name
 from edgewise.image import Image, PixelSize
 
@@ -84,7 +90,7 @@ def _is_folder(path: Path) -> bool:
 def _scenes(file: Path) -> list[Path]:
     """A path for each image in a file. One that cannot be read is refused later, when its turn comes."""
     try:
-        numbers = scene_numbers(file) if file.exists() and not file.is_fifo() else [None]
+        numbers = scene_numbers(file) if file.is_file() or file.is_dir() else [None]
     except InputError:
         return [file]
     paths = [file if scene is None else file.with_name(scene_name(file.name, scene)) for scene in numbers]
@@ -112,8 +118,12 @@ def _visible_files(folder: Path, skip: Sequence[Path]) -> Iterator[Path]:
 
 
 def _images_among(files: set[Path]) -> set[Path]:
-    """Those that are images by suffix or content. An a.vsi beside an a.tif is taken for the same image."""
+    """Those that are images by suffix or content. An a.czi beside an a.tif is taken for the same image."""
     images = {file for file in files if file.suffix.lower() in IMAGE_SUFFIXES}
+    exports = {_place(file) for file in images if file.suffix.lower() not in MICROSCOPE_SUFFIXES}
+    images -= {
+        file for file in images if file.suffix.lower() in MICROSCOPE_SUFFIXES and _place(file) in exports
+    }
     stems = {file_names.stem(file.name) for file in images}
     passed_over = []
     for file in sorted(files - images):
@@ -121,7 +131,7 @@ def _images_among(files: set[Path]) -> set[Path]:
         if file.suffix.lower() in _OWN_SUFFIXES:
             continue
         if _seems_an_image(file):
-            if stem not in stems and file_names.stem(stem) not in stems:
+            if _place(file) not in exports and stem not in stems and file_names.stem(stem) not in stems:
                 images.add(file)
                 continue
         elif any(stem.rsplit("_", tags)[0] in stems for tags in range(3)):  # such as a_cp_outlines.txt
@@ -132,6 +142,12 @@ def _images_among(files: set[Path]) -> set[Path]:
         shown = ", ".join(passed_over[:_NAMED_IN_A_NOTE]) + (f" and {more:,} more" if more > 0 else "")
         _log.warning("Passed over, as no image or as another copy of one: %s", shown)
     return images
+
+
+def _place(file: Path) -> tuple[Path, str]:
+    """A file's folder and stem. An export may keep its original's suffix, as a.czi.tif does."""
+    stem = file_names.stem(file.name)
+    return file.parent, file_names.stem(stem) if stem.endswith(MICROSCOPE_SUFFIXES) else stem
 
 
 def _seems_an_image(file: Path) -> bool:

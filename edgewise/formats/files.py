@@ -34,6 +34,8 @@ def decoding(what: str) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except ImportError as error:
+        raise InputError(f"the reader of the {what} is missing: install Edgewise again ({error})") from error
     except Exception as error:
         raise InputError(f"the {what} is cut short or damaged ({error})") from error
 

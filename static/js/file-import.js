@@ -99,7 +99,8 @@ export async function takeFiles(files) {
     "archive",
     "view",
   ].map(ofKind);
-  const isLoneZip = open === null && files.length === 1 && !images.length && /\.zip$/i.test(files[0].file.name);
+  const isLoneZip =
+    open === null && files.length === 1 && !images.length && /\.zip$/i.test(files[0].file.name);
   if (isLoneZip || archives.length === files.length) {
     for (const archive of files) await openArchive([archive]);
     return;

@@ -8,7 +8,9 @@ const isLitter = ({ file, folder }) =>
 
 /** The files, with each Zarr folder as one. Joining them copies nothing. @param {Picked[]} files @returns {Picked[]} */
 function withZarrsJoined(files) {
-  const marked = files.filter(({ file, folder }) => folder && /^(zarr\.json|\.zgroup|\.zattrs)$/.test(file.name));
+  const marked = files.filter(
+    ({ file, folder }) => folder && /^(zarr\.json|\.zgroup|\.zattrs)$/.test(file.name),
+  );
   const zarrs = new Map(marked.map(({ folder }) => [folder, /** @type {Picked[]} */ ([])]));
   const others = files.filter((picked) => {
     const parts = picked.folder.split("/");
@@ -16,13 +18,22 @@ function withZarrsJoined(files) {
     outermost?.push(picked);
     return !outermost;
   });
-  const joined = [...zarrs].filter(([, inside]) => inside.length).map(([root, inside]) => {
-    inside.sort((a, b) => (pathOf(a) < pathOf(b) ? -1 : 1));
-    const name = root.replace(/.*\//, "").replace(/(\.zarr)?$/i, ".zarr");
-    /** @type {[string, number][]} */
-    const members = inside.map((each) => [pathOf(each).slice(root.length + 1), each.file.size]);
-    return { file: new File(inside.map(({ file }) => file), name), folder: folderOf(root), members };
-  });
+  const joined = [...zarrs]
+    .filter(([, inside]) => inside.length)
+    .map(([root, inside]) => {
+      inside.sort((a, b) => (pathOf(a) < pathOf(b) ? -1 : 1));
+      const name = root.replace(/.*\//, "").replace(/(\.zarr)?$/i, ".zarr");
+      /** @type {[string, number][]} */
+      const members = inside.map((each) => [pathOf(each).slice(root.length + 1), each.file.size]);
+      return {
+        file: new File(
+          inside.map(({ file }) => file),
+          name,
+        ),
+        folder: folderOf(root),
+        members,
+      };
+    });
   return [...others, ...joined];
 }
 

@@ -17,4 +17,3 @@ def test_a_folder_gives_each_scene_of_its_files_and_of_its_zarr_folders(tab, tmp
     page.get_by_role("tab", name="Layers").click()
     for fact in ("B2", "2 µm", "30 s"):
         expect(page.get_by_text(fact, exact=True)).to_be_visible()
-    page.screenshot(path="/tmp/readers/shot.png")

@@ -84,7 +84,10 @@ def add(
         scenes = {}
         for scene in image_files.scene_numbers(path, name):
             its_name = name if scene is None else scene_name(name, scene)[-255:]
-            scenes[its_name, scene] = facts(image_files.read_image(path, name=its_name, scene=scene))
+            try:
+                scenes[its_name, scene] = facts(image_files.read_image(path, name=its_name, scene=scene))
+            except InputError as error:  # Damage that shows only in the pixels names the scratch file.
+                raise InputError(str(error).replace(path.name, its_name)) from error
         with alone("image files"):
             file = {"project_id": project.id, "folder": folder, "sha256": files.keep(path)}
             with writing():

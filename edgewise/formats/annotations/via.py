@@ -76,7 +76,7 @@ def _read(source: Source, image: Image) -> vertices.Shapes:
 
 
 def _geometry(shape: _Shape) -> BaseGeometry | None:
-    match shape.name:
+    match shape.name.strip().lower():
         case "polygon" | "polyline":
             if len(shape.all_points_x) != len(shape.all_points_y):
                 raise InputError("a polygon has not as many x as y coordinates")

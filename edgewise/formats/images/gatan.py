@@ -6,7 +6,10 @@ import struct
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -63,10 +66,14 @@ def _read(path: Path) -> Iterator[Stored]:
             yield _stored(path, image["ImageData"], _text(path, image.get("Name")))
 
 
+def load_parser() -> ModuleType:
+    """Nion's parser, which moved after the last release for Python 3.11."""
+    return import_module(("nion.io" if find_spec("nion.io") else "nionswift_plugin") + ".DM_IO.parse_dm3")
+
+
 def _tags(path: Path) -> dict[str, Any]:
     """The tree of tags. An array is only its `_Extent`: the parser would load every pixel."""
-    from nionswift_plugin.DM_IO import parse_dm3 as parser
-
+    parser = load_parser()
     readers, array = parser.dm_read_types, parser.TAG_TYPE_ARRAY
 
     def skip_array(file: Any) -> tuple[Any, int]:

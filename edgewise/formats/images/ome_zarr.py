@@ -45,7 +45,11 @@ _BEST_COMPRESSION, _LEAST_CHUNK_BYTES = 10_000, 16
 
 def is_zarr(path: Path) -> bool:
     """Whether a path is a Zarr folder, or a zip of one."""
-    return any((path / name).is_file() for name in _METADATA) if path.is_dir() else _root(path) is not None
+    return (
+        any((path / name).is_file() for name in _METADATA)
+        if path.is_dir()
+        else path.is_file() and _root(path) is not None
+    )
 
 
 def _root(path: Path) -> str | None:

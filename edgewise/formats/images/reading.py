@@ -17,6 +17,8 @@ from edgewise.formats.images.scenes import locate, scene_name
 from edgewise.image import MAX_PROJECTION, Image, PixelSize
 from edgewise.runtime.cache import Cache, weightless
 
+_MICROSCOPES = czi.CZI, nd2.ND2, lif.LIF, gatan.DM, mrc.MRC, ome_zarr.OME_ZARR
+
 IMAGE_FORMATS = (
     pillow_formats.PNG,
     pillow_formats.JPEG,
@@ -25,16 +27,12 @@ IMAGE_FORMATS = (
     pillow_formats.WEBP,
     pillow_formats.GIF,
     pillow_formats.HEIC,
-    czi.CZI,
-    nd2.ND2,
-    lif.LIF,
-    gatan.DM,
-    mrc.MRC,
-    ome_zarr.OME_ZARR,
+    *_MICROSCOPES,
 )
 """Every format that images are read from."""
 
 IMAGE_SUFFIXES = frozenset(suffix for format in IMAGE_FORMATS for suffix in format.suffixes)
+MICROSCOPE_SUFFIXES = tuple(suffix for format in _MICROSCOPES for suffix in format.suffixes)
 
 _STRIP_ROWS = 512
 _WINDOWED_BYTES = 32 * 2**20  # About what a file that is read by window keeps of its overview.

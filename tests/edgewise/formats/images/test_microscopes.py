@@ -141,7 +141,9 @@ def test_a_cut_file_is_refused_and_a_mutated_one_is_read_or_refused(path, name, 
     for trial in range(25):
         data = whole.copy()
         # Sizes and offsets lie near bytes that are in use, and not in the padding.
-        places = (rng.choice(np.flatnonzero(whole[: 100 if trial % 5 == 0 else None]), 6) + rng.integers(0, 4, 6)) % len(whole)
+        places = (
+            rng.choice(np.flatnonzero(whole[: 100 if trial % 5 == 0 else None]), 6) + rng.integers(0, 4, 6)
+        ) % len(whole)
         data[places] = rng.choice([0, 1, 127, 255], 6)
         (mutated := path.with_name(f"{trial}{name}")).write_bytes(data)
         try:
@@ -187,6 +189,4 @@ def test_a_format_without_a_reader_is_named_with_a_way_to_convert_it(tmp_path, n
 def test_no_formats_library_is_loaded_before_its_file():
     listing = "import sys, edgewise.formats.images.reading; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", listing], capture_output=True, text=True, check=True)
-    assert not {"czifile", "liffile", "mrcfile", "nd2", "nionswift_plugin", "zarr"} & set(
-        loaded.stdout.split()
-    )
+    assert not {"czifile", "liffile", "mrcfile", "nd2", "nion", "zarr"} & set(loaded.stdout.split())
