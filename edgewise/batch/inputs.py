@@ -151,7 +151,7 @@ def _place(file: Path) -> tuple[Path, str]:
 
 
 def _seems_an_image(file: Path) -> bool:
-    if file.suffix.lower() in unread_formats.SUFFIXES or is_zarr(file):
+    if file.suffix.lower() in (*unread_formats.SUFFIXES, *MICROSCOPE_SUFFIXES) or is_zarr(file):
         return True
     with suppress(InputError, OSError):
         head = read_head(file) if file.is_file() else b""

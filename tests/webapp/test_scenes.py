@@ -12,6 +12,8 @@ import tifffile
 from click.testing import CliRunner
 
 from edgewise.webapp.cli import main
+from edgewise.webapp.database import db, writing
+from edgewise.webapp.tables import ImageRow
 from tests import microscope_files as files
 from tests.microscope_files import SCENES
 
@@ -45,6 +47,18 @@ def test_an_upload_gives_an_image_for_each_scene_which_an_archive_keeps(client, 
     archive = client.get(f"/api/jobs/{job['id']}/file").data
     copy = client.post("/api/archives", data={"file": (io.BytesIO(archive), "a.edgewise-project")}).json
     assert first_values(client, copy["id"]) == expected
+
+
+def test_an_image_from_before_scenes_stays_on_its_tiffs_largest_series(client, project, tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as tiff:
+        tiff.write(SCENES[0, 0, 0, 0, :8])
+        tiff.write(SCENES[1, 0, 0, 0])
+    with (tmp_path / "a.ome.tif").open("rb") as file:
+        first = client.post(f"/api/projects/{project['id']}/images", data={"file": (file, "a.ome.tif")}).json
+    with writing():  # as the migration leaves it
+        row = db.session.get(ImageRow, first["id"] + 1)
+        row.name, row.scene = "a.ome.tif", None
+    assert first_values(client, project["id"])["a.ome.tif"] == [SCENES[1, 0, 0, 0, 0, 0]]
 
 
 @pytest.mark.parametrize("members", [[["zarr.json", 99]], {"a": 1}, [["a", -1]]])

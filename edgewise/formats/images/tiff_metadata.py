@@ -3,6 +3,7 @@
 import math
 import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 from xml.etree import ElementTree
 
@@ -102,8 +103,13 @@ def _ome_pixels(tiff: TiffFile, series: TiffPageSeries) -> ElementTree.Element |
 
 def _ome_root(tiff: TiffFile) -> ElementTree.Element:
     """Empty if the file has no OME metadata, or none that can be read: tifffile passes over that too."""
+    return _parsed(tiff.ome_metadata or "")
+
+
+@lru_cache(1)  # Each scene of a plate asks for it several times.
+def _parsed(xml: str) -> ElementTree.Element:
     try:
-        return ElementTree.fromstring(tiff.ome_metadata or "")
+        return ElementTree.fromstring(xml)
     except ElementTree.ParseError:
         return ElementTree.Element("OME")
 
