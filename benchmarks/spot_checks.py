@@ -1,0 +1,108 @@
+"""How near the corrected numbers come, and how often their intervals hold the truth.
+
+python -m benchmarks.spot_checks DATA
+
+A simulated user, who knows the true labels, checks 20 random frames of each set's unseen images.
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import edgewise
+from benchmarks import sets
+from benchmarks.running import row, table
+from edgewise.image import Image, PixelSize
+from edgewise.measuring.frame_sample import Estimate
+from edgewise.measuring.correction import Correction
+from edgewise.measuring.frame_sampling import draw_frames, next_frame
+from edgewise.measuring.measurement import Measurement, ObjectOrigin, measure_labels
+from edgewise.measuring.options import MeasuringOptions
+from edgewise.measuring.spot_checks import Checks
+from edgewise.measuring.study import Study
+
+FRAMES = 20
+DRAWS = 400
+
+
+def checked(
+    truth: Sequence[Measurement], found: Sequence[Measurement], frames: int, rng: np.random.Generator
+) -> list[Measurement]:
+    """The true measurements with so many checks of the found ones. A correction reads only those frames."""
+    checks = [Checks(baseline=each, checked=[], settled=[]) for each in draw_frames(found, "", rng)]
+    for _ in range(frames):
+        if turn := next_frame(checks):
+            checks[turn[0]].checked.append(turn[1])
+    return [replace(each, checks=own) for each, own in zip(truth, checks, strict=True)]
+
+
+def report(measured: dict[str, tuple[list[Measurement], list[Measurement]]], draws: int = DRAWS) -> None:
+    """Print the table, from each set's true and found measurements."""
+    table(
+        "Set", "Frames", "Objects a frame", "Count: unchecked, checked", "Holds", "D50: unchecked, checked",
+        "Holds", "Half-width", "G: unchecked, checked", "Holds", "Mean size holds", "D50 by area holds",
+    )  # fmt: skip
+    for name, (truth, found) in measured.items():
+        row(name, *_cells(truth, found, draws))
+
+
+def _cells(truth: list[Measurement], found: list[Measurement], draws: int) -> Iterator[str]:
+    rng, by_area = np.random.default_rng(0), MeasuringOptions(weight="area")
+    drawn = [checked(truth, found, FRAMES, rng) for _ in range(draws)]
+    corrections = [Correction(Study(each).fields) for each in drawn]
+    true, unchecked = Study(truth).overall, Study(found).overall
+    frames = corrections[0].coverage.checked + corrections[0].coverage.waiting
+    yield from (f"{min(FRAMES, frames)} of {frames}", f"{true.counts.counted / frames:.1f}")
+
+    for right, before, estimates in (
+        (true.counts.counted, unchecked.counts.counted, [each.count for each in corrections]),
+        (true.median, unchecked.median, medians := [each.d_value(50) for each in corrections]),
+    ):
+        assert right and before
+        error = np.mean([abs(each.value / right - 1) for each in estimates if each])
+        yield from (f"{before / right - 1:+.0%}, {error:.1%}", _holding(estimates, right))
+    widths = [(each.high - each.low) / 2 / each.value for each in medians if each and each.low and each.high]
+    yield f"{np.median(widths):.0%}"
+
+    right, before = (each.grain_size and each.grain_size.planimetric for each in (true, unchecked))
+    if right and before:
+        numbers = [each.grain_number for each in corrections]
+        error = np.mean([abs(each.value - right.number) for each in numbers if each])
+        yield from (f"{before.number - right.number:+.2f}, {error:.2f}", _holding(numbers, right.number))
+    else:
+        yield from ("–", "–")
+    yield _holding([each.mean() for each in corrections], true.mean("equivalent_diameter"))
+    yield _holding(
+        [Correction(Study(each, by_area).fields).d_value(50) for each in drawn],
+        Study(truth, by_area).overall.median,
+    )
+
+
+def _holding(estimates: Sequence[Estimate | None], truth: float | None) -> str:
+    """The share of the intervals that hold the truth. One that is missing or open counts as a miss."""
+    assert truth is not None
+    ends = np.array([(each.low, each.high) if each else (None, None) for each in estimates], float)
+    return f"{np.mean((ends[:, 0] - 1e-9 <= truth) & (truth <= ends[:, 1] + 1e-9)):.0%}"
+
+
+def _measured(image: Image, labels: np.ndarray, origin: ObjectOrigin) -> Measurement:
+    """With a pixel size, which G needs, and on which its error does not depend."""
+    return replace(measure_labels(image, labels, origin=origin), pixel_size=PixelSize(1, 1, "µm"))
+
+
+def main(data: Path) -> None:
+    measured = {}
+    for folder in sets.sets(data):
+        model, unseen = edgewise.train(*sets.read_tracings(folder)), sets.read_part(folder, "test")
+        measured[folder.name] = (
+            [_measured(image, truth, "reviewed") for image, truth in unseen],
+            [_measured(image, model.segment(image), "model") for image, _ in unseen],
+        )
+    report(measured)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
