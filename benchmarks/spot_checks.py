@@ -21,6 +21,8 @@ from edgewise.measuring.correction import Correction
 from edgewise.measuring.frame_sampling import draw_frames, next_frame
 from edgewise.measuring.measurement import Measurement, ObjectOrigin, measure_labels
 from edgewise.measuring.options import MeasuringOptions
+from edgewise.measuring.grains import planimetric_number
+from edgewise.measuring.pool import Pool
 from edgewise.measuring.spot_checks import Checks
 from edgewise.measuring.study import Study
 
@@ -67,13 +69,9 @@ def _cells(truth: list[Measurement], found: list[Measurement], draws: int) -> It
     widths = [(each.high - each.low) / 2 / each.value for each in medians if each and each.low and each.high]
     yield f"{np.median(widths):.0%}"
 
-    right, before = (each.grain_size and each.grain_size.planimetric for each in (true, unchecked))
-    if right and before:
-        numbers = [each.grain_number for each in corrections]
-        error = np.mean([abs(each.value - right.number) for each in numbers if each])
-        yield from (f"{before.number - right.number:+.2f}, {error:.2f}", _holding(numbers, right.number))
-    else:
-        yield from ("–", "–")
+    right, before, numbers = _pooled_g(true), _pooled_g(unchecked), [each.grain_number for each in corrections]
+    error = np.mean([abs(each.value - right) for each in numbers if each])
+    yield from (f"{before - right:+.2f}, {error:.2f}", _holding(numbers, right))
     yield _holding([each.mean() for each in corrections], true.mean("equivalent_diameter"))
     yield _holding(
         [Correction(Study(each, by_area).fields).d_value(50) for each in drawn],
@@ -81,11 +79,17 @@ def _cells(truth: list[Measurement], found: list[Measurement], draws: int) -> It
     )
 
 
+def _pooled_g(pool: Pool) -> float:
+    """G from all the grains over all their area, also where they are too sparse for a report to give it."""
+    area = sum(field.grains.share * field.area for field in pool.fields)
+    return planimetric_number(1e6 * sum(field.grains.count for field in pool.fields) / area)
+
+
 def _holding(estimates: Sequence[Estimate | None], truth: float | None) -> str:
-    """The share of the intervals that hold the truth. One that is missing or open counts as a miss."""
+    """The share of the intervals that hold the truth. A missing one is a miss, and an open end is no bound."""
     assert truth is not None
-    ends = np.array([(each.low, each.high) if each else (None, None) for each in estimates], float)
-    return f"{np.mean((ends[:, 0] - 1e-9 <= truth) & (truth <= ends[:, 1] + 1e-9)):.0%}"
+    holds = [each and (each.low or 0) - 1e-9 <= truth <= (each.high or np.inf) + 1e-9 for each in estimates]
+    return f"{holds.count(True) / len(holds):.0%}"
 
 
 def _measured(image: Image, labels: np.ndarray, origin: ObjectOrigin) -> Measurement:

@@ -7,7 +7,7 @@ from math import ceil
 
 import numpy as np
 
-from edgewise.image.units import conversion
+from edgewise.units import conversion
 from edgewise.measuring.distribution import PERCENTS
 from edgewise.measuring.frame_sample import UNSAMPLED, Estimate, FrameSample
 from edgewise.measuring.grains import planimetric_number, whole_grains, with_seam

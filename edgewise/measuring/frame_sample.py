@@ -74,9 +74,10 @@ class FrameSample:
         # For each sampled frame: how many unknown ones it stands for, and what its squared residual adds to
         # the variance, with the finite population correction.
         self._stands_for = (waiting / self._sizes)[strata]
-        unbiased = (self._sizes / np.maximum(self._sizes - 1, 1))[strata]
+        freedom = max(len(strata) - len(set(strata.tolist())) - 1, 1)  # The model's weight takes one.
+        unbiased = (self._sizes / np.maximum(self._sizes - 1, 1))[strata] * (freedom + 1) / freedom
         self._leverage = self._stands_for * (self._stands_for + 1) * unbiased
-        self._student = float(stdtrit(max(len(strata) - len(set(strata.tolist())) - 1, 1), 0.975))
+        self._student = float(stdtrit(freedom, 0.975))
 
     def total(self, values: np.ndarray) -> Estimate:
         """The sum of values that are not negative. It is never less than what is known."""
@@ -122,7 +123,7 @@ class FrameSample:
         def first(weight: float, margins: int, start: int = 0, stop: int = len(candidates) - 1) -> int:
             def passes(size: float) -> bool:
                 sharp, smooth = excess(size)
-                margin = self._margin(smooth, weight) if margins else 0
+                margin = self._margin(sharp, weight) if margins else 0
                 return self._sum(sharp, weight, smooth) + margins * margin >= 0
 
             return bisect_left(candidates, True, start, stop, key=passes)
@@ -158,10 +159,11 @@ class FrameSample:
         return float(values @ self._is_true + weight * (values @ self._unknown) + beyond)
 
     def _margin(self, values: np.ndarray, weight: float, least: float = 0) -> float:
-        """Half the 95% interval of `_sum`. An unseen error is as large as an object is, and `least`."""
+        """Half the 95% interval of `_sum`. An unseen error is no smaller than `least`."""
         if not self._stands_for.any():
             return 0.0
         true, model = self._by_frame(values)
-        one_error = max(values @ values / max(np.count_nonzero(values), 1), least**2)
+        # Where a few objects carry the sum, it is one of those that the sample may have missed.
+        one_error = max((values**4).sum() / (values @ values) if values.any() else 0, least**2)
         squares = self._centred(true - weight * model) ** 2 + _UNSEEN_ERRORS * one_error / len(true)
         return self._student * sqrt(self._leverage @ squares)
