@@ -16,12 +16,12 @@ import edgewise
 from benchmarks import sets
 from benchmarks.running import row, table
 from edgewise.image import Image, PixelSize
-from edgewise.measuring.frame_sample import Estimate
 from edgewise.measuring.correction import Correction
+from edgewise.measuring.frame_sample import Estimate
 from edgewise.measuring.frame_sampling import draw_frames, next_frame
+from edgewise.measuring.grains import planimetric_number
 from edgewise.measuring.measurement import Measurement, ObjectOrigin, measure_labels
 from edgewise.measuring.options import MeasuringOptions
-from edgewise.measuring.grains import planimetric_number
 from edgewise.measuring.pool import Pool
 from edgewise.measuring.spot_checks import Checks
 from edgewise.measuring.study import Study
@@ -69,7 +69,11 @@ def _cells(truth: list[Measurement], found: list[Measurement], draws: int) -> It
     widths = [(each.high - each.low) / 2 / each.value for each in medians if each and each.low and each.high]
     yield f"{np.median(widths):.0%}"
 
-    right, before, numbers = _pooled_g(true), _pooled_g(unchecked), [each.grain_number for each in corrections]
+    right, before, numbers = (
+        _pooled_g(true),
+        _pooled_g(unchecked),
+        [each.grain_number for each in corrections],
+    )
     error = np.mean([abs(each.value - right) for each in numbers if each])
     yield from (f"{before - right:+.2f}, {error:.2f}", _holding(numbers, right))
     yield _holding([each.mean() for each in corrections], true.mean("equivalent_diameter"))

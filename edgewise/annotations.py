@@ -6,7 +6,7 @@ from typing import Literal
 from shapely import LineString
 from shapely.geometry.base import BaseGeometry
 
-Kind = Literal["object", "boundary", "background", "complete", "excluded"]
+Kind = Literal["object", "boundary", "background", "complete", "excluded", "check"]
 Origin = Literal["traced", "snapped", "as_drawn", "accepted", "edited", "imported", "rejected", "proposed"]
 
 
@@ -18,7 +18,7 @@ class Annotation:
     ----------
     geometry
         A valid Polygon or MultiPolygon for an object, a complete or an excluded region; a LineString for
-        an open piece of boundary; either for background.
+        an open piece of boundary; either for background. A check is the box of a finished spot check.
     origin
         "traced" is rough and still to be snapped. "rejected" is a wrong shape, which says nothing about
         the pixels under it. "proposed" is the model's and unreviewed, so nothing is learned from it.
@@ -33,6 +33,8 @@ class Annotation:
         How far to either side snapping searches, in pixels; None chooses from the data.
     doubt
         For a proposal, from 0 (surely right) to 1 (surely wrong).
+    baseline
+        For a "proposed" check, the result that the image's spot checks judge: a `Baseline` as JSON.
 
     Examples
     --------
@@ -52,6 +54,7 @@ class Annotation:
     zoom: float | None = None
     band: float | None = None
     doubt: float | None = None
+    baseline: str | None = None
 
     @property
     def is_trusted(self) -> bool:
@@ -67,6 +70,11 @@ class Annotation:
     def is_result(self) -> bool:
         """Whether this is an outline or a proposal: what is measured and exported."""
         return self.kind == "object" and self.origin != "rejected"
+
+    @property
+    def is_reviewed_area(self) -> bool:
+        """Whether every object whose centroid lies in this has an outline."""
+        return self.kind in ("complete", "check") and self.is_trusted
 
     @property
     def is_rough(self) -> bool:

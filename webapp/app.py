@@ -26,6 +26,7 @@ from .migrating import migrate
 from .request import Request
 from .routes import (
     annotations,
+    checks,
     exports,
     images,
     imports,
@@ -139,6 +140,7 @@ def _build(workspace: Workspace, host: str) -> APIFlask:
         exports,
         review,
         measure,
+        checks,
         methods,
     ):
         app.register_blueprint(routes.bp, url_prefix="/api")

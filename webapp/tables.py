@@ -188,6 +188,7 @@ class AnnotationRow(Base):
     snapped_with: Mapped[int | None]
     geometry: Mapped[bytes]
     tracing: Mapped[bytes | None]
+    baseline: Mapped[str | None]
 
 
 class Step(Base):

@@ -30,7 +30,7 @@ def join(
     A shape that is already there stays as it is, with its tracing and origin, even if it comes back as
     exports hold it: cut back by excluded regions, or in a mask by its neighbours. Another outline of the same
     object takes the old one's place, though a proposal never takes a person's. With `replace`, all other old
-    objects and complete regions go too. What the model has `proposed` already is not added either.
+    objects, complete regions and checked frames go too. What the model has `proposed` already is not added.
     """
     ids, before = list(old), list(old.values())
     repeats = _repeats(new, [*proposed, *before], image)
@@ -38,7 +38,7 @@ def join(
     fresh = [each for index, each in enumerate(new) if index not in repeats]
     others = [index for index in range(len(before)) if index not in staying]
     if replace:
-        return fresh, [ids[at] for at in others if before[at].is_result or before[at].kind == "complete"]
+        return fresh, [ids[at] for at in others if before[at].is_result or before[at].is_reviewed_area]
 
     ours = [index for index, each in enumerate(fresh) if each.is_result]
     theirs = [index for index in others if before[index].is_result]
@@ -102,6 +102,7 @@ def _is_pixelated(geometry: shapely.Geometry) -> bool:
 def _says_the_same(new: Annotation, old: Annotation) -> bool:
     return (
         (new.kind, new.is_trusted, new.is_result) == (old.kind, old.is_trusted, old.is_result)
+        and new.baseline == old.baseline
         and new.class_name in (None, old.class_name)
         and not new.is_rough
     )

@@ -17,16 +17,16 @@ _LEAST_LEFT = 0.5  # Share of a proposal that must lie outside the outlines.
 def remaining(proposals: dict[str, Annotation], settled: Collection[Annotation]) -> dict[str, Annotation]:
     """The proposals that are still open, cut back so that none overlaps an outline.
 
-    Gone are those that repeat an outline or a rejected shape, and those in a complete or excluded region.
+    Gone are those that repeat an outline or a rejected shape, and those in a reviewed or excluded area.
     """
     shapes = _array(proposals.values())
     outlines = _array(each for each in settled if each.is_outline)
     rejected = _array(each for each in settled if each.origin == "rejected" and each.kind == "object")
-    regions = _array(each for each in settled if each.kind in ("complete", "excluded"))
+    regions = _array(each for each in settled if each.is_reviewed_area or each.kind == "excluded")
     areas, centres = shapely.area(shapes), shapely.STRtree(shapely.centroid(shapes))
 
     is_open = np.ones(len(shapes), bool)
-    is_open[centres.query(regions, "contains")[1]] = False
+    is_open[centres.query(regions, "covers")[1]] = False
     # Most proposals that meet an outline simply repeat it, which shows without cutting anything.
     outline, proposal = centres.query(outlines, "contains")
     is_open[proposal[shapely.area(outlines[outline]) > (1 - _LEAST_LEFT) * areas[proposal]]] = False

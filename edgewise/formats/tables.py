@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from itertools import chain
 from math import isfinite
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from edgewise.formats.files import replacing
 from edgewise.image import MAX_PROJECTION
+from edgewise.measuring.checked_numbers import CheckedNumber, checked_numbers, differences
 from edgewise.measuring.distribution import PERCENTS
 from edgewise.measuring.measured_field import Field
 from edgewise.measuring.pool import Pool
@@ -44,7 +46,24 @@ def write_groups(path: Path, study: Study) -> None:
     _write_records(path, [_group_record(pool, study) for pool in (study.overall, *study.groups)])
 
 
-TABLES = {"objects.csv": write_objects, "images.csv": write_images, "groups.csv": write_groups}
+def write_checks(path: Path, study: Study) -> None:
+    """Write one row for each corrected number: of all images, of each group, and of each pair of groups."""
+
+    def rows(group: str, minus: str, numbers: list[CheckedNumber]) -> list[Sequence[Cell]]:
+        return [(group, minus, n.name, n.unit, n.found, n.value, n.low, n.high) for n in numbers]
+
+    pools = [rows(pool.name, "", checked_numbers(study, pool)) for pool in (study.overall, *study.groups)]
+    pairs = [rows(each.group, each.minus, each.numbers) for each in differences(study)]
+    header = ["group", "minus", "quantity", "unit", "as_found", "checked", "low", "high"]
+    _write(path, header, chain(*pools, *pairs))
+
+
+TABLES = {
+    "objects.csv": write_objects,
+    "images.csv": write_images,
+    "groups.csv": write_groups,
+    "checks.csv": write_checks,
+}
 
 
 def _object_rows(field: Field, channels: int) -> Iterator[Sequence[Cell]]:
@@ -70,7 +89,7 @@ def _image_record(pool: Pool, study: Study) -> dict[str, Cell]:
     }
     if pool.distribution:
         record |= zip((f"d{p}" for p in PERCENTS), pool.distribution.percentiles().tolist(), strict=True)
-    return record | _grain_record(pool, study, intervals=False)
+    return record | _grain_record(pool, study, intervals=False) | _check_record(pool)
 
 
 def _group_record(pool: Pool, study: Study) -> dict[str, Cell]:
@@ -81,7 +100,17 @@ def _group_record(pool: Pool, study: Study) -> dict[str, Cell]:
         record[f"{d}_too_small"] = value.too_small
     if fit := pool.rosin_rammler:
         record |= {f"rosin_rammler_{name}": value for name, value in asdict(fit).items()}
-    return record | _grain_record(pool, study, intervals=True)
+    record |= _grain_record(pool, study, intervals=True) | _check_record(pool)
+    record["intervals_cover"] = "sampling only, not segmentation errors"
+    for number in checked_numbers(study, pool):
+        name = f"checked_{number.name}"
+        record |= {name: number.value, f"{name}_low": number.low, f"{name}_high": number.high}
+    return record
+
+
+def _check_record(pool: Pool) -> dict[str, Cell]:
+    """Whatever the checks, the columns before these are of the objects as they were found."""
+    return {"numbers": "as found, unchecked", "frames_checked": pool.coverage.checked}
 
 
 def _pool_record(pool: Pool, study: Study) -> dict[str, Cell]:

@@ -43,7 +43,9 @@ def checked_score(planes: Iterable[tuple[Image, Sequence[Annotation]]]) -> Check
         if checks is None or not checks.checked:
             continue
         baseline, table = checks.baseline, checks.baseline.table
-        shapes = np.array([a.geometry for a in annotations if a.is_outline and a.lies_on(image.plane)], object)
+        shapes = np.array(
+            [a.geometry for a in annotations if a.is_outline and a.lies_on(image.plane)], object
+        )
         bounds = shapely.bounds(shapes).reshape(-1, 4)
         true = np.c_[shapely.get_coordinates(shapely.centroid(shapes)), bounds[:, 2:] - bounds[:, :2]]
         before = np.stack([table[name] for name in ("x", "y", "box_width", "box_height")], axis=1)

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from edgewise.guidance.checked_score import CheckedScore
 from edgewise.guidance.held_out import FEWEST, Score
 
 Verdict = Literal["too_few", "pending", "helps", "levelled", "good"]
@@ -32,10 +33,10 @@ def advise(score: Score | None, traced: int) -> tuple[Verdict, str]:
         if score.checked is None:
             return (
                 "good",
-                "It finds nearly all that you trace. Mark a region complete to count false objects too.",
+                "It finds most objects like those you traced. Only a spot check shows what it misses.",
             )
         if (score.false_objects or 0) <= 0.1 * score.checked:
-            return "good", "It finds nearly all that you trace, and little else. Segment all images."
+            return "good", "It finds what you trace, and little else. Check the result in the Measure tab."
         return "helps", "It finds what you trace, but other things too. Draw background strokes over those."
     gain = score.found - score.found_with_half
     if gain >= max(2, 0.04 * score.tested):
@@ -46,3 +47,20 @@ def advise(score: Score | None, traced: int) -> tuple[Verdict, str]:
         "More of the same is unlikely to help: half as many outlines did about as well. "
         "Trace objects of another kind, or correct the remaining proposals by hand."
     )
+
+
+def checked_advice(score: CheckedScore) -> tuple[Verdict, str]:
+    """Say what the spot checks show of a model, which outweighs what its tracings do."""
+    if score.objects < _ENOUGH_TO_TELL:
+        return (
+            "helps",
+            f"Check more frames: {score.objects} objects are too few to tell how good the model is.",
+        )
+    if score.found < 0.9 * score.objects:
+        return (
+            "helps",
+            "It misses or misshapes objects. It learns from your corrections; trace more like them.",
+        )
+    if score.false_objects > 0.1 * score.proposed:
+        return "helps", "It finds the objects, but other things too. Draw background strokes over those."
+    return "good", "In random frames it finds nearly every object, and little else."

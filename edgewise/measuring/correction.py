@@ -7,12 +7,12 @@ from math import ceil
 
 import numpy as np
 
-from edgewise.units import conversion
 from edgewise.measuring.distribution import PERCENTS
 from edgewise.measuring.frame_sample import UNSAMPLED, Estimate, FrameSample
 from edgewise.measuring.grains import planimetric_number, whole_grains, with_seam
 from edgewise.measuring.measured_field import Field
 from edgewise.measuring.spot_checks import Checks, strata_of
+from edgewise.units import conversion
 
 LEAST_FRAMES = 8
 """Fewer say too little about their own spread to give an interval."""
@@ -107,7 +107,9 @@ class Correction:
         if mm is None:
             return None
         # The seam and the corners are the image's, so the baseline takes them from the present result.
-        terms = [_grain_terms(part, self._fields[n % len(self._fields)]) for n, part in enumerate(self._parts)]
+        terms = [
+            _grain_terms(part, self._fields[n % len(self._fields)]) for n, part in enumerate(self._parts)
+        ]
         grains, areas = np.concatenate(terms, axis=1)
         density = self._sample.ratio(grains, areas * mm**2)
         return density and density.mapped(planimetric_number)
@@ -151,7 +153,8 @@ def _parts(field: Field, checks: Checks, first: int) -> tuple[_Part, _Part]:
     places[checks.checked] = first + np.arange(len(checks.checked))
     before = Field(replace(measurement, objects=baseline.table), field.options, field.unit)
     now_in, before_in = (
-        baseline.frames_at(each.objects["x"], each.objects["y"], measurement.shape) for each in (field, before)
+        baseline.frames_at(each.objects["x"], each.objects["y"], measurement.shape)
+        for each in (field, before)
     )
     true = np.isin(now_in, checks.checked + checks.settled) & (field.objects["origin"] != "model")
     unsettled = ~np.isin(before_in, checks.settled)

@@ -44,10 +44,14 @@ class Intercepts:
 
 @dataclass(frozen=True)
 class Grains:
-    """One field's planimetric count, the share of its area that the grains take, and its test lines."""
+    """One field's planimetric count, the share of its area that the grains take, and its test lines.
+
+    `seam` is the usual gap between neighbouring grains, in pixels.
+    """
 
     count: float
     share: float
+    seam: float
     intercepts: Intercepts
 
 
@@ -118,13 +122,19 @@ def grains_of(grains: Columns, segments: np.ndarray, shape: tuple[int, int], *, 
     """
     chords = _Chords(segments, grains["object"])
     seam = chords.seam()
-    area = (grains["area"] + grains["perimeter"] * seam / 2 + (seam / 2) ** 2 * np.pi).sum()
+    area = with_seam(grains, seam).sum()
     cut = int(grains["on_border"].sum())
     return Grains(
         count=whole_grains(len(grains["object"]) - cut, cut),
         share=min(float(area) / field_area, 1.0) if field_area else 0.0,
+        seam=seam,
         intercepts=chords.intercepts(shape, seam),
     )
+
+
+def with_seam(grains: Columns, seam: float) -> np.ndarray:
+    """Each grain's area with its half of the seam round it."""
+    return grains["area"] + grains["perimeter"] * seam / 2 + (seam / 2) ** 2 * np.pi
 
 
 class _Chords:

@@ -38,7 +38,9 @@ class Field:
         self.pixel = sqrt(self.pixel_width * self.pixel_height)
         self.area = measurement.field_pixels * self.pixel**2
         self.objects: Columns = measurement.objects | {
-            name: measurement.objects[name] * self.pixel_width**power for name, power in LENGTH_POWERS.items()
+            name: values * self.pixel_width ** LENGTH_POWERS[name]
+            for name, values in measurement.objects.items()
+            if name in LENGTH_POWERS
         }
         # A single row of pixels has a minor axis of zero, which no log axis can show.
         self.sizes = np.maximum(self.objects[options.size], min(self.pixel_width, self.pixel_height))
@@ -85,11 +87,15 @@ class Field:
         """The grain size test lines and their hits."""
         return self.grains.intercepts
 
+    @property
+    def is_grain(self) -> np.ndarray:
+        """Which objects the grain size counts: all but specks. A cut one may be small only for that."""
+        return ~self._is_small | self.objects["on_border"]
+
     @cached_property
     def grains(self) -> Grains:
         """The objects as grains, for which E112 has its own border rule."""
-        is_grain = ~self._is_small | self.objects["on_border"]  # a cut one may be small only for that
-        columns = {name: self.measurement.objects[name][is_grain] for name in _GRAIN_COLUMNS}
+        columns = {name: self.measurement.objects[name][self.is_grain] for name in _GRAIN_COLUMNS}
         size = self.measurement.pixel_size
         return grains_of(
             columns,

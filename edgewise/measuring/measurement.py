@@ -17,6 +17,7 @@ from edgewise.measuring.border_weights import border_weights
 from edgewise.measuring.counted import counted_objects, excluded_regions
 from edgewise.measuring.grains import EXCLUDED, line_positions, line_segments
 from edgewise.measuring.properties import Columns, properties, tally
+from edgewise.measuring.spot_checks import Checks, checks_of
 from edgewise.runtime.progress import Progress, silent
 from edgewise.units import PIXELS
 
@@ -45,6 +46,8 @@ class Measurement:
         What the grain size test lines pass through; see `grains.line_segments`.
     folder
         The image's group, where images are grouped by folder.
+    checks
+        Its spot checks, if it has been given frames.
     """
 
     name: str
@@ -55,6 +58,7 @@ class Measurement:
     objects: Columns
     segments: np.ndarray
     folder: str = ""
+    checks: Checks | None = None
 
     @property
     def count(self) -> int:
@@ -64,6 +68,7 @@ class Measurement:
     def save(self, file: Path | BinaryIO) -> None:
         """Write plain arrays. A path should end in .npz."""
         header = {**vars(self), "pixel_size": asdict(self.pixel_size), "objects": None, "segments": None}
+        header["checks"] = self.checks and self.checks.model_dump(by_alias=True)
         np.savez(file, allow_pickle=False, header=json.dumps(header), segments=self.segments, **self.objects)
 
     @classmethod
@@ -77,6 +82,7 @@ class Measurement:
             pixel_size=PixelSize(**header["pixel_size"]),
             segments=objects.pop("segments"),
             objects=objects,
+            checks=Checks(**header["checks"]) if header.get("checks") else None,
         )
         return cls(**header)
 
@@ -127,7 +133,7 @@ def measure_annotations(
         "name": np.array([item.name or "" for item in found], str),
         "origin": np.array(["reviewed" if item.is_outline else "model" for item in found], str),
     }
-    return replace(measured, objects=measured.objects | columns)
+    return replace(measured, objects=measured.objects | columns, checks=checks_of(annotations, image))
 
 
 def _measure(

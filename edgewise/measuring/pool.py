@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from edgewise.measuring.correction import Correction, Coverage, coverage_of
 from edgewise.measuring.distribution import Distribution, DValue, RosinRammler
 from edgewise.measuring.grains import (
     LEAST_GRAINS,
@@ -88,9 +89,30 @@ class Pool:
 
     def mean(self, name: str) -> float | None:
         """The mean of a property over the counted objects, with their border weights."""
+        return self.average(self.column(name))
+
+    def average(self, values: np.ndarray) -> float | None:
+        """The mean of one value for each counted object, with their border weights."""
         if not self._border_weights.any():
             return None
-        return float(np.average(self.column(name), weights=self._border_weights))
+        return float(np.average(values, weights=self._border_weights))
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        """How far the spot checks of these images have come."""
+        return coverage_of(self.fields)
+
+    @cached_property
+    def correction(self) -> Correction | None:
+        """The numbers as the spot checks correct them; None until there are enough of those."""
+        coverage = self.coverage
+        is_enough = coverage.checked and not coverage.missing and not coverage.new_images
+        return Correction(self.fields) if is_enough else None
+
+    @property
+    def shows_sampling(self) -> bool:
+        """Whether to show intervals of sampling alone. Beside a model's objects, they would mislead."""
+        return not self.counts.model_only and self.correction is None
 
     @cached_property
     def intensities(self) -> list[float | None]:

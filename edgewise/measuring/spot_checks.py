@@ -70,9 +70,14 @@ class Baseline(BaseModel):
         columns = self.objects.model_dump(by_alias=True)
         return {name: np.array(values, types.get(name, float)) for name, values in columns.items()}
 
+    @property
+    def text(self) -> str:
+        """This as JSON."""
+        return self.model_dump_json(by_alias=True)
+
     def annotation(self, shape: tuple[int, int]) -> Annotation:
         """This as it is stored and exported."""
-        return Annotation(image_box(shape), "check", "proposed", baseline=self.model_dump_json(by_alias=True))
+        return Annotation(image_box(shape), "check", "proposed", baseline=self.text)
 
     def boxes(self, shape: tuple[int, int]) -> np.ndarray:
         """The frames as (n, 4) left, top, right and bottom."""

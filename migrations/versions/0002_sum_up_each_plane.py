@@ -13,6 +13,7 @@ down_revision = "0001"
 
 def upgrade() -> None:
     _sum_up_planes()
+    op.add_column("annotation", sa.Column("baseline", sa.String()))
     _forget_unchosen_border_rule()
 
 

@@ -8,6 +8,7 @@ import { takeBackPoint } from "./map/strokes.js";
 import { toggleChannel } from "./panels/layers/channels.js";
 import { acceptConfident } from "./review/accept-confident.js";
 import { nextReviewItem } from "./review/review-queue.js";
+import { confirmFrame, previousFrame, stopChecking } from "./review/spot-check.js";
 import { neighbour, openImage } from "./route.js";
 import { isProposal } from "./store/selection.js";
 import { store } from "./store.js";
@@ -133,9 +134,10 @@ export const viewing = {
   help: { label: "Help", icon: "CircleQuestionMark", keys: ["?"], run: () => showHelp(actions) },
 };
 
-/** The one table behind the shortcuts and the help. @type {Record<string, Action[]>} */
+/** The one table behind the shortcuts and the help. A key runs the first of its actions that is enabled. @type {Record<string, Action[]>} */
 export const actions = {
   Tools: toolGroups.flat(),
+  "While checking": [confirmFrame, previousFrame, stopChecking],
   Editing: [nextReviewItem, acceptConfident, ...Object.values(editing)],
   Viewing: Object.values(viewing),
 };

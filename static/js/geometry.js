@@ -41,6 +41,33 @@ export const line = (points) => ({ type: "LineString", coordinates: points });
 /** A GeoJSON Polygon of one ring. @param {Point[]} points Not yet closed. @returns {Geometry} */
 export const polygon = (points) => ({ type: "Polygon", coordinates: [[...points, points[0]]] });
 
+/** A box as a GeoJSON Polygon. @param {Box} box */
+export const boxArea = ([left, top, right, bottom]) =>
+  polygon([
+    [left, top],
+    [right, top],
+    [right, bottom],
+    [left, bottom],
+  ]);
+
+/** The centroid of an area. @param {Geometry} area @returns {Point} */
+export function centroidOf(area) {
+  const parts = area.type === "MultiPolygon" ? area.coordinates : [linesOf(area)];
+  let [total, x, y] = [0, 0, 0];
+  for (const [index, ring] of parts.flatMap((rings) => [...rings.entries()])) {
+    const sides = ring
+      .slice(1)
+      .map((b, i) => ({ a: ring[i], b, cross: ring[i][0] * b[1] - b[0] * ring[i][1] }));
+    const sign = Math.sign(sides.reduce((sum, { cross }) => sum + cross, 0)) * (index ? -1 : 1);
+    for (const { a, b, cross } of sides) {
+      total += sign * cross;
+      x += sign * cross * (a[0] + b[0]);
+      y += sign * cross * (a[1] + b[1]);
+    }
+  }
+  return [x / (3 * total), y / (3 * total)];
+}
+
 /** Every ring of an area, or the line itself. @param {Geometry} geometry @returns {Point[][]} */
 export function linesOf(geometry) {
   if (geometry.type === "LineString") return [geometry.coordinates];

@@ -5,6 +5,7 @@ import { refresher } from "./store/refresher.js";
 import { store } from "./store.js";
 
 /** @import { Score } from "./types.js" */
+/** @typedef {{frames: number, objects: number, found: number, proposed: number, false_objects: number, models: number[]}} CheckedScore */
 /** @typedef {{image_id: number, reason: string}} Advice */
 
 const REST_MS = 1000;
@@ -13,7 +14,7 @@ const SETTLE_MS = 150;
 
 /** The held-out score, with its history. */
 export const score = signal(
-  /** @type {{latest: Score | null, curve: Score[], headline: string, verdict: string, advice: string} | null} */ (
+  /** @type {{latest: Score | null, curve: Score[], headline: string, verdict: string, advice: string, checked: CheckedScore | null} | null} */ (
     null
   ),
 );

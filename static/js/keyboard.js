@@ -32,13 +32,13 @@ function press(event) {
   const focused = /** @type {HTMLElement} */ (event.target);
   if (clicked && keys === "Enter" && focused.matches(`${TYPING}, select`)) return focused.blur();
   if (isTaken(focused, keys)) return;
-  const action = Object.values(actions)
+  const bound = Object.values(actions)
     .flat()
-    .find((candidate) => candidate.keys.includes(keys));
+    .filter((action) => action.keys.includes(keys));
   if (keys === " ") spaceHeld.value = true;
-  else if (!action) return;
+  else if (!bound.length) return;
   event.preventDefault();
-  if (action?.enabled?.() !== false) action?.run(keys);
+  bound.find((action) => action.enabled?.() !== false)?.run(keys);
 }
 
 /** Run the actions' keyboard shortcuts from now on. */

@@ -8,7 +8,7 @@ export type Line = { type: "LineString"; coordinates: Point[] };
 export type Geometry =
   Line | { type: "Polygon"; coordinates: Point[][] } | { type: "MultiPolygon"; coordinates: Point[][][] };
 
-export type Kind = "object" | "boundary" | "background" | "complete" | "excluded";
+export type Kind = "object" | "boundary" | "background" | "complete" | "excluded" | "check";
 export type Origin =
   "traced" | "snapped" | "as_drawn" | "accepted" | "edited" | "imported" | "rejected" | "proposed";
 

@@ -35,8 +35,12 @@ def test_checking_frames_corrects_the_count_and_narrows_its_interval(tab, model_
     def check(number):
         frame = arrive(number)
         box = shapely.box(*frame["box"])
-        assert shapely.box(*tab.on_screen([(0, 0)]) and tab.read("store.view.value")).covers(box)
-        missed = [s for s in truths[frame["image_id"] - tab.image_id] if s.centroid.x < 150 and box.covers(s.centroid)]
+        assert all(0 < x < 1280 and 0 < y < 720 for x, y in tab.on_screen(box.exterior.coords))
+        missed = [
+            s
+            for s in truths[frame["image_id"] - tab.image_id]
+            if s.centroid.x < 150 and box.covers(s.centroid)
+        ]
         if missed:
             tab.draw(shapely.get_coordinates(missed[0].convex_hull))
             tab.add(Annotation(shape, origin="as_drawn") for shape in missed[1:])

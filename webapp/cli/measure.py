@@ -78,7 +78,7 @@ def measure(
     title: str | None,
     **options: Any,
 ) -> None:
-    """Write objects.csv, images.csv, groups.csv and report.html."""
+    """Write objects.csv, images.csv, groups.csv, checks.csv and report.html."""
     from edgewise.batch.inputs import find_images
     from edgewise.batch.labelled_folder import LabelledFolder
     from edgewise.formats.pixel_size_table import read_scales
@@ -137,7 +137,8 @@ def _summarise(study: "Study", output: Path) -> None:
             f"{counts.removed_small:,} too small, {counts.removed_large:,} too large"
         )
     for value in pool.d_values:
-        interval = f" (95%: {figure(value.low)} to {figure(value.high)})" if value.low else ""
+        sampling = f" (sampling alone: {figure(value.low)} to {figure(value.high)})"
+        interval = sampling if value.low and pool.shows_sampling else ""
         click.echo(
             f"D{value.percent} by {study.options.weight}: {figure(value.size)} {study.unit}"
             f"{'†' if value.too_small else ''}{interval}"
@@ -149,4 +150,15 @@ def _summarise(study: "Study", output: Path) -> None:
                 click.echo(f"G, {method}: {found.number:.2f}{accuracy}")
     for note in study.notes:
         click.echo(note)
+    _summarise_checks(study)
     click.echo(f"Wrote the tables and {output / 'report.html'}")
+
+
+def _summarise_checks(study: "Study") -> None:
+    from edgewise.formats.report.charts import checked_figure, checked_interval
+    from edgewise.measuring.checked_numbers import check_status, checked_numbers
+
+    click.echo(check_status(study.overall))
+    for number in checked_numbers(study, study.overall):
+        value = f"{checked_figure(number.value, number)} {number.unit}".strip()
+        click.echo(f"  {number.label}, checked: {value} (95%: {checked_interval(number)})")

@@ -6,6 +6,7 @@ from flask import Response
 from ..responses import bulk
 from ..schemas.annotations import AnnotationsOut, ChangeOut, ChangeSetIn, CompleteIn, StepIn, StepOut
 from ..schemas.base import PlaneQuery
+from ..schemas.checks import CheckIn
 from ..schemas.jobs import JobOut
 from ..services import images, jobs, projects
 from ..services.annotating import annotations, history
@@ -82,6 +83,16 @@ def mark_complete(image_id: int, marking: CompleteIn, query: PlaneQuery) -> Resp
     """Say that every object in the image is outlined, or take that back."""
     row = images.get_plane(image_id, query.plane)
     return _answer(row, changes.mark_complete(row, marking))
+
+
+@bp.post("/images/<int:image_id>/check")
+@bp.input(CheckIn, arg_name="check")
+@bp.input(PlaneQuery, location="query", arg_name="query")
+@bp.output(ChangeOut)
+def check_frame(image_id: int, check: CheckIn, query: PlaneQuery) -> Response:
+    """Finish a spot check: accept the frame's remaining proposals, and say that its objects are right."""
+    row = images.get_plane(image_id, query.plane)
+    return _answer(row, changes.check_frame(row, check))
 
 
 @bp.post("/projects/<int:project_id>/resnap")

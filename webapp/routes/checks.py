@@ -1,6 +1,6 @@
 """Spot checks. A finished frame is an edit of its image: see `annotations`."""
 
-from apiflask import APIBlueprint
+from apiflask import APIBlueprint, EmptySchema
 
 from ..schemas.checks import NextFrameOut, StartChecksIn
 from ..schemas.jobs import JobOut
@@ -27,7 +27,8 @@ def take_frame(project_id: int) -> NextFrameOut:
 
 
 @bp.delete("/projects/<int:project_id>/checks/frame")
-@bp.output({}, status_code=204)
-def leave_frame(project_id: int) -> None:
+@bp.output(EmptySchema, status_code=204)
+def leave_frame(project_id: int) -> str:
     """Stop checking for now, and let the model learn from the corrections."""
     training.postpone(projects.get(project_id), seconds=0)
+    return ""

@@ -4,7 +4,13 @@ from apiflask import APIBlueprint
 
 from ..schemas.base import PlaneQuery
 from ..schemas.jobs import JobOut
-from ..schemas.measure import ImageMeasurementsOut, MeasureIn, Measuring, ProjectMeasurementsOut
+from ..schemas.measure import (
+    ImageMeasurementsOut,
+    MeasureIn,
+    MeasurementsQuery,
+    Measuring,
+    ProjectMeasurementsOut,
+)
 from ..services import images, jobs, projects
 from ..services.measuring import measure, summaries
 
@@ -36,10 +42,11 @@ def read_image_measurements(image_id: int, query: PlaneQuery) -> ImageMeasuremen
 
 
 @bp.get("/projects/<int:project_id>/measurements")
+@bp.input(MeasurementsQuery, location="query", arg_name="query")
 @bp.output(ProjectMeasurementsOut)
-def read_project_measurements(project_id: int) -> ProjectMeasurementsOut:
+def read_project_measurements(project_id: int, query: MeasurementsQuery) -> ProjectMeasurementsOut:
     """Return the size distribution and grain size of all images, pooled and by group."""
-    return summaries.of_project(projects.get(project_id))
+    return summaries.of_project(projects.get(project_id), wait=query.wait)
 
 
 @bp.post("/projects/<int:project_id>/measure")

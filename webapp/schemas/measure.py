@@ -4,13 +4,15 @@ from typing import Literal
 
 from pydantic import Field
 
+from edgewise.measuring.checked_numbers import CheckedNumber, Difference
+from edgewise.measuring.correction import Coverage
 from edgewise.measuring.distribution import DValue, RosinRammler
 from edgewise.measuring.options import MeasuringOptions
 from edgewise.measuring.pool import Counts, GrainSize
 
 from .base import MAX_ID, ImageIds, In, Out
 
-File = Literal["objects.csv", "images.csv", "groups.csv", "report.html"]
+File = Literal["objects.csv", "images.csv", "groups.csv", "checks.csv", "report.html"]
 
 
 class Measuring(In):
@@ -29,13 +31,23 @@ class MeasureIn(In):
     file: File | None = Field(None, description="What to write for download, if anything.")
 
 
+class MeasurementsQuery(In):
+    wait: bool = Field(False, description="Measure within the request, however long that takes.")
+
+
 class PoolOut(Out):
+    """All but `checked` is of the objects as they were found, and its intervals cover sampling alone."""
+
     name: str
     counts: Counts
     unresolved: float = Field(description="The share of the measured area that lies in no object.")
     d_values: list[DValue]
     rosin_rammler: RosinRammler | None
     grain_size: GrainSize | None
+    shows_sampling: bool = Field(description="False where those intervals would mislead.")
+    coverage: Coverage
+    status: str = Field("", description="Whether the numbers are checked, as a sentence.")
+    checked: list[CheckedNumber] = Field([], description="The numbers as the spot checks correct them.")
 
 
 class SummaryOut(Out):
@@ -46,6 +58,10 @@ class SummaryOut(Out):
     notes: list[str]
     overall: PoolOut
     groups: list[PoolOut]
+    differences: list[Difference]
+    frames_for: dict[int, int] = Field(
+        description="About how many more frames bring the count and D50 within ± so many percent."
+    )
     mean_area: float | None
     histogram: str | None = Field(description="An SVG element.")
     cumulative_curve: str | None = Field(description="An SVG element.")

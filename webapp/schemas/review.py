@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from edgewise import limits
+from edgewise.guidance.checked_score import CheckedScore
 from edgewise.guidance.score_wording import Verdict
 
 from .annotations import Zoom
@@ -102,6 +103,7 @@ class ScoreOut(Out):
     headline: str
     verdict: Verdict
     advice: str
+    checked: CheckedScore | None = Field(description="From the spot checks, of the model before them.")
 
 
 class ImageAdvice(Out):

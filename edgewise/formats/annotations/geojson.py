@@ -1,5 +1,6 @@
 """GeoJSON as QuPath writes it. Our own facts sit in `properties.edgewise`, so an export loses nothing."""
 
+import json
 import re
 import zlib
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,7 @@ from edgewise.formats.annotations.source_file import Source
 from edgewise.formats.annotations.stacks import counted_on_planes
 from edgewise.formats.overlay import PALETTE
 from edgewise.image import Image
+from edgewise.measuring.spot_checks import Baseline
 
 _Positions = Items[Annotated[Items[float], Field(min_length=2)]]
 
@@ -69,6 +71,7 @@ class _Ours(OwnFields):
     tracing: _Positions | None = None
     zoom: float | None = Field(None, gt=0)
     band: float | None = Field(None, gt=0)
+    baseline: Baseline | None = None
 
 
 class _Properties(Record):
@@ -103,7 +106,7 @@ class _Placed(Record):
 
 
 class _Aside(Record):
-    """Shapes that are rejected or not counted, each with its place among all: QuPath loads every feature."""
+    """Baselines and rejected or uncounted shapes, each with its place: QuPath loads every feature."""
 
     edgewise_aside: list[_Placed] = Field(default_factory=list, max_length=limits.MAX_OBJECTS)
 
@@ -153,7 +156,7 @@ def write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
 
     def features(*, aside: bool) -> Iterator[dict[str, Any]]:
         for index, (each, parts) in enumerate(zip(annotations, rings, strict=True)):
-            if aside == (each.origin == "rejected" or (each.is_result and index not in counted)):
+            if aside == (index not in counted if each.is_result else not each.is_trusted):
                 feature = _feature(each, parts, image)
                 yield {"index": index, "feature": feature} if aside else feature
 
@@ -194,7 +197,9 @@ def _flat(positions: list[list[float]]) -> list[float]:
 
 def _restored(annotation: Annotation, ours: _Ours, image: Image) -> Annotation:
     tracing = vertices.line(_flat(ours.tracing)) if ours.tracing else None
-    return replace(restored(annotation, ours, image), tracing=tracing or None, zoom=ours.zoom, band=ours.band)
+    annotation = replace(restored(annotation, ours, image), zoom=ours.zoom, band=ours.band)
+    baseline = ours.baseline.text if ours.baseline and annotation.kind == "check" else None
+    return replace(annotation, tracing=tracing or None, baseline=baseline)
 
 
 def _feature(annotation: Annotation, parts: list[list[Any]], image: Image) -> dict[str, Any]:
@@ -215,12 +220,13 @@ def _feature(annotation: Annotation, parts: list[list[Any]], image: Image) -> di
 
     class_name = vertices.class_of(annotation)
     tracing = shapely.get_coordinates(annotation.tracing).tolist() or None
-    stroke = given(zoom=annotation.zoom, band=annotation.band, tracing=tracing)
+    baseline = annotation.baseline and json.loads(annotation.baseline)
+    more = given(zoom=annotation.zoom, band=annotation.band, tracing=tracing, baseline=baseline)
     properties = given(
         objectType="annotation",
         name=annotation.name,
         classification={"name": class_name, "color": _color(class_name)} if class_name else None,
-        edgewise=fields_of(annotation, class_name) | stroke,
+        edgewise=fields_of(annotation, class_name) | more,
     )
     return {"type": "Feature", "geometry": geometry, "properties": properties}
 

@@ -119,7 +119,7 @@ def _completed(annotations: list[Annotation], image: Image) -> list[Annotation]:
     planes = dict.fromkeys(each.plane for each in annotations) or {None: None}
     covered = {each.plane for each in annotations if each.kind == "complete" and each.geometry.covers(whole)}
     return [
-        *(replace(each, origin="accepted") if each.origin == "proposed" else each for each in annotations),
+        *(replace(a, origin="accepted") if a.is_result and not a.is_outline else a for a in annotations),
         *(Annotation(whole, "complete", "imported", plane=plane) for plane in planes if plane not in covered),
     ]
 

@@ -29,7 +29,12 @@ CONTAINER = "container"
 UNCLASSIFIED = "object"
 """The class written where a format needs one and the object has none."""
 
-_CLASS_OF_KIND: dict[Kind, str] = {"background": "Background", "complete": "Complete", "excluded": "Excluded"}
+_CLASS_OF_KIND: dict[Kind, str] = {
+    "background": "Background",
+    "complete": "Complete",
+    "excluded": "Excluded",
+    "check": "Spot check",
+}
 _KIND_OF_CLASS: dict[str | None, Kind] = {
     **{name: kind for kind, name in _CLASS_OF_KIND.items()},
     "background": "background",

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
+from edgewise.measuring.checked_numbers import CheckedNumber
 from edgewise.measuring.distribution import Distribution
 from edgewise.measuring.options import SIZE_NAMES
 from edgewise.measuring.study import ALL, Study
@@ -88,6 +89,20 @@ def figure(value: float | None) -> str:
         return "–"
     decimals = 2 - int(np.floor(np.log10(abs(float(f"{value:.3g}"))))) if value else 0
     return f"{value:,.{max(decimals, 0)}f}"
+
+
+def checked_figure(value: float | None, number: CheckedNumber) -> str:
+    """One of a corrected number's values for reading: a count whole, and G to two decimals."""
+    style = {"count": ",.0f", "g_planimetric": ".2f"}.get(number.name)
+    return format(value, style) if style and value is not None else figure(value)
+
+
+def checked_interval(number: CheckedNumber) -> str:
+    """A corrected number's interval for reading. It may be open at either end."""
+    low, high = (checked_figure(end, number) for end in (number.low, number.high))
+    if number.low is None:
+        return "too few objects" if number.high is None else f"up to {high}"
+    return f"{low} or more" if number.high is None else f"{low} to {high}"
 
 
 def _size_axis(distribution: Distribution, *, is_log: bool) -> _Axis:

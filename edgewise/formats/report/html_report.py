@@ -14,6 +14,7 @@ import PIL.Image
 from edgewise.formats.files import replacing
 from edgewise.formats.report import charts
 from edgewise.image import MAX_PROJECTION
+from edgewise.measuring.checked_numbers import check_status, checked_numbers, differences
 from edgewise.measuring.grains import LINES
 from edgewise.measuring.options import SIZE_NAMES
 from edgewise.measuring.study import Study
@@ -31,6 +32,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {"figure": charts.figure, "whole": "{:,.12g}".format, "percent": "{:.1%}".format}
+_TEMPLATES.filters |= {"checked_figure": charts.checked_figure, "checked_interval": charts.checked_interval}
 
 
 def write_report(
@@ -62,6 +64,9 @@ def write_report(
         title=title,
         model=model,
         overlays=overlays,
+        checked=[(pool, checked_numbers(study, pool)) for pool in (study.overall, *study.groups)],
+        differences=differences(study),
+        check_status=check_status,
         charts=[chart for chart in (charts.histogram(study), charts.cumulative_curve(study)) if chart],
         size_name=SIZE_NAMES[study.options.size],
         pixels=sorted(field.pixel for field in study.overall.fields) if study.unit != PIXELS else [],

@@ -106,12 +106,15 @@ export function zoomBy(factor) {
   fly({ resolution: 1 / (zoom.peek() * factor), duration: FLIGHT_MS / 2 });
 }
 
-/** Centre a shape, and zoom only if it would be too small or too large to judge. @param {Geometry} geometry */
-export function flyTo(geometry) {
+/**
+ * Centre a shape, and zoom only if it would be too small or too large to judge.
+ * @param {Geometry} geometry @param {{least?: number, most?: number}} [shares] Of the view, for the shape.
+ */
+export function flyTo(geometry, { least = 0.12, most = 0.7 } = {}) {
   const [left, bottom, right, top] = toMapGeometry(geometry).getExtent();
   const side = Math.max(right - left, top - bottom, 4);
   const room = Math.min(...(map.getSize() ?? [600]));
-  const share = Math.min(Math.max((side * zoom.peek()) / room, 0.12), 0.7);
+  const share = Math.min(Math.max((side * zoom.peek()) / room, least), most);
   const center = [(left + right) / 2, (bottom + top) / 2];
   fly({ center, resolution: side / (share * room), duration: FLIGHT_MS });
 }

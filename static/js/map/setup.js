@@ -1,5 +1,6 @@
 import { effect, untracked } from "../../vendor/preact.js";
 import { store } from "../store.js";
+import { showCheckFrame } from "./check-frame.js";
 import { flipBox } from "./coordinates.js";
 import { showHint } from "./first-stroke-hint.js";
 import { showGrids } from "./grids.js";
@@ -13,6 +14,7 @@ export function setUpMap() {
   showTiles();
   showShapes();
   showGrids();
+  showCheckFrame();
   showSelection();
   showSettling();
   showHint();

@@ -113,6 +113,7 @@ export function showShapes() {
   const regionStyles = {
     background: lineStyle(COLORS.background, { width: 4, fill: 0.2 }),
     complete: lineStyle(COLORS.complete, { width: 2, dash: [12, 6] }),
+    check: lineStyle(COLORS.complete, { width: 1 }),
     excluded: [
       new Style({ fill: new Fill({ color: "#16181dad" }) }),
       ...lineStyle(COLORS.excluded, { dash: [2, 5] }),
@@ -139,7 +140,7 @@ function visibleFeatures(extent) {
 
 /**
  * The visible shape that a click at `point` means: a line near it, or else the smallest area round it.
- * A complete region is picked by its edge alone, as it lies under all that is in it.
+ * A complete region or a checked frame is picked by its edge alone, as it lies under all that is in it.
  * @param {Point} point
  */
 export function shapeAt(point) {
@@ -148,7 +149,7 @@ export function shapeAt(point) {
   const hits = visibleFeatures([x - reach, y - reach, x + reach, y + reach]).flatMap((feature) => {
     const shape = shapeOf(feature);
     const geometry = /** @type {ReturnType<typeof toMapGeometry>} */ (feature.getGeometry());
-    if ("getArea" in geometry && shape.kind !== "complete") {
+    if ("getArea" in geometry && shape.kind !== "complete" && shape.kind !== "check") {
       return geometry.intersectsCoordinate([x, y]) ? { shape, size: geometry.getArea() } : [];
     }
     return distance(geometry.getClosestPoint([x, y]), [x, y]) < reach ? { shape, size: 0 } : [];

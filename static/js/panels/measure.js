@@ -2,11 +2,13 @@ import { html, signal, useEffect, useState } from "../../vendor/preact.js";
 import { api, imagePath } from "../api.js";
 import { plural } from "../format-text.js";
 import { downloadResult, finished } from "../jobs.js";
+import { checksRevision, frame } from "../review/spot-check.js";
 import { store } from "../store.js";
 import { Button, Segmented, Spinner } from "../ui/controls.js";
 import { JobProgress } from "../ui/job-progress.js";
 import { Empty, Note, Section } from "../ui/panel-blocks.js";
 import { useLoaded } from "../ui/use-loaded.js";
+import { CheckedNumbers, SpotCheck } from "./measure/checks.js";
 import { useChoices } from "./measure/choices.js";
 import { useMarks } from "./measure/map-marks.js";
 import { enqueue } from "./measure/request-queue.js";
@@ -27,7 +29,13 @@ const FILES = [
   ["report.html", "Report", "FileText", "One HTML file with overlays, charts, tables and methods"],
   ["objects.csv", "Objects", "Table", "A CSV with one row per object"],
   ["images.csv", "Images", "Table", "A CSV with one row per image"],
-  ["groups.csv", "Groups", "Table", "A CSV of pooled results, with intervals"],
+  ["groups.csv", "Groups", "Table", "A CSV of pooled results"],
+  [
+    "checks.csv",
+    "Checks",
+    "Table",
+    "A CSV of the checked numbers and the differences between groups, with intervals",
+  ],
 ];
 
 /** The Measure tab. */
@@ -47,15 +55,18 @@ function Measuring({ image }) {
   const path = all ? `/projects/${image.project_id}/measurements` : imagePath(image, "measurements");
   const status = store.status.value;
   const job = status?.jobs.find(({ kind }) => kind === "measure");
-  const edits = all ? status?.revision : store.revision.value;
+  // While the user checks, the numbers follow the frames and not each edit, and never wait to be asked for.
+  const checking = all && Boolean(frame.value);
+  const edits = all ? checking || status?.revision : store.revision.value;
+  const query = checking ? { wait: "true" } : {};
   const {
     data,
     error = noChoices,
     loading,
   } = useLoaded(
     async (cancelled) =>
-      choices && { path, answer: /** @type {Measurements} */ (await api.get(path, {}, cancelled)) },
-    [path, choices, edits, status?.images_revision, store.modelId.value, runs],
+      choices && { path, answer: /** @type {Measurements} */ (await api.get(path, query, cancelled)) },
+    [path, choices, edits, status?.images_revision, store.modelId.value, runs, checksRevision.value],
   );
   const measured = data?.path === path ? data.answer : null;
   const summary = measured?.summary;
@@ -81,7 +92,9 @@ function Measuring({ image }) {
     if (error) return html`<${Note} warning>${error.message}<//>`;
     if (!measured) return html`<p class="row muted"><${Spinner} />Measuring…</p>`;
     if (summary)
-      return html`<${Overview} summary=${summary} preview=${status?.auto_train && status.model?.quick} />`;
+      return html`<${Overview} summary=${summary} preview=${status?.auto_train && status.model?.quick}>
+        <${SpotCheck} summary=${summary} isProject=${all} onStart=${() => (allImages.value = true)} />
+      <//>`;
     return html`<p class="muted">
         ${all ? `${plural(measured.pending, "image")} to measure with the latest model and edits.` : "This image is large, so it is measured when you ask."}
       </p>
@@ -95,6 +108,7 @@ function Measuring({ image }) {
         onChange=${(/** @type {boolean} */ chosen) => (allImages.value = chosen)} />
       ${headline()}
     </div>
+    ${summary && html`<${CheckedNumbers} summary=${summary} />`}
     <${Scale} key=${image.id} image=${image} />
     ${choices && html`<${Rules} ...${parts} proposals=${choices.proposals} image=${image} />`}
     ${
@@ -105,7 +119,7 @@ function Measuring({ image }) {
         ${all ? html`<${ImageTable} measured=${measured} />` : html`<${ObjectTable} measured=${measured} />`}
         <${Section} title="Download for ${all ? "all images" : "this image"}">
           <div class="measure-files">
-            ${FILES.map(
+            ${FILES.filter(([file]) => file !== "checks.csv" || summary.overall.coverage.checked).map(
               ([file, label, icon, tip], index) => html`<${Button} kind=${index ? "" : "primary"} icon=${icon}
                 tip=${tip} disabled=${Boolean(job)} onClick=${() => run(file)}>${label}<//>`,
             )}

@@ -6,6 +6,7 @@ import { overlaysHidden } from "../map/layers.js";
 import { stroking } from "../map/strokes.js";
 import { resnap } from "../model-actions.js";
 import { nextReviewItem } from "../review/review-queue.js";
+import { confirmFrame, frame, goToFrame, inFrame, isAtFrame, stopChecking } from "../review/spot-check.js";
 import { isProposal } from "../store/selection.js";
 import { store } from "../store.js";
 import { activeTool } from "../tools/tool.js";
@@ -23,6 +24,7 @@ const NAMES = {
   background: "Background stroke",
   complete: "Complete region",
   excluded: "Excluded region",
+  check: "Checked frame",
 };
 
 /** The key of the project in which the user has declined to re-snap. */
@@ -88,6 +90,18 @@ function nextStep() {
   return review;
 }
 
+/** @param {import("../review/spot-check.js").Frame} at */
+function checking(at) {
+  const stop = html`<${ActionButton} action=${stopChecking} disabled=${false} />`;
+  if (!isAtFrame.value)
+    return html`<p>A frame waits to be checked</p><${Button} onClick=${() => goToFrame(at)}>Go back<//>${stop}`;
+  const tool = activeTool.value;
+  const task = "Outline each object whose middle is in the frame. Delete false ones.";
+  return html`<p><strong>Frame ${at.number} · ${plural(inFrame.value.length, "object")}</strong><br />
+      <span class="muted">${tool && tool !== trace ? tool.hint : task}</span></p>
+    <${ActionButton} action=${confirmFrame} kind="primary">All correct <kbd>Enter</kbd><//>${stop}`;
+}
+
 function content() {
   const tool = activeTool.value;
   if (stroking.value === "drag") return null;
@@ -98,6 +112,7 @@ function content() {
   if (overlaysHidden.value)
     return html`<p>Overlays are hidden</p><${ActionButton} action=${viewing.hide} icon="Eye" aria-pressed=${undefined}>Show<//>`;
   if (store.selection.value.length) return verdicts(store.selection.value);
+  if (frame.value) return checking(frame.value);
   return tool && tool !== trace ? advice(tool.icon, tool.hint) : nextStep();
 }
 

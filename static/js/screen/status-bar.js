@@ -17,6 +17,7 @@ const JOB_NAMES = {
   export: "Exporting",
   archive: "Archiving",
   measure: "Measuring",
+  check: "Drawing the frames",
 };
 
 const pixel = computed(() => {

@@ -173,5 +173,7 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
     correct: (correction) => write("corrections", { correction }),
     /** @param {boolean} complete @param {number} [modelId] The model whose remaining proposals are accepted with it. */
     markComplete: (complete, modelId) => write("complete", { complete, accept_model_id: modelId }),
+    /** Finish a spot check, which accepts the model's proposals in its frame. @param {number[]} box @param {number} [modelId] */
+    checkFrame: (box, modelId) => write("check", { box, accept_model_id: modelId }),
   };
 }

@@ -9,14 +9,14 @@ import { patchOf, stepOf } from "./optimistic.js";
  * @property {string} project Tells this project from one with the same id in another workspace.
  * @property {number} imageId
  * @property {number} plane
- * @property {"changes" | "corrections" | "undo" | "redo" | "complete"} route
+ * @property {"changes" | "corrections" | "undo" | "redo" | "complete" | "check"} route
  * @property {Body} body
  * @property {string[]} consumed
  * @property {Patch} [shows] What it does to the annotations, beyond what its body says.
  * @property {number} order
  *
  * @typedef {{id: string, label?: string, revision?: number, step?: string, correction?: Correction, complete?: boolean,
- *   accept_model_id?: number, created?: Shape[], updated?: Update[], deleted?: Update[]}} Body
+ *   accept_model_id?: number, box?: number[], created?: Shape[], updated?: Update[], deleted?: Update[]}} Body
  * @typedef {Record<string, Shape | null>} Patch Annotations by id; null for those that go.
  */
 

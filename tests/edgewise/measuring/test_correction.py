@@ -28,7 +28,9 @@ def squares(seed, *, largest=18, name="a"):
             true[place] = label
             found[place] = label * (height * width > 70 or rng.random() < 0.3)
     return [
-        replace(measure_labels(true * 0.0, labels, origin=origin), name=name, pixel_size=PixelSize(2, 2, "µm"))
+        replace(
+            measure_labels(true * 0.0, labels, origin=origin), name=name, pixel_size=PixelSize(2, 2, "µm")
+        )
         for labels, origin in ((true, "reviewed"), (found, "model"))
     ]
 
@@ -96,7 +98,10 @@ def test_no_number_is_corrected_by_too_few_frames_or_for_images_that_had_no_chan
 
 
 def test_the_difference_between_groups_has_an_interval_that_holds_it():
-    groups = [squares(seed, largest=largest, name=f"{name}_1") for seed, largest, name in [(0, 19, "a"), (1, 13, "b")]]
+    groups = [
+        squares(seed, largest=largest, name=f"{name}_1")
+        for seed, largest, name in [(0, 19, "a"), (1, 13, "b")]
+    ]
     options, rng = MeasuringOptions(group_by="{group}_*"), np.random.default_rng(0)
     coarse, fine = Study([true for true, _ in groups], options).groups
     numbers = []

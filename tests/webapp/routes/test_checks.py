@@ -38,7 +38,9 @@ class User:
         """Outline the true objects in so many frames. Returns the last one."""
         for _ in range(frames):
             frame = self.frame()
-            inside = [s for s in self.truth[frame["image_id"]] if shapely.box(*frame["box"]).covers(s.centroid)]
+            inside = [
+                s for s in self.truth[frame["image_id"]] if shapely.box(*frame["box"]).covers(s.centroid)
+            ]
             self.draw([Annotation(shape, origin="as_drawn") for shape in inside], frame["image_id"])
             model = self.client.get("/api/projects/1/status").json["model"]
             body = {"id": uuid4().hex, "box": frame["box"], "accept_model_id": model["id"]}
@@ -139,7 +141,7 @@ def test_an_export_and_an_archive_give_the_same_numbers(user, client, tmp_path):
     groups = list(csv.DictReader((tmp_path / "out" / "groups.csv").open(encoding="utf-8-sig")))
     assert groups[0]["checked_count"] == rows[0]["checked"]
 
-    copy = client.post("/api/projects/import", data={"file": (io.BytesIO(user.job("archive")), "a.zip")}).json
+    copy = client.post("/api/archives", data={"file": (io.BytesIO(user.job("archive")), "a.zip")}).json
     assert user.numbers(copy["id"]) == user.numbers()
 
     exported = tmp_path / "export" / "a_1.geojson"

@@ -8,7 +8,7 @@ from typing import Any
 
 import pydantic_core
 import shapely
-from sqlalchemy import ColumnElement, Select, case, delete, func, insert, select, true
+from sqlalchemy import ColumnElement, Select, case, delete, func, insert, select
 
 from edgewise import limits
 from edgewise.annotations import Annotation
@@ -24,7 +24,7 @@ from ..imaging import pixels
 State = dict[str, Any]
 """One annotation's columns."""
 
-_PLAIN_FIELDS = ("kind", "origin", "class_name", "name", "plane", "zoom", "band")
+_PLAIN_FIELDS = ("kind", "origin", "class_name", "name", "plane", "zoom", "band", "baseline")
 _SHAPES = ("geometry", "tracing")
 _TABLE = AnnotationRow.metadata.tables["annotation"]
 _IS_OUTLINE = (AnnotationRow.kind == "object") & AnnotationRow.origin.not_in(("rejected", "proposed"))
@@ -61,7 +61,7 @@ def training_set(
     recent = _live_images(project).order_by(last_step.desc()).execution_options(populate_existing=True)
     found = {
         row
-        for condition in (true(), _IS_OUTLINE)
+        for condition in (AnnotationRow.kind != "check", _IS_OUTLINE)
         for row in db.session.scalars(recent.where(_holding(condition)).limit(latest))
     }
     rows = sorted(found, key=lambda row: (row.folder, row.name, row.id))
@@ -81,6 +81,11 @@ def excluded(row: OnPlane, plane: int | None) -> list[shapely.Geometry]:
     """Return the excluded regions of a plane."""
     regions = annotations_of(_select((AnnotationRow.image_id == row.id) & (AnnotationRow.kind == "excluded")))
     return [region.geometry for region in regions.values() if region.plane == plane]
+
+
+def regions(row: OnPlane) -> dict[str, Annotation]:
+    """Return a plane's checks and its complete and excluded regions, without reading its objects."""
+    return annotations_of(_select(_shown(row) & AnnotationRow.kind.in_(("check", "complete", "excluded"))))
 
 
 def as_json(row: OnPlane, ids: Iterable[str] | None = None) -> dict[str, str]:
@@ -139,7 +144,7 @@ def store(row: OnPlane, new: Mapping[str, State | None]) -> dict[str, State]:
     _tally(row, list(old.values()), [state for state in new.values() if state])
     db.session.execute(delete(_TABLE).where(here, _among(AnnotationRow.id, new)))
     records = [
-        {"order": order, **state, "image_id": row.id, "id": id, "revision": row.revision}
+        {"order": order, "baseline": None, **state, "image_id": row.id, "id": id, "revision": row.revision}
         | {"plane": _plane_in(row, state["plane"])}
         for order, (id, state) in enumerate(new.items(), top + 1)
         if state
@@ -225,6 +230,6 @@ def annotations_of(records: Sequence[State]) -> dict[str, Annotation]:
     """Return the annotations that states store, by id."""
     geometries, tracings = (_shapes(records, name) for name in _SHAPES)
     return {
-        record["id"]: Annotation(geometry, tracing=tracing, **{name: record[name] for name in _PLAIN_FIELDS})
+        record["id"]: Annotation(geometry, tracing=tracing, **{n: record.get(n) for n in _PLAIN_FIELDS})
         for record, geometry, tracing in zip(records, geometries, tracings, strict=True)
     }

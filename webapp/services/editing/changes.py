@@ -4,17 +4,22 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+import shapely
+
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.geometry import image_box
+from edgewise.measuring.spot_checks import checks_of
 
 from ...database import writing
 from ...errors import Conflict
 from ...schemas.annotations import ChangeSetIn, CompleteIn, StepIn
+from ...schemas.checks import CheckIn
 from ...tables import OnPlane
 from .. import images, models
 from ..annotating import annotations, history, repeats, snapping, strokes
 from ..annotating.annotations import State
+from ..imaging import pixels
 from ..predicting import results
 
 _CHANGED_ELSEWHERE = "This was changed in another tab, so your edit was not applied."
@@ -112,6 +117,29 @@ def mark_complete(row: OnPlane, request: CompleteIn) -> Outcome:
             row, new, "Mark complete" if request.complete else "Mark incomplete", change_id=request.id
         )
     return Outcome(list(new), seen + 1 if is_current else None)
+
+
+def check_frame(row: OnPlane, request: CheckIn) -> Outcome:
+    """Accept the proposals that remain in a frame, and say that all its objects are right."""
+    seen = row.revision
+    checks = checks_of(list(annotations.regions(row).values()), pixels.open_image(row))
+    boxes = checks.baseline.boxes((row.height, row.width)).tolist() if checks else []
+    if checks is None or list(request.box) not in boxes:
+        raise Conflict(f"That is no frame of {row.name}: its checks may have been started again.")
+    new: dict[str, State | None] = {}
+    if boxes.index(list(request.box)) in checks.waiting:
+        model_id, frame = request.accept_model_id, shapely.box(*request.box)
+        remaining = results.proposals(row, models.get(model_id, row.project_id) if model_id else None)
+        inside = [each for each in remaining.values() if frame.covers(each.geometry.centroid)]
+        accepted = [replace(each, origin="accepted") for each in inside]
+        new = _new_states(row, [*accepted, Annotation(frame, "check", "as_drawn")])
+    with writing():
+        if step := history.find(row, request.id):
+            return Outcome(history.still_touched(step), None)
+        if images.get(row.id).revision != seen:
+            raise Conflict(_CHANGED_ELSEWHERE)
+        history.record(row, new, "Spot check", change_id=request.id)
+    return Outcome(list(new), seen + bool(new) if request.revision in (None, seen) else None)
 
 
 def _new_states(row: OnPlane, added: Iterable[Annotation]) -> dict[str, State | None]:

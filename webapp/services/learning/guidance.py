@@ -10,6 +10,7 @@ from sqlalchemy import func, select
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.guidance import score_wording
+from edgewise.guidance.checked_score import CheckedScore, checked_score
 from edgewise.guidance.held_out import HAND_MADE, Score, held_out_score
 from edgewise.guidance.image_statistics import (
     ImageStatistics,
@@ -92,6 +93,8 @@ def score_report(project: Project) -> ScoreOut:
     word, advice = score_wording.advise(score, traced or 0)
     if version and score is None and (version.uploaded or not project.auto_train):
         word, advice = "pending", "This version has not been tested on the outlines of this project."
+    if checked := _checked_score(project):
+        word, advice = score_wording.checked_advice(checked)
     curve = [ScorePoint(**point) for point in points]
     return ScoreOut(
         latest=curve[-1] if curve else None,
@@ -99,7 +102,15 @@ def score_report(project: Project) -> ScoreOut:
         headline=score_wording.headline(score),
         verdict=word,
         advice=advice,
+        checked=checked,
     )
+
+
+def _checked_score(project: Project) -> CheckedScore | None:
+    framed = select(AnnotationRow.image_id).filter_by(kind="check").where(AnnotationRow.baseline.is_(None))
+    ids = set(db.session.scalars(framed))
+    rows = [row for row in images.listing(project) if row.id in ids and pixels.path_of(row).is_file()]
+    return checked_score((pixels.open_image(row), list(annotations.load(row).values())) for row in rows)
 
 
 def _curve(project: Project, version: ModelVersion) -> list[dict[str, Any]]:

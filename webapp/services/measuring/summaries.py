@@ -3,6 +3,7 @@
 from math import isfinite
 
 from edgewise.formats.report import charts
+from edgewise.measuring.checked_numbers import check_status, checked_numbers, differences
 from edgewise.measuring.measured_field import Field
 from edgewise.measuring.pool import Pool
 from edgewise.measuring.properties import LENGTH_POWERS
@@ -19,6 +20,8 @@ from ...schemas.measure import (
 from ...tables import OnPlane, Project
 from .. import images, models, projects
 from . import measure
+
+_PRECISIONS = (1, 2, 5, 10, 20)
 
 
 def of_image(row: OnPlane) -> ImageMeasurementsOut:
@@ -41,11 +44,11 @@ def of_image(row: OnPlane) -> ImageMeasurementsOut:
     )
 
 
-def of_project(project: Project) -> ProjectMeasurementsOut:
+def of_project(project: Project, *, wait: bool = False) -> ProjectMeasurementsOut:
     """Return the project's measurements, or only how many images are pending."""
     rows = images.listing(project)
     measurer = measure.Measurer(project, models.current(project.id))
-    if (pending := measurer.pending(rows)) or not rows:
+    if (pending := 0 if wait else measurer.pending(rows)) or not rows:
         return ProjectMeasurementsOut(pending=pending)
     study, measured, _ = measurer.study(rows)
     listed = [_image_summary(row, pool, study) for row, pool in zip(measured, study.images, strict=True)]
@@ -53,18 +56,26 @@ def of_project(project: Project) -> ProjectMeasurementsOut:
 
 
 def _summary(study: Study) -> SummaryOut:
+    correction = study.overall.correction
     return SummaryOut(
         unit=study.unit,
         size=study.options.size,
         weight=study.options.weight,
         gives_grain_size=study.gives_grain_size,
         notes=study.notes,
-        overall=PoolOut.model_validate(study.overall),
-        groups=[PoolOut.model_validate(pool) for pool in study.groups],
+        overall=_pool(study.overall, study),
+        groups=[_pool(pool, study) for pool in study.groups],
+        differences=differences(study),
+        frames_for={each: correction.frames_for(each / 100) for each in _PRECISIONS} if correction else {},
         mean_area=study.overall.mean("area"),
         histogram=charts.histogram(study),
         cumulative_curve=charts.cumulative_curve(study),
     )
+
+
+def _pool(pool: Pool, study: Study) -> PoolOut:
+    checks = {"status": check_status(pool), "checked": checked_numbers(study, pool)}
+    return PoolOut.model_validate(pool).model_copy(update=checks)
 
 
 def _image_summary(row: OnPlane, pool: Pool, study: Study) -> ImageSummaryOut:

@@ -49,9 +49,10 @@ def proposals(
 def result(
     row: OnPlane, version: ModelVersion | None, progress: Progress = silent, *, with_proposals: bool = True
 ) -> dict[str, Annotation]:
-    """Remaining proposals, then outlines and excluded regions, with the objects in label order."""
+    """Remaining proposals, then outlines, regions and checks, with the objects in label order."""
+    regions = "excluded", "complete", "check"
     reviewed = {
-        id: each for id, each in annotations.load(row).items() if each.is_outline or each.kind == "excluded"
+        id: each for id, each in annotations.load(row).items() if each.is_outline or each.kind in regions
     }
     return (proposals(row, version, progress) if with_proposals else {}) | reviewed
 

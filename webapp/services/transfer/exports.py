@@ -146,7 +146,7 @@ class _Exporter:
         drawn = [
             each
             for each in annotations.load(shown, all_planes=True).values()
-            if each.plane in (None, *part.planes) and each.origin != "proposed"
+            if each.plane in (None, *part.planes) and (each.is_outline or not each.is_result)
         ]
         strength = None
         if format == "boundaries":

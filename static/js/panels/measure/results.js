@@ -2,7 +2,9 @@ import { html } from "../../../vendor/preact.js";
 import { percent, whole } from "../../format-text.js";
 import { Checkbox, Field, Select } from "../../ui/controls.js";
 import { Note, Section, Stat } from "../../ui/panel-blocks.js";
+import { checkedNumber, intervalOf, valueOf } from "./checks.js";
 import { grade, rounded } from "./numbers.js";
+import { table } from "./table.js";
 
 /** @import { Choose, GrainNumber, Options, Pool, Summary } from "./types.js" */
 /** @typedef {{summary: Summary, options: Options, choose: Choose}} Parts */
@@ -35,20 +37,14 @@ function gradeRange({ low, high }) {
 /** @param {string} number @param {string} unit */
 const withUnit = (number, unit) => html`${number} <small>${unit}</small>`;
 
-/** @param {string[]} header @param {string[][]} rows */
-const table = (header, rows) => html`<table class="table measure-table">
-  <thead><tr>${header.map((text) => html`<th>${text}</th>`)}</tr></thead>
-  <tbody>${rows.map(([name, ...cells]) => html`<tr><th class="truncate">${name}</th>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`)}</tbody>
-</table>`;
-
 /** The server draws these and escapes their text. @param {string | null} svg */
 const chart = (svg) => svg && html`<div class="measure-chart" dangerouslySetInnerHTML=${{ __html: svg }} />`;
 
 /**
  * The counts and main figures of a measurement.
- * @param {{summary: Summary, preview: boolean}} props `preview` is whether the model in use is a quick one.
+ * @param {{summary: Summary, preview: boolean, children: unknown}} props `preview` is whether the model in use is a quick one.
  */
-export function Overview({ summary, preview }) {
+export function Overview({ summary, preview, children }) {
   const { overall, unit, weight } = summary;
   const { counts } = overall;
   if (!counts.found) {
@@ -57,19 +53,26 @@ export function Overview({ summary, preview }) {
   const removed = Object.entries(REMOVALS).flatMap(([name, why]) =>
     counts[name] ? `${whole(counts[name])} ${why}` : [],
   );
-  const notes = preview && counts.model_only ? [PREVIEW, ...summary.notes] : summary.notes;
+  const notes =
+    preview && counts.model_only && !overall.checked.length ? [PREVIEW, ...summary.notes] : summary.notes;
   const grains = summary.gives_grain_size && overall.grain_size;
+  /** The checked number, if there is one. @param {string} name @param {string} found */
+  const best = (name, found) => {
+    const number = checkedNumber(overall, name);
+    return number ? valueOf(number) : found;
+  };
   return html`<div class="stats">
-      <${Stat} label="Objects" value=${whole(counts.counted)} />
-      <${Stat} label="D50 by ${weight}" value=${withUnit(median(overall), unit)} />
+      <${Stat} label="Objects" value=${best("count", whole(counts.counted))} />
+      <${Stat} label="D50 by ${weight}" value=${withUnit(best("d50", median(overall)), unit)} />
       ${
         grains
-          ? html`<${Stat} label="G, planimetric" value=${grade(grains.planimetric.number)} />`
-          : html`<${Stat} label="Mean area" value=${withUnit(rounded(summary.mean_area), `${unit}²`)} />`
+          ? html`<${Stat} label="G, planimetric" value=${best("g_planimetric", grade(grains.planimetric.number))} />`
+          : html`<${Stat} label="Mean area" value=${withUnit(best("mean_area", rounded(summary.mean_area)), `${unit}²`)} />`
       }
     </div>
+    ${children}
     <p class="muted">
-      ${whole(counts.reviewed)} reviewed, ${whole(counts.model_only)} the model’s alone.
+      ${overall.checked.length > 0 && "As found: "}${whole(counts.reviewed)} reviewed, ${whole(counts.model_only)} the model’s alone.
       ${counts.on_border > 0 && ` ${whole(counts.on_border)} cut by the border.`}
       ${removed.length > 0 && ` Removed: ${removed.join(", ")}.`}
       ${` ${percent(overall.unresolved)} of the area is in no object.`}
@@ -81,13 +84,20 @@ export function Overview({ summary, preview }) {
 export function Distribution({ summary, options, choose }) {
   const { overall, groups, unit, weight } = summary;
   const fit = overall.rosin_rammler;
-  const values = overall.d_values.map((value) => [
-    `D${value.percent} by ${weight}`,
-    flagged(value),
-    value.low ? `${rounded(value.low)} – ${rounded(value.high)}` : "too few objects",
-  ]);
+  const isChecked = overall.checked.length > 0;
+  const header = ["Passing", `${isChecked ? "As found" : "Unchecked"} (${unit})`];
+  if (isChecked || overall.shows_sampling) header.push(isChecked ? "Checked" : "Sampling alone");
+  const values = overall.d_values.map((value) => {
+    const number = checkedNumber(overall, `d${value.percent}`);
+    const sampling =
+      value.low && !isChecked ? `${rounded(value.low)} – ${rounded(value.high)}` : "too few objects";
+    const last = number
+      ? html`<strong>${valueOf(number)}</strong><small>${intervalOf(number)}</small>`
+      : sampling;
+    return [`D${value.percent} by ${weight}`, flagged(value), last].slice(0, header.length);
+  });
   const byGroup = groups.map((pool) => [pool.name, whole(pool.counts.counted), median(pool)]);
-  return html`<${Section} title="Size distribution">
+  return html`<${Section} title="Size distribution${isChecked ? ", as found" : ""}">
     <${Field} label="Size">
       <${Select} value=${options.size} options=${SIZES} onChange=${(/** @type {string} */ size) => choose({ size })} />
     <//>
@@ -96,7 +106,7 @@ export function Distribution({ summary, options, choose }) {
     <//>
     ${chart(summary.histogram)}
     ${chart(summary.cumulative_curve)}
-    ${values.length ? table(["Passing", unit, "95% interval"], values) : html`<p class="muted">The rules leave no objects to take sizes from.</p>`}
+    ${values.length ? table(header, values) : html`<p class="muted">The rules leave no objects to take sizes from.</p>`}
     ${
       fit &&
       html`<small>Rosin-Rammler: x<sub>c</sub> = ${rounded(fit.size)} ${unit}, n = ${rounded(fit.uniformity)},
@@ -113,7 +123,7 @@ export function GrainSize({ summary, choose }) {
   const row = (name, number) => [
     name,
     grade(number?.number),
-    number && number.fields > 1 ? gradeRange(number) : "–",
+    number && number.fields > 1 && summary.overall.shows_sampling ? gradeRange(number) : "–",
     number?.relative_accuracy?.toFixed(1) ?? "–",
   ];
   const byGroup = summary.groups.map(({ name, grain_size: size }) => [
@@ -121,17 +131,17 @@ export function GrainSize({ summary, choose }) {
     grade(size?.planimetric.number),
     grade(size?.intercept?.number),
   ]);
-  return html`<${Section} title="Grain size">
+  return html`<${Section} title="Grain size${summary.overall.checked.length ? ", as found" : ""}">
     <${Checkbox} checked=${summary.gives_grain_size} onChange=${(/** @type {boolean} */ on) => choose({ grain_size: on })}>
       G by the formulas of ASTM E112
     <//>
     ${
       found &&
-      html`${table(["Method", "G", "95% interval", "%RA"], [row("Planimetric", found.planimetric), row("Intercept", found.intercept)])}
+      html`${table(["Method", "G", "Between fields", "%RA"], [row("Planimetric", found.planimetric), row("Intercept", found.intercept)])}
         <small>
           ${found.grains.toLocaleString("en")} grains on ${percent(found.share)} of the area, ${rounded(found.planimetric.value)} per mm².
           ${found.intercept && ` ${found.hits.toLocaleString("en")} hits, mean intercept ${rounded(1000 * found.intercept.value)} µm.`}
-          ${found.planimetric.fields < 2 && " An interval and %RA need two or more images."}
+          ${found.planimetric.fields < 2 ? " An interval and %RA need two or more images." : " %RA is the spread between fields, and covers no errors of the model."}
         </small>
         ${byGroup.length > 0 && table(["Group", "Planimetric", "Intercept"], byGroup)}`
     }

@@ -96,7 +96,7 @@ export function ImageTable({ measured }) {
     ];
   }, [measured]);
   const ids = images.map(({ id }) => id);
-  return html`<${Section} title="Images">
+  return html`<${Section} title="Images${summary.overall.checked.length ? ", as found" : ""}">
     <${SortableTable} label="Images" columns=${columns} ids=${ids} selected=${[store.imageId.value]}
       onPick=${(/** @type {number} */ row) => openImage(ids[row])} />
   <//>`;

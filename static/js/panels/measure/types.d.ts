@@ -29,7 +29,21 @@ export interface GrainNumber {
   relative_accuracy: number | null;
 }
 
+export interface CheckedNumber {
+  name: string;
+  label: string;
+  unit: string;
+  found: number | null;
+  value: number;
+  low: number | null;
+  high: number | null;
+}
+
 export interface Pool {
+  status: string;
+  checked: CheckedNumber[];
+  coverage: { checked: number; waiting: number; missing: number; new_images: number };
+  shows_sampling: boolean;
   name: string;
   counts: Record<string, number>;
   unresolved: number;
@@ -52,6 +66,8 @@ export interface Summary {
   notes: string[];
   overall: Pool;
   groups: Pool[];
+  differences: { group: string; minus: string; numbers: CheckedNumber[] }[];
+  frames_for: Record<string, number>;
   mean_area: number | null;
   histogram: string | null;
   cumulative_curve: string | null;

@@ -22,7 +22,7 @@ function Curve({ curve }) {
   const y = (share) => PLOT.bottom - share * (PLOT.bottom - PLOT.top);
   /** @param {"share" | "low" | "high"} field */
   const trace = (field) => points.map((point) => `${x(point)},${y(point[field])}`);
-  const label = `Objects found went from ${percent(first.share)} at ${first.outlines} outlines to ${percent(last.share)} at ${last.outlines}`;
+  const label = `Traced objects found went from ${percent(first.share)} at ${first.outlines} outlines to ${percent(last.share)} at ${last.outlines}`;
   return html`<svg class="curve" viewBox="0 0 286 106" role="img" aria-label=${label}>
     ${[0, 0.5, 1].map(
       (share) => html`<line x1=${PLOT.left} x2=${PLOT.right} y1=${y(share)} y2=${y(share)} />
@@ -36,26 +36,42 @@ function Curve({ curve }) {
   </svg>`;
 }
 
+/** The score from spot checks, which see the objects that nobody traced. @param {{checked: import("../../guidance.js").CheckedScore, advice: string}} props */
+function Checked({ checked, advice }) {
+  const { frames, objects, found, proposed, false_objects: wrong, models } = checked;
+  return html`<${Section} title="In ${plural(frames, "random frame")}">
+    <strong class="headline">${found} of ${plural(objects, "object")} found</strong>
+    ${models.length > 0 && html`<small>By version ${models.join(" and ")}, before the model learned from these frames.</small>`}
+    <div class="stats">
+      <${Stat} label="found" value=${percent(found / objects)} />
+      <${Stat} label="false, of ${proposed}" value=${wrong} />
+    </div>
+    <p class="muted">${advice}</p>
+  <//>`;
+}
+
 /** The model's held-out score, with its history and advice. */
 export function HeldOutScore() {
   if (!score.value) return null;
-  const { latest, curve, headline, advice } = score.value;
+  const { latest, curve, headline, advice, checked } = score.value;
   const { model, auto_train: learning } = store.status.value ?? {};
   const isOwn = latest?.version_id === model?.scores?.version_id;
   // The answer for a version that was just restored or uploaded is still on its way.
-  if (latest && !isOwn && !learning) return null;
+  if (latest && !isOwn && !learning && !checked) return null;
+  if (checked) return html`<${Checked} checked=${checked} advice=${advice} />`;
   return html`<${Section} title="On objects that it has not seen">
     ${
       latest &&
       html`<strong class="headline">${headline}</strong>
       ${!isOwn && html`<small>By an earlier version, of ${plural(latest.outlines, "outline")}.</small>`}
       <div class="stats">
-        <${Stat} label="found" value=${percent(latest.share)} />
+        <${Stat} label="of all objects found" value="unchecked" />
         ${latest.overlap !== null && html`<${Stat} label="overlap" value=${percent(latest.overlap)} />`}
         ${latest.false_objects !== null && html`<${Stat} label=${`false, of ${latest.checked}`} value=${latest.false_objects} />`}
       </div>`
     }
     <${Curve} curve=${curve} />
+    ${latest && html`<small>Traced objects are the easy ones. To learn how many of all it finds, check the result in the Measure tab.</small>`}
     <p class="muted">${advice}</p>
   <//>`;
 }
