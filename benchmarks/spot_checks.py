@@ -90,7 +90,7 @@ def _pooled_g(pool: Pool) -> float:
 
 
 def _holding(estimates: Sequence[Estimate | None], truth: float | None) -> str:
-    """The share of the intervals that hold the truth. A missing one is a miss, and an open end is no bound."""
+    """The share of the intervals that hold the truth. A missing one is a miss, and an open end no bound."""
     assert truth is not None
     holds = [each and (each.low or 0) - 1e-9 <= truth <= (each.high or np.inf) + 1e-9 for each in estimates]
     return f"{holds.count(True) / len(holds):.0%}"

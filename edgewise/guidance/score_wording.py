@@ -59,7 +59,7 @@ def checked_advice(score: CheckedScore) -> tuple[Verdict, str]:
     if score.found < 0.9 * score.objects:
         return (
             "helps",
-            "It misses or misshapes objects. It learns from your corrections; trace more like them.",
+            "It misses or misshapes objects. Trace more of the kinds that you had to correct.",
         )
     if score.false_objects > 0.1 * score.proposed:
         return "helps", "It finds the objects, but other things too. Draw background strokes over those."

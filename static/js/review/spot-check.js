@@ -6,7 +6,7 @@ import { finished } from "../jobs.js";
 import { overlaysHidden } from "../map/layers.js";
 import { flyTo } from "../map/map.js";
 import { takeBackPoint } from "../map/strokes.js";
-import { activeTab } from "../panels/tabs.js";
+import { activeTab } from "../panels/active-tab.js";
 import { openImage } from "../route.js";
 import { isOutline } from "../store/optimistic.js";
 import { isProposal } from "../store/selection.js";

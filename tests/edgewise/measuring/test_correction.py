@@ -45,11 +45,11 @@ def holds(estimate, truth):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"border": "correct", "weight": "area"}, {"min_size": 15, "size": "min_feret"}], ids=str
+    "options", [{}, {"border": "correct", "weight": "area"}, {"min_size": 11, "size": "min_feret"}], ids=str
 )
-def test_the_intervals_hold_the_truth_that_the_model_is_far_from(specimen, options):
+def test_the_intervals_hold_the_truth_of_a_model_that_misses_small_objects(specimen, options):
     options, rng = MeasuringOptions(**options), np.random.default_rng(0)
-    true, found = (Study(each, options).overall for each in specimen)
+    true = Study(specimen[0], options).overall
     draws = [Study(checked(*specimen, 20, rng), options).overall.correction for _ in range(60)]
     for truth, estimates in (
         (true.counts.counted, [each.count for each in draws]),
@@ -58,7 +58,6 @@ def test_the_intervals_hold_the_truth_that_the_model_is_far_from(specimen, optio
     ):
         assert np.mean([holds(each, truth) for each in estimates]) >= 0.9
         assert np.mean([each.value for each in estimates]) == pytest.approx(truth, rel=0.025)
-    assert found.mean("area") > 1.04 * true.mean("area")
 
 
 def test_checking_every_frame_gives_the_true_numbers_exactly(specimen):

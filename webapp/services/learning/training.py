@@ -1,5 +1,6 @@
 """Keeping each project's model up to date: the quick one after every change, the full one in a pause."""
 
+import time
 from functools import partial
 from typing import Any
 
@@ -53,9 +54,17 @@ def _keep_up(project_id: int) -> None:
 
 def _start(project: Project) -> None:
     memory().learning_from[project.id] = project.revision, project.auto_train
-    scheduler().submit(QUICK_TRAINING, project.id, partial(train_quick, project.id))
-    scheduler().submit(FULL_TRAINING, project.id, partial(_use_pause, project.id), PAUSE_SECONDS)
+    wait = max(memory().learning_waits_until.get(project.id, 0) - time.monotonic(), 0)
+    scheduler().submit(QUICK_TRAINING, project.id, partial(train_quick, project.id), wait)
+    scheduler().submit(FULL_TRAINING, project.id, partial(_use_pause, project.id), wait + PAUSE_SECONDS)
     scheduler().submit(SNAPPER, project.id, partial(resnapping.refit_now, project.id), resnapping.REFIT_DELAY)
+
+
+def postpone(project: Project, seconds: float = 300) -> None:
+    """Let a project's learning in the background wait for so long from now."""
+    memory().learning_waits_until[project.id] = time.monotonic() + seconds
+    scheduler().cancel(FULL_TRAINING, project.id)
+    _start(project)
 
 
 def wake(project_id: int) -> None:

@@ -2,10 +2,10 @@ import { html, signal } from "../../../vendor/preact.js";
 import { plural, whole } from "../../format-text.js";
 import { frame, startChecking, stopChecking } from "../../review/spot-check.js";
 import { store } from "../../store.js";
-import { Disclosure } from "../../ui/blocks.js";
 import { Button, Icon, Select, TaskButton } from "../../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../../ui/dialog.js";
 import { JobProgress } from "../../ui/job-progress.js";
+import { Disclosure } from "../../ui/panel-blocks.js";
 import { grade, rounded } from "./numbers.js";
 import { table } from "./table.js";
 
@@ -24,7 +24,7 @@ export const checkedNumber = (pool, name) => pool.checked.find((number) => numbe
 const formatOf = ({ name }) => ({ count: whole, g_planimetric: grade })[name] ?? rounded;
 
 /** A corrected number as text. @param {CheckedNumber} number */
-export const valueOf = (number) => formatOf(number)(number.value);
+export const checkedValue = (number) => formatOf(number)(number.value);
 
 /** Its interval, which may be open at either end. @param {CheckedNumber} number */
 export function intervalOf(number) {
@@ -118,7 +118,7 @@ const numberTable = (numbers, heading) =>
     numbers.map((number) => [
       `${number.label}${number.unit && ` (${number.unit})`}`,
       number.found === null ? "–" : formatOf(number)(number.found),
-      html`<strong>${valueOf(number)}</strong><small>${intervalOf(number)}</small>`,
+      html`<strong>${checkedValue(number)}</strong><small>${intervalOf(number)}</small>`,
     ]),
   );
 

@@ -2,7 +2,7 @@ import { html } from "../../../vendor/preact.js";
 import { percent, whole } from "../../format-text.js";
 import { Checkbox, Field, Select } from "../../ui/controls.js";
 import { Note, Section, Stat } from "../../ui/panel-blocks.js";
-import { checkedNumber, intervalOf, valueOf } from "./checks.js";
+import { checkedNumber, checkedValue, intervalOf } from "./checks.js";
 import { grade, rounded } from "./numbers.js";
 import { table } from "./table.js";
 
@@ -59,7 +59,7 @@ export function Overview({ summary, preview, children }) {
   /** The checked number, if there is one. @param {string} name @param {string} found */
   const best = (name, found) => {
     const number = checkedNumber(overall, name);
-    return number ? valueOf(number) : found;
+    return number ? checkedValue(number) : found;
   };
   return html`<div class="stats">
       <${Stat} label="Objects" value=${best("count", whole(counts.counted))} />
@@ -92,7 +92,7 @@ export function Distribution({ summary, options, choose }) {
     const sampling =
       value.low && !isChecked ? `${rounded(value.low)} – ${rounded(value.high)}` : "too few objects";
     const last = number
-      ? html`<strong>${valueOf(number)}</strong><small>${intervalOf(number)}</small>`
+      ? html`<strong>${checkedValue(number)}</strong><small>${intervalOf(number)}</small>`
       : sampling;
     return [`D${value.percent} by ${weight}`, flagged(value), last].slice(0, header.length);
   });
