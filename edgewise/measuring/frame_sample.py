@@ -164,6 +164,7 @@ class FrameSample:
             return 0.0
         true, model = self._by_frame(values)
         # Where a few objects carry the sum, it is one of those that the sample may have missed.
-        one_error = max((values**4).sum() / (values @ values) if values.any() else 0, least**2)
+        sizes = np.abs(values)
+        one_error = max(np.average(sizes * sizes, weights=sizes) if sizes.any() else 0, least**2)
         squares = self._centred(true - weight * model) ** 2 + _UNSEEN_ERRORS * one_error / len(true)
         return self._student * sqrt(self._leverage @ squares)

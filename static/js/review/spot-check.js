@@ -89,7 +89,6 @@ async function moveOn(step) {
   moving.value = true;
   try {
     await step();
-    checksRevision.value += 1;
     if (isGivenUp()) return;
     const next = await api.post(`/projects/${projectId}/checks/frame`);
     if (isGivenUp()) return;
@@ -100,6 +99,7 @@ async function moveOn(step) {
     stepOnArrival.value = store.history.peek()?.done[0] ?? null;
   } finally {
     moving.value = false;
+    checksRevision.value += 1; // Only now, as the frame goes before the numbers.
   }
 }
 

@@ -6,7 +6,15 @@ import { overlaysHidden } from "../map/layers.js";
 import { stroking } from "../map/strokes.js";
 import { resnap } from "../model-actions.js";
 import { nextReviewItem } from "../review/review-queue.js";
-import { confirmFrame, frame, goToFrame, inFrame, isAtFrame, stopChecking } from "../review/spot-check.js";
+import {
+  confirmFrame,
+  frame,
+  goToFrame,
+  inFrame,
+  isAtFrame,
+  previousFrame,
+  stopChecking,
+} from "../review/spot-check.js";
 import { isProposal } from "../store/selection.js";
 import { store } from "../store.js";
 import { activeTool } from "../tools/tool.js";
@@ -96,9 +104,10 @@ function checking(at) {
   if (!isAtFrame.value)
     return html`<p>A frame waits to be checked</p><${Button} onClick=${() => goToFrame(at)}>Go back<//>${stop}`;
   const tool = activeTool.value;
-  const task = "Outline each object whose middle is in the frame. Delete false ones.";
+  const task = "Fix the objects whose middle is in the frame.";
   return html`<p><strong>Frame ${at.number} · ${plural(inFrame.value.length, "object")}</strong><br />
       <span class="muted">${tool && tool !== trace ? tool.hint : task}</span></p>
+    <${ActionButton} action=${previousFrame} />
     <${ActionButton} action=${confirmFrame} kind="primary">All correct <kbd>Enter</kbd><//>${stop}`;
 }
 

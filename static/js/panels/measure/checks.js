@@ -43,7 +43,7 @@ function Bar({ number }) {
   };
   const [left, right] = [place(low ?? -Infinity), place(high ?? Infinity)];
   return html`<div class="checked-number">
-    <span class="muted">${label}</span>
+    <span class="muted">${label}, 95%</span>
     <span class="number">${intervalOf(number)} ${unit}</span>
     <div class="interval" aria-hidden="true">
       <span style=${{ left: `${left}%`, width: `${right - left}%` }} />
@@ -106,6 +106,7 @@ export function SpotCheck({ summary, isProject, onStart }) {
     <p role="status"><${Icon} name=${headlines.length ? "CircleCheck" : "CircleDashed"} /><span>${overall.status}</span></p>
     ${missing > 0 && (checked > 0 || frame.value) && html`<progress value=${checked} max=${checked + missing} aria-label="Frames until the first interval" />`}
     ${headlines.map((number) => html`<${Bar} key=${number.name} number=${number} />`)}
+    ${headlines.length > 0 && html`<small>The tick on a bar is the number as it was found.</small>`}
     ${headlines.length > 0 && waiting > 0 && html`<${Outlook} summary=${summary} />`}
     ${controls()}
   </div>`;
@@ -116,9 +117,9 @@ const numberTable = (numbers, heading) =>
   table(
     [heading, "As found", "Checked"],
     numbers.map((number) => [
-      `${number.label}${number.unit && ` (${number.unit})`}`,
+      number.label,
       number.found === null ? "–" : formatOf(number)(number.found),
-      html`<strong>${checkedValue(number)}</strong><small>${intervalOf(number)}</small>`,
+      html`<strong>${checkedValue(number)}</strong> ${number.unit}<small>${intervalOf(number)}</small>`,
     ]),
   );
 
