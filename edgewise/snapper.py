@@ -53,12 +53,9 @@ class Snapper:
     @classmethod
     def fit(cls, images: Images, annotations: Annotations, settings: Settings) -> "Snapper":
         """A snapper that has learned from the user's own strokes, if there are any."""
-        annotated_planes = annotated_planes_of(images, annotations)
+        planes = annotated_planes_of(images, annotations)
         drawn = [
-            (annotated, each)
-            for annotated in annotated_planes
-            for each in annotated.annotations
-            if is_traced(each)
+            (annotated, each) for annotated in planes for each in annotated.annotations if is_traced(each)
         ]
         if not drawn:
             return cls(settings)
@@ -87,13 +84,11 @@ class Snapper:
     @serial_blas()
     def _snap_together(self, drawn: Sequence[Drawn]) -> tuple[list[Stroke], Selection, "Snapper"]:
         """The strokes, the paths through their strips in order, and a snapper that has learned from them."""
-        annotated_planes = {id(annotated): annotated for annotated, _ in drawn}
+        planes = {id(annotated): annotated for annotated, _ in drawn}
         shapes = [(annotated.image, each.geometry) for annotated, each in drawn]
         channels = self.channels or narrow_channels(self.settings.channels, shapes)
-        contrast = Contrast.fit(
-            [annotated.image for annotated in annotated_planes.values()], channels, shapes
-        )
-        stretched = {key: contrast.stretch(annotated.image) for key, annotated in annotated_planes.items()}
+        contrast = Contrast.fit([annotated.image for annotated in planes.values()], channels, shapes)
+        stretched = {key: contrast.stretch(annotated.image) for key, annotated in planes.items()}
         seen = [(each, stretched[id(annotated)], annotated.ground) for annotated, each in drawn]
         error = _scout(seen) if self.error is None else self.error
         strokes = [Stroke.lay(each, source, ground, _step(each, error)) for each, source, ground in seen]
@@ -119,10 +114,8 @@ def is_traced(annotation: Annotation) -> bool:
 
 def _scout(seen: Sequence[tuple[Annotation, Stretched, BaseGeometry]]) -> float:
     """Estimate `Snapper.error`: double the band for as long as that finds the boundary much further off."""
-    scouts = [
-        (replace(each, band=None), source, ground)
-        for each, source, ground in seen[:: math.ceil(len(seen) / _SCOUTS)]
-    ]
+    every = math.ceil(len(seen) / _SCOUTS)
+    scouts = [(replace(each, band=None), source, ground) for each, source, ground in seen[::every]]
     size = float(np.median([_size(each) for each, _, _ in scouts]))
 
     def distance(downscale: float) -> float:
@@ -191,12 +184,8 @@ def snap(
     snapper = Snapper(choose_settings(settings, options))
     # Copies tell apart one annotation that is listed for two images.
     copies = [[replace(each) if each.is_rough else each for each in drawn] for drawn in annotations]
-    rough = [
-        (annotated, each)
-        for annotated in annotated_planes_of(images, copies)
-        for each in annotated.annotations
-        if each.is_rough
-    ]
+    planes = annotated_planes_of(images, copies)
+    rough = [(annotated, each) for annotated in planes for each in annotated.annotations if each.is_rough]
     outlines = snapper.outlines(rough, progress) if rough else ()
     moved = {id(each): outline for (_, each), outline in zip(rough, outlines, strict=True)}
     return [[moved.get(id(each), each) for each in drawn] for drawn in copies]

@@ -39,11 +39,7 @@ _CREDENTIALS = "AUTHORIZATION", "COOKIE"
 
 
 def serve(
-    workspace: Path,
-    host: str,
-    port: int,
-    open_browser: bool,
-    prepare: Callable[[], str | None] | None = None,
+    workspace: Path, host: str, port: int, open_browser: bool, prepare: Callable[[], str | None] | None = None
 ) -> None:
     """Serve until interrupted. `prepare` runs first, in the app's context, and may name the view to open."""
     logging.basicConfig(format="%(asctime)s %(message)s")
@@ -69,10 +65,9 @@ def serve(
 
 def listen(app: Flask, host: str, port: int) -> BaseWSGIServer:
     """Take the port, or any free one for 0. The server answers once its `run` is called."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise InputError(f"port {port} is in use: choose another with --port") from None

@@ -22,6 +22,8 @@ from edgewise.image import MAX_PROJECTION, Array, Image, PixelSize
 from edgewise.measuring.counted import excluded_regions
 from edgewise.measuring.measurement import Measurement, ObjectOrigin, measure_annotations, measure_labels
 
+_LEFT_OUT = "%s: Left out %d of the outlines, which %s."
+
 _log = logging.getLogger(__name__)
 
 
@@ -84,9 +86,8 @@ class LabelledFolder:
         image, objects = self._open(stem, plane)
         excluded = self._excluded(stem, image)
         if isinstance(objects, list):
-            measured = measure_annotations(
-                image, [*objects, *(Annotation(each, "excluded") for each in excluded)]
-            )
+            regions = [Annotation(each, "excluded") for each in excluded]
+            measured = measure_annotations(image, objects + regions)
             _note_unmeasured(image, objects, measured, self._sources[stem])
         else:
             measured = measure_labels(image, objects, excluded=excluded, origin=origin)
@@ -106,11 +107,8 @@ class LabelledFolder:
             return sources
         source = sources.get(asked) or plain or sources.get(MAX_PROJECTION)
         # A projection's labels hold for every plane, and outlines on other planes are left out with a note.
-        if source and (
-            not _is_mask(source)
-            or asked == MAX_PROJECTION
-            or source in (sources.get(asked), sources.get(MAX_PROJECTION))
-        ):
+        fits = asked == MAX_PROJECTION or source in (sources.get(asked), sources.get(MAX_PROJECTION))
+        if source and (fits or not _is_mask(source)):
             return {asked: source}
         raise InputError(
             f"its labels are of {plane_names(sources)}, not {plane_names([asked])}: leave out --plane"
@@ -173,15 +171,6 @@ def _note_unmeasured(
     objects = [each for each in annotations if each.is_result]
     here = sum(each.lies_on(image.plane) for each in objects)
     if elsewhere := [each.plane for each in objects if each.plane is not None and each.plane not in planes]:
-        _log.warning(
-            "%s: Left out %d of the outlines, which lie on %s.",
-            image.name,
-            len(elsewhere),
-            plane_names(elsewhere),
-        )
+        _log.warning(_LEFT_OUT, image.name, len(elsewhere), f"lie on {plane_names(elsewhere)}")
     if hidden := here - measured.count:
-        _log.warning(
-            "%s: Left out %d of the outlines, which own no pixel: tiny, excluded or under later ones.",
-            image.name,
-            hidden,
-        )
+        _log.warning(_LEFT_OUT, image.name, hidden, "own no pixel: tiny, excluded or under later ones")

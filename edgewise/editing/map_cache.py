@@ -64,9 +64,8 @@ class MapCache:
         rows = range(window.top // _TILE, math.ceil((window.top + window.height) / _TILE))
         cols = range(window.left // _TILE, math.ceil((window.left + window.width) / _TILE))
         maps = np.block([[self._tile(self.model, row, col) for col in cols] for row in rows])
-        return View(
-            window, *maps[:, window.top % _TILE :, window.left % _TILE :][:, : window.height, : window.width]
-        )
+        top, left = window.top % _TILE, window.left % _TILE
+        return View(window, *maps[:, top : top + window.height, left : left + window.width])
 
     def _tile(self, model: Model, row: int, col: int) -> np.ndarray:
         return self._tiles.get((row, col), partial(_compute_tile, self.image, self.whole, model, row, col))
@@ -75,9 +74,8 @@ class MapCache:
 def _compute_tile(image: Image, whole: Prediction | None, model: Model, row: int, col: int) -> np.ndarray:
     """(3, h, w): boundary, inside and depth."""
     top, left, margin = row * _TILE, col * _TILE, model.detector.margin
-    around = ScaledWindow(
-        top - margin, left - margin, _TILE + 2 * margin, _TILE + 2 * margin, model.downscale
-    )
+    side = _TILE + 2 * margin
+    around = ScaledWindow(top - margin, left - margin, side, side, model.downscale)
     prediction = whole or model.predict_maps(image, around.within(image.shape))
     maps, own = prediction.maps, np.s_[top - prediction.window.top :, left - prediction.window.left :]
     return np.array([plane[own][:_TILE, :_TILE] for plane in (maps.boundary, maps.inside, maps.depth)])

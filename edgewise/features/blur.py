@@ -28,11 +28,8 @@ def _blur(stack: np.ndarray, kernel: np.ndarray, blurred: np.ndarray) -> None:
         for row in range(height):
             line[:] = 0
             for k in range(len(kernel)):
-                _add(
-                    line[radius : radius + width],
-                    stack[plane, min(max(row + k - radius, 0), height - 1)],
-                    kernel[k],
-                )
+                source = min(max(row + k - radius, 0), height - 1)
+                _add(line[radius : radius + width], stack[plane, source], kernel[k])
             line[:radius] = line[radius]
             line[radius + width :] = line[radius + width - 1]
             blurred[plane, row] = 0

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 import shapely
-from PIL import ImageDraw
+from PIL import ImageColor, ImageDraw
 from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
@@ -17,18 +17,8 @@ from edgewise.image import Array, Image, display
 from edgewise.measuring.counted import counted_objects, excluded_regions
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-PALETTE = np.array(
-    [
-        (230, 159, 0),
-        (86, 180, 233),
-        (0, 158, 115),
-        (240, 228, 66),
-        (0, 114, 178),
-        (213, 94, 0),
-        (204, 121, 167),
-    ],
-    np.uint8,
-)
+_OKABE_ITO = "#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7"
+PALETTE = np.array([ImageColor.getrgb(color) for color in _OKABE_ITO], np.uint8)
 _FILL = 0.2
 _VEIL = 60
 _LONGEST_SIDE = 4096

@@ -80,37 +80,36 @@ def held_out_score(
     Whole areas are held out, not scattered objects, because an object's neighbours give its edges away.
     None if there are fewer than `FEWEST` hand-made outlines, or a part of them cannot be learned from.
     """
-    annotated_planes = annotated_planes_of(images, annotations)
-    truth = [shape for annotated in annotated_planes for shape in _truth(annotated)]
+    planes = annotated_planes_of(images, annotations)
+    truth = [shape for annotated in planes for shape in _truth(annotated)]
     if len(truth) < FEWEST:
         return None
     tile = max(_TILE, 16 * float(np.median(shapely.area(truth))) ** 0.5)
-    folds = _fold_areas(annotated_planes, len(truth))
+    folds = _fold_areas(planes, len(truth))
     overlaps: list[float] = []
     with_half: list[float] = []
     are_real: list[bool] = []
     for run in range(_RUNS):
         fold, half = divmod(run, 2)
         hidden = shapely.union(folds[fold], folds[fold - 1]) if half else folds[fold]
-        known = [_without(annotated, area) for annotated, area in zip(annotated_planes, hidden, strict=True)]
+        known = [_without(annotated, area) for annotated, area in zip(planes, hidden, strict=True)]
         report = part_of(progress, run / _RUNS, (run + 1) / _RUNS)
         try:
-            model = train(
-                [s.image for s in annotated_planes], known, settings=settings, quick=True, progress=report
-            )
+            model = train([s.image for s in planes], known, settings=settings, quick=True, progress=report)
         except InputError:
             return None
-        for annotated, window in _windows(annotated_planes, folds[fold], tile):
+        for annotated, window in _windows(planes, folds[fold], tile):
             report(1)
             found = _find(model, annotated, window)
-            (with_half if half else overlaps).extend(
-                _best_overlaps(_centred(_truth(annotated), window), found)
-            )
-            if not half:
+            best = _best_overlaps(_centred(_truth(annotated), window), found)
+            if half:
+                with_half += best
+            else:
+                overlaps += best
                 are_real += _are_real(_centred(found, window), annotated)
     matches = [value for value in overlaps if value > 0.5]
     return Score(
-        outlines=sum(len(annotated.shapes("object")) for annotated in annotated_planes),
+        outlines=sum(len(annotated.shapes("object")) for annotated in planes),
         tested=len(overlaps),
         found=len(matches),
         found_with_half=sum(value > 0.5 for value in with_half),
@@ -129,11 +128,11 @@ def _centred(shapes: Shapes, area: BaseGeometry) -> Shapes:
     return list(compress(shapes, shapely.intersects(area, shapely.centroid(shapes))))
 
 
-def _fold_areas(annotated_planes: list[AnnotatedPlane], total: int) -> list[Shapes]:
+def _fold_areas(planes: list[AnnotatedPlane], total: int) -> list[Shapes]:
     """For each fold, an upright slab of each plane (often empty), with about a third of the truth in all."""
-    folds: list[Shapes] = [[shapely.Polygon()] * len(annotated_planes) for _ in range(_FOLDS)]
+    folds: list[Shapes] = [[shapely.Polygon()] * len(planes) for _ in range(_FOLDS)]
     passed = 0
-    for index, annotated in enumerate(annotated_planes):
+    for index, annotated in enumerate(planes):
         xs = np.sort([shape.centroid.x for shape in _truth(annotated)])
         fold_of = (passed + np.arange(len(xs))) * _FOLDS // total
         passed += len(xs)
@@ -161,23 +160,17 @@ def _without(annotated: AnnotatedPlane, area: BaseGeometry) -> list[Annotation]:
 
 
 def _windows(
-    annotated_planes: list[AnnotatedPlane], areas: Shapes, side: float
+    planes: list[AnnotatedPlane], areas: Shapes, side: float
 ) -> Iterator[tuple[AnnotatedPlane, BaseGeometry]]:
     """The few tiles of a fold that hold the most truth, each cut down to what can be checked."""
     tiles: dict[tuple[int, int, int], Shapes] = {}
-    for index, annotated in enumerate(annotated_planes):
+    for index, annotated in enumerate(planes):
         for centre in (shape.centroid for shape in _centred(_truth(annotated), areas[index])):
             tiles.setdefault((index, int(centre.x // side), int(centre.y // side)), []).append(centre)
     for index, x, y in sorted(tiles, key=lambda key: -len(tiles[key]))[:_TILES_PER_FOLD]:
         tile = shapely.box(x * side, y * side, (x + 1) * side, (y + 1) * side).intersection(areas[index])
-        checkable = [
-            *tiles[index, x, y],
-            *shapely.intersection(tile, annotated_planes[index].shapes("complete")),
-        ]
-        yield (
-            annotated_planes[index],
-            shapely.GeometryCollection(checkable).buffer(1).envelope.intersection(tile),
-        )
+        checkable = [*tiles[index, x, y], *shapely.intersection(tile, planes[index].shapes("complete"))]
+        yield planes[index], shapely.GeometryCollection(checkable).buffer(1).envelope.intersection(tile)
 
 
 def _find(model: Model, annotated: AnnotatedPlane, window: BaseGeometry) -> Shapes:
@@ -191,9 +184,8 @@ def _find(model: Model, annotated: AnnotatedPlane, window: BaseGeometry) -> Shap
 
 def _are_real(found: Shapes, annotated: AnnotatedPlane) -> list[bool]:
     """For each found object that lies in a complete region, whether it matches an outline."""
-    complete = shapely.union_all(annotated.shapes("complete")).difference(
-        shapely.union_all(annotated.shapes("excluded"))
-    )
+    excluded = shapely.union_all(annotated.shapes("excluded"))
+    complete = shapely.union_all(annotated.shapes("complete")).difference(excluded)
     checkable = [shape for shape in found if complete.intersection(shape).area > 0.9 * shape.area]
     return [value > 0.5 for value in _best_overlaps(checkable, annotated.shapes("object"))]
 

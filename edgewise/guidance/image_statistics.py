@@ -50,6 +50,7 @@ _STATISTICS = (
     _Statistic("contrast", 0.2, "Much less contrast than the others", "Much more contrast than the others"),
     _Statistic("sharpness", 0.15, "More blurred than the others", "Noisier than the others"),
 )
+_LEAST_SPREADS = [statistic.least_spread for statistic in _STATISTICS]
 
 
 def image_statistics(
@@ -80,9 +81,7 @@ def central_statistics(image: Image, model: Model) -> ImageStatistics:
 
 def _logs(statistics: Mapping[int, ImageStatistics]) -> np.ndarray:
     """(images, features), in logs so that differences are ratios."""
-    values = np.array(
-        [[getattr(s, statistic.field) for statistic in _STATISTICS] for s in statistics.values()]
-    )
+    values = np.array([[getattr(s, kind.field) for kind in _STATISTICS] for s in statistics.values()])
     return np.log(values + 0.02 * np.median(values, axis=0) + [statistic.floor for statistic in _STATISTICS])
 
 
@@ -92,9 +91,7 @@ def unusual_images(statistics: Mapping[int, ImageStatistics]) -> dict[int, str]:
         return {}
     logs = _logs(statistics)
     logs -= np.median(logs, axis=0)
-    scores = logs / np.maximum(
-        1.4826 * np.median(np.abs(logs), axis=0), [t.least_spread for t in _STATISTICS]
-    )
+    scores = logs / np.maximum(1.4826 * np.median(np.abs(logs), axis=0), _LEAST_SPREADS)
     odd = []
     for (key, own), row in zip(statistics.items(), scores, strict=True):
         reasons = [(abs(z), t.high if z > 0 else t.low) for z, t in zip(row, _STATISTICS, strict=True)]
@@ -111,7 +108,7 @@ def most_instructive(
     keys = list(statistics)
     if len(keys) < 2 or finished.issuperset(keys):
         return None
-    looks = _logs(statistics) / [statistic.least_spread for statistic in _STATISTICS]
+    looks = _logs(statistics) / _LEAST_SPREADS
     counts = np.array([outlines.get(key, 0) for key in keys])
     taught = looks[counts > 0] if counts.any() else looks
     novelty = cdist(looks, taught).min(axis=1) / np.sqrt(len(_STATISTICS))

@@ -53,9 +53,8 @@ class ReviewItem:
 def search_area(map_cache: MapCache, x: float, y: float) -> ScaledWindow:
     """The whole image if the model sees it in a second or two, or else that much of it round a point."""
     downscale = map_cache.model.downscale if map_cache.model else 1
-    corner = np.minimum(
-        np.array([y, x]) / downscale - _SIDE / 2, np.array(map_cache.image.shape) / downscale - _SIDE
-    )
+    centre, size = np.array([(y, x), map_cache.image.shape]) / downscale
+    corner = np.minimum(centre - _SIDE / 2, size - _SIDE)
     top, left = np.ceil(np.maximum(corner, 0)).astype(int).tolist()
     return ScaledWindow(top, left, _SIDE, _SIDE, downscale).within(map_cache.image.shape)
 

@@ -61,10 +61,8 @@ def scale_bars(pixels: np.ndarray) -> list[ScaleBar]:
         if _has_a_run(ink) and len(boxes := _bars_in(ink)):
             # Thin lettering is blended with the specimen, but still outdoes all in the middle of the image.
             middle = planes[:, margin : len(pixels) - margin]
-            blended = (
-                np.maximum(middle.min(axis=(1, 2)), pure[0]),
-                np.minimum(middle.max(axis=(1, 2)), pure[1]),
-            )
+            darkest, brightest = middle.min(axis=(1, 2)), middle.max(axis=(1, 2))
+            blended = np.maximum(darkest, pure[0]), np.minimum(brightest, pure[1])
             paint = Paint(colour, np.choose(colour, blended).tolist())
             marks = _marks(paint.covers(pixels))[0]
             bars += [ScaleBar(_with_caption(box, marks, _CAPTION * len(pixels)), paint) for box in boxes]

@@ -52,9 +52,7 @@ class RingNetwork:
         height, width, _ = pixels.shape
         count = 1 if height < 4 * self.margin else 2 * math.ceil(height * width / (2 * _STRIP))
         edges = [*(height // count // 2 * 2 * np.arange(count)), height]
-        logits = np.concatenate(
-            parallel_map(lambda rows: self._logits(pixels, *rows), pairwise(edges)), axis=1
-        )
+        logits = np.hstack(parallel_map(lambda rows: self._logits(pixels, *rows), pairwise(edges)))
         boundary, inside, depth = sigmoid(blur(logits, 0.9))  # averages the ring descriptor's four turns
         return Maps(boundary, ridge_angle(boundary), inside, depth)
 
@@ -74,16 +72,9 @@ class RingNetwork:
 
     def importance(self) -> dict[str, float]:
         """Each channel's and cue's share of the first layer's squared weights."""
-        share = (
-            np.square(self.layers[0][:-1])
-            .sum(axis=1)
-            .reshape(len(ring_descriptor.POINTS), -1)[1:]
-            .sum(axis=0)
-        )
-        names = [
-            *(f"channel {index}" for index in range(len(share) - len(ring_descriptor.CUES))),
-            *ring_descriptor.CUES,
-        ]
+        points, cues = ring_descriptor.POINTS, ring_descriptor.CUES
+        share = np.square(self.layers[0][:-1]).sum(axis=1).reshape(len(points), -1)[1:].sum(axis=0)
+        names = [*(f"channel {index}" for index in range(len(share) - len(cues))), *cues]
         return dict(zip(names, (share / share.sum()).tolist(), strict=True))
 
     def to_arrays(self) -> dict[str, np.ndarray]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Container, Sequence
 from functools import partial
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import shapely
@@ -58,27 +58,25 @@ def _windows(
     """Windows that do not overlap: one for each cluster of annotations, or several for a large one."""
     wanted = [each for each in annotated.annotations if only is None or each in only]
     shapes = [each.geometry for each in wanted if each.kind != "excluded"]
-    boxes = shapely.box(
-        *(shapely.bounds(shapes).reshape(-1, 4) + np.array([-1, -1, 1, 1]) * _SURROUND * downscale).T
-    )
+    margins = np.array([-1, -1, 1, 1]) * _SURROUND * downscale
+    boxes = shapely.box(*(shapely.bounds(shapes).reshape(-1, 4) + margins).T)
     while len(merged := shapely.envelope(shapely.get_parts(shapely.union_all(boxes)))) < len(boxes):
         boxes = merged
     windows = []
     for bounds in sorted(shapely.bounds(boxes).tolist()):
         whole = ScaledWindow.around(bounds, downscale).within(annotated.image.shape)
         if min(whole.shape) > 1:
-            rows, cols = (
-                np.linspace(0, n, math.ceil(n / _LONGEST_SIDE) + 1).astype(int) for n in whole.shape
-            )
-            for i, j in product(range(len(rows) - 1), range(len(cols) - 1)):
-                height, width = int(rows[i + 1] - rows[i]), int(cols[j + 1] - cols[j])
-                windows.append(
-                    ScaledWindow(
-                        whole.top + int(rows[i]), whole.left + int(cols[j]), height, width, downscale
-                    )
-                )
+            rows, cols = _spans(whole.top, whole.height), _spans(whole.left, whole.width)
+            for (top, height), (left, width) in product(rows, cols):
+                windows.append(ScaledWindow(top, left, height, width, downscale))
     tree = shapely.STRtree(shapes)
     return [window for window in windows if len(tree.query(window.box))]
+
+
+def _spans(first: int, length: int) -> list[tuple[int, int]]:
+    """Return the start and length of each of the even parts that a long side is cut into."""
+    cuts = np.linspace(0, length, math.ceil(length / _LONGEST_SIDE) + 1).astype(int).tolist()
+    return [(first + start, stop - start) for start, stop in pairwise(cuts)]
 
 
 def _example(annotated: AnnotatedPlane, window: ScaledWindow, contrast: Contrast) -> Example:

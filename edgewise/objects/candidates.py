@@ -40,9 +40,8 @@ class Candidates:
         """The pixels that each node shares with each label; column 0 is empty."""
         marked = labels > 0
         shape = len(self.area), labels.max() + 1
-        pairs, counts = np.unique(
-            self.basins[marked] * np.int64(shape[1]) + labels[marked], return_counts=True
-        )
+        codes = self.basins[marked] * np.int64(shape[1]) + labels[marked]
+        pairs, counts = np.unique(codes, return_counts=True)
         nodes, columns = np.divmod(pairs, shape[1])
         parent = np.zeros(len(self.area), int)
         for first, second, union in self.merges:
@@ -151,9 +150,7 @@ def _borders(basins: np.ndarray, maps: Maps) -> tuple[np.ndarray, np.ndarray, np
 
 def _pooled(a: np.ndarray, b: np.ndarray, values: np.ndarray, capacity: int) -> tuple[np.ndarray, ...]:
     """Sum the values of borders that lie between the same two nodes. The lower node comes first."""
-    pairs, index = np.unique(
-        np.minimum(a, b).astype(np.int64) * capacity + np.maximum(a, b), return_inverse=True
-    )
-    return *np.divmod(pairs, capacity), np.array(
-        [np.bincount(index, v, len(pairs)) for v in values.T], float
-    ).T
+    codes = np.minimum(a, b).astype(np.int64) * capacity + np.maximum(a, b)
+    pairs, index = np.unique(codes, return_inverse=True)
+    sums = [np.bincount(index, column, len(pairs)) for column in values.T]
+    return *np.divmod(pairs, capacity), np.array(sums, float).T

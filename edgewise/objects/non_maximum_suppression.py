@@ -44,12 +44,9 @@ def _ridges(
     out = np.zeros((len(rows) - 2, len(cols) - 2), np.uint8)
     line, held = np.zeros(boundary.shape[1], np.float32), np.zeros((3, len(cols)), np.float32)
     for r, i in enumerate(rows):
+        w0, w1, w2 = down[0, r], down[1, r], down[2, r]
         for j in range(len(line)):
-            line[j] = (
-                down[0, r] * boundary[i, j]
-                + down[1, r] * boundary[i + 1, j]
-                + down[2, r] * boundary[i + 2, j]
-            )
+            line[j] = w0 * boundary[i, j] + w1 * boundary[i + 1, j] + w2 * boundary[i + 2, j]
         for c, j in enumerate(cols):
             held[r % 3, c] = across[0, c] * line[j] + across[1, c] * line[j + 1] + across[2, c] * line[j + 2]
         if r < 2:

@@ -15,9 +15,8 @@ def upsample_labels(
     Also returns, for each label from 0, whether it won any pixel.
     """
     labels, present = np.ascontiguousarray(labels, np.int32), np.zeros(labels.max() + 1, bool)
-    return _vote(
-        labels, np.ascontiguousarray(say, np.float32), *window.coordinates(rows, cols), present
-    ), present
+    voted = _vote(labels, np.ascontiguousarray(say, np.float32), *window.coordinates(rows, cols), present)
+    return voted, present
 
 
 @numba.njit(cache=True, nogil=True)

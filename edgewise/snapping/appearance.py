@@ -42,12 +42,8 @@ class Appearance:
         colour, texture = band[..., :-1], band[..., -1:]
         change = np.linalg.norm(np.gradient(ndimage.gaussian_filter1d(colour, 1, axis=1), axis=1), axis=2)
         # All but the first are blind to which side is brighter, which differs from object to object.
-        cues = [
-            colour,
-            change[..., None],
-            np.log(texture + 0.3 * texture.mean() + 1e-6),
-            _insideness(colour)[..., None],
-        ]
+        roughness = np.log(texture + 0.3 * texture.mean() + 1e-6)
+        cues = [colour, change[..., None], roughness, _insideness(colour)[..., None]]
         edge = change[:, _REACH:-_REACH]
         nearby = curves.smooth(edge.mean(axis=1, keepdims=True), grid.closed, 3)
         edge = edge / (edge + 0.8 * edge.mean() + 1.2 * nearby + 1e-4)
@@ -85,8 +81,7 @@ def _profiler(width: int, channels: int) -> np.ndarray:
     """The matrix that cuts a row into each sample's profile, less its mean and faded towards its ends."""
     length = len(_WINDOW)
     matrix = np.zeros((width, width - 2 * _REACH, length))
+    profile = (np.eye(length) - _WINDOW[:, None] / _WINDOW.sum()) * _WINDOW
     for column in range(matrix.shape[1]):
-        matrix[column : column + length, column] = (
-            np.eye(length) - _WINDOW[:, None] / _WINDOW.sum()
-        ) * _WINDOW
+        matrix[column : column + length, column] = profile
     return np.kron(matrix.reshape(width, -1), np.eye(channels)).astype(np.float32)

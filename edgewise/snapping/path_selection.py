@@ -90,9 +90,8 @@ class _Track:
         colours = np.zeros((len(PROFILE), self.strip.pixels.shape[2]))
         if with_colours:
             across = (self.path[:, None] + PROFILE)[..., None] * self.grid.normals[:, None]
-            colours = bilinear(self.strip.pixels, (self.grid.centres[:, None] + across)[free][::2]).sum(
-                axis=0
-            )
+            points = (self.grid.centres[:, None] + across)[free][::2]
+            colours = bilinear(self.strip.pixels, points).sum(axis=0)
         boundary = self.chances[free].astype(np.float32).ravel() @ self.samples.reshape(-1, len(self.mean))
         offset, variance = self.path[free].sum(), self.variance[free].sum()
         return BoundaryStatistics(

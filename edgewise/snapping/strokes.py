@@ -156,11 +156,8 @@ def _joined(shape: BaseGeometry, image_shape: tuple[int, int]) -> BaseGeometry:
     """Where a stroke crosses itself at a narrow waist, its lobes are still one object with one outline."""
     if not isinstance(shape, shapely.MultiPolygon):
         return shape
-    corners, counts = np.unique(
-        np.concatenate([shapely.get_coordinates(part.exterior)[1:] for part in shape.geoms]),
-        axis=0,
-        return_counts=True,
-    )
+    vertices = np.concatenate([shapely.get_coordinates(part.exterior)[1:] for part in shape.geoms])
+    corners, counts = np.unique(vertices, axis=0, return_counts=True)
     waists = shapely.buffer(shapely.points(corners[counts > 1]), 1, quad_segs=2)
     return geometry.clean_polygon(shapely.union_all([shape, *waists]), image_shape)
 

@@ -4,14 +4,7 @@ from typing import Annotated, Any
 
 from apiflask.fields import UploadFile
 from flask import request
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    StringConstraints,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
 
 MAX_ID = 2**53
 _MAX_FIELDS = 1000

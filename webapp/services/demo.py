@@ -62,29 +62,24 @@ def _add_generated(
     return _add(name, files, max(central, key=shapely.area))
 
 
-def _add(
-    name: str, files: dict[str, io.BytesIO], first_stroke: shapely.Geometry | None = None
-) -> list[ImageRow]:
+def _add(name: str, files: dict[str, bytes], first_stroke: shapely.Geometry | None = None) -> list[ImageRow]:
     project = projects.create(name)
-    rows = [images.add(project, stream, file_name) for file_name, stream in files.items()]
+    rows = [images.add(project, io.BytesIO(data), file_name) for file_name, data in files.items()]
     if first_stroke:
         points = shapely.get_coordinates(first_stroke).round(1).tolist()
         project.hint = {"image_id": rows[0].id, "points": points}
     return rows
 
 
-def _png(pixels: np.ndarray) -> io.BytesIO:
-    file = io.BytesIO()
-    PIL.Image.fromarray(pixels).save(file, "PNG", compress_level=1)
-    file.seek(0)
-    return file
+def _png(pixels: np.ndarray) -> bytes:
+    PIL.Image.fromarray(pixels).save(file := io.BytesIO(), "PNG", compress_level=1)
+    return file.getvalue()
 
 
-def _tiff(pixels: np.ndarray, pixel_size: float, unit: str) -> io.BytesIO:
+def _tiff(pixels: np.ndarray, pixel_size: float, unit: str) -> bytes:
     """As ImageJ writes it, which keeps colours together and stains apart."""
     if pixels.ndim == 3 and pixels.dtype != np.uint8:
         pixels = np.moveaxis(pixels, 2, 0)
     file = io.BytesIO()
     tifffile.imwrite(file, pixels, imagej=True, resolution=(1 / pixel_size,) * 2, metadata={"unit": unit})
-    file.seek(0)
-    return file
+    return file.getvalue()

@@ -78,9 +78,8 @@ def create(project: Project, kind: str, arguments: dict[str, Any]) -> Job:
 def run(job: Job, work: Handler, watch: Progress) -> None:
     """Do a job in this thread, and record how it ends. `watch` hears its progress, and may stop it."""
     live = memory().job_runs.setdefault(job.id, _Run())
-    announce = (
-        memory().notifier.announce
-    )  # The work may report from threads of its own, which have no app context.
+    # The work may report from threads of its own, which have no app context.
+    announce = memory().notifier.announce
 
     def progress(share: float) -> None:
         if live.cancelled:

@@ -40,12 +40,8 @@ def listing(project: Project) -> list[ModelVersion]:
 
 def current(project_id: int) -> ModelVersion | None:
     """Return the version that a project uses, if it has one."""
-    query = (
-        select(ModelVersion)
-        .join(Project, Project.model_id == ModelVersion.id)
-        .where(Project.id == project_id)
-    )
-    return db.session.scalar(query)
+    in_use = select(Project.model_id).filter_by(id=project_id).scalar_subquery()
+    return db.session.scalar(select(ModelVersion).where(ModelVersion.id == in_use))
 
 
 def path_of(version: ModelVersion) -> Path:
@@ -95,11 +91,8 @@ def is_at_least(version: ModelVersion | None, revision: int, *, quick: bool) -> 
 
 def full_since(project: Project, revision: int) -> ModelVersion | None:
     """Return the newest full version that has learned from at least this revision of the project."""
-    query = (
-        select(ModelVersion)
-        .filter_by(project_id=project.id, quick=False)
-        .where(ModelVersion.revision >= revision)
-    )
+    full = select(ModelVersion).filter_by(project_id=project.id, quick=False)
+    query = full.where(ModelVersion.revision >= revision)
     return db.session.scalar(query.order_by(ModelVersion.id.desc()).limit(1))
 
 
@@ -174,11 +167,8 @@ def _prune(project: Project) -> list[ModelVersion]:
     kept = {*quick[:_KEPT_QUICK], *full[:_KEPT_FULL], *milestones.values()}
     if jobs.listing(project, ~jobs.IS_TRAINING, Job.state == "running"):  # It may be using any full one.
         kept.update(full)
-    pruned = [
-        each
-        for each in versions
-        if not (each in kept or each.name or each.exported or each.uploaded or each.id == project.model_id)
-    ]
+    kept.update(each for each in versions if each.name or each.exported or each.uploaded)
+    pruned = [each for each in versions if each not in kept and each.id != project.model_id]
     for version in pruned:
         db.session.delete(version)
     return pruned

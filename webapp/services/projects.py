@@ -12,15 +12,7 @@ from ..database import db, writing
 from ..errors import NotFound
 from ..tables import AnnotationRow, ImageRow, Project, now
 
-_SNAPPING_SETTINGS = (
-    "selection",
-    "features",
-    "channels",
-    "theta",
-    "drop_outliers",
-    "drop_flat",
-    "row_contrast",
-)
+_FOR_SNAPPING = ("selection", "features", "channels", "theta", "drop_outliers", "drop_flat", "row_contrast")
 
 
 def get(project_id: int, *, even_deleted: bool = False) -> Project:
@@ -81,7 +73,7 @@ def _patched(stored: dict[str, Any], patch: Settings) -> dict[str, Any]:
 
 
 def _snapping_part(settings: dict[str, Any]) -> list[Any]:
-    return [settings.get(name) for name in _SNAPPING_SETTINGS]
+    return [settings.get(name) for name in _FOR_SNAPPING]
 
 
 def _outdate_snapping(project: Project, settings: dict[str, Any]) -> None:

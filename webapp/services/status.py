@@ -23,9 +23,7 @@ def status(project_id: int, query: StatusQuery) -> StatusOut:
     row = db.session.get(ImageRow, query.image_id or 0)
     shown = row.at(query.plane) if row and row.project_id == project_id else None
     runs = [jobs.describe(job) for job in jobs.listing(project, jobs.IS_TRAINING)]
-    others = [
-        jobs.describe(job) for job in jobs.listing(project, ~jobs.IS_TRAINING, Job.state.in_(jobs.ACTIVE))
-    ]
+    others = map(jobs.describe, jobs.listing(project, ~jobs.IS_TRAINING, Job.state.in_(jobs.ACTIVE)))
     return StatusOut(
         stamp=stamp,
         revision=project.revision,

@@ -48,10 +48,5 @@ def crop_of(border: np.ndarray) -> vertices.Crop:
 
 
 FORMAT = Format(
-    "cellpose",
-    "Cellpose outlines",
-    recognises,
-    read,
-    endings=("_cp_outlines.txt",),
-    fallbacks=("_seg.npy",),
+    "cellpose", "Cellpose outlines", recognises, read, endings=("_cp_outlines.txt",), fallbacks=("_seg.npy",)
 )

@@ -31,9 +31,8 @@ class Record(BaseModel):
         except ValidationError as error:
             fault = error.errors()[0]
             field = ".".join(map(str, fault["loc"]))[:80]
-            raise InputError(
-                f"{where} is not valid: {field + ': ' if field else ''}{fault['msg']}"
-            ) from error
+            cause = f"{field}: {fault['msg']}" if field else fault["msg"]
+            raise InputError(f"{where} is not valid: {cause}") from error
 
 
 @contextmanager

@@ -97,10 +97,8 @@ def embeds(image: Image) -> bool:
 def _picture(image: Image, channels: Sequence[display.Channel] | None) -> str:
     """The open plane as an 8-bit PNG in base64."""
     rgb = display.render(image, slice(None), slice(None), channels)
-    png = io.BytesIO()
-    PIL.Image.fromarray(rgb[..., 0] if (rgb == rgb[..., :1]).all() else rgb).save(
-        png, "PNG", compress_level=1
-    )
+    pixels = rgb[..., 0] if (rgb == rgb[..., :1]).all() else rgb
+    PIL.Image.fromarray(pixels).save(png := io.BytesIO(), "PNG", compress_level=1)
     return base64.b64encode(png.getvalue()).decode()
 
 

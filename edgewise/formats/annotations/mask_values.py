@@ -74,10 +74,8 @@ def objects_in(values: np.ndarray, meaning: str = "auto", *, colours: bool = Fal
     if meaning == "auto" and len(two := _up_to_two(values)) == 2:
         return _of_two_values(values, two[0], two[1], colours)
     values = _on_zero(values, colours)
-    if meaning == "auto":
-        meaning = (
-            "pieces" if len(_up_to_two(values)) else _meaning_of_many(_Pieces(_busiest(values)), colours)
-        )
+    if meaning == "auto" and not _up_to_two(values):
+        meaning = _meaning_of_many(_Pieces(_busiest(values)), colours)
     return values if meaning == "labels" else _split(values)
 
 
@@ -114,11 +112,8 @@ def thresholded(values: np.ndarray, *, colours: bool) -> np.ndarray | None:
         tones.append(tone[widest])
     # What lies between the tones must be crumbs. The objects of a label image, and rims, are not.
     between = _Pieces(np.where(np.isin(grey, tones), 0, grey + 1))
-    if (
-        tones[1] - tones[0] < 0.7 * span
-        or len(between.sizes) < 3 * len(between.values)
-        or not between.are_specks
-    ):
+    is_too_faint = tones[1] - tones[0] < 0.7 * span
+    if is_too_faint or len(between.sizes) < 3 * len(between.values) or not between.are_specks:
         return None
     whole = (values >> (16, 8, 0)[widest]) & 0xFF if colours else values
     return (whole > sum(tones) / 2).astype(np.int32) * 0xFF
@@ -203,10 +198,8 @@ def _meaning_of_many(pieces: _Pieces, colours: bool) -> str:
     names = {value: _name(value, colours) for value in pieces.values.tolist()}
     counts = {name: int((pieces.value_of == value).sum()) for value, name in names.items()}
     cores = ",".join(name for value, name in names.items() if value != rim)
-    rimmed = (
-        f"{cores}+{names[rim]}",
-        f"Each piece of value {cores} is an object, with {names[rim]} as its rim",
-    )
+    edge = names[rim]
+    rimmed = f"{cores}+{edge}", f"Each piece of value {cores} is an object, with {edge} as its rim"
     raise UnclearMask(f"{cause} that touch, so they are classes", [rimmed, *_choices_of(counts), _PIECES])
 
 

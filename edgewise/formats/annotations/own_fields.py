@@ -60,11 +60,8 @@ def restored(
     # A class that was given in the other program since the export is kept.
     unclassified = own.unclassified and annotation.class_name == vertices.UNCLASSIFIED
     tolerance = _PIXEL_STEP if from_pixels else _ROUNDING
-    if (
-        own.origin == "proposed"
-        and own.proposed_as
-        and _differs(annotation.geometry, own.proposed_as, tolerance)
-    ):
+    proposed_as = own.proposed_as if own.origin == "proposed" else None
+    if proposed_as and _differs(annotation.geometry, proposed_as, tolerance):
         own = own.model_copy(update={"origin": "edited", "doubt": None})
     return replace(
         annotation,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import ndimage
@@ -13,13 +13,8 @@ from edgewise.errors import InputError
 from edgewise.learning.depth_target import depth_of
 from edgewise.learning.detector import Example, Maps, TrainingData
 from edgewise.learning.saved_arrays import stored_array
-from edgewise.papers.horn_berthold.oriented_features import (
-    MARGIN,
-    Cue,
-    FeatureImage,
-    oriented_cues,
-    surrounding_cues,
-)
+from edgewise.papers.horn_berthold import oriented_features
+from edgewise.papers.horn_berthold.oriented_features import Cue, FeatureImage, oriented_cues, surrounding_cues
 from edgewise.papers.trees import Trees
 from edgewise.runtime.progress import Progress, heartbeat, part_of, silent
 from edgewise.runtime.threads import parallel_map
@@ -78,13 +73,14 @@ class BoundaryForest:
 
         choose = partial(_region_samples, count=_REGION_SAMPLES // len(examples) + 4, rng=rng)
         features, targets = _describe(examples, surrounding_cues(channels), choose)
-        region = _grow(features, targets, _REGION_TREES, rng, min_leaf=10, progress=part_of(progress, 0.8, 1))
+        last = part_of(progress, 0.8, 1)
+        region = _grow(features, targets, _REGION_TREES, rng=rng, min_leaf=10, progress=last)
         return cls(settings.features, channels, kept, boundary, region)
 
     @property
     def margin(self) -> int:
         """How far away a pixel can be and still change the maps."""
-        return MARGIN + 4
+        return oriented_features.MARGIN + 4
 
     @property
     def cues(self) -> list[Cue]:
@@ -158,26 +154,10 @@ def _cue_importance(trees: Trees, cues: Sequence[Cue]) -> np.ndarray:
     return np.bincount(np.repeat(np.arange(len(cues)), [cue.width for cue in cues]), trees.importance)
 
 
-def _grow(
-    features: np.ndarray,
-    targets: np.ndarray,
-    count: int,
-    rng: np.random.Generator,
-    min_leaf: int,
-    progress: Progress,
-) -> Trees:
-    """A random forest of `count` trees for each target."""
+def _grow(features: np.ndarray, targets: np.ndarray, count: int, **options: Any) -> Trees:
+    """Return `count` trees for each target, each grown on its own share of the samples."""
     targets, share = np.repeat(targets, count, axis=0), len(features) ** -0.5
-    return Trees.fit(
-        features,
-        targets,
-        rng,
-        sample_share=0.6,
-        feature_share=share,
-        min_leaf=min_leaf,
-        depth=16,
-        progress=progress,
-    )
+    return Trees.fit(features, targets, sample_share=0.6, feature_share=share, depth=16, **options)
 
 
 def _describe(
@@ -198,10 +178,8 @@ def _boundary_samples(example: Example, rate: float, share: int, rng: np.random.
     count = math.ceil(rate * len(example.edge_points))
     chosen = rng.integers(max(len(example.edge_points), 1), size=(4, count))
     side = rng.choice([-1, 1], (4, count))
-    on, beside, far_beside, askew = [(0, 0.5), (1, 3), (3, _BAND), (0, 1)]
-    offsets = side * np.stack(
-        [rng.uniform(low, high, count) for low, high in (on, beside, far_beside, askew)]
-    )
+    reaches = (0, 0.5), (1, 3), (3, _BAND), (0, 1)  # on the boundary, beside it, far beside it, and askew
+    offsets = side * np.stack([rng.uniform(low, high, count) for low, high in reaches])
     turns = rng.uniform(-1, 1, (4, count)) * np.pi / len(_ANGLES)
     turns[3] = side[0] * rng.uniform(np.pi / 4, 3 * np.pi / 4, count)
     normals = example.edge_normals[chosen]

@@ -27,9 +27,5 @@ def exact_sum(targets: np.ndarray, sources: np.ndarray, values: np.ndarray) -> n
     sources, values = sources[used], values[used]
     source_norms = (sources**2).sum(1) / 2
     blocks = np.array_split(targets, len(targets) * len(sources) // _BLOCK + 1)
-    return np.vstack(
-        [
-            np.exp(block @ sources.T - source_norms - (block**2).sum(1)[:, None] / 2) @ values
-            for block in blocks
-        ]
-    )
+    exponents = (block @ sources.T - source_norms - (block**2).sum(1)[:, None] / 2 for block in blocks)
+    return np.vstack([np.exp(exponent) @ values for exponent in exponents])

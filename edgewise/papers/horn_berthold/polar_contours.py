@@ -1,5 +1,7 @@
 """Roundish objects as best closed paths in polar images round seed points (Horn and Berthold, sect. 4)."""
 
+from functools import partial
+
 import numpy as np
 from scipy import ndimage
 from skimage import draw, segmentation
@@ -64,13 +66,11 @@ def polar_objects(maps: Maps, size: float, fills_image: bool) -> np.ndarray:
     `size` is a typical object's diameter in pixels of the maps. Returns int32 labels numbered from 1.
     """
     inside = None if fills_image else maps.inside
+    contour_from = partial(polar_contour, maps.boundary, radius=size / 2, angle=maps.angle, inside=inside)
     contours = []
     for seed in _seeds(maps, size, fills_image):
         # A seed near the rim sees the object askew, so the contour is found again from its middle.
-        first = polar_contour(maps.boundary, seed, size / 2, angle=maps.angle, inside=inside)
-        contours.append(
-            polar_contour(maps.boundary, first.mean(0), size / 2, angle=maps.angle, inside=inside)
-        )
+        contours.append(contour_from(contour_from(seed).mean(0)))
     rims = np.array([ndimage.map_coordinates(maps.boundary, c.T, order=1).mean() for c in contours])
 
     labels = np.zeros(maps.boundary.shape, np.int32)

@@ -58,26 +58,13 @@ class Lines:
 
 
 def fit_regressors(
-    kind: str,
-    features: np.ndarray,
-    targets: np.ndarray,
-    rng: np.random.Generator,
-    sample_share: float = 1.0,
-    progress: Progress = silent,
+    kind: str, features: np.ndarray, targets: np.ndarray, rng: np.random.Generator, **tree_options: Any
 ) -> Trees | Lines:
     """One "tree" or "linear" regressor for each row of the targets."""
     if kind == "linear":
         return Lines.fit(features, targets)
     share = min(_FEATURES_PER_SPLIT / len(features), 1.0)
-    return Trees.fit(
-        features,
-        targets,
-        rng,
-        sample_share=sample_share,
-        feature_share=share,
-        progress=progress,
-        **TREE_SHAPE,
-    )
+    return Trees.fit(features, targets, rng, feature_share=share, **TREE_SHAPE, **tree_options)
 
 
 @dataclass(frozen=True)

@@ -53,11 +53,8 @@ class Bank:
     def across_scales(self, orientation: int, *, odd: bool) -> list[int]:
         """The index of one component for each scale, finest first, and of the rest."""
         count = len(self.bands)
-        chosen = (
-            range(orientation + odd * count, count * (1 + odd), _ORIENTATIONS)
-            if self.oriented
-            else range(count)
-        )
+        oriented = range(orientation + odd * count, count * (1 + odd), _ORIENTATIONS)
+        chosen = oriented if self.oriented else range(count)
         return [*chosen, len(self.component_bands) - 1]
 
     def decompose(self, plane: np.ndarray) -> np.ndarray:

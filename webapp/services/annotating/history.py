@@ -66,16 +66,8 @@ def record(
         return
     db.session.execute(update(Step).filter_by(image_id=row.id, state="undone").values(state="dropped"))
     other = _swap(row, new)
-    db.session.add(
-        Step(
-            image_id=row.id,
-            change_id=change_id or new_id(),
-            batch=batch,
-            label=label,
-            state="done",
-            other=other,
-        )
-    )
+    id = change_id or new_id()
+    db.session.add(Step(image_id=row.id, change_id=id, batch=batch, label=label, state="done", other=other))
 
 
 def amend(row: OnPlane, change_id: str, new: Mapping[str, State | None]) -> None:

@@ -41,9 +41,8 @@ def refit(project: Project, *, lazily: bool = False) -> Fit:
     tracings = sum(is_traced(annotation) for each in drawn for annotation in each)
     fit = latest_fit(project)
     if not (lazily and fit.tracings >= _MANY and abs(tracings - fit.tracings) <= _DRIFT * fit.tracings):
-        fit = memory().snappers[project.id] = Fit(
-            Snapper.fit(images, drawn, projects.settings_of(project)), tracings
-        )
+        snapper = Snapper.fit(images, drawn, projects.settings_of(project))
+        fit = memory().snappers[project.id] = Fit(snapper, tracings)
     return fit
 
 

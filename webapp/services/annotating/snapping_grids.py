@@ -66,17 +66,9 @@ def inspect(row: OnPlane, id: str, band: float | None) -> InspectionOut:
 
 
 def _grid(id: str, revision: int, snapped: Snapped) -> GridOut:
-    grid, corrected = (
-        to_xy(each[:, [0, -1]]).round(2).tolist() for each in (snapped.grid, snapped.corrected_grid)
-    )
-    return GridOut(
-        id=id,
-        revision=revision,
-        closed=snapped.closed,
-        grid=grid,
-        corrected_grid=corrected,
-        samples=snapped.grid.shape[1],
-    )
+    grid, moved = (to_xy(g[:, [0, -1]]).round(2).tolist() for g in (snapped.grid, snapped.corrected_grid))
+    closed, samples = snapped.closed, snapped.grid.shape[1]
+    return GridOut(id=id, revision=revision, closed=closed, grid=grid, corrected_grid=moved, samples=samples)
 
 
 def _colors(row: OnPlane, grid: np.ndarray) -> list:

@@ -17,9 +17,8 @@ from .. import models
 from ..imaging import pyramid
 from . import predictions
 
-_SIZE = (
-    2 * pyramid.SIZE
-)  # Each new model replaces all the tiles in view, and the map is redrawn for each one.
+# Each new model replaces all the tiles in view, and the map is redrawn for each one.
+_SIZE = 2 * pyramid.SIZE
 _WAIT_SECONDS = 20
 # A tile has a palette, which is quick to encode: each of the opacities in each of the hues.
 _OPACITIES, _HUES = 8, 32

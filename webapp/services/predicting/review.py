@@ -25,12 +25,8 @@ def object_at(row: OnPlane, spot: SpotQuery) -> PickOut:
     """Return the outline that a click here would give, or why it would give none."""
     taken = [a.geometry for a in annotations.load(row).values() if a.is_outline or a.kind == "excluded"]
     try:
-        outline = pick(
-            map_caches.of(row, models.current(row.project_id)),
-            shapely.Point(spot.x, spot.y),
-            taken,
-            zoom=spot.zoom,
-        )
+        map_cache = map_caches.of(row, models.current(row.project_id))
+        outline = pick(map_cache, shapely.Point(spot.x, spot.y), taken, zoom=spot.zoom)
     except InputError as error:
         return PickOut(geometry=None, reason=str(error))
     return PickOut.model_validate({"geometry": mapping(outline), "reason": None})
