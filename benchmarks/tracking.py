@@ -1,6 +1,8 @@
 """Links and divisions kept on generated series: python -m benchmarks.tracking."""
 
+import itertools
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from edgewise.linking.links import link
 from edgewise.linking.mending import MendedPlanes
 from edgewise.linking.sections import PlaneObjects, compare_planes, shared_pixels
 
-SERIES = {
+SERIES: dict[str, tuple[dict[str, Any], float]] = {
     "calm": ({}, 0),
     "flickering": ({}, 0.03),
     "very flickering": ({}, 0.07),
@@ -34,8 +36,8 @@ def tally(
         covered = {
             a: b for a, b, pixels in zip(*shared_pixels(true, labels), strict=True) if pixels > area[a] / 2
         }
-        under.append({a: covered.get(a, 0) for a in np.flatnonzero(area >= _SMALLEST) if a})
-    for here, there in zip(under, under[1:], strict=False):
+        under.append({a: covered.get(a, 0) for a in np.flatnonzero(area >= _SMALLEST).tolist() if a})
+    for here, there in itertools.pairwise(under):
         for track in here.keys() & there.keys():
             counts.update(links=1, links_kept=int(here[track] == there[track] != 0))
     for mother in set(mothers.values()):

@@ -35,6 +35,7 @@ class Memory:
 
         # By project
         self.learning_from: dict[int, tuple[int, bool]] = {}  # the revision, and `auto_train`
+        self.learning_waits_until: dict[int, float] = {}  # by `time.monotonic`
         self.last_viewed: dict[int, tuple[int, int]] = {}  # an image's id, and its plane
         self.snappers: dict[int, Any] = {}  # `snapping`
         self.worth_resnapping: dict[int, int] = {}  # a number of outlines

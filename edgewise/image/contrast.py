@@ -144,7 +144,8 @@ def _traced_exposure(image: Image, channels: list[int], shapes: Sequence[BaseGeo
     levels = [image.levels[channel] for channel in channels]
     traced = np.empty((0, image.channels))
     if shapes and any(len(own.lows) + len(own.highs) > 2 for own in levels):
-        window = ScaledWindow(0, 0, *image.sample.shape[:2], image.step_to_fit(STATISTICS_SIDE))
+        height, width = image.sample.shape[:2]
+        window = ScaledWindow(0, 0, height, width, image.step_to_fit(STATISTICS_SIDE))
         traced = image.sample[window.rasterize([shape for shape in shapes if shape.area]) > 0]
     exposure = []
     for own, values in zip(levels, traced[:, channels].T, strict=True):

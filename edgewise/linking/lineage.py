@@ -1,5 +1,6 @@
 """From trails to a lineage: pieces rejoin their object, specks go, daughters find their mother."""
 
+import itertools
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -127,7 +128,7 @@ def _divisions(
     """For trails that begin from nothing: the cost, the mother and the two daughters, the likeliest first."""
     by_frame, following = defaultdict[int, list[Spot]](list), dict[Spot, Spot]()
     for own in spots.values():
-        following |= zip(own, own[1:], strict=False)
+        following |= itertools.pairwise(own)
         for spot in own:
             by_frame[spot.frame].append(spot)
     trees = {at: KDTree(found.centre[[spot.members[0] for spot in own]]) for at, own in by_frame.items()}

@@ -66,7 +66,7 @@ class MendedPlanes:
                 continue
             box = boxes(source)[gap.number - 1]
             points = np.argwhere(self._numbered(source)[0][box] == gap.number)
-            points += gap.shift[1:] + (box[0].start, box[1].start)
+            points += (*gap.shift[1:], box[0].start, box[1].start)
             rows, cols = points[((points >= 0) & (points < labels.shape)).all(axis=1)].T
             free = labels[rows, cols] == 0
             if free.sum() >= _LEAST_ROOM * len(points):

@@ -4,6 +4,7 @@ Two groups of sections are joined while their overlaps, each counted by its IoU,
 between them. So a split or a merge on one plane is outvoted by the planes round it.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -122,7 +123,7 @@ def _cut_at_waists(sections: Sections, group: np.ndarray, spared: np.ndarray) ->
     owner, plane, area = pooled(group, sections.plane, sections.area)
     begins = np.diff(owner, prepend=-1) > 0
     bounds = np.r_[np.flatnonzero(begins), len(owner)]
-    for start, stop in zip(bounds[:-1], bounds[1:], strict=True):
+    for start, stop in itertools.pairwise(bounds):
         if stop - start >= 7:
             begins[start + _waists(area[start:stop])] = True
     part = np.cumsum(begins)[

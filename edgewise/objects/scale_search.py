@@ -40,6 +40,7 @@ class Census:
 
     @classmethod
     def of(cls, diameters: np.ndarray, quality: np.ndarray) -> Self:
+        """Return the summary of one pass's objects, in which the larger ones count for more."""
         if not len(diameters):
             return cls(0, 0, 0)
         log_diameter = np.average(np.log(diameters), weights=diameters**_SIZE_POWER)
@@ -76,6 +77,7 @@ class TracedSizes:
 
     @property
     def is_valid(self) -> bool:
+        """Return whether the numbers are in range, as those of a damaged file may not be."""
         return (
             abs(self.log_diameter) < 20
             and 0 <= self.quality <= 1

@@ -105,6 +105,9 @@ export interface Image {
     axes: string;
     axes_guessed: boolean;
     axes_choices: string[];
+    z_spacing?: number | null;
+    time_step?: number | null;
+    scene_name?: string | null;
   };
   pixel_size: { x: number; y: number; unit: string } | null;
   display: Channel[];
@@ -174,6 +177,7 @@ export interface Model {
   description: {
     size: number;
     fills_image: boolean;
+    in_use?: string;
     image_channels: number;
     channels: number[];
     settings: Settings;

@@ -17,6 +17,7 @@ const JOB_NAMES = {
   export: "Exporting",
   archive: "Archiving",
   measure: "Measuring",
+  weights: "Downloading SAM",
   check: "Drawing the frames",
 };
 

@@ -226,10 +226,15 @@ def _shapes(records: Sequence[State], name: str) -> Sequence[Any]:
     return shapely.from_wkb([record[name] for record in records]) if records else []
 
 
+def _plain_fields(record: State) -> dict[str, Any]:
+    """States that an earlier release logged lack the later fields."""
+    return {name: record.get(name) for name in _PLAIN_FIELDS}
+
+
 def annotations_of(records: Sequence[State]) -> dict[str, Annotation]:
     """Return the annotations that states store, by id."""
     geometries, tracings = (_shapes(records, name) for name in _SHAPES)
     return {
-        record["id"]: Annotation(geometry, tracing=tracing, **{n: record.get(n) for n in _PLAIN_FIELDS})
+        record["id"]: Annotation(geometry, tracing=tracing, **_plain_fields(record))
         for record, geometry, tracing in zip(records, geometries, tracings, strict=True)
     }

@@ -58,8 +58,9 @@ def _store_baselines(
     """They are no step of the history, and no reason to train again. The project's state seeds the draw."""
     project = projects.get(project.id)
     revision, rng = project.revision, np.random.default_rng([project.id, project.revision])
+    number = version.number if version else None
     for members in strata:
-        drawn = draw_frames(list(members.values()), history.new_id(), rng, model=version and version.number)
+        drawn = draw_frames(list(members.values()), history.new_id(), rng, model=number)
         for row, baseline in zip(members, drawn, strict=True):
             state = annotations.state_of(baseline.annotation((row.height, row.width)))
             outdated = [id for id, each in annotations.regions(row).items() if each.baseline]

@@ -62,9 +62,7 @@ def whole(row: OnPlane, version: ModelVersion, progress: Progress) -> Array:
 
 def _pieces(row: OnPlane, version: ModelVersion, rows: slice, cols: slice) -> list[predictions.Piece]:
     """A small image is waited for. On a large one, asking for the proposals in view fills these in."""
-    if len(plan := predictions.plan(row, version)) == 1:
+    if len(plan := predictions.plan(row, version)) == 1 and not predictions.ready_pieces(row, version, plan):
         return predictions.wait_for_tiles(row, version, plan, _WAIT_SECONDS)
     touched = predictions.plan(row, version, shapely.box(cols.start, rows.start, cols.stop, rows.stop))
-    return [
-        predictions.piece(row, version, each) for each in touched if predictions.is_ready(row, version, each)
-    ]
+    return predictions.ready_pieces(row, version, touched)

@@ -96,6 +96,11 @@ def wait_for_tiles(
         lane, tiles = (VIEWED_IMAGE, missing) if missing else (REFINING, unfinished)
         for future in wait_for([_start(lane, row, version, tiles[0])], seconds).done:
             future.result()
+    return ready_pieces(row, version, wanted)
+
+
+def ready_pieces(row: OnPlane, version: ModelVersion, wanted: list[tiling.Tile]) -> list[Piece]:
+    """Return those of the wanted pieces that are in the cache: finished, or else as drafts."""
     return [
         piece(row, version, tile, draft=draft)
         for tile in wanted

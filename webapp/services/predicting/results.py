@@ -71,7 +71,8 @@ def in_view(row: OnPlane, view: shapely.Polygon, seconds: float) -> tuple[dict[s
     row = images.get_plane(row.id, row.plane)  # The user may have worked on during the wait.
     predictions.note_viewed(row)
     proposed = {id: proposal for piece in pieces for id, proposal in piece.proposals.items()}
-    counts = {"pending": len(wanted) - len(pieces), "omitted": len(visible) - len(wanted)}
+    finished = sum(not piece.is_draft for piece in pieces)
+    counts = {"pending": len(wanted) - finished, "omitted": len(visible) - len(wanted)}
     return {"model_id": version.id, "revision": row.revision, **counts}, _as_json(_remaining(row, proposed))
 
 
