@@ -1,4 +1,6 @@
 from .annotations import Annotation as Annotation
+from .classes import ObjectClass as ObjectClass
+from .classes import Threshold as Threshold
 from .errors import InputError as InputError
 from .formats.annotations.reading import read_annotations as read_annotations
 from .formats.images.reading import read_image as read_image

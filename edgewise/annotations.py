@@ -35,6 +35,10 @@ class Annotation:
         For a proposal, from 0 (surely right) to 1 (surely wrong).
     baseline
         For a "proposed" check, the result that the image's spot checks judge: a `Baseline` as JSON.
+    class_doubt
+        For a class that the model gave, from 0 (surely right) to 1 (surely wrong).
+    colour, inside
+        Those of its `ObjectClass`. Objects that lie `inside` others take no pixels from them.
 
     Examples
     --------
@@ -55,6 +59,9 @@ class Annotation:
     band: float | None = None
     doubt: float | None = None
     baseline: str | None = None
+    class_doubt: float | None = None
+    colour: str | None = None
+    inside: str | None = None
 
     @property
     def is_trusted(self) -> bool:
