@@ -5,15 +5,36 @@ import { store } from "./store.js";
 const TYPING = "input:not([type=checkbox], [type=radio], [type=range], [type=color])";
 const KEEPS_FOCUS = `${TYPING}, select, dialog *, [data-keeps-focus]`;
 const PRESSABLE = "button, a, summary, input";
+/** What Latin keyboards such as AZERTY and Dvorak have on the keys of the letters. */
+const LATIN = /^[\p{Script=Latin},.;:<>]$/u;
 
 /** Whether the focus was last moved by a click, and not by Tab. Such a user expects the shortcuts back. */
 let clicked = false;
 
-/** Shift is named only where it has not already changed the character, as in "?". @param {KeyboardEvent} event */
-function spell({ key, ctrlKey, metaKey, shiftKey, altKey }) {
+/** Shift is named only where it has not already changed the character, as in "?". @param {KeyboardEvent} event @param {string} key */
+function spell({ ctrlKey, metaKey, shiftKey, altKey }, key) {
   const name = key.length === 1 ? key.toUpperCase() : key;
   const shifted = shiftKey && /^[A-Z]/.test(name);
   return [(ctrlKey || metaKey) && "Mod", altKey && "Alt", shifted && "Shift", name].filter(Boolean).join("+");
+}
+
+/** @param {string} keys */
+const boundTo = (keys) =>
+  Object.values(actions)
+    .flat()
+    .filter((action) => action.keys.includes(keys));
+
+/**
+ * The shortcut that a press means. A key that types none, as on a Russian keyboard or in a French one's row of
+ * digits, counts as the letter or digit in its place on an American one.
+ * @param {KeyboardEvent} event
+ */
+function shortcutOf(event) {
+  const typed = spell(event, event.key);
+  const [, letter, digit] = event.code.match(/^Key(.)|^Digit(.)/) ?? [];
+  if (boundTo(typed).length) return typed;
+  if (letter && !LATIN.test(event.key)) return spell(event, letter);
+  return digit && !event.shiftKey ? spell(event, digit) : typed;
 }
 
 /** Whether the focused control has its own use for the key. @param {Element} focused @param {string} keys */
@@ -28,13 +49,11 @@ function isTaken(focused, keys) {
 function press(event) {
   if (event.defaultPrevented || !event.key || !store.project.peek()) return;
   if (document.querySelector("dialog[open], .menu:popover-open")) return;
-  const keys = spell(event);
+  const keys = shortcutOf(event);
   const focused = /** @type {HTMLElement} */ (event.target);
   if (clicked && keys === "Enter" && focused.matches(`${TYPING}, select`)) return focused.blur();
   if (isTaken(focused, keys)) return;
-  const bound = Object.values(actions)
-    .flat()
-    .filter((action) => action.keys.includes(keys));
+  const bound = boundTo(keys);
   if (keys === " ") spaceHeld.value = true;
   else if (!bound.length) return;
   event.preventDefault();
