@@ -20,7 +20,7 @@ Annotations = Sequence[Sequence[Annotation]]
 
 @dataclass(frozen=True)
 class AnnotatedPlane:
-    """One plane of an image and what is drawn on it, without the model's proposals and the checks' frames."""
+    """One plane of an image and what is drawn on it, without proposals, checks' frames and links."""
 
     image: Image
     annotations: list[Annotation]
@@ -64,7 +64,7 @@ def annotated_planes_of(images: Images, annotations: Annotations) -> list[Annota
     for image, drawn in zip(map(as_image, images), annotations, strict=True):
         planes: dict[int, list[Annotation]] = {}
         for each, is_empty in zip(drawn, shapely.is_empty([each.geometry for each in drawn]), strict=True):
-            if not is_empty and each.origin != "proposed" and each.kind != "check":
+            if not is_empty and each.origin != "proposed" and each.kind not in ("check", "link"):
                 planes.setdefault(image.plane if each.plane is None else each.plane, []).append(each)
         annotated_planes += [AnnotatedPlane(image.at_plane(plane), planes[plane]) for plane in sorted(planes)]
     return sorted(annotated_planes, key=_first_bounds)

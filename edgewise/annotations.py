@@ -6,7 +6,7 @@ from typing import Literal
 from shapely import LineString
 from shapely.geometry.base import BaseGeometry
 
-Kind = Literal["object", "boundary", "background", "complete", "excluded", "check"]
+Kind = Literal["object", "boundary", "background", "complete", "excluded", "check", "link"]
 Origin = Literal["traced", "snapped", "as_drawn", "accepted", "edited", "imported", "rejected", "proposed"]
 
 
@@ -35,6 +35,9 @@ class Annotation:
         For a proposal, from 0 (surely right) to 1 (surely wrong).
     baseline
         For a "proposed" check, the result that the image's spot checks judge: a `Baseline` as JSON.
+    to_plane
+        For a link, which is a line from within an object on `plane` to within one on this plane. The two
+        are one object or track, or a mother and her daughter, unless the link is "rejected".
     class_doubt
         For a class that the model gave, from 0 (surely right) to 1 (surely wrong).
     colour, inside
@@ -59,6 +62,7 @@ class Annotation:
     band: float | None = None
     doubt: float | None = None
     baseline: str | None = None
+    to_plane: int | None = None
     class_doubt: float | None = None
     colour: str | None = None
     inside: str | None = None

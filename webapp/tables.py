@@ -53,6 +53,11 @@ class _PlaneFacts:
         return self.by_plane.get(str(self.plane), {}).get("complete", False)
 
     @property
+    def is_stack(self: Any) -> bool:
+        """Whether results cover many planes. A stack that is open on its projection is one flat image."""
+        return self.planes > 1 and self.plane != MAX_PROJECTION
+
+    @property
     def annotation_plane(self: Any) -> int | None:
         """The plane of what is drawn here. Only in a stack do annotations name one."""
         return self.plane if self.planes > 1 else None
@@ -79,6 +84,10 @@ class ImageRow(_PlaneFacts, Base):
     axes: Mapped[str | None]
     # Which of the file's images this is. None is its only one, or else its largest.
     scene: Mapped[int | None]
+    # The user's word on a stack: what its pages are, and how far apart in µm and in seconds.
+    pages: Mapped[str | None]
+    z_spacing: Mapped[float | None]
+    time_step: Mapped[float | None]
     info: Mapped[dict[str, Any]] = mapped_column(JSON)
     pixel_size: Mapped[dict[str, Any] | None] = mapped_column(JSON)
     display: Mapped[list[dict[str, Any]]] = mapped_column(JSON)
@@ -189,6 +198,7 @@ class AnnotationRow(Base):
     geometry: Mapped[bytes]
     tracing: Mapped[bytes | None]
     baseline: Mapped[str | None]
+    to_plane: Mapped[int | None]
 
 
 class Step(Base):

@@ -102,7 +102,7 @@ def _is_pixelated(geometry: shapely.Geometry) -> bool:
 def _says_the_same(new: Annotation, old: Annotation) -> bool:
     return (
         (new.kind, new.is_trusted, new.is_result) == (old.kind, old.is_trusted, old.is_result)
-        and new.baseline == old.baseline
+        and (new.baseline, new.to_plane) == (old.baseline, old.to_plane)
         and new.class_name in (None, old.class_name)
         and not new.is_rough
     )

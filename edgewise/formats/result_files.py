@@ -138,7 +138,8 @@ def held(format: str, result: Result, *, strokes: bool = False) -> tuple[list[An
     if format == "geojson":
         return list(result.annotations), []
     # Other programs would take a rejected shape or a region for an object.
-    wanted = [a for a in result.annotations if (a.is_trusted or a.is_result) and not a.geometry.is_empty]
+    shapes = [each for each in result.annotations if each.kind != "link"]
+    wanted = [a for a in shapes if (a.is_trusted or a.is_result) and not a.geometry.is_empty]
     here = [each for each in wanted if holds_planes(format) or each.lies_on(result.image.plane)]
     objects = counted_on_planes(here, result.image)
     with_lines = strokes and FORMATS[format].holds_lines

@@ -14,6 +14,7 @@ down_revision = "0001"
 def upgrade() -> None:
     _sum_up_planes()
     op.add_column("annotation", sa.Column("baseline", sa.String()))
+    op.add_column("annotation", sa.Column("to_plane", sa.Integer()))
     _forget_unchosen_border_rule()
 
 
@@ -39,6 +40,9 @@ def _sum_up_planes() -> None:
         image.add_column(sa.Column("by_plane", sa.JSON(), nullable=False, server_default="{}"))
         image.add_column(sa.Column("former_plane", sa.Integer(), nullable=False, server_default="0"))
         image.add_column(sa.Column("scene", sa.Integer()))
+        image.add_column(sa.Column("pages", sa.String()))
+        image.add_column(sa.Column("z_spacing", sa.Double()))
+        image.add_column(sa.Column("time_step", sa.Double()))
         image.drop_column("outlines")
         image.drop_column("complete")
     # The table was made anew, and would hand out the ids of dropped images again.

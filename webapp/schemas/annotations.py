@@ -28,6 +28,9 @@ class AnnotationIn(In):
     class_name: Name | None = None
     name: Name | None = None
     plane: int | None = Field(None, ge=-1, description="By default, the plane of the request.")
+    to_plane: Id | None = Field(
+        None, description='Where a link ends. Its origin is "rejected" for a cut, and "accepted" for a join.'
+    )
     zoom: Zoom | None = None
     band: Band | None = None
 
@@ -86,6 +89,7 @@ class AnnotationOut(Out):
     class_name: str | None
     name: str | None
     plane: int | None
+    to_plane: int | None
     zoom: float | None
     band: float | None
 

@@ -4,10 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field, StringConstraints
 
+from edgewise.linking.pages import Pages
 from edgewise.settings import Settings
 
 from .base import Id, In, Name, Text
-from .images import Axes, Channel, PixelSize
+from .images import Axes, Channel, PixelSize, Spacing
 from .measure import Measuring
 from .review import ScorePoint
 
@@ -26,6 +27,9 @@ class ArchivedImage(In):
     plane: int = Field(ge=-1)
     axes: Axes | None
     scene: int | None = Field(None, ge=0)
+    pages: Pages | None = None
+    z_spacing: Spacing | None = None
+    time_step: Spacing | None = None
     pixel_size: PixelSize | None
     display: list[Channel] = Field(fail_fast=True)
 

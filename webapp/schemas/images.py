@@ -8,11 +8,13 @@ from pydantic import AfterValidator, Field
 
 from edgewise import image
 from edgewise.image import display
+from edgewise.linking.pages import Pages
 from edgewise.units import named_unit
 
 from .base import FileIn, ImageIds, In, Name, Out, PlaneQuery, Text
 
 Axes = Annotated[str, Field(pattern="^[A-Za-z]{2,8}$")]
+Spacing = Annotated[float, Field(ge=1e-12, le=1e12)]
 
 
 class ImageIn(FileIn):
@@ -38,12 +40,15 @@ class Channel(In):
 
 
 class ImagePatch(In):
-    """Only the fields that are given change. Null puts display, axes or pixel size back to the file's."""
+    """Only the fields that are given change. Null puts all but name, group and plane back to the file's."""
 
     name: Name | None = None
     group: Text | None = None
     plane: int | None = Field(None, ge=-1, description="The default plane. -1 is the maximum projection.")
     axes: Axes | None = None
+    pages: Pages | None = Field(None, description="What a stack's planes are. Null guesses if need be.")
+    z_spacing: Spacing | None = Field(None, description="In µm.")
+    time_step: Spacing | None = Field(None, description="In seconds.")
     pixel_size: PixelSize | None = None
     display: Annotated[list[Channel], Field(fail_fast=True)] | None = None
 
@@ -74,6 +79,9 @@ class ImageOut(Out):
     stack_outlines: int = Field(description="The outlines on all planes.")
     scene: int | None = Field(description="Which of its file's scenes this is, from 0, if there are several.")
     axes: str | None = Field(description="The user's reading of the file's axes.")
+    pages: Pages | None = Field(description="The user's word on what the planes are.")
+    z_spacing: float | None = Field(description="The user's, in µm. The file's is in `info`.")
+    time_step: float | None = Field(description="The same, in seconds.")
     info: dict[str, Any] = Field(
         description="As `edgewise info` gives it: dtype, min, max, any guess at axes."
     )

@@ -147,6 +147,7 @@ def facts(image: Image) -> dict[str, Any]:
 def _changed_columns(shown: ImagePlane, patch: ImagePatch) -> dict[str, Any]:
     row, given = shown.row, patch.model_dump(include=patch.model_fields_set & ImagePatch.model_fields.keys())
     changed = {name: value for name, value in given.items() if value is not None}
+    changed |= {name: given[name] for name in given.keys() & {"pages", "z_spacing", "time_step"}}
     if "pixel_size" in given and patch.pixel_size is None:
         changed["pixel_size"] = row.info["pixel_size"]
     if given.get("axes", row.axes) != row.axes:
@@ -174,7 +175,7 @@ def _read_with_axes(row: ImageRow, patch: ImagePatch) -> dict[str, Any]:
         plane = min([*annotated, image.planes - 1]) if annotated and image.planes > 1 else 0
     if plane == MAX_PROJECTION and image.planes == 1:
         plane = 0
-    return facts(image.at_plane(plane)) | {"axes": patch.axes, "plane": plane}
+    return facts(image.at_plane(plane)) | {"axes": patch.axes, "plane": plane, "pages": None}
 
 
 def _set_columns(project: Project, row: ImageRow, changed: dict[str, Any]) -> None:

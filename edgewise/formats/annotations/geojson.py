@@ -72,6 +72,7 @@ class _Ours(OwnFields):
     zoom: float | None = Field(None, gt=0)
     band: float | None = Field(None, gt=0)
     baseline: Baseline | None = None
+    to_plane: NonNegativeInt | None = None
 
 
 class _Properties(Record):
@@ -106,7 +107,7 @@ class _Placed(Record):
 
 
 class _Aside(Record):
-    """Baselines and rejected or uncounted shapes, each with its place: QuPath loads every feature."""
+    """Baselines, links and rejected or uncounted shapes, each with its place: QuPath loads every feature."""
 
     edgewise_aside: list[_Placed] = Field(default_factory=list, max_length=limits.MAX_OBJECTS)
 
@@ -156,7 +157,8 @@ def write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
 
     def features(*, aside: bool) -> Iterator[dict[str, Any]]:
         for index, (each, parts) in enumerate(zip(annotations, rings, strict=True)):
-            if aside == (index not in counted if each.is_result else not each.is_trusted):
+            is_shown = index in counted if each.is_result else each.is_trusted and each.kind != "link"
+            if aside != is_shown:
                 feature = _feature(each, parts, image)
                 yield {"index": index, "feature": feature} if aside else feature
 
@@ -198,6 +200,8 @@ def _flat(positions: list[list[float]]) -> list[float]:
 def _restored(annotation: Annotation, ours: _Ours, image: Image) -> Annotation:
     tracing = vertices.line(_flat(ours.tracing)) if ours.tracing else None
     annotation = replace(restored(annotation, ours, image), zoom=ours.zoom, band=ours.band)
+    if ours.to_plane is not None and annotation.kind == "boundary":
+        return replace(annotation, kind="link", to_plane=ours.to_plane)
     baseline = ours.baseline.text if ours.baseline and annotation.kind == "check" else None
     return replace(annotation, tracing=tracing or None, baseline=baseline)
 
@@ -226,7 +230,7 @@ def _feature(annotation: Annotation, parts: list[list[Any]], image: Image) -> di
         objectType="annotation",
         name=annotation.name,
         classification={"name": class_name, "color": _color(class_name)} if class_name else None,
-        edgewise=fields_of(annotation, class_name) | more,
+        edgewise=fields_of(annotation, class_name) | more | given(to_plane=annotation.to_plane),
     )
     return {"type": "Feature", "geometry": geometry, "properties": properties}
 

@@ -24,7 +24,7 @@ from ..imaging import pixels
 State = dict[str, Any]
 """One annotation's columns."""
 
-_PLAIN_FIELDS = ("kind", "origin", "class_name", "name", "plane", "zoom", "band", "baseline")
+_PLAIN_FIELDS = ("kind", "origin", "class_name", "name", "plane", "zoom", "band", "baseline", "to_plane")
 _SHAPES = ("geometry", "tracing")
 _TABLE = AnnotationRow.metadata.tables["annotation"]
 _IS_OUTLINE = (AnnotationRow.kind == "object") & AnnotationRow.origin.not_in(("rejected", "proposed"))
@@ -61,7 +61,7 @@ def training_set(
     recent = _live_images(project).order_by(last_step.desc()).execution_options(populate_existing=True)
     found = {
         row
-        for condition in (AnnotationRow.kind != "check", _IS_OUTLINE)
+        for condition in (AnnotationRow.kind.not_in(("check", "link")), _IS_OUTLINE)
         for row in db.session.scalars(recent.where(_holding(condition)).limit(latest))
     }
     rows = sorted(found, key=lambda row: (row.folder, row.name, row.id))
@@ -88,6 +88,20 @@ def regions(row: OnPlane) -> dict[str, Annotation]:
     return annotations_of(_select(_shown(row) & AnnotationRow.kind.in_(("check", "complete", "excluded"))))
 
 
+def links(row: OnPlane) -> list[Annotation]:
+    """Return the links that the user has cut or joined, on all planes, from the earliest to the latest."""
+    here = (AnnotationRow.image_id == row.id) & (AnnotationRow.kind == "link")
+    return list(annotations_of(_select(here)).values())
+
+
+def plane_revisions(row: OnPlane) -> dict[int, str]:
+    """Return for each plane with shapes a text that changes whenever they do. Links do not count."""
+    here = (AnnotationRow.image_id == row.id) & (AnnotationRow.kind != "link")
+    sums = select(AnnotationRow.plane, func.max(AnnotationRow.revision), func.count()).where(here)
+    found = db.session.execute(sums.group_by(AnnotationRow.plane))
+    return {plane: f"{latest}.{count}" for plane, latest, count in found}
+
+
 def as_json(row: OnPlane, ids: Iterable[str] | None = None) -> dict[str, str]:
     """Return the plane's annotations, or of them only `ids`, each as the text of an `AnnotationOut`."""
     records = _select(_shown(row) if ids is None else _shown(row) & _among(AnnotationRow.id, ids))
@@ -101,7 +115,7 @@ def json_of(records: Sequence[State]) -> dict[str, str]:
     geometries, tracings = (geojson(_shapes(records, name)) for name in _SHAPES)
     texts = {}
     for record, geometry, tracing in zip(records, geometries, tracings, strict=True):
-        fields = pydantic_core.to_json({name: record[name] for name in plain}).decode()
+        fields = pydantic_core.to_json({name: record.get(name) for name in plain}).decode()
         texts[record["id"]] = f'{fields[:-1]},"geometry":{geometry},"tracing":{tracing}}}'
     return texts
 
@@ -140,12 +154,15 @@ def store(row: OnPlane, new: Mapping[str, State | None]) -> dict[str, State]:
     here = AnnotationRow.image_id == row.id
     top = db.session.scalar(select(func.max(AnnotationRow.order)).where(here)) or 0
     row.revision += 1
-    project.revision += 1
+    if {state["kind"] for state in (*old.values(), *new.values()) if state} == {"link"}:
+        project.images_revision += 1  # The model has nothing to learn from links.
+    else:
+        project.revision += 1
     _tally(row, list(old.values()), [state for state in new.values() if state])
     db.session.execute(delete(_TABLE).where(here, _among(AnnotationRow.id, new)))
     records = [
-        {"order": order, "baseline": None, **state, "image_id": row.id, "id": id, "revision": row.revision}
-        | {"plane": _plane_in(row, state["plane"])}
+        {"order": order, **_plain_fields(state), **state}
+        | {"image_id": row.id, "id": id, "revision": row.revision, "plane": _plane_in(row, state["plane"])}
         for order, (id, state) in enumerate(new.items(), top + 1)
         if state
     ]

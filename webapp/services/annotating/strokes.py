@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import shapely
 from shapely import LineString
 from shapely.geometry.base import BaseGeometry
 
 from edgewise import limits
-from edgewise.annotations import Annotation, Kind
+from edgewise.annotations import Annotation, Kind, Origin
 from edgewise.errors import InputError
 from edgewise.geometry import clean_polygon, image_box
 
@@ -23,6 +24,8 @@ _LEAST_AREA = 0.5
 def created(row: OnPlane, drawn: AnnotationIn) -> Annotation:
     """Return the annotation for a new stroke, fitted to its image."""
     plane = row.plane if drawn.plane is None else row.at(drawn.plane).plane
+    if drawn.kind == "link":
+        return _link(row, plane, drawn)
     geometry, tracing = _fitted(row, shape_of(drawn.geometry), drawn.kind, drawn.origin)
     return Annotation(
         geometry,
@@ -34,6 +37,8 @@ def created(row: OnPlane, drawn: AnnotationIn) -> Annotation:
 
 def updated(row: OnPlane, old: Annotation, update: AnnotationUpdate) -> Annotation:
     """Return an annotation with an update applied."""
+    if old.kind == "link":
+        raise InputError("A link is not edited: add a new one between the same objects.")
     changed: dict[str, Any] = update.model_dump(include={"class_name", "name", "band"}, exclude_unset=True)
     origin = update.origin or ("edited" if update.geometry else old.origin)
     if update.geometry:
@@ -56,6 +61,18 @@ def shape_of(geometry: geojson.Geometry) -> BaseGeometry:
         for shell, *holes in parts
     ]
     return polygons[0] if isinstance(geometry, geojson.Polygon) else shapely.multipolygons(polygons)
+
+
+def _link(row: OnPlane, plane: int, drawn: AnnotationIn) -> Annotation:
+    line = shape_of(drawn.geometry)
+    if drawn.to_plane is None or plane < 0 or row.at(drawn.to_plane).plane == plane:
+        raise InputError("A link needs two planes of a stack: give it a plane, and another as to_plane.")
+    if not (isinstance(line, LineString) and image_box((row.height, row.width)).covers(line)):
+        raise InputError("A link must be a line from one object of the image to another.")
+    # Each end goes within its pixel, to a place of its own: a line without length would be lost in a file.
+    ends = np.floor(shapely.get_coordinates(line)[[0, -1]]) + np.array([[0.25], [0.75]])
+    origin: Origin = "rejected" if drawn.origin == "rejected" else "accepted"
+    return Annotation(LineString(ends), "link", origin, plane=plane, to_plane=drawn.to_plane)
 
 
 def _stroke(shape: BaseGeometry) -> LineString | None:

@@ -10,6 +10,7 @@ from edgewise.errors import InputError
 from edgewise.formats.images.reading import read_image
 from edgewise.image import Image, PixelSize
 from edgewise.image.display import Channel, default_channels
+from edgewise.linking.pages import with_pages
 
 from ...state import memory
 from ...tables import OnPlane
@@ -40,6 +41,14 @@ def open_image(row: OnPlane) -> Image:
     if not path_of(row).is_file():
         raise InputError(f"the file of {row.name} is missing from the workspace: add it again to get it back")
     return memory().images.get((key(row), row.name), lambda: _read(row))
+
+
+def open_stack(row: OnPlane) -> Image:
+    """Return the image with the user's word on its pages and their spacing too."""
+    image = with_pages(open_image(row), row.pages)
+    return replace(
+        image, z_spacing=row.z_spacing or image.z_spacing, time_step=row.time_step or image.time_step
+    )
 
 
 def _read(row: OnPlane) -> Image:
