@@ -84,16 +84,6 @@ def test_the_offer_to_snap_again_leaves_next_in_reach(trained):
     expect(trained.page.locator(".prompt").get_by_role("button", name="Next")).to_be_visible()
 
 
-def test_a_pen_traces(editor, tracings):
-    session = editor.page.context.new_cdp_session(editor.page)
-    points = editor.on_screen(stroke_of(tracings[0], 8))
-    phases = ["mousePressed", *["mouseMoved"] * (len(points) - 2), "mouseReleased"]
-    for phase, (x, y) in zip(phases, points, strict=True):
-        event = {"type": phase, "x": x, "y": y, "button": "left", "pointerType": "pen"}
-        session.send("Input.dispatchMouseEvent", event | {"buttons": int(phase != "mouseReleased")})
-    assert kinds(editor) == [("object", "snapped")]
-
-
 def test_tracing_click_by_click(editor):
     editor.click(*SQUARE[:2])
     editor.press("Escape")

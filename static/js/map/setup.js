@@ -6,6 +6,7 @@ import { showHint } from "./first-stroke-hint.js";
 import { showGrids } from "./grids.js";
 import { showSelection, showSettling } from "./highlights.js";
 import { map, resetView } from "./map.js";
+import { ignoreRestingHand } from "./resting-hand.js";
 import { showShapes } from "./shapes.js";
 import { showTiles } from "./tiles.js";
 
@@ -18,6 +19,7 @@ export function setUpMap() {
   showSelection();
   showSettling();
   showHint();
+  ignoreRestingHand();
   map.on("moveend", reportView);
 }
 

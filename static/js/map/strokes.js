@@ -113,7 +113,9 @@ export function captureStrokes(signal, { color, onStroke, onClick }) {
   viewport.addEventListener("pointerdown", press, { signal });
   viewport.addEventListener("pointermove", move, { signal });
   viewport.addEventListener("pointerup", release, { signal });
-  viewport.addEventListener("pointercancel", reset, { signal });
+  viewport.addEventListener("pointercancel", ({ pointerType }) => pointerType === "touch" || reset(), {
+    signal,
+  });
   addEventListener("keydown", key, { signal, capture: true });
   signal.addEventListener("abort", reset);
 }
