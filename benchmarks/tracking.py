@@ -8,7 +8,7 @@ import numpy as np
 
 from edgewise import synthetic_series
 from edgewise.linking.links import link
-from edgewise.linking.mending import MendedPlanes
+from edgewise.linking.mending import Mender
 from edgewise.linking.sections import PlaneObjects, compare_planes, shared_pixels
 
 SERIES: dict[str, tuple[dict[str, Any], float]] = {
@@ -72,7 +72,12 @@ def main() -> None:
                 for labels, scores in synthetic_series.flickering(truth, seed, rate=rate)
             ]
             linking = link(compare_planes(planes), 1)
-            n += tally(truth, mothers, np.array(list(MendedPlanes(planes, linking))), linking.parents)
+            n += tally(
+                truth,
+                mothers,
+                np.array(list(map(Mender(planes, linking).labels, range(len(planes))))),
+                linking.parents,
+            )
         print(
             f"| {name} | {n['links_kept'] / n['links']:.1%} | {n['divisions_kept'] / n['divisions']:.0%} "
             f"| {n['divisions_found']} / {n['divisions']} | {n['tracks_found']} / {n['tracks']} |"

@@ -54,6 +54,8 @@ class Linking:
         The mother of each track that has one.
     gaps
         By frame.
+    pairs
+        The links' earlier sections, their later ones, and their doubts.
     """
 
     sections: Sections
@@ -62,17 +64,15 @@ class Linking:
     parents: dict[int, int] = field(default_factory=dict)
     gaps: dict[int, list[Gap]] = field(default_factory=dict)
     z_scale: float = 1.0
-    _links: tuple[np.ndarray, ...] = ()
+    pairs: tuple[np.ndarray, ...] = (np.zeros(0, int), np.zeros(0, int), np.zeros(0))
 
     def numbers(self, plane: int) -> np.ndarray:
         """Return the number of each label of a plane, from 0, so that `numbers[labels]` renumbers it."""
-        return np.r_[0, self.number[slice(*self.sections.starts[plane : plane + 2])]].astype(np.int32)
+        return np.r_[0, self.number[slice(*self.sections.starts[plane : plane + 2])]].astype(np.uint32)
 
     def links(self, least_doubt: float = 0) -> list[Link]:
         """Return the links with at least this doubt, the most doubtful first."""
-        if not self._links:
-            return []
-        first, second, doubt = self._links
+        first, second, doubt = self.pairs
         wanted = np.flatnonzero(doubt >= least_doubt)
         frame, place = self.sections.plane // self.depth, self.sections.place
         return [
@@ -118,7 +118,7 @@ def link(
     group = _in_order(join_sections(sections, depth, cuts, joins, named))
     z_links = _z_links(sections, depth, group, joins)
     if depth == sections.planes or not (group >= 0).any():
-        return Linking(sections, depth, group + 1, _links=z_links)
+        return Linking(sections, depth, group + 1, pairs=z_links)
 
     found, largest = _detections(sections, depth, group, z_scale)
     cuts, joins = (group[pairs[~same]] for pairs, same in zip(edits, in_frame, strict=True))

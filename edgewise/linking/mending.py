@@ -1,7 +1,8 @@
 """A linked stack's labels, in which neighbouring planes and frames mend misses and merges."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -12,28 +13,33 @@ from edgewise.linking.sections import REACH, PlaneObjects
 _LEAST_ROOM = 0.3  # the share of a missed object's place that must be free
 
 
-class MendedPlanes:
-    """The (H, W) int32 labels of each plane, by object or track. They are made as they are asked for.
+class _Numbered(NamedTuple):
+    """A plane's labels by number, the pixels of the user's outlines, and those that are settled."""
 
-    The user's outlines keep exactly their pixels. Reading in order is quickest.
+    labels: np.ndarray
+    fixed: np.ndarray
+    settled: np.ndarray | bool
+
+
+class Mender:
+    """Makes the (H, W) labels of each plane, by object or track.
+
+    The user's outlines keep exactly their pixels. Asking in order is quickest.
     """
 
     def __init__(self, planes: Sequence[PlaneObjects], linking: Linking) -> None:
         self._planes, self._linking = planes, linking
         self._numbered = lru_cache(2 * REACH + 1)(self._read)
 
-    def __len__(self) -> int:
-        return len(self._planes)
-
-    def __iter__(self) -> Iterator[np.ndarray]:
-        return (self[plane] for plane in range(len(self)))
-
-    def __getitem__(self, plane: int) -> np.ndarray:
+    def labels(self, plane: int) -> np.ndarray:
+        """Return the labels of one plane."""
         linking = self._linking
+        numbered, fixed, settled = self._numbered(plane)
+        if settled is True:
+            return numbered
         frame, z = divmod(plane, linking.depth)
         reach = range(max(-REACH, -z), min(REACH + 1, linking.depth - z))
-        near = {step: self._numbered(plane + step)[0] for step in reach}
-        numbered, fixed = self._numbered(plane)
+        near = {step: self._numbered(plane + step).labels for step in reach}
         labels = numbered.copy()
         for before, after in (-2, 1), (-1, 2), (-1, 1):
             if before in near and after in near:
@@ -47,25 +53,26 @@ class MendedPlanes:
         if fixed.any():
             outlined = np.isin(labels, numbered[fixed])
             labels[outlined | fixed] = numbered[outlined | fixed]
+        np.copyto(labels, numbered, where=settled)
         return labels
 
-    def _read(self, plane: int) -> tuple[np.ndarray, np.ndarray]:
-        """A plane's labels by number, and the pixels of the user's outlines."""
+    def _read(self, plane: int) -> _Numbered:
         objects = self._planes[plane]
-        return self._linking.numbers(plane)[objects.labels], np.r_[False, objects.fixed][objects.labels]
+        numbered, fixed = self._linking.numbers(plane), np.r_[False, objects.fixed]
+        return _Numbered(numbered[objects.labels], fixed[objects.labels], objects.settled)
 
     def _fill(self, labels: np.ndarray, z: int, gaps: list[Gap]) -> None:
         """Paint missed objects on the background, with their shapes from the nearest frame."""
         depth, boxes = (
             self._linking.depth,
-            lru_cache(1)(lambda at: ndimage.find_objects(self._numbered(at)[0])),
+            lru_cache(1)(lambda at: ndimage.find_objects(self._numbered(at).labels)),
         )
         for gap in gaps:
             source = gap.source * depth + z - gap.shift[0]
             if source // depth != gap.source or gap.number not in self._linking.numbers(source):
                 continue
             box = boxes(source)[gap.number - 1]
-            points = np.argwhere(self._numbered(source)[0][box] == gap.number)
+            points = np.argwhere(self._numbered(source).labels[box] == gap.number)
             points += (*gap.shift[1:], box[0].start, box[1].start)
             rows, cols = points[((points >= 0) & (points < labels.shape)).all(axis=1)].T
             free = labels[rows, cols] == 0

@@ -1,16 +1,33 @@
 """What linking needs of a stack: each plane's objects, called sections, and how they overlap and touch."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from edgewise.annotations import Annotation
+from edgewise.geometry import rasterize
 from edgewise.runtime.progress import Progress, silent
 
 REACH = 2
 """Sections this many planes apart are compared, which bridges a plane on which an object was missed."""
+
+Item = TypeVar("Item")
+
+
+class OnDemand(Sequence[Item]):
+    """Something for each plane, which is made whenever it is asked for and not kept."""
+
+    def __init__(self, count: int, make: Callable[[int], Item]) -> None:
+        self._planes, self._make = range(count), make
+
+    def __len__(self) -> int:
+        return len(self._planes)
+
+    def __getitem__(self, plane: Any) -> Any:
+        return self._make(self._planes[plane])
 
 
 @dataclass(frozen=True)
@@ -25,17 +42,55 @@ class PlaneObjects:
         From 0 (surely wrong) to 1 (surely right).
     fixed : (n,) ndarray of bool
         The user's outlines, which are never dropped, reshaped or fused with each other.
+    classes : (n,) ndarray of str, optional
+        Empty for an object without one.
+    values : (n,) ndarray of int, optional
+        What a label stack called each object, or 0. They may say which objects are the same.
+    outlines
+        The shapes that the labels were painted from, if they were.
+    settled : (H, W) ndarray of bool, or one for all
+        Where the user has had the last word, so that the neighbouring planes must change nothing.
     """
 
     labels: np.ndarray
     scores: np.ndarray
     fixed: np.ndarray
+    classes: np.ndarray | None = None
+    values: np.ndarray | None = None
+    outlines: Sequence[Annotation] = ()
+    settled: np.ndarray | bool = False
 
     @classmethod
-    def of_outlines(cls, labels: np.ndarray) -> "PlaneObjects":
-        """Return labels, numbered 1..n, as objects that are all the user's."""
-        count = int(labels.max())
-        return cls(labels, np.ones(count), np.ones(count, bool))
+    def of_labels(cls, labels: np.ndarray) -> "PlaneObjects":
+        """Return a plane of a label stack, with any values, as objects that are all the user's."""
+        values = np.union1d(labels[:, 0], labels[:, 1:][labels[:, 1:] != labels[:, :-1]])
+        values = values[values > 0]
+        dense = np.searchsorted(values, labels, side="right").astype(np.int32)
+        return cls(dense, np.ones(len(values)), np.ones(len(values), bool), values=values, settled=True)
+
+    @classmethod
+    def of_annotations(
+        cls, objects: Sequence[Annotation], shape: tuple[int, int], *, others: Sequence[Annotation] = ()
+    ) -> "PlaneObjects":
+        """Return outlines and proposals, labelled from 1 in their order. A numeric name is a value.
+
+        Of the plane's `others`, the rejected shapes and the reviewed and excluded regions are settled.
+        """
+        settled = [
+            each.geometry
+            for each in others
+            if each.is_reviewed_area or each.kind in ("excluded", "background") or each.origin == "rejected"
+        ]
+        names = [each.name or "" for each in objects]
+        return cls(
+            rasterize([each.geometry for each in objects], shape),
+            np.array([1 - (each.doubt or 0) for each in objects], float),
+            np.array([each.is_outline for each in objects], bool),
+            np.array([each.class_name or "" for each in objects], str),
+            np.array([int(name) if name.isdecimal() and len(name) < 10 else 0 for name in names], int),
+            objects,
+            rasterize(settled, shape) > 0 if settled else False,
+        )
 
 
 class Pairs(NamedTuple):
@@ -70,6 +125,8 @@ class Sections:
     on_border: np.ndarray
     score: np.ndarray
     fixed: np.ndarray
+    class_name: np.ndarray
+    value: np.ndarray
     overlaps: Pairs
     contacts: Pairs
 
@@ -103,7 +160,10 @@ def compare_planes(planes: Sequence[PlaneObjects], *, progress: Progress = silen
         objects, start = planes[index], starts[-1]
         labels, count = objects.labels, len(objects.scores)
         scores = np.where(objects.fixed, 1.0, objects.scores)
-        columns.append((np.full(count, index), *_shapes(labels, count), scores, objects.fixed.astype(bool)))
+        classes = np.full(count, "") if objects.classes is None else objects.classes
+        values = np.zeros(count, np.int64) if objects.values is None else objects.values.astype(np.int64)
+        given = scores, objects.fixed.astype(bool), classes, values
+        columns.append((np.full(count, index), *_shapes(labels, count), *given))
         for before, its_start in earlier:
             first, second, pixels = shared_pixels(before, labels)
             overlaps.append(Pairs(first + its_start - 1, second + start - 1, pixels))
@@ -112,9 +172,9 @@ def compare_planes(planes: Sequence[PlaneObjects], *, progress: Progress = silen
         earlier.append((labels, start))
         starts.append(start + count)
         progress((index + 1) / len(planes))
-    plane, area, centre, on_border, score, fixed = map(np.concatenate, zip(*columns, strict=True))
     pairs = (Pairs(*map(np.concatenate, zip(*each, strict=True))) for each in (overlaps, contacts))
-    return Sections(labels.shape, np.array(starts), plane, area, centre, on_border, score, fixed, *pairs)
+    fields: list[Any] = [*map(np.concatenate, zip(*columns, strict=True)), *pairs]
+    return Sections(labels.shape, np.array(starts), *fields)
 
 
 def shared_pixels(first: np.ndarray, second: np.ndarray) -> Pairs:

@@ -52,18 +52,28 @@ def join_sections(
     overlaps = within_volumes(sections, depth)
     kept = sections.fixed.copy()
     kept[named] = True
-    given = sparse.coo_array((np.ones(len(joined)), tuple(joined.T)), shape=(count, count))
-    start = connected_components(given, directed=False)[1]
-    if depth == 1:
-        return np.where(sections.area > 0, start, -1)
-    graph = _graph(sections, overlaps, np.vstack([cut, _rival_outlines(sections, overlaps)]))
-    group = _agglomerated(graph, start)
-    if not sections.fills_image:
-        group = _cut_at_waists(sections, group, np.isin(group, group[joined.ravel()]))
-    fragment = _are_fragments(sections, depth, group) & (np.bincount(group, kept, group.max() + 1) == 0)
-    group = _absorbed(graph, group, fragment, 0 if sections.fills_image else _ABSORBING)
-    dropped = fragment[group] & (not sections.fills_image)
-    return np.where(dropped | (sections.area == 0), -1, group)
+    group = np.arange(count)
+    if depth > 1:
+        beside = cut[sections.plane[cut[:, 0]] == sections.plane[cut[:, 1]]]
+        graph = _graph(sections, overlaps, np.vstack([beside, _rival_outlines(sections, overlaps)]))
+        group = _agglomerated(graph, group)
+        if not sections.fills_image:
+            group = _cut_at_waists(sections, group)
+        fragment = _are_fragments(sections, depth, group) & (np.bincount(group, kept, group.max() + 1) == 0)
+        group = _absorbed(graph, group, fragment, 0 if sections.fills_image else _ABSORBING)
+        kept = ~fragment[group] | sections.fills_image
+    present = (sections.area > 0) & (kept | (depth == 1))
+    return np.where(present, _edited(sections, group, cut, joined), -1)
+
+
+def _edited(sections: Sections, group: np.ndarray, cut: np.ndarray, joined: np.ndarray) -> np.ndarray:
+    """The groups, parted between the planes of each cut and then united by the joins."""
+    group = group.copy()
+    for first, second in cut.tolist():
+        if group[first] == group[second] and sections.plane[first] < sections.plane[second]:
+            group[(group == group[second]) & (sections.plane >= sections.plane[second])] = group.max() + 1
+    given = sparse.coo_array((np.ones(len(joined)), tuple(group[joined].T)), shape=(group.max() + 1,) * 2)
+    return connected_components(given, directed=False)[1][group]
 
 
 def within_volumes(sections: Sections, depth: int) -> Pairs:
@@ -118,7 +128,7 @@ def _agglomerated(graph: _Graph, group: np.ndarray) -> np.ndarray:
         group, graph = renamed[group], graph.between(renamed)
 
 
-def _cut_at_waists(sections: Sections, group: np.ndarray, spared: np.ndarray) -> np.ndarray:
+def _cut_at_waists(sections: Sections, group: np.ndarray) -> np.ndarray:
     """Part objects that lie on top of each other, where the area falls and then rises again."""
     owner, plane, area = pooled(group, sections.plane, sections.area)
     begins = np.diff(owner, prepend=-1) > 0
@@ -129,7 +139,7 @@ def _cut_at_waists(sections: Sections, group: np.ndarray, spared: np.ndarray) ->
     part = np.cumsum(begins)[
         np.searchsorted(owner << 32 | plane, group.astype(np.int64) << 32 | sections.plane)
     ]
-    return np.unique(np.where(spared, -1 - group, part), return_inverse=True)[1]
+    return part - 1
 
 
 def _waists(area: np.ndarray) -> np.ndarray:

@@ -1,0 +1,160 @@
+"""A stack whose objects keep their numbers from plane to plane: what is measured and written."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from edgewise.annotations import Annotation
+from edgewise.geometry import vectorize
+from edgewise.image import Image
+from edgewise.linking.identities import has_identities, with_identities
+from edgewise.linking.links import Linking, Place, link, unlinked
+from edgewise.linking.mending import Mender
+from edgewise.linking.pages import Pages, guess_pages, is_unstated, with_pages
+from edgewise.linking.sections import OnDemand, PlaneObjects, Sections, compare_planes, pooled
+from edgewise.runtime.progress import Progress, silent
+from edgewise.units import micrometres
+
+Arrangement = Literal["z", "time", "both", "separate"]
+
+PAGE_NAMES: dict[Arrangement, str] = {
+    "z": "planes along z",
+    "time": "time points",
+    "both": "planes along z at each time point",
+    "separate": "unrelated images",
+}
+
+
+@dataclass(frozen=True)
+class LinkedStack:
+    """The objects of all planes, with one number for each object through z, or each track through time.
+
+    Attributes
+    ----------
+    image : Image
+        With its `depth` and `time_points` as the pages were taken.
+    pages : "z", "time", "both" or "separate"
+        What the planes are. `guessed` says that neither the file nor the user told.
+    labels : sequence of (H, W) ndarray
+        Each plane's labels, made when they are asked for. Planes count through z first.
+    parents : dict
+        The mother of each track that began with a division.
+    classes : dict
+        The class of each number that has one: that of the user's outlines, or else of most of its pixels.
+    planes, linking
+        The objects of the single planes and their links, unless the labels were read as they are.
+    """
+
+    image: Image
+    pages: Arrangement
+    labels: Sequence[np.ndarray]
+    parents: Mapping[int, int] = field(default_factory=dict)
+    classes: Mapping[int, str] = field(default_factory=dict)
+    guessed: bool = False
+    planes: Sequence[PlaneObjects] = ()
+    linking: Linking | None = None
+
+    @property
+    def description(self) -> str:
+        """A sentence on what the pages were taken for."""
+        if self.guessed:
+            return f"The file does not say what its pages are. They look like {PAGE_NAMES[self.pages]}."
+        return f"The pages are {PAGE_NAMES[self.pages]}."
+
+    def to_array(self) -> np.ndarray:
+        """Return all labels at once: (planes, H, W), or (T, Z, H, W) where there are both axes."""
+        return np.stack(list(self.labels)).reshape(self.shape)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of `to_array`."""
+        image = self.image
+        return (
+            *((image.time_points, image.depth) if self.pages == "both" else (image.planes,)),
+            *image.shape,
+        )
+
+    def reviewed(self, plane: int) -> np.ndarray:
+        """Return the numbers of the user's outlines on a plane."""
+        if self.linking is None:
+            return np.zeros(0, int)
+        own = slice(*self.linking.sections.starts[plane : plane + 2])
+        return self.linking.number[own][self.linking.sections.fixed[own]]
+
+    def annotations(self, plane: int) -> list[Annotation]:
+        """Return a plane's objects, named by their numbers. The user's outlines keep their exact shapes."""
+        outlines, doubts = list[tuple[int, Annotation]](), dict[int, float]()
+        if self.linking:
+            objects, numbers = self.planes[plane], self.linking.numbers(plane)[1:].tolist()
+            outlines = [pair for pair in zip(numbers, objects.outlines, strict=False) if pair[1].is_outline]
+            doubts = dict(zip(numbers, np.clip(1 - objects.scores, 0, 1).tolist(), strict=True))
+        # An object may have a proposed piece beside an outlined one.
+        labels = self.labels[plane]
+        if outlines:
+            labels = np.where(np.r_[False, objects.fixed][objects.labels], 0, labels)
+        proposals = [
+            (number, Annotation(shape, origin="proposed", doubt=doubts.get(number, 0.5)))
+            for number, shape in vectorize(labels, smooth=True).items()
+        ]
+        return [
+            replace(each, name=str(number), plane=plane, class_name=self.classes.get(number))
+            for number, each in proposals + outlines
+        ]
+
+
+def link_stack(
+    image: Image,
+    planes: Sequence[PlaneObjects],
+    *,
+    sections: Sections | None = None,
+    pages: Pages | None = None,
+    cut: Iterable[tuple[Place, Place]] = (),
+    joined: Iterable[tuple[Place, Place]] = (),
+    progress: Progress = silent,
+) -> LinkedStack:
+    """Join the objects of an image's planes through z and follow them through time.
+
+    Parameters
+    ----------
+    sections
+        `compare_planes(planes)`, if it is at hand. No pixels are read then.
+    pages
+        What the planes are. By default what the file says, or else what they look like.
+    cut, joined
+        The user's links, each between two (plane, label). They overrule the automatic ones.
+    """
+    sections, cut, joined = sections or compare_planes(planes, progress=progress), list(cut), list(joined)
+    guessed = pages is None and is_unstated(image)
+    pages = guess_pages(sections) if guessed else pages
+    image = with_pages(image, pages)
+    if pages == "separate":
+        linking = unlinked(sections)
+    else:
+        pixel = micrometres(image.pixel_size)
+        z_scale = image.z_spacing / pixel if image.z_spacing and pixel else 1
+        linking = link(sections, image.depth, cut=cut, joined=joined, z_scale=z_scale)
+        if has_identities(sections):
+            linking = with_identities(linking, cut, joined)
+    labels = OnDemand(len(planes), Mender(planes, linking).labels)
+    classes = _majority_classes(linking)
+    return LinkedStack(
+        image, pages or arrangement(image), labels, linking.parents, classes, guessed, planes, linking
+    )
+
+
+def arrangement(image: Image) -> Arrangement:
+    """Return what an image's planes are, by its own axes."""
+    return "z" if image.time_points == 1 else "time" if image.depth == 1 else "both"
+
+
+def _majority_classes(linking: Linking) -> dict[int, str]:
+    sections = linking.sections
+    own = np.flatnonzero((sections.class_name != "") & (linking.number > 0))
+    names, kind = np.unique(sections.class_name[own], return_inverse=True)
+    # One outline of the user's outvotes all proposals.
+    votes = np.where(sections.fixed[own], sections.area.sum(), sections.area[own])
+    number, kind, votes = pooled(linking.number[own], kind, votes)
+    order = np.argsort(votes, kind="stable")
+    return dict(zip(number[order].tolist(), names[kind[order]].tolist(), strict=True))
