@@ -99,6 +99,10 @@ class Mosaic:
 
         return self.source.image.cache.get(("embedding", *self.key, tile), encode)
 
+    def is_encoded(self, tile: Tile) -> bool:
+        """Whether `encoded` answers at once."""
+        return ("embedding", *self.key, tile) in self.source.image.cache
+
     @cached_property
     def _seams(self) -> list[list[int]]:
         """Down and across, where even tiles begin and end. With their halos they are whole cells."""
