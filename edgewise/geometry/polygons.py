@@ -19,6 +19,11 @@ def overlap(a: BaseGeometry, b: BaseGeometry) -> float:
     return common / (a.area + b.area - common) if common else 0.0
 
 
+def middle(area: BaseGeometry) -> shapely.Point:
+    """The point that lies deepest in an area."""
+    return shapely.Point(shapely.maximum_inscribed_circle(area, 0.5).coords[0])
+
+
 def same_objects(new: Sequence[BaseGeometry], old: Sequence[BaseGeometry]) -> list[tuple[int, int]]:
     """The index pairs of a new and an old area that outline one object.
 
