@@ -67,7 +67,10 @@ def fit_network(
         _adam(values, gradient, momentum, scale, rate * (1 - 0.99**step) ** 0.5, 1 - rate * _DECAY)
         if step % 100 == 0:
             progress(step / steps)
-    return [whitening.widen(layers[0]), *layers[1:]]
+    first = whitening.widen(layers[0])
+    if start:  # What hardly varies in these samples may matter in the images that it learned from before.
+        first += start[0] - whitening.widen(initial[0])
+    return [first, *layers[1:]]
 
 
 def forward(layers: Layers, x: np.ndarray) -> np.ndarray:

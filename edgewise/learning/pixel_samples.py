@@ -61,7 +61,7 @@ def draw_samples(
         at = np.searchsorted(expected, np.arange(own.random(), expected[-1]))
         guessed = chances[2].ravel()[at] > 0
         weight = np.where(guessed[:, None], np.arange(3) == INSIDE, True).astype(np.float32)
-        x = _describe(example.pixels, np.column_stack(np.unravel_index(at, example.labels.shape)), own)
+        x = describe_varied(example.pixels, np.column_stack(np.unravel_index(at, example.labels.shape)), own)
         if fills_image:  # beyond an outline lies another object, of unknown depth
             weight[(example.labels.take(at) == 0) & ~example.background.take(at), INSIDE:] = 0
         return Samples(x, targets.reshape(-1, 3)[at], weight, guessed)
@@ -94,8 +94,8 @@ def _teach(example: Example) -> tuple[np.ndarray, np.ndarray]:
     return targets, np.array(chances, np.float32)
 
 
-def _describe(pixels: np.ndarray, centres: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each point under a turn, mirror, scale, contrast and tint of its own."""
+def describe_varied(pixels: np.ndarray, centres: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The descriptions of (N, 2) points, each under a turn, mirror, scale, contrast and tint of its own."""
     count, channels = len(centres), pixels.shape[2]
     turn, scale = rng.uniform(0, 2 * np.pi, count), np.exp(rng.uniform(*_SCALE, count))
     cos, sin, mirror = scale * np.cos(turn), scale * np.sin(turn), rng.choice([-1, 1], count)

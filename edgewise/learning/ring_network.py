@@ -40,11 +40,11 @@ class RingNetwork:
         """A network trained on augmented samples of the examples."""
         count, steps = _QUICK if data.quick else _FULL
         samples = draw_samples(data.examples, count, data.outlines, data.fills_image, data.rng)
-        return cls(fit_network(samples, steps, _jitter(data.outlines), data.rng, progress))
+        return cls(fit_network(samples, steps, jitter_for(data.outlines), data.rng, progress))
 
     def fine_tuned(self, samples: Sequence[Samples], outlines: int, rng: np.random.Generator) -> Self:
         """This network after a few more steps, for a user who is waiting to see what it finds."""
-        layers = fit_network(samples, _FINE_TUNING_STEPS, _jitter(outlines), rng, start=self.layers)
+        layers = fit_network(samples, _FINE_TUNING_STEPS, jitter_for(outlines), rng, start=self.layers)
         return replace(self, layers=layers, checkerboard=True)
 
     def maps(self, pixels: np.ndarray) -> Maps:
@@ -91,7 +91,8 @@ class RingNetwork:
         return cls(layers, stored_array(arrays, "checkered", np.bool_, (1,)).item())
 
 
-def _jitter(outlines: int) -> float:
+def jitter_for(outlines: int) -> float:
+    """The noise on the inputs that keeps a network from learning so many outlines by heart."""
     return max(0.7 / outlines ** (1 / 3), 0.2)
 
 

@@ -17,7 +17,6 @@ from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.detector import Example
 from edgewise.runtime.threads import parallel_map
 
-_SURROUND = 32  # working pixels round each annotation
 _LONGEST_SIDE = 640
 _STROKE_RADIUS = 2  # working pixels
 
@@ -31,15 +30,19 @@ def examples_of(
     rng: np.random.Generator,
     *,
     only: Container[Annotation] | None = None,
+    surround: int = 32,
 ) -> list[Example]:
     """Patches round all annotations, or `only` some. Past `budget` pixels, a random choice of them.
 
     Each working pixel spans `downscale` pixels of `pixel_size` µm, at whatever magnification an image has.
+    The patches reach `surround` working pixels beyond the annotations.
     """
     pieces = [
         (annotated, window)
         for annotated in annotated_planes
-        for window in _windows(annotated, downscale * magnification(annotated.image, pixel_size), only)
+        for window in _windows(
+            annotated, downscale * magnification(annotated.image, pixel_size), only, surround
+        )
     ]
     if not pieces:
         return []
@@ -53,12 +56,12 @@ def examples_of(
 
 
 def _windows(
-    annotated: AnnotatedPlane, downscale: float, only: Container[Annotation] | None
+    annotated: AnnotatedPlane, downscale: float, only: Container[Annotation] | None, surround: int
 ) -> list[ScaledWindow]:
     """Windows that do not overlap: one for each cluster of annotations, or several for a large one."""
     wanted = [each for each in annotated.annotations if only is None or each in only]
     shapes = [each.geometry for each in wanted if each.kind != "excluded"]
-    margins = np.array([-1, -1, 1, 1]) * _SURROUND * downscale
+    margins = np.array([-1, -1, 1, 1]) * surround * downscale
     boxes = shapely.box(*(shapely.bounds(shapes).reshape(-1, 4) + margins).T)
     while len(merged := shapely.envelope(shapely.get_parts(shapely.union_all(boxes)))) < len(boxes):
         boxes = merged
