@@ -59,6 +59,8 @@ class Model:
         What it knows of SAM, if that refines its objects.
     why_alone : str
         Why it has no partner.
+    built_on : BuiltOn or None
+        The model that it refines, whose outlines count among its own.
 
     Examples
     --------
@@ -88,6 +90,7 @@ class Model:
     probe: Pass | None = field(default=None, repr=False)
     partner: Partner | None = None
     why_alone: model_file.WhyAlone = "untried"
+    built_on: model_file.BuiltOn | None = None
 
     def scaled(self, factor: float) -> Self:
         """The model for larger or smaller objects, whatever an image states or shows.
@@ -311,6 +314,7 @@ class Model:
             pretrained="used" if self.partner else self.why_alone,
             source=None if source == source_name(self.settings) else source,
             other_scales=self.other_scales,
+            built_on=self.built_on,
         )
 
     @cached_property
@@ -365,6 +369,7 @@ def load_model(file: model_file.File) -> Model:
             arrays, detector, own, settings, channels=len(channels), size=size, fills_image=fills_image
         ),
         other_scales=manifest.other_scales,
+        built_on=manifest.built_on,
         partner=Partner.from_arrays(arrays) if manifest.pretrained == "used" else None,
         why_alone="untried" if manifest.pretrained == "used" else manifest.pretrained,
     )

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -147,6 +147,24 @@ def partner_of(trials: Sequence[Trial], zoom: float) -> Partner | None:
         examples=directions(np.concatenate(list(kept.values())), centre),
         marks=np.repeat(list(kept), list(map(len, kept.values()))).astype(np.int8),
         traced_share=share,
+    )
+
+
+def extended_partner(
+    model: Model, partner: Partner, planes: Sequence[AnnotatedPlane], progress: Progress
+) -> Partner:
+    """The partner with what is traced and refused on more planes.
+
+    What is passed over there says nothing: those who refine a model trace only what it lacks.
+    """
+    trials = list(trials_of(model, planes, partner.zoom, progress))
+    traced = [trial.candidates.features[_traced(trial)] for trial in trials]
+    unwanted = [trial.candidates.features[_untraced(trial, 0)[UNWANTED]] for trial in trials]
+    new = [np.concatenate(features)[:_MOST_EXAMPLES] for features in (traced, unwanted)]
+    return replace(
+        partner,
+        examples=np.concatenate([partner.examples, directions(np.concatenate(new), partner.centre)]),
+        marks=np.r_[partner.marks, np.repeat([TRACED, UNWANTED], list(map(len, new)))].astype(np.int8),
     )
 
 

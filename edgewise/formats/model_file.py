@@ -40,6 +40,16 @@ class Header(BaseModel):
     version: int
 
 
+class BuiltOn(BaseModel):
+    """The model that another refines, its outlines, and whether it made little of the new images."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    fingerprint: str = Field(pattern="^[0-9a-f]{64}$")
+    outlines: NonNegativeInt
+    new_look: bool
+
+
 class Manifest(Header):
     """A model file's description of its model: see docs/model-file.md."""
 
@@ -56,6 +66,7 @@ class Manifest(Header):
     pixel_size: float | None = Field(default=None, gt=0)
     pretrained: Literal["used"] | WhyAlone = "untried"
     source: str | None = Field(default=None, exclude_if=lambda source: source is None)
+    built_on: BuiltOn | None = Field(default=None, exclude_if=lambda base: base is None)
     other_scales: tuple[Annotated[float, Field(ge=0.5, le=4)], ...] = Field(default=(), max_length=2)
 
 

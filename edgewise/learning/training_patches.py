@@ -10,6 +10,7 @@ import shapely
 
 from edgewise.annotated_plane import AnnotatedPlane
 from edgewise.annotations import Annotation
+from edgewise.errors import InputError
 from edgewise.geometry import curves
 from edgewise.image.contrast import Contrast
 from edgewise.image.magnification import magnification
@@ -53,6 +54,12 @@ def examples_of(
     affordable[np.argmax(outlined)] = True
     chosen = [pieces[index] for index in np.sort(order[affordable])]
     return parallel_map(lambda piece: _example(*piece, contrast), chosen)
+
+
+def check_boundaries(examples: Sequence[Example]) -> None:
+    """Refuse examples in which there is no boundary to learn."""
+    if not any(len(example.edge_points) and example.labels.any() for example in examples):
+        raise InputError("no outline shows a boundary: trace an object that is not excluded or all edge")
 
 
 def _windows(
