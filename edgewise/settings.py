@@ -67,6 +67,18 @@ class Settings(BaseModel):
     expert: Literal["tree", "linear"] = Field(default="tree", description="The kind of OD-MoE's experts.")
     alpha: int = Field(default=0, ge=0, le=4, description="Exponent α of OD-MoE's synthesis filter.")
 
+    @property
+    def wants_sam(self) -> bool:
+        """Whether SAM is tried. By default, the papers' methods stay as published.
+
+        Examples
+        --------
+        >>> edgewise.Settings().wants_sam, edgewise.Settings(method="forest").wants_sam
+        (True, False)
+        """
+        is_default = self.method == self.objects == "auto"
+        return self.pretrained == "on" or (self.pretrained == "auto" and is_default)
+
 
 _SELECTING = {"selection": ["basic", "extended"]}
 _FOREST, _OD_MOE = {"method": ["forest"]}, {"method": ["od-moe"]}

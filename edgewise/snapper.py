@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -15,7 +16,9 @@ from edgewise.image import Image, as_image
 from edgewise.image.channels import narrow_channels
 from edgewise.image.contrast import Contrast, Stretched
 from edgewise.papers.horn_berthold import sample_selection
-from edgewise.runtime.progress import Progress, silent
+from edgewise.pretrained import weights
+from edgewise.pretrained.loading import sam_if_available
+from edgewise.runtime.progress import Progress, part_of, silent
 from edgewise.runtime.threads import serial_blas
 from edgewise.settings import Settings, choose_settings
 from edgewise.snapping import path_selection
@@ -42,6 +45,8 @@ class Snapper:
     ----------
     error : float or None
         How far tracings lie from the boundary, over the object's size to the power `selection.GROWTH`.
+    adviser : callable or None
+        Gives SAM for a second opinion. With None, the snapper works alone.
     """
 
     settings: Settings
@@ -49,10 +54,14 @@ class Snapper:
     statistics: BoundaryStatistics | None = None
     companions: Sequence[Strip] = ()
     channels: Sequence[int] | None = None
+    adviser: path_selection.Adviser | None = None
 
     @classmethod
     def fit(cls, images: Images, annotations: Annotations, settings: Settings) -> "Snapper":
-        """A snapper that has learned from the user's own strokes, if there are any."""
+        """A snapper that has learned from the user's own strokes, if there are any.
+
+        It asks SAM only if that is loaded by now, so that no stroke waits for a download or a start.
+        """
         planes = annotated_planes_of(images, annotations)
         drawn = [
             (annotated, each) for annotated in planes for each in annotated.annotations if is_traced(each)
@@ -60,6 +69,9 @@ class Snapper:
         if not drawn:
             return cls(settings)
         *_, snapper = cls(settings)._snap_together(drawn[:: math.ceil(len(drawn) / _BATCH)])
+        is_unsure = snapper.statistics and snapper.statistics.is_unsure
+        if is_unsure and settings.wants_sam and weights.is_here() and (sam := sam_if_available()):
+            return replace(snapper, adviser=lambda: sam)
         return snapper
 
     def snap(
@@ -97,14 +109,17 @@ class Snapper:
         match self.settings.selection:
             case "auto":
                 alike = statistics is not None and statistics.colours.shape[1] == len(contrast.channels)
-                chosen, statistics = path_selection.select(strips, statistics if alike else None)
+                chosen, statistics = path_selection.select(
+                    strips, statistics if alike else None, self.adviser
+                )
             case "none":
                 rows = [len(strip.grid.free) for strip in strips]
                 chosen = Selection([np.zeros(n) for n in rows], [np.ones(n) for n in rows], [])
             case _:
                 alike_strips = [s for s in self.companions if s.pixels.shape[2] == len(contrast.channels)]
                 chosen = sample_selection.select(strips + alike_strips, self.settings)
-        return strokes, chosen, Snapper(self.settings, error, statistics, strips[:_COMPANIONS], channels)
+        learned = Snapper(self.settings, error, statistics, strips[:_COMPANIONS], channels, self.adviser)
+        return strokes, chosen, learned
 
 
 def is_traced(annotation: Annotation) -> bool:
@@ -181,11 +196,13 @@ def snap(
     >>> [each.origin for each in outlines]
     ['snapped', 'snapped', 'snapped']
     """
-    snapper = Snapper(choose_settings(settings, options))
+    settings = choose_settings(settings, options)
+    adviser = partial(sam_if_available, part_of(progress, 0, 0.5)) if settings.wants_sam else None
+    snapper = Snapper(settings, adviser=adviser)
     # Copies tell apart one annotation that is listed for two images.
     copies = [[replace(each) if each.is_rough else each for each in drawn] for drawn in annotations]
     planes = annotated_planes_of(images, copies)
     rough = [(annotated, each) for annotated in planes for each in annotated.annotations if each.is_rough]
-    outlines = snapper.outlines(rough, progress) if rough else ()
+    outlines = snapper.outlines(rough, part_of(progress, 0.5, 1)) if rough else ()
     moved = {id(each): outline for (_, each), outline in zip(rough, outlines, strict=True)}
     return [[moved.get(id(each), each) for each in drawn] for drawn in copies]

@@ -79,17 +79,12 @@ def train(
     """
     with cancellable(progress) as report:
         settings = choose_settings(settings, options)
-        snapped = snap(images, annotations, settings=settings, progress=part_of(report, 0, 0.05))
-        if quick or not wants_partner(settings):
+        snapping = settings.model_copy(update={"pretrained": "off"}) if quick else settings
+        snapped = snap(images, annotations, settings=snapping, progress=part_of(report, 0, 0.05))
+        if quick or not settings.wants_sam:
             return _train(images, snapped, settings, quick, part_of(report, 0.05, 1))
         model = _train(images, snapped, settings, quick, part_of(report, 0.05, 0.5))
         return _with_partner(model, images, snapped, part_of(report, 0.5, 1))
-
-
-def wants_partner(settings: Settings) -> bool:
-    """Return whether a full model tries SAM. By default, the papers' methods stay as published."""
-    is_default = settings.method == settings.objects == "auto"
-    return settings.pretrained == "on" or (settings.pretrained == "auto" and is_default)
 
 
 def _with_partner(model: Model, images: Images, snapped: Annotations, progress: Progress) -> Model:

@@ -21,6 +21,14 @@ def load_sam(progress: Progress = silent) -> "Sam":
         return _shared(path)
 
 
+def sam_if_available(progress: Progress = silent) -> "Sam | None":
+    """The network, or None if its weights cannot be had."""
+    try:
+        return load_sam(progress)
+    except weights.WeightsError:
+        return None
+
+
 @cache
 def _shared(path: Path) -> "Sam":
     from edgewise.pretrained.network import Sam  # ONNX takes half a second to import.

@@ -25,6 +25,14 @@ def lattice_downscale(wanted: float) -> float:
     return 2 ** (round(4 * math.log2(max(wanted, _FINEST))) / 4)
 
 
+def as_rgb(pixels: np.ndarray) -> np.ndarray:
+    """The (h, w, 3) colours, from 0 to 1, of stretched pixels. The channels are dealt out to the colours."""
+    pixels = pixels.clip(0, 1)
+    if pixels.shape[2] <= 3:
+        return pixels[..., np.arange(3) % pixels.shape[2]]
+    return np.dstack([pixels[..., colour::3].max(axis=2) for colour in range(3)])
+
+
 @dataclass(frozen=True)
 class Mosaic:
     """An image as SAM sees it, with pixels `downscale` of the image's wide.
@@ -69,11 +77,8 @@ class Mosaic:
         return ScaledWindow(top, left, bottom - top, right - left, self.downscale)
 
     def rgb(self, window: ScaledWindow) -> np.ndarray:
-        """A window's (h, w, 3) colours from 0 to 1. The channels are dealt out to the colours."""
-        pixels = self.source.read(window).clip(0, 1)
-        if pixels.shape[2] <= 3:
-            return pixels[..., np.arange(3) % pixels.shape[2]]
-        return np.dstack([pixels[..., colour::3].max(axis=2) for colour in range(3)])
+        """A window's (h, w, 3) colours from 0 to 1."""
+        return as_rgb(self.source.read(window))
 
     def embedding(self, window: ScaledWindow) -> Embedding:
         """The embedding of a window of whole tokens within `whole`."""

@@ -9,6 +9,7 @@ PROFILE = np.arange(-7, 7.1, 0.5)
 """Offsets from the boundary at which its mean colour is kept."""
 
 _RIDGE = 0.4
+_UNSURE = 0.5  # squared columns
 _DOUBTFUL_ROWS = 250  # a mean offset over fewer rows is mostly one stroke's wobble
 
 
@@ -40,6 +41,11 @@ class BoundaryStatistics:
     def total(cls, parts: Sequence["BoundaryStatistics"]) -> "BoundaryStatistics":
         """The statistics of all the parts together."""
         return cls(*map(sum, zip(*(vars(part).values() for part in parts), strict=True)))  # type: ignore[arg-type]
+
+    @property
+    def is_unsure(self) -> bool:
+        """Whether the image leaves the boundary's place in doubt, so that SAM is worth asking."""
+        return self.variance > _UNSURE * self.rows
 
     def discriminant(self) -> tuple[np.ndarray, float]:
         """Fisher's discriminant of the boundary against all samples, and the boundary's mean score.

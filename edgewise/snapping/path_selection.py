@@ -1,6 +1,7 @@
 """The default selection: Horn and Berthold's loop, with a discriminant for a score and a soft path."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +12,14 @@ from edgewise.runtime.threads import parallel_map
 from edgewise.snapping.appearance import Appearance
 from edgewise.snapping.boundary_statistics import PROFILE, BoundaryStatistics
 from edgewise.snapping.grid import Selection, Strip
+from edgewise.snapping.second_opinion import advised
 from edgewise.snapping.soft_path import posterior
+
+if TYPE_CHECKING:
+    from edgewise.pretrained.network import Sam
+
+Adviser = Callable[[], "Sam | None"]
+"""Gives SAM, which is loaded only if it is needed."""
 
 GROWTH = 0.45
 """People draw less exactly round a larger object: their error grows as its size to this power."""
@@ -24,16 +32,21 @@ _FREEDOM = 6.7  # columns; each row's pull towards the tracing is weak, as hundr
 _CAREFUL = 1.2  # columns of error, below which a tracing is taken to be careful
 
 
-def select(strips: Sequence[Strip], known: BoundaryStatistics | None) -> tuple[Selection, BoundaryStatistics]:
+def select(
+    strips: Sequence[Strip], known: BoundaryStatistics | None, adviser: Adviser | None = None
+) -> tuple[Selection, BoundaryStatistics]:
     """The boundary in each strip, and its statistics in these and the `known` tracings together."""
     tracks = parallel_map(_Track, strips)
     statistics, homogeneity = _iterate(tracks, known)
     convention = statistics.convention()
     errors = [track.error(convention) for track in tracks]
-    paths = [
-        track.settle(convention, statistics.offset / statistics.rows, np.sqrt(error * np.median(errors)))
-        for track, error in zip(tracks, errors, strict=True)
-    ]
+    sam = adviser() if adviser and statistics.is_unsure else None
+
+    def settle(index: int) -> np.ndarray:
+        error = np.sqrt(errors[index] * np.median(errors))
+        return tracks[index].settle(convention, statistics.offset / statistics.rows, error, sam)
+
+    paths = parallel_map(settle, range(len(tracks)))
     return Selection(paths, [np.exp(-track.variance / 2) for track in tracks], homogeneity), statistics
 
 
@@ -103,11 +116,14 @@ class _Track:
         distances = np.abs(self.path - convention)[self.grid.free]
         return float(np.median(distances)) / self.roughness if len(distances) else 0
 
-    def settle(self, convention: float, mean_offset: float, error: float) -> np.ndarray:
+    def settle(self, convention: float, mean_offset: float, error: float, sam: "Sam | None") -> np.ndarray:
         """The final path. Work that agrees this well with the image is careful, and hardly moves."""
         # Where the evidence is weak, a path that swells or shrinks the whole object has likely gone astray.
         swelling = (self.path.mean() - mean_offset) * min(self.variance.mean() / 4, 0.5)
-        return (self.path - convention - swelling) * min(error / _CAREFUL, 1) ** 2 * self.grid.free
+        path = (self.path - convention - swelling) * self.grid.free
+        if sam and self.grid.closed:
+            path = advised(sam, self.strip, path, self.variance)
+        return path * min(error / _CAREFUL, 1) ** 2 * self.grid.free
 
     def _wobble(self) -> np.ndarray:
         """The offsets that would iron out the tracing's bumps without shrinking it."""

@@ -86,7 +86,8 @@ def test_callers_at_once_share_one_download(hub):
     assert downloads(hub) == 1
 
 
-def test_a_damaged_download_is_not_kept(hub):
+def test_a_damaged_download_is_not_kept(hub, monkeypatch):
+    monkeypatch.setattr(weights, "_RETRY_AFTER", 0)
     hub.content = DAMAGED
     with pytest.raises(WeightsError, match="checksum"):
         weights.fetch()

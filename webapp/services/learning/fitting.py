@@ -11,7 +11,6 @@ from edgewise.model import Model
 from edgewise.pretrained import weights
 from edgewise.runtime.progress import Progress
 from edgewise.settings import Settings
-from edgewise.training import wants_partner
 
 from ...state import memory
 from ...tables import Job, Project
@@ -34,7 +33,7 @@ def quick_model(project: Project, progress: Progress) -> Model | None:
     training_set = _latest_training_set(project)
     if not training_set.outlines:
         return None
-    if wants_partner(settings) and not memory().has_asked_for_weights and not weights.is_here():
+    if settings.wants_sam and not memory().has_asked_for_weights and not weights.is_here():
         memory().has_asked_for_weights = True
         jobs.submit(project, "weights")
     return _with_current_partner(project, _quick_model(project, settings, training_set, progress))
