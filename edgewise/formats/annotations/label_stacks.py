@@ -1,0 +1,123 @@
+"""Label stacks: a hyperstack for Fiji and napari, and the folder of the Cell Tracking Challenge."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import tifffile
+
+from edgewise.formats.annotations.json_files import Record
+from edgewise.formats.files import replacing
+from edgewise.linking.stack import Arrangement, LinkedStack
+from edgewise.units import conversion
+
+_AXES: dict[Arrangement, str] = {"z": "ZYX", "time": "TYX", "both": "TZYX", "separate": "ZYX"}
+_KEY = "edgewise"
+_COMPRESSED = {"photometric": "minisblack", "compression": "zlib", "compressionargs": {"level": 1}}
+
+
+class StackFacts(Record):
+    """What Edgewise's own label stacks say of themselves.
+
+    `reviewed` lists the planes and numbers of the user's outlines. All else is the model's.
+    """
+
+    edgewise: Literal["stack"]
+    pages: Arrangement
+    guessed: bool
+    z_spacing: float | None
+    time_step: float | None
+    parents: list[tuple[int, int]]
+    classes: list[tuple[int, str]]
+    reviewed: list[tuple[int, int]]
+
+
+def stack_facts(path: Path) -> StackFacts | None:
+    """Return what a label stack says of itself, or None if another program made it."""
+    # Whatever is wrong with a file shows when its pixels are read.
+    with suppress(Exception), tifffile.TiffFile(path) as tiff:
+        return StackFacts.model_validate_json((tiff.imagej_metadata or {})[_KEY])
+    return None
+
+
+def write_label_stack(path: Path, stack: LinkedStack, planes: Iterable[np.ndarray]) -> None:
+    """Write a stack's labels, given as `planes`, in 32 bits and with its calibration."""
+    facts = {
+        "edgewise": "stack",
+        "pages": stack.pages,
+        "guessed": stack.guessed,
+        "z_spacing": stack.image.z_spacing,
+        "time_step": stack.image.time_step,
+        "parents": list(stack.parents.items()),
+        "classes": list(stack.classes.items()),
+        "reviewed": [(z, n) for z in range(stack.image.planes) for n in stack.reviewed(z).tolist()],
+    }
+    # Each line of the description is split at its equals sign.
+    write_hyperstack(path, stack, planes, np.uint32, **{_KEY: json.dumps(facts).replace("=", r"\u003d")})
+
+
+def write_hyperstack(
+    path: Path, stack: LinkedStack, planes: Iterable[np.ndarray], dtype: type[np.integer], **more: str
+) -> None:
+    """Write planes one at a time as ImageJ does, in a stack's shape and with its calibration."""
+    image, resolution = stack.image, None
+    size, fields = image.pixel_size, dict[str, object](more)
+    if size:
+        in_microns = conversion(size.unit, "µm")
+        unit = "um" if in_microns else size.unit.encode("ascii", "replace").decode()
+        resolution, fields["unit"] = (1 / (size.x * (in_microns or 1)), 1 / (size.y * (in_microns or 1))), unit
+    if image.z_spacing and stack.pages in ("z", "both"):
+        fields |= {"spacing": image.z_spacing} | ({} if fields.get("unit") == "um" else {"zunit": "um"})
+    if image.time_step and stack.pages in ("time", "both"):
+        fields["finterval"] = image.time_step
+    # tifffile's own ImageJ mode has no 32-bit integers, which ImageJ reads and napari takes for labels.
+    with replacing(path) as partial, tifffile.TiffWriter(partial) as tiff:
+        tiff.write(
+            (plane.astype(dtype) for plane in planes),
+            shape=stack.shape,
+            dtype=dtype,
+            description=tifffile.imagej_description(stack.shape, _AXES[stack.pages], **fields),
+            resolution=resolution,
+            resolutionunit="NONE",
+            metadata=None,
+            **_COMPRESSED,
+        )
+
+
+def write_tracking_folder(folder: Path, stack: LinkedStack, planes: Iterable[np.ndarray]) -> list[str]:
+    """Write a 16-bit maskNNN.tif for each time point and res_track.txt, and return their names.
+
+    The layout has no gaps, so a track that comes back after one goes on as its own child, with a new number.
+    """
+    frames, depth = stack.image.time_points, stack.image.depth
+    spare = _highest(stack) + 1
+    names, spans, current = [], dict[int, list[int]](), dict[int, int]()
+    planes = iter(planes)
+    folder.mkdir(parents=True, exist_ok=True)
+    for t in range(frames):
+        volume = np.stack([next(planes) for _ in range(depth)])
+        numbers = np.union1d(np.concatenate([np.unique(plane) for plane in volume]), [0]).astype(int)
+        for number in numbers[1:].tolist():
+            if number not in current:
+                mother = current.get(stack.parents.get(number, 0), 0)
+                current[number], spans[number] = number, [t, t, mother]
+            elif spans[current[number]][1] < t - 1:
+                current[number], spans[spare], spare = spare, [t, t, current[number]], spare + 1
+            spans[current[number]][1] = t
+        values = np.array([current.get(number, 0) for number in numbers.tolist()])
+        values = values.astype(np.uint16 if spare <= 2**16 else np.uint32)
+        names.append(f"mask{t:0{max(3, len(str(frames - 1)))}d}.tif")
+        masks = np.stack([values[np.searchsorted(numbers, plane)] for plane in volume])
+        tifffile.imwrite(folder / names[-1], masks if depth > 1 else masks[0], **_COMPRESSED)
+    lines = (f"{number} {begin} {end} {parent}\n" for number, (begin, end, parent) in sorted(spans.items()))
+    (folder / "res_track.txt").write_text("".join(lines))
+    return [*names, "res_track.txt"]
+
+
+def _highest(stack: LinkedStack) -> int:
+    if stack.linking:
+        return int(stack.linking.number.max(initial=0))
+    return max(int(plane.max()) for plane in stack.labels)
