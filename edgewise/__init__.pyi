@@ -6,8 +6,10 @@ from .formats.annotations.reading import read_annotations as read_annotations
 from .formats.images.reading import read_image as read_image
 from .formats.images.reading import read_scenes as read_scenes
 from .formats.result_files import write_annotations as write_annotations
+from .formats.stack_files import write_stack as write_stack
 from .model import Model as Model
 from .model import load_model as load_model
 from .settings import Settings as Settings
 from .snapper import snap as snap
+from .stack_segmenting import segment_stack as segment_stack
 from .training import train as train

@@ -69,10 +69,14 @@ def write_stack(
     names, notes, shapes = list[str](), list[str](), list[Annotation]()
     for done, format in enumerate(formats):
         name = stem + STACK_SUFFIXES[format]
-        planes = _counting(stack.image.planes, part_of(progress, done / len(formats), (done + 1) / len(formats)))
+        planes = _counting(
+            stack.image.planes, part_of(progress, done / len(formats), (done + 1) / len(formats))
+        )
         labels = (stack.labels[plane] for plane in planes)
         if format == "ctc":
-            names += [f"{name}/{each}" for each in label_stacks.write_tracking_folder(folder / name, stack, labels)]
+            names += [
+                f"{name}/{each}" for each in label_stacks.write_tracking_folder(folder / name, stack, labels)
+            ]
         elif format == "labels":
             label_stacks.write_label_stack(folder / name, stack, labels)
             names.append(name)

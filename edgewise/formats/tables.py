@@ -1,9 +1,10 @@
-"""Measurements as CSV: one row per object, per image and per group."""
+"""Measurements as CSV: one row per object, per image and per group, and the tables of stacks."""
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from itertools import chain
 from math import isfinite
 from pathlib import Path
@@ -17,6 +18,7 @@ from edgewise.measuring.distribution import PERCENTS
 from edgewise.measuring.measured_field import Field
 from edgewise.measuring.pool import Pool
 from edgewise.measuring.properties import INTENSITIES, LENGTH_POWERS
+from edgewise.measuring.stack_tables import StackTables
 from edgewise.measuring.study import Study
 
 Cell = str | float | bool | None
@@ -25,15 +27,24 @@ Cell = str | float | bool | None
 _FORMULA = re.compile(
     r"""(?:^|(?<=[;\t\r\n]))(?=[ "\0\xa0\u3000\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20])|^(?=[\s\0])"""
 )
+_PLACE = "plane", "z", "t"
+_STACK_TABLES = "volumes", "tracks", "paths", "times"
 _OBJECT_COLUMNS = ("object", "class", "name", "origin", "on_border", "x", "y", *LENGTH_POWERS)
 
 
 def write_objects(path: Path, study: Study) -> None:
-    """Write one row for each counted object. Channels are numbered from 1."""
+    """Write one row for each counted object, in a stack on each plane. Channels are numbered from 1."""
     channels = max((field.objects["mean"].shape[1] for field in study.fields), default=0)
     header = ["image", "group", *_OBJECT_COLUMNS, "unit", "border_weight"]
     header += [f"{name}_{channel + 1}" for channel in range(channels) for name in INTENSITIES]
-    _write(path, header, (row for field in study.fields for row in _object_rows(field, channels)))
+    header += _PLACE if study.stacks else ()
+    rows = (
+        (*row, *place)
+        for field in study.fields
+        for place in [_place(field, study).values()]
+        for row in _object_rows(field, channels)
+    )
+    _write(path, header, rows)
 
 
 def write_images(path: Path, study: Study) -> None:
@@ -66,6 +77,44 @@ TABLES = {
 }
 
 
+def tables_of(study: Study) -> dict[str, Callable[[Path, Study], None]]:
+    """Return the writers by file name: the `TABLES`, and those that the study's stacks have."""
+    wanted = (name for name in _STACK_TABLES if any(getattr(stack, name) for stack in study.stacks))
+    return {**TABLES, **{f"{name}.csv": partial(_write_stack_table, name) for name in wanted}}
+
+
+def _write_stack_table(name: str, path: Path, study: Study) -> None:
+    tables = [_stack_columns(stack, name) for stack in study.stacks if getattr(stack, name)]
+    header = list(
+        dict.fromkeys(column for table in sorted(tables, key=len, reverse=True) for column in table)
+    )
+
+    def rows(table: dict[str, np.ndarray]) -> Iterator[Sequence[Cell]]:
+        empty = np.full(len(table["image"]), np.nan)
+        return zip(*(table.get(column, empty).tolist() for column in header), strict=True)
+
+    _write(path, header, chain.from_iterable(map(rows, tables)))
+
+
+def _stack_columns(stack: StackTables, name: str) -> dict[str, np.ndarray]:
+    own = getattr(stack, name)
+    count = len(next(iter(own.values())))
+    columns = {"image": np.full(count, stack.name), "group": np.full(count, stack.group)}
+    columns |= {column: values for column, values in own.items() if column not in INTENSITIES}
+    units = {"unit": stack.unit} | ({"time_unit": stack.time_unit} if name != "volumes" else {})
+    columns |= {column: np.full(count, unit) for column, unit in units.items()}
+    for channel in range(own["mean"].shape[1] if "mean" in own else 0):
+        columns |= {f"{column}_{channel + 1}": own[column][:, channel] for column in INTENSITIES}
+    return columns
+
+
+def _place(field: Field, study: Study) -> dict[str, Cell]:
+    """Where a field lies in its stack, if the study has stacks."""
+    measured = field.measurement
+    place = "max" if measured.plane == MAX_PROJECTION else measured.plane, measured.z, measured.t
+    return dict(zip(_PLACE, place, strict=True)) if study.stacks else {}
+
+
 def _object_rows(field: Field, channels: int) -> Iterator[Sequence[Cell]]:
     count = len(field.border_weights)
     columns = [np.full(count, field.measurement.name), np.full(count, field.group)]
@@ -80,9 +129,10 @@ def _image_record(pool: Pool, study: Study) -> dict[str, Cell]:
     (field,) = pool.fields
     plane = field.measurement.plane
     record: dict[str, Cell] = {
-        "image": pool.name,
+        "image": field.measurement.name,
         "group": field.group,
         "plane": "max" if plane == MAX_PROJECTION else plane,
+        **_place(field, study),
         "pixel_width": field.pixel_width,
         "pixel_height": field.pixel_height,
         **_pool_record(pool, study),
@@ -151,8 +201,8 @@ def _write_records(path: Path, records: list[dict[str, Cell]]) -> None:
 def _write(path: Path, header: list[str], rows: Iterable[Sequence[Cell]]) -> None:
     # Excel reads a file as UTF-8 only if it has a byte order mark.
     with (
-        replacing(path) as partial,
-        partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
+        replacing(path) as unfinished,
+        unfinished.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
     ):
         writer = csv.writer(file)
         writer.writerow(header)

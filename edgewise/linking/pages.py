@@ -25,11 +25,11 @@ def is_unstated(image: Image) -> bool:
 
 
 def with_pages(image: Image, pages: Pages | None) -> Image:
-    """Return the image with all its planes along z, or along time. None leaves it as it is."""
-    if pages is None or image.planes == 1:
-        return image
-    if pages not in get_args(Pages):
+    """Return the image with its one row of pages along z, or along time. One with both axes keeps them."""
+    if pages not in (None, *get_args(Pages)):
         raise InputError(f"pages are one of {', '.join(get_args(Pages))}, not {pages!r}")
+    if pages is None or 1 < image.depth < image.planes:
+        return image
     return replace(image, time_points=image.planes if pages == "time" else 1, axes_guessed=False)
 
 

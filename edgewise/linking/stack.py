@@ -1,5 +1,6 @@
 """A stack whose objects keep their numbers from plane to plane: what is measured and written."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -43,6 +44,8 @@ class LinkedStack:
         The mother of each track that began with a division.
     classes : dict
         The class of each number that has one: that of the user's outlines, or else of most of its pixels.
+    reviewed : dict
+        By plane, the numbers of the user's outlines.
     planes, linking
         The objects of the single planes and their links, unless the labels were read as they are.
     """
@@ -53,6 +56,7 @@ class LinkedStack:
     parents: Mapping[int, int] = field(default_factory=dict)
     classes: Mapping[int, str] = field(default_factory=dict)
     guessed: bool = False
+    reviewed: Mapping[int, Sequence[int]] = field(default_factory=dict)
     planes: Sequence[PlaneObjects] = ()
     linking: Linking | None = None
 
@@ -75,13 +79,6 @@ class LinkedStack:
             *((image.time_points, image.depth) if self.pages == "both" else (image.planes,)),
             *image.shape,
         )
-
-    def reviewed(self, plane: int) -> np.ndarray:
-        """Return the numbers of the user's outlines on a plane."""
-        if self.linking is None:
-            return np.zeros(0, int)
-        own = slice(*self.linking.sections.starts[plane : plane + 2])
-        return self.linking.number[own][self.linking.sections.fixed[own]]
 
     def annotations(self, plane: int) -> list[Annotation]:
         """Return a plane's objects, named by their numbers. The user's outlines keep their exact shapes."""
@@ -129,23 +126,30 @@ def link_stack(
     guessed = pages is None and is_unstated(image)
     pages = guess_pages(sections) if guessed else pages
     image = with_pages(image, pages)
+    is_given = pages != "separate" and has_identities(sections)
     if pages == "separate":
         linking = unlinked(sections)
     else:
         pixel = micrometres(image.pixel_size)
         z_scale = image.z_spacing / pixel if image.z_spacing and pixel else 1
         linking = link(sections, image.depth, cut=cut, joined=joined, z_scale=z_scale)
-        if has_identities(sections):
-            linking = with_identities(linking, cut, joined)
-    labels = OnDemand(len(planes), Mender(planes, linking).labels)
-    classes = _majority_classes(linking)
-    return LinkedStack(
-        image, pages or arrangement(image), labels, linking.parents, classes, guessed, planes, linking
-    )
+        linking = with_identities(linking, cut, joined) if is_given else linking
+
+    def renumbered(plane: int) -> np.ndarray:
+        return linking.numbers(plane)[planes[plane].labels]
+
+    labels = OnDemand(len(planes), renumbered if is_given else Mender(planes, linking).labels)
+    reviewed = defaultdict(list)
+    for plane, number in np.c_[sections.plane, linking.number][sections.fixed].tolist():
+        reviewed[plane].append(number)
+    about = linking.parents, _majority_classes(linking), guessed, dict(reviewed)
+    return LinkedStack(image, arrangement(image, pages), labels, *about, planes, linking)
 
 
-def arrangement(image: Image) -> Arrangement:
-    """Return what an image's planes are, by its own axes."""
+def arrangement(image: Image, pages: Pages | None = None) -> Arrangement:
+    """Return what the planes are of an image `with_pages`."""
+    if pages == "separate":
+        return pages
     return "z" if image.time_points == 1 else "time" if image.depth == 1 else "both"
 
 

@@ -1,6 +1,6 @@
 """How well found objects agree with true ones, pixel by pixel and object by object."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,9 @@ from scipy.spatial import KDTree
 from skimage import measure
 
 from edgewise.errors import InputError
+
+Planes = np.ndarray | Sequence[np.ndarray]
+"""One label image, or a stack of them."""
 
 IOU_THRESHOLDS = np.arange(0.5, 0.96, 0.05)
 SMALLEST_OBJECT = 25
@@ -63,8 +66,24 @@ def overlaps(truth: np.ndarray, found: np.ndarray) -> Overlaps:
     begins = np.ones(truth.size, bool)
     begins[1:] = (truth[1:] != truth[:-1]) | (found[1:] != found[:-1])
     first = np.flatnonzero(begins)
-    truth, found, lengths = truth[first], found[first], np.diff(first, append=truth.size)
+    return _overlaps_of_runs(truth[first], found[first], np.diff(first, append=truth.size))
 
+
+def _through_planes(planes: Sequence[Overlaps]) -> Overlaps:
+    """The overlaps by voxels of objects that keep their labels from plane to plane."""
+    runs = []
+    for each in planes:
+        true_alone = each.true_areas - np.bincount(each.true_index, each.shared, len(each.true_ids))
+        found_alone = each.found_areas - np.bincount(each.found_index, each.shared, len(each.found_ids))
+        runs += [
+            (each.true_ids[each.true_index], each.found_ids[each.found_index], each.shared),
+            (each.true_ids, np.zeros_like(each.true_ids), true_alone),
+            (np.zeros_like(each.found_ids), each.found_ids, found_alone),
+        ]
+    return _overlaps_of_runs(*map(np.concatenate, zip(*runs, strict=True)))
+
+
+def _overlaps_of_runs(truth: np.ndarray, found: np.ndarray, lengths: np.ndarray) -> Overlaps:
     true_ids, true_areas = _totals(truth[truth != 0], lengths[truth != 0])
     found_ids, found_areas = _totals(found[found != 0], lengths[found != 0])
     both = (truth != 0) & (found != 0)
@@ -124,32 +143,42 @@ def outline_error(a: np.ndarray, b: np.ndarray) -> float:
     return _mean_distance(_densify(a), _densify(b))
 
 
-def score_labels(pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> dict[str, float | None]:
-    """The scores of (truth, found) label images by name. One pair is held at a time.
+def score_labels(pairs: Iterable[tuple[Planes, Planes]]) -> dict[str, float | None]:
+    """The scores of (truth, found) label images, or stacks of them, by name. One plane is held at a time.
 
     Objects are pooled over the images: `true_objects`, `found_objects`, `count_ratio`, `ap50`, `ap75` and
-    `map`. The others are means over the images: `jaccard`, `accuracy`, `precision`, `recall`, `label_score`
+    `map`. In a stack they are matched whole, by voxels, and `section_ap50` is that of the single planes.
+    The others are means over the planes: `jaccard`, `accuracy`, `precision`, `recall`, `label_score`
     and `boundary_distance`. A score that is undefined is None.
     """
-    counts = np.zeros((len(IOU_THRESHOLDS), 3), np.int64)
-    images, distances = [], []
-    for truth, found in pairs:
-        counts += overlaps(truth, found).counts()
-        images.append(pixel_scores(truth, found) | {"label_score": label_score(truth, found)})
-        if (distance := boundary_distance(truth, found)) is not None:
-            distances.append(distance)
+    counts, of_sections = np.zeros((2, len(IOU_THRESHOLDS), 3), np.int64)
+    files, images, distances = 0, [], []
+    for pair in pairs:
+        planes = []
+        stacks = [[each] if isinstance(each, np.ndarray) and each.ndim == 2 else each for each in pair]
+        if len(stacks[0]) != len(stacks[1]):
+            raise InputError(f"the labels have {len(stacks[1])} planes, but the truth has {len(stacks[0])}")
+        for truth, found in zip(*stacks, strict=True):
+            planes.append(overlaps(truth, found))
+            of_sections += planes[-1].counts()
+            images.append(pixel_scores(truth, found) | {"label_score": label_score(truth, found)})
+            if (distance := boundary_distance(truth, found)) is not None:
+                distances.append(distance)
+        counts += _through_planes(planes).counts()
+        files += 1
     if not images:
         raise InputError("there are no label images to score")
     matched, missed, strays = counts[0].tolist()
     ap = average_precision(counts)
     return {
-        "images": len(images),
+        "images": files,
         "true_objects": matched + missed,
         "found_objects": matched + strays,
         "count_ratio": (matched + strays) / (matched + missed) if matched + missed else None,
         "ap50": float(ap[0]),
         "ap75": float(ap[5]),
         "map": float(ap.mean()),
+        **({"section_ap50": float(average_precision(of_sections)[0])} if len(images) > files else {}),
         **{name: float(np.mean([scores[name] for scores in images])) for name in images[0]},
         "boundary_distance": float(np.mean(distances)) if distances else None,
     }

@@ -22,6 +22,8 @@ class Field:
     ----------
     left_out : (n,) ndarray of str
         Why an object does not count: "border", "small" or "large", in that order. Empty if it counts.
+    is_outsized : (n,) ndarray of bool
+        Whether an object is beyond the size limits.
     is_filtered : bool
         False if the size limits are in a unit that this image cannot be converted to.
     """
@@ -50,6 +52,7 @@ class Field:
         self.is_filtered = limit_scale is not None
         least, greatest = np.multiply(options.limits, limit_scale) if limit_scale else (0, np.inf)
         self._is_small = self.sizes < least
+        self.is_outsized = self._is_small | (self.sizes > greatest)
         dropped = self.objects["on_border"] & (options.border in ("drop", "correct"))
         self.left_out = np.select(
             [dropped, self._is_small, self.sizes > greatest], ["border", "small", "large"], ""

@@ -48,6 +48,10 @@ class Measurement:
         The image's group, where images are grouped by folder.
     checks
         Its spot checks, if it has been given frames.
+    z, t
+        Its place in a stack that was measured whole, unless the pages are unrelated.
+    part
+        What tells it from the other planes of such a stack, such as "t 2, z 5".
     """
 
     name: str
@@ -59,6 +63,14 @@ class Measurement:
     segments: np.ndarray
     folder: str = ""
     checks: Checks | None = None
+    z: int | None = None
+    t: int | None = None
+    part: str = ""
+
+    @property
+    def title(self) -> str:
+        """Its name for a reader."""
+        return f"{self.name} ({self.part})" if self.part else self.name
 
     @property
     def count(self) -> int:

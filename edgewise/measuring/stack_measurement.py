@@ -91,15 +91,16 @@ def measure_stack(
         numbers = measured.objects["object"]
         columns = {
             "class": np.array([stack.classes.get(number, "") for number in numbers.tolist()], str),
-            "origin": np.where(np.isin(numbers, stack.reviewed(plane)), "reviewed", origin),
+            "origin": np.where(np.isin(numbers, stack.reviewed.get(plane, [])), "reviewed", origin),
         }
         if stack.pages in ("z", "both"):
             if outside := [*regions, *image.data_bar_regions]:
                 labels = np.where(rasterize(outside, image.shape), 0, labels)
             columns["entries"] = count_entries(labels, before if z else np.zeros_like(labels), numbers)
             columns["box"], before = _boxes(labels, numbers), labels
-        place = (None, None) if stack.pages == "separate" else (z, t)
-        planes.append(replace(measured, objects=measured.objects | columns, place=place))
+        part = {"z": f"z {z}", "time": f"t {t}", "both": f"t {t}, z {z}", "separate": f"page {plane}"}
+        measured = replace(measured, objects=measured.objects | columns, part=part[stack.pages])
+        planes.append(measured if stack.pages == "separate" else replace(measured, z=z, t=t))
         progress((plane + 1) / image.planes)
     return StackMeasurement(
         planes, stack.pages, stack.guessed, image.z_spacing, image.time_step, dict(stack.parents)

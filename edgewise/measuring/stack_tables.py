@@ -10,7 +10,7 @@ from edgewise.measuring.measured_field import Field
 from edgewise.measuring.properties import Columns
 from edgewise.measuring.stack_measurement import StackMeasurement
 from edgewise.measuring.surfaces import surface_weights
-from edgewise.units import conversion
+from edgewise.units import PIXELS, conversion
 
 VOXELS = "voxel"
 
@@ -70,7 +70,9 @@ class StackTables:
             notes.append(f"The file does not say what its pages are, and they were taken for {pages}.")
         if self.unit == VOXELS:
             lacking = "pixel size" if self.measurement.z_spacing else "z spacing"
-            notes.append(f"There is no {lacking}, so volumes are in voxels, and surfaces take them for cubes.")
+            notes.append(
+                f"There is no {lacking}, so volumes are in voxels, and surfaces take them for cubes."
+            )
         if self.has_time and not self.measurement.time_step:
             notes.append("There is no time step, so times are in frames.")
         return notes
@@ -84,6 +86,26 @@ class StackTables:
     def sized(self) -> np.ndarray:
         """The volumes or areas of the objects whose size is known, at all time points."""
         return self._counted[self.size_name][self._is_sized]
+
+    @property
+    def averages(self) -> list[tuple[str, int, float, float]]:
+        """The main quantities that have values, each with its label, number, mean and median."""
+        length = PIXELS if self.unit == VOXELS else self.unit
+        quantities = {f"{self.size_name.title()} ({self.size_unit})": self.sized}
+        if self.has_z:
+            quantities[f"Surface ({length}²)"] = self.volumes["surface"][self._is_sized]
+            quantities[f"Equivalent diameter ({length})"] = self.volumes["equivalent_diameter"][
+                self._is_sized
+            ]
+        if self.has_time:
+            moving = np.isfinite(self.tracks["speed"])
+            quantities[f"Speed of a track ({length}/{self.time_unit})"] = self.tracks["speed"][moving]
+            quantities[f"Duration of a track ({self.time_unit})"] = self.tracks["duration"]
+        return [
+            (label, len(values), float(values.mean()), float(np.median(values)))
+            for label, values in quantities.items()
+            if len(values)
+        ]
 
     @cached_property
     def paths(self) -> Columns:
@@ -209,7 +231,9 @@ class StackTables:
             "surface": surface,
             "equivalent_diameter": diameter,
             "sphericity": np.minimum(np.pi * diameter**2 / surface, 1),
-            **dict(zip(("extent_x", "extent_y", "extent_z"), ((high - low) * self.spacing).T[::-1], strict=True)),
+            **dict(
+                zip(("extent_x", "extent_y", "extent_z"), ((high - low) * self.spacing).T[::-1], strict=True)
+            ),
             "mean": total / voxels[:, None],
             "total": total,
             "min": combined(sections["min"], np.minimum),

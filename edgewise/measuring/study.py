@@ -11,6 +11,8 @@ from edgewise.measuring.measured_field import Field
 from edgewise.measuring.measurement import Measurement
 from edgewise.measuring.options import MeasuringOptions
 from edgewise.measuring.pool import Pool
+from edgewise.measuring.stack_measurement import StackMeasurement
+from edgewise.measuring.stack_tables import StackTables
 from edgewise.units import METRES, PIXELS
 
 ALL = "All images"
@@ -23,7 +25,8 @@ class Study:
     """Images in a common unit, pooled as a whole and by group.
 
     An image that cannot be converted to that unit keeps its own rows, in its own unit, and joins no pool.
-    `failed` names the images that could not be measured.
+    `failed` names the images that could not be measured. Each plane of the `stacks` is a field as well, after
+    those of the images.
     """
 
     def __init__(
@@ -31,12 +34,18 @@ class Study:
         measurements: Sequence[Measurement],
         options: MeasuringOptions | None = None,
         *,
+        stacks: Sequence[StackMeasurement] = (),
         failed: Sequence[str] = (),
     ) -> None:
         self.failed = failed
         self.options = options or MeasuringOptions()
-        self.unit = _common_unit(measurements, self.options.unit)
+        self.unit = _common_unit([*measurements, *(stack.planes[0] for stack in stacks)], self.options.unit)
         self.fields = [Field(measurement, self.options, self.unit) for measurement in measurements]
+        self.stacks = [
+            StackTables(stack, [Field(plane, self.options, self.unit) for plane in stack.planes])
+            for stack in stacks
+        ]
+        self.fields += [field for stack in self.stacks for field in stack.fields]
 
     @cached_property
     def overall(self) -> Pool:
@@ -56,7 +65,7 @@ class Study:
     @cached_property
     def images(self) -> list[Pool]:
         """One pool per image."""
-        return [Pool(field.measurement.name, [field]) for field in self.fields]
+        return [Pool(field.measurement.title, [field]) for field in self.fields]
 
     @cached_property
     def gives_grain_size(self) -> bool:
@@ -69,7 +78,13 @@ class Study:
     @property
     def notes(self) -> list[str]:
         """What a reader must know before trusting the numbers."""
-        notes = []
+        noted = defaultdict(list)
+        for stack in self.stacks:
+            for note in stack.notes:
+                noted[note].append(stack.name)
+        notes = [f"{_listed(names)}: {note}" for note, names in noted.items()]
+        if any(stack.has_z or stack.has_time for stack in self.stacks):
+            notes.append("Areas, D values and their counts are of sections: an object has one on each plane.")
         if self.failed:
             notes.append(f"Could not be measured, and left out: {_listed(self.failed)}.")
         if strays := [field for field in self.fields if field.unit != self.unit]:
@@ -118,7 +133,7 @@ def _common_unit(measurements: Sequence[Measurement], wanted: str | None) -> str
 
 
 def _names(fields: list[Field]) -> str:
-    return _listed([field.measurement.name for field in fields])
+    return _listed([field.measurement.title for field in fields])
 
 
 def _listed(names: Sequence[str]) -> str:

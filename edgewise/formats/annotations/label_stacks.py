@@ -22,7 +22,7 @@ _COMPRESSED = {"photometric": "minisblack", "compression": "zlib", "compressiona
 class StackFacts(Record):
     """What Edgewise's own label stacks say of themselves.
 
-    `reviewed` lists the planes and numbers of the user's outlines. All else is the model's.
+    `reviewed` has the numbers of the user's outlines, by plane. All else is the model's.
     """
 
     edgewise: Literal["stack"]
@@ -30,9 +30,9 @@ class StackFacts(Record):
     guessed: bool
     z_spacing: float | None
     time_step: float | None
-    parents: list[tuple[int, int]]
-    classes: list[tuple[int, str]]
-    reviewed: list[tuple[int, int]]
+    parents: dict[int, int]
+    classes: dict[int, str]
+    reviewed: dict[int, list[int]]
 
 
 def stack_facts(path: Path) -> StackFacts | None:
@@ -51,9 +51,9 @@ def write_label_stack(path: Path, stack: LinkedStack, planes: Iterable[np.ndarra
         "guessed": stack.guessed,
         "z_spacing": stack.image.z_spacing,
         "time_step": stack.image.time_step,
-        "parents": list(stack.parents.items()),
-        "classes": list(stack.classes.items()),
-        "reviewed": [(z, n) for z in range(stack.image.planes) for n in stack.reviewed(z).tolist()],
+        "parents": stack.parents,
+        "classes": stack.classes,
+        "reviewed": stack.reviewed,
     }
     # Each line of the description is split at its equals sign.
     write_hyperstack(path, stack, planes, np.uint32, **{_KEY: json.dumps(facts).replace("=", r"\u003d")})
@@ -68,7 +68,10 @@ def write_hyperstack(
     if size:
         in_microns = conversion(size.unit, "µm")
         unit = "um" if in_microns else size.unit.encode("ascii", "replace").decode()
-        resolution, fields["unit"] = (1 / (size.x * (in_microns or 1)), 1 / (size.y * (in_microns or 1))), unit
+        resolution, fields["unit"] = (
+            (1 / (size.x * (in_microns or 1)), 1 / (size.y * (in_microns or 1))),
+            unit,
+        )
     if image.z_spacing and stack.pages in ("z", "both"):
         fields |= {"spacing": image.z_spacing} | ({} if fields.get("unit") == "um" else {"zunit": "um"})
     if image.time_step and stack.pages in ("time", "both"):

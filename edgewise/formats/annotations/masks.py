@@ -20,6 +20,7 @@ from edgewise.formats import file_names
 from edgewise.formats.annotations import vertices
 from edgewise.formats.annotations.format import Format
 from edgewise.formats.annotations.json_files import Record
+from edgewise.formats.annotations.label_stacks import stack_facts
 from edgewise.formats.annotations.mask_values import are_labels, check_meaning, objects_in, thresholded
 from edgewise.formats.annotations.source_file import Source
 from edgewise.formats.files import StrPath, decoding, read_head, refusing_as, replacing
@@ -27,6 +28,7 @@ from edgewise.formats.images.pixel_layout import Stored, Upright, check_pixels
 from edgewise.formats.images.reading import is_image, read_stored
 from edgewise.geometry import rasterize, vectorize
 from edgewise.image import Array, Image
+from edgewise.linking.sections import OnDemand
 
 EXTENSIONS = (".tif", ".tiff", ".png", ".bmp", ".gif", ".npy")
 NUMPY_SIGNATURE = b"\x93NUMPY"
@@ -102,6 +104,19 @@ def open_labels(path: StrPath, image: Image | None = None, mask: str = "auto") -
         return _whole(source, plane, mask)
 
 
+def open_planes(path: StrPath, image: Image | None = None, mask: str = "auto") -> Sequence[np.ndarray]:
+    """The labels of each plane of a mask file, which are read when they are asked for."""
+    name = Path(path).name
+    with refusing_as(name):
+        source, mask = _open(Path(path), image, mask)
+
+    def labels(plane: int) -> np.ndarray:
+        with refusing_as(name):
+            return _whole(source, plane, mask)
+
+    return OnDemand(source.shape[0], labels)
+
+
 def stated_plane(path: Path, image: Image) -> int | None:
     """The plane of a stack that one of Edgewise's own masks says it is of, if the stack has that plane."""
     own = _own(path)
@@ -118,15 +133,19 @@ def read(file: Source, image: Image) -> vertices.Shapes:
     (source, mask), own = _open(file.path, image, file.mask), _own(file.path)
     proposed = own.proposed if own and mask == "labels" else []
     planes, unreviewed = source.shape[0], set(proposed)
-    stated = stated_plane(file.path, image)
+    stated, facts = stated_plane(file.path, image), stack_facts(file.path) if mask == "labels" else None
     for plane in range(planes):
         labels = _whole(source, plane, mask)
         # The objects are counted before they are traced, and by runs because those are few.
         run_starts = labels[:, 1:][labels[:, 1:] != labels[:, :-1]]
         limits.check(len(np.unique(run_starts[run_starts != 0])), limits.MAX_OBJECTS, "shapes")
-        for value, outline in vectorize(labels).items():
+        outlines = vectorize(labels)
+        if facts:
+            unreviewed = outlines.keys() - facts.reviewed.get(plane, [])
+        for value, outline in outlines.items():
             origin: Origin = "proposed" if proposed == "all" or value in unreviewed else "imported"
-            yield Annotation(outline, origin=origin, name=str(value), plane=plane if planes > 1 else stated)
+            class_name, on = facts.classes.get(value) if facts else None, plane if planes > 1 else stated
+            yield Annotation(outline, origin=origin, class_name=class_name, name=str(value), plane=on)
 
 
 def write(
@@ -221,7 +240,20 @@ def _open(path: Path, image: Image | None, mask: str) -> tuple[Upright, str]:
         raise InputError(
             f"a mask has one channel, or is 8-bit RGB, but this has {channels} of {source.dtype}"
         )
-    return source, "labels" if mask == "auto" and _own(path) else mask
+    is_plain = mask == "auto" and (_own(path) or stack_facts(path) or _is_label_stack(source))
+    return source, "labels" if is_plain else mask
+
+
+def _is_label_stack(source: Upright) -> bool:
+    """Whether the fullest of some planes shows labels. Those with an object or two cannot tell."""
+    planes, height, width, channels = source.shape
+    if planes == 1 or channels > 1 or height * width > _WHOLE_PIXELS:
+        return False
+    some = (
+        _ids(source[plane, :, :]) for plane in sorted({planes * eighths // 8 for eighths in (1, 3, 5, 7)})
+    )
+    fullest = max(some, key=lambda values: len(np.unique(values[::4, ::4])))
+    return bool(fullest.any()) and are_labels(fullest)
 
 
 def _without_ripples(source: Upright) -> Stored:

@@ -1,4 +1,4 @@
-"""Size distributions as SVG, for the Measure tab and the report alike.
+"""Size distributions and time courses as SVG, for the Measure tab and the report alike.
 
 Axes and text take the surrounding text's colour, so one drawing serves both themes and paper.
 """
@@ -12,6 +12,7 @@ import numpy as np
 from edgewise.measuring.checked_numbers import CheckedNumber
 from edgewise.measuring.distribution import Distribution
 from edgewise.measuring.options import SIZE_NAMES
+from edgewise.measuring.stack_tables import StackTables
 from edgewise.measuring.study import ALL, Study
 
 _WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 320, 40, 310, 10, 150
@@ -22,6 +23,7 @@ _STYLES = list(product(("none", "5 2", "1 2"), _COLOURS))
 _LOG_RATIO = 8
 _SKEWED = 3  # the largest size over the median, past which a histogram's axis is logarithmic
 _LEGEND_LETTERS = 24
+_TIME_UNITS = (3600, "h"), (60, "min")
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def histogram(study: Study) -> str | None:
     groups = {name: np.diff(group.passing(edges)) for name, group in _groups(study).items()}
     tallest = max(values.max() for values in (shares, *groups.values()))
 
-    chart = _Chart(study, "Size histogram", sizes, _Axis(0, tallest * 1.05), "Share")
+    chart = _Chart("Size histogram", sizes, _Axis(0, tallest * 1.05), *_labels(study, "Share"))
     for left, right, share in zip(edges[:-1], edges[1:], shares, strict=True):
         chart.bar(left, right, share, opacity=0.3 if groups else 0.85)
     chart.series({name: (edges.repeat(2), np.r_[0, values.repeat(2), 0]) for name, values in groups.items()})
@@ -74,12 +76,47 @@ def cumulative_curve(study: Study) -> str | None:
         return None
     sizes = _size_axis(overall, is_log=True)
     along = sizes.spread(_RIGHT - _LEFT)
-    chart = _Chart(study, "Cumulative size curve", sizes, _Axis(0, 100), "Passing")
+    chart = _Chart("Cumulative size curve", sizes, _Axis(0, 100), *_labels(study, "Passing"))
     chart.series({name: (along, group.passing(along)) for name, group in _groups(study).items()})
     chart.line(along, overall.passing(along), stroke=_MAIN, stroke_width=2)
     marked = () if study.groups else (10, 50, 90)
     for percent, size in zip(marked, overall.percentiles(marked), strict=True):
         chart.mark(size, percent, f"D{percent} {figure(size)}")
+    return chart.markup()
+
+
+def over_time(stack: StackTables) -> list[str]:
+    """The count, and the mean size, against time. There are none for a stack without time points."""
+    if not stack.has_time or not stack.count:
+        return []
+    time, unit = stack.times["time"], stack.time_unit
+    if unit == "s":
+        seconds, unit = next((each for each in _TIME_UNITS if time[-1] >= 3 * each[0]), (1, unit))
+        time = time / seconds
+    drawn = []
+    for name, label in ("count", "Objects"), ("mean_size", f"Mean {stack.size_name} ({stack.size_unit})"):
+        values = stack.times[name]
+        if (known := np.isfinite(values)).any():
+            power = 3 * int(np.log10(values[known].max()) / 3) if name == "mean_size" else 0
+            values, scaled = values[known] / 10.0**power, f"{label}, × {10.0**power:,g}" if power else label
+            axes = _Axis(0, time[-1]), _Axis(0, max(values.max() * 1.1, 5 * (name == "count")))
+            chart = _Chart(f"{label} over time", *axes, f"time ({unit})", scaled)
+            chart.line(time[known], values, stroke=_MAIN, stroke_width=2)
+            drawn.append(chart.markup())
+    return drawn
+
+
+def volume_histogram(stack: StackTables) -> str | None:
+    """The share of the objects through z in each class of volume. None if no object is whole."""
+    if not stack.has_z or not len(volumes := stack.sized):
+        return None
+    axis = _Axis(volumes.min() / 1.05, volumes.max() * 1.05, volumes.max() > _SKEWED * np.median(volumes))
+    edges = axis.spread(int(np.clip(np.sqrt(len(volumes)), 8, 30)) + 1)
+    shares = 100 * np.histogram(volumes, edges)[0] / len(volumes)
+    labels = f"volume ({stack.size_unit})", "Share (% by number)"
+    chart = _Chart("Volume histogram", axis, _Axis(0, shares.max() * 1.05), *labels)
+    for left, right, share in zip(edges[:-1], edges[1:], shares, strict=True):
+        chart.bar(left, right, share, opacity=0.85)
     return chart.markup()
 
 
@@ -105,6 +142,10 @@ def checked_interval(number: CheckedNumber) -> str:
     return f"{low} or more" if number.high is None else f"{low} to {high}"
 
 
+def _labels(study: Study, quantity: str) -> tuple[str, str]:
+    return f"{SIZE_NAMES[study.options.size]} ({study.unit})", f"{quantity} (% by {study.options.weight})"
+
+
 def _size_axis(distribution: Distribution, *, is_log: bool) -> _Axis:
     return _Axis(distribution.sizes[0] / 1.05, distribution.sizes[-1] * 1.05, is_log)
 
@@ -114,7 +155,7 @@ def _groups(study: Study) -> dict[str, Distribution]:
 
 
 class _Chart:
-    def __init__(self, study: Study, title: str, x: _Axis, y: _Axis, quantity: str) -> None:
+    def __init__(self, title: str, x: _Axis, y: _Axis, x_label: str, y_label: str) -> None:
         self._x_axis, self._y_axis = x, y
         self._height = _BOTTOM + 34
         self._svg = Element(
@@ -128,14 +169,9 @@ class _Chart:
             self.line(x.spread(2), np.full(2, tick), **grid)
             self._add("text", f"{tick:g}", x=_LEFT - 5, y=self._y(tick) + 3.5, text_anchor="end", opacity=0.8)
         self.line(x.spread(2), np.zeros(2), stroke="currentColor", opacity=0.5)
-        size = SIZE_NAMES[study.options.size]
-        self._add(
-            "text", f"{size} ({study.unit})", x=(_LEFT + _RIGHT) / 2, y=_BOTTOM + 28, text_anchor="middle"
-        )
+        self._add("text", x_label, x=(_LEFT + _RIGHT) / 2, y=_BOTTOM + 28, text_anchor="middle")
         upright = f"translate(10 {(_TOP + _BOTTOM) / 2}) rotate(-90)"
-        self._add(
-            "text", f"{quantity} (% by {study.options.weight})", transform=upright, text_anchor="middle"
-        )
+        self._add("text", y_label, transform=upright, text_anchor="middle")
 
     def bar(self, left: float, right: float, share: float, *, opacity: float) -> None:
         x, y = self._x(left) + 0.5, self._y(share)

@@ -68,6 +68,8 @@ def write_report(
         differences=differences(study),
         check_status=check_status,
         charts=[chart for chart in (charts.histogram(study), charts.cumulative_curve(study)) if chart],
+        over_time=charts.over_time,
+        volume_histogram=charts.volume_histogram,
         size_name=SIZE_NAMES[study.options.size],
         pixels=sorted(field.pixel for field in study.overall.fields) if study.unit != PIXELS else [],
         projected=sum(field.measurement.plane == MAX_PROJECTION for field in study.overall.fields),
