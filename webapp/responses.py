@@ -10,11 +10,14 @@ from flask import Response, jsonify, request, send_file
 
 FILE = FileSchema(type="string", format="binary")
 
+_DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE)  # on Windows
+
 
 def file_name(text: str) -> str:
     """Return text as a name that any system can give a file, and that leads to no other folder."""
     name = re.sub(r'[\x00-\x1f\x7f/\\:*?"<>|]', "_", text).strip(". ")
-    return name.encode()[-200:].decode(errors="ignore") or "unnamed"
+    name = name.encode()[-200:].decode(errors="ignore") or "unnamed"
+    return f"_{name}" if _DEVICE.match(name) else name
 
 
 def download(source: Path | IO[bytes], name: str) -> Response:

@@ -192,4 +192,5 @@ class Scheduler:
 
 def shorten_gil_turns() -> None:
     """Hand the GIL over sooner than after 5 ms: a request gives it up at each numpy or SQLite call."""
-    sys.setswitchinterval(0.0002)
+    # Windows waits in whole milliseconds, so with less a waiting thread would spin.
+    sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0002)

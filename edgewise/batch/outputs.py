@@ -1,6 +1,8 @@
 """An output folder and each image's files in it, with a record of what made them: the basis of resuming."""
 
+import hashlib
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -90,10 +92,17 @@ class Outputs:
     """
 
     def __init__(self, folder: Path, stem: str, tag: str) -> None:
-        self.folder = folder
-        self.staging = folder / _HIDDEN / stem / tag
+        self.folder, self._prefix = folder, stem + tag
+        # No hidden path holds the stem: Windows takes 260 characters, and no folder that ends in a dot.
+        self.staging = folder / _HIDDEN / hashlib.sha256(os.fsencode(stem)).hexdigest()[:16] / tag
+        if ((of_version_0_1 := folder / _HIDDEN / stem / tag) / "record.json").is_file():
+            self.staging = of_version_0_1
         self.measurement = self.staging / "measurement.npz"
         self._record = self.staging / "record.json"
+
+    def staged(self, name: str) -> Path:
+        """Where to write the file that `publish` will give this name."""
+        return self.staging / f"new{name.removeprefix(self._prefix)}"
 
     def are_current(self, recipe: str) -> bool:
         """Whether all were made by this recipe and are untouched since."""
@@ -121,11 +130,11 @@ class Outputs:
 
     def publish(self, recipe: str, source: Path, staged: list[str]) -> None:
         """Move the staged files into the output folder."""
-        files = {name: digest(self.staging / name) for name in staged}
+        files = {name: digest(self.staged(name)) for name in staged}
         files[self.measurement.relative_to(self.folder).as_posix()] = digest(self.measurement)
         _write(self._record, {"recipe": recipe, "source": str(source), "files": files})
         for name in staged:
-            (self.staging / name).replace(self.folder / name)
+            self.staged(name).replace(self.folder / name)
 
 
 def require_free(paths: Iterable[Path]) -> None:

@@ -194,7 +194,7 @@ class Batch:
         listed = replace(result, image=replace(result.image, name=job.name))
         for format, name in names.items():
             heartbeat()
-            notes += write_result(outputs.staging / name, format, listed if format == "coco" else result)
+            notes += write_result(outputs.staged(name), format, listed if format == "coco" else result)
         heartbeat()
         assert result.labels is not None
         measure_labels(result.image, result.labels, origin="model").save(outputs.measurement)

@@ -12,6 +12,8 @@ import click
 from edgewise.errors import InputError
 from edgewise.runtime.progress import Progress, silent
 
+_IN_USE = 5, 32  # What Windows says to replacing, and to deleting, an open file.
+
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
@@ -48,7 +50,9 @@ def explain(error: BaseException) -> str:
         return "there is not enough memory"
     if isinstance(error, OSError) and error.strerror:
         name = error.filename2 or error.filename  # A failed replacement names the scratch file first.
-        return f"{name}: {error.strerror}" if name else error.strerror
+        is_held = getattr(error, "winerror", None) in _IN_USE
+        cause = error.strerror + (". Close it, if Excel or another program has it open." if is_held else "")
+        return f"{name}: {cause}" if name else cause
     return " ".join((str(error) if isinstance(error, InputError) else repr(error)).split())
 
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 from collections import Counter
 from dataclasses import replace
@@ -188,6 +189,21 @@ def test_a_table_from_before_tables_were_recorded_is_replaced_unless_it_was_meas
     if measured:
         (batch.output / "images.csv").touch()
     assert run(batch, folder).table.name == ("objects_segment.csv" if measured else "objects.csv")
+
+
+def test_no_hidden_path_is_longer_than_those_of_the_results(batch, folder, monkeypatch):
+    image, moved = (folder / "b.tif").rename(folder / f"{'long name ' * 8}..tif"), []
+    monkeypatch.setattr(os, "replace", lambda *paths, move=os.replace: (moved.extend(paths), move(*paths)))
+    assert run(batch, image).failed == {}
+    assert max(moved, key=lambda path: len(str(path))) == batch.output / f"{image.stem}_labels.tif"
+
+
+def test_a_run_of_the_first_version_is_resumed(batch, folder):
+    run(batch, folder / "b.tif")
+    [record] = batch.output.glob(".edgewise/*/record.json")
+    record.write_text(record.read_text().replace(record.parent.name, "b"))
+    record.parent.rename(record.parent.with_name("b"))
+    assert run(batch, folder / "b.tif").kept == [folder / "b.tif"]
 
 
 def test_a_second_run_into_a_busy_folder_is_refused_and_harms_nothing(batch, folder):
