@@ -38,6 +38,7 @@ from .routes import (
     page,
     projects,
     review,
+    stacks,
 )
 from .schemas.base import ErrorOut
 from .services.imaging.calibration import renew_workspace
@@ -142,6 +143,7 @@ def _build(workspace: Workspace, host: str) -> APIFlask:
         measure,
         checks,
         methods,
+        stacks,
     ):
         app.register_blueprint(routes.bp, url_prefix="/api")
     return app

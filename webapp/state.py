@@ -48,6 +48,9 @@ class Memory:
         self.snapping_grids = Cache[Any](lambda grid: _GRID_ROW_BYTES * len(grid.grid), most=1000)
         self.resnap_shifts = Cache[float](most=10)
         self.models = Cache[Model](most=6)
+        self.stack_models = Cache[Model](weightless, most=4)  # each at the scale of one stack
+        self.compared_stacks = Cache[Any](lambda compared: compared.nbytes, most=8)  # `stacks`
+        self.shown_links = Cache[Any](weightless, most=4)  # `links`
         # By the project's id and their own. The older ones serve after an undo.
         self.checkpoints = Cache[Checkpoint](lambda each: nbytes((each.model, each.replay)), most=8)
         self.predictions = Cache[Any](lambda tile: tile.nbytes)

@@ -58,6 +58,11 @@ class _PlaneFacts:
         return self.planes > 1 and self.plane != MAX_PROJECTION
 
     @property
+    def shares_scale(self: Any) -> bool:
+        """Whether the objects of all planes are taken to be of one size."""
+        return self.is_stack and self.pages != "separate"
+
+    @property
     def annotation_plane(self: Any) -> int | None:
         """The plane of what is drawn here. Only in a stack do annotations name one."""
         return self.plane if self.planes > 1 else None

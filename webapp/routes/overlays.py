@@ -18,7 +18,8 @@ bp = APIBlueprint("overlays", __name__)
 @bp.output(schemas.ProposalsOut)
 def list_proposals(image_id: int, query: schemas.ProposalsQuery) -> Response:
     """Return the remaining proposals: all of a small image's, and those in view of a large one."""
-    fields, proposals = results.in_view(images.get_plane(image_id, query.plane), _box(query), query.wait)
+    row = images.get_plane(image_id, query.plane)
+    fields, proposals = results.in_view(row, _box(query), query.wait, ahead=query.ahead)
     return bulk(fields, proposals=proposals)
 
 

@@ -20,6 +20,7 @@ class ViewQuery(PlaneQuery):
 
 class ProposalsQuery(ViewQuery):
     wait: float = Field(3, ge=0, le=20, description="Seconds to wait for the model, at most.")
+    ahead: bool = Field(False, description="The plane is not in view yet, so all other work goes first.")
 
 
 class ProposalOut(Out):

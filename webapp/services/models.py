@@ -10,14 +10,16 @@ from sqlalchemy import func, select
 from edgewise.errors import InputError
 from edgewise.formats.files import scratch
 from edgewise.model import Model, load_model
+from edgewise.stack_segmenting import suited_to_stack
 
 from .. import files
 from ..database import db, writing
 from ..errors import NotFound
 from ..state import alone, memory
-from ..tables import Job, ModelVersion, Project
+from ..tables import Job, ModelVersion, OnPlane, Project
 from ..workspace import workspace
 from . import jobs, projects
+from .imaging import pixels
 
 _KEPT_QUICK = 3
 _KEPT_FULL = 5
@@ -57,6 +59,14 @@ def cache_of(version: ModelVersion) -> Path:
 def load(version: ModelVersion) -> Model:
     """Return a version's model, from memory if it was used lately."""
     return memory().models.get(version.sha256, lambda: load_model(_present(version)))
+
+
+def load_for(row: OnPlane, version: ModelVersion) -> Model:
+    """Return a version's model for an image: at one scale for all of a stack, as on the command line."""
+    if not row.shares_scale:
+        return load(version)
+    key = version.sha256, pixels.key(row.at(0))
+    return memory().stack_models.get(key, lambda: suited_to_stack(load(version), pixels.open_image(row)))
 
 
 def publish(project: Project, model: Model, *, revision: int) -> ModelVersion:

@@ -32,6 +32,11 @@ _IS_OUTLINE = (AnnotationRow.kind == "object") & AnnotationRow.origin.not_in(("r
 
 def load(row: OnPlane, *, all_planes: bool = False) -> dict[str, Annotation]:
     """Return an image's annotations by id, from the earliest to the latest."""
+    return {id: each for id, (_, each) in load_revised(row, all_planes=all_planes).items()}
+
+
+def load_revised(row: OnPlane, *, all_planes: bool = False) -> dict[str, tuple[int, Annotation]]:
+    """Return the same, each after its revision."""
     known, present = memory().annotations.get(row.id, dict), revisions(row, all_planes=all_planes)
     if changed := [id for id, revision in present.items() if id not in known or known[id][0] != revision]:
         fresh = states(row, changed)
@@ -39,7 +44,7 @@ def load(row: OnPlane, *, all_planes: bool = False) -> dict[str, Annotation]:
             id: (fresh[id]["revision"], each) for id, each in annotations_of(list(fresh.values())).items()
         }
         memory().annotations.put(row.id, known)
-    return {id: known[id][1] for id in present if id in known}
+    return {id: known[id] for id in present if id in known}
 
 
 def revisions(row: OnPlane, *, all_planes: bool = False) -> dict[str, int]:
@@ -86,20 +91,6 @@ def excluded(row: OnPlane, plane: int | None) -> list[shapely.Geometry]:
 def regions(row: OnPlane) -> dict[str, Annotation]:
     """Return a plane's checks and its complete and excluded regions, without reading its objects."""
     return annotations_of(_select(_shown(row) & AnnotationRow.kind.in_(("check", "complete", "excluded"))))
-
-
-def links(row: OnPlane) -> list[Annotation]:
-    """Return the links that the user has cut or joined, on all planes, from the earliest to the latest."""
-    here = (AnnotationRow.image_id == row.id) & (AnnotationRow.kind == "link")
-    return list(annotations_of(_select(here)).values())
-
-
-def plane_revisions(row: OnPlane) -> dict[int, str]:
-    """Return for each plane with shapes a text that changes whenever they do. Links do not count."""
-    here = (AnnotationRow.image_id == row.id) & (AnnotationRow.kind != "link")
-    sums = select(AnnotationRow.plane, func.max(AnnotationRow.revision), func.count()).where(here)
-    found = db.session.execute(sums.group_by(AnnotationRow.plane))
-    return {plane: f"{latest}.{count}" for plane, latest, count in found}
 
 
 def as_json(row: OnPlane, ids: Iterable[str] | None = None) -> dict[str, str]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
+
 from edgewise.errors import InputError
 from edgewise.measuring.counted import counted_objects
 from edgewise.runtime.progress import Progress, part_of
@@ -11,6 +13,7 @@ from ...tables import ImageRow, Job, ModelVersion, OnPlane, Project
 from .. import images, jobs, projects
 from ..imaging import pixels
 from ..predicting import results
+from ..predicting.stacks import StackResult
 from . import guidance, training
 
 TRAINING_SHARE = 0.2
@@ -33,9 +36,14 @@ def _segment_all(job: Job, progress: Progress) -> dict[str, Any]:
     rows, counts = images.listing(project), []
 
     def segment(row: ImageRow, progress: Progress) -> None:
-        guidance.record_statistics(row, version, list(results.found(row, version, progress).values()))
-        result = list(results.result(row, version).values())
-        counts.append(len(counted_objects(result, pixels.open_image(row))))
+        if row.is_stack:
+            linking = StackResult(row, version).linked(progress).linking
+            assert linking
+            counts.append(int(np.count_nonzero(np.unique(linking.number))))
+        else:
+            result = list(results.result(row, version, progress).values())
+            counts.append(len(counted_objects(result, pixels.open_image(row))))
+        guidance.record_statistics(row, version, list(results.found(row, version).values()))
 
     failed = for_each(rows, segment, part_of(progress, TRAINING_SHARE, 1))
     return {"model_id": version.id, "objects": sum(counts), **outcome(rows, failed)}

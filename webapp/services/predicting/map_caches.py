@@ -27,5 +27,5 @@ def of(row: OnPlane, version: ModelVersion | None, *, exact: bool = False) -> Ma
 
 def keep(row: OnPlane, version: ModelVersion, whole: Prediction | None = None) -> MapCache:
     """Return and keep a version's new `MapCache`, with the whole image's maps if they are known."""
-    map_cache = MapCache(pixels.open_image(row), models.load(version), whole)
+    map_cache = MapCache(pixels.open_image(row), models.load_for(row, version), whole)
     return memory().map_caches.put((row.id, pixels.key(row), version.number), map_cache)

@@ -60,7 +60,9 @@ class Piece:
 
 def plan(row: OnPlane, version: ModelVersion, view: shapely.Polygon | None = None) -> list[tiling.Tile]:
     """Return all tiles in the order of their labels, or a large image's that are in view, middle first."""
-    every = tiling.plan(models.load(version).suited_to(pixels.open_image(row)), (row.height, row.width))
+    every = tiling.plan(
+        models.load_for(row, version).suited_to(pixels.open_image(row)), (row.height, row.width)
+    )
     if view is None or len(every) == 1:
         return every
     boxes = [shapely.box(cols.start, rows.start, cols.stop, rows.stop) for rows, cols in every]
@@ -87,13 +89,13 @@ def is_ready(row: OnPlane, version: ModelVersion, tile: tiling.Tile, *, draft: b
 
 
 def wait_for_tiles(
-    row: OnPlane, version: ModelVersion, wanted: list[tiling.Tile], seconds: float
+    row: OnPlane, version: ModelVersion, wanted: list[tiling.Tile], seconds: float, *, ahead: bool = False
 ) -> list[Piece]:
     """Return the wanted pieces that are ready, after waiting for one more. All drafts come before SAM."""
     unfinished = [tile for tile in wanted if not is_ready(row, version, tile)]
     missing = [tile for tile in unfinished if not is_ready(row, version, tile, draft=True)]
-    if unfinished:
-        lane, tiles = (VIEWED_IMAGE, missing) if missing else (REFINING, unfinished)
+    if missing or (unfinished and not ahead):
+        lane, tiles = (NEIGHBOURS if ahead else VIEWED_IMAGE, missing) if missing else (REFINING, unfinished)
         for future in wait_for([_start(lane, row, version, tiles[0])], seconds).done:
             future.result()
     return ready_pieces(row, version, wanted)
@@ -138,25 +140,25 @@ def _prefetch(image_id: int) -> None:
 
 
 def _start(lane: Lane, row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> Future[None]:
-    prepare = partial(_prepare, row.id, row.plane, version.id, tile, lane is VIEWED_IMAGE)
+    prepare = partial(_prepare, row.id, row.plane, version.id, tile, lane is not REFINING)
     return scheduler().submit(lane, _path(row, version, tile, False), prepare)
 
 
-def _prepare(image_id: int, plane: int, version_id: int, tile: tiling.Tile, is_awaited: bool) -> None:
+def _prepare(image_id: int, plane: int, version_id: int, tile: tiling.Tile, may_draft: bool) -> None:
     row = images.get_plane(image_id, plane)
     version = models.current(row.project_id)
     if version and version.id == version_id:
-        draft = is_awaited and models.load(version).waits_for_sam(pixels.open_image(row), *tile)
+        draft = may_draft and models.load_for(row, version).waits_for_sam(pixels.open_image(row), *tile)
         piece(row, version, tile, draft=draft)
 
 
 def _path(row: OnPlane, version: ModelVersion, tile: tiling.Tile, draft: bool) -> Path:
-    name = f"{pixels.key(row)}-{tile[0].start}-{tile[1].start}-{'draft' if draft else 'objects'}.npz"
-    return models.cache_of(version) / name
+    name = f"{pixels.key(row)}-{tile[0].start}-{tile[1].start}-{'draft' if draft else 'objects'}"
+    return models.cache_of(version) / (f"{name}-of-stack.npz" if row.shares_scale else f"{name}.npz")
 
 
 def _find(row: OnPlane, version: ModelVersion, tile: tiling.Tile, draft: bool) -> bytes:
-    model, image = models.load(version), pixels.open_image(row)
+    model, image = models.load_for(row, version), pixels.open_image(row)
     found = tiling.segment_tile(
         replace(model.suited_to(image), partner=None) if draft else model, image, tile
     )

@@ -20,6 +20,9 @@ MOST_IN_VIEW = 20_000
 """Once a view of a large image has this many proposals, its outer parts are left out."""
 _UNKNOWN_DOUBT = 0.5
 
+Stored = dict[str, Annotation]
+"""A plane's annotations, where they are to be those of an earlier moment."""
+
 
 def found(row: OnPlane, version: ModelVersion, progress: Progress = silent) -> dict[str, Annotation]:
     """Return all that a model proposes, whatever has been reviewed, in the order of its labels."""
@@ -38,26 +41,31 @@ def is_ready(row: OnPlane, version: ModelVersion | None) -> bool:
 
 
 def proposals(
-    row: OnPlane, version: ModelVersion | None, progress: Progress = silent
+    row: OnPlane, version: ModelVersion | None, progress: Progress = silent, *, stored: Stored | None = None
 ) -> dict[str, Annotation]:
     """Return the remaining proposals of the whole image, by id: the model's, and those that were imported."""
     if row.complete:
         return {}
-    return _remaining(row, found(row, version, progress) if version else {})
+    return _remaining(row, found(row, version, progress) if version else {}, stored)
 
 
 def result(
-    row: OnPlane, version: ModelVersion | None, progress: Progress = silent, *, with_proposals: bool = True
+    row: OnPlane,
+    version: ModelVersion | None,
+    progress: Progress = silent,
+    *,
+    with_proposals: bool = True,
+    stored: Stored | None = None,
 ) -> dict[str, Annotation]:
     """Remaining proposals, then outlines, regions and checks, with the objects in label order."""
-    regions = "excluded", "complete", "check"
-    reviewed = {
-        id: each for id, each in annotations.load(row).items() if each.is_outline or each.kind in regions
-    }
-    return (proposals(row, version, progress) if with_proposals else {}) | reviewed
+    regions, stored = ("excluded", "complete", "check"), annotations.load(row) if stored is None else stored
+    reviewed = {id: each for id, each in stored.items() if each.is_outline or each.kind in regions}
+    return (proposals(row, version, progress, stored=stored) if with_proposals else {}) | reviewed
 
 
-def in_view(row: OnPlane, view: shapely.Polygon, seconds: float) -> tuple[dict[str, Any], list[str]]:
+def in_view(
+    row: OnPlane, view: shapely.Polygon, seconds: float, *, ahead: bool = False
+) -> tuple[dict[str, Any], list[str]]:
     """Return a `ProposalsOut` of what is ready within `seconds`: other fields, and proposals as JSON."""
     version = models.current(row.project_id)
     if version is None:
@@ -66,19 +74,22 @@ def in_view(row: OnPlane, view: shapely.Polygon, seconds: float) -> tuple[dict[s
         )
     visible = predictions.plan(row, version, view)
     wanted = _as_many_as_can_be_shown(row, version, visible)
-    pieces = predictions.wait_for_tiles(row, version, wanted, seconds)
+    pieces = predictions.wait_for_tiles(row, version, wanted, seconds, ahead=ahead)
     heartbeat()
     row = images.get_plane(row.id, row.plane)  # The user may have worked on during the wait.
-    predictions.note_viewed(row)
+    if not ahead:
+        predictions.note_viewed(row)
     proposed = {id: proposal for piece in pieces for id, proposal in piece.proposals.items()}
     finished = sum(not piece.is_draft for piece in pieces)
     counts = {"pending": len(wanted) - finished, "omitted": len(visible) - len(wanted)}
     return {"model_id": version.id, "revision": row.revision, **counts}, _as_json(_remaining(row, proposed))
 
 
-def _remaining(row: OnPlane, proposed: dict[str, Annotation]) -> dict[str, Annotation]:
+def _remaining(
+    row: OnPlane, proposed: dict[str, Annotation], stored: Stored | None = None
+) -> dict[str, Annotation]:
     """What is still open of the model's proposals and of the imported ones, which they give way to."""
-    stored = annotations.load(row)
+    stored = annotations.load(row) if stored is None else stored
     settled = [each for each in stored.values() if each.origin != "proposed"]
     imported = remaining(
         {id: each for id, each in stored.items() if each.is_result and not each.is_outline}, settled

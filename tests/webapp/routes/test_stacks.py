@@ -1,0 +1,131 @@
+"""Stacks through the API: linking, the user's links, measuring and exporting."""
+
+import io
+from uuid import uuid4
+
+import numpy as np
+import pytest
+import tifffile
+
+FRAMES = 5
+
+
+def as_tiff(array, **options):
+    tifffile.imwrite(file := io.BytesIO(), array, photometric="minisblack", **options)
+    return io.BytesIO(file.getvalue())
+
+
+def boxes():
+    """Two boxes of 10 x 10 pixels, of which the second moves right by 2 pixels a plane."""
+    labels = np.zeros((FRAMES, 64, 64), np.uint16)
+    for plane in range(FRAMES):
+        labels[plane, 10:20, 10:20] = 7
+        labels[plane, 40:50, 10 + 2 * plane : 20 + 2 * plane] = 3
+    return labels
+
+
+class Stack:
+    """One stack of the project, as a client sees it."""
+
+    def __init__(self, client, settle, image):
+        self.client, self.settle, self.id = client, settle, image["id"]
+        self.path, self.project = f"/api/images/{image['id']}", f"/api/projects/{image['project_id']}"
+
+    def run(self, path, **body):
+        job = self.client.post(path, json=body).json
+        self.settle()
+        job = self.client.get(f"/api/jobs/{job['id']}").json
+        assert job["state"] == "done", job
+        return job
+
+    def download(self, path, **body):
+        return self.client.get(f"/api/jobs/{self.run(path, **body)['id']}/file").data
+
+    def linked(self):
+        if not self.client.get(f"{self.path}/stack").json["is_current"]:
+            self.run(f"{self.path}/link")
+        return self.client.get(f"{self.path}/stack").json
+
+    def sections(self, plane):
+        return self.client.get(f"{self.path}/sections?plane={plane}").json["sections"]
+
+    def link(self, origin, plane, point, to_plane, to_point):
+        line = {"type": "LineString", "coordinates": [point, to_point]}
+        link = {"id": uuid4().hex, "kind": "link", "origin": origin, "geometry": line, "to_plane": to_plane}
+        change = {"id": uuid4().hex, "created": [link]}
+        return self.client.post(f"{self.path}/changes?plane={plane}", json=change)
+
+
+@pytest.fixture
+def add_stack(client, project, settle):
+    def add(pixels, axes=None):
+        options = {"imagej": True, "metadata": {"axes": axes}} if axes else {"metadata": None}
+        file = as_tiff(pixels, **options), "stack.tif"
+        return Stack(client, settle, client.post("/api/projects/1/images", data={"file": file}).json)
+
+    return add
+
+
+@pytest.fixture
+def labelled(client, add_stack, untrained):
+    """Adds a stack of the two boxes, with their labels imported."""
+
+    def add(axes):
+        stack = add_stack(boxes().astype(np.uint8) * 20, axes)
+        upload = {"file": (as_tiff(boxes(), metadata=None), "stack_labels.tif"), "image_id": stack.id}
+        assert client.post("/api/projects/1/imports", data=upload).status_code in (200, 201)
+        return stack
+
+    return add
+
+
+def test_a_cut_is_undone_keeps_the_colours_and_travels_in_an_archive(client, labelled, status, settle):
+    stack = labelled("ZYX")
+    assert (stack.linked()["pages"], stack.linked()["count"]) == ("z", 2)
+    hues, revision = {each["hue"] for each in stack.sections(0)}, status()["revision"]
+
+    assert stack.link("rejected", 3, [15, 15], 2, [15, 15]).status_code == 200
+    assert client.get(f"{stack.path}/stack").json["count"] == 3
+    assert {each["hue"] for each in stack.sections(2)} == hues != {each["hue"] for each in stack.sections(3)}
+    assert status()["revision"] == revision, "a link must not start a training"
+    archive = stack.download(f"{stack.project}/archive")
+
+    client.post(f"{stack.path}/undo", json={"id": uuid4().hex})
+    assert stack.linked()["count"] == 2
+    copy = client.post("/api/archives", data={"file": (io.BytesIO(archive), "a.edgewise-project")}).json
+    (image,) = client.get(f"/api/projects/{copy['id']}/images").json
+    assert Stack(client, settle, image).linked()["count"] == 3
+
+
+@pytest.mark.parametrize(("to_plane", "point"), [(3, [5, 5]), (9, [5, 5]), (None, [5, 5]), (2, [500, 5])])
+def test_a_link_to_nowhere_is_refused(add_stack, to_plane, point):
+    assert add_stack(boxes(), "ZYX").link("accepted", 3, [15, 15], to_plane, point).status_code == 422
+
+
+def test_the_guess_at_the_pages_is_shown_and_can_be_overruled(client, labelled):
+    stack = labelled(None)
+    assert {"pages": "time", "unstated": True, "guessed": True}.items() <= stack.linked().items()
+    client.patch(stack.path, json={"pages": "separate"})
+    assert {"pages": "separate", "guessed": False, "count": 2 * FRAMES}.items() <= stack.linked().items()
+
+
+def test_a_link_outlasts_the_model(client, add_stack, scene, held_model, model, tmp_path):
+    stack = add_stack(np.stack([np.roll(scene.image.pixels[:128, :128, 0], t, 1) for t in range(3)]), "TYX")
+    count = stack.linked()["count"]
+    section = stack.sections(2)[0]
+    before = client.get(f"{stack.path}/sections/earlier?plane=2").json["sections"]
+    (earlier,) = (each for each in before if each["number"] == section["number"])
+    stack.link("rejected", 2, section["point"], earlier["plane"], earlier["point"])
+    assert stack.linked()["count"] == count + 1 > 3
+
+    model.scaled(1.05).save(path := tmp_path / "other.edgewise")
+    client.post("/api/projects/1/models", data={"file": path.open("rb")})
+    assert not client.get(f"{stack.path}/stack").json["is_current"]
+    stack.linked()
+
+    def number_near(plane):
+        return min(
+            stack.sections(plane), key=lambda each: np.hypot(*np.subtract(each["point"], section["point"]))
+        )["number"]
+
+    assert number_near(0) == number_near(1) != number_near(2)

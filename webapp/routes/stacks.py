@@ -1,0 +1,42 @@
+"""Stacks: their pages, and which objects of their planes are one."""
+
+from apiflask import APIBlueprint
+
+from ..schemas.base import PlaneQuery
+from ..schemas.jobs import JobOut
+from ..schemas.stacks import EarlierOut, EarlierQuery, SectionsOut, StackOut
+from ..services import images, jobs
+from ..services.learning import linking
+from ..services.predicting import links
+
+bp = APIBlueprint("stacks", __name__)
+
+
+@bp.get("/images/<int:image_id>/stack")
+@bp.output(StackOut)
+def read_stack(image_id: int) -> StackOut:
+    """Return what a stack's pages are, how far it is linked, and its doubtful links."""
+    return links.describe(images.get(image_id))
+
+
+@bp.post("/images/<int:image_id>/link")
+@bp.output(JobOut, status_code=202)
+def link_stack(image_id: int) -> JobOut:
+    """Run the full model on every plane of a stack, so that its objects can be linked."""
+    return jobs.describe(linking.start(images.get(image_id)))
+
+
+@bp.get("/images/<int:image_id>/sections")
+@bp.input(PlaneQuery, location="query", arg_name="query")
+@bp.output(SectionsOut)
+def list_sections(image_id: int, query: PlaneQuery) -> SectionsOut:
+    """Return the number of each object on a plane, by the linking that the stack was last read with."""
+    return links.on_plane(images.get_plane(image_id, query.plane))
+
+
+@bp.get("/images/<int:image_id>/sections/earlier")
+@bp.input(EarlierQuery, location="query", arg_name="query")
+@bp.output(EarlierOut)
+def list_earlier_sections(image_id: int, query: EarlierQuery) -> EarlierOut:
+    """Return the objects just before a plane, to which its own can be linked."""
+    return links.earlier(images.get_plane(image_id, query.plane), in_time=query.time)

@@ -1,0 +1,114 @@
+"""A whole stack's result: the results of its planes, linked. Only a few planes are held at a time."""
+
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass
+
+import shapely
+
+from edgewise import tiling
+from edgewise.annotations import Annotation
+from edgewise.errors import InputError
+from edgewise.linking.sections import OnDemand, PlaneObjects, Sections, compare_planes
+from edgewise.linking.stack import LinkedStack, link_stack
+from edgewise.linking.user_links import user_links
+from edgewise.measuring.counted import counted_objects
+from edgewise.runtime.cache import nbytes
+from edgewise.runtime.progress import Progress, heartbeat, silent
+
+from ...state import memory
+from ...tables import ModelVersion, OnPlane
+from ..annotating import annotations
+from ..imaging import pixels
+from . import results
+
+_ROUGHLY = 0.4  # pixels; the outlines that are kept are only looked at
+
+
+@dataclass(frozen=True)
+class Compared:
+    """What takes long in linking: a stack's sections, and for each its outline as WKB."""
+
+    sections: Sections
+    outlines: list[bytes]
+
+    @property
+    def nbytes(self) -> int:
+        """Return about how much memory this takes."""
+        return nbytes(self.sections) + sum(map(len, self.outlines))
+
+
+class StackResult:
+    """A stack's outlines as they are now, with the proposals of one model version. Later edits do not show.
+
+    Attributes
+    ----------
+    key
+        Changes whenever the linked stack may.
+    """
+
+    def __init__(self, row: OnPlane, version: ModelVersion | None, *, with_proposals: bool = True) -> None:
+        self.row, self._version, self._with_proposals = row, version, with_proposals
+        revised = annotations.load_revised(row, all_planes=True)
+        self._stored = {id: each for id, (_, each) in revised.items()}
+        self._by_plane = defaultdict[int | None, dict[str, Annotation]](dict)
+        for id, each in self._stored.items():
+            if each.kind != "link":
+                self._by_plane[each.plane][id] = each
+        proposer = version and version.id if with_proposals else "none"
+        seen = row.id, pixels.key(row.at(0)), row.pages == "separate", proposer
+        revisions = [(id, revision, each.kind) for id, (revision, each) in revised.items()]
+        self._shapes_key = _digest(seen, [each for each in revisions if each[2] != "link"])
+        self.key = _digest(seen, revisions, row.pages, row.z_spacing, row.time_step)
+
+    @property
+    def is_compared(self) -> bool:
+        """Whether only the quick part of linking is left to do."""
+        return self._shapes_key in memory().compared_stacks
+
+    @property
+    def others(self) -> list[Annotation]:
+        """All that was drawn and is no object: strokes, regions, rejected shapes and links."""
+        return [each for each in self._stored.values() if not each.is_result]
+
+    def excluded(self, plane: int) -> list[shapely.Geometry]:
+        """Return the regions that are left out of a plane."""
+        return [each.geometry for each in self._by_plane[plane].values() if each.kind == "excluded"]
+
+    def compared(self, progress: Progress = silent) -> Compared:
+        """Return the sections. The planes that the model has not seen yet are segmented, and stay cached."""
+        if self.row.width * self.row.height > tiling.LARGE_PIXELS:
+            raise InputError(f"the planes of {self.row.name} are too large to link: choose one plane")
+        if self.is_compared:
+            return memory().compared_stacks.get(self._shapes_key, lambda: self._compare(progress))
+        # Not under the cache's lock, where a second job could be neither followed nor cancelled.
+        return memory().compared_stacks.put(self._shapes_key, self._compare(progress))
+
+    def linked(self, progress: Progress = silent) -> LinkedStack:
+        """Return the objects through z and the tracks through time, under the user's links."""
+        sections, planes = self.compared(progress).sections, OnDemand(self.row.planes, self._objects)
+        cut, joined = user_links(self._stored.values(), planes)
+        image = pixels.open_stack(self.row.at(0))
+        return link_stack(image, planes, sections=sections, pages=self.row.pages, cut=cut, joined=joined)
+
+    def _compare(self, progress: Progress) -> Compared:
+        outlines = list[bytes]()
+
+        def read(plane: int) -> PlaneObjects:
+            objects = self._objects(plane)
+            shapes = [each.geometry for each in objects.outlines]
+            outlines.extend(shapely.to_wkb(shapely.simplify(shapes, _ROUGHLY)) if shapes else [])
+            return objects
+
+        return Compared(compare_planes(OnDemand(self.row.planes, read), progress=progress), outlines)
+
+    def _objects(self, plane: int) -> PlaneObjects:
+        heartbeat()
+        shown, stored = self.row.at(plane), self._by_plane[plane]
+        result = results.result(shown, self._version, with_proposals=self._with_proposals, stored=stored)
+        objects = counted_objects(list(result.values()), image := pixels.open_image(shown))
+        return PlaneObjects.of_annotations(list(objects.values()), image.shape, others=list(stored.values()))
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
