@@ -9,6 +9,7 @@ from .formats.result_files import write_annotations as write_annotations
 from .formats.stack_files import write_stack as write_stack
 from .model import Model as Model
 from .model import load_model as load_model
+from .object_table import measure as measure
 from .settings import Settings as Settings
 from .snapper import snap as snap
 from .stack_segmenting import segment_stack as segment_stack

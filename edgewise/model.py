@@ -14,6 +14,7 @@ from edgewise import tiling
 from edgewise.errors import InputError
 from edgewise.formats import model_file
 from edgewise.formats.files import replacing
+from edgewise.formats.notebook import Labels
 from edgewise.image import Image, as_image
 from edgewise.image.contrast import Contrast
 from edgewise.image.magnification import magnification
@@ -146,6 +147,8 @@ class Model:
     def segment(self, image: Image | np.ndarray, *, progress: Progress = silent) -> np.ndarray:
         """The (H, W) int32 labels of an image: 0 for background, and 1..n for the objects.
 
+        A notebook shows the array as outlines over the image.
+
         Parameters
         ----------
         image : Image, or (H, W) or (H, W, C) ndarray
@@ -159,7 +162,8 @@ class Model:
         >>> labels.shape, bool(labels.max() > model.outlines)
         ((256, 256), True)
         """
-        return tiling.segment(self, as_image(image), progress=progress)
+        image = as_image(image)
+        return Labels.on(image, tiling.segment(self, image, progress=progress))
 
     def boundaries(self, image: Image | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The boundaries' (H, W) strength from 0 to 1, one pixel thin, and their normals in radians.

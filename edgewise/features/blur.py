@@ -11,12 +11,17 @@ def blur(planes: np.ndarray, sigma: float, *, out: np.ndarray | None = None) -> 
 
     `out` must be contiguous float32, of the same shape.
     """
-    radius = math.ceil(2.5 * sigma)
-    kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
     stack = np.ascontiguousarray(planes, np.float32).reshape(-1, *planes.shape[-2:])
     blurred = np.empty_like(stack) if out is None else out.reshape(stack.shape)
-    _blur(stack, (kernel / kernel.sum()).astype(np.float32), blurred)
+    _blur(stack, gaussian(sigma), blurred)
     return blurred.reshape(planes.shape)
+
+
+def gaussian(sigma: float) -> np.ndarray:
+    """The float32 kernel that `blur` applies along each axis."""
+    radius = math.ceil(2.5 * sigma)
+    kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    return (kernel / kernel.sum()).astype(np.float32)
 
 
 @numba.njit(cache=True, nogil=True)

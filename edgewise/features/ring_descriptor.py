@@ -13,15 +13,15 @@ CUES = "edge strength", "local contrast", "difference from the centre"
 MARGIN = 40
 """A pixel further away than this hardly changes a description."""
 
-_SIGMAS = 0.6, 1.1, 2.0
-_REACH = 15
+SIGMAS = 0.6, 1.1, 2.0
+REACH = 15
 # (row, col, level of smoothing); each stands for its four quarter turns.
 _ARMS = [(0, 1, 0), (0, 2, 0), (2, 2, 0), (0, 4, 1), (3, 3, 1), (0, 7, 1), (3, 6, 1), (6, 3, 1)]
 _ARMS += [(0, 10, 2), (5, 9, 2), (9, 5, 2), (0, 15, 2), (7, 13, 2), (13, 7, 2)]
 _QUARTER_TURN = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]])
 _TURNS = [np.linalg.matrix_power(_QUARTER_TURN, turns) for turns in range(4)]
 POINTS = np.vstack([(0, 0, 0), *(_ARMS @ turn for turn in _TURNS)])
-_TURNED = np.array([POINTS @ turn for turn in _TURNS])
+TURNED = np.array([POINTS @ turn for turn in _TURNS])
 
 
 def planes_of(pixels: np.ndarray) -> np.ndarray:
@@ -32,8 +32,8 @@ def planes_of(pixels: np.ndarray) -> np.ndarray:
     detail = fine.mean(axis=0)
     detail -= blur(detail, 6)
     base = np.concatenate([colour, [edge / (edge + 0.05), detail / (np.sqrt(blur(detail**2, 6)) + 0.02)]])
-    planes = np.empty((len(_SIGMAS), *base.shape), np.float32)
-    for level, sigma in zip(planes, _SIGMAS, strict=True):
+    planes = np.empty((len(SIGMAS), *base.shape), np.float32)
+    for level, sigma in zip(planes, SIGMAS, strict=True):
         blur(base, sigma, out=level)
     return planes
 
@@ -65,7 +65,7 @@ def describe_points(
 def lattice_of(planes: np.ndarray) -> np.ndarray:
     """Planes as `describe_row` takes them: padded, with even and odd columns apart."""
     levels, count, height, width = planes.shape
-    lattice = np.empty((2, levels, count, height + 2 * _REACH, (width + 1) // 2 + _REACH), np.float32)
+    lattice = np.empty((2, levels, count, height + 2 * REACH, (width + 1) // 2 + REACH), np.float32)
     _deal_columns(planes, lattice)
     return lattice
 
@@ -79,9 +79,9 @@ def describe_row(lattice: np.ndarray, row: int, *, checkerboard: bool = False) -
     """
     odd_row = row % 2
     turns = {odd_row: 2 * odd_row} if checkerboard else {0: odd_row, 1: odd_row + 2}  # by the column's parity
-    count = len(turns) * (lattice.shape[4] - _REACH)
+    count = len(turns) * (lattice.shape[4] - REACH)
     out = np.empty((len(POINTS), lattice.shape[2] + 1, count), np.float32)
-    points = [np.add(_TURNED[turn], (row + _REACH, odd + _REACH, 0)) for odd, turn in turns.items()]
+    points = [np.add(TURNED[turn], (row + REACH, odd + REACH, 0)) for odd, turn in turns.items()]
     _gather_row(lattice, np.array(points), out)
     _differences(out)
     return out
@@ -110,9 +110,9 @@ def _gather_points(
 def _deal_columns(planes: np.ndarray, lattice: np.ndarray) -> None:
     height, width = planes.shape[2:]
     for odd, level, p, row in np.ndindex(lattice.shape[:4]):
-        source, target = planes[level, p, min(max(row - _REACH, 0), height - 1)], lattice[odd, level, p, row]
+        source, target = planes[level, p, min(max(row - REACH, 0), height - 1)], lattice[odd, level, p, row]
         for n in range(len(target)):
-            target[n] = source[min(max(2 * n + odd - _REACH, 0), width - 1)]
+            target[n] = source[min(max(2 * n + odd - REACH, 0), width - 1)]
 
 
 @numba.njit(cache=True, nogil=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -40,11 +41,7 @@ def draw_overlay(
     step = image.step_to_fit(longest_side)
     every = slice(None, None, step)
     picture = display.render(image, every, every, channels)
-
-    def painted(areas: Sequence[BaseGeometry]) -> np.ndarray:
-        thinned = shapely.transform(np.fromiter(areas, dtype=object), lambda xy: (xy - 0.5) / step + 0.5)
-        return rasterize(thinned, picture.shape[:2])
-
+    painted = partial(thinned_labels, shape=picture.shape[:2], step=step)
     if isinstance(objects, Sequence):
         counted = counted_objects(objects, image)
         labels = painted([each.geometry for each in counted.values()])
@@ -65,6 +62,12 @@ def draw_overlay(
     return overlay
 
 
+def thinned_labels(areas: Sequence[BaseGeometry], shape: tuple[int, int], step: int) -> np.ndarray:
+    """Every `step`th row and column of the areas' labels, in an array of that `shape`."""
+    thinned = shapely.transform(np.fromiter(areas, dtype=object), lambda xy: (xy - 0.5) / step + 0.5)
+    return rasterize(thinned, shape)
+
+
 def write_overlay(
     path: StrPath,
     image: Image,
@@ -75,8 +78,8 @@ def write_overlay(
     """Write `draw_overlay` as a PNG, or as a JPEG if the path ends so."""
     overlay = draw_overlay(image, objects, channels=channels)
     format = "JPEG" if Path(path).suffix.lower() in (".jpg", ".jpeg") else "PNG"
-    with replacing(path) as partial:
-        overlay.save(partial, format, quality=92, compress_level=1)
+    with replacing(path) as unfinished:
+        overlay.save(unfinished, format, quality=92, compress_level=1)
 
 
 def _borders(labels: np.ndarray, width: int) -> np.ndarray:

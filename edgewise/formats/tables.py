@@ -35,16 +35,14 @@ _OBJECT_COLUMNS = ("object", "class", "name", "origin", "on_border", "x", "y", *
 def write_objects(path: Path, study: Study) -> None:
     """Write one row for each counted object, in a stack on each plane. Channels are numbered from 1."""
     channels = max((field.objects["mean"].shape[1] for field in study.fields), default=0)
-    header = ["image", "group", *_OBJECT_COLUMNS, "unit", "border_weight"]
-    header += [f"{name}_{channel + 1}" for channel in range(channels) for name in INTENSITIES]
-    header += _PLACE if study.stacks else ()
+    header = [*_object_header(channels), *(_PLACE if study.stacks else ())]
     rows = (
         (*row, *place)
         for field in study.fields
         for place in [_place(field, study).values()]
-        for row in _object_rows(field, channels)
+        for row in zip(*(column.tolist() for column in object_columns(field, channels).values()), strict=True)
     )
-    _write(path, header, rows)
+    write_rows(path, header, rows)
 
 
 def write_images(path: Path, study: Study) -> None:
@@ -66,7 +64,7 @@ def write_checks(path: Path, study: Study) -> None:
     pools = [rows(pool.name, "", checked_numbers(study, pool)) for pool in (study.overall, *study.groups)]
     pairs = [rows(each.group, each.minus, each.numbers) for each in differences(study)]
     header = ["group", "minus", "quantity", "unit", "as_found", "checked", "low", "high"]
-    _write(path, header, chain(*pools, *pairs))
+    write_rows(path, header, chain(*pools, *pairs))
 
 
 TABLES = {
@@ -93,7 +91,7 @@ def _write_stack_table(name: str, path: Path, study: Study) -> None:
         empty = np.full(len(table["image"]), np.nan)
         return zip(*(table.get(column, empty).tolist() for column in header), strict=True)
 
-    _write(path, header, chain.from_iterable(map(rows, tables)))
+    write_rows(path, header, chain.from_iterable(map(rows, tables)))
 
 
 def _stack_columns(stack: StackTables, name: str) -> dict[str, np.ndarray]:
@@ -115,14 +113,20 @@ def _place(field: Field, study: Study) -> dict[str, Cell]:
     return dict(zip(_PLACE, place, strict=True)) if study.stacks else {}
 
 
-def _object_rows(field: Field, channels: int) -> Iterator[Sequence[Cell]]:
+def _object_header(channels: int) -> list[str]:
+    header = ["image", "group", *_OBJECT_COLUMNS, "unit", "border_weight"]
+    return header + [f"{name}_{channel + 1}" for channel in range(channels) for name in INTENSITIES]
+
+
+def object_columns(field: Field, channels: int) -> dict[str, np.ndarray]:
+    """An image's part of the table of objects, with intensities for so many channels."""
     count = len(field.border_weights)
     columns = [np.full(count, field.measurement.name), np.full(count, field.group)]
     columns += [*map(field.column, _OBJECT_COLUMNS), np.full(count, field.unit), field.border_weights]
     for values in zip(*(field.column(name).T for name in INTENSITIES), strict=True):
         columns += values
     columns += [np.full(count, np.nan)] * len(INTENSITIES) * (channels - field.objects["mean"].shape[1])
-    return zip(*(column.tolist() for column in columns), strict=True)
+    return dict(zip(_object_header(channels), columns, strict=True))
 
 
 def _image_record(pool: Pool, study: Study) -> dict[str, Cell]:
@@ -195,10 +199,11 @@ def _grain_record(pool: Pool, study: Study, *, intervals: bool) -> dict[str, Cel
 
 def _write_records(path: Path, records: list[dict[str, Cell]]) -> None:
     header = list(dict.fromkeys(name for record in sorted(records, key=len, reverse=True) for name in record))
-    _write(path, header, ([record.get(name) for name in header] for record in records))
+    write_rows(path, header, ([record.get(name) for name in header] for record in records))
 
 
-def _write(path: Path, header: list[str], rows: Iterable[Sequence[Cell]]) -> None:
+def write_rows(path: Path, header: list[str], rows: Iterable[Sequence[Cell]]) -> None:
+    """Write a table that spreadsheets open safely."""
     # Excel reads a file as UTF-8 only if it has a byte order mark.
     with (
         replacing(path) as unfinished,

@@ -16,10 +16,10 @@ from edgewise.image.intensity_levels import Levels
 from edgewise.image.scaled_window import ScaledWindow
 from edgewise.runtime.threads import parallel_map
 
-_FLOOR = 0.5  # of the weakest training image's span
+FLOOR = 0.5  # of the weakest training image's span
 _TRACED_RANGE = 2, 98  # percentiles
-_SLACK = 0.3  # of the span; on the side of the median that shows only noise, a ratio would mean nothing
-_SAME_UNITS = 1.5  # the misfit, as a logarithm, that another exposure may explain
+SLACK = 0.3  # of the span; on the side of the median that shows only noise, a ratio would mean nothing
+SAME_UNITS = 1.5  # the misfit, as a logarithm, that another exposure may explain
 _STRIP = 2**19  # values
 
 
@@ -130,7 +130,7 @@ class Contrast:
         levels = [image.levels[channel] for channel in channels]
         exposures = map(_likeliest_exposure, levels, self.span, self.clarity, self.middle)
         low, median, high, noise = np.transpose(list(exposures))
-        floor = _FLOOR * np.minimum(self.span, 2 * self.clarity * noise)
+        floor = FLOOR * np.minimum(self.span, 2 * self.clarity * noise)
         span = np.maximum(high - low, floor)
         # The more of the span comes from the floor, the more the median is all that there is to go by.
         trust = (high - low) / span
@@ -160,11 +160,11 @@ def _likeliest_exposure(levels: Levels, span: float, clarity: float, middle: flo
     """Low, median, high and noise, with the range that is most like that of the training images."""
     below, above = levels.median - levels.lows[:, None], levels.highs - levels.median
     as_trained, in_other_units = (
-        np.abs(np.log((below / expected + _SLACK) / (max(middle, 0) + _SLACK)))
-        + np.abs(np.log((above / expected + _SLACK) / (max(1 - middle, 0) + _SLACK)))
+        np.abs(np.log((below / expected + SLACK) / (max(middle, 0) + SLACK)))
+        + np.abs(np.log((above / expected + SLACK) / (max(1 - middle, 0) + SLACK)))
         for expected in (span, clarity * levels.noise)
     )
-    misfit = as_trained if as_trained.min() < _SAME_UNITS else in_other_units
+    misfit = as_trained if as_trained.min() < SAME_UNITS else in_other_units
     low, high = np.unravel_index(misfit.argmin(), misfit.shape)
     return [levels.lows[low], levels.median, levels.highs[high], levels.noise]
 

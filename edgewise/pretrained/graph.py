@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 Tensors = Callable[[str], np.ndarray]
 """Reads a tensor of the checkpoint by its name."""
@@ -34,25 +34,31 @@ class Linear(NamedTuple):
 
 
 class Graph:
-    """A graph being written. If `quantised`, its linear layers multiply 8-bit integers."""
+    """A graph being written. If `quantised`, its linear layers multiply 8-bit integers.
 
-    def __init__(self, tensors: Tensors, *, quantised: bool) -> None:
+    Its values' names start with its `name`, so that it can lie within another graph and read that one's.
+    """
+
+    def __init__(
+        self, tensors: Tensors = {}.__getitem__, *, quantised: bool = False, name: str = "sam"
+    ) -> None:
         self.tensors = tensors
+        self._name = name
         self._quantised = quantised
         self._nodes: list[NodeProto] = []
         self._inputs: list[ValueInfoProto] = []
         self._constants: list[TensorProto] = []
         self._bytes_of: dict[Value, list[Value]] = {}
 
-    def input(self, name: str, *shape: int | None, dtype: DTypeLike = np.float32) -> Value:
-        """Declare an input. An axis of `None` may have any length."""
+    def input(self, name: str, *shape: int | str | None, dtype: DTypeLike = np.float32) -> Value:
+        """Declare an input. An axis of `None`, or with a name, may have any length."""
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self._inputs.append(helper.make_tensor_value_info(name, kind, shape))
         return name
 
     def op(self, kind: str, *inputs: Value | np.ndarray | list[int], **attributes: Any) -> Value:
         """Add an operation with one result. Arrays and lists become constants."""
-        result = f"{kind}_{len(self._nodes)}"
+        result = f"{self._name}_{kind}_{len(self._nodes)}"
         names = [each if isinstance(each, str) else self._constant(np.asarray(each)) for each in inputs]
         domain = "com.microsoft" if kind in _RUNTIME_OPERATORS else ""
         self._nodes.append(helper.make_node(kind, names, [result], result, domain=domain, **attributes))
@@ -65,6 +71,11 @@ class Graph:
     def cast(self, x: Value, dtype: DTypeLike) -> Value:
         """Convert to another number type."""
         return self.op("Cast", x, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def order(self, x: Value, count: Value) -> Value:
+        """The indices of the `count` least values along the last axis, in rising order."""
+        self._nodes.append(helper.make_node("TopK", [x, count], [f"{x}_least", f"{x}_order"], largest=0))
+        return f"{x}_order"
 
     def layer(self, name: str) -> Linear:
         """The checkpoint's linear layer or 1 × 1 convolution of that name."""
@@ -86,15 +97,23 @@ class Graph:
         scale, shift = self.tensors(f"{name}.weight"), self.tensors(f"{name}.bias")
         return self.op("LayerNormalization", x, scale, shift, epsilon=epsilon)
 
+    def proto(self, **outputs: tuple[Value, list[int | str | None]]) -> GraphProto:
+        """The graph with these float32 outputs, each given by its name, value and shape."""
+        naming = [helper.make_node("Identity", [value], [name]) for name, (value, _) in outputs.items()]
+        results = [helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, (_, s) in outputs.items()]
+        return helper.make_graph(self._nodes + naming, self._name, self._inputs, results, self._constants)
+
     def finish(self, *outputs: Value) -> bytes:
         """The serialised model with these outputs."""
         results = [helper.make_empty_tensor_value_info(name) for name in outputs]
-        graph = helper.make_graph(self._nodes, "sam", self._inputs, results, self._constants)
+        graph = helper.make_graph(self._nodes, self._name, self._inputs, results, self._constants)
         versions = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=versions, ir_version=8).SerializeToString()
 
     def _constant(self, array: np.ndarray) -> Value:
-        self._constants.append(numpy_helper.from_array(array, f"constant_{len(self._constants)}"))
+        self._constants.append(
+            numpy_helper.from_array(array, f"{self._name}_constant_{len(self._constants)}")
+        )
         return self._constants[-1].name
 
     def _as_bytes(self, x: Value) -> list[Value]:

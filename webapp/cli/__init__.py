@@ -9,6 +9,7 @@ import click
 from edgewise.errors import InputError
 
 from .evaluate import evaluate
+from .export import export, training_set
 from .files import convert, info
 from .learn import snap, train
 from .measure import measure
@@ -39,7 +40,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, serve, snap, train, segment, measure, evaluate, info, convert],
+    commands=[demo, serve, snap, train, segment, measure, evaluate, info, convert, export, training_set],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="edgewise")

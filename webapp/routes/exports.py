@@ -7,12 +7,12 @@ from flask import Response
 
 from ..responses import FILE, download
 from ..schemas.base import FileIn
-from ..schemas.exports import ExportIn, ExportQuery
+from ..schemas.exports import ExportIn, ExportQuery, TrainingSetIn
 from ..schemas.jobs import JobOut
 from ..schemas.projects import ProjectOut
 from ..services import images, jobs, projects
 from ..services.learning import segmenting
-from ..services.transfer import archive, exports
+from ..services.transfer import archive, exports, other_tools
 from ..tables import Project
 
 bp = APIBlueprint("exports", __name__)
@@ -41,6 +41,14 @@ def export_image(image_id: int, query: ExportQuery) -> Response:
 def export_project(project_id: int, export: ExportIn) -> JobOut:
     """Make a zip of the results of many images."""
     return jobs.describe(exports.start(projects.get(project_id), export))
+
+
+@bp.post("/projects/<int:project_id>/training-set")
+@bp.input(TrainingSetIn, arg_name="wanted")
+@bp.output(JobOut, status_code=202)
+def export_training_set(project_id: int, wanted: TrainingSetIn) -> JobOut:
+    """Make a zip of the complete images and regions, as another tool trains on them."""
+    return jobs.describe(other_tools.start(projects.get(project_id), wanted))
 
 
 @bp.post("/projects/<int:project_id>/segment")

@@ -5,11 +5,12 @@ from flask import Response
 
 from ..responses import FILE, download
 from ..schemas.base import FileIn
+from ..schemas.exports import ModelQuery
 from ..schemas.models import ModelOut, ModelPatch
 from ..schemas.projects import ProjectOut
 from ..services import models, projects
 from ..services.learning import training
-from ..services.transfer import exports
+from ..services.transfer import other_tools
 from ..tables import ModelVersion, Project
 
 bp = APIBlueprint("models", __name__)
@@ -24,10 +25,11 @@ def train(project_id: int) -> Project:
 
 
 @bp.get("/projects/<int:project_id>/model")
+@bp.input(ModelQuery, location="query", arg_name="query")
 @bp.output(FILE, content_type="application/octet-stream")
-def download_final_model(project_id: int) -> Response:
+def download_final_model(project_id: int, query: ModelQuery) -> Response:
     """Download the full model of the present annotations, waiting for it if need be."""
-    return download(*exports.model_file(projects.get(project_id)))
+    return download(*other_tools.model_file(projects.get(project_id), query.format))
 
 
 @bp.get("/projects/<int:project_id>/models")

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from edgewise.formats.result_files import RESULT_SUFFIXES
 
-from .base import ImageIds, In, PlaneQuery
+from .base import ImageIds, In, PlaneQuery, Query
 
 if TYPE_CHECKING:
     Format = str
@@ -26,3 +26,16 @@ class ExportIn(In):
     formats: list[Format] = Field(["labels"], min_length=1, max_length=len(RESULT_SUFFIXES))
     proposals: bool = True
     image_ids: ImageIds = None
+
+
+ModelFormat = Literal["edgewise", "onnx", "bioimageio"]
+
+
+class ModelQuery(Query):
+    format: ModelFormat = Field("edgewise", description="The last two hold only the learner's maps.")
+
+
+class TrainingSetIn(In):
+    format: Literal["cellpose", "yolo", "coco"]
+    validation: float = Field(0.2, gt=0, lt=1, description="The share of the images that is held out.")
+    seed: int = 0

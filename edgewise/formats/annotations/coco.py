@@ -95,11 +95,18 @@ def write(path: StrPath, annotations: Sequence[Annotation], image: Image) -> Non
 
 
 def write_dataset(
-    path: StrPath, results: Iterable[tuple[Image, Sequence[Annotation]]], *, first_id: int = 1
+    path: StrPath,
+    results: Iterable[tuple[Image, Sequence[Annotation]]],
+    *,
+    first_id: int = 1,
+    classes: Sequence[str] = (),
 ) -> None:
-    """Write the objects of many images as one file, holding only one image's at a time."""
+    """Write the objects of many images as one file, holding only one image's at a time.
+
+    `classes` are numbered first, from 1, so that several files can agree.
+    """
     images: list[dict[str, Any]] = []
-    categories: dict[str, int] = {}
+    categories = {name: number for number, name in enumerate(classes, 1)}
 
     def objects() -> Iterator[dict[str, Any]]:
         for image_id, (image, annotations) in enumerate(results, first_id):

@@ -8,6 +8,7 @@ import { Button, Checkbox, Radios, Segmented, TaskButton } from "../ui/controls.
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
 import { Note } from "../ui/panel-blocks.js";
 import { useLoaded } from "../ui/use-loaded.js";
+import { FOR_OTHERS, MapsNote, TRAINING_SET, TrainingSetChoices } from "./export-for-others.js";
 
 /** @import { Job } from "../types.js" */
 
@@ -16,7 +17,7 @@ const RESULTS = [
   ["png", "Labels, PNG", "The same in 16 bits"],
   ["geojson", "GeoJSON", "For QuPath and the command line"],
   ["imagej", "ImageJ ROIs", "A RoiSet for Fiji"],
-  ["coco", "COCO", "For training other models"],
+  ["coco", "COCO", "Polygons and classes as JSON"],
   ["labelme", "LabelMe", "Polygons to edit elsewhere"],
   ["overlay", "Overlay picture", "Coloured outlines with a scale bar"],
   ["boundaries", "Boundary map", "Where the model sees boundaries"],
@@ -30,6 +31,7 @@ function Export() {
   const [format, setFormat] = useState("labels");
   const [all, setAll] = useState(false);
   const [proposals, setProposals] = useState(true);
+  const [trainingSet, setTrainingSet] = useState(TRAINING_SET);
   const [job, setJob] = useState(/** @type {Job | null} */ (null));
   const [problem, setProblem] = useState("");
   const project = `/projects/${store.projectId.value}`;
@@ -38,12 +40,16 @@ function Export() {
   const further = formats.filter(({ name, suffix }) => suffix && !RESULTS.some(([known]) => known === name));
   const results = [...RESULTS, ...further.map(({ name, label, suffix }) => [name, label, suffix])];
   const isResult = results.some(([name]) => name === format);
+  const isMaps = format === "onnx" || format === "bioimageio";
   const hasStacks = (all ? (store.images.value ?? []) : [store.image.value]).some(
     (image) => (image?.planes ?? 1) > 1,
   );
 
   async function save() {
     if (format === "model") return downloadModel();
+    if (isMaps) return download(`${project}/model`, { format });
+    if (format === "training-set")
+      return downloadResult(await api.post(`${project}/training-set`, trainingSet), setJob);
     if (format === "archive") return downloadResult(await api.post(`${project}/archive`), setJob);
     if (all)
       return downloadResult(await api.post(`${project}/exports`, { formats: [format], proposals }), setJob);
@@ -68,11 +74,14 @@ function Export() {
     [true, count === 1 ? "The project, as a zip" : `All ${plural(count, "image")}, as a zip`],
   ];
   return html`<${Dialog} title="Export" footer=${footer} wide>
-    <${Radios} label="What to export" value=${format} options=${[...results, ...WHOLES]} onChange=${setFormat} />
-    <fieldset class="stack" disabled=${!isResult}>
-      <${Segmented} label="Images" value=${all} options=${scopes} onChange=${setAll} />
-      <${Checkbox} checked=${proposals} onChange=${setProposals}>Include the proposals that nobody has reviewed<//>
-    </fieldset>
+    <${Radios} label="What to export" value=${format} options=${[...results, ...WHOLES, ...FOR_OTHERS]} onChange=${setFormat} />
+    ${
+      isResult &&
+      html`<${Segmented} label="Images" value=${all} options=${scopes} onChange=${setAll} />
+      <${Checkbox} checked=${proposals} onChange=${setProposals}>Include the proposals that nobody has reviewed<//>`
+    }
+    ${format === "training-set" && html`<${TrainingSetChoices} value=${trainingSet} onChange=${setTrainingSet} />`}
+    ${isMaps && html`<${MapsNote} />`}
     ${isResult && hasStacks && html`<small>Of a stack, every plane with work is exported. File names count planes from 0.</small>`}
     <small>Tables of sizes and the report are in the Measure tab.</small>
     ${store.outbox.entries.value.length > 0 && html`<${Note} warning>Some edits are not saved yet, and would be missing.<//>`}

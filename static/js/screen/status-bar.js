@@ -15,6 +15,7 @@ const JOB_NAMES = {
   resnap: "Re-snapping",
   segment: "Segmenting all images",
   export: "Exporting",
+  training_set: "Making the training set",
   archive: "Archiving",
   measure: "Measuring",
   weights: "Downloading SAM",

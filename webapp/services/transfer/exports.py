@@ -43,14 +43,9 @@ def export_image(
         with scratch(workspace().root, RESULT_SUFFIXES[format]) as path:
             notes = write_result(path, format, exporter.result(parts[0], format, silent))
             return io.BytesIO(path.read_bytes()), stem + parts[0].tag + RESULT_SUFFIXES[format], notes
-    with _new_zip(packed := io.BytesIO()) as zipped:
+    with new_zip(packed := io.BytesIO()) as zipped:
         notes = exporter.add(zipped, file_name(stem), parts, format, silent)
     return io.BytesIO(packed.getvalue()), f"{stem} {format} planes.zip", notes
-
-
-def model_file(project: Project) -> tuple[Path, str]:
-    """Return the model that results are made with, and a name for the file."""
-    return models.export(segmenting.required(training.final_version(project)).id)
 
 
 def start(project: Project, wanted: ExportIn) -> Job:
@@ -85,7 +80,7 @@ def _export_project(job: Job, progress: Progress) -> dict[str, Any]:
             notes.extend(f"{part.shown.full_name}: {part.about(note)}" for note in left_out)
             yield replace(result.image, name=part.shown.full_name), objects
 
-    with jobs.writing_output(job) as output, _new_zip(output) as zipped:
+    with jobs.writing_output(job) as output, new_zip(output) as zipped:
         failed = segmenting.for_each(rows, export, part_of(progress, TRAINING_SHARE, 1))
         for tag, parts in datasets.items():
             with scratch(workspace().root) as path:
@@ -178,7 +173,8 @@ def _exporter(project: Project, wanted: ExportIn, progress: Progress) -> _Export
     return _Exporter(version, wanted.proposals)
 
 
-def _new_zip(file: Path | io.BytesIO) -> zipfile.ZipFile:
+def new_zip(file: Path | io.BytesIO) -> zipfile.ZipFile:
+    """Return an empty zip that packs quickly."""
     return zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
 
 

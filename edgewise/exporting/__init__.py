@@ -1,0 +1,1 @@
+"""For other tools: training sets, and a model's maps as ONNX and BioImage.IO files."""

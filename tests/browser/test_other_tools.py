@@ -1,0 +1,42 @@
+"""The Export dialog's files for other learning tools."""
+
+import zipfile
+
+from playwright.sync_api import expect
+from shapely import box
+from shapely.geometry import mapping
+
+
+def test_a_training_set_and_the_models_maps_are_downloaded(trained):
+    page = trained.page
+
+    def downloaded():
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download").click()
+        return download.value.suggested_filename, zipfile.ZipFile(download.value.path())
+
+    created = [
+        {
+            "id": f"outline{left}",
+            "kind": "object",
+            "origin": "as_drawn",
+            "geometry": mapping(box(left, 9, left + 20, 29)),
+        }
+        for left in (10, 100, 200)
+    ]
+    trained.api("POST", f"/images/{trained.image_id}/changes", {"id": "outlines", "created": created})
+    trained.api("POST", f"/images/{trained.image_id}/complete", {"id": "complete"})
+    trained.press("e")
+    page.get_by_role("radio", name="Training set").check()
+    page.get_by_role("button", name="YOLO").click()
+    page.get_by_label("Validation").fill("50")
+    name, files = downloaded()
+    assert name.endswith("for yolo.zip")
+    assert files.read("labels/val/nuclei_0002.txt").count(b"\n") == 2
+    expect(page.get_by_text("complete a second image")).to_be_visible()
+
+    trained.press("e")
+    page.get_by_role("radio", name="BioImage.IO").check()
+    expect(page.get_by_text("It does not find objects")).to_be_visible()
+    name, files = downloaded()
+    assert name == "cells.bioimageio.zip" and "weights.onnx" in files.namelist()
