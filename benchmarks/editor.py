@@ -24,11 +24,16 @@ PATIENCE = 90
 
 Point = Sequence[float]
 
-_IN_PAGE = """async (argument) => {{
+IN_PAGE = """async (argument) => {{
     const {{ store }} = await import("/static/js/store.js");
     const {{ map, zoom }} = await import("/static/js/map/map.js");
     return {};
 }}"""
+ON_SCREEN = """(map.renderSync(), argument.map(([x, y]) => {
+    const { left, top } = map.getViewport().getBoundingClientRect();
+    const pixel = map.getPixelFromCoordinate([x, -y]);
+    return [left + pixel[0], top + pixel[1]];
+}))"""
 
 
 def system_chromium() -> str | None:
@@ -94,7 +99,7 @@ class Editor:
 
     def read(self, expression: str, argument: Any = None) -> Any:
         """The value of a JavaScript expression that may use `store`, `map`, `zoom` and `argument`."""
-        return self.page.evaluate(_IN_PAGE.format(expression), argument)
+        return self.page.evaluate(IN_PAGE.format(expression), argument)
 
     def until(self, condition: str) -> None:
         deadline = time.monotonic() + PATIENCE
@@ -105,14 +110,7 @@ class Editor:
 
     def on_screen(self, points: Iterable[Point]) -> list[Point]:
         self.until("!map.getView().getAnimating()")
-        return self.read(
-            """(map.renderSync(), argument.map(([x, y]) => {
-                const { left, top } = map.getViewport().getBoundingClientRect();
-                const pixel = map.getPixelFromCoordinate([x, -y]);
-                return [left + pixel[0], top + pixel[1]];
-            }))""",
-            [[float(x), float(y)] for x, y in points],
-        )
+        return self.read(ON_SCREEN, [[float(x), float(y)] for x, y in points])
 
     def draw(self, points: Iterable[Point], *, release: bool = True) -> None:
         """Drag the mouse along the points."""
