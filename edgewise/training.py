@@ -9,14 +9,14 @@ import shapely
 
 from edgewise.annotated_plane import AnnotatedPlane, Annotations, Images, annotated_planes_of
 from edgewise.annotations import Annotation
+from edgewise.building_on import build_on, check_images, settings_on
 from edgewise.errors import InputError
-from edgewise.geometry import curves
 from edgewise.image.channels import narrow_channels
 from edgewise.image.contrast import Contrast
-from edgewise.image.magnification import magnification, traced_pixel_size
+from edgewise.image.magnification import magnification, traced_sizes
 from edgewise.learning.copy_paste import copy_paste_examples
 from edgewise.learning.detector import Detector, Example, Maps, TrainingData
-from edgewise.learning.training_patches import examples_of
+from edgewise.learning.training_patches import check_boundaries, examples_of
 from edgewise.methods import METHODS, SOURCES, source_name
 from edgewise.model import Model
 from edgewise.objects import layout
@@ -48,6 +48,7 @@ def train(
     images: Images,
     annotations: Annotations,
     *,
+    base: Model | None = None,
     settings: Settings | None = None,
     quick: bool = False,
     progress: Progress = silent,
@@ -60,6 +61,8 @@ def train(
     images : list of Image, or of (H, W) or (H, W, C) ndarray
     annotations : list of lists of Annotation
         One list for each image.
+    base : Model, optional
+        A model to refine, which keeps what it knows. Settings that are left at their defaults are its own.
     settings : Settings, optional
     quick : bool
         Train the model that the browser shows first.
@@ -79,15 +82,24 @@ def train(
     """
     with cancellable(progress) as report:
         settings = choose_settings(settings, options)
+        if base:
+            settings = settings_on(base, settings)
+            check_images(base, (annotated.image for annotated in annotated_planes_of(images, annotations)))
         snapping = settings.model_copy(update={"pretrained": "off"}) if quick else settings
         snapped = snap(images, annotations, settings=snapping, progress=part_of(report, 0, 0.05))
-        if quick or not settings.wants_sam:
-            return _train(images, snapped, settings, quick, part_of(report, 0.05, 1))
-        model = _train(images, snapped, settings, quick, part_of(report, 0.05, 0.5))
-        return _with_partner(model, images, snapped, part_of(report, 0.5, 1))
+        tries_sam = settings.wants_sam and not quick
+        model = _train(images, snapped, base, settings, quick, part_of(report, 0.05, 0.5 if tries_sam else 1))
+        # A base has settled whether SAM helps, unless the images are of a new look.
+        is_settled = model.built_on and not model.built_on.new_look and settings.pretrained != "on"
+        if tries_sam and not (model.partner or is_settled):
+            return _with_partner(model, images, snapped, base, part_of(report, 0.5, 1))
+        report(1)
+        return model
 
 
-def _with_partner(model: Model, images: Images, snapped: Annotations, progress: Progress) -> Model:
+def _with_partner(
+    model: Model, images: Images, snapped: Annotations, base: Model | None, progress: Progress
+) -> Model:
     is_asked_for = model.settings.pretrained == "on"
 
     def train_without(hidden: list[Annotation]) -> Model | None:
@@ -96,7 +108,7 @@ def _with_partner(model: Model, images: Images, snapped: Annotations, progress: 
             [each for each in drawn if id(each) not in ids and each.kind != "complete"] for drawn in snapped
         ]
         with suppress(InputError):  # Too little may be left.
-            return _train(images, rest, model.settings, True, silent)
+            return _train(images, rest, base, model.settings, True, silent)
         return None
 
     try:
@@ -112,17 +124,34 @@ def _with_partner(model: Model, images: Images, snapped: Annotations, progress: 
 
 
 def _train(
-    images: Images, snapped: Annotations, settings: Settings, quick: bool, progress: Progress
+    images: Images,
+    snapped: Annotations,
+    base: Model | None,
+    settings: Settings,
+    quick: bool,
+    progress: Progress,
 ) -> Model:
-    annotated_planes = annotated_planes_of(images, snapped)
+    planes, fitting = annotated_planes_of(images, snapped), part_of(progress, 0, 0.95)
+    model = (
+        build_on(base, planes, settings, quick, fitting) if base else _fit(planes, settings, quick, fitting)
+    )
+    keeps_scale = model.built_on and not model.built_on.new_look
+    if METHODS[settings.method].staged and type(model.source) is MergeTree and not (quick or keeps_scale):
+        gauge = Gauge.fit(
+            _traced_spots(model, planes), model.detector, model.source, part_of(progress, 0.95, 1)
+        )
+        model = replace(model, gauge=gauge, other_scales=(COARSE,))
+    progress(1)
+    return replace(model, why_alone="off") if settings.pretrained == "off" else model
+
+
+def _fit(
+    annotated_planes: Sequence[AnnotatedPlane], settings: Settings, quick: bool, progress: Progress
+) -> Model:
     drawn = [
         (annotated.image, outline) for annotated in annotated_planes for outline in annotated.shapes("object")
     ]
-    sizes = [curves.diameter(outline) for _, outline in drawn]
-    if not sizes:
-        raise InputError("nothing is traced yet: draw round at least one object")
-    pixel_size = traced_pixel_size([image for image, _ in drawn], sizes)
-    sizes = [size / magnification(image, pixel_size) for size, (image, _) in zip(sizes, drawn, strict=True)]
+    sizes, pixel_size = traced_sizes(drawn)
     outlines, size = len(sizes), float(np.median(sizes))
     method = METHODS[settings.method]
     thorough = method.staged and not quick
@@ -134,8 +163,7 @@ def _train(
     examples = examples_of(
         annotated_planes, contrast, downscale, pixel_size, _THOROUGH_PIXELS if thorough else PIXELS, rng
     )
-    if not any(len(example.edge_points) and example.labels.any() for example in examples):
-        raise InputError("no outline shows a boundary: trace an object that is not excluded or all edge")
+    check_boundaries(examples)
     progress(0.2)
 
     data = TrainingData(examples, settings, rng, outlines, size / downscale, quick=quick)
@@ -154,17 +182,10 @@ def _train(
     arrangement = arrangement or layout.as_seen(telling, maps, outlines, settings)
     fills_image = arrangement == "filled"
     data = replace(data, examples=telling, fills_image=fills_image, packed=arrangement == "packed")
-    source = SOURCES[source_name(settings)].fit(data, maps, part_of(progress, 0.9, 0.95))
-    model = Model(
+    source = SOURCES[source_name(settings)].fit(data, maps, part_of(progress, 0.9, 1))
+    return Model(
         settings, contrast, detector, source, downscale, size, fills_image, quick, outlines, pixel_size
     )
-    if thorough and type(source) is MergeTree:
-        gauge = Gauge.fit(
-            _traced_spots(model, annotated_planes), detector, source, part_of(progress, 0.95, 1)
-        )
-        model = replace(model, gauge=gauge, other_scales=(COARSE,))
-    progress(1)
-    return replace(model, why_alone="off") if settings.pretrained == "off" else model
 
 
 def _traced_spots(model: Model, annotated_planes: Sequence[AnnotatedPlane]) -> list[Spot]:

@@ -59,6 +59,9 @@ def snap(
 @click.option(
     "-o", "--output", required=True, type=options.NEW_FILE, help="The model file, such as cells.edgewise."
 )
+@click.option(
+    "--from", "base", type=options.FILE, metavar="MODEL", help="Refine this model, and keep what it knows."
+)
 @click.option("--quick", is_flag=True, help="Train the quick model that the browser shows first.")
 @options.finished_option
 @options.complete_option
@@ -68,6 +71,7 @@ def train(
     images: tuple[Path, ...],
     tracings: Path,
     output: Path,
+    base: Path | None,
     quick: bool,
     finished: bool | None,
     complete: bool | None,
@@ -78,18 +82,22 @@ def train(
     import edgewise
     from edgewise.batch.traced_folder import read_traced
 
+    start = options.open_model(base) if base else None
     traced = read_traced(images, tracings, reader, finished=finished, complete=complete)
     settings = options.settings_for(choices, [each.image for each in traced])
-    options.protect([path for each in traced for path in (each.path, each.source)], [output])
+    options.protect([path for each in traced for path in (each.path, each.source, base) if path], [output])
     output.parent.mkdir(parents=True, exist_ok=True)
     if proposed := sum(shape.origin == "proposed" for each in traced for shape in each.annotations):
         click.echo(f"Left out {counted(proposed, 'proposal')}. To learn from them, add --finished.", err=True)
     with progress_bar("Training") as progress:
         opened, drawn = [each.image for each in traced], [each.annotations for each in traced]
-        model = edgewise.train(opened, drawn, settings=settings, quick=quick, progress=progress)
+        model = edgewise.train(opened, drawn, base=start, settings=settings, quick=quick, progress=progress)
     model.save(output)
     outlines = sum(annotation.is_outline for annotations in drawn for annotation in annotations)
     click.echo(f"Learned {output} from {counted(outlines, 'object')} on {counted(len(traced), 'image')}")
+    if base and model.built_on:
+        look = ", to which these images were of a new look" if model.built_on.new_look else ""
+        click.echo(f"It builds on {base} ({counted(model.built_on.outlines, 'outline')}){look}.")
     click.echo(model.describe()["in_use"], err=True)
     wholes = sum(any(each.kind == "complete" for each in annotations) for annotations in drawn)
     if wholes and complete is None:
