@@ -24,6 +24,7 @@ from edgewise.formats.images.reading import (
 )
 from edgewise.formats.images.scenes import scene_name
 from edgewise.image import Image, PixelSize
+from edgewise.linking.pages import Pages
 
 _OWN_SUFFIXES = (".csv", ".html", ".json", ".geojson", ".roi", ".edgewise", ".edgewise-project")
 _NAMED_IN_A_NOTE = 20
@@ -35,18 +36,29 @@ _log = logging.getLogger(__name__)
 class Reader:
     """How to open images: the choices of `read_image`, and a pixel size that overrules the file's.
 
-    `mask` says what the objects are in their masks, as `read_annotations` takes it.
+    `mask` says what the objects are in their masks, as `read_annotations` takes it. With
+    `whole_stacks`, no plane was chosen. `pages`, `z_spacing` in µm and `time_step` in seconds overrule what
+    a stack's file says.
     """
 
     plane: int = 0
     axes: str | None = None
     pixel_size: PixelSize | None = None
     mask: str = "auto"
+    whole_stacks: bool = False
+    pages: Pages | None = None
+    z_spacing: float | None = None
+    time_step: float | None = None
 
     def read(self, path: Path, scene: int | None = None) -> Image:
         """The image at `path`, opened with these choices."""
         image = read_image(path, plane=self.plane, axes=self.axes, scene=scene)
-        return replace(image, pixel_size=self.pixel_size) if self.pixel_size else image
+        return replace(
+            image,
+            pixel_size=self.pixel_size or image.pixel_size,
+            z_spacing=self.z_spacing or image.z_spacing,
+            time_step=self.time_step or image.time_step,
+        )
 
 
 def find_images(paths: Iterable[Path], *, skip: Sequence[Path] = ()) -> dict[str, Path]:

@@ -11,16 +11,21 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
 from edgewise.batch.inputs import Reader, table_names
+from edgewise.batch.labelled_stacks import stack_of_labels, stack_of_outlines
 from edgewise.batch.traced_folder import pair_by_plane, plane_names
 from edgewise.errors import InputError
 from edgewise.formats import file_names
-from edgewise.formats.annotations.masks import open_labels, stated_plane
+from edgewise.formats.annotations.label_stacks import stack_facts
+from edgewise.formats.annotations.masks import open_labels, open_planes, stated_plane
 from edgewise.formats.annotations.reading import import_annotations
 from edgewise.formats.images.reading import IMAGE_SUFFIXES
 from edgewise.formats.overlay import draw_overlay
 from edgewise.image import MAX_PROJECTION, Array, Image, PixelSize
+from edgewise.linking.stack import LinkedStack
 from edgewise.measuring.counted import excluded_regions
 from edgewise.measuring.measurement import Measurement, ObjectOrigin, measure_annotations, measure_labels
+from edgewise.measuring.stack_measurement import StackMeasurement, measure_stack
+from edgewise.runtime.progress import Progress, part_of, silent
 
 _LEFT_OUT = "%s: Left out %d of the outlines, which %s."
 
@@ -30,14 +35,14 @@ _log = logging.getLogger(__name__)
 class LabelledFolder:
     """Images by unique stem, each paired with a label image or a file of outlines in `labels`.
 
+    Where the reader takes `whole_stacks`, a stack is measured on the planes that its labels name.
+
     Parameters
     ----------
     scales
         Pixel sizes by image name, with or without folders, which overrule all others. None is no size.
     excluded
         A folder of annotations, of which only the excluded regions are used.
-    follow_planes
-        Whether a stack is measured on the planes that its labels name. Otherwise it is on the reader's.
     """
 
     def __init__(
@@ -47,8 +52,6 @@ class LabelledFolder:
         reader: Reader,
         scales: Mapping[str, PixelSize | None],
         excluded: Path | None = None,
-        *,
-        follow_planes: bool = False,
     ) -> None:
         self.root = Path(os.path.commonpath([path.parent for path in files.values()]))
         self._files, self._reader, self._scales = files, reader, scales
@@ -61,26 +64,70 @@ class LabelledFolder:
         self._names = table_names(files)
         self._labels = pair_by_plane(files, labels, required="{}_labels.tif")
         self._regions = pair_by_plane(files, excluded) if excluded else {}
-        self._follow_planes = follow_planes
+        self._stacks: dict[str, LinkedStack] = {}
         self._sources: dict[str, dict[int, Path]] = {}
+        self._read_regions: dict[tuple[str, Path], list[Annotation]] = {}
         self._noted: set[tuple[Path, str]] = set()
 
-    def measure(self, stem: str, *, origin: ObjectOrigin) -> list[Measurement]:
-        """The measurement of one image's objects, on each plane that is measured.
+    def measure(
+        self, stem: str, *, origin: ObjectOrigin, progress: Progress = silent
+    ) -> list[Measurement] | StackMeasurement:
+        """The measurement of one image's objects: of a whole stack, or on each plane that is measured.
 
         `origin` is who stands behind the objects of a label image; outlines say so themselves.
         """
-        planes = self._sources[stem] = self._sources_of(stem)
-        if self._follow_planes and list(planes) != [self._reader.plane]:
-            _log.warning("%s: Measured on %s, as its labels say.", self._names[stem], plane_names(planes))
         if self._scales and self._scale_name(stem) is None:
             _log.warning("%s: The table of pixel sizes has no row for it.", self._names[stem])
+        if stack := self._stack_of(stem, part_of(progress, 0, 0.3)):
+            return self._measure_stack(stem, stack, origin, part_of(progress, 0.3, 1))
+        planes = self._sources[stem] = self._sources_of(stem)
+        if self._reader.whole_stacks and list(planes) != [self._reader.plane]:
+            _log.warning("%s: Measured on %s, as its labels say.", self._names[stem], plane_names(planes))
         return [self._measure(stem, plane, origin) for plane in sorted(planes)]
 
     def draw(self, stem: str, plane: int, longest_side: int) -> PIL.Image.Image:
         """A picture of a plane that has been measured, with its objects outlined."""
-        image, objects = self._open(stem, plane)
+        stack = self._stacks.get(stem)
+        image, objects = (
+            (stack.image.at_plane(plane), stack.labels[plane]) if stack else self._open(stem, plane)
+        )
         return draw_overlay(image, objects, longest_side=longest_side, excluded=self._excluded(stem, image))
+
+    def _stack_of(self, stem: str, progress: Progress) -> LinkedStack | None:
+        """The whole stack, if its labels are a stack too, or its outlines lie on neighbouring planes."""
+        source = self._labels.get(stem, {}).get(None)
+        if not source or not self._reader.whole_stacks or (image := self._image(stem, 0)).planes == 1:
+            return None
+        if not _is_mask(source):
+            annotations = self._read(source, stem, image)
+            planes = {each.plane or 0 for each in annotations if each.is_result} - {MAX_PROJECTION}
+            are_adjacent = any(plane - 1 in planes for plane in planes if plane)
+            return (
+                stack_of_outlines(image, annotations, self._reader.pages, progress) if are_adjacent else None
+            )
+        labels = open_planes(source, image, self._reader.mask)
+        if facts := stack_facts(source):  # The spacing that was given to `segment` holds here too.
+            z_spacing = self._reader.z_spacing or facts.z_spacing or image.z_spacing
+            time_step = self._reader.time_step or facts.time_step or image.time_step
+            image = replace(image, z_spacing=z_spacing, time_step=time_step)
+        return (
+            stack_of_labels(image, source, labels, self._reader.pages, progress) if len(labels) > 1 else None
+        )
+
+    def _measure_stack(
+        self, stem: str, stack: LinkedStack, origin: ObjectOrigin, progress: Progress
+    ) -> StackMeasurement:
+        source, self._stacks[stem] = self._labels[stem][None], stack
+        measured = measure_stack(
+            stack,
+            excluded=lambda plane: self._excluded(stem, stack.image.at_plane(plane)),
+            origin=origin if _is_mask(source) and not stack_facts(source) else "model",
+            progress=progress,
+        )
+        return measured.with_planes(folder=self._folder(stem))
+
+    def _folder(self, stem: str) -> str:
+        return "/".join(self._files[stem].parent.relative_to(self.root).parts)
 
     def _measure(self, stem: str, plane: int, origin: ObjectOrigin) -> Measurement:
         image, objects = self._open(stem, plane)
@@ -93,7 +140,7 @@ class LabelledFolder:
             measured = measure_labels(image, objects, excluded=excluded, origin=origin)
         if len(self._sources[stem]) > 1:
             measured = replace(measured, name=f"{measured.name} ({plane_names([plane])})")
-        return replace(measured, folder="/".join(self._files[stem].parent.relative_to(self.root).parts))
+        return replace(measured, folder=self._folder(stem))
 
     def _sources_of(self, stem: str) -> dict[int, Path]:
         """The planes of an image to measure, each with the file of its objects."""
@@ -103,7 +150,7 @@ class LabelledFolder:
         sources = {plane: file for plane, file in files.items() if plane is not None}
         if plain := files.get(None):
             sources = dict.fromkeys(self._planes_in(plain, stem), plain) | sources
-        if self._follow_planes:
+        if self._reader.whole_stacks:
             return sources
         source = sources.get(asked) or plain or sources.get(MAX_PROJECTION)
         # A projection's labels hold for every plane, and outlines on other planes are left out with a note.
@@ -115,7 +162,7 @@ class LabelledFolder:
         )
 
     def _planes_in(self, source: Path, stem: str) -> set[int]:
-        """The reader's plane, unless a file says that all its objects lie on others: then those."""
+        """The planes that a file's objects lie on, or else the reader's."""
         image = self._reader.read(self._files[stem])
         if image.planes == 1:
             return {image.plane}
@@ -124,21 +171,30 @@ class LabelledFolder:
         else:
             planes = [each.plane for each in self._read(source, stem, image) if each.is_result]
         named = {image.plane if plane is None else plane for plane in planes}
-        return named if named and image.plane not in named else {image.plane}
+        return named or {image.plane}
 
     def _excluded(self, stem: str, image: Image) -> list[BaseGeometry]:
         files = self._regions.get(stem, {})
         source = files.get(image.plane) or files.get(None)
-        return excluded_regions(self._read(source, stem, image), image.plane) if source else []
+        if source and (stem, source) not in self._read_regions:
+            regions = [each for each in self._read(source, stem, image) if each.kind == "excluded"]
+            self._read_regions[stem, source] = regions
+        return excluded_regions(self._read_regions[stem, source], image.plane) if source else []
 
-    def _open(self, stem: str, plane: int) -> tuple[Image, Array | list[Annotation]]:
+    def _image(self, stem: str, plane: int) -> Image:
         image = replace(replace(self._reader, plane=plane).read(self._files[stem]), name=self._names[stem])
         if listed_as := self._scale_name(stem):
             image = replace(image, pixel_size=self._scales[listed_as])
-        source = self._sources[stem][plane]
+        return image
+
+    def _open(self, stem: str, plane: int) -> tuple[Image, Array | list[Annotation]]:
+        image, source = self._image(stem, plane), self._sources[stem][plane]
         if _is_mask(source):
             return image, open_labels(source, image, self._reader.mask)
-        return image, self._read(source, stem, image)
+        shapes = self._read(source, stem, image)
+        if list(self._sources[stem].values()).count(source) > 1:  # What names no plane counts only once.
+            shapes = [replace(each, plane=each.plane or 0) if each.is_result else each for each in shapes]
+        return image, shapes
 
     def _read(self, source: Path, stem: str, image: Image) -> list[Annotation]:
         """A file's annotations. Its notes are logged once, however often it is read."""

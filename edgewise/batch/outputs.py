@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,12 +16,15 @@ from edgewise.formats import file_names
 from edgewise.formats.files import digest, replacing
 from edgewise.formats.images.scenes import locate
 
+STAGED = "new"
+"""The stem of a file that is not yet published."""
+
 _HIDDEN = ".edgewise"
 
 
 @contextmanager
-def claimed(path: Path, plane: int) -> Iterator["OutputFolder"]:
-    """A folder for the results on one plane, which no other run can write to meanwhile."""
+def claimed(path: Path, plane: int | None) -> Iterator["OutputFolder"]:
+    """A folder for the results on one plane, or on all (None), which no other run can write to meanwhile."""
     (path / _HIDDEN).mkdir(parents=True, exist_ok=True)
     try:
         held = FileLock(path / _HIDDEN / ".lock").acquire(blocking=False)
@@ -36,16 +40,17 @@ class OutputFolder:
     Attributes
     ----------
     tag
-        What follows the stems in this run's names: nothing for the folder's first plane, else the plane.
+        What follows the stems in this run's names: nothing for the folder's first plane or for whole
+        stacks, else the plane.
     """
 
-    def __init__(self, path: Path, plane: int) -> None:
+    def __init__(self, path: Path, plane: int | None) -> None:
         self._record = path / _HIDDEN / ".folder.json"
         has_results = any(path.glob(f"{_HIDDEN}/*/record.json")) and any(path.glob("*_labels.tif"))
         record = _read(self._record)
-        self._plane: int = record.get("plane", 0) if has_results else plane
+        self._plane: int | None = record.get("plane", 0) if has_results else plane or 0
         self._tables: dict[str, str] = record.get("tables", {})
-        self.tag = "" if plane == self._plane else file_names.plane_tag(plane)
+        self.tag = "" if plane is None or plane == self._plane else file_names.plane_tag(plane)
         self._names = path / f"objects{self.tag}.csv", path / f"objects{self.tag}_segment.csv"
         # Version 0.1 kept no record of its table. One from `measure` lies beside an images.csv.
         if (
@@ -55,6 +60,11 @@ class OutputFolder:
             and not (path / "images.csv").exists()
         ):
             self._tables["objects.csv"] = digest(path / "objects.csv")
+        self._save()
+
+    def keep_for_stacks(self) -> None:
+        """Keep the plain names for whole stacks, so that single planes are written beside them."""
+        self._plane = None
         self._save()
 
     def clear_table(self) -> None:
@@ -102,7 +112,14 @@ class Outputs:
 
     def staged(self, name: str) -> Path:
         """Where to write the file that `publish` will give this name."""
-        return self.staging / f"new{name.removeprefix(self._prefix)}"
+        return self.staging / f"{STAGED}{name.removeprefix(self._prefix)}"
+
+    def planes_folder(self, recipe: str) -> Path:
+        """Where a stack's planes are kept as they are found. Those of any other recipe are deleted."""
+        folder = self.staging / f"planes{hashlib.sha256(os.fsencode(recipe)).hexdigest()[:16]}"
+        for other in set(self.staging.glob("planes*")) - {folder}:
+            shutil.rmtree(other)
+        return folder
 
     def are_current(self, recipe: str) -> bool:
         """Whether all were made by this recipe and are untouched since."""
@@ -111,14 +128,15 @@ class Outputs:
             _holds(self.folder / name, content) for name, content in record["files"].items()
         )
 
-    def clear(self, files: Iterable[str], source: Path) -> None:
-        """Delete what an earlier run made of `files`, unless it has been changed since.
+    def clear(self, source: Path) -> None:
+        """Delete what an earlier run made, unless it has been changed since.
 
         Results for another image of the same name as `source`, which is still there, are refused.
         """
         record = _read(self._record)
         recorded, earlier = record.get("files", {}), Path(record.get("source", source))
-        left = [name for name in files if name in recorded and (self.folder / name).exists()]
+        own = (name for name in recorded if name.startswith(self._prefix) and ".." not in Path(name).parts)
+        left = [name for name in own if (self.folder / name).exists()]
         (before, _), (now, _) = locate(earlier), locate(source)
         if left and earlier != source and before.exists() and digest(before) != digest(now):
             raise InputError(
@@ -134,6 +152,7 @@ class Outputs:
         files[self.measurement.relative_to(self.folder).as_posix()] = digest(self.measurement)
         _write(self._record, {"recipe": recipe, "source": str(source), "files": files})
         for name in staged:
+            (self.folder / name).parent.mkdir(exist_ok=True)
             self.staged(name).replace(self.folder / name)
 
 

@@ -1,7 +1,7 @@
 """A folder of true masks, paired by file stem with the labels that were found."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,20 +10,22 @@ from edgewise.batch.inputs import list_images
 from edgewise.errors import InputError
 from edgewise.formats import file_names
 from edgewise.formats.annotations.file_kinds import companions, described_stem, is_view
-from edgewise.formats.annotations.masks import read_labels
+from edgewise.formats.annotations.masks import open_planes
 from edgewise.runtime.progress import Progress, silent
 
 
 def read_mask_pairs(
     truth_folder: Path, labels_folder: Path, *, mask: str = "auto", progress: Progress = silent
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each true mask and the labels found for it, in turn. `mask` says what the true objects are."""
+) -> Iterator[tuple[Sequence[np.ndarray], Sequence[np.ndarray]]]:
+    """The planes of each true mask and of the labels found for it. `mask` says what the true objects are."""
     truths, found = _masks(truth_folder), _masks(labels_folder)
     if missing := [path for stem, path in truths.items() if stem not in found]:
         raise InputError(f"{labels_folder} has no labels for {missing[0].name}")
     for done, (stem, path) in enumerate(truths.items(), start=1):
-        truth, labels = read_labels(path, mask), read_labels(found[stem])
-        if truth.shape != labels.shape:
+        truth, labels = open_planes(path, mask=mask), open_planes(found[stem])
+        if len(truth) == len(labels) == 1:
+            truth, labels = list(truth), list(labels)
+        if (len(truth), truth[0].shape) != (len(labels), labels[0].shape):
             raise InputError(f"{found[stem].name} and the true {path.name} differ in size")
         yield truth, labels
         progress(done / len(truths))

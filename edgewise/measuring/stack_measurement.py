@@ -46,7 +46,8 @@ class StackMeasurement:
     @property
     def count(self) -> int:
         """The number of objects through z, or of tracks."""
-        return len(np.unique(np.concatenate([plane.objects["object"] for plane in self.planes])))
+        numbers = np.concatenate([plane.objects["object"] for plane in self.planes])
+        return len(numbers if self.pages == "separate" else np.unique(numbers))
 
     def with_planes(self, **changes: Any) -> "StackMeasurement":
         """Return it with these fields of each plane's `Measurement` changed, such as `name` or `folder`."""
@@ -68,6 +69,12 @@ class StackMeasurement:
             header = json.loads(str(stored["stack"]))
             planes = [Measurement.load(io.BytesIO(stored[str(index)])) for index in range(header["planes"])]
         return cls(**header | {"planes": planes, "parents": dict(header["parents"])})
+
+
+def load_measured(path: Path) -> Measurement | StackMeasurement:
+    """Return whichever kind of measurement was saved in a file."""
+    with np.load(path) as stored:
+        return (StackMeasurement if "stack" in stored else Measurement).load(path)
 
 
 def measure_stack(

@@ -46,7 +46,8 @@ class StackTables:
     @property
     def count(self) -> int:
         """The number of objects through z, or of tracks, that count."""
-        return len(np.unique(self._counted["object"]))
+        numbers = self._counted["object"]
+        return len(np.unique(numbers) if self.has_z or self.has_time else numbers)
 
     @property
     def divisions(self) -> int:
@@ -63,11 +64,15 @@ class StackTables:
         return f"{_counted(self.count, 'object')} {where}"
 
     @property
+    def guess(self) -> str:
+        """A sentence on what the pages were taken for, if that was a guess."""
+        pages = PAGE_NAMES[self.measurement.pages]
+        return f"The file does not say what its pages are: they look like {pages}." * self.measurement.guessed
+
+    @property
     def notes(self) -> list[str]:
         """What a reader must know before trusting the numbers."""
-        notes, pages = [], PAGE_NAMES[self.measurement.pages]
-        if self.measurement.guessed:
-            notes.append(f"The file does not say what its pages are, and they were taken for {pages}.")
+        notes = [self.guess] if self.guess else []
         if self.unit == VOXELS:
             lacking = "pixel size" if self.measurement.z_spacing else "z spacing"
             notes.append(

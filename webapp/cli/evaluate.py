@@ -17,6 +17,7 @@ def evaluate(labels_dir: Path, truth_dir: Path, mask: str, as_json: bool) -> Non
     """Score label images against true ones.
 
     They pair by file stem, with or without an ending such as _labels. Every true mask needs its labels.
+    In stacks, whole objects are matched by their voxels.
     """
     from edgewise.batch.true_masks import read_mask_pairs
     from edgewise.measuring.accuracy import score_labels

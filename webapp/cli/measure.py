@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 import click
-from click.core import ParameterSource
 
 from edgewise.errors import InputError
 from edgewise.measuring.options import Border, MeasuringOptions, Size, Weight
+from edgewise.runtime.progress import part_of
 
 from .options import (
     DECIMAL,
@@ -18,6 +18,7 @@ from .options import (
     images_argument,
     open_model,
     output_folder,
+    stack_options,
 )
 from .terminal import counted, progress_bar, report_failures
 
@@ -48,6 +49,7 @@ def _choice(flag: str, values: Any, help: str) -> Any:
 )
 @output_folder
 @annotated_image_options
+@stack_options
 @click.option(
     "--scales", type=FILE, help="A CSV with a pixel size for each image: columns image, pixel_width and unit."
 )
@@ -78,33 +80,42 @@ def measure(
     title: str | None,
     **options: Any,
 ) -> None:
-    """Write objects.csv, images.csv, groups.csv, checks.csv and report.html."""
+    """Write objects.csv, images.csv, groups.csv, checks.csv and report.html.
+
+    A z-stack adds volumes.csv, and a time series tracks.csv, paths.csv and times.csv.
+    """
     from edgewise.batch.inputs import find_images
     from edgewise.batch.labelled_folder import LabelledFolder
     from edgewise.formats.pixel_size_table import read_scales
     from edgewise.formats.report.html_report import write_report
-    from edgewise.formats.tables import TABLES
+    from edgewise.formats.tables import tables_of
+    from edgewise.measuring.stack_measurement import StackMeasurement
     from edgewise.measuring.study import Study
 
     chosen = MeasuringOptions(**options)
     model_name = f"{model.name} ({open_model(model).fingerprint[:12]})" if model else None
     files = find_images(images, skip=[output, labels])
-    follow_planes = click.get_current_context().get_parameter_source("plane") is ParameterSource.DEFAULT
     sizes = read_scales(scales) if scales else {}
-    folder = LabelledFolder(files, labels, reader, sizes, excluded, follow_planes=follow_planes)
-    measured, failures = {}, dict[Path, Exception]()
+    folder = LabelledFolder(files, labels, reader, sizes, excluded)
+    measured, stacks, failures = {}, {}, dict[Path, Exception]()
     with progress_bar("Measuring") as progress:
         for done, stem in enumerate(files, 1):
             try:
-                for each in folder.measure(stem, origin="model" if model else "unknown"):
-                    measured[stem, each.plane] = each
+                share = part_of(progress, (done - 1) / len(files), done / len(files))
+                own = folder.measure(stem, origin="model" if model else "unknown", progress=share)
+                if isinstance(own, StackMeasurement):
+                    stacks[stem] = own
+                else:
+                    measured |= {(stem, each.plane): each for each in own}
             except (InputError, OSError) as error:
                 failures[files[stem]] = error
             progress(done / len(files))
-    if measured:
+    if measured or stacks:
         failed = [path.name for path in failures]
-        study, planes = Study(list(measured.values()), chosen, failed=failed), list(measured)
-        for name, write in TABLES.items():
+        study = Study(list(measured.values()), chosen, stacks=list(stacks.values()), failed=failed)
+        measured |= {(stem, each.plane): each for stem, stack in stacks.items() for each in stack.planes}
+        planes = list(measured)
+        for name, write in tables_of(study).items():
             write(output / name, study)
         with progress_bar("Writing the report") as progress:
             write_report(
@@ -130,7 +141,12 @@ def _summarise(study: "Study", output: Path) -> None:
 
     pool = study.overall
     counts = pool.counts
-    click.echo(f"{counted(counts.counted, 'object')} in {counted(len(pool.fields), 'image')}")
+    for stack in study.stacks:
+        click.echo(f"{stack.name}: {stack.summary}")
+        for label, count, mean, median in stack.averages:
+            click.echo(f"  {label}: mean {figure(mean)}, median {figure(median)}, n = {count:,}")
+    objects, images = ("section", "plane") if study.stacks else ("object", "image")
+    click.echo(f"{counted(counts.counted, objects)} in {counted(len(pool.fields), images)}")
     if counts.counted < counts.found:
         click.echo(
             f"Removed: {counts.removed_border:,} on the border, "

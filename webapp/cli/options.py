@@ -27,6 +27,7 @@ NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
 _NUMBER = r"(\d*[.,]?\d+(?:[eE][+-]?\d+)?)"
 _PIXEL_SIZE = re.compile(rf"{_NUMBER}(?:\s*[xX×]\s*{_NUMBER})?\s*(\D+?)(?:\s*/\s*(?:px|pixel))?")
+_SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "min": 60, "h": 3600, "d": 86400}
 
 
 class _Decimal(click.ParamType):
@@ -84,7 +85,7 @@ def image_options(command: Command) -> Command:
     """Add --plane, --axes and --pixel-size, which reach the command as one `reader`."""
 
     @click.option(
-        "--plane", default="0", metavar="N|max", help="The plane of a stack, from 0, or the maximum of all."
+        "--plane", metavar="N|max", help="Only this plane of a stack, from 0, or the maximum of all."
     )
     @click.option(
         "--axes", help="The order of a TIFF's axes, such as ZYX or CYX, where it was guessed wrongly."
@@ -93,14 +94,15 @@ def image_options(command: Command) -> Command:
         "--pixel-size", metavar="SIZE", help="Such as 0.65um or 0.5x0.6mm. It overrules the file's."
     )
     @functools.wraps(command)
-    def with_reader(plane: str, axes: str | None, pixel_size: str | None, **others: Any) -> None:
+    def with_reader(plane: str | None, axes: str | None, pixel_size: str | None, **others: Any) -> None:
         from edgewise.batch.inputs import Reader
         from edgewise.image import MAX_PROJECTION, PixelSize
 
-        if plane != "max" and not plane.isdecimal():
+        if plane is not None and plane != "max" and not plane.isdecimal():
             raise click.BadParameter(f"{plane!r} is neither a number from 0 nor max", param_hint="--plane")
         size = PixelSize(*_parse_pixel_size(pixel_size)) if pixel_size else None
-        command(reader=Reader(MAX_PROJECTION if plane == "max" else int(plane), axes, size), **others)
+        number = MAX_PROJECTION if plane == "max" else int(plane or 0)
+        command(reader=Reader(number, axes, size, whole_stacks=plane is None), **others)
 
     return with_reader
 
@@ -115,6 +117,30 @@ def annotated_image_options(command: Command) -> Command:
         command(reader=replace(reader, mask=mask), **others)
 
     return with_mask
+
+
+def stack_options(command: Command) -> Command:
+    """Add --pages, --z-spacing and --time-step to the `reader` of the options above."""
+
+    @click.option(
+        "--pages",
+        type=click.Choice(["z", "time", "separate"]),
+        help="What a stack's pages are. By default what the file says, or else what they look like.",
+    )
+    @click.option(
+        "--z-spacing", metavar="LENGTH", help="From plane to plane, such as 2um. It overrules the file's."
+    )
+    @click.option("--time-step", metavar="TIME", help="From frame to frame, such as 30s or 5min.")
+    @functools.wraps(command)
+    def with_stack(
+        reader: "Reader", pages: Any, z_spacing: str | None, time_step: str | None, **others: Any
+    ) -> None:
+        microns = {unit.replace("µ", "u"): metres * 1e6 for unit, metres in METRES.items()}
+        spacing = _parse_amount(z_spacing, microns, "--z-spacing") if z_spacing is not None else None
+        step = _parse_amount(time_step, _SECONDS, "--time-step") if time_step is not None else None
+        command(reader=replace(reader, pages=pages, z_spacing=spacing, time_step=step), **others)
+
+    return with_stack
 
 
 def settings_options(command: Command) -> Command:
@@ -176,6 +202,18 @@ def _setting(name: str, schema: dict[str, Any]) -> Callable[[Command], Command]:
     if value["type"] == "array":
         return click.option(flag, metavar="N|NAME,...", callback=comma_list, **shared)
     return click.option(flag, type={"integer": int, "number": DECIMAL}[value["type"]], **shared)
+
+
+def _parse_amount(text: str, units: dict[str, float], option: str) -> float:
+    """A positive number with one of the `units`, times that unit's factor."""
+    if match := re.fullmatch(rf"{_NUMBER}\s*(\D+)", text.strip()):
+        unit = named_unit(match[2]).replace("µ", "u")
+        amount = DECIMAL.convert(match[1], None, None) * units.get(unit, units.get(unit.lower(), 0))
+        if 1e-9 < amount < 1e12:
+            return float(f"{amount:.12g}")
+    raise click.BadParameter(
+        f"{text!r} is not a positive number with one of the units {', '.join(units)}", param_hint=option
+    )
 
 
 def _parse_pixel_size(text: str) -> tuple[float, float, str]:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     default="labels",
     metavar="NAME,...",
     callback=options.comma_list,
-    help="What to write besides the labels: geojson, imagej, coco, labelme, overlay, boundaries.",
+    help="What to write besides the labels: geojson, imagej, coco, labelme, overlay, boundaries, ctc.",
 )
 @click.option(
     "--scale",
@@ -31,10 +31,11 @@ if TYPE_CHECKING:
     help="Objects are this many times as large as those traced, whatever pixel size the files state.",
 )
 @options.image_options
+@options.stack_options
 @click.option(
     "--jobs",
     type=click.IntRange(min=1),
-    help="How many images to work on at once; one per core if not given.",
+    help="How many images or planes to work on at once; one per core if not given.",
 )
 @click.option(
     "--scheduler",
@@ -54,6 +55,7 @@ def segment(
     """Find the objects in images with a model.
 
     Writes STEM_labels.tif for each image and one objects.csv. Run it again to resume.
+    A stack is done whole, with one number for each object through z, or each track through time.
     """
     from edgewise.batch.inputs import find_images
     from edgewise.batch.segment_folder import Batch
@@ -72,6 +74,9 @@ def segment(
     done = counted(len(found) - len(outcome.failed), "image")
     kept = f" ({len(outcome.kept):,} from an earlier run)" if outcome.kept else ""
     click.echo(f"Wrote {counted(outcome.objects, 'object')} of {done}{kept} to {output}")
+    for stack in outcome.stacks:
+        guess = f" {stack.guess} If they are not, give --pages." if stack.guess else ""
+        click.echo(f"{stack.name}: {stack.summary}.{guess}")
     if outcome.table.name != "objects.csv":
         click.echo(f"They are listed in {outcome.table.name}. Earlier tables are as they were.")
     for note in outcome.notes:

@@ -42,7 +42,7 @@ def visible(folder):
 def test_files_hold_what_the_model_finds(batch, folder):
     outcome = run(replace(batch, formats=folders.FORMATS), folder)
     assert outcome.failed == {}
-    assert len(visible(batch.output)) == 3 * len(folders.FORMATS) + 1
+    assert len(visible(batch.output)) == 3 * len(set(folders.FORMATS) - {"ctc"}) + 1
     image = read_image(folder / "b.tif")
     labels = tifffile.imread(batch.output / "b_labels.tif")
     assert np.array_equal(labels, batch.model.segment(image))

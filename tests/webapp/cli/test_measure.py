@@ -114,7 +114,7 @@ def test_outlines_that_are_not_measured_are_counted(squares, caplog):
     small, large = shapely.box(10, 10, 20, 20), shapely.box(5, 5, 30, 30)
     outlines = [Annotation(small), Annotation(large), *[Annotation(small, plane=1)] * 2]
     edgewise.write_annotations("stack.geojson", outlines, edgewise.read_image("stack.tif"))
-    assert "1 object in 1 image" in run("measure stack.tif --labels stack.geojson -o out")
+    assert "1 object in 1 image" in run("measure stack.tif --labels stack.geojson -o out --plane 0")
     assert "2 of the outlines, which lie on plane 1" in caplog.text
     assert "1 of the outlines, which own no pixel" in caplog.text
 

@@ -1,0 +1,66 @@
+"""A stack's objects from a file: a label stack, or outlines on its planes."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from edgewise.annotations import Annotation
+from edgewise.formats.annotations.label_stacks import stack_facts
+from edgewise.image import Image
+from edgewise.linking.identities import has_identities
+from edgewise.linking.pages import Pages, is_unstated, with_pages
+from edgewise.linking.sections import OnDemand, PlaneObjects
+from edgewise.linking.stack import LinkedStack, arrangement, link_stack
+from edgewise.linking.user_links import user_links
+from edgewise.measuring.counted import counted_objects
+from edgewise.runtime.progress import Progress
+
+_log = logging.getLogger(__name__)
+
+
+def stack_of_labels(
+    image: Image, source: Path, labels: Sequence[np.ndarray], pages: Pages | None, progress: Progress
+) -> LinkedStack:
+    """Return a label stack's objects. They are linked only if its values do not follow them already.
+
+    Edgewise's own label stack knows its pages, its spacing and its tracks' parents.
+    """
+    if facts := stack_facts(source):
+        said = None if facts.pages == "both" else facts.pages
+        guessed, pages = facts.guessed and not pages and is_unstated(image), pages or said
+        image = with_pages(image, pages)
+        if pages == said:
+            known = facts.parents, facts.classes, guessed, facts.reviewed
+            return LinkedStack(image, arrangement(image, pages), labels, *known)
+    planes = OnDemand(len(labels), lambda plane: PlaneObjects.of_labels(labels[plane]))
+    stack = link_stack(image, planes, pages=pages, progress=progress)
+    if stack.pages == "separate":
+        return replace(stack, labels=labels, reviewed={})
+    if stack.linking and not has_identities(stack.linking.sections):
+        _log.warning(
+            "%s: Its values do not follow the objects, which were linked and numbered anew.", source.name
+        )
+    return replace(stack, reviewed={})
+
+
+def stack_of_outlines(
+    image: Image, annotations: Sequence[Annotation], pages: Pages | None, progress: Progress
+) -> LinkedStack:
+    """Return the objects that outlines and proposals make, with the numbers and links that they carry."""
+    by_plane = defaultdict(list)
+    for each in annotations:
+        everywhere = each.plane is None and each.kind == "excluded"
+        for plane in range(image.planes) if everywhere else [each.plane or 0]:
+            by_plane[plane].append(each)
+
+    def objects(plane: int) -> PlaneObjects:
+        counted = counted_objects(by_plane[plane], replace(image, plane=plane))
+        return PlaneObjects.of_annotations(list(counted.values()), image.shape, others=by_plane[plane])
+
+    planes = OnDemand(image.planes, objects)
+    cut, joined = user_links(annotations, planes)
+    return link_stack(image, planes, pages=pages, cut=cut, joined=joined, progress=progress)
