@@ -73,7 +73,7 @@ class Mender:
                 continue
             box = boxes(source)[gap.number - 1]
             points = np.argwhere(self._numbered(source).labels[box] == gap.number)
-            points += (*gap.shift[1:], box[0].start, box[1].start)
+            points += gap.shift[1:] + np.array([box[0].start, box[1].start])
             rows, cols = points[((points >= 0) & (points < labels.shape)).all(axis=1)].T
             free = labels[rows, cols] == 0
             if free.sum() >= _LEAST_ROOM * len(points):

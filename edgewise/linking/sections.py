@@ -1,7 +1,7 @@
 """What linking needs of a stack: each plane's objects, called sections, and how they overlap and touch."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -28,6 +28,9 @@ class OnDemand(Sequence[Item]):
 
     def __getitem__(self, plane: Any) -> Any:
         return self._make(self._planes[plane])
+
+    def __iter__(self) -> Iterator[Item]:
+        return map(self._make, self._planes)
 
 
 @dataclass(frozen=True)
