@@ -49,6 +49,7 @@ class Lane:
 VIEWED_IMAGE = Lane("viewed image", Priority.AWAITED, newest_first=True)
 QUICK_TRAINING = Lane("quick training", Priority.AWAITED)
 REFINING = Lane("refining", Priority.NORMAL, newest_first=True)
+EMBEDDING = Lane("embedding", Priority.NORMAL, newest_first=True)
 JOBS = Lane("jobs", Priority.NORMAL, threads=2)
 WARM_UP = Lane("warm-up", Priority.NORMAL)
 FULL_TRAINING = Lane("full training", Priority.IDLE)

@@ -23,6 +23,7 @@ export const takeBackPoint = createSignal(/** @type {(() => void) | null} */ (nu
  *   Gets at least two points. `closed` means that the user clicked the first point again.
  * @property {(point: Point, event: PointerEvent) => boolean} [onClick]
  *   Returns whether it used the click. If not, the click starts a stroke made point by point.
+ * @property {(points: Point[]) => Point[]} [sketch] What to show of a stroke, if not its points.
  */
 
 /**
@@ -30,7 +31,7 @@ export const takeBackPoint = createSignal(/** @type {(() => void) | null} */ (nu
  * stroke, Backspace or Undo takes back a point, and Esc gives up.
  * @param {AbortSignal} signal @param {StrokeHandlers} handlers
  */
-export function captureStrokes(signal, { color, onStroke, onClick }) {
+export function captureStrokes(signal, { color, onStroke, onClick, sketch = (points) => points }) {
   const show = addSketch(color, signal);
   /** @type {Point[]} */
   let points = [];
@@ -80,7 +81,7 @@ export function captureStrokes(signal, { color, onStroke, onClick }) {
         if (!near(point, points[points.length - 1], POINT_SPACING)) points.push(point);
       }
     }
-    if (points.length) show([...points, pointOf(event)]);
+    if (points.length) show(sketch([...points, pointOf(event)]));
   }
 
   /** @param {PointerEvent} event */

@@ -33,10 +33,19 @@ def quick_model(project: Project, progress: Progress) -> Model | None:
     training_set = _latest_training_set(project)
     if not training_set.outlines:
         return None
-    if settings.wants_sam and not memory().has_asked_for_weights and not weights.is_here():
+    ask_for_weights(project)
+    return _with_current_partner(project, _quick_model(project, settings, training_set, progress))
+
+
+def ask_for_weights(project: Project) -> None:
+    """Start SAM's download, once, if the project wants it."""
+    if (
+        projects.settings_of(project).wants_sam
+        and not memory().has_asked_for_weights
+        and not weights.is_here()
+    ):
         memory().has_asked_for_weights = True
         jobs.submit(project, "weights")
-    return _with_current_partner(project, _quick_model(project, settings, training_set, progress))
 
 
 @jobs.handler("weights")
