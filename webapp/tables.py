@@ -1,6 +1,6 @@
 """Everything that a workspace remembers. Ids are never used twice, so caches can be keyed by them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -134,6 +134,11 @@ class ImageRow(_PlaneFacts, Base):
             raise InputError(f"{self.name} has no plane {plane}: its planes are 0 to {self.planes - 1}")
         return ImagePlane(self, plane)
 
+    def covered(self, plane: int | None = None, *, all_planes: bool = False) -> "ImagePlane":
+        """Return what a result is of: a stack whole, unless one of its planes is named."""
+        shown = self.at(plane)
+        return replace(shown, is_whole=shown.is_stack and (all_planes or plane is None))
+
 
 @dataclass(frozen=True)
 class ImagePlane(_PlaneFacts):
@@ -141,6 +146,8 @@ class ImagePlane(_PlaneFacts):
 
     row: ImageRow
     plane: int
+    is_whole: bool = False
+    """Whether it stands for all planes of a stack."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.row, name)

@@ -123,7 +123,7 @@ def test_going_back_closes_a_dialog(tab):
     expect(tab.page.get_by_role("dialog")).to_have_count(0)
 
 
-def test_an_export_has_the_work_on_other_planes_and_says_what_it_left_out(tab, tmp_path):
+def test_an_export_has_the_work_on_other_planes(tab, tmp_path):
     tifffile.imwrite(tmp_path / "s.tif", np.zeros((5, 90, 120), np.uint8))
     tab.create({"name": "s.tif", "mimeType": "image/tiff", "buffer": (tmp_path / "s.tif").read_bytes()})
     tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False})
@@ -134,8 +134,7 @@ def test_an_export_has_the_work_on_other_planes_and_says_what_it_left_out(tab, t
     tab.press("e")
     with tab.page.expect_download() as download:
         tab.page.get_by_role("button", name="Download", exact=True).click()
-    assert zipfile.ZipFile(download.value.path()).namelist() == ["s_plane1_labels.tif", "s_plane3_labels.tif"]
-    expect(tab.page.get_by_text("plane3: Left out 1 of the strokes and regions")).to_be_visible()
+    assert tifffile.imread(download.value.path()).any(axis=(1, 2)).tolist() == [0, 1, 0, 1, 0]
 
 
 def test_all_images_export_as_a_zip_and_the_project_as_an_archive_that_opens(trained, tmp_path):

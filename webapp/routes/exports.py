@@ -26,13 +26,21 @@ def export_image(image_id: int, query: ExportQuery) -> Response:
 
     The header Edgewise-Notes is a JSON list of sentences about what the format could not hold.
     """
-    shown = images.get_plane(image_id, query.plane)
+    shown = images.get(image_id).covered(query.plane, all_planes=query.all_planes)
     file, name, notes = exports.export_image(
         shown, query.format, proposals=query.proposals, all_planes=query.all_planes
     )
     response = download(file, name)
     response.headers["Edgewise-Notes"] = json.dumps(notes)
     return response
+
+
+@bp.post("/images/<int:image_id>/export")
+@bp.input(ExportQuery, location="query", arg_name="query")
+@bp.output(JobOut, status_code=202)
+def start_image_export(image_id: int, query: ExportQuery) -> JobOut:
+    """Make the same file in a job, which shows its progress through a stack and can be cancelled."""
+    return jobs.describe(exports.start_image(images.get(image_id), query))
 
 
 @bp.post("/projects/<int:project_id>/exports")

@@ -2,10 +2,10 @@
 
 from apiflask import APIBlueprint
 
-from ..schemas.base import PlaneQuery
 from ..schemas.jobs import JobOut
 from ..schemas.measure import (
     ImageMeasurementsOut,
+    ImageMeasurementsQuery,
     MeasureIn,
     MeasurementsQuery,
     Measuring,
@@ -34,11 +34,11 @@ def replace_measuring(project_id: int, choices: Measuring) -> Measuring:
 
 
 @bp.get("/images/<int:image_id>/measurements")
-@bp.input(PlaneQuery, location="query", arg_name="query")
+@bp.input(ImageMeasurementsQuery, location="query", arg_name="query")
 @bp.output(ImageMeasurementsOut)
-def read_image_measurements(image_id: int, query: PlaneQuery) -> ImageMeasurementsOut:
-    """Return an image's objects, size distribution and grain size."""
-    return summaries.of_image(images.get_plane(image_id, query.plane))
+def read_image_measurements(image_id: int, query: ImageMeasurementsQuery) -> ImageMeasurementsOut:
+    """Return an image's objects, size distribution and grain size, or a stack's volumes and tracks."""
+    return summaries.of_image(images.get(image_id).covered(query.plane, all_planes=query.all_planes))
 
 
 @bp.get("/projects/<int:project_id>/measurements")

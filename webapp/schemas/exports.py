@@ -4,26 +4,26 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from edgewise.formats.result_files import RESULT_SUFFIXES
+from edgewise.formats.stack_files import STACK_SUFFIXES
 
 from .base import ImageIds, In, PlaneQuery, Query
 
 if TYPE_CHECKING:
     Format = str
 else:
-    Format = Literal[*RESULT_SUFFIXES]
+    Format = Literal[*STACK_SUFFIXES]
 
 
 class ExportQuery(PlaneQuery):
     format: Format = Field("labels", description="labels is a TIFF; png holds the same in 16 bits.")
     proposals: bool = Field(True, description="Whether the remaining proposals join the reviewed outlines.")
     all_planes: bool = Field(
-        False, description="Whether a format that holds one plane gives a zip of all planes with work."
+        False, description="All of a stack, as without `plane`. From the projection, all planes with work."
     )
 
 
 class ExportIn(In):
-    formats: list[Format] = Field(["labels"], min_length=1, max_length=len(RESULT_SUFFIXES))
+    formats: list[Format] = Field(["labels"], min_length=1, max_length=len(STACK_SUFFIXES))
     proposals: bool = True
     image_ids: ImageIds = None
 

@@ -4,15 +4,18 @@ from typing import Literal
 
 from pydantic import Field
 
+from edgewise.linking.stack import Arrangement
 from edgewise.measuring.checked_numbers import CheckedNumber, Difference
 from edgewise.measuring.correction import Coverage
 from edgewise.measuring.distribution import DValue, RosinRammler
 from edgewise.measuring.options import MeasuringOptions
 from edgewise.measuring.pool import Counts, GrainSize
 
-from .base import MAX_ID, ImageIds, In, Out
+from .base import MAX_ID, ImageIds, In, Out, PlaneQuery
 
 File = Literal["objects.csv", "images.csv", "groups.csv", "checks.csv", "report.html"]
+StackFile = Literal["volumes.csv", "tracks.csv", "paths.csv", "times.csv"]
+Table = dict[str, list[int | float | bool | str | None]]
 
 
 class Measuring(In):
@@ -27,8 +30,15 @@ class Measuring(In):
 
 class MeasureIn(In):
     image_ids: ImageIds = None
-    plane: int | None = Field(None, ge=-1, le=MAX_ID, description="By default, each image's stored one.")
-    file: File | None = Field(None, description="What to write for download, if anything.")
+    plane: int | None = Field(None, ge=-1, le=MAX_ID, description="By default, all of a stack.")
+    all_planes: bool = Field(False, description="All of a stack, unless `plane` is its projection.")
+    file: File | StackFile | None = Field(None, description="What to write for download, if anything.")
+
+
+class ImageMeasurementsQuery(PlaneQuery):
+    """Without a plane, a stack is measured whole."""
+
+    all_planes: bool = Field(False, description="All of a stack, unless `plane` is its projection.")
 
 
 class MeasurementsQuery(In):
@@ -75,6 +85,33 @@ class MarksOut(Out):
     hits: list[list[float]]
 
 
+class StackSummaryOut(Out):
+    id: int
+    name: str
+    pages: Arrangement
+    count: int = Field(description="Objects through z, or tracks.")
+    divisions: int
+    sentence: str
+    size_name: str = Field(description="volume, or area")
+    size_unit: str
+    median_size: float | None
+
+
+class StackTablesOut(StackSummaryOut):
+    """The tables are by column, as in the CSV files of their names. Those that do not apply are empty."""
+
+    unit: str
+    time_unit: str
+    notes: list[str]
+    averages: list[tuple[str, int, float, float]] = Field(description="Label, number, mean and median.")
+    volumes: Table
+    tracks: Table
+    paths: Table
+    times: Table
+    volume_histogram: str | None = Field(description="An SVG element.")
+    over_time: list[str] = Field(description="SVG elements.")
+
+
 class ImageMeasurementsOut(Out):
     pending: int = Field(
         description="1 if the image is too large to measure now: start the job, and ask again."
@@ -87,6 +124,7 @@ class ImageMeasurementsOut(Out):
         default_factory=dict, description="Properties by name, as in objects.csv."
     )
     marks: MarksOut | None = None
+    stack: StackTablesOut | None = Field(None, description="With it, `summary` is of the planes' sections.")
 
 
 class ImageSummaryOut(Out):
@@ -103,3 +141,4 @@ class ProjectMeasurementsOut(Out):
     pending: int = Field(description="Images still to be measured: start the job, and ask again.")
     summary: SummaryOut | None = None
     images: list[ImageSummaryOut] = Field(default_factory=list)
+    stacks: list[StackSummaryOut] = Field(default_factory=list)

@@ -100,18 +100,22 @@ def members(response):
         return {name: zipped.read(name) for name in zipped.namelist()}
 
 
-def test_all_planes_with_work_are_exported(client, stack, settle):
+def test_all_planes_and_the_work_on_the_projection_are_exported(client, stack, settle):
     assert len(members(client.get("/api/images/1/export?format=imagej"))) == 3
     zipped = client.get("/api/images/1/export?format=png&all_planes=true")
     assert "png planes.zip" in zipped.headers["Content-Disposition"]
     masks = members(zipped)
     counts = {name: iio.imread(data).max() for name, data in masks.items()}
-    assert counts == {"s_plane2_labels.png": 1, "s_planemax_labels.png": 2}
+    assert {name: count for name, count in counts.items() if count} == {
+        "s_plane2_labels.png": 1,
+        "s_planemax_labels.png": 2,
+    }
     job = finished(client, settle, client.post("/api/projects/1/exports", json={"formats": ["png", "coco"]}))
     files = members(client.get(f"/api/jobs/{job['id']}/file"))
-    assert {name: len(json.loads(files[name])["annotations"]) for name in files.keys() - masks} == {
-        "annotations_plane2_coco.json": 1,
-        "annotations_planemax_coco.json": 2,
+    counts = {name: len(json.loads(files[name])["annotations"]) for name in files.keys() - masks}
+    assert {name: count for name, count in counts.items() if count} == {
+        "s_plane2_coco.json": 1,
+        "s_planemax_coco.json": 2,
     }
     assert masks.items() <= files.items()
 

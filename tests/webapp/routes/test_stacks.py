@@ -1,6 +1,7 @@
 """Stacks through the API: linking, the user's links, measuring and exporting."""
 
 import io
+import zipfile
 from uuid import uuid4
 
 import numpy as np
@@ -129,3 +130,36 @@ def test_a_link_outlasts_the_model(client, add_stack, scene, held_model, model, 
         )["number"]
 
     assert number_near(0) == number_near(1) != number_near(2)
+
+
+def test_the_tab_the_tables_and_the_label_stack_hold_the_same_objects(client, labelled):
+    stack = labelled("ZYX")
+    measured = client.get(f"{stack.path}/measurements").json["stack"]
+    assert (measured["count"], measured["size_unit"]) == (2, "voxels")
+    assert any("no z spacing" in note for note in measured["notes"])
+
+    client.patch(stack.path, json={"pixel_size": {"x": 0.5, "y": 0.5, "unit": "µm"}, "z_spacing": 2})
+    volumes = client.get(f"{stack.path}/measurements").json["stack"]["volumes"]
+    assert (volumes["object"], volumes["volume"], volumes["extent_z"]) == ([3, 7], [250, 250], [10, 10])
+    (listed,) = client.get(f"{stack.project}/measurements").json["stacks"]
+    assert listed["sentence"] == "2 objects through 5 planes"
+    assert len(stack.download(f"{stack.project}/measure", file="volumes.csv").splitlines()) == 3
+    assert b"2 objects through 5 planes" in stack.download(f"{stack.project}/measure", file="report.html")
+    assert client.get(f"{stack.path}/measurements?plane=1").json["stack"] is None
+
+    with tifffile.TiffFile(io.BytesIO(stack.download(f"{stack.path}/export"))) as tiff:
+        assert np.array_equal(tiff.asarray(), boxes()) and tiff.imagej_metadata["spacing"] == 2
+    assert tifffile.imread(io.BytesIO(client.get(f"{stack.path}/export?plane=1").data)).ndim == 2
+
+
+def test_tracks_are_measured_and_exported_for_the_cell_tracking_challenge(client, labelled):
+    stack = labelled("TYX")
+    client.patch(stack.path, json={"time_step": 4})
+    measured = client.get(f"{stack.path}/measurements").json["stack"]
+    assert (measured["tracks"]["speed"], measured["times"]["count"]) == ([0.5, 0], [2] * FRAMES)
+    assert len(measured["over_time"]) == 2
+    packed = zipfile.ZipFile(
+        io.BytesIO(stack.download(f"{stack.project}/exports", formats=["ctc", "geojson"]))
+    )
+    assert packed.read("stack_RES/res_track.txt").split() == b"3 0 4 0 7 0 4 0".split()
+    assert "stack.geojson" in packed.namelist()

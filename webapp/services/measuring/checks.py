@@ -13,7 +13,7 @@ from edgewise.runtime.progress import Progress, part_of
 
 from ...database import writing
 from ...schemas.checks import FrameOut, NextFrameOut, StartChecksIn
-from ...tables import Job, ModelVersion, OnPlane, Project
+from ...tables import ImagePlane, Job, ModelVersion, OnPlane, Project
 from .. import images, jobs, projects
 from ..annotating import annotations, history
 from ..imaging import pixels
@@ -29,6 +29,8 @@ def start(project: Project, wanted: StartChecksIn) -> Job:
     """Queue the job that gives each image a baseline, if it has none or if all are to get new ones."""
     if not images.listing(project):
         raise InputError("There are no images to check.")
+    if not _checkable(project):
+        raise InputError("Spot checks are for single images. Review a stack's planes and doubtful links.")
     if not measure.choices(project).proposals:
         raise InputError("Only reviewed outlines are measured. Include the proposals to check the result.")
     return jobs.submit(project, "check", **wanted.model_dump())
@@ -38,7 +40,7 @@ def start(project: Project, wanted: StartChecksIn) -> Job:
 def _run(job: Job, progress: Progress) -> dict[str, Any]:
     project, wanted = projects.get(job.project_id), StartChecksIn(**job.arguments)
     version = training.final_version(project, part_of(progress, 0, 0.2))
-    measurer, rows = measure.Measurer(project, version), images.listing(project)
+    measurer, rows = measure.Measurer(project, version), _checkable(project)
     study, measured, failed = measurer.study(rows, part_of(progress, 0.2, 0.8))
     if not any(field.measurement.count for field in study.fields):
         raise InputError("There are no objects to check yet. Trace a few first.")
@@ -48,8 +50,12 @@ def _run(job: Job, progress: Progress) -> dict[str, Any]:
             strata[field.group if len(study.groups) <= _MOST_GROUPS else ""][row] = field.measurement
     with writing():
         _store_baselines(project, list(strata.values()), version)
-    measurer.study(images.listing(project), part_of(progress, 0.8, 1))
+    measurer.study(_checkable(project), part_of(progress, 0.8, 1))
     return outcome(rows, failed)
+
+
+def _checkable(project: Project) -> list[ImagePlane]:
+    return [row.at(None) for row in images.listing(project) if not row.is_stack]
 
 
 def _store_baselines(
@@ -74,7 +80,7 @@ def hand_out(project: Project) -> NextFrameOut:
     """The frame whose turn it is. Learning waits meanwhile, so that its proposals stay as they are."""
     started = [
         (row, checks)
-        for row in images.listing(project)
+        for row in _checkable(project)
         if (regions := list(annotations.regions(row).values()))
         and (checks := checks_of(regions, pixels.open_image(row)))
     ]

@@ -3,7 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os.path import commonprefix
 from pathlib import Path
 from typing import Any
@@ -15,23 +15,27 @@ from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats.overlay import draw_overlay
 from edgewise.formats.report.html_report import write_report
-from edgewise.formats.tables import TABLES
-from edgewise.image import PixelSize
+from edgewise.formats.tables import tables_of
+from edgewise.image import Array, PixelSize
+from edgewise.linking.stack import LinkedStack
 from edgewise.measuring.counted import counted_objects
 from edgewise.measuring.measurement import NO_SCALE, Measurement, measure_annotations
+from edgewise.measuring.stack_measurement import StackMeasurement, measure_stack
 from edgewise.measuring.study import Study
+from edgewise.runtime.cache import Cache, weightless
 from edgewise.runtime.progress import Progress, part_of, silent
 
 from ... import files
 from ...database import writing
 from ...schemas.measure import MeasureIn, Measuring
-from ...tables import Job, ModelVersion, OnPlane, Project
+from ...tables import ImagePlane, Job, ModelVersion, OnPlane, Project
 from ...workspace import workspace
 from .. import images, jobs, models, projects
 from ..imaging import pixels
 from ..learning import training
 from ..learning.segmenting import Failures, for_each, outcome
 from ..predicting import results
+from ..predicting.stacks import StackResult
 
 # How many pixels are worked on within a request. More take a job.
 _QUICK_TO_SEGMENT = 6_000_000
@@ -60,38 +64,53 @@ class Measurer:
 
     project: Project
     version: ModelVersion | None
+    _drawn: Cache[LinkedStack] = field(default_factory=lambda: Cache(weightless, most=1))
 
-    def pending(self, rows: Sequence[OnPlane]) -> int:
+    def pending(self, rows: Sequence[ImagePlane]) -> int:
         """Return how many images are still to be measured, or 0 if that would be quick."""
         missing = [row for row in rows if not (self._cache(row).is_file() or self._refusal(row).is_file())]
         if _pixel_count(missing) > _QUICK_TO_MEASURE:
             return len(missing)
-        unsegmented = [row for row in missing if not results.is_ready(row, self._proposer(row))]
-        return len(missing) if _pixel_count(unsegmented) > _QUICK_TO_SEGMENT else 0
+        unsegmented = [
+            row
+            for row in missing
+            if not all(results.is_ready(at, self._proposer(row)) for at in _planes(row))
+        ]
+        is_slow = _pixel_count(unsegmented) > _QUICK_TO_SEGMENT or any(row.is_whole for row in unsegmented)
+        return len(missing) if is_slow else 0
 
     def study(
-        self, rows: Sequence[OnPlane], progress: Progress = silent
-    ) -> tuple[Study, list[OnPlane], Failures]:
-        """Return the study, the images that are in it, and those that could not be measured."""
+        self, rows: Sequence[ImagePlane], progress: Progress = silent
+    ) -> tuple[Study, list[ImagePlane], Failures]:
+        """Return the study, the image and plane of each of its fields, and those that were not measured."""
         options = choices(self.project).options
         folders = self._folders() if options.group_by == "folder" else {}
         names = Counter(row.name for row in rows)
-        measured: dict[OnPlane, Measurement] = {}
+        flat, stacks = dict[ImagePlane, Measurement](), dict[ImagePlane, StackMeasurement]()
 
-        def add(row: OnPlane, progress: Progress) -> None:
+        def add(row: ImagePlane, progress: Progress) -> None:
             name = row.name if names[row.name] == 1 else row.full_name
-            measurement = self._measurement(row, progress)
-            measured[row] = replace(measurement, name=name, folder=folders.get(row.group, ""))
+            facts: Any = {"name": name, "folder": folders.get(row.group, ""), "pixel_size": _pixel_size(row)}
+            stored = io.BytesIO(self._stored(row, progress))
+            if row.is_whole:
+                stacks[row] = StackMeasurement.load(stored).with_planes(**facts)
+            else:
+                flat[row] = replace(Measurement.load(stored), **facts)
 
         failed = for_each(rows, add, progress)
-        if not measured:
+        if not flat and not stacks:
             raise InputError(next(iter(failed.values())))
         causes = [f"{row.name} ({why.rstrip('.')})" for row, why in failed.items()]
-        return Study(list(measured.values()), options, failed=causes), list(measured), failed
+        study = Study(list(flat.values()), options, stacks=list(stacks.values()), failed=causes)
+        return study, [*flat, *(plane for row in stacks for plane in _planes(row))], failed
 
-    def draw(self, row: OnPlane, longest_side: int) -> PIL.Image.Image:
-        """Return a picture of an image with its objects outlined."""
-        objects = list(self._result(row, silent).values())
+    def draw(self, row: ImagePlane, longest_side: int) -> PIL.Image.Image:
+        """Return a picture of an image, or of one plane of a whole stack, with its objects outlined."""
+        objects: Array | list[Annotation]
+        if row.is_whole:
+            objects = self._drawn.get(row.id, lambda: self._stack_result(row).linked()).labels[row.plane]
+        else:
+            objects = list(self._result(row, silent).values())
         image, channels = pixels.open_image(row), pixels.display_of(row)
         return draw_overlay(image, objects, channels=channels, longest_side=longest_side)
 
@@ -101,24 +120,32 @@ class Measurer:
         shared = len(commonprefix(list(paths.values())))  # noqa: RUF071 - these are lists of whole names
         return {group: "/".join(parts[shared:]) for group, parts in paths.items()}
 
-    def _measurement(self, row: OnPlane, progress: Progress) -> Measurement:
+    def _stored(self, row: ImagePlane, progress: Progress) -> bytes:
         progress(0)
         path = self._cache(row)
 
         def make() -> bytes:
-            for outdated in path.parent.glob(f"{pixels.plane_key(row)}-*"):
+            for outdated in path.parent.glob("stack-*" if row.is_whole else f"{pixels.plane_key(row)}-*"):
                 files.remove(outdated)
             try:
-                self._measure(row, progress).save(buffer := io.BytesIO())
+                measure = self._measure_stack if row.is_whole else self._measure
+                measure(row, progress).save(buffer := io.BytesIO())
             except InputError:
                 workspace().disk_cache.get(self._refusal(row), bytes)
                 raise
             return buffer.getvalue()
 
-        stored = Measurement.load(io.BytesIO(workspace().disk_cache.get(path, make)))
-        return replace(stored, pixel_size=_pixel_size(row))
+        return workspace().disk_cache.get(path, make)
 
-    def _measure(self, row: OnPlane, progress: Progress) -> Measurement:
+    def _measure_stack(self, row: ImagePlane, progress: Progress) -> StackMeasurement:
+        result = self._stack_result(row)
+        stack = result.linked(part_of(progress, 0, 0.7))
+        return measure_stack(stack, excluded=result.excluded, progress=part_of(progress, 0.7, 1))
+
+    def _stack_result(self, row: ImagePlane) -> StackResult:
+        return StackResult(row, self.version, with_proposals=choices(self.project).proposals)
+
+    def _measure(self, row: ImagePlane, progress: Progress) -> Measurement:
         """With the id of each object's annotation or proposal as one more column."""
         result = self._result(row, part_of(progress, 0, 0.5))
         image, shapes = pixels.open_image(row), list(result.values())
@@ -126,19 +153,22 @@ class Measurer:
         ids = np.array(list(result), str)[list(counted_objects(shapes, image))]
         return replace(measured, objects=measured.objects | {"id": ids[measured.objects["object"] - 1]})
 
-    def _result(self, row: OnPlane, progress: Progress) -> dict[str, Annotation]:
+    def _result(self, row: ImagePlane, progress: Progress) -> dict[str, Annotation]:
         return results.result(row, self.version, progress, with_proposals=_takes_proposals(self.project, row))
 
-    def _proposer(self, row: OnPlane) -> ModelVersion | None:
+    def _proposer(self, row: ImagePlane) -> ModelVersion | None:
         return self.version if _takes_proposals(self.project, row) else None
 
-    def _cache(self, row: OnPlane) -> Path:
+    def _cache(self, row: ImagePlane) -> Path:
         version, size = self._proposer(row), _pixel_size(row)
         proposer = version.id if version else "imported" if _takes_proposals(self.project, row) else "none"
+        if row.is_whole:
+            facts = pixels.key(row.at(0)), row.revision, proposer, row.pages, row.z_spacing, row.time_step
+            return cache_of(row) / f"stack-{'-'.join(map(str, facts))}.npz"
         name = f"{pixels.key(row)}-{row.revision}-{proposer}-{size.y / size.x:.12g}.npz"
         return cache_of(row) / name
 
-    def _refusal(self, row: OnPlane) -> Path:
+    def _refusal(self, row: ImagePlane) -> Path:
         """A mark that the image could not be measured, so that nobody is asked to wait for it again."""
         return self._cache(row).with_suffix(".refused")
 
@@ -153,7 +183,8 @@ def start(project: Project, wanted: MeasureIn) -> Job:
 @jobs.handler("measure")
 def _run(job: Job, progress: Progress) -> dict[str, Any]:
     project, wanted = projects.get(job.project_id), MeasureIn(**job.arguments)
-    rows = [row.at(wanted.plane) for row in images.chosen(project, wanted.image_ids)]
+    chosen = images.chosen(project, wanted.image_ids)
+    rows = [row.covered(wanted.plane, all_planes=wanted.all_planes) for row in chosen]
     needs_model = any(_takes_proposals(project, row) for row in rows)
     version = training.final_version(project, part_of(progress, 0, 0.1)) if needs_model else None
     measurer = Measurer(project, version)
@@ -165,8 +196,10 @@ def _run(job: Job, progress: Progress) -> dict[str, Any]:
 
     title = Path(rows[0].name).stem if len(wanted.image_ids or ()) == 1 else project.name
     with jobs.writing_output(job) as output:
-        if wanted.file in TABLES:
-            TABLES[wanted.file](output, study)
+        if wanted.file in (tables := tables_of(study)):
+            tables[wanted.file](output, study)
+        elif wanted.file != "report.html":
+            raise InputError(f"There is no {wanted.file}: none of these images is a stack with such an axis.")
         else:
             write_report(
                 output,
@@ -179,15 +212,19 @@ def _run(job: Job, progress: Progress) -> dict[str, Any]:
     return {**outcome(rows, failed), "filename": f"{title}_{wanted.file}"}
 
 
-def _takes_proposals(project: Project, row: OnPlane) -> bool:
-    return not row.complete and choices(project).proposals
+def _takes_proposals(project: Project, row: ImagePlane) -> bool:
+    return (row.is_whole or not row.complete) and choices(project).proposals
 
 
-def _pixel_count(rows: Sequence[OnPlane]) -> int:
-    return sum(row.width * row.height for row in rows)
+def _pixel_count(rows: Sequence[ImagePlane]) -> int:
+    return sum(row.width * row.height * (row.planes if row.is_whole else 1) for row in rows)
 
 
-def _pixel_size(row: OnPlane) -> PixelSize:
+def _planes(row: ImagePlane) -> list[ImagePlane]:
+    return [replace(row, plane=plane) for plane in range(row.planes)] if row.is_whole else [row]
+
+
+def _pixel_size(row: ImagePlane) -> PixelSize:
     return pixels.size_of(row) or NO_SCALE
 
 

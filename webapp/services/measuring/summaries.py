@@ -1,7 +1,5 @@
 """Measurements as the Measure tab shows them."""
 
-from math import isfinite
-
 from edgewise.formats.report import charts
 from edgewise.measuring.checked_numbers import check_status, checked_numbers, differences
 from edgewise.measuring.measured_field import Field
@@ -17,20 +15,23 @@ from ...schemas.measure import (
     ProjectMeasurementsOut,
     SummaryOut,
 )
-from ...tables import OnPlane, Project
+from ...tables import ImagePlane, OnPlane, Project
 from .. import images, models, projects
-from . import measure
+from . import measure, stack_summaries
 
 _PRECISIONS = (1, 2, 5, 10, 20)
 
 
-def of_image(row: OnPlane) -> ImageMeasurementsOut:
+def of_image(row: ImagePlane) -> ImageMeasurementsOut:
     """Return one image's measurements, or only that they are pending."""
     project = projects.get(row.project_id)
     measurer = measure.Measurer(project, models.current(project.id))
     if pending := measurer.pending([row]):
         return ImageMeasurementsOut(pending=pending)
     study, _, _ = measurer.study([row])
+    if row.is_whole:
+        stack = stack_summaries.tables(row.id, study.stacks[0])
+        return ImageMeasurementsOut(pending=0, summary=_summary(study), stack=stack)
     (field,) = study.fields
     has_lines = study.gives_grain_size and study.overall.grain_size
     marks = MarksOut(
@@ -46,13 +47,19 @@ def of_image(row: OnPlane) -> ImageMeasurementsOut:
 
 def of_project(project: Project, *, wait: bool = False) -> ProjectMeasurementsOut:
     """Return the project's measurements, or only how many images are pending."""
-    rows = images.listing(project)
+    rows = [row.covered() for row in images.listing(project)]
     measurer = measure.Measurer(project, models.current(project.id))
     if (pending := 0 if wait else measurer.pending(rows)) or not rows:
         return ProjectMeasurementsOut(pending=pending)
     study, measured, _ = measurer.study(rows)
-    listed = [_image_summary(row, pool, study) for row, pool in zip(measured, study.images, strict=True)]
-    return ProjectMeasurementsOut(pending=0, summary=_summary(study), images=listed)
+    flat = [(row, pool) for row, pool in zip(measured, study.images, strict=True) if not row.is_whole]
+    stack_ids = dict.fromkeys(row.id for row in measured if row.is_whole)
+    return ProjectMeasurementsOut(
+        pending=0,
+        summary=_summary(study),
+        images=[_image_summary(row, pool, study) for row, pool in flat],
+        stacks=list(map(stack_summaries.summary, stack_ids, study.stacks)),
+    )
 
 
 def _summary(study: Study) -> SummaryOut:
@@ -93,8 +100,4 @@ def _image_summary(row: OnPlane, pool: Pool, study: Study) -> ImageSummaryOut:
 
 def _table(field: Field) -> dict[str, list]:
     names = "object", "class", "origin", "x", "y", "box_width", "box_height", *LENGTH_POWERS
-    table = {name: field.column(name).tolist() for name in names}
-    for name in "mean", "total":
-        for channel, values in enumerate(field.column(name).T, 1):
-            table[f"{name}_{channel}"] = [value if isfinite(value) else None for value in values.tolist()]
-    return table
+    return stack_summaries.as_table({name: field.column(name) for name in (*names, "mean", "total")})

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import shapely
 
 from edgewise import tiling
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
+from edgewise.image import MAX_PROJECTION
 from edgewise.linking.sections import OnDemand, PlaneObjects, Sections, compare_planes
 from edgewise.linking.stack import LinkedStack, link_stack
 from edgewise.linking.user_links import user_links
@@ -68,8 +69,8 @@ class StackResult:
 
     @property
     def others(self) -> list[Annotation]:
-        """All that was drawn and is no object: strokes, regions, rejected shapes and links."""
-        return [each for each in self._stored.values() if not each.is_result]
+        """What is no part of the linked stack: strokes, regions, links, and the work on the projection."""
+        return [each for each in self._stored.values() if not each.is_result or each.plane == MAX_PROJECTION]
 
     def excluded(self, plane: int) -> list[shapely.Geometry]:
         """Return the regions that are left out of a plane."""
@@ -107,7 +108,9 @@ class StackResult:
         shown, stored = self.row.at(plane), self._by_plane[plane]
         result = results.result(shown, self._version, with_proposals=self._with_proposals, stored=stored)
         objects = counted_objects(list(result.values()), image := pixels.open_image(shown))
-        return PlaneObjects.of_annotations(list(objects.values()), image.shape, others=list(stored.values()))
+        found = PlaneObjects.of_annotations(list(objects.values()), image.shape, others=list(stored.values()))
+        # What the neighbouring planes would add is a proposal too.
+        return found if self._version and self._with_proposals else replace(found, settled=True)
 
 
 def _digest(*parts: object) -> str:

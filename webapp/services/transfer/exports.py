@@ -4,21 +4,27 @@ import io
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from typing import Any
+
+import numpy as np
 
 from edgewise.annotations import Annotation
 from edgewise.batch.inputs import by_unique_stem
+from edgewise.errors import InputError
 from edgewise.formats import file_names
 from edgewise.formats.annotations import coco
-from edgewise.formats.files import scratch
+from edgewise.formats.files import PARTIAL, scratch
 from edgewise.formats.result_files import RESULT_SUFFIXES, Result, held, holds_planes, write_result
-from edgewise.image import Image
+from edgewise.formats.stack_files import Written, write_stack
+from edgewise.image import MAX_PROJECTION, Image
 from edgewise.runtime.progress import Progress, part_of, silent
 
 from ...responses import file_name
-from ...schemas.exports import ExportIn, Format
+from ...schemas.exports import ExportIn, ExportQuery, Format
 from ...tables import ImagePlane, ImageRow, Job, ModelVersion, OnPlane, Project
 from ...workspace import workspace
 from .. import images, jobs, models, projects
@@ -27,17 +33,26 @@ from ..imaging import pixels
 from ..learning import segmenting, training
 from ..learning.segmenting import TRAINING_SHARE
 from ..predicting import boundaries, results
+from ..predicting.stacks import StackResult
 
 
 def export_image(
-    shown: ImagePlane, format: Format, *, proposals: bool, all_planes: bool
+    shown: ImagePlane, format: Format, *, proposals: bool, all_planes: bool, progress: Progress = silent
 ) -> tuple[io.BytesIO, str, list[str]]:
     """Return one image's result, a name for the file, and sentences about what it could not hold.
 
-    With `all_planes`, a format that holds one plane gives a zip if there are several with work.
+    Several files come as a zip: those of a whole stack or, with `all_planes`, of the planes with work.
     """
-    wanted = ExportIn(formats=[format], proposals=proposals)
-    exporter, stem = _exporter(projects.get(shown.project_id), wanted, silent), PurePosixPath(shown.name).stem
+    wanted, stem = ExportIn(formats=[format], proposals=proposals), PurePosixPath(shown.name).stem
+    exporter = _exporter(projects.get(shown.project_id), wanted, part_of(progress, 0, 0.05))
+    if shown.is_whole:
+        with exporter.stack(shown, file_name(stem), [format], part_of(progress, 0.05, 1)) as (folder, files):
+            if len(files.names) == 1:
+                return io.BytesIO((folder / files.names[0]).read_bytes()), files.names[0], files.notes
+            with new_zip(packed := io.BytesIO()) as zipped:
+                for name in files.names:
+                    zipped.write(folder / name, name)
+        return io.BytesIO(packed.getvalue()), f"{stem} {format} planes.zip", files.notes
     parts = exporter.parts(shown, format, silent, all_planes=all_planes)
     if len(parts) == 1:
         with scratch(workspace().root, RESULT_SUFFIXES[format]) as path:
@@ -53,6 +68,25 @@ def start(project: Project, wanted: ExportIn) -> Job:
     return jobs.submit(project, "export", **wanted.model_dump())
 
 
+def start_image(row: ImageRow, query: ExportQuery) -> Job:
+    """Queue the job that exports one image, and return it."""
+    return jobs.submit(
+        projects.get(row.project_id), "export_image", image_id=row.id, query=query.model_dump()
+    )
+
+
+@jobs.handler("export_image")
+def _export_image(job: Job, progress: Progress) -> dict[str, Any]:
+    query = ExportQuery(**job.arguments["query"])
+    shown = images.get(job.arguments["image_id"]).covered(query.plane, all_planes=query.all_planes)
+    file, name, notes = export_image(
+        shown, query.format, proposals=query.proposals, all_planes=query.all_planes, progress=progress
+    )
+    with jobs.writing_output(job) as output:
+        output.write_bytes(file.getbuffer())
+    return {"filename": name, "notes": notes}
+
+
 @jobs.handler("export")
 def _export_project(job: Job, progress: Progress) -> dict[str, Any]:
     """A zip of each image's files, in their folders, and of one COCO file for them all on each plane."""
@@ -62,6 +96,12 @@ def _export_project(job: Job, progress: Progress) -> dict[str, Any]:
     datasets, notes = defaultdict[str, list[_Part]](list), list[str]()
 
     def export(row: OnPlane, progress: Progress) -> None:
+        if row.is_stack:
+            stem = stems[row.at(None).row]
+            with exporter.stack(row, stem, sorted(set(wanted.formats)), progress) as (folder, files):
+                for name in files.names:
+                    zipped.write(folder / name, name)
+            return notes.extend(f"{row.full_name}: {note}" for note in files.notes)
         # COCO comes last and is only listed: an image that failed within its file would stop the others.
         for format in sorted(set(wanted.formats), key=lambda format: (format == "coco", format)):
             parts = exporter.parts(row.at(None), format, progress)
@@ -118,10 +158,37 @@ class _Exporter:
         remaining = results.proposals(shown, self.version, progress) if self.with_proposals else {}
         return [replace(each, plane=shown.annotation_plane) for each in remaining.values()]
 
+    @contextmanager
+    def stack(
+        self, row: OnPlane, stem: str, formats: list[Format], progress: Progress
+    ) -> Iterator[tuple[Path, Written]]:
+        """A scratch folder with the files of a whole stack. Work on its projection gets files of its own."""
+        result = StackResult(row, self.version, with_proposals=self.with_proposals)
+        stack = result.linked(part_of(progress, 0, 0.7))
+
+        def boundary_map(plane: int) -> np.ndarray:
+            return boundaries.whole(row.at(plane), segmenting.required(self.version), silent)[:, :]
+
+        with TemporaryDirectory(prefix=".", suffix=PARTIAL, dir=workspace().root) as folder:
+            Path(folder, stem).parent.mkdir(parents=True, exist_ok=True)
+            more: Any = {"others": result.others, "boundaries": boundary_map}
+            files = write_stack(folder, stem, formats, stack, **more, progress=part_of(progress, 0.7, 1))
+            part = _Part(row.at(MAX_PROJECTION), [MAX_PROJECTION], file_names.plane_tag(MAX_PROJECTION))
+            for format in formats if MAX_PROJECTION in row.annotated_planes else []:
+                if format in RESULT_SUFFIXES and not holds_planes(format):
+                    files.names.append(stem + part.tag + RESULT_SUFFIXES[format])
+                    flat = self.result(part, format, silent)
+                    files.notes.extend(
+                        map(part.about, write_result(Path(folder, files.names[-1]), format, flat))
+                    )
+            yield Path(folder), files
+
     def parts(
         self, shown: ImagePlane, format: Format, progress: Progress, *, all_planes: bool = True
     ) -> list[_Part]:
         """The files for the planes with work, and for the open one unless it alone is empty."""
+        if format not in RESULT_SUFFIXES:
+            raise InputError(f"{format} is a layout for whole stacks, and this is one plane")
         pixels.open_image(shown)
         worked = {*shown.annotated_planes, shown.plane}
         proposing = {plane for plane in worked if self.proposals(shown.at(plane), progress)}
