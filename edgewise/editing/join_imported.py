@@ -44,6 +44,7 @@ def join(
     theirs = [index for index in others if before[index].is_result]
     pairs = same_objects([fresh[at].geometry for at in ours], [before[at].geometry for at in theirs])
     rivals = [(ours[i], theirs[j]) for i, j in pairs]
+    rivals = [(i, j) for i, j in rivals if bool(fresh[i].inside) == bool(before[j].inside)]
     beaten = {i for i, j in rivals if before[j].is_outline and not fresh[i].is_outline}
     gone = {ids[j]: None for i, j in rivals if i not in beaten}
     return [each for index, each in enumerate(fresh) if index not in beaten], list(gone)
@@ -91,6 +92,7 @@ def _same_pixels(new: Sequence[Annotation], old: Sequence[Annotation]) -> Iterat
             left, top, right, bottom = map(int, box.bounds)
             paint = partial(rasterize, shape=(bottom - top + 1, right - left + 1), origin=(top, left))
             pixels, later = paint([area]) > 0, [k for k in sorted(tree.query(box)) if k >= j]
+            later = [k for k in later if bool(old[k].inside) == bool(old[j].inside)]
             if any(np.array_equal(pixels, paint(tree.geometries[some]) == 1) for some in ([j], later)):
                 yield i, j
 

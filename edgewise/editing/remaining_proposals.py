@@ -18,7 +18,17 @@ def remaining(proposals: dict[str, Annotation], settled: Collection[Annotation])
     """The proposals that are still open, cut back so that none overlaps an outline.
 
     Gone are those that repeat an outline or a rejected shape, and those in a reviewed or excluded area.
+    Objects that lie inside others settle only their like.
     """
+    left: dict[str, Annotation] = {}
+    for is_inner in {bool(each.inside) for each in proposals.values()}:
+        level = {id: each for id, each in proposals.items() if bool(each.inside) == is_inner}
+        alike = [each for each in settled if each.kind != "object" or bool(each.inside) == is_inner]
+        left |= _remaining(level, alike)
+    return {id: left[id] for id in proposals if id in left}
+
+
+def _remaining(proposals: dict[str, Annotation], settled: Collection[Annotation]) -> dict[str, Annotation]:
     shapes = _array(proposals.values())
     outlines = _array(each for each in settled if each.is_outline)
     rejected = _array(each for each in settled if each.origin == "rejected" and each.kind == "object")

@@ -13,6 +13,9 @@ _MASK_WORDS = ("labels", "cp_masks", "masks", "mask", "label", "segmentation", "
 MASK_TAGS = tuple(separator + word for separator in "_-" for word in _MASK_WORDS)
 """What programs add to an image's stem to name its mask."""
 
+INNER_TAG = "_inner_labels"
+"""What is added for the mask of the objects that lie inside others."""
+
 _MASK_FOLDER = re.compile(r"(.+[ _-])?(masks?|labels?|(ground)?truths?|gt|seg|segmentations?|annotations?)")
 _PLANE_TAG = re.compile(r"(.+)_plane([0-9]{1,6}|max)")
 _IMAGE_WORD = re.compile(r"[_-](image|img|raw|original)$|^(image|img)[_-]")

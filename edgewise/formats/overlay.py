@@ -1,7 +1,7 @@
 """Pictures of results: coloured outlines over the image with a scale bar."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,14 +12,14 @@ from PIL import ImageColor, ImageDraw
 from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
+from edgewise.classes import COLOURS
 from edgewise.formats.files import StrPath, replacing
 from edgewise.geometry import rasterize
 from edgewise.image import Array, Image, display
 from edgewise.measuring.counted import counted_objects, excluded_regions
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-_OKABE_ITO = "#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7"
-PALETTE = np.array([ImageColor.getrgb(color) for color in _OKABE_ITO], np.uint8)
+PALETTE = np.array([ImageColor.getrgb(color) for color in COLOURS[:-1]], np.uint8)
+_UNCLASSED = "#ffffff"
 _FILL = 0.2
 _VEIL = 60
 _LONGEST_SIDE = 4096
@@ -33,29 +33,34 @@ def draw_overlay(
     channels: Sequence[display.Channel] | None = None,
     longest_side: int = _LONGEST_SIDE,
     excluded: Sequence[BaseGeometry] = (),
+    colours: Mapping[int, str | None] | None = None,
 ) -> PIL.Image.Image:
     """The image with its objects, given as labels or annotations. A large one is halved until it fits.
 
-    Excluded regions, among the annotations or in `excluded`, are dimmed and show no objects.
+    Excluded regions, among the annotations or in `excluded`, are dimmed and show no objects. Objects have
+    the colours of their classes, if any has one. For labels, those are given as `colours`.
     """
     step = image.step_to_fit(longest_side)
     every = slice(None, None, step)
     picture = display.render(image, every, every, channels)
     painted = partial(thinned_labels, shape=picture.shape[:2], step=step)
     if isinstance(objects, Sequence):
-        counted = counted_objects(objects, image)
-        labels = painted([each.geometry for each in counted.values()])
+        counted = list(counted_objects(objects, image).values())
+        outer = sum(not each.inside for each in counted)
+        labels = painted([each.geometry for each in counted[:outer]])
+        if outer < len(counted):
+            inner = painted([each.geometry for each in counted[outer:]])
+            levels = [labels, np.where(inner > 0, inner + outer, 0)]
+        else:
+            levels = [labels]
+        colours = {label: each.colour for label, each in enumerate(counted, 1) if each.colour}
         excluded = [*excluded, *excluded_regions(objects, image.plane)]
     else:
-        labels = objects[every, every]
+        levels = [objects[every, every]]
     outside = painted([*excluded, *image.data_bar_regions]) > 0
     picture[outside] = picture[outside] // 3 + _VEIL
-    labels = np.where(outside, 0, labels)
-    inside = labels != 0
-    colors = PALETTE[labels[inside] % len(PALETTE)]
-    border = _borders(labels, 1 + max(labels.shape) // _PIXELS_PER_LINE_WIDTH)[inside]
-    opacity = np.where(border, np.float32(1), np.float32(_FILL))[:, None]
-    picture[inside] = picture[inside] * (1 - opacity) + colors * opacity
+    for labels in levels:
+        _tint(picture, np.where(outside, 0, labels), colours)
     overlay = PIL.Image.fromarray(picture)
     size = image.pixel_size
     _draw_scale_bar(overlay, step * (size.x if size else 1), size.unit if size else "px")
@@ -80,6 +85,19 @@ def write_overlay(
     format = "JPEG" if Path(path).suffix.lower() in (".jpg", ".jpeg") else "PNG"
     with replacing(path) as unfinished:
         overlay.save(unfinished, format, quality=92, compress_level=1)
+
+
+def _tint(picture: np.ndarray, labels: np.ndarray, colours: Mapping[int, str | None] | None) -> None:
+    inside = labels != 0
+    if colours:
+        present, index = np.unique(labels[inside], return_inverse=True)
+        chosen = [ImageColor.getrgb(colours.get(label) or _UNCLASSED) for label in present.tolist()]
+        colors = np.array(chosen, np.uint8).reshape(-1, 3)[index]
+    else:
+        colors = PALETTE[labels[inside] % len(PALETTE)]
+    border = _borders(labels, 1 + max(labels.shape) // _PIXELS_PER_LINE_WIDTH)[inside]
+    opacity = np.where(border, np.float32(1), np.float32(_FILL))[:, None]
+    picture[inside] = picture[inside] * (1 - opacity) + colors * opacity
 
 
 def _borders(labels: np.ndarray, width: int) -> np.ndarray:

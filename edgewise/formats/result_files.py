@@ -23,8 +23,12 @@ PICTURES = ("overlay", "boundaries")
 SUFFIXES = {name: each.suffix for name, each in FORMATS.items() if each.suffix} | {"overlay": "_overlay.png"}
 """What annotations can be written as, each with what follows the image's stem in the name of its file."""
 
-RESULT_SUFFIXES = SUFFIXES | {"png": "_labels.png", "boundaries": "_boundaries.tif"}
-"""The same for a `Result`. "png" is labels in 16 bits."""
+RESULT_SUFFIXES = SUFFIXES | {
+    "png": "_labels.png",
+    "inner-labels": masks.INNER_SUFFIX,
+    "boundaries": "_boundaries.tif",
+}
+"""The same for a `Result`. "png" is labels in 16 bits. Objects that lie inside others are "inner-labels"."""
 
 
 @dataclass(frozen=True)
@@ -102,22 +106,20 @@ def write_result(
         masks.write_boundaries(path, result.boundaries)
         return []
     if format == "overlay":
-        objects = result.annotations if result.labels is None else result.labels
+        has_classes = any(each.colour for each in result.annotations)
+        objects = result.annotations if result.labels is None or has_classes else result.labels
         overlay.write_overlay(path, image, objects, channels=result.channels)
         return []
     if format == "labels" and result.labels is not None:
-        masks.write_labels(
-            path, result.labels, proposed="all", plane=image.plane if image.planes > 1 else None
-        )
+        outer = dict(enumerate((a for a in result.annotations if a.is_result and not a.inside), 1))
+        plane = image.plane if image.planes > 1 else None
+        masks.write_labels(path, result.labels, proposed="all", plane=plane, objects=outer)
         return []
+    if format in ("labels", "inner-labels"):
+        return _write_mask(path, result, inner=format != "labels", keep_ids=keep_ids)
 
     single_roi = format == "imagej" and path.suffix.lower() == ".roi"
     kept, notes = held(format, result, strokes=strokes and not single_roi)
-    if format == "labels":
-        masks.write(path, kept, image, _ids(kept) if keep_ids else None)
-        if _overlap([each.geometry for each in kept], image.shape):
-            notes.append("A mask cannot hold overlaps: where objects overlap, the later one has the pixels.")
-        return notes
     with replacing(path) as partial:
         if format == "labelme":
             labelme.write(partial, kept, image, result.channels)
@@ -125,6 +127,22 @@ def write_result(
                 notes.append("The image is too large to go into a LabelMe file: keep the two in one folder.")
         elif write := imagej.write_roi if single_roi else FORMATS[format].write:
             write(partial, kept, image)
+    return notes
+
+
+def _write_mask(path: Path, result: Result, *, inner: bool, keep_ids: bool) -> list[str]:
+    """Write the objects of one level. The inner ones are numbered on from the outer, as in the table."""
+    kept, notes = held("labels", result)
+    objects = [each for each in kept if bool(each.inside) == inner]
+    others = len(kept) - len(objects)
+    ids = range(others + 1, len(kept) + 1) if inner else _ids(objects) if keep_ids else None
+    masks.write(path, objects, result.image, ids)
+    if others and not inner:
+        notes.append(
+            f"Left out {others} of the objects, which lie inside others: export the inner labels too."
+        )
+    if _overlap([each.geometry for each in objects], result.image.shape):
+        notes.append("A mask cannot hold overlaps: where objects overlap, the later one has the pixels.")
     return notes
 
 

@@ -1,4 +1,4 @@
-"""Measurements as CSV: one row per object, per image and per group, and the tables of stacks."""
+"""Measurements as CSV: one row per object, per image, per group and per class, and the tables of stacks."""
 
 import csv
 import re
@@ -15,8 +15,8 @@ from edgewise.formats.files import replacing
 from edgewise.image import MAX_PROJECTION
 from edgewise.measuring.checked_numbers import CheckedNumber, checked_numbers, differences
 from edgewise.measuring.distribution import PERCENTS
-from edgewise.measuring.measured_field import Field
-from edgewise.measuring.pool import Pool
+from edgewise.measuring.measured_field import Field, Level
+from edgewise.measuring.pool import NO_CLASS, ClassPool, Pool
 from edgewise.measuring.properties import INTENSITIES, LENGTH_POWERS
 from edgewise.measuring.stack_tables import StackTables
 from edgewise.measuring.study import Study
@@ -35,12 +35,16 @@ _OBJECT_COLUMNS = ("object", "class", "name", "origin", "on_border", "x", "y", *
 def write_objects(path: Path, study: Study) -> None:
     """Write one row for each counted object, in a stack on each plane. Channels are numbered from 1."""
     channels = max((field.objects["mean"].shape[1] for field in study.fields), default=0)
-    header = [*_object_header(channels), *(_PLACE if study.stacks else ())]
+    fields = [field.of(Level.BOTH) for field in study.fields]
+    nested = any((field.objects["inside"] != "").any() for field in fields)
+    header = [*_object_header(channels, nested=nested), *(_PLACE if study.stacks else ())]
     rows = (
         (*row, *place)
-        for field in study.fields
-        for place in [_place(field, study).values()]
-        for row in zip(*(column.tolist() for column in object_columns(field, channels).values()), strict=True)
+        for field in fields
+        for place, columns in [
+            (_place(field, study).values(), object_columns(field, channels, nested=nested))
+        ]
+        for row in zip(*(column.tolist() for column in columns.values()), strict=True)
     )
     write_rows(path, header, rows)
 
@@ -55,22 +59,45 @@ def write_groups(path: Path, study: Study) -> None:
     _write_records(path, [_group_record(pool, study) for pool in (study.overall, *study.groups)])
 
 
+def write_classes(path: Path, study: Study) -> None:
+    """Write one row for each class in all images, and one for each class in each group."""
+    records = [
+        {"group": pool.group.name, "class": pool.name, "inside": pool.inside, "colour": pool.colour}
+        | _group_record(pool, study)
+        | {"group": pool.group.name}
+        for group in (study.overall, *study.image_groups)
+        for pool in study.by_class(group)
+    ]
+    if records:
+        _write_records(path, records)
+    else:
+        write_rows(path, ["group", "class", "counted"], [])
+
+
 def write_checks(path: Path, study: Study) -> None:
-    """Write one row for each corrected number: of all images, of each group, and of each pair of groups."""
+    """Write one row for each corrected number: of all images, each group, each class, and pairs of groups."""
 
-    def rows(group: str, minus: str, numbers: list[CheckedNumber]) -> list[Sequence[Cell]]:
-        return [(group, minus, n.name, n.unit, n.found, n.value, n.low, n.high) for n in numbers]
+    def rows(group: str, minus: str, class_name: str, numbers: list[CheckedNumber]) -> list[Sequence[Cell]]:
+        return [(group, minus, n.name, n.unit, n.found, n.value, n.low, n.high, class_name) for n in numbers]
 
-    pools = [rows(pool.name, "", checked_numbers(study, pool)) for pool in (study.overall, *study.groups)]
-    pairs = [rows(each.group, each.minus, each.numbers) for each in differences(study)]
-    header = ["group", "minus", "quantity", "unit", "as_found", "checked", "low", "high"]
-    write_rows(path, header, chain(*pools, *pairs))
+    groups = study.overall, *study.image_groups
+    pools = [rows(pool.name, "", "", checked_numbers(study, pool)) for pool in groups]
+    classes = [
+        rows(group.name, "", pool.name, checked_numbers(study, pool))
+        for group in groups
+        if group.correction
+        for pool in study.by_class(group)
+    ]
+    pairs = [rows(each.group, each.minus, each.class_name, each.numbers) for each in differences(study)]
+    header = ["group", "minus", "quantity", "unit", "as_found", "checked", "low", "high", "class"]
+    write_rows(path, header, chain(*pools, *classes, *pairs))
 
 
 TABLES = {
     "objects.csv": write_objects,
     "images.csv": write_images,
     "groups.csv": write_groups,
+    "classes.csv": write_classes,
     "checks.csv": write_checks,
 }
 
@@ -113,20 +140,33 @@ def _place(field: Field, study: Study) -> dict[str, Cell]:
     return dict(zip(_PLACE, place, strict=True)) if study.stacks else {}
 
 
-def _object_header(channels: int) -> list[str]:
+def _object_header(channels: int, *, nested: bool) -> list[str]:
     header = ["image", "group", *_OBJECT_COLUMNS, "unit", "border_weight"]
-    return header + [f"{name}_{channel + 1}" for channel in range(channels) for name in INTENSITIES]
+    header += [f"{name}_{channel + 1}" for channel in range(channels) for name in INTENSITIES]
+    return header + ["parent", "children"] * nested
 
 
-def object_columns(field: Field, channels: int) -> dict[str, np.ndarray]:
-    """An image's part of the table of objects, with intensities for so many channels."""
+def object_columns(field: Field, channels: int, *, nested: bool = False) -> dict[str, np.ndarray]:
+    """An image's part of the table of objects, with intensities for so many channels.
+
+    If objects are `nested`, it ends with the inner ones' parents and the outer ones' numbers of children.
+    """
     count = len(field.border_weights)
     columns = [np.full(count, field.measurement.name), np.full(count, field.group)]
+    if field.options.group_by == "class":
+        columns[1] = np.where(field.column("class") == "", NO_CLASS, field.column("class"))
     columns += [*map(field.column, _OBJECT_COLUMNS), np.full(count, field.unit), field.border_weights]
     for values in zip(*(field.column(name).T for name in INTENSITIES), strict=True):
         columns += values
     columns += [np.full(count, np.nan)] * len(INTENSITIES) * (channels - field.objects["mean"].shape[1])
-    return dict(zip(_object_header(channels), columns, strict=True))
+    if nested:
+        parents, children, is_outer = (
+            field.column("parent"),
+            field.column("children"),
+            field.column("inside") == "",
+        )
+        columns += [np.where(parents > 0, parents, np.nan), np.where(is_outer, children, np.nan)]
+    return dict(zip(_object_header(channels, nested=nested), columns, strict=True))
 
 
 def _image_record(pool: Pool, study: Study) -> dict[str, Cell]:
@@ -143,7 +183,11 @@ def _image_record(pool: Pool, study: Study) -> dict[str, Cell]:
     }
     if pool.distribution:
         record |= zip((f"d{p}" for p in PERCENTS), pool.distribution.percentiles().tolist(), strict=True)
-    return record | _grain_record(pool, study, intervals=False) | _check_record(pool)
+    record |= _grain_record(pool, study, intervals=False) | _check_record(pool)
+    for each in study.by_class(pool):
+        numbers = {"counted": each.counts.counted, **_class_record(each)}
+        record |= {f"{name}_of_{each.name}": value for name, value in numbers.items()}
+    return record
 
 
 def _group_record(pool: Pool, study: Study) -> dict[str, Cell]:
@@ -157,9 +201,16 @@ def _group_record(pool: Pool, study: Study) -> dict[str, Cell]:
     record |= _grain_record(pool, study, intervals=True) | _check_record(pool)
     record["intervals_cover"] = "sampling only, not segmentation errors"
     for number in checked_numbers(study, pool):
-        name = f"checked_{number.name}"
+        name = f"checked_{number.name}{'_percent' * (number.unit == '%')}"
         record |= {name: number.value, f"{name}_low": number.low, f"{name}_high": number.high}
     return record
+
+
+def _class_record(pool: Pool) -> dict[str, Cell]:
+    if not isinstance(pool, ClassPool):
+        return {}
+    record: dict[str, Cell] = {"share": pool.share, "area_fraction": pool.area_fraction}
+    return record | {"per_parent": pool.per_parent} if pool.inside else record
 
 
 def _check_record(pool: Pool) -> dict[str, Cell]:
@@ -171,6 +222,7 @@ def _pool_record(pool: Pool, study: Study) -> dict[str, Cell]:
     return {
         "unit": pool.fields[0].unit,
         **asdict(pool.counts),
+        **_class_record(pool),
         "field_area": pool.area,
         "unresolved_share": pool.unresolved,
         **{f"mean_{name}": pool.mean(name) for name in LENGTH_POWERS if name != "angle"},
@@ -210,7 +262,7 @@ def write_rows(path: Path, header: list[str], rows: Iterable[Sequence[Cell]]) ->
         unfinished.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
     ):
         writer = csv.writer(file)
-        writer.writerow(header)
+        writer.writerow(map(_cell, header))
         writer.writerows(map(_cell, row) for row in rows)
 
 

@@ -5,12 +5,15 @@ from itertools import combinations
 
 import numpy as np
 
-from edgewise.measuring.pool import Pool
+from edgewise.measuring.frame_sample import Estimate
+from edgewise.measuring.pool import ClassPool, Pool
 from edgewise.measuring.study import Study
 
 _LABELS = {
     "count": "Objects",
     "count_per_image": "Objects per image",
+    "share": "Share",
+    "area_fraction": "Area fraction",
     "mean_size": "Mean size",
     "mean_area": "Mean area",
     "g_planimetric": "G, planimetric",
@@ -32,11 +35,12 @@ class CheckedNumber:
 
 @dataclass(frozen=True)
 class Difference:
-    """The numbers of one group less those of another."""
+    """The numbers of one group less those of another: of all objects, or of those of one class."""
 
     group: str
     minus: str
     numbers: list[CheckedNumber]
+    class_name: str = ""
 
 
 def checked_numbers(study: Study, pool: Pool) -> list[CheckedNumber]:
@@ -45,6 +49,7 @@ def checked_numbers(study: Study, pool: Pool) -> list[CheckedNumber]:
         return []
     found = _found(pool)
     units = dict.fromkeys(("count", "count_per_image", "g_planimetric"), "") | {"mean_area": f"{study.unit}²"}
+    units |= {"share": "%", "area_fraction": "%"}
     return [
         CheckedNumber(
             name,
@@ -53,17 +58,28 @@ def checked_numbers(study: Study, pool: Pool) -> list[CheckedNumber]:
             found.get(name),
             **vars(estimate),
         )
-        for name, estimate in pool.correction.estimates.items()
+        for name, estimate in _estimates(pool).items()
         if name != "g_planimetric" or (study.gives_grain_size and pool.grain_size)
     ]
 
 
 def differences(study: Study) -> list[Difference]:
-    """Each pair of checked groups. Counts are compared per image, since groups differ in their images."""
+    """Each pair of checked groups of images, as a whole and then class by class.
+
+    Counts are compared per image, since groups differ in their images. Classes are not compared with each
+    other: they share their frames, so their errors are not independent.
+    """
+    groups = [pool for pool in study.image_groups if pool.correction]
+    found = _differences(study, {pool.name: pool for pool in groups})
+    for pools in zip(*map(study.by_class, groups), strict=True):
+        found += _differences(study, {pool.group.name: pool for pool in pools}, pools[0].name)
+    return found
+
+
+def _differences(study: Study, pools: dict[str, Pool], class_name: str = "") -> list[Difference]:
     checked = [
-        (pool.name, pool.correction.estimates, {each.name: each for each in checked_numbers(study, pool)})
-        for pool in study.groups
-        if pool.correction
+        (name, _estimates(pool), {each.name: each for each in checked_numbers(study, pool)})
+        for name, pool in pools.items()
     ]
     found = []
     for (group, first, ours), (minus, second, theirs) in combinations(checked, 2):
@@ -73,7 +89,7 @@ def differences(study: Study) -> list[Difference]:
                 before = None if own.found is None or other.found is None else own.found - other.found
                 corrected = first[name].minus(second[name])
                 numbers.append(CheckedNumber(name, own.label, own.unit, before, **vars(corrected)))
-        found.append(Difference(group, minus, numbers))
+        found.append(Difference(group, minus, numbers, class_name))
     return found
 
 
@@ -94,9 +110,22 @@ def check_status(pool: Pool) -> str:
     return "Not checked: missed, false and misshapen objects may put these numbers far off."
 
 
+def _estimates(pool: Pool) -> dict[str, Estimate]:
+    if pool.correction is None:
+        return {}
+    estimates = pool.correction.estimates
+    if not isinstance(pool, ClassPool) or pool.level.correction is None:
+        return estimates
+    share, area_fraction = pool.level.correction.share(pool.class_name), pool.correction.area_fraction
+    first = {"count": estimates["count"], "share": share, "area_fraction": area_fraction}
+    return {name: estimate for name, estimate in first.items() if estimate} | estimates
+
+
 def _found(pool: Pool) -> dict[str, float | None]:
+    shares = {"share": pool.share, "area_fraction": pool.area_fraction} if isinstance(pool, ClassPool) else {}
     sizes, grains = np.concatenate([field.sizes[field.counted] for field in pool.fields]), pool.grain_size
     return {
+        **{name: share and 100 * share for name, share in shares.items()},
         "count": pool.counts.counted,
         "count_per_image": pool.counts.counted / len(pool.fields),
         "mean_size": pool.average(sizes),

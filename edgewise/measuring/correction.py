@@ -100,6 +100,20 @@ class Correction:
         weights = self._values(lambda field: _of_all(field, field.weights))
         return self._sample.quantile(self._values(lambda field: field.sizes), weights, percent / 100)
 
+    def share(self, class_name: str) -> Estimate | None:
+        """The percentage of the counted objects that are of a class."""
+        members = self._values(lambda field: field.counted & (field.objects["class"] == class_name))
+        share = self._sample.ratio(members, self._values(lambda field: field.counted))
+        return share and share.mapped(_percentage)
+
+    @property
+    def area_fraction(self) -> Estimate:
+        """The percentage of the images' area that the objects cover, counted or not."""
+        whole = sum(field.area for field in self._fields)
+        unit = min(field.pixel for field in self._fields) ** 2
+        covered = self._sample.total(self._values(lambda field: field.objects["area"] / unit))
+        return covered.mapped(lambda pixels: _percentage(pixels * unit / whole if whole else 0))
+
     @property
     def grain_number(self) -> Estimate | None:
         """Planimetric G, from all the grains over all their area. None without a pixel size."""
@@ -151,7 +165,7 @@ def _parts(field: Field, checks: Checks, first: int) -> tuple[_Part, _Part]:
     baseline, measurement = checks.baseline, field.measurement
     places = np.full(len(baseline.turns), UNSAMPLED)
     places[checks.checked] = first + np.arange(len(checks.checked))
-    before = Field(replace(measurement, objects=baseline.table), field.options, field.unit)
+    before = Field(replace(measurement, objects=baseline.table), field.options, field.unit, field.only)
     now_in, before_in = (
         baseline.frames_at(each.objects["x"], each.objects["y"], measurement.shape)
         for each in (field, before)
@@ -159,6 +173,10 @@ def _parts(field: Field, checks: Checks, first: int) -> tuple[_Part, _Part]:
     true = np.isin(now_in, checks.checked + checks.settled) & (field.objects["origin"] != "model")
     unsettled = ~np.isin(before_in, checks.settled)
     return _Part(field, true, places[now_in[true]]), _Part(before, unsettled, places[before_in[unsettled]])
+
+
+def _percentage(share: float) -> float:
+    return 100 * min(share, 1)
 
 
 def _of_all(field: Field, of_counted: np.ndarray) -> np.ndarray:

@@ -16,7 +16,8 @@ def counted_objects(annotations: Sequence[Annotation], image: Image) -> dict[int
     """The objects on an image's open plane, by their index in `annotations`.
 
     They are the outlines and proposals that own a pixel, cut back to outside the excluded regions and the
-    data bar. A pixel belongs to the last shape that holds its centre. The objects' labels are 1, 2, 3, ...
+    data bar. A pixel belongs to the last shape that holds its centre. Objects that lie inside others share
+    the pixels only among themselves, and come last. The objects' labels are 1, 2, 3, ...
     """
     objects = {n: each for n, each in enumerate(annotations) if each.is_result and each.lies_on(image.plane)}
     regions = excluded_regions(annotations, image.plane) + image.data_bar_regions
@@ -28,8 +29,12 @@ def counted_objects(annotations: Sequence[Annotation], image: Image) -> dict[int
             for n, each in objects.items()
             if outside.intersects(each.geometry)
         }
-    owners = _owners([*(each.geometry for each in objects.values()), *regions], image.shape)
-    return {n: each for order, (n, each) in enumerate(objects.items()) if order in owners}
+    counted = {}
+    for is_inner in sorted({bool(each.inside) for each in objects.values()}):
+        level = {n: each for n, each in objects.items() if bool(each.inside) == is_inner}
+        owners = _owners([*(each.geometry for each in level.values()), *regions], image.shape)
+        counted |= {n: each for order, (n, each) in enumerate(level.items()) if order in owners}
+    return counted
 
 
 def excluded_regions(annotations: Iterable[Annotation], plane: int) -> list[BaseGeometry]:

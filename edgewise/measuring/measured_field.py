@@ -1,5 +1,6 @@
 """One measured image under the user's rules: which of its objects count, and for how much."""
 
+from enum import Enum
 from functools import cached_property
 from math import sqrt
 
@@ -15,8 +16,17 @@ _AREA_POWERS = {"number": 0, "area": 1, "volume": 1.5}
 _GRAIN_COLUMNS = ("object", "area", "perimeter", "on_border")
 
 
+class Level(Enum):
+    """The objects that lie inside no others, those that do, or both."""
+
+    OUTER, INNER, BOTH = range(3)
+
+
 class Field:
     """An image's objects in `unit` if it can be converted to that, and else in its own unit.
+
+    It holds `only` those of a level, or of a class; "" is the outer ones that have none. Size limits are for
+    outer objects, and an inner one counts if its parent does.
 
     Attributes
     ----------
@@ -28,9 +38,12 @@ class Field:
         False if the size limits are in a unit that this image cannot be converted to.
     """
 
-    def __init__(self, measurement: Measurement, options: MeasuringOptions, unit: str) -> None:
-        self.measurement = measurement
+    def __init__(
+        self, measurement: Measurement, options: MeasuringOptions, unit: str, only: Level | str = Level.OUTER
+    ) -> None:
+        self.measurement, self._wanted_unit = measurement, unit
         self.options = options
+        self.only = only
         self.group = options.group(measurement.name, measurement.folder)
 
         own = measurement.pixel_size
@@ -51,13 +64,26 @@ class Field:
         limit_scale = self.pixel if limit_unit == PIXELS else conversion(limit_unit, self.unit)
         self.is_filtered = limit_scale is not None
         least, greatest = np.multiply(options.limits, limit_scale) if limit_scale else (0, np.inf)
-        self._is_small = self.sizes < least
-        self.is_outsized = self._is_small | (self.sizes > greatest)
+        is_outer = self.objects["inside"] == ""
+        is_small, is_large = is_outer & (self.sizes < least), is_outer & (self.sizes > greatest)
         dropped = self.objects["on_border"] & (options.border in ("drop", "correct"))
-        self.left_out = np.select(
-            [dropped, self._is_small, self.sizes > greatest], ["border", "small", "large"], ""
-        )
+        left_out = np.select([dropped, is_small, is_large], ["border", "small", "large"], "")
+        children = np.flatnonzero(self.objects["parent"])
+        parents = np.searchsorted(self.objects["object"], self.objects["parent"][children])
+        left_out[children] = left_out[parents]
+        if options.border == "correct":  # A child is then lost as often as its parent is.
+            weights = self.objects["uncut_weight"] = self.objects["uncut_weight"].copy()
+            weights[children] = weights[parents]
+
+        self._rows = _rows_of(self.objects, only)
+        self.objects = {name: values[self._rows] for name, values in self.objects.items()}
+        self.sizes, self._is_small = self.sizes[self._rows], is_small[self._rows]
+        self.left_out, self.is_outsized = left_out[self._rows], (is_small | is_large)[self._rows]
         self.counted = self.left_out == ""
+
+    def of(self, only: Level | str) -> "Field":
+        """The same image with the objects of another level or class."""
+        return self if only == self.only else Field(self.measurement, self.options, self._wanted_unit, only)
 
     @cached_property
     def border_weights(self) -> np.ndarray:
@@ -98,7 +124,7 @@ class Field:
     @cached_property
     def grains(self) -> Grains:
         """The objects as grains, for which E112 has its own border rule."""
-        columns = {name: self.measurement.objects[name][self.is_grain] for name in _GRAIN_COLUMNS}
+        columns = {name: self.measurement.objects[name][self._rows][self.is_grain] for name in _GRAIN_COLUMNS}
         size = self.measurement.pixel_size
         return grains_of(
             columns,
@@ -106,3 +132,10 @@ class Field:
             self.measurement.shape,
             field_area=self.measurement.field_pixels * size.y / size.x,
         )
+
+
+def _rows_of(objects: Columns, only: Level | str) -> np.ndarray:
+    is_outer = objects["inside"] == ""
+    if isinstance(only, str):
+        return (objects["class"] == only) & (is_outer | bool(only))
+    return (is_outer == (only is Level.OUTER)) | (only is Level.BOTH)

@@ -1,8 +1,8 @@
 """Measure every object of one image, strip by strip, before any rule or filter is applied."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -10,12 +10,14 @@ import numpy as np
 from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
+from edgewise.classes import ObjectClass
 from edgewise.errors import InputError
 from edgewise.geometry import rasterize
 from edgewise.image import Array, Image, PixelSize, as_image
 from edgewise.measuring.border_weights import border_weights
 from edgewise.measuring.counted import counted_objects, excluded_regions
 from edgewise.measuring.grains import EXCLUDED, line_positions, line_segments
+from edgewise.measuring.parents import parents_of
 from edgewise.measuring.properties import Columns, properties, tally
 from edgewise.measuring.spot_checks import Checks, checks_of
 from edgewise.runtime.progress import Progress, silent
@@ -41,13 +43,16 @@ class Measurement:
         How many pixels are not excluded.
     objects
         The columns of `properties.properties`, with `class`, `name`, `origin` and `uncut_weight` (see
-        `border.border_weights`). Lengths are in pixel widths.
+        `border.border_weights`). Lengths are in pixel widths. An inner object has the class that it lies
+        `inside` and the number of its `parent`, or 0; an outer one has its number of `children`.
     segments
         What the grain size test lines pass through; see `grains.line_segments`.
     folder
         The image's group, where images are grouped by folder.
     checks
         Its spot checks, if it has been given frames.
+    colours
+        Those of its classes, by name.
     z, t
         Its place in a stack that was measured whole, unless the pages are unrelated.
     part
@@ -63,6 +68,7 @@ class Measurement:
     segments: np.ndarray
     folder: str = ""
     checks: Checks | None = None
+    colours: dict[str, str] = field(default_factory=dict)
     z: int | None = None
     t: int | None = None
     part: str = ""
@@ -93,7 +99,7 @@ class Measurement:
             shape=tuple(header["shape"]),
             pixel_size=PixelSize(**header["pixel_size"]),
             segments=objects.pop("segments"),
-            objects=objects,
+            objects=_unnested(len(objects["object"])) | objects,
             checks=Checks(**header["checks"]) if header.get("checks") else None,
         )
         return cls(**header)
@@ -105,11 +111,13 @@ def measure_labels(
     *,
     excluded: Sequence[BaseGeometry] = (),
     origin: ObjectOrigin = "unknown",
+    classes: Mapping[int, ObjectClass] | None = None,
 ) -> Measurement:
     """The measurement of a label image, whose objects keep their labels as their numbers.
 
     `labels` may be on disk: it is read a strip at a time.
     Pixels in `excluded` regions belong to no object, and an object beside one counts as cut by the border.
+    `classes` has the class of each label that has one.
     """
     image = as_image(image)
     if tuple(labels.shape) != image.shape:
@@ -118,9 +126,16 @@ def measure_labels(
     if labels.dtype.kind not in "iu":
         raise InputError(f"labels are integers with one value for each object, not {labels.dtype}")
     measured = _measure(image, lambda top, bottom: labels[top:bottom, :], excluded, silent)
-    text = {"class": "", "name": "", "origin": origin}
-    columns = {column: np.full(measured.count, value) for column, value in text.items()}
-    return replace(measured, objects=measured.objects | columns)
+    classes = classes or {}
+    names = [classes[label].name if label in classes else "" for label in measured.objects["object"].tolist()]
+    columns = {
+        "class": np.array(names, str),
+        "name": np.full(measured.count, ""),
+        "origin": np.full(measured.count, origin),
+        **_unnested(measured.count),
+    }
+    colours = {each.name: each.colour for each in classes.values() if each.colour}
+    return replace(measured, objects=measured.objects | columns, colours=colours)
 
 
 def measure_annotations(
@@ -132,20 +147,41 @@ def measure_annotations(
     """
     image = as_image(image)
     objects = list(counted_objects(annotations, image).values())
-    shapes = [item.geometry for item in objects]
-    measured = _measure(
-        image,
-        lambda top, bottom: rasterize(shapes, (bottom - top, image.width), origin=(top, 0)),
-        excluded_regions(annotations, image.plane),
-        progress,
-    )
-    found = [objects[label - 1] for label in measured.objects["object"]]
+    outer = [item.geometry for item in objects if not item.inside]
+    inner = [item.geometry for item in objects if item.inside]
+    excluded = excluded_regions(annotations, image.plane)
+    measured = _measure(image, _painter(outer, image), excluded, progress)
+    table = measured.objects | _unnested(measured.count)
+    if inner:
+        table = _with_inner(table, _measure(image, _painter(inner, image), excluded, silent), inner, outer)
+    found = [objects[label - 1] for label in table["object"]]
     columns = {
         "class": np.array([item.class_name or "" for item in found], str),
+        "inside": np.array([item.inside or "" for item in found], str),
         "name": np.array([item.name or "" for item in found], str),
         "origin": np.array(["reviewed" if item.is_outline else "model" for item in found], str),
     }
-    return replace(measured, objects=measured.objects | columns, checks=checks_of(annotations, image))
+    colours = {item.class_name: item.colour for item in found if item.class_name and item.colour}
+    return replace(measured, objects=table | columns, checks=checks_of(annotations, image), colours=colours)
+
+
+def _painter(shapes: Sequence[BaseGeometry], image: Image) -> Callable[[int, int], np.ndarray]:
+    return lambda top, bottom: rasterize(shapes, (bottom - top, image.width), origin=(top, 0))
+
+
+def _unnested(count: int) -> Columns:
+    return {"inside": np.full(count, ""), "parent": np.zeros(count, int), "children": np.zeros(count, int)}
+
+
+def _with_inner(
+    table: Columns, measured: Measurement, inner: Sequence[BaseGeometry], outer: Sequence[BaseGeometry]
+) -> Columns:
+    """The table of the outer objects, followed by the measured inner ones."""
+    labels = measured.objects["object"]
+    parents = parents_of(inner, outer)[labels - 1]
+    more = measured.objects | _unnested(measured.count) | {"object": labels + len(outer), "parent": parents}
+    table = table | {"children": np.bincount(parents, minlength=len(outer) + 1)[table["object"]]}
+    return {name: np.concatenate([column, more[name]]) for name, column in table.items()}
 
 
 def _measure(

@@ -49,7 +49,7 @@ class MeasuringOptions:
     unit
         The unit of the results; None takes the one that most images have.
     group_by
-        "folder", or a pattern for file names in which `{group}` is the group and `*` is any text.
+        "folder", "class", or a pattern for file names in which `{group}` is the group and `*` is any text.
     grain_size
         Whether to give the grain size number; None gives it where objects fill the images.
     """
@@ -76,7 +76,7 @@ class MeasuringOptions:
         for field, known in _CHOICES.items():
             if (value := getattr(self, field)) not in known:
                 raise InputError(f"{field} must be one of {', '.join(filter(None, known))}, not {value!r}")
-        if self.group_by not in (None, "folder") and str(self.group_by).count(_GROUP) != 1:
+        if self.group_by not in (None, "folder", "class") and str(self.group_by).count(_GROUP) != 1:
             raise InputError(f"A pattern for file names needs {_GROUP} once, as in {_GROUP}_* or *_{_GROUP}")
 
     @property
@@ -86,11 +86,11 @@ class MeasuringOptions:
 
     def group(self, name: str, folder: str) -> str:
         """The group of an image; empty if images are not grouped."""
-        if self.group_by is None:
+        if self.group_by in (None, "class"):
             return ""
         if self.group_by == "folder":
             return folder or _UNGROUPED
-        pattern, path = _compile(self.group_by), PurePosixPath(name)
+        pattern, path = _compile(str(self.group_by)), PurePosixPath(name)
         match = pattern.fullmatch(path.stem) or pattern.fullmatch(path.name)
         return match[1] if match else _UNGROUPED
 

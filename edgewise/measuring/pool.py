@@ -15,8 +15,10 @@ from edgewise.measuring.grains import (
     intercept_number,
     planimetric_number,
 )
-from edgewise.measuring.measured_field import Field
+from edgewise.measuring.measured_field import Field, Level
 from edgewise.units import conversion
+
+NO_CLASS = "(no class)"
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,11 @@ class Pool:
     def column(self, name: str) -> np.ndarray:
         """One property of the counted objects."""
         return np.concatenate([field.column(name) for field in self.fields])
+
+    @cached_property
+    def inner(self) -> "Pool":
+        """The objects that lie inside others, in the same images."""
+        return Pool(self.name, [field.of(Level.INNER) for field in self.fields])
 
     @cached_property
     def counts(self) -> Counts:
@@ -183,3 +190,36 @@ class Pool:
     @cached_property
     def _border_weights(self) -> np.ndarray:
         return np.concatenate([field.border_weights for field in self.fields])
+
+
+class ClassPool(Pool):
+    """The objects of one class in the images of a `group`. The class "" is that of objects without one.
+
+    Attributes
+    ----------
+    inside
+        The class that its objects lie in, or "".
+    level
+        All the group's objects that lie inside others if these do, and else all that do not.
+    """
+
+    def __init__(self, class_name: str, group: Pool, *, colour: str | None, inside: str) -> None:
+        super().__init__(class_name or NO_CLASS, [field.of(class_name) for field in group.fields])
+        self.class_name, self.group, self.colour, self.inside = class_name, group, colour, inside
+        self.level = group.inner if inside else group
+
+    @property
+    def share(self) -> float | None:
+        """Its part of the counted objects of its level, from 0 to 1."""
+        return self.counts.counted / total if (total := self.level.counts.counted) else None
+
+    @property
+    def area_fraction(self) -> float:
+        """The part of the images' area that its objects cover, counted or not."""
+        return round(1 - self.unresolved, 9) if self.area else 0.0
+
+    @property
+    def per_parent(self) -> float | None:
+        """For an inner class, how many of its objects a counted outer object holds on average."""
+        parents = self.group.counts.counted
+        return int(np.count_nonzero(self.column("parent"))) / parents if self.inside and parents else None

@@ -36,6 +36,8 @@ class RecordedObjects(BaseModel):
     on_border: list[bool]
     origin: list[str]
     class_name: list[str] = Field(alias="class")
+    inside: list[str]
+    parent: list[NonNegativeInt]
 
 
 class Baseline(BaseModel):
@@ -61,14 +63,17 @@ class Baseline(BaseModel):
     def _is_rectangular(self) -> Self:
         if len(self.turns) % self.columns or len({len(column) for _, column in self.objects}) > 1:
             raise ValueError("its rows differ in length")
+        if max(self.objects.parent, default=0) > len(self.objects.parent):
+            raise ValueError("an object's parent is missing")
         return self
 
     @property
     def table(self) -> Columns:
         """The objects, with the names and types of a `Measurement`'s columns."""
-        types = {"on_border": bool, "origin": str, "class": str}
+        types = {"on_border": bool, "origin": str, "class": str, "inside": str, "parent": int}
         columns = self.objects.model_dump(by_alias=True)
-        return {name: np.array(values, types.get(name, float)) for name, values in columns.items()}
+        numbers = {"object": np.arange(len(self.objects.x)) + 1}
+        return numbers | {name: np.array(values, types.get(name, float)) for name, values in columns.items()}
 
     @property
     def text(self) -> str:

@@ -3,14 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import cycle
 
+from edgewise.classes import COLOURS, MAX_CLASSES, ObjectClass
 from edgewise.errors import InputError
 from edgewise.measuring.distribution import RELIABLE_PIXELS
 from edgewise.measuring.grains import LEAST_GRAINS, LEAST_SHARE
 from edgewise.measuring.measured_field import Field
 from edgewise.measuring.measurement import Measurement
 from edgewise.measuring.options import MeasuringOptions
-from edgewise.measuring.pool import Pool
+from edgewise.measuring.pool import ClassPool, Pool
+from edgewise.measuring.properties import LENGTH_POWERS
 from edgewise.measuring.stack_measurement import StackMeasurement
 from edgewise.measuring.stack_tables import StackTables
 from edgewise.units import METRES, PIXELS
@@ -19,6 +22,7 @@ ALL = "All images"
 
 _FILLED = 0.9
 _NAMES_SHOWN = 3
+_UNIT_FORMS = "", " {}", " {}²"  # by the power of length
 
 
 class Study:
@@ -26,7 +30,8 @@ class Study:
 
     An image that cannot be converted to that unit keeps its own rows, in its own unit, and joins no pool.
     `failed` names the images that could not be measured. Each plane of the `stacks` is a field as well, after
-    those of the images.
+    those of the images. The given `classes` come first, and are listed even without objects. Objects that lie
+    inside others are only in the pools of their classes.
     """
 
     def __init__(
@@ -36,8 +41,10 @@ class Study:
         *,
         stacks: Sequence[StackMeasurement] = (),
         failed: Sequence[str] = (),
+        classes: Sequence[ObjectClass] = (),
     ) -> None:
-        self.failed = failed
+        self.failed, self._given_classes = failed, classes
+        self._by_class: dict[Pool, list[ClassPool]] = {}
         self.options = options or MeasuringOptions()
         self.unit = _common_unit([*measurements, *(stack.planes[0] for stack in stacks)], self.options.unit)
         self.fields = [Field(measurement, self.options, self.unit) for measurement in measurements]
@@ -56,11 +63,62 @@ class Study:
 
     @cached_property
     def groups(self) -> list[Pool]:
-        """One pool per group, by name; none unless there are at least two."""
+        """One pool per group, by name; none unless there are at least two, or they are the classes."""
+        if self.options.group_by == "class":
+            return list(self.by_class(self.overall))
         members = defaultdict(list)
         for field in self.overall.fields:
             members[field.group].append(field)
         return [Pool(name, members[name]) for name in sorted(members)] if len(members) > 1 else []
+
+    @property
+    def image_groups(self) -> list[Pool]:
+        """The groups, unless they are the classes."""
+        return [] if self.options.group_by == "class" else self.groups
+
+    def by_class(self, pool: Pool) -> list[ClassPool]:
+        """A pool's objects class by class, the same classes for every pool. Empty if no object has one."""
+        if pool not in self._by_class:
+            self._by_class[pool] = [
+                ClassPool(name, pool, colour=colour, inside=inside) for name, colour, inside in self._classes
+            ]
+        return self._by_class[pool]
+
+    @property
+    def colours(self) -> dict[str, str]:
+        """The colour of each class, by its name."""
+        return {name: colour for name, colour, _ in self._classes if colour}
+
+    @property
+    def thresholds(self) -> list[str]:
+        """A sentence for each class that a threshold gives."""
+        return [
+            f"“{each.name}” is every {f'“{rule.among}”' if rule.among else 'object'} whose {rule.column} is "
+            f"{rule.side} {rule.value:g}{_UNIT_FORMS[LENGTH_POWERS.get(rule.column, 0)].format(rule.unit)}."
+            for each in self._given_classes
+            if (rule := each.threshold)
+        ]
+
+    @cached_property
+    def _classes(self) -> list[tuple[str, str | None, str]]:
+        """Each class's name, its colour, and the class that it lies inside."""
+        colours, insides = dict[str, str](), dict[str, str]()
+        for field in self.fields:
+            objects = field.measurement.objects
+            colours |= field.measurement.colours
+            insides |= zip(objects["class"].tolist(), objects["inside"].tolist(), strict=True)
+        listed = {each.name: each for each in self._given_classes}
+        others = sorted(insides.keys() - listed.keys() - {""})
+        if len(listed) + len(others) > MAX_CLASSES:  # Such labels name objects, and not kinds.
+            return []
+        colours |= {name: each.colour for name, each in listed.items() if each.colour}
+        insides = {name: each.inside or "" for name, each in listed.items()} | insides
+        spare = cycle([colour for colour in COLOURS if colour not in colours.values()] or COLOURS)
+        classes: list[tuple[str, str | None, str]] = [
+            (name, colours.get(name) or next(spare), insides[name]) for name in (*listed, *others)
+        ]
+        has_unclassed = any((field.objects["class"] == "").any() for field in self.fields)
+        return [*classes, ("", None, "")] if classes and has_unclassed else classes
 
     @cached_property
     def images(self) -> list[Pool]:
@@ -98,6 +156,10 @@ class Study:
             )
         if empty := [field for field in self.fields if not field.measurement.count and len(self.fields) > 1]:
             notes.append(f"No objects in {_names(empty)}.")
+        if inner := self._classes and self.overall.inner.counts.counted:
+            notes.append(f"Objects that lie inside others ({inner:,}) are counted only under their classes.")
+        if self.options.group_by == "class" and not self._classes:
+            notes.append(f"There are no groups: the objects have no classes, or over {MAX_CLASSES}.")
         if self.overall.counts.counted and self.overall.distribution is None:
             notes.append("Every object is cut by the border, so there are no size statistics.")
         if self.options.border == "keep" and self.overall.counts.on_border:

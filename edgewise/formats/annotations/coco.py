@@ -33,6 +33,7 @@ class _Image(Record):
 class _Category(Record):
     id: str
     name: str
+    color: Any = None
 
 
 class _Runs(Record):
@@ -64,7 +65,7 @@ class Dataset:
     def __init__(self, document: Any) -> None:
         index = _Index.check(document, "the COCO file")
         self._images = index.images
-        self._classes: dict[str | None, str] = {category.id: category.name for category in index.categories}
+        self._classes: dict[str | None, _Category] = {category.id: category for category in index.categories}
         self._objects: dict[str, list[tuple[int, Any]]] = defaultdict(list)
         known = {image.id for image in index.images}
         for number, item in enumerate(index.annotations, 1):
@@ -84,7 +85,8 @@ class Dataset:
         outlines = vertices.outlines_of(_crop(each, image) for each in runs)
         for each in objects:
             geometry = next(outlines) if isinstance(each.segmentation, _Runs) else _polygons(each)
-            annotation = vertices.classified(geometry, self._classes.get(each.category_id), name=each.name)
+            category = self._classes.get(each.category_id) or _Category(id="", name="")
+            annotation = vertices.classified(geometry, category.name, colour=category.color, name=each.name)
             yield restored(annotation, each.edgewise, image, from_pixels=isinstance(each.segmentation, _Runs))
 
 
@@ -107,6 +109,7 @@ def write_dataset(
     """
     images: list[dict[str, Any]] = []
     categories = {name: number for number, name in enumerate(classes, 1)}
+    colors: dict[str, dict[str, list[int]]] = {}
 
     def objects() -> Iterator[dict[str, Any]]:
         for image_id, (image, annotations) in enumerate(results, first_id):
@@ -122,12 +125,16 @@ def write_dataset(
             for annotation, shape in zip(kept, _shapes(kept, image), strict=True):
                 class_name = annotation.class_name or vertices.UNCLASSIFIED
                 category = categories.setdefault(class_name, len(categories) + 1)
+                if annotation.colour:
+                    colors[class_name] = {"color": vertices.rgb(annotation.colour)}
                 named = {"name": annotation.name} if annotation.name else {}
                 own = {"edgewise": fields_of(annotation, class_name)}
                 yield {"image_id": image_id, "category_id": category, **named, **shape, **own}
 
     def listed_categories() -> Iterator[dict[str, Any]]:
-        yield from ({"id": number, "name": name} for name, number in categories.items())
+        yield from (
+            {"id": number, "name": name, **colors.get(name, {})} for name, number in categories.items()
+        )
 
     numbered = enumerate(objects(), (first_id - 1) * _IDS_PER_IMAGE + 1)
     # The annotations come first, because writing them is what fills the other two lists.

@@ -29,7 +29,10 @@ def _recognises(source: Source) -> bool:
     )
 
 
-def _entries(source: Source) -> tuple[file_names.Names, list[ElementTree.Element]]:
+def _entries(
+    source: Source,
+) -> tuple[file_names.Names, list[ElementTree.Element], dict[str | None, str | None]]:
+    """The images' names, their elements, and the colour of each label."""
     data = source.path.read_bytes()
     limits.check(data.count(b"<"), _MAX_ELEMENTS, "elements in the XML")
     limits.check(data.count(b";"), limits.MAX_VERTICES, "vertices")
@@ -38,11 +41,12 @@ def _entries(source: Source) -> tuple[file_names.Names, list[ElementTree.Element
     if root.find("track") is not None:
         raise InputError('these are the tracks of a video: export them as "CVAT for images" instead')
     entries = root.findall("image")
-    return file_names.Names(entry.get("name", "") for entry in entries), entries
+    colours = {label.findtext("name"): label.findtext("color") for label in root.iterfind("meta//label")}
+    return file_names.Names(entry.get("name", "") for entry in entries), entries, colours
 
 
 def _read(source: Source, image: Image) -> vertices.Shapes:
-    names, entries = source.parsed(_entries)
+    names, entries, colours = source.parsed(_entries)
     entry = entries[names.only(image.name)]
     limits.check(len(entry), limits.MAX_OBJECTS, "shapes")
     groups: dict[tuple[str | None, object], list[BaseGeometry]] = defaultdict(list)
@@ -59,7 +63,7 @@ def _read(source: Source, image: Image) -> vertices.Shapes:
         groups[shape.get("label"), number if alone else shape.get("group_id")].append(geometry)
     for (label, _), members in groups.items():
         whole = members[0] if len(members) == 1 else MultiPolygon(list(shapely.get_parts(members)))
-        yield vertices.classified(whole, label)
+        yield vertices.classified(whole, label, colour=colours.get(label))
 
 
 def _geometry(shape: ElementTree.Element) -> BaseGeometry | None:

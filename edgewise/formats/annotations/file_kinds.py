@@ -50,7 +50,9 @@ def described_stem(path: str) -> str | None:
     """The `names.stem` of the image that this would be a companion of: "a" for A_labels.tif."""
     name = PurePosixPath(file_names.folded(path)).name
     for stem in (file_names.stem(name), file_names.stem(file_names.with_tag_last(name))):
-        if tag := next(filter(stem.endswith, (*file_names.MASK_TAGS, *VIEW_TAGS)), None):
+        if tag := next(
+            filter(stem.endswith, (file_names.INNER_TAG, *file_names.MASK_TAGS, *VIEW_TAGS)), None
+        ):
             return file_names.stem(stem.removesuffix(tag) + ".tif")
     return None
 

@@ -65,6 +65,7 @@ class _Collection(_Located):
 class _Class(Record):
     name: str | None = None
     names: list[str] = Field(default_factory=list)
+    color: Any = Field(default=None, validation_alias=AliasChoices("color", "colorRGB"))
 
 
 class _Ours(OwnFields):
@@ -141,7 +142,9 @@ def read(document: Any, image: Image) -> vertices.Shapes:
             if geometry is None:
                 yield "point"
                 continue
-            annotation = vertices.classified(geometry, class_name, name=properties.name, plane=plane)
+            annotation = vertices.classified(
+                geometry, class_name, colour=label.color, name=properties.name, plane=plane
+            )
             if properties.edgewise:
                 annotation = _restored(annotation, properties.edgewise, image)
             drawn.append(qupath.Drawn(annotation, feature.qupath_type, bool(properties.isLocked)))
@@ -226,17 +229,18 @@ def _feature(annotation: Annotation, parts: list[list[Any]], image: Image) -> di
     tracing = shapely.get_coordinates(annotation.tracing).tolist() or None
     baseline = annotation.baseline and json.loads(annotation.baseline)
     more = given(zoom=annotation.zoom, band=annotation.band, tracing=tracing, baseline=baseline)
+    color = vertices.rgb(annotation.colour) if annotation.colour else _color(class_name or "")
     properties = given(
         objectType="annotation",
         name=annotation.name,
-        classification={"name": class_name, "color": _color(class_name)} if class_name else None,
+        classification={"name": class_name, "color": color} if class_name else None,
         edgewise=fields_of(annotation, class_name) | more | given(to_plane=annotation.to_plane),
     )
     return {"type": "Feature", "geometry": geometry, "properties": properties}
 
 
 def _color(class_name: str) -> list[int]:
-    """A class's [r, g, b], the same in every file. QuPath refuses a class without one."""
+    """An [r, g, b] for a class that has none, the same in every file. QuPath refuses a class without."""
     return PALETTE[zlib.crc32(class_name.encode()) % len(PALETTE)].tolist()
 
 

@@ -114,7 +114,10 @@ def _annotation(
         properties = dict(re.findall(r"^(class|edgewise): (.+)$", roi.props, re.MULTILINE))
         own = properties.get("edgewise")
         fields = OwnFields.check(json.loads(own), "the ROI's property edgewise") if own else None
-    annotation = vertices.classified(geometry, properties.get("class"), name=roi.name or entry)
+    # Without the property, the ROI Manager's group is the class.
+    class_name = properties.get("class") or (f"Group {roi.group}" if roi.group and not own else None)
+    colour = list(roi.stroke_color[1:]) if roi.stroke_color else None
+    annotation = vertices.classified(geometry, class_name, colour=colour, name=roi.name or entry)
     annotation, plane = restored(annotation, fields, image), _plane(roi, image)
     # ImageJ's own position comes first: it may have been changed there. It has none for a projection.
     return annotation if plane is None else replace(annotation, plane=plane)
@@ -231,6 +234,8 @@ def _rois(annotations: Sequence[Annotation], image: Image) -> Iterator[ImagejRoi
         roi.name = _plain(annotation.name or str(number))
         class_name = _plain(vertices.class_of(annotation) or "")
         roi.props = f"class: {class_name}\n" if class_name else ""
+        if annotation.colour:
+            roi.stroke_color = bytes([0xFF, *vertices.rgb(annotation.colour)])
         roi.props += f"edgewise: {json.dumps(fields_of(annotation, class_name))}\n"
         if image.planes > 1 and annotation.plane is not None and annotation.plane >= 0:
             t, z = divmod(annotation.plane, image.depth)

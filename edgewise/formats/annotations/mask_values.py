@@ -8,6 +8,8 @@ import numpy as np
 from scipy import ndimage
 from skimage.measure import label
 
+from edgewise import limits
+from edgewise.classes import MAX_CLASSES, ObjectClass
 from edgewise.errors import InputError
 from edgewise.formats.annotations.mask_rims import enclosed_by, is_thin, surrounding_value, with_rim
 
@@ -16,10 +18,12 @@ _VALUE = r"(?:[0-9]{1,10}|#[0-9a-f]{6})"
 _JUDGED_SIDE = 4096
 _SPECK = 4  # A piece of up to this many pixels is noise where there are many.
 _FEW_VALUES = 8
+_MOST_CLASSES = 32  # More values than this, used again and again, only keep neighbours apart.
 _WIDEST_RIM = 8  # Pascal VOC's is about 5 pixels wide.
 _WIDEST_LINE = 4
 _LEAST_CONTRAST = 64
 _LABELS = ("labels", "Each value is one object, even in several pieces")
+_CLASSES = ("classes", "Each value is a class, and each connected piece of it an object")
 _PIECES = ("pieces", "Each connected piece of each value is an object")
 
 
@@ -38,45 +42,56 @@ def check_meaning(meaning: str) -> str:
     """A meaning as `objects_in` takes it, or a refusal."""
     meaning = re.sub(r"\s", "", meaning).lower()
     if not re.fullmatch(
-        rf"auto|outlines|(labels|pieces)([+-]{_VALUE})?|{_VALUE}(,{_VALUE})*(\+{_VALUE})?", meaning
+        rf"auto|outlines|classes|(labels|pieces)([+-]{_VALUE})?|{_VALUE}(,{_VALUE})*(\+{_VALUE})?", meaning
     ):
         raise InputError(
             f"{meaning[:40]!r} does not say what a mask's objects are: "
-            "give auto, labels, pieces, outlines, or their values, such as 1 or 1,3 or 1+2 or #ff0000"
+            "give auto, labels, pieces, classes, outlines, or their values, such as 1,3 or 1+2 or #ff0000"
         )
     return meaning
 
 
 def objects_in(values: np.ndarray, meaning: str = "auto", *, colours: bool = False) -> np.ndarray:
-    """The (H, W) labels of a mask's (H, W) values, which are 0xRRGGBB if they are `colours`.
+    """The labels of `objects_and_classes`."""
+    return objects_and_classes(values, meaning, colours=colours)[0]
+
+
+def objects_and_classes(
+    values: np.ndarray, meaning: str = "auto", *, colours: bool = False
+) -> tuple[np.ndarray, dict[int, ObjectClass]]:
+    """The (H, W) labels of a mask's (H, W) values, and each label's class if the values are classes.
+
+    With `colours`, the values are 0xRRGGBB.
 
     Parameters
     ----------
     meaning
         "labels": each value is one object. "pieces": each connected piece of each value is one.
-        "1,3": each piece of these values is one. "1+2": each piece of 1 is one, with the rim of 2 round it.
+        "classes": the same, and its value is its class. "1,3": the same for these values alone.
+        "1+2": each piece of 1 is one, with the rim of 2 round it.
         "labels+255", "labels-255": labels (or pieces) with the rim of 255 shared out among them, or left out.
         "outlines": each area that the mask's lines enclose is one.
         "auto" reads the mask where that is plain, and otherwise raises `UnclearMask`.
     """
     if meaning == "outlines":
-        return enclosed_by(values != np.median(values))
+        return enclosed_by(values != np.median(values)), {}
     if rimmed := re.fullmatch(r"(labels|pieces)([+-])(.+)", meaning):
         rim = values == _number(rimmed[3])
         labels = objects_in(np.where(rim, 0, values), rimmed[1], colours=colours)
-        return with_rim(labels, rim) if rimmed[2] == "+" else labels
-    if meaning not in ("auto", "labels", "pieces"):
-        return _chosen(values, meaning)
+        return with_rim(labels, rim) if rimmed[2] == "+" else labels, {}
+    if meaning not in ("auto", "labels", "pieces", "classes"):
+        return _chosen(values, meaning, colours)
     if meaning == "labels" and not colours:
-        return values
+        return values, {}
     if meaning == "auto" and (hard := thresholded(values, colours=colours)) is not None:
         values, colours = hard, False
     if meaning == "auto" and len(two := _up_to_two(values)) == 2:
-        return _of_two_values(values, two[0], two[1], colours)
+        return _of_two_values(values, two[0], two[1], colours), {}
     values = _on_zero(values, colours)
     if meaning == "auto" and not _up_to_two(values):
         meaning = _meaning_of_many(_Pieces(_busiest(values)), colours)
-    return values if meaning == "labels" else _split(values)
+    labels = values if meaning == "labels" else _split(values)
+    return labels, _classes_of(labels, values, colours) if meaning == "classes" else {}
 
 
 def are_labels(window: np.ndarray) -> bool:
@@ -176,7 +191,7 @@ class _Pieces:
 
 
 def _meaning_of_many(pieces: _Pieces, colours: bool) -> str:
-    """Whether a mask with several values besides its background holds "labels" or "pieces"."""
+    """Whether a mask with several values besides its background holds "labels", "pieces" or "classes"."""
     count, values = len(pieces.sizes), len(pieces.values)
     is_noise = pieces.are_specks and count > 3 * values and values > 2 * _FEW_VALUES
     if is_noise or (count > 1000 and pieces.sizes.mean() < 3):
@@ -191,16 +206,18 @@ def _meaning_of_many(pieces: _Pieces, colours: bool) -> str:
         return "labels"
     cause = f"its {values} values make {objects:,} separate pieces"
     if not wrapped and objects < 1.75 * values:
-        raise UnclearMask(cause, [_LABELS, _PIECES])
+        raise UnclearMask(cause, [_LABELS, _PIECES, _CLASSES])
     rim, compactness = pieces.least_compact()
     if values > _FEW_VALUES or pieces.share_touching() < 0.1 or (values > 3 and compactness > 0.45):
-        return "pieces"
+        return "classes" if values <= _MOST_CLASSES else "pieces"
     names = {value: _name(value, colours) for value in pieces.values.tolist()}
     counts = {name: int((pieces.value_of == value).sum()) for value, name in names.items()}
     cores = ",".join(name for value, name in names.items() if value != rim)
     edge = names[rim]
     rimmed = f"{cores}+{edge}", f"Each piece of value {cores} is an object, with {edge} as its rim"
-    raise UnclearMask(f"{cause} that touch, so they are classes", [rimmed, *_choices_of(counts), _PIECES])
+    raise UnclearMask(
+        f"{cause} that touch, so they are classes", [_CLASSES, rimmed, *_choices_of(counts), _PIECES]
+    )
 
 
 def _refuse_rimmed(pieces: _Pieces, colours: bool) -> None:
@@ -291,11 +308,26 @@ def _between_labels(values: np.ndarray) -> int | None:
     return value if spans and _Pieces(np.where(where, 0, values)).are_labels else None
 
 
-def _chosen(values: np.ndarray, meaning: str) -> np.ndarray:
+def _chosen(values: np.ndarray, meaning: str, colours: bool) -> tuple[np.ndarray, dict[int, ObjectClass]]:
     cores, _, rim = meaning.partition("+")
     inside = np.isin(values, [_number(name) for name in cores.split(",")])
     labels = _split(np.where(inside, values + np.uint32(1), 0))
-    return with_rim(labels, values == _number(rim)) if rim else labels
+    classes = _classes_of(labels, values, colours) if "," in cores else {}
+    return with_rim(labels, values == _number(rim)) if rim else labels, classes
+
+
+def _classes_of(labels: np.ndarray, values: np.ndarray, colours: bool) -> dict[int, ObjectClass]:
+    """Each piece's class, which is named after its value."""
+    run_starts = labels != 0
+    run_starts[:, 1:] &= labels[:, 1:] != labels[:, :-1]
+    pieces, first = np.unique(labels[run_starts], return_index=True)
+    own = values[run_starts][first].tolist()
+    limits.check(len(set(own)), MAX_CLASSES, "classes")
+    names = {value: _name(value, colours) for value in set(own)}
+    classes = {
+        value: ObjectClass(name=name, colour=name if colours else None) for value, name in names.items()
+    }
+    return {piece: classes[value] for piece, value in zip(pieces.tolist(), own, strict=True)}
 
 
 def _split(values: np.ndarray) -> np.ndarray:

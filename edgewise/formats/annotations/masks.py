@@ -1,27 +1,36 @@
 """Label masks: one value for each object, and 0 for background. Boundary maps are written likewise."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import PIL.Image
 import shapely
 import tifffile
 from PIL.PngImagePlugin import PngImageFile, PngInfo
+from pydantic import Field
 from shapely.geometry.base import BaseGeometry
 
 from edgewise import limits
 from edgewise.annotations import Annotation, Origin
+from edgewise.classes import ObjectClass
 from edgewise.errors import InputError
 from edgewise.formats import file_names
 from edgewise.formats.annotations import vertices
 from edgewise.formats.annotations.format import Format
 from edgewise.formats.annotations.json_files import Record
 from edgewise.formats.annotations.label_stacks import stack_facts
-from edgewise.formats.annotations.mask_values import are_labels, check_meaning, objects_in, thresholded
+from edgewise.formats.annotations.mask_values import (
+    are_labels,
+    check_meaning,
+    objects_and_classes,
+    thresholded,
+)
+from edgewise.formats.annotations.own_fields import given
 from edgewise.formats.annotations.source_file import Source
 from edgewise.formats.files import StrPath, decoding, read_head, refusing_as, replacing
 from edgewise.formats.images.pixel_layout import Stored, Upright, check_pixels
@@ -33,6 +42,7 @@ from edgewise.linking.sections import OnDemand
 EXTENSIONS = (".tif", ".tiff", ".png", ".bmp", ".gif", ".npy")
 NUMPY_SIGNATURE = b"\x93NUMPY"
 MAX_ID = 2**32 - 1
+INNER_SUFFIX = file_names.INNER_TAG + ".tif"
 
 _WHOLE_PIXELS = 2**26
 _TILE = 512
@@ -74,19 +84,29 @@ class _LabelFile:
             return _ids(self._source[self._plane, rows, cols])
 
 
+class _Members(Record):
+    of_class: ObjectClass
+    values: list[int]
+
+
 class _Own(Record):
     """What Edgewise's own masks say of themselves: each value is one object, and these are the model's."""
 
     edgewise: Literal["labels"]
     proposed: list[int] | Literal["all"]
     plane: int | None = None
+    classes: list[_Members] = Field(default_factory=list)
+
+    @property
+    def class_of(self) -> dict[int, ObjectClass]:
+        return {value: each.of_class for each in self.classes for value in each.values}
 
 
 def read_labels(path: StrPath, mask: str = "auto") -> np.ndarray:
     """A mask file as (H, W) labels. `mask` says what the objects are: see `mask_values.objects_in`."""
     with refusing_as(Path(path).name):
         source, mask = _open(Path(path), None, mask)
-        return _whole(source, _plane(source, None), mask)
+        return _whole(source, _plane(source, None), mask)[0]
 
 
 def open_labels(path: StrPath, image: Image | None = None, mask: str = "auto") -> Array:
@@ -94,14 +114,29 @@ def open_labels(path: StrPath, image: Image | None = None, mask: str = "auto") -
 
     With `image`, a mask of another size is refused, and of a stack of masks the open plane is taken.
     """
+    return open_with_classes(path, image, mask)[0]
+
+
+def open_with_classes(
+    path: StrPath, image: Image | None = None, mask: str = "auto"
+) -> tuple[Array, dict[int, ObjectClass]]:
+    """The labels of `open_labels`, and the class of each label that has one."""
     name = Path(path).name
     with refusing_as(name):
         source, mask = _open(Path(path), image, mask)
         plane = _plane(source, image)
+        own = _own(Path(path)) if mask == "labels" else None
         is_huge = source.shape[1] * source.shape[2] > _WHOLE_PIXELS and source.shape[3] == 1
         if is_huge and (mask == "labels" or (mask == "auto" and are_labels(_sample(source, plane)))):
-            return _LabelFile(source, plane, name)
-        return _whole(source, plane, mask)
+            return _LabelFile(source, plane, name), own.class_of if own else {}
+        labels, classes = _whole(source, plane, mask)
+        return labels, own.class_of if own else classes
+
+
+def inner_name(name: str) -> str | None:
+    """The name of the mask of the objects that lie inside those of a mask, if it is named as an export is."""
+    stem = name.removesuffix("_labels.tif")
+    return stem + INNER_SUFFIX if stem != name else None
 
 
 def open_planes(path: StrPath, image: Image | None = None, mask: str = "auto") -> Sequence[np.ndarray]:
@@ -112,7 +147,7 @@ def open_planes(path: StrPath, image: Image | None = None, mask: str = "auto") -
 
     def labels(plane: int) -> np.ndarray:
         with refusing_as(name):
-            return _whole(source, plane, mask)
+            return _whole(source, plane, mask)[0]
 
     return OnDemand(source.shape[0], labels)
 
@@ -135,7 +170,8 @@ def read(file: Source, image: Image) -> vertices.Shapes:
     planes, unreviewed = source.shape[0], set(proposed)
     stated, facts = stated_plane(file.path, image), stack_facts(file.path) if mask == "labels" else None
     for plane in range(planes):
-        labels = _whole(source, plane, mask)
+        labels, classes = _whole(source, plane, mask)
+        classes = own.class_of if own and mask == "labels" else classes
         # The objects are counted before they are traced, and by runs because those are few.
         run_starts = labels[:, 1:][labels[:, 1:] != labels[:, :-1]]
         limits.check(len(np.unique(run_starts[run_starts != 0])), limits.MAX_OBJECTS, "shapes")
@@ -145,7 +181,9 @@ def read(file: Source, image: Image) -> vertices.Shapes:
         for value, outline in outlines.items():
             origin: Origin = "proposed" if proposed == "all" or value in unreviewed else "imported"
             class_name, on = facts.classes.get(value) if facts else None, plane if planes > 1 else stated
-            yield Annotation(outline, origin=origin, class_name=class_name, name=str(value), plane=on)
+            found = Annotation(outline, origin=origin, class_name=class_name, name=str(value), plane=on)
+            of = classes.get(value)
+            yield replace(found, class_name=of.name, colour=of.colour, inside=of.inside) if of else found
 
 
 def write(
@@ -155,19 +193,28 @@ def write(
     ids = ids or range(1, len(annotations) + 1)
     proposed = [id for id, each in zip(ids, annotations, strict=True) if each.origin == "proposed"]
     painted = Painted([each.geometry for each in annotations], image.shape, ids)
-    write_labels(path, painted, proposed=proposed, plane=image.plane if image.planes > 1 else None)
+    plane, objects = image.plane if image.planes > 1 else None, dict(zip(ids, annotations, strict=True))
+    write_labels(path, painted, proposed=proposed, plane=plane, objects=objects)
 
 
 def write_labels(
-    path: StrPath, labels: Array, *, proposed: Sequence[int] | Literal["all"] = (), plane: int | None = None
+    path: StrPath,
+    labels: Array,
+    *,
+    proposed: Sequence[int] | Literal["all"] = (),
+    plane: int | None = None,
+    objects: Mapping[int, Annotation] | None = None,
 ) -> None:
     """Write a 16-bit PNG or a compressed 32-bit TIFF, by the path's ending.
 
     `labels` is an (H, W) array, or anything that is sliced like one: a large TIFF is written tile by tile.
     The file's description says which of the values are `proposed` by a model, and names the `plane`.
+    It also has the classes of the `objects`, which are given by their values.
     """
     height, width = labels.shape
-    description = json.dumps({"edgewise": "labels", "proposed": proposed, "plane": plane})
+    description = json.dumps(
+        {"edgewise": "labels", "proposed": proposed, "plane": plane} | _classes(objects or {})
+    )
     with replacing(path) as partial:
         if Path(path).suffix.lower() == ".png":
             check_pixels(width, height, limits.MAX_DECODED_PIXELS)
@@ -185,6 +232,15 @@ def write_boundaries(path: StrPath, strength: Array) -> None:
     """Write (H, W) boundary strengths of 0 to 255 as a TIFF, a large one tile by tile."""
     with replacing(path) as partial:
         _write_tiff(partial, strength, np.uint8)
+
+
+def _classes(objects: Mapping[int, Annotation]) -> dict[str, list[dict[str, Any]]]:
+    members: dict[str, dict[str, Any]] = {}
+    for value, each in objects.items():
+        if each.class_name:
+            of_class = given(name=each.class_name, colour=each.colour, inside=each.inside)
+            members.setdefault(each.class_name, {"of_class": of_class, "values": []})["values"].append(value)
+    return {"classes": list(members.values())} if members else {}
 
 
 def _write_tiff(path: Path, values: Array, dtype: type[np.integer], description: str | None = None) -> None:
@@ -281,7 +337,7 @@ def _plane(source: Upright, image: Image | None) -> int:
     return image.plane if image and source.shape[0] > 1 else 0
 
 
-def _whole(source: Upright, plane: int, mask: str) -> np.ndarray:
+def _whole(source: Upright, plane: int, mask: str) -> tuple[np.ndarray, dict[int, ObjectClass]]:
     _, height, width, channels = source.shape
     limits.check(height * width * 4, limits.MAX_UNPACKED_BYTES, "bytes to unpack at once")
     values = np.empty((height, width), _ids(source[plane, :0, :0]).dtype)
@@ -291,7 +347,7 @@ def _whole(source: Upright, plane: int, mask: str) -> np.ndarray:
     colours = channels == 3
     if colours and "#" not in mask and not (values % 0x010101).any():  # Greys count as their one value.
         values, colours = values // 0x010101, False
-    return objects_in(values, mask, colours=colours)
+    return objects_and_classes(values, mask, colours=colours)
 
 
 def _sample(source: Upright, plane: int) -> np.ndarray:
@@ -321,7 +377,11 @@ FORMAT = Format(
     recognises,
     read,
     endings=tuple(tag + extension for tag in file_names.MASK_TAGS for extension in EXTENSIONS),
-    fallbacks=(*(tag + each for tag in file_names.MASK_TAGS for each in (".jpg", ".jpeg")), *EXTENSIONS),
+    fallbacks=(
+        *(tag + each for tag in file_names.MASK_TAGS for each in (".jpg", ".jpeg")),
+        INNER_SUFFIX,
+        *EXTENSIONS,
+    ),
     write=write,
     suffix="_labels.tif",
     output_endings=(".png", ".tif", ".tiff"),

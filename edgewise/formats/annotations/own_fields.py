@@ -8,6 +8,7 @@ from pydantic import Field
 from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation, Origin
+from edgewise.classes import ObjectClass
 from edgewise.errors import InputError
 from edgewise.formats.annotations import vertices
 from edgewise.formats.annotations.json_files import Record
@@ -26,6 +27,8 @@ class OwnFields(Record):
     origin: Origin = "traced"
     plane: int | None = Field(None, ge=MAX_PROJECTION)
     doubt: float | None = Field(None, ge=0, le=1)
+    class_doubt: float | None = Field(None, ge=0, le=1)
+    of_class: ObjectClass | None = None
     proposed_as: tuple[float, float, float] | None = None
     is_object: bool = False
     class_name: str | None = None
@@ -39,11 +42,19 @@ def fields_of(annotation: Annotation, written_class: str | None) -> dict[str, An
         origin=annotation.origin,
         plane=annotation.plane,
         doubt=annotation.doubt,
+        class_doubt=annotation.class_doubt,
+        of_class=class_record(annotation),
         proposed_as=_moments(annotation.geometry) if annotation.origin == "proposed" else None,
         is_object=implied.kind != annotation.kind or None,
         class_name=annotation.class_name if implied.class_name != annotation.class_name else None,
         unclassified=(annotation.class_name is None and written_class == vertices.UNCLASSIFIED) or None,
     )
+
+
+def class_record(annotation: Annotation) -> dict[str, str] | None:
+    """An annotation's class as the fields of an `ObjectClass`, if there is more to it than a name."""
+    marks = given(colour=annotation.colour, inside=annotation.inside)
+    return {"name": annotation.class_name, **marks} if annotation.class_name and marks else None
 
 
 def restored(
@@ -63,11 +74,16 @@ def restored(
     proposed_as = own.proposed_as if own.origin == "proposed" else None
     if proposed_as and _differs(annotation.geometry, proposed_as, tolerance):
         own = own.model_copy(update={"origin": "edited", "doubt": None})
+    class_name = None if unclassified else own.class_name or annotation.class_name
+    if own.of_class and own.of_class.name == class_name:
+        colour, inside = annotation.colour or own.of_class.colour, own.of_class.inside
+        annotation = replace(annotation, class_doubt=own.class_doubt, colour=colour, inside=inside)
     return replace(
         annotation,
         kind="object" if own.is_object and annotation.kind != "boundary" else annotation.kind,
         origin=own.origin,
-        class_name=None if unclassified else own.class_name or annotation.class_name,
+        class_name=class_name,
+        colour=annotation.colour if class_name else None,
         plane=own.plane if image.planes > 1 else None,
         doubt=own.doubt,
     )

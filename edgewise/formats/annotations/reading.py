@@ -55,7 +55,7 @@ def read_annotations(
         Whether the shapes are outlines to keep or rough tracings to snap. If it is not given, a mask is
         finished, Edgewise's own exports say for each shape, and all else is rough.
     mask : str
-        What a mask's objects are: "labels", "pieces", or their values, such as "1", "1,3" or "1+2".
+        What a mask's objects are: "labels", "pieces", "classes", or values, such as "1", "1,3" or "1+2".
     complete : bool, optional
         Whether the file outlines every object, which adds a complete region over the image. If it is not
         given, a finished mask does, unless most of what looks like its objects lies outside them.
@@ -104,7 +104,8 @@ def import_annotations(
         )
         annotations, skipped = _cleaned(shapes, image)
     notes = [_skipped_note(what, count) for what, count in skipped.items()]
-    if complete is None and is_mask and finished and all(each.is_trusted for each in annotations):
+    could_be_all = all(each.is_trusted and not each.inside for each in annotations)
+    if complete is None and is_mask and finished and could_be_all:
         complete = not seems_partial(
             image, [each.geometry for each in annotations if each.lies_on(image.plane)]
         )

@@ -1,5 +1,6 @@
 """What the annotation formats share: from lists of vertices to shapes, and back."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -42,16 +43,37 @@ _KIND_OF_CLASS: dict[str | None, Kind] = {
     "__ignore__": "excluded",
     "Ignore*": "excluded",  # QuPath's
 }
+RESERVED_CLASSES = frozenset(_KIND_OF_CLASS)
+"""The names that stand for a kind of annotation in files, and so for no class of objects."""
+
 _SHEET_PIXELS = 2**22
 
 
-def classified(geometry: BaseGeometry, class_name: str | None = None, **fields: Any) -> Annotation:
-    """An annotation whose kind follows from its class name and its geometry."""
+def classified(
+    geometry: BaseGeometry, class_name: str | None = None, *, colour: object = None, **fields: Any
+) -> Annotation:
+    """An annotation whose kind follows from its class name and its geometry. `colour` is its class's."""
     class_name = unicodedata.normalize("NFC", class_name or "").strip() or None
     kind = _KIND_OF_CLASS.get(class_name)
+    fields["colour"] = hex_colour(colour) if class_name and not kind else None
     if isinstance(geometry, LineString) and kind != "background":
         return Annotation(geometry, "boundary", class_name=class_name, **fields)
     return Annotation(geometry, kind or "object", class_name=None if kind else class_name, **fields)
+
+
+def hex_colour(written: object) -> str | None:
+    """A colour as "#rrggbb", from that, from [r, g, b] or from one packed number. None from anything else."""
+    if isinstance(written, int):
+        return f"#{written & 0xFFFFFF:06x}"
+    if isinstance(written, list) and len(written) in (3, 4):
+        is_bytes = all(isinstance(each, int) and 0 <= each <= 0xFF for each in written)
+        return f"#{bytes(written[:3]).hex()}" if is_bytes else None
+    return written.lower() if isinstance(written, str) and re.fullmatch("#[0-9a-fA-F]{6}", written) else None
+
+
+def rgb(colour: str) -> list[int]:
+    """The [r, g, b] of "#rrggbb"."""
+    return list(bytes.fromhex(colour[1:]))
 
 
 def class_of(annotation: Annotation) -> str | None:

@@ -3,6 +3,7 @@
 Axes and text take the surrounding text's colour, so one drawing serves both themes and paper.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle, product
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -12,6 +13,7 @@ import numpy as np
 from edgewise.measuring.checked_numbers import CheckedNumber
 from edgewise.measuring.distribution import Distribution
 from edgewise.measuring.options import SIZE_NAMES
+from edgewise.measuring.pool import ClassPool, Pool
 from edgewise.measuring.stack_tables import StackTables
 from edgewise.measuring.study import ALL, Study
 
@@ -56,13 +58,15 @@ def histogram(study: Study) -> str | None:
     overall = study.overall.distribution
     if overall is None:
         return None
-    sizes = _size_axis(overall, is_log=overall.sizes[-1] > _SKEWED * np.median(overall.sizes))
+    sizes = _size_axis(study, is_log=overall.sizes[-1] > _SKEWED * np.median(overall.sizes))
     edges = sizes.spread(int(np.clip(np.sqrt(len(overall.sizes)), 8, 30)) + 1)
     shares = np.diff(overall.passing(edges))
     groups = {name: np.diff(group.passing(edges)) for name, group in _groups(study).items()}
     tallest = max(values.max() for values in (shares, *groups.values()))
 
-    chart = _Chart("Size histogram", sizes, _Axis(0, tallest * 1.05), *_labels(study, "Share"))
+    chart = _Chart(
+        "Size histogram", sizes, _Axis(0, tallest * 1.05), *_labels(study, "Share"), _series(study)
+    )
     for left, right, share in zip(edges[:-1], edges[1:], shares, strict=True):
         chart.bar(left, right, share, opacity=0.3 if groups else 0.85)
     chart.series({name: (edges.repeat(2), np.r_[0, values.repeat(2), 0]) for name, values in groups.items()})
@@ -74,12 +78,12 @@ def cumulative_curve(study: Study) -> str | None:
     overall = study.overall.distribution
     if overall is None:
         return None
-    sizes = _size_axis(overall, is_log=True)
+    sizes = _size_axis(study, is_log=True)
     along = sizes.spread(_RIGHT - _LEFT)
-    chart = _Chart("Cumulative size curve", sizes, _Axis(0, 100), *_labels(study, "Passing"))
+    chart = _Chart("Cumulative size curve", sizes, _Axis(0, 100), *_labels(study, "Passing"), _series(study))
     chart.series({name: (along, group.passing(along)) for name, group in _groups(study).items()})
-    chart.line(along, overall.passing(along), stroke=_MAIN, stroke_width=2)
-    marked = () if study.groups else (10, 50, 90)
+    chart.line(along, overall.passing(along), stroke=chart.main, stroke_width=2)
+    marked = () if _series(study) else (10, 50, 90)
     for percent, size in zip(marked, overall.percentiles(marked), strict=True):
         chart.mark(size, percent, f"D{percent} {figure(size)}")
     return chart.markup()
@@ -101,7 +105,7 @@ def over_time(stack: StackTables) -> list[str]:
             values, scaled = values[known] / 10.0**power, f"{label}, × {10.0**power:,g}" if power else label
             axes = _Axis(0, time[-1]), _Axis(0, max(values.max() * 1.1, 5 * (name == "count")))
             chart = _Chart(f"{label} over time", *axes, f"time ({unit})", scaled)
-            chart.line(time[known], values, stroke=_MAIN, stroke_width=2)
+            chart.line(time[known], values, stroke=chart.main, stroke_width=2)
             drawn.append(chart.markup())
     return drawn
 
@@ -146,17 +150,30 @@ def _labels(study: Study, quantity: str) -> tuple[str, str]:
     return f"{SIZE_NAMES[study.options.size]} ({study.unit})", f"{quantity} (% by {study.options.weight})"
 
 
-def _size_axis(distribution: Distribution, *, is_log: bool) -> _Axis:
-    return _Axis(distribution.sizes[0] / 1.05, distribution.sizes[-1] * 1.05, is_log)
+def _size_axis(study: Study, *, is_log: bool) -> _Axis:
+    sizes = [pool.distribution.sizes for pool in (study.overall, *_series(study)) if pool.distribution]
+    return _Axis(min(each[0] for each in sizes) / 1.05, max(each[-1] for each in sizes) * 1.05, is_log)
+
+
+def _series(study: Study) -> Sequence[Pool]:
+    """The groups, or else the classes if there are several."""
+    classes = study.by_class(study.overall)
+    return study.groups or (classes if len(classes) > 1 else [])
 
 
 def _groups(study: Study) -> dict[str, Distribution]:
-    return {pool.name: pool.distribution for pool in study.groups if pool.distribution}
+    return {pool.name: pool.distribution for pool in _series(study) if pool.distribution}
 
 
 class _Chart:
-    def __init__(self, title: str, x: _Axis, y: _Axis, x_label: str, y_label: str) -> None:
+    def __init__(
+        self, title: str, x: _Axis, y: _Axis, x_label: str, y_label: str, series: Sequence[Pool] = ()
+    ) -> None:
         self._x_axis, self._y_axis = x, y
+        self._colours = {
+            pool.name: pool.colour or "#8a8a8a" for pool in series if isinstance(pool, ClassPool)
+        }
+        self.main = "currentColor" if self._colours else _MAIN  # A class may be blue.
         self._height = _BOTTOM + 34
         self._svg = Element(
             "svg", {"role": "img", "aria-label": title, "fill": "currentColor", "font-size": "10"}
@@ -176,7 +193,7 @@ class _Chart:
     def bar(self, left: float, right: float, share: float, *, opacity: float) -> None:
         x, y = self._x(left) + 0.5, self._y(share)
         width = self._x(right) - x - 0.5
-        bar = self._add("rect", x=x, y=y, width=width, height=_BOTTOM - y, fill=_MAIN, opacity=opacity)
+        bar = self._add("rect", x=x, y=y, width=width, height=_BOTTOM - y, fill=self.main, opacity=opacity)
         SubElement(bar, "title").text = f"{figure(left)} to {figure(right)}: {share:.1f}%"
 
     def line(self, x: np.ndarray, y: np.ndarray, **style: object) -> None:
@@ -186,7 +203,7 @@ class _Chart:
     def mark(self, size: float, percent: float, text: str) -> None:
         """Dot the curve, and write on whichever side has room: below to the right, or above to the left."""
         x, y = self._x(size), self._y(percent)
-        self._add("circle", cx=x, cy=y, r=3, fill=_MAIN)
+        self._add("circle", cx=x, cy=y, r=3, fill=self.main)
         if x < _RIGHT - 62:
             self._add("text", text, x=x + 7, y=y + 8, font_weight=600)
         else:
@@ -196,9 +213,11 @@ class _Chart:
         """Draw a line for each group, and a legend in two columns."""
         if not lines:
             return
-        legend: list[tuple[str, dict[str, object]]] = [(ALL, {"stroke": _MAIN, "stroke_width": 3})]
+        legend: list[tuple[str, dict[str, object]]] = [
+            ("All objects" if self._colours else ALL, {"stroke": self.main, "stroke_width": 3})
+        ]
         for (name, (sizes, shares)), (dash, colour) in zip(lines.items(), cycle(_STYLES)):
-            style = {"stroke": colour, "stroke_dasharray": dash, "stroke_width": 1.4}
+            style = {"stroke": self._colours.get(name, colour), "stroke_dasharray": dash, "stroke_width": 1.4}
             self.line(sizes, shares, **style)
             legend.append((name, style))
         for index, (name, style) in enumerate(legend):

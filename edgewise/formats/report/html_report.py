@@ -64,7 +64,12 @@ def write_report(
         title=title,
         model=model,
         overlays=overlays,
-        checked=[(pool, checked_numbers(study, pool)) for pool in (study.overall, *study.groups)],
+        checked=[(pool, checked_numbers(study, pool)) for pool in (study.overall, *study.image_groups)],
+        classes=[
+            (pool, checked_numbers(study, pool))
+            for group in (study.overall, *study.image_groups)
+            for pool in study.by_class(group)
+        ],
         differences=differences(study),
         check_status=check_status,
         charts=[chart for chart in (charts.histogram(study), charts.cumulative_curve(study)) if chart],
