@@ -13,6 +13,7 @@ from edgewise.formats.overlay import thinned_labels
 from edgewise.formats.tables import object_columns
 from edgewise.image import Image, PixelSize, as_image
 from edgewise.measuring.counted import counted_objects
+from edgewise.measuring.measured_field import Level
 from edgewise.measuring.measurement import measure_annotations, measure_labels
 from edgewise.measuring.options import Border, MeasuringOptions, Size
 from edgewise.measuring.study import Study
@@ -69,12 +70,12 @@ def measure(
     else:
         labels = np.asarray(objects)
         measured, shown = measure_labels(image, labels), labels[:: thumbnail.step, :: thumbnail.step]
-    (field,) = Study([measured], options).fields
+    field = Study([measured], options).fields[0].of(Level.BOTH)
     if options.unit not in (None, field.unit):
         raise InputError(
             f"{image.name} has no pixel size, so there are no results in {options.unit}: give pixel_size"
         )
-    table = Table(object_columns(field, image.channels))
+    table = Table(object_columns(field, image.channels, nested=bool((field.objects["inside"] != "").any())))
     table.picture = thumbnail.png(shown * np.isin(shown, table["object"]))
     return table
 

@@ -13,10 +13,11 @@ from edgewise.annotations import Annotation
 from edgewise.batch.inputs import Reader, table_names
 from edgewise.batch.labelled_stacks import stack_of_labels, stack_of_outlines
 from edgewise.batch.traced_folder import pair_by_plane, plane_names
+from edgewise.classes import ObjectClass, nesting
 from edgewise.errors import InputError
 from edgewise.formats import file_names
 from edgewise.formats.annotations.label_stacks import stack_facts
-from edgewise.formats.annotations.masks import open_labels, open_planes, stated_plane
+from edgewise.formats.annotations.masks import inner_name, open_planes, open_with_classes, stated_plane
 from edgewise.formats.annotations.reading import import_annotations
 from edgewise.formats.images.reading import IMAGE_SUFFIXES
 from edgewise.formats.overlay import draw_overlay
@@ -85,13 +86,19 @@ class LabelledFolder:
             _log.warning("%s: Measured on %s, as its labels say.", self._names[stem], plane_names(planes))
         return [self._measure(stem, plane, origin) for plane in sorted(planes)]
 
-    def draw(self, stem: str, plane: int, longest_side: int) -> PIL.Image.Image:
-        """A picture of a plane that has been measured, with its objects outlined."""
-        stack = self._stacks.get(stem)
-        image, objects = (
-            (stack.image.at_plane(plane), stack.labels[plane]) if stack else self._open(stem, plane)
-        )
-        return draw_overlay(image, objects, longest_side=longest_side, excluded=self._excluded(stem, image))
+    def draw(self, stem: str, plane: int, longest_side: int, colours: Mapping[str, str]) -> PIL.Image.Image:
+        """A picture of a plane that has been measured, with its objects in their classes' `colours`."""
+        objects: Array | list[Annotation]
+        if stack := self._stacks.get(stem):
+            image, objects, names = stack.image.at_plane(plane), stack.labels[plane], stack.classes
+        else:
+            image, objects, classes = self._open(stem, plane)
+            names = {label: each.name for label, each in classes.items()}
+        if isinstance(objects, list):
+            objects = [replace(each, colour=colours.get(each.class_name or "")) for each in objects]
+        by_label = {label: colours[name] for label, name in names.items() if name in colours}
+        excluded = self._excluded(stem, image)
+        return draw_overlay(image, objects, longest_side=longest_side, excluded=excluded, colours=by_label)
 
     def _stack_of(self, stem: str, progress: Progress) -> LinkedStack | None:
         """The whole stack, if its labels are a stack too, or its outlines lie on neighbouring planes."""
@@ -130,14 +137,14 @@ class LabelledFolder:
         return "/".join(self._files[stem].parent.relative_to(self.root).parts)
 
     def _measure(self, stem: str, plane: int, origin: ObjectOrigin) -> Measurement:
-        image, objects = self._open(stem, plane)
+        image, objects, classes = self._open(stem, plane)
         excluded = self._excluded(stem, image)
         if isinstance(objects, list):
             regions = [Annotation(each, "excluded") for each in excluded]
             measured = measure_annotations(image, objects + regions)
             _note_unmeasured(image, objects, measured, self._sources[stem])
         else:
-            measured = measure_labels(image, objects, excluded=excluded, origin=origin)
+            measured = measure_labels(image, objects, excluded=excluded, origin=origin, classes=classes)
         if len(self._sources[stem]) > 1:
             measured = replace(measured, name=f"{measured.name} ({plane_names([plane])})")
         return replace(measured, folder=self._folder(stem))
@@ -187,14 +194,20 @@ class LabelledFolder:
             image = replace(image, pixel_size=self._scales[listed_as])
         return image
 
-    def _open(self, stem: str, plane: int) -> tuple[Image, Array | list[Annotation]]:
+    def _open(self, stem: str, plane: int) -> tuple[Image, Array | list[Annotation], dict[int, ObjectClass]]:
+        """A plane and its objects: annotations, or labels with the class of each."""
         image, source = self._image(stem, plane), self._sources[stem][plane]
+        if (name := inner_name(source.name)) and (inner := source.with_name(name)).is_file():
+            return image, self._read(source, stem, image) + self._read(inner, stem, image), {}
         if _is_mask(source):
-            return image, open_labels(source, image, self._reader.mask)
+            return image, *open_with_classes(source, image, self._reader.mask)
         shapes = self._read(source, stem, image)
+        if all(each.origin == "traced" for each in shapes):  # Other programs do not say what lies in what.
+            inside = nesting([shapes])
+            shapes = [replace(each, inside=inside.get(each.class_name or "")) for each in shapes]
         if list(self._sources[stem].values()).count(source) > 1:  # What names no plane counts only once.
             shapes = [replace(each, plane=each.plane or 0) if each.is_result else each for each in shapes]
-        return image, shapes
+        return image, shapes, {}
 
     def _read(self, source: Path, stem: str, image: Image) -> list[Annotation]:
         """A file's annotations. Its notes are logged once, however often it is read."""

@@ -61,7 +61,9 @@ def _choice(flag: str, values: Any, help: str) -> Any:
 @click.option("--max-size", type=DECIMAL, help="Leave out larger objects.")
 @click.option("--limit-unit", help="The unit of those two, such as px. By default --unit.")
 @click.option("--unit", help="The unit of the results, such as um or mm. By default the images'.")
-@click.option("--group-by", metavar="folder|PATTERN", help="Group by folder, or by file name: '{group}_*'.")
+@click.option(
+    "--group-by", metavar="folder|class|PATTERN", help="Group by folder, class, or file name: '{group}_*'."
+)
 @click.option(
     "--grain-size/--no-grain-size",
     default=None,
@@ -80,7 +82,7 @@ def measure(
     title: str | None,
     **options: Any,
 ) -> None:
-    """Write objects.csv, images.csv, groups.csv, checks.csv and report.html.
+    """Write objects.csv, images.csv, groups.csv, classes.csv, checks.csv and report.html.
 
     A z-stack adds volumes.csv, and a time series tracks.csv, paths.csv and times.csv.
     """
@@ -121,7 +123,7 @@ def measure(
             write_report(
                 output / "report.html",
                 study,
-                lambda index, side: folder.draw(*planes[index], side),
+                lambda index, side: folder.draw(*planes[index], side, study.colours),
                 title=title or folder.root.name,
                 model=model_name,
                 progress=progress,
@@ -152,6 +154,10 @@ def _summarise(study: "Study", output: Path) -> None:
             f"Removed: {counts.removed_border:,} on the border, "
             f"{counts.removed_small:,} too small, {counts.removed_large:,} too large"
         )
+    for each in study.by_class(pool):
+        share = "" if each.share is None else f" ({each.share:.1%})"
+        name = "".join(filter(str.isprintable, each.name))
+        click.echo(f"  {name}: {each.counts.counted:,}{share}, on {each.area_fraction:.1%} of the area")
     for value in pool.d_values:
         sampling = f" (sampling alone: {figure(value.low)} to {figure(value.high)})"
         interval = sampling if value.low and pool.shows_sampling else ""

@@ -136,6 +136,8 @@ def read(document: Any, image: Image) -> vertices.Shapes:
             continue
         label = properties.classification or _Class()
         class_name = label.name or ": ".join(label.names)
+        is_stand_in = properties.edgewise and label.color == _color(class_name)
+        colour = None if is_stand_in else label.color
         at = feature.geometry.plane or _Plane()
         plane = vertices.plane_at(image, at.z, at.t) if on_planes else None
         for geometry in _geometries(feature.geometry):
@@ -143,7 +145,7 @@ def read(document: Any, image: Image) -> vertices.Shapes:
                 yield "point"
                 continue
             annotation = vertices.classified(
-                geometry, class_name, colour=label.color, name=properties.name, plane=plane
+                geometry, class_name, colour=colour, name=properties.name, plane=plane
             )
             if properties.edgewise:
                 annotation = _restored(annotation, properties.edgewise, image)

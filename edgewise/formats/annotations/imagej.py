@@ -116,7 +116,7 @@ def _annotation(
         fields = OwnFields.check(json.loads(own), "the ROI's property edgewise") if own else None
     # Without the property, the ROI Manager's group is the class.
     class_name = properties.get("class") or (f"Group {roi.group}" if roi.group and not own else None)
-    colour = list(roi.stroke_color[1:]) if roi.stroke_color else None
+    colour = list(roi.stroke_color[1:]) if any(roi.stroke_color or b"") else None
     annotation = vertices.classified(geometry, class_name, colour=colour, name=roi.name or entry)
     annotation, plane = restored(annotation, fields, image), _plane(roi, image)
     # ImageJ's own position comes first: it may have been changed there. It has none for a projection.
