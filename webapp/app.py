@@ -101,8 +101,15 @@ def close_app(app: APIFlask, *, patience: float = 10) -> None:
     app.config["WORKSPACE"].release()
 
 
+def _overrule_registry() -> None:
+    """Give files Python's own types. Any program can change Windows', and a wrong one blanks the page."""
+    built_in = mimetypes.MimeTypes().types_map[True]
+    for suffix, kind in (built_in | {".js": "text/javascript", ".woff2": "font/woff2"}).items():
+        mimetypes.add_type(kind, suffix)
+
+
 def _build(workspace: Workspace, host: str) -> APIFlask:
-    mimetypes.add_type("text/javascript", ".js")  # Some Windows registries say text/plain.
+    _overrule_registry()
     app = _App(
         "edgewise.webapp",
         title="Edgewise",
