@@ -13,7 +13,8 @@ function layerSetting(label, visible, opacity = 1) {
 }
 
 export const overlaysHidden = signal(false);
-export const filled = signal(false);
+/** What is found is tinted, so that what was missed stands out. */
+export const filled = signal(true);
 export const byDirection = signal(false);
 
 /** What the user can show over the image, from the top down. */

@@ -103,7 +103,7 @@ export function showShapes() {
     proposals.setStyle(
       crowded.value
         ? [hairStyle(COLORS.proposal, fill)]
-        : lineStyle(COLORS.proposal, { width: 1.4, dash: [5, 4], fill }),
+        : lineStyle(COLORS.proposal, { width: 1.25, fill }),
     );
   });
 
