@@ -26,7 +26,7 @@ _QUICK, _FULL = (400_000, 200_000), (4_000_000, 1_000_000)  # working pixels in 
 _SURROUND = 200  # working pixels
 _MOST_KNOWN = 100  # outlines; a base that knows more weighs no more
 _SCORER_OUTLINES = 5  # with so many, a refitted scorer is half trusted
-_FAMILIAR = 0.45, 0.85  # the skill plus confidence of a base that is lost, and of one that is at home
+_FAMILIAR = 0.5, 0.8  # the skill plus confidence of a base that is lost, and of one that is at home
 _NEW_LOOK = 0.4  # novelty
 
 
