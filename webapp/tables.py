@@ -169,6 +169,8 @@ class Project(Base):
     scores: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)
     auto_train: Mapped[bool] = mapped_column(default=True)
     model_id: Mapped[int | None]
+    # The uploaded version that training refines.
+    base_id: Mapped[int | None]
     revision: Mapped[int] = mapped_column(default=0)
     images_revision: Mapped[int] = mapped_column(default=0)
     created_at: Mapped[datetime] = mapped_column(Moment, default=now)

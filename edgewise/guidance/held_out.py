@@ -73,12 +73,18 @@ class Score:
 
 
 def held_out_score(
-    images: Images, annotations: Annotations, settings: Settings | None = None, *, progress: Progress = silent
+    images: Images,
+    annotations: Annotations,
+    settings: Settings | None = None,
+    *,
+    base: Model | None = None,
+    progress: Progress = silent,
 ) -> Score | None:
     """The score of quick models, by spatial cross-validation on three areas of the annotated images.
 
     Whole areas are held out, not scattered objects, because an object's neighbours give its edges away.
     None if there are fewer than `FEWEST` hand-made outlines, or a part of them cannot be learned from.
+    With a `base`, each of the models is built on it.
     """
     planes = annotated_planes_of(images, annotations)
     truth = [shape for annotated in planes for shape in _truth(annotated)]
@@ -95,7 +101,9 @@ def held_out_score(
         known = [_without(annotated, area) for annotated, area in zip(planes, hidden, strict=True)]
         report = part_of(progress, run / _RUNS, (run + 1) / _RUNS)
         try:
-            model = train([s.image for s in planes], known, settings=settings, quick=True, progress=report)
+            model = train(
+                [s.image for s in planes], known, base=base, settings=settings, quick=True, progress=report
+            )
         except InputError:
             return None
         for annotated, window in _windows(planes, folds[fold], tile):

@@ -16,6 +16,14 @@ def upgrade() -> None:
     op.add_column("annotation", sa.Column("baseline", sa.String()))
     op.add_column("annotation", sa.Column("to_plane", sa.Integer()))
     _forget_unchosen_border_rule()
+    _build_on_uploaded_models()
+
+
+def _build_on_uploaded_models() -> None:
+    """A project that uses an uploaded model will refine it."""
+    op.add_column("project", sa.Column("base_id", sa.Integer()))
+    uploaded = "SELECT id FROM model_version WHERE uploaded"
+    op.execute(f"UPDATE project SET base_id = model_id WHERE model_id IN ({uploaded})")
 
 
 def _forget_unchosen_border_rule() -> None:

@@ -178,6 +178,7 @@ export interface Model {
     size: number;
     fills_image: boolean;
     in_use?: string;
+    built_on?: { new_look: boolean };
     image_channels: number;
     channels: number[];
     settings: Settings;
@@ -192,6 +193,7 @@ export interface Status {
   images_revision: number;
   auto_train: boolean;
   model: Model | null;
+  base: Model | null;
   training: Job | null;
   jobs: Job[];
   resnap: number;

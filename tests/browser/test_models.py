@@ -30,13 +30,21 @@ def test_versions_are_named_compared_restored_and_downloaded(trained, tracings, 
     page.get_by_role("tab", name="Model").click()
 
     choose("Compare with the one in use")
-    expect(page.get_by_role("row", name="Outlines learned from").get_by_role("cell")).to_have_text(["8", "3"])
+    expect(page.get_by_role("row", name="Outlines learned from").get_by_role("cell")).to_have_text(
+        ["8", "11"]
+    )
     trained.press("Escape")
     choose("Restore")
     expect(page.get_by_text("Learning is paused")).to_be_visible()
     with page.expect_download() as download:
         choose("Download")
     assert edgewise.load_model(download.value.path()).fingerprint == model.fingerprint
+
+    page.get_by_role("button", name="Start afresh").click()
+    page.get_by_role("dialog").get_by_role("button", name="Start afresh").click()
+    expect(page.get_by_text("Learned from 3 outlines")).to_be_visible()
+    choose("Restore")
+    expect(page.get_by_text("What you trace will refine this model")).to_be_visible()
 
 
 def test_channels_that_are_unticked_before_the_server_answers_all_stay_out(tab, held):

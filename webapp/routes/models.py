@@ -24,6 +24,14 @@ def train(project_id: int) -> Project:
     return projects.get(project_id)
 
 
+@bp.delete("/projects/<int:project_id>/base")
+@bp.output(ProjectOut, status_code=202)
+def start_afresh(project_id: int) -> Project:
+    """Train from the project's outlines alone, and no longer on top of an uploaded model."""
+    training.restart(projects.get(project_id), afresh=True)
+    return projects.get(project_id)
+
+
 @bp.get("/projects/<int:project_id>/model")
 @bp.input(ModelQuery, location="query", arg_name="query")
 @bp.output(FILE, content_type="application/octet-stream")
@@ -43,7 +51,7 @@ def list_models(project_id: int) -> list[ModelVersion]:
 @bp.input(FileIn, location="files", arg_name="upload")
 @bp.output(ModelOut, status_code=201)
 def upload_model(project_id: int, upload: FileIn) -> ModelVersion:
-    """Use a model file in this project. Training pauses."""
+    """Use a model file in this project. Training pauses, and refines that model when it is resumed."""
     return models.upload(projects.get(project_id), upload.file.stream, upload.file.filename or "")
 
 

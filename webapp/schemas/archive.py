@@ -48,6 +48,7 @@ class ArchivedModel(In):
     outlines: Id
     scores: ArchivedScore | None
     current: bool
+    base: bool = Field(False, description="Whether training refines it.")
     up_to_date: bool = Field(description="Whether it learned from the annotations in this archive.")
 
 

@@ -56,6 +56,7 @@ class StatusOut(Out):
     images_revision: int = Field(description="Rises when the project, or its list of images, is changed.")
     auto_train: bool
     model: ModelOut | None
+    base: ModelOut | None = Field(description="The uploaded version that training refines.")
     training: JobOut | None = Field(description="The latest training run, whatever its state.")
     jobs: list[JobOut] = Field(description="Other jobs that are queued or running.")
     resnap: int = Field(description="How many outlines re-snapping would improve; 0 if it is not worth it.")

@@ -46,6 +46,30 @@ def current(project_id: int) -> ModelVersion | None:
     return db.session.scalar(select(ModelVersion).where(ModelVersion.id == in_use))
 
 
+def base_of(project: Project) -> Model | None:
+    """Return the uploaded model that a project's training refines, if there is one."""
+    return load(get(project.base_id)) if project.base_id else None
+
+
+def set_base(project: Project, version: ModelVersion | None) -> None:
+    """Let training refine an uploaded version, or none. A change outdates all models. Needs `writing()`."""
+    if project.base_id != (base_id := version.id if version else None):
+        project.base_id = base_id
+        project.revision += 1
+
+
+def _origin_of(version: ModelVersion) -> ModelVersion | None:
+    """Return the uploaded version that a version is, or was built on."""
+    if version.uploaded:
+        return version
+    if built_on := version.description.get("built_on"):
+        # The stored fingerprint of an older file is not that of the model as it is loaded today.
+        for each in listing(projects.get(version.project_id)):
+            if each.uploaded and path_of(each).exists() and load(each).fingerprint == built_on["fingerprint"]:
+                return each
+    return None
+
+
 def path_of(version: ModelVersion) -> Path:
     """Return where a version's file is kept."""
     return workspace().models / version.sha256
@@ -119,10 +143,11 @@ def upload(project: Project, stream: IO[bytes], name: str) -> ModelVersion:
 
 
 def restore(version_id: int) -> ModelVersion:
-    """Make a version the current one. Training pauses, or the next edit would replace it."""
+    """Make a version the current one, and its base the project's. Training pauses, lest it be replaced."""
     with writing():
         version = get(version_id)
         project = projects.get(version.project_id)
+        set_base(project, _origin_of(version))
         project.model_id, project.auto_train = version.id, False
     return version
 

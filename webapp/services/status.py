@@ -30,6 +30,7 @@ def status(project_id: int, query: StatusQuery) -> StatusOut:
         images_revision=project.images_revision,
         auto_train=project.auto_train,
         model=ModelOut.model_validate(version) if version else None,
+        base=ModelOut.model_validate(models.get(project.base_id)) if project.base_id else None,
         training=min(runs, key=lambda run: run.state not in jobs.ACTIVE, default=None),
         jobs=[job for job in others if job.state in jobs.ACTIVE],
         resnap=resnapping.advice(project),

@@ -8,6 +8,7 @@ import { store } from "../store.js";
 import { Button, TaskButton } from "../ui/controls.js";
 import { Disclosure, Empty, Note, Section } from "../ui/panel-blocks.js";
 import { AdvancedPanel } from "./model/advanced.js";
+import { Base } from "./model/base.js";
 import { HeldOutScore } from "./model/score.js";
 import { SegmentAll } from "./model/segment-all.js";
 import { Versions, versionName } from "./model/versions.js";
@@ -38,6 +39,7 @@ function Current({ model }) {
       Learned from ${plural(model.outlines, "outline")}. Objects are about ${Math.round(size)}\u00a0px across and
       ${fills ? " fill the image" : " sit on a background"}.
     </p>
+    <${Base} />
     ${inUse && html`<p class="muted">${inUse}</p>`}
     <${Trouble} />
     <div class="row">

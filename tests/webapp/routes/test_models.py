@@ -59,3 +59,32 @@ def test_a_patch_resumes_training_after_a_restore(client, status, trainer, outli
     client.patch("/api/projects/1", json={"auto_train": True})
     settle()
     assert status()["model"]["outlines"] == 2
+
+
+def test_resuming_refines_an_uploaded_model_also_after_a_restore_and_in_an_archive(
+    client, status, held_model, draw, tracings, settle
+):
+    def after(method, path):
+        assert client.open(f"/api/{path}", method=method).status_code < 300
+        settle()
+        return status()["model"]["outlines"], status()["base"] and status()["base"]["id"]
+
+    draw(tracings[:2])
+    assert after("POST", "projects/1/train") == (10, held_model["id"])
+    refined = status()["model"]
+    assert refined["description"]["built_on"]["fingerprint"] == held_model["fingerprint"]
+    assert after("DELETE", "projects/1/base") == (2, None)
+    assert after("POST", f"models/{refined['id']}/restore") == (10, held_model["id"])
+
+    job = client.post("/api/projects/1/archive").json
+    settle()
+    packed = io.BytesIO(client.get(f"/api/jobs/{job['id']}/file").data)
+    copy = client.post("/api/archives", data={"file": (packed, "a.edgewise-project")}).json
+    assert client.get(f"/api/projects/{copy['id']}/status").json["base"]["name"] == held_model["name"]
+
+
+def test_resuming_is_refused_where_it_would_lose_the_uploaded_model(client, status, held_model):
+    client.patch("/api/projects/1", json={"settings": {"method": "forest"}})
+    answer = client.post("/api/projects/1/train")
+    assert answer.status_code == 422 and "start afresh" in answer.text
+    assert (status()["model"]["id"], status()["auto_train"]) == (held_model["id"], False)

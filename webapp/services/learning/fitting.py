@@ -24,7 +24,9 @@ def full_model(project: Project, progress: Progress) -> Model:
     """Return the full model of all the project's annotations."""
     settings = projects.settings_of(project)
     images, drawn = annotations.training_set(project)
-    return edgewise.train(images, drawn, settings=settings, quick=False, progress=progress)
+    return edgewise.train(
+        images, drawn, base=models.base_of(project), settings=settings, quick=False, progress=progress
+    )
 
 
 def quick_model(project: Project, progress: Progress) -> Model | None:
@@ -62,7 +64,7 @@ def _with_current_partner(project: Project, model: Model) -> Model:
     if version is None or version.uploaded or not models.path_of(version).exists():
         return model
     current = models.load(version)
-    if current.settings != model.settings or current.pixel_size != model.pixel_size:
+    if any(getattr(current, name) != getattr(model, name) for name in ("settings", "pixel_size", "built_on")):
         return model
     partner = current.partner and replace(
         current.partner, zoom=current.partner.zoom * model.downscale / current.downscale
@@ -73,24 +75,29 @@ def _with_current_partner(project: Project, model: Model) -> Model:
 def _quick_model(
     project: Project, settings: Settings, training_set: TrainingSet, progress: Progress
 ) -> Model:
+    """Fine-tuning goes over the project's outlines alone, and so would forget a base."""
+    base = models.base_of(project)
     alike = [
         checkpoint
         for (id, _), checkpoint in memory().checkpoints.items()
         if id == project.id and checkpoint.model.settings == settings
     ]
-    if fine_tuned := fine_tune(alike, training_set):
+    if not base and (fine_tuned := fine_tune(alike, training_set)):
         return _keep(project, fine_tuned)
-    model = edgewise.train(
-        training_set.images, training_set.annotations, settings=settings, quick=True, progress=progress
-    )
-    return _keep(project, Checkpoint(model, training_set)) if METHODS[settings.method].staged else model
+    images, drawn = training_set.images, training_set.annotations
+    model = edgewise.train(images, drawn, base=base, settings=settings, quick=True, progress=progress)
+    return _keep(project, Checkpoint(model, training_set)) if _is_fine_tuned(project) else model
+
+
+def _is_fine_tuned(project: Project) -> bool:
+    return METHODS[projects.settings_of(project).method].staged and not project.base_id
 
 
 def prepare_fine_tuning(project_id: int) -> None:
     """Let the next edit build on the current model, if that is up to date."""
     project = projects.get(project_id)
     version = models.current(project.id)
-    if version and project.auto_train and METHODS[projects.settings_of(project).method].staged:
+    if version and project.auto_train and _is_fine_tuned(project):
         training_set = _latest_training_set(project)
         if version.revision == projects.get(project_id).revision:
             _keep(project, Checkpoint(models.load(version), training_set).prepared())

@@ -67,7 +67,9 @@ def _statistics_version(row: ImageRow) -> int:
 
 def _score(project: Project, version: ModelVersion, progress: Progress) -> None:
     pictures, outlines = annotations.training_set(project)
-    score = held_out_score(pictures, outlines, projects.settings_of(project), progress=progress)
+    score = held_out_score(
+        pictures, outlines, projects.settings_of(project), base=models.base_of(project), progress=progress
+    )
     if score is None:
         return
     low, high = score.interval

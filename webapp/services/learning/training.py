@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import event, inspect
 
+from edgewise.building_on import settings_on
 from edgewise.errors import InputError
 from edgewise.runtime.progress import Progress, silent
 
@@ -73,9 +74,16 @@ def wake(project_id: int) -> None:
         _keep_up(project_id)
 
 
-def restart(project: Project) -> None:
-    """Train now, even if that has failed before, and go on doing so after each change."""
+def restart(project: Project, *, afresh: bool = False) -> None:
+    """Train now, even if that has failed before, and go on doing so after each change.
+
+    `afresh` gives up the uploaded model that training refines. One that cannot be refined is refused.
+    """
+    if not afresh and (base := models.base_of(project)):
+        settings_on(base, projects.settings_of(project))
     with writing():
+        if afresh:
+            models.set_base(projects.get(project.id), None)
         project.auto_train = True
         version = models.current(project.id)
         if version and not models.path_of(version).exists():
@@ -141,15 +149,11 @@ def _train(project_id: int, *, quick: bool, watch: Progress) -> Job | None:
 
 
 def _fall_back(project: Project) -> None:
-    """With nothing to learn from, use an uploaded model: the one in use, or else the latest."""
-    uploaded = [
-        each.id for each in models.listing(project) if each.uploaded and models.path_of(each).exists()
-    ]
-    model_id = project.model_id if project.model_id in uploaded else max(uploaded, default=None)
-    if model_id != project.model_id:
+    """With nothing to learn from, use the uploaded model that training refines, or none."""
+    if project.model_id != project.base_id:
         with writing():
-            if project.auto_train:
-                project.model_id = model_id
+            if projects.get(project.id).auto_train:
+                project.model_id = project.base_id
 
 
 def _fit(job: Job, progress: Progress, *, quick: bool) -> dict[str, Any]:

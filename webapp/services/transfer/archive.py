@@ -111,6 +111,7 @@ def _describe(project: Project, rows: list[ImageRow], revision: int) -> Manifest
             ArchivedModel(
                 **_columns(version, ArchivedModel),
                 current=version.id == project.model_id,
+                base=version.id == project.base_id,
                 up_to_date=version.revision == revision == project.revision,
             )
             for version in versions
@@ -138,7 +139,7 @@ def _store(manifest: Manifest, pictures: list[tuple[ImageRow, list[State]]], tra
         if states:
             annotations.store(row, {history.new_id(): state for state in states})
     for entry, model in zip(manifest.models, trained, strict=True):
-        columns = entry.model_dump(exclude={"current", "up_to_date", "number", "created_at"})
+        columns = entry.model_dump(exclude={"current", "base", "up_to_date", "number", "created_at"})
         version = models.add(
             project, model, revision=project.revision if entry.up_to_date else None, **columns
         )
@@ -146,6 +147,8 @@ def _store(manifest: Manifest, pictures: list[tuple[ImageRow, list[State]]], tra
         version.created_at = entry.created_at or version.created_at
         if entry.current:
             project.model_id = version.id
+        if entry.uploaded and (entry.base or (entry.current and manifest.version == 1)):
+            project.base_id = version.id
     return project
 
 

@@ -1,0 +1,40 @@
+import { html } from "../../../vendor/preact.js";
+import { api } from "../../api.js";
+import { plural } from "../../format-text.js";
+import { store } from "../../store.js";
+import { Button } from "../../ui/controls.js";
+import { closeDialog, Dialog, dialog } from "../../ui/dialog.js";
+import { versionName } from "./versions.js";
+
+/** @import { Model } from "../../types.js" */
+
+/** @param {Model} base */
+function askToStartAfresh(base) {
+  function start() {
+    closeDialog();
+    return api.delete(`/projects/${store.projectId.peek()}/base`);
+  }
+  const footer = html`<${Button} onClick=${closeDialog}>Cancel<//>
+    <${Button} kind="primary" onClick=${start}>Start afresh<//>`;
+  dialog.value = html`<${Dialog} title="Learn from your outlines alone?" footer=${footer}>
+    <p>The next model will know nothing of the ${plural(base.outlines, "outline")} behind ${versionName(base)}.</p>
+    <p>That one stays under Versions. Restore it to build on it again.</p>
+  <//>`;
+}
+
+/** The uploaded model that learning refines, if any, and the way to do without it. */
+export function Base() {
+  const { base, model } = store.status.value ?? {};
+  if (!base) return null;
+  const isNew = model?.description.built_on?.new_look;
+  return html`<div class="row">
+    <p class="muted grow">
+      ${
+        model?.id === base.id
+          ? "What you trace will refine this model."
+          : `Builds on ${versionName(base)}, which gave ${base.outlines} of them${isNew ? " but made little of these images" : ""}.`
+      }
+    </p>
+    <${Button} kind="quiet" onClick=${() => askToStartAfresh(base)}>Start afresh<//>
+  </div>`;
+}
