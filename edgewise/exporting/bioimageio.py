@@ -28,11 +28,11 @@ def to_bioimageio(model: Model, name: str) -> bytes:
     least = max(math.ceil(2 * model.downscale), 16)
     side = max(_TEST_SIDE, least)
     image = as_image(synthetic.cells((side, side), diameter=np.clip(model.size, 8, 64), channels=channels)[0])
-    title = _title(name)
+    title, maps = _title(name), maps_of(model, image)
     files = {
         "weights.onnx": weights,
         "test_input.npy": _npy(np.moveaxis(image.pixels, 2, 0)),
-        "test_output.npy": _npy(maps_of(model, image)),
+        "test_output.npy": _npy(maps),
         "README.md": "\n\n".join([f"# {title}", *about(model), "## Validation", _VALIDATION + "\n"]).encode(),
     }
 
@@ -54,7 +54,7 @@ def to_bioimageio(model: Model, name: str) -> bytes:
     any_size = [{"min": least, "step": 1} for _ in "yx"]
     same_size = [{"tensor_id": "image", "axis_id": axis} for axis in "yx"]
     tolerance = {
-        "absolute_tolerance": TOLERANCE,
+        "absolute_tolerance": min(TOLERANCE, float(maps.max()) / 101),  # The format allows 1% of that.
         "relative_tolerance": 0,
         "mismatched_elements_per_million": 0,
     }

@@ -62,21 +62,15 @@ class Crop:
         return [replace(each, geometry=shape) for each, shape in zip(self.outlines, moved, strict=True)]
 
     def cut(self, share: float) -> list["Crop"]:
-        """Two crops, of which the second has this share of the outlines, as far as its least side allows."""
+        """Two crops, parted where few outlines cross, with about this share of them in the second."""
         axis = int(self.shape[0] > self.shape[1])
-        centres = shapely.get_coordinates(shapely.centroid([each.geometry for each in self.outlines]))[
-            :, axis
-        ]
-        start, stop = self.box[axis::2]
-        least = min(LEAST_SIDE, (stop - start) // 2)
-        at = min(max(round(np.quantile(centres, 1 - share)), start + least), stop - least)
-        left, top, right, bottom = self.box
-        boxes = (
-            [(left, top, right, at), (left, at, right, bottom)]
-            if axis
-            else [(left, top, at, bottom), (at, top, right, bottom)]
-        )
-        return [Crop.of(self.image, box, self.outlines) for box in boxes]
+        starts, stops = np.sort(shapely.bounds([each.geometry for each in self.outlines])[:, axis::2], 0).T
+        lines = np.arange(self.box[axis] + LEAST_SIDE // 2, self.box[axis + 2] - LEAST_SIDE // 2 + 1)
+        before, after = np.searchsorted(stops, lines, "right"), len(starts) - np.searchsorted(starts, lines)
+        misfit = len(starts) - before - after + np.abs(after - max(share * len(starts), 1))
+        first, second = list(self.box), list(self.box)
+        first[axis + 2] = second[axis] = int(np.quantile(lines[misfit == misfit.min()], 0.5, method="lower"))
+        return [Crop.of(self.image, (a, b, c, d), self.outlines) for a, b, c, d in (first, second)]
 
 
 def crops_of(plane: AnnotatedPlane) -> list[Crop]:

@@ -13,7 +13,7 @@ from edgewise.annotations import Annotation
 from edgewise.exporting.training_set import TrainingSet
 from edgewise.formats.annotations import coco, vertices
 from edgewise.formats.tables import write_rows
-from edgewise.geometry import rasterize
+from edgewise.geometry import rasterize, renumbered
 from edgewise.image import MAX_PROJECTION, Image, as_image, display
 from edgewise.runtime.progress import Progress, silent
 
@@ -44,27 +44,28 @@ def write_training_set(folder: Path, tool: str, data: TrainingSet, progress: Pro
 
 def _cellpose(folder: Path, data: TrainingSet, progress: Progress) -> list[str]:
     """Raw values, channels first, each beside its labels. Cellpose has no classes, so a table lists them."""
-    classes = []
-    for side, stem, crop in data.each(progress):
-        labels = rasterize([each.geometry for each in crop.objects], crop.shape)
-        owners = np.unique(labels[labels > 0])
-        labels = np.searchsorted(np.r_[0, owners], labels).astype(
-            np.uint16 if len(owners) < 2**16 else np.uint32
+    classes, notes, levels = [], [], {"_masks": False}
+    if any(each.inside for *_, crop in data.each() for each in crop.outlines):
+        levels["_inner_masks"] = True
+        notes.append(
+            "Objects that lie inside others have labels of their own: use --mask_filter _inner_masks."
         )
+    for side, stem, crop in data.each(progress):
         planes = np.moveaxis(crop.image.window(*crop.window), 2, 0)
-        for name, values in (stem, planes[0] if len(planes) == 1 else planes), (f"{stem}_masks", labels):
-            tifffile.imwrite(
-                _new(folder / side / f"{name}.tif"), values, photometric="minisblack", compression="zlib"
-            )
-        classes += [
-            (stem, n, _class_of(crop.objects[owner - 1])) for n, owner in enumerate(owners.tolist(), 1)
-        ]
+        files = {stem: planes[0] if len(planes) == 1 else planes}
+        for ending, is_inner in levels.items():
+            objects = [each for each in crop.objects if bool(each.inside) == is_inner]
+            labels = rasterize([each.geometry for each in objects], crop.shape)
+            files[stem + ending] = renumbered(labels, dtype=np.uint16 if len(objects) < 2**16 else np.uint32)
+            owners = enumerate(np.unique(labels[labels > 0]).tolist(), 1)
+            classes += [(stem + ending, label, _class_of(objects[owner - 1])) for label, owner in owners]
+        for name, values in files.items():
+            path = _new(folder / side / f"{name}.tif")
+            tifffile.imwrite(path, values, photometric="minisblack", compression="zlib")
     write_rows(folder / "classes.csv", ["file", "label", "class"], classes)
     if any(crop.image.channels > _CELLPOSE_CHANNELS for *_, crop in data.each()):
-        return [
-            f"The images keep all their channels, but Cellpose reads only the first {_CELLPOSE_CHANNELS}."
-        ]
-    return []
+        notes.append(f"All channels are kept, but Cellpose reads only the first {_CELLPOSE_CHANNELS}.")
+    return notes
 
 
 def _yolo(folder: Path, data: TrainingSet, progress: Progress) -> list[str]:
@@ -108,9 +109,11 @@ def _pictures(folder: Path, data: TrainingSet, progress: Progress) -> list[str]:
             pixels = np.broadcast_to(crop.image.window(*crop.window)[..., :3], (*crop.shape, 3))
         else:
             pixels = display.render(crop.image, *crop.window)
-            notes.add("What was not 8-bit grey or RGB became RGB, at the default contrast and colours.")
+            shown = sum(each.visible for each in display.default_channels(crop.image))
+            some = f", from the first {shown} channels only" if shown < crop.image.channels else ""
+            notes.add(f"What was not 8-bit grey or RGB became RGB at the default contrast{some}.")
         PIL.Image.fromarray(pixels).save(_new(folder / "images" / side / f"{stem}.png"), compress_level=1)
-    return list(notes)
+    return sorted(notes)
 
 
 def _is_a_picture(image: Image) -> bool:

@@ -20,7 +20,7 @@ from edgewise.pretrained.graph import Graph
 
 MAPS = "boundary", "inside", "depth"
 OPSET = 18
-TOLERANCE = 0.01
+TOLERANCE = 0.001
 """How far a value of the file's maps may lie from that of `maps_of`."""
 
 
@@ -42,9 +42,9 @@ def to_onnx(model: Model) -> bytes:
     maps = _blurred(logits, 0.9).op("Sigmoid")
     for axis in 2, 3:
         maps = _resampled(maps, axis, image.length(axis), 1 / model.downscale, width=1)
-    result = maps.op("Transpose", perm=[1, 0, 2, 3]).name, [1, len(MAPS), "height", "width"]
+    maps = maps.op("Transpose", perm=[1, 0, 2, 3])
     return helper.make_model(
-        graph.proto(maps=result),
+        graph.proto(maps=(maps.name, [1, len(MAPS), "height", "width"])),
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=8,
         producer_name="Edgewise",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from edgewise.annotated_plane import Annotations, Images, annotated_planes_of
+from edgewise.classes import classes_of, marked
 from edgewise.errors import InputError
 from edgewise.exporting.crops import LEAST_SIDE, Crop, crops_of
 from edgewise.exporting.split import split
@@ -32,7 +33,8 @@ class TrainingSet:
         """The set that finished outlines make, with about the share `validation` of the images held out."""
         if not 0 < validation < 1:
             raise InputError(f"the share for validation must lie between 0 and 1, not {validation:g}")
-        planes = annotated_planes_of(images, annotations)
+        classes = classes_of(annotations)
+        planes = annotated_planes_of(images, [marked(drawn, classes) for drawn in annotations])
         crops = sorted(
             (c for plane in planes for c in crops_of(plane)), key=lambda c: (c.image.name, c.image.plane)
         )
@@ -57,11 +59,10 @@ class TrainingSet:
     @property
     def summary(self) -> str:
         """A sentence on how much there is."""
-        training, held_out = (
-            f"images: {len(crops):,}, objects: {sum(len(crop.outlines) for crop in crops.values()):,}"
-            for crops in self.sides.values()
-        )
-        return f"For training, {training}. For validation, {held_out}."
+        sides = [crops.values() for crops in self.sides.values()]
+        images = " and ".join(f"{len(side):,}" for side in sides)
+        objects = " and ".join(f"{sum(len(crop.outlines) for crop in side):,}" for side in sides)
+        return f"Images for training and validation: {images}, with {objects} objects."
 
     def each(self, progress: Progress = silent) -> Iterator[tuple[str, str, Crop]]:
         """Each crop with its side and stem."""

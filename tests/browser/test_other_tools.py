@@ -32,11 +32,13 @@ def test_a_training_set_and_the_models_maps_are_downloaded(trained):
     page.get_by_label("Validation").fill("50")
     name, files = downloaded()
     assert name.endswith("for yolo.zip")
-    assert files.read("labels/val/nuclei_0002.txt").count(b"\n") == 2
+    assert files.read("labels/val/nuclei_0002.txt").startswith(b"0 ")
+    assert sum(files.read(each).count(b"\n") for each in files.namelist() if "labels/" in each) == 3
     expect(page.get_by_text("complete a second image")).to_be_visible()
 
     trained.press("e")
     page.get_by_role("radio", name="BioImage.IO").check()
+    page.get_by_role("button", name="BioImage.IO").click()
     expect(page.get_by_text("It does not find objects")).to_be_visible()
     name, files = downloaded()
     assert name == "cells.bioimageio.zip" and "weights.onnx" in files.namelist()

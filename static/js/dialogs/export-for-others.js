@@ -7,13 +7,16 @@ import { Note } from "../ui/panel-blocks.js";
 
 export const FOR_OTHERS = [
   ["training-set", "Training set", "For Cellpose, YOLO and the like"],
-  ["onnx", "ONNX", "The learner's maps, for other programs"],
-  ["bioimageio", "BioImage.IO", "The same as a package with a test"],
+  ["maps", "ONNX or BioImage.IO", "The learner's maps, for other programs"],
 ];
 
 /** @type {TrainingSet} */
 export const TRAINING_SET = { format: "cellpose", validation: 0.2, seed: 0 };
 
+const MAP_FILES = [
+  ["onnx", "ONNX file"],
+  ["bioimageio", "BioImage.IO package"],
+];
 const TOOLS = [
   ["cellpose", "Cellpose"],
   ["yolo", "YOLO"],
@@ -26,7 +29,7 @@ export function TrainingSetChoices({ value, onChange }) {
   const set = (change) => onChange({ ...value, ...change });
   return html`<${Segmented} label="Tool" value=${value.format} options=${TOOLS}
       onChange=${(/** @type {string} */ format) => set({ format })} />
-    <div class="columns">
+    <div class="columns" style=${{ columnGap: "24px" }}>
       <${Field} label="Validation, %" tip="The share of the images that is held out">
         <${Input} type="number" min="1" max="99" step="1" required value=${Math.round(value.validation * 100)}
           onChange=${(/** @type {string} */ text) => set({ validation: Number(text) / 100 })} />
@@ -40,9 +43,10 @@ export function TrainingSetChoices({ value, onChange }) {
       proposals. These tools take all that is not outlined for background.<//>`;
 }
 
-/** What an exported model leaves out. */
-export function MapsNote() {
-  return html`<${Note}>The file turns raw pixels into three maps: boundary, inside and depth. It does not find
+/** The kinds of file for a model's maps, and what they leave out. @param {{value: string, onChange: (value: string) => void}} props */
+export function MapsChoices({ value, onChange }) {
+  return html`<${Segmented} label="File" value=${value} options=${MAP_FILES} onChange=${onChange} />
+    <${Note}>The file turns raw pixels into three maps: boundary, inside and depth. It does not find
     objects: splitting the maps, SAM, classes and measuring are left out. It keeps to the traced scale, and does
     not hide scale bars or data bars.<//>`;
 }

@@ -8,7 +8,7 @@ import { Button, Checkbox, Radios, Segmented, TaskButton } from "../ui/controls.
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
 import { Note } from "../ui/panel-blocks.js";
 import { useLoaded } from "../ui/use-loaded.js";
-import { FOR_OTHERS, MapsNote, TRAINING_SET, TrainingSetChoices } from "./export-for-others.js";
+import { FOR_OTHERS, MapsChoices, TRAINING_SET, TrainingSetChoices } from "./export-for-others.js";
 
 /** @import { Job } from "../types.js" */
 
@@ -32,6 +32,7 @@ function Export() {
   const [all, setAll] = useState(false);
   const [proposals, setProposals] = useState(true);
   const [trainingSet, setTrainingSet] = useState(TRAINING_SET);
+  const [mapFile, setMapFile] = useState("onnx");
   const [job, setJob] = useState(/** @type {Job | null} */ (null));
   const [problem, setProblem] = useState("");
   const project = `/projects/${store.projectId.value}`;
@@ -40,14 +41,13 @@ function Export() {
   const further = formats.filter(({ name, suffix }) => suffix && !RESULTS.some(([known]) => known === name));
   const results = [...RESULTS, ...further.map(({ name, label, suffix }) => [name, label, suffix])];
   const isResult = results.some(([name]) => name === format);
-  const isMaps = format === "onnx" || format === "bioimageio";
   const hasStacks = (all ? (store.images.value ?? []) : [store.image.value]).some(
     (image) => (image?.planes ?? 1) > 1,
   );
 
   async function save() {
     if (format === "model") return downloadModel();
-    if (isMaps) return download(`${project}/model`, { format });
+    if (format === "maps") return download(`${project}/model`, { format: mapFile });
     if (format === "training-set")
       return downloadResult(await api.post(`${project}/training-set`, trainingSet), setJob);
     if (format === "archive") return downloadResult(await api.post(`${project}/archive`), setJob);
@@ -81,9 +81,9 @@ function Export() {
       <${Checkbox} checked=${proposals} onChange=${setProposals}>Include the proposals that nobody has reviewed<//>`
     }
     ${format === "training-set" && html`<${TrainingSetChoices} value=${trainingSet} onChange=${setTrainingSet} />`}
-    ${isMaps && html`<${MapsNote} />`}
+    ${format === "maps" && html`<${MapsChoices} value=${mapFile} onChange=${setMapFile} />`}
     ${isResult && hasStacks && html`<small>Of a stack, every plane with work is exported. File names count planes from 0.</small>`}
-    <small>Tables of sizes and the report are in the Measure tab.</small>
+    ${isResult && html`<small>Tables of sizes and the report are in the Measure tab.</small>`}
     ${store.outbox.entries.value.length > 0 && html`<${Note} warning>Some edits are not saved yet, and would be missing.<//>`}
     ${problem && html`<div role="alert"><${Note} warning>${problem}<//></div>`}
   <//>`;

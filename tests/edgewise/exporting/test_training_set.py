@@ -59,7 +59,7 @@ def test_each_file_holds_true_pixels_with_all_their_objects_and_classes(tool, tm
                 tifffile.imread(tmp_path / side / f"{stem}{end}.tif") for end in ("", "_masks")
             )
             table = csv.reader((tmp_path / "classes.csv").read_text("utf-8-sig").splitlines())
-            classes = [name for file, _, name in table if file == stem]
+            classes = [name for file, _, name in table if file == f"{stem}_masks"]
         else:
             written = np.asarray(PIL.Image.open(picture := tmp_path / "images" / side / f"{stem}.png"))
             source = f"labels/{side}/{stem}.txt" if tool == "yolo" else f"annotations/instances_{side}.json"
@@ -85,6 +85,16 @@ def test_yolo_keeps_holes_and_parts(tmp_path):
     write_training_set(tmp_path, "yolo", TrainingSet.of([image, outlined(1)[0]], [drawn, drawn]))
     (ring,) = [np.loadtxt(path)[1:].reshape(-1, 2) for path in (tmp_path / "labels/train").iterdir()]
     assert (rasterize([shapely.Polygon(ring * SHAPE[::-1])], SHAPE) == rasterize([shape], SHAPE)).all()
+
+
+def test_cellpose_gets_whole_cells_and_their_nuclei_apart(tmp_path):
+    shapes = {"cell": shapely.box(4, 4, 34, 34), "nucleus": shapely.box(10, 10, 20, 20)}
+    drawn = [
+        WHOLE,
+        *(Annotation(shape, origin="imported", class_name=name) for name, shape in shapes.items()),
+    ]
+    write_training_set(tmp_path, "cellpose", TrainingSet.of([outlined(0)[0], outlined(1)[0]], [drawn, drawn]))
+    assert [tifffile.imread(path).sum() for path in sorted(tmp_path.glob("train/*masks.tif"))] == [100, 900]
 
 
 def test_the_split_follows_the_seed_and_keeps_copies_together_and_every_class_in_training():
