@@ -124,10 +124,12 @@ def classes_of(
     """The given classes, and then by name the others that the objects on some images have.
 
     Those take their colour and what they lie inside from the annotations' marks, or else from `nesting`.
+    Names that are too many to be classes merely number the objects, and are left out.
     """
     classes = {each.name: each for each in given}
     objects = {each.class_name: each for drawn in annotations for each in drawn if each.is_result}
-    if new := sorted(name for name in objects if name and name not in classes):
+    new = sorted(name for name in objects if name and name not in classes)
+    if 0 < len(new) <= MAX_CLASSES - len(classes):
         evident = nesting(annotations)
         for name in new:
             inside = objects[name].inside or evident.get(name)

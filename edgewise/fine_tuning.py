@@ -12,6 +12,7 @@ import shapely
 
 from edgewise.annotated_plane import Annotations, annotated_planes_of
 from edgewise.annotations import Annotation
+from edgewise.class_training import levels
 from edgewise.image import Image
 from edgewise.learning.detector import Example
 from edgewise.learning.pixel_samples import Samples, draw_samples
@@ -33,7 +34,9 @@ class TrainingSet:
 
     def __init__(self, images: Sequence[Image], annotations: Annotations) -> None:
         self.images, self.annotations = images, annotations
-        self.annotated_planes = annotated_planes_of(images, annotations)
+        outer, inner = levels(annotations)
+        self.annotated_planes = annotated_planes_of(images, outer)
+        self.inner = set(_bytes_of([each for drawn in inner or () for each in drawn if each.is_outline]))
         self.outlines = sum(len(annotated.shapes("object")) for annotated in self.annotated_planes)
         self._by_key = {
             (
@@ -116,6 +119,7 @@ def _can_learn(
     return (
         checkpoint.edits + len(new) + len(gone) <= _MOST_EDITS * checkpoint.model.outlines
         and all(each.is_outline for each in gone)
+        and training_set.inner == checkpoint.training_set.inner
         and not any(each.is_rough or each.kind == "excluded" for each in new)
         and all(image.channels <= checkpoint.model.contrast.image_channels for image in training_set.images)
     )

@@ -1,7 +1,9 @@
 """A trained model: from an image to maps, and from maps to objects."""
 
 import hashlib
+import io
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -11,6 +13,9 @@ from typing import Any, Self
 import numpy as np
 
 from edgewise import tiling
+from edgewise.annotations import Annotation
+from edgewise.classes import ObjectClass, checked, marked
+from edgewise.classifying.classifier import Classifier, classified
 from edgewise.errors import InputError
 from edgewise.formats import model_file
 from edgewise.formats.files import replacing
@@ -21,6 +26,7 @@ from edgewise.image.magnification import magnification
 from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.detector import Detector
 from edgewise.learning.saved_arrays import stored_array
+from edgewise.measuring.thresholds import ruled_annotations
 from edgewise.methods import METHODS, SOURCES, source_name
 from edgewise.objects.gauge import Gauge
 from edgewise.objects.partner import Partner
@@ -29,11 +35,13 @@ from edgewise.objects.prediction import Prediction
 from edgewise.objects.sam_candidates import are_known
 from edgewise.objects.segmentation import Segmentation
 from edgewise.objects.source import CandidateSource
+from edgewise.pretrained.mosaic import Mosaic, lattice_downscale
 from edgewise.runtime.progress import Progress, silent
 from edgewise.settings import Settings
 
 _ALL = slice(None)
 _SIZES = 2, 100_000  # pixels across an object, between which a model can be rescaled
+_SURELY_RESCALED = 1.5  # An image whose objects are less far off their size may just hold other classes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +70,11 @@ class Model:
         Why it has no partner.
     built_on : BuiltOn or None
         The model that it refines, whose outlines count among its own.
+    classes : tuple of ObjectClass
+    classifier : Classifier or None
+        What gives objects the classes that are not set by a threshold.
+    inner : Model or None
+        The model of the objects that lie inside this one's.
 
     Examples
     --------
@@ -92,6 +105,9 @@ class Model:
     partner: Partner | None = None
     why_alone: model_file.WhyAlone = "untried"
     built_on: model_file.BuiltOn | None = None
+    classes: tuple[ObjectClass, ...] = ()
+    classifier: Classifier | None = None
+    inner: "Model | None" = None
 
     def scaled(self, factor: float) -> Self:
         """The model for larger or smaller objects, whatever an image states or shows.
@@ -109,7 +125,11 @@ class Model:
         size = self.size * factor
         if factor != 1 and not _SIZES[0] <= size <= _SIZES[1]:
             raise InputError(f"at {factor:g} times the traced size, objects would span {size:.3g} pixels")
-        return replace(self, downscale=self.downscale * factor, size=size, pixel_size=None, gauge=None)
+        model = replace(self, downscale=self.downscale * factor, size=size, pixel_size=None, gauge=None)
+        classifier, inner = self.classifier, self.inner
+        return replace(
+            model, classifier=classifier and classifier.scaled(factor), inner=inner and inner.scaled(factor)
+        )
 
     def suited_to(self, image: Image) -> Self:
         """The model at the scale of the image's objects, so that `downscale` and `size` suit its pixels.
@@ -128,8 +148,10 @@ class Model:
         if gauge is None:
             return model
         scale, has_many_small, probe = gauge.read(self.contrast.stretch(image), model.downscale)
+        scaled = model.scaled(scale)
         return replace(
-            model.scaled(scale),
+            scaled,
+            classifier=(scaled if max(scale, 1 / scale) > _SURELY_RESCALED else model).classifier,
             other_scales=(COARSE, FINE) if self.other_scales and has_many_small else self.other_scales,
             probe=probe if gauge.detector is self.detector and gauge.tree is self.source else None,
         )
@@ -164,6 +186,51 @@ class Model:
         """
         image = as_image(image)
         return Labels.on(image, tiling.segment(self, image, progress=progress))
+
+    def objects(self, image: Image | np.ndarray, *, progress: Progress = silent) -> list[Annotation]:
+        """An image's objects as proposals with their classes: those of `segment`, then those inside them.
+
+        Parameters
+        ----------
+        image : Image, or (H, W) or (H, W, C) ndarray
+        progress : callable, optional
+
+        Examples
+        --------
+        >>> table = edgewise.measure(pixels, model.objects(pixels))
+        >>> bool(len(table["class"]) == model.segment(pixels).max())
+        True
+        """
+        image = as_image(image)
+        tiles = tiling.segment_tiles(self, image, tiling.zeros(image.shape, np.int32), progress=progress)
+        found = sorted(
+            (each for tile in tiles for each in tile.proposals()), key=lambda each: bool(each.inside)
+        )
+        return ruled_annotations(image, found, self.classes)
+
+    def classify(self, image: Image | np.ndarray, annotations: Sequence[Annotation]) -> list[Annotation]:
+        """The annotations with a learned class for each proposal, and for each outline that has none.
+
+        Parameters
+        ----------
+        image : Image, or (H, W) or (H, W, C) ndarray
+        annotations : list of Annotation
+
+        Examples
+        --------
+        >>> model.classify(pixels, [])
+        []
+        """
+        if not self.classes:
+            return list(annotations)
+        model = self.suited_to(image := as_image(image))
+        classifiers = model.classifier, model.inner and model.inner.classifier
+        return marked(classified(image, annotations, classifiers, model._sam_view(image)), self.classes)
+
+    def _sam_view(self, image: Image) -> Mosaic | None:
+        """The finest level at which the partner sees an image that the model is suited to."""
+        stretched = self.contrast.stretch(image)
+        return self.partner and Mosaic(stretched, lattice_downscale(self.downscale / self.partner.zoom))
 
     def boundaries(self, image: Image | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The boundaries' (H, W) strength from 0 to 1, one pixel thin, and their normals in radians.
@@ -299,7 +366,10 @@ class Model:
         """
         manifest = self._manifest()
         in_use = model_file.IN_USE[manifest.pretrained]
-        return manifest.model_dump(mode="json") | {"in_use": in_use, "fingerprint": self.fingerprint}
+        more: dict[str, Any] = {"in_use": in_use, "fingerprint": self.fingerprint}
+        for level in filter(None, (self.classifier, self.inner and self.inner.classifier)):
+            more.setdefault("class_accuracy", {}).update(level.held_out)
+        return manifest.model_dump(mode="json", exclude={"classifier"}) | more
 
     def _manifest(self) -> model_file.Manifest:
         source = next(name for name, kind in SOURCES.items() if type(self.source) is kind)
@@ -319,6 +389,8 @@ class Model:
             source=None if source == source_name(self.settings) else source,
             other_scales=self.other_scales,
             built_on=self.built_on,
+            classes=self.classes,
+            classifier=self.classifier and self.classifier.description(),
         )
 
     @cached_property
@@ -329,6 +401,10 @@ class Model:
             arrays |= self.gauge.to_arrays(self.detector, self.source)
         if self.partner:
             arrays |= self.partner.to_arrays()
+        if self.classifier:
+            arrays |= self.classifier.to_arrays()
+        if self.inner:
+            arrays["inner"] = np.frombuffer(self.inner._packed, np.uint8)
         return model_file.pack(self._manifest(), arrays)
 
 
@@ -348,6 +424,16 @@ def load_model(file: model_file.File) -> Model:
     3
     """
     manifest, arrays = model_file.unpack(file)
+    model = _model_of(manifest, arrays)
+    if "inner" not in arrays:
+        return model
+    inner = _model_of(*model_file.unpack(io.BytesIO(stored_array(arrays, "inner", np.uint8, (None,)).data)))
+    if not any(each.inside for each in model.classes):
+        raise InputError("the model file is damaged: it has an inner model, but no class lies inside another")
+    return replace(model, inner=inner)
+
+
+def _model_of(manifest: model_file.Manifest, arrays: dict[str, np.ndarray]) -> Model:
     settings, channels = manifest.settings, manifest.channels
     contrast = stored_array(arrays, "contrast", np.float64, (3, len(channels)))
     if max(channels) >= manifest.image_channels or (contrast[:2] <= 0).any():
@@ -374,6 +460,8 @@ def load_model(file: model_file.File) -> Model:
         ),
         other_scales=manifest.other_scales,
         built_on=manifest.built_on,
+        classes=checked(manifest.classes),
+        classifier=manifest.classifier and Classifier.from_arrays(arrays, manifest.classifier),
         partner=Partner.from_arrays(arrays) if manifest.pretrained == "used" else None,
         why_alone="untried" if manifest.pretrained == "used" else manifest.pretrained,
     )

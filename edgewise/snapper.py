@@ -11,6 +11,7 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotated_plane import AnnotatedPlane, Annotations, Images, annotated_planes_of
 from edgewise.annotations import Annotation
+from edgewise.classes import nesting
 from edgewise.geometry import curves
 from edgewise.image import Image, as_image
 from edgewise.image.channels import narrow_channels
@@ -203,6 +204,11 @@ def snap(
     copies = [[replace(each) if each.is_rough else each for each in drawn] for drawn in annotations]
     planes = annotated_planes_of(images, copies)
     rough = [(annotated, each) for annotated in planes for each in annotated.annotations if each.is_rough]
-    outlines = snapper.outlines(rough, part_of(progress, 0.5, 1)) if rough else ()
-    moved = {id(each): outline for (_, each), outline in zip(rough, outlines, strict=True)}
+    # The edge of a nucleus does not look like that of its cell.
+    nested, moved = nesting(annotations), dict[int, Annotation]()
+    for is_inner in False, True:
+        level = [pair for pair in rough if bool(pair[1].inside or pair[1].class_name in nested) == is_inner]
+        shares = (0.5 + 0.5 * count / max(len(rough), 1) for count in (len(moved), len(moved) + len(level)))
+        outlines = snapper.outlines(level, part_of(progress, *shares)) if level else ()
+        moved |= {id(each): outline for (_, each), outline in zip(level, outlines, strict=True)}
     return [[moved.get(id(each), each) for each in drawn] for drawn in copies]

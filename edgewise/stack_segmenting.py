@@ -18,6 +18,7 @@ from edgewise.image import Image
 from edgewise.linking.pages import Pages, with_pages
 from edgewise.linking.sections import PlaneObjects
 from edgewise.linking.stack import LinkedStack, link_stack
+from edgewise.measuring.thresholds import ruled_annotations
 from edgewise.model import Model
 from edgewise.runtime.progress import Progress, part_of, silent
 from edgewise.runtime.workers import Workers, local_workers
@@ -124,9 +125,15 @@ def _find(model: Model, image: Image, with_boundaries: bool, plane: int) -> byte
     # A copy, so that what is remembered of the plane goes with it.
     opened = replace(image, plane=plane)
     with local_workers(1) as one:
-        tiles = tiling.segment_tiles(model, opened, labels, arrays.get("boundaries"), workers=one)
-        tables = [found.table for found in tiles]
-    arrays["scores"] = np.concatenate([table["score"] for table in tables])
+        outer = replace(model, inner=None)  # Objects that lie inside others are not linked.
+        tiles = tiling.segment_tiles(outer, opened, labels, arrays.get("boundaries"), workers=one)
+        found = list(tiles)
+    arrays["scores"] = np.concatenate([tile.table["score"] for tile in found])
+    if model.classes:
+        objects = ruled_annotations(
+            opened, [each for tile in found for each in tile.proposals()], model.classes
+        )
+        arrays["classes"] = np.array([each.class_name or "" for each in objects], str)
     arrays["labels"] = labels.astype(np.min_scalar_type(len(arrays["scores"])))
     packed = io.BytesIO()
     np.savez_compressed(packed, allow_pickle=False, **arrays)

@@ -8,7 +8,7 @@ image's shape, never on the machine.
 
 import logging
 import math
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -16,8 +16,11 @@ from itertools import pairwise, product
 from typing import Any, Protocol, Self
 
 import numpy as np
+import shapely
 from scipy import ndimage
 
+from edgewise.annotations import Annotation
+from edgewise.classes import ObjectClass
 from edgewise.image import Image
 from edgewise.objects.segmentation import Segmentation
 from edgewise.runtime.progress import Progress, silent
@@ -52,6 +55,17 @@ class Segmenter(Protocol):
     def quick(self) -> bool:
         """Whether this is a quick model."""
 
+    @property
+    def classes(self) -> Sequence[ObjectClass]:
+        """Those that its objects may have."""
+
+    @property
+    def inner(self) -> "Segmenter | None":
+        """The model of the objects inside its own."""
+
+    def classify(self, image: Image, annotations: Sequence[Annotation]) -> list[Annotation]:
+        """The proposals with their classes."""
+
     def suited_to(self, image: Image) -> Self:
         """The model at the image's magnification."""
 
@@ -76,18 +90,37 @@ def plan(model: Segmenter, shape: tuple[int, int]) -> list[Tile]:
 def segment(model: Segmenter, image: Image, *, progress: Progress = silent) -> np.ndarray:
     """The model's (H, W) int32 labels, numbered 1..n."""
     labels = np.zeros(image.shape, np.int32)
-    for _ in segment_tiles(model, image, labels, progress=progress):
+    for _ in segment_tiles(model, image, labels, classed=False, progress=progress):
         pass
     return labels
 
 
 def segment_tile(model: Segmenter, image: Image, tile: Tile) -> Segmentation:
-    """Return the objects that belong to a tile, in a window round it.
+    """Return the objects that belong to a tile. Its `proposals` end with the objects inside those."""
+    model = model.suited_to(image)
+    found = _own_objects(model, image, tile)
+    if model.inner is None or not found.count:
+        return found
+    outer, inside = found.proposals(), next(each.inside for each in model.classes if each.inside)
+    parents = shapely.STRtree([each.geometry for each in outer])
+    left, top, right, bottom = shapely.total_bounds(parents.geometries)
+    low, high = np.floor([top, left]).astype(int), np.ceil([bottom, right]).astype(int)
+    inner: list[Annotation] = []
+    for part in plan(model.inner, tuple(high - low)):
+        rows, cols = (slice(*ends) for ends in (_corners(part) + low).T.tolist())
+        inner += _own_objects(model.inner, image, (rows, cols)).proposals()
+    middles = shapely.point_on_surface(np.fromiter((each.geometry for each in inner), object))
+    children = np.unique(parents.query(middles, "within")[0]).tolist()
+    return replace(found, annotations=outer + [replace(inner[index], inside=inside) for index in children])
+
+
+def _own_objects(model: Segmenter, image: Image, tile: Tile) -> Segmentation:
+    """The objects that belong to a tile, in a window round it. The model is suited to the image.
 
     Each side of the window that cuts an object moves twice as far out, for as long as memory allows.
     An object that is cut even then scores 0, and is true in the column `cut`.
     """
-    model, (low, high) = model.suited_to(image), _corners(tile)
+    low, high = _corners(tile)
     margin = max(model.margin, max(high - low) // 12)  # A large tile can afford more, and then seldom widens.
     most_pixels = _MOST_WINDOW * (max(_full_side(model), *(high - low)) + 8 * margin) ** 2
     reach = np.full((2, 2), margin)
@@ -125,20 +158,23 @@ def segment_tiles(
     labels: Any,
     ridges: Any = None,
     *,
+    classed: bool = True,
     workers: Workers | None = None,
     progress: Progress = silent,
 ) -> Generator[Segmentation]:
     """Yield the objects of each tile of `plan`, in its order. Closing it stops the tiles that are under way.
 
     On the way they are painted into `labels`, numbered on from each other, and the thin boundaries into
-    `ridges`. Both are planes of `zeros`.
+    `ridges`. Both are planes of `zeros`. Unless `classed` is false, the proposals have their learned classes
+    and include the inner objects.
     """
     model = model.suited_to(image)
     tiles, count = plan(model, image.shape), 0
     progress(0)
     _ = image.sample  # Read once here, and not again by every worker.
     with nullcontext(workers) if workers else local_workers(_TILES_AT_ONCE) as running:
-        for index, future in enumerate(running.run(partial(_work, model, image, ridges is not None), tiles)):
+        work = partial(_work, model, image, ridges is not None, classed and bool(model.classes))
+        for index, future in enumerate(running.run(work, tiles)):
             found, strength = future.result()
             if np.any(found.table.get("cut")):
                 x, y = _corners(tiles[index]).mean(axis=0)[::-1]
@@ -164,9 +200,13 @@ def zeros(shape: tuple[int, int], dtype: type[np.integer]) -> Any:
     return zarr.zeros(shape, chunks=_CHUNK, dtype=dtype)
 
 
-def _work(model: Segmenter, image: Image, ridges: bool, tile: Tile) -> tuple[Segmentation, np.ndarray | None]:
+def _work(
+    model: Segmenter, image: Image, ridges: bool, classed: bool, tile: Tile
+) -> tuple[Segmentation, np.ndarray | None]:
     """A tile's objects and, if wanted, its thin boundaries. The maps are too large to be sent back."""
-    found = segment_tile(model, image, tile)
+    found = (segment_tile if classed else _own_objects)(model, image, tile)
+    if classed:
+        found = replace(found, annotations=model.classify(image, found.proposals()))
     strength = found.prediction.ridges(*tile) if ridges and found.prediction else None
     return replace(found, prediction=None), strength
 

@@ -1,6 +1,6 @@
 """From images and annotations to a model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,6 +10,15 @@ import shapely
 from edgewise.annotated_plane import AnnotatedPlane, Annotations, Images, annotated_planes_of
 from edgewise.annotations import Annotation
 from edgewise.building_on import build_on, check_images, settings_on
+from edgewise.class_training import (
+    all_classes,
+    check_thresholds,
+    inherited,
+    levels,
+    with_classes,
+    with_interiors,
+)
+from edgewise.classes import ObjectClass, marked
 from edgewise.errors import InputError
 from edgewise.image.channels import narrow_channels
 from edgewise.image.contrast import Contrast
@@ -48,6 +57,7 @@ def train(
     images: Images,
     annotations: Annotations,
     *,
+    classes: Iterable[ObjectClass] = (),
     base: Model | None = None,
     settings: Settings | None = None,
     quick: bool = False,
@@ -61,6 +71,9 @@ def train(
     images : list of Image, or of (H, W) or (H, W, C) ndarray
     annotations : list of lists of Annotation
         One list for each image.
+    classes : list of ObjectClass, optional
+        Needed only to set a threshold or a colour, or to say what lies inside what where the outlines
+        do not plainly show it. The outlines' other classes are added.
     base : Model, optional
         A model to refine, which keeps what it knows. Settings that are left at their defaults are its own.
     settings : Settings, optional
@@ -85,16 +98,49 @@ def train(
         if base:
             settings = settings_on(base, settings)
             check_images(base, (annotated.image for annotated in annotated_planes_of(images, annotations)))
+            classes = {each.name: each for each in (*base.classes, *classes)}.values()
+        classes = all_classes(annotations, classes)
+        check_thresholds(images, classes)
         snapping = settings.model_copy(update={"pretrained": "off"}) if quick else settings
-        snapped = snap(images, annotations, settings=snapping, progress=part_of(report, 0, 0.05))
-        tries_sam = settings.wants_sam and not quick
-        model = _train(images, snapped, base, settings, quick, part_of(report, 0.05, 0.5 if tries_sam else 1))
-        # A base has settled whether SAM helps, unless the images are of a new look.
-        is_settled = model.built_on and not model.built_on.new_look and settings.pretrained != "on"
-        if tries_sam and not (model.partner or is_settled):
-            return _with_partner(model, images, snapped, base, part_of(report, 0.5, 1))
+        drawn = [marked(each, classes) for each in annotations]
+        snapped = snap(images, drawn, settings=snapping, progress=part_of(report, 0, 0.05))
+        outer, inner = levels(snapped)
+        if base and not inner and any(each.inside and each.is_outline for some in snapped for each in some):
+            raise InputError("only objects that lie inside others are traced: trace one that holds them, too")
+        share = 0.6 if inner else 1
+        model = _train_level(images, outer, base, settings, quick, part_of(report, 0.05, share))
+        if inner:
+            inner = with_interiors(model, images, outer, inner)
+            model = _with_inner(model, images, inner, part_of(report, share, 1))
+        model = with_classes(inherited(model), images, snapped, classes)
         report(1)
         return model
+
+
+def _train_level(
+    images: Images,
+    snapped: Annotations,
+    base: Model | None,
+    settings: Settings,
+    quick: bool,
+    progress: Progress,
+) -> Model:
+    tries_sam = settings.wants_sam and not quick
+    model = _train(images, snapped, base, settings, quick, part_of(progress, 0, 0.5 if tries_sam else 1))
+    # A base has settled whether SAM helps, unless the images are of a new look.
+    is_settled = model.built_on and not model.built_on.new_look and settings.pretrained != "on"
+    if tries_sam and not (model.partner or is_settled):
+        return _with_partner(model, images, snapped, base, part_of(progress, 0.5, 1))
+    return model
+
+
+def _with_inner(model: Model, images: Images, snapped: Annotations, progress: Progress) -> Model:
+    """Add the model of the inner objects. From then on its scale follows that of the outer ones."""
+    settings = model.settings.model_copy(update={"pretrained": "off", "layout": "background"})
+    inner = _train(images, snapped, model.inner, settings, model.quick, progress)
+    factor = inner.pixel_size / model.pixel_size if inner.pixel_size and model.pixel_size else 1
+    inner = replace(inherited(inner).scaled(factor), pixel_size=model.pixel_size, other_scales=())
+    return replace(model, inner=inner)
 
 
 def _with_partner(

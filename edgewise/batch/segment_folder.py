@@ -22,10 +22,11 @@ from edgewise.formats.result_files import PICTURES, RESULT_SUFFIXES, Result, wri
 from edgewise.formats.stack_files import STACK_SUFFIXES, write_stack
 from edgewise.image import Image
 from edgewise.linking.stack import link_stack
-from edgewise.measuring.measurement import Measurement, measure_labels
+from edgewise.measuring.measurement import Measurement, measure_annotations, measure_labels
 from edgewise.measuring.stack_measurement import StackMeasurement, load_measured, measure_stack
 from edgewise.measuring.stack_tables import StackTables
 from edgewise.measuring.study import Study
+from edgewise.measuring.thresholds import ruled_annotations
 from edgewise.model import Model
 from edgewise.runtime.progress import Progress, heartbeat, part_of, silent
 from edgewise.runtime.workers import Workers, local_workers
@@ -35,7 +36,7 @@ FORMATS = tuple(format for format in STACK_SUFFIXES if format != "png")
 """What a batch can write. Its labels are always a TIFF."""
 
 _LAYOUT = 2  # Raised when what is stored of an image changes, so that older results are made again.
-_RASTERS = {"labels", *PICTURES}
+_RASTERS = {"labels", "inner-labels", *PICTURES}
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,8 @@ class Batch:
 
     @property
     def _formats(self) -> list[str]:
-        return [format for format in FORMATS if format in ("labels", *self.formats)]
+        always = ("labels", "inner-labels") if self.model.inner else ("labels",)
+        return [format for format in FORMATS if format in (*always, *self.formats)]
 
     def _is_stack(self, image: Image) -> bool:
         return self.reader.whole_stacks and image.planes > 1
@@ -211,9 +213,12 @@ class Batch:
         found.fill(self.model, image, **how, workers=workers, progress=part_of(progress, 0, 0.8))
         stack = link_stack(image, found, pages=pages, progress=part_of(progress, 0.8, 0.83))
         writing = part_of(progress, 0.83, 0.9)
+        formats = [format for format in self._formats if format != "inner-labels"]
         staged, notes = write_stack(
-            outputs.staging, STAGED, self._formats, stack, boundaries=found.boundaries, progress=writing
+            outputs.staging, STAGED, formats, stack, boundaries=found.boundaries, progress=writing
         )
+        if self.model.inner:
+            notes.append("Objects inside others are not linked through a stack: choose a plane to get them.")
         measure_stack(stack, progress=part_of(progress, 0.9, 1)).save(outputs.measurement)
         names = [job.stem + name.removeprefix(STAGED) for name in staged]
         require_free(self.output / name for name in names if name not in self._names(job).values())
@@ -227,7 +232,9 @@ class Batch:
         tiles = tiling.segment_tiles(self.model, image, labels, strength, workers=workers, progress=progress)
         with closing(tiles):
             for found in tiles:
-                proposals += found.proposals() if with_shapes else []
+                proposals += found.proposals() if with_shapes or self.model.classes else []
+        proposals.sort(key=lambda each: bool(each.inside))
+        proposals = ruled_annotations(image, proposals, self.model.classes)
         return Result(image, proposals, labels=labels, boundaries=strength)
 
     def _write(self, job: _Job, result: Result, recipe: str) -> _Done:
@@ -242,7 +249,10 @@ class Batch:
             notes += write_result(outputs.staged(name), format, listed if format == "coco" else result)
         heartbeat()
         assert result.labels is not None
-        measure_labels(result.image, result.labels, origin="model").save(outputs.measurement)
+        if self.model.classes:
+            measure_annotations(result.image, result.annotations).save(outputs.measurement)
+        else:
+            measure_labels(result.image, result.labels, origin="model").save(outputs.measurement)
         outputs.publish(recipe, job.path, list(names.values()))
         return _Done(kept=False, notes=tuple(notes))
 

@@ -11,6 +11,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from edgewise import limits
+from edgewise.classes import ObjectClass
+from edgewise.classifying.classifier import Description
 from edgewise.errors import InputError
 from edgewise.settings import Settings
 
@@ -67,6 +69,8 @@ class Manifest(Header):
     pretrained: Literal["used"] | WhyAlone = "untried"
     source: str | None = Field(default=None, exclude_if=lambda source: source is None)
     built_on: BuiltOn | None = Field(default=None, exclude_if=lambda base: base is None)
+    classes: tuple[ObjectClass, ...] = Field(default=(), exclude_if=lambda classes: not classes)
+    classifier: Description | None = Field(default=None, exclude_if=lambda described: described is None)
     other_scales: tuple[Annotated[float, Field(ge=0.5, le=4)], ...] = Field(default=(), max_length=2)
 
 

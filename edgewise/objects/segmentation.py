@@ -30,12 +30,15 @@ class Segmentation:
         The image's row and column at `labels[0, 0]`.
     prediction
         The maps in which the objects were found, if they were kept.
+    annotations
+        The `proposals`, if they have been given classes or are followed by the objects inside them.
     """
 
     labels: np.ndarray
     table: Table
     origin: tuple[int, int] = (0, 0)
     prediction: Prediction | None = field(default=None, repr=False)
+    annotations: list[Annotation] | None = field(default=None, repr=False)
 
     @property
     def count(self) -> int:
@@ -52,7 +55,7 @@ class Segmentation:
         """Return the objects for which the (n,) booleans are true, numbered from 1 again."""
         labels = self.labels if kept.all() else geometry.renumbered(self.labels, kept, dtype)
         table = {name: column[kept] for name, column in self.table.items()}
-        return replace(self, labels=labels.astype(dtype, copy=False), table=table)
+        return replace(self, labels=labels.astype(dtype, copy=False), table=table, annotations=None)
 
     def outlines(self) -> list[BaseGeometry]:
         """Return each object's smooth outline in the image's coordinates, in the order of the table."""
@@ -61,7 +64,7 @@ class Segmentation:
 
     def proposals(self) -> list[Annotation]:
         """Return the objects as annotations that await review."""
-        return proposals_of(self.outlines(), self.table)
+        return self.annotations or proposals_of(self.outlines(), self.table)
 
 
 def proposals_of(outlines: Iterable[BaseGeometry], table: Table) -> list[Annotation]:

@@ -21,6 +21,8 @@ class Components:
     margin: int
     finest_downscale: float = 24 / 2048
     quick: bool = False
+    classes: tuple = ()
+    inner: None = None
 
     def suited_to(self, image):
         return self

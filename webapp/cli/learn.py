@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from . import options
+from . import class_options, options
 from .terminal import counted, progress_bar
 
 if TYPE_CHECKING:
@@ -63,6 +63,8 @@ def snap(
     "--from", "base", type=options.FILE, metavar="MODEL", help="Refine this model, and keep what it knows."
 )
 @click.option("--quick", is_flag=True, help="Train the quick model that the browser shows first.")
+@class_options.inside_option
+@class_options.threshold_option
 @options.finished_option
 @options.complete_option
 @options.annotated_image_options
@@ -73,6 +75,8 @@ def train(
     output: Path,
     base: Path | None,
     quick: bool,
+    inside: tuple[tuple[str, str], ...],
+    thresholds: tuple[str, ...],
     finished: bool | None,
     complete: bool | None,
     reader: "Reader",
@@ -81,6 +85,7 @@ def train(
     """Learn a model from tracings, snapping them first."""
     import edgewise
     from edgewise.batch.traced_folder import read_traced
+    from edgewise.class_training import all_classes
 
     start = options.open_model(base) if base else None
     traced = read_traced(images, tracings, reader, finished=finished, complete=complete)
@@ -91,14 +96,27 @@ def train(
         click.echo(f"Left out {counted(proposed, 'proposal')}. To learn from them, add --finished.", err=True)
     with progress_bar("Training") as progress:
         opened, drawn = [each.image for each in traced], [each.annotations for each in traced]
-        model = edgewise.train(opened, drawn, base=start, settings=settings, quick=quick, progress=progress)
+        classes = class_options.amended(
+            all_classes(drawn, start.classes if start else ()), thresholds, inside
+        )
+        model = edgewise.train(
+            opened, drawn, classes=classes, base=start, settings=settings, quick=quick, progress=progress
+        )
     model.save(output)
     outlines = sum(annotation.is_outline for annotations in drawn for annotation in annotations)
     click.echo(f"Learned {output} from {counted(outlines, 'object')} on {counted(len(traced), 'image')}")
     if base and model.built_on:
         look = ", to which these images were of a new look" if model.built_on.new_look else ""
         click.echo(f"It builds on {base} ({counted(model.built_on.outlines, 'outline')}){look}.")
-    click.echo(model.describe()["in_use"], err=True)
+    described = model.describe()
+    for each in model.classes:
+        facts = [f"lies inside {each.inside}"] if each.inside else []
+        if each.threshold:
+            facts.append(f"set by {each.threshold.column}")
+        elif score := described.get("class_accuracy", {}).get(each.name):
+            facts.append("{} of {} right when held out".format(*score))
+        click.echo(f"Class {each.name}: {', '.join(facts) or 'learned'}")
+    click.echo(described["in_use"], err=True)
     wholes = sum(any(each.kind == "complete" for each in annotations) for annotations in drawn)
     if wholes and complete is None:
         click.echo(

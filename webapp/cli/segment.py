@@ -1,11 +1,12 @@
 """The command that applies a model."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from . import options
+from . import class_options, options
 from .terminal import counted, progress_bar, report_failures
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     metavar="FACTOR",
     help="Objects are this many times as large as those traced, whatever pixel size the files state.",
 )
+@class_options.threshold_option
 @options.image_options
 @options.stack_options
 @click.option(
@@ -48,6 +50,7 @@ def segment(
     output: Path,
     formats: list[str],
     scale: float | None,
+    thresholds: tuple[str, ...],
     reader: "Reader",
     jobs: int | None,
     scheduler: str | None,
@@ -55,6 +58,7 @@ def segment(
     """Find the objects in images with a model.
 
     Writes STEM_labels.tif for each image and one objects.csv. Run it again to resume.
+    Objects that lie inside others go to STEM_inner_labels.tif.
     A stack is done whole, with one number for each object through z, or each track through time.
     """
     from edgewise.batch.inputs import find_images
@@ -62,6 +66,7 @@ def segment(
     from edgewise.runtime.workers import cluster_workers, local_workers
 
     opened = options.open_model(model)
+    opened = replace(opened, classes=class_options.amended(opened.classes, thresholds))
     batch = Batch(
         opened.scaled(scale) if scale is not None else opened, output.absolute(), tuple(formats), reader
     )

@@ -1,0 +1,1 @@
+"""From found objects to their classes."""
