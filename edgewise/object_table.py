@@ -10,18 +10,21 @@ from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats.notebook import Table, Thumbnail
 from edgewise.formats.overlay import thinned_labels
-from edgewise.formats.tables import object_columns
+from edgewise.formats.tables import object_columns, stack_columns
 from edgewise.image import Image, PixelSize, as_image
+from edgewise.linking.stack import LinkedStack
 from edgewise.measuring.counted import counted_objects
 from edgewise.measuring.measured_field import Level
-from edgewise.measuring.measurement import measure_annotations, measure_labels
+from edgewise.measuring.measurement import Measurement, measure_annotations, measure_labels
 from edgewise.measuring.options import Border, MeasuringOptions, Size
+from edgewise.measuring.stack_measurement import measure_stack
 from edgewise.measuring.study import Study
+from edgewise.units import conversion
 
 
 def measure(
     image: Image | np.ndarray,
-    objects: np.ndarray | Sequence[Annotation],
+    objects: np.ndarray | Sequence[Annotation] | LinkedStack,
     *,
     pixel_size: float | tuple[float, float] | None = None,
     unit: str | None = None,
@@ -37,8 +40,9 @@ def measure(
     Parameters
     ----------
     image : Image, or (H, W) or (H, W, C) ndarray
-    objects : (H, W) ndarray of int, or list of Annotation
-        Labels, or outlines with their classes and excluded regions.
+    objects : (H, W) ndarray of int, list of Annotation, or LinkedStack
+        Labels, or outlines with their classes and excluded regions. The result of `segment_stack` brings
+        its own image, and gives the columns of `volumes.csv`, or of `tracks.csv` if it has no z.
     pixel_size : float or (float, float), optional
         A pixel's side, or its width and height, in `unit`. It overrules the image's.
     unit : str, optional
@@ -59,25 +63,40 @@ def measure(
     ([50.0, 25.0], [100.0, 200.0])
     """
     options = MeasuringOptions(size=size, border=border, min_size=min_size, max_size=max_size, unit=unit)
-    image = as_image(image)
+    image = objects.image if isinstance(objects, LinkedStack) else as_image(image)
     if pixel_size is not None:
         image = replace(image, pixel_size=_pixel_size(pixel_size, options.unit))
-    thumbnail = Thumbnail.of(image)
-    if isinstance(objects, Sequence) and all(isinstance(each, Annotation) for each in objects):
-        measured = measure_annotations(image, objects)
+    if options.unit and not (image.pixel_size and conversion(image.pixel_size.unit, options.unit)):
+        raise InputError(f"{image.name} has no pixel size, so no results in {options.unit}: give pixel_size")
+    small = Thumbnail.of(image.at_plane(image.planes // 2) if isinstance(objects, LinkedStack) else image)
+    thinned = np.s_[:: small.step, :: small.step]
+    if isinstance(objects, LinkedStack):
+        table, shown = (
+            _of_stack(replace(objects, image=image), options),
+            objects.labels[image.planes // 2][thinned],
+        )
+    elif isinstance(objects, Sequence) and all(isinstance(each, Annotation) for each in objects):
+        table = _of_plane(measure_annotations(image, objects), options)
         shapes = [each.geometry for each in counted_objects(objects, image).values()]
-        shown = thinned_labels(shapes, thumbnail.image.shape, thumbnail.step)
+        shown = thinned_labels(shapes, small.image.shape, small.step)
     else:
         labels = np.asarray(objects)
-        measured, shown = measure_labels(image, labels), labels[:: thumbnail.step, :: thumbnail.step]
-    field = Study([measured], options).fields[0].of(Level.BOTH)
-    if options.unit not in (None, field.unit):
-        raise InputError(
-            f"{image.name} has no pixel size, so there are no results in {options.unit}: give pixel_size"
-        )
-    table = Table(object_columns(field, image.channels, nested=bool((field.objects["inside"] != "").any())))
-    table.picture = thumbnail.png(shown * np.isin(shown, table["object"]))
+        table, shown = _of_plane(measure_labels(image, labels), options), labels[thinned]
+    table.picture = small.png(shown * np.isin(shown, table["object"]))
     return table
+
+
+def _of_plane(measured: Measurement, options: MeasuringOptions) -> Table:
+    field = Study([measured], options).fields[0].of(Level.BOTH)
+    channels, nested = field.objects["mean"].shape[1], bool((field.objects["inside"] != "").any())
+    return Table(object_columns(field, channels, nested=nested))
+
+
+def _of_stack(stack: LinkedStack, options: MeasuringOptions) -> Table:
+    if stack.pages == "separate":
+        raise InputError(f"the pages of {stack.image.name} are unrelated images: measure them one by one")
+    (tables,) = Study([], options, stacks=[measure_stack(stack)]).stacks
+    return Table(stack_columns(tables, "volumes" if tables.has_z else "tracks"))
 
 
 def _pixel_size(sides: float | tuple[float, float], unit: str | None) -> PixelSize:

@@ -45,7 +45,7 @@ def read_traced(
     """Those of the images in `paths` that have annotations in `folder`, opened with them."""
     images = find_images(paths, skip=[folder])
     paired = pair_by_plane(images, folder, required="{}.geojson")
-    sources = _on_plane(paired, reader.plane)
+    sources = on_plane(paired, reader.plane)
     if not sources:
         others = plane_names(plane for files in paired.values() for plane in files if plane is not None)
         raise InputError(f"the files in {folder} are for {others}: choose one with --plane")
@@ -62,11 +62,6 @@ def read_traced(
             ]
         traced.append(Traced(stem, path, source, image, annotations))
     return traced
-
-
-def pair_annotations(images: Mapping[str, Path], folder: Path, plane: int = 0) -> dict[str, Path]:
-    """The annotation file of each image that has one, the one for `plane` first."""
-    return _on_plane(pair_by_plane(images, folder), plane)
 
 
 def pair_by_plane(
@@ -130,7 +125,8 @@ def read_paired(
     )
 
 
-def _on_plane(paired: Mapping[str, Mapping[int | None, Path]], plane: int) -> dict[str, Path]:
+def on_plane(paired: Mapping[str, Mapping[int | None, Path]], plane: int) -> dict[str, Path]:
+    """The annotation file of each image that has one, the one for `plane` first."""
     return {stem: file for stem, files in paired.items() if (file := files.get(plane) or files.get(None))}
 
 

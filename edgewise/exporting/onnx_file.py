@@ -61,8 +61,8 @@ def about(model: Model) -> list[str]:
         f"It takes raw values as float32, of shape (1, {model.contrast.image_channels}, height, width), "
         "and gives three maps of that size, from 0 to 1: boundary, inside and depth. Give it whole images, "
         "since it sets their contrast itself.",
-        "It gives maps, not objects: splitting them into objects, choosing among those, SAM, classes and "
-        f"measuring are left out.{sam}",
+        "It gives maps, not objects: splitting them into objects, choosing among those, SAM, classes, "
+        f"objects inside others and measuring are left out.{sam}",
         f"It keeps to one scale, for objects about {model.size:.0f} pixels across{scale}, and does not hide "
         f"scale bars or data bars. Otherwise its maps are within {TOLERANCE:g} of Edgewise's own.",
     ]

@@ -54,7 +54,7 @@ class Labels(np.ndarray):
 
     def _repr_png_(self) -> bytes | None:
         small = self._thumbnail
-        return small and small.png(np.asarray(self)[:: small.step, :: small.step])
+        return small.png(np.asarray(self)[:: small.step, :: small.step]) if small else None
 
     def __array_wrap__(self, array: np.ndarray, context: Any = None, return_scalar: bool = False) -> Any:
         return self if array is self else np.asarray(array)[()]

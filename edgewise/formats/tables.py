@@ -109,7 +109,7 @@ def tables_of(study: Study) -> dict[str, Callable[[Path, Study], None]]:
 
 
 def _write_stack_table(name: str, path: Path, study: Study) -> None:
-    tables = [_stack_columns(stack, name) for stack in study.stacks if getattr(stack, name)]
+    tables = [stack_columns(stack, name) for stack in study.stacks if getattr(stack, name)]
     header = list(
         dict.fromkeys(column for table in sorted(tables, key=len, reverse=True) for column in table)
     )
@@ -121,7 +121,8 @@ def _write_stack_table(name: str, path: Path, study: Study) -> None:
     write_rows(path, header, chain.from_iterable(map(rows, tables)))
 
 
-def _stack_columns(stack: StackTables, name: str) -> dict[str, np.ndarray]:
+def stack_columns(stack: StackTables, name: str) -> dict[str, np.ndarray]:
+    """A stack's part of the table of its volumes, tracks, paths or times."""
     own = getattr(stack, name)
     count = len(next(iter(own.values())))
     columns = {"image": np.full(count, stack.name), "group": np.full(count, stack.group)}

@@ -40,7 +40,7 @@ class Graph:
     """
 
     def __init__(
-        self, tensors: Tensors = {}.__getitem__, *, quantised: bool = False, name: str = "sam"
+        self, tensors: Tensors = lambda name: np.empty(0), *, quantised: bool = False, name: str = "sam"
     ) -> None:
         self.tensors = tensors
         self._name = name

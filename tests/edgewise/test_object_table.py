@@ -8,6 +8,8 @@ import shapely
 
 import edgewise
 from edgewise import Annotation
+from edgewise.image import Image
+from edgewise.linking.stack import LinkedStack
 
 
 def test_labels_show_as_a_picture_and_are_a_plain_array_otherwise(model, scene):
@@ -35,6 +37,15 @@ def test_outlines_are_measured_with_their_classes_and_without_what_is_excluded()
         [200],
     ]
     assert "data:image/png" in (page := table._repr_html_()) and "&lt;b&gt;" in page
+
+
+@pytest.mark.parametrize(("pages", "column", "value"), [("z", "volume", 300), ("time", "mean_area", 100)])
+def test_a_stack_gives_a_row_for_each_object_through_its_planes(pages, column, value):
+    labels = np.zeros((5, 30, 40), np.uint32)
+    labels[1:4, 5:15, 5:15] = 7
+    image = Image(labels[..., None], time_points=5 if pages == "time" else 1)
+    table = edgewise.measure(image, LinkedStack(image, pages, labels))
+    assert (table["object"].tolist(), table[column].tolist()) == ([7], [value])
 
 
 def test_no_objects_give_empty_columns(scene):

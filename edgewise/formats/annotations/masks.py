@@ -109,18 +109,14 @@ def read_labels(path: StrPath, mask: str = "auto") -> np.ndarray:
         return _whole(source, _plane(source, None), mask)[0]
 
 
-def open_labels(path: StrPath, image: Image | None = None, mask: str = "auto") -> Array:
-    """Labels as from `read_labels`, but a huge mask with a value for each object is read as it is sliced.
-
-    With `image`, a mask of another size is refused, and of a stack of masks the open plane is taken.
-    """
-    return open_with_classes(path, image, mask)[0]
-
-
 def open_with_classes(
     path: StrPath, image: Image | None = None, mask: str = "auto"
 ) -> tuple[Array, dict[int, ObjectClass]]:
-    """The labels of `open_labels`, and the class of each label that has one."""
+    """Labels as from `read_labels`, and the class of each label that has one.
+
+    A huge mask with a value for each object is read as it is sliced. With `image`, a mask of another size is
+    refused, and of a stack of masks the open plane is taken.
+    """
     name = Path(path).name
     with refusing_as(name):
         source, mask = _open(Path(path), image, mask)

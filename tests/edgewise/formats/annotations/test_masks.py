@@ -22,7 +22,7 @@ def test_large_labels_are_painted_written_and_read_by_window(tmp_path, monkeypat
     with tifffile.TiffFile(tmp_path / "a.tif") as tiff:
         assert tiff.pages.first.is_tiled
         assert np.array_equal(tiff.asarray(), expected)
-    opened = masks.open_labels(tmp_path / "a.tif")
+    opened = masks.open_with_classes(tmp_path / "a.tif")[0]
     assert not isinstance(opened, np.ndarray)
     assert np.array_equal(opened[500:550], expected[500:550])
     assert np.array_equal(masks.Painted(discs, expected.shape)[5::4, 9:300:4], expected[5::4, 9:300:4])
@@ -64,7 +64,7 @@ def test_stack_of_masks_gives_each_plane_its_objects(tmp_path):
     )
     stack = Image(np.zeros((2, 2, 4, 1)), plane=1)
     assert [each.plane for each in read_annotations(tmp_path / "a.tif", stack, finished=False)] == [1, 1]
-    assert np.array_equal(masks.open_labels(tmp_path / "a.tif", stack), LABELS)
+    assert np.array_equal(masks.open_with_classes(tmp_path / "a.tif", stack)[0], LABELS)
 
 
 def test_negative_labels_are_refused(tmp_path):

@@ -5,11 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from edgewise.batch.traced_folder import pair_annotations
+from edgewise.batch.traced_folder import on_plane, pair_by_plane
 from edgewise.errors import InputError
 from edgewise.formats.annotations.pairing import pair, why_unpaired
 
 SAMPLES = Path(__file__).parents[3] / "files/annotations"
+
+
+def pair_annotations(images, folder, plane=0):
+    return on_plane(pair_by_plane(images, folder), plane)
 
 
 def paired(images, folder):
