@@ -9,15 +9,19 @@ import numpy as np
 from edgewise.annotated_plane import AnnotatedPlane
 from edgewise.errors import InputError
 from edgewise.formats.model_file import BuiltOn
+from edgewise.geometry import curves
 from edgewise.image import Image
 from edgewise.image.magnification import traced_sizes
 from edgewise.learning.detector import Example, TrainingData
 from edgewise.learning.distillation import skill_on, taught
 from edgewise.learning.ring_network import RingNetwork
 from edgewise.learning.training_patches import check_boundaries, examples_of
+from edgewise.measuring.accuracy import overlaps
 from edgewise.model import Model
 from edgewise.objects.candidate_scorer import most_telling
 from edgewise.objects.merge_tree import MergeTree
+from edgewise.objects.passes import diameters_of
+from edgewise.objects.scale_search import Census
 from edgewise.partner_training import extended_partner
 from edgewise.runtime.progress import Progress, part_of
 from edgewise.settings import Settings, choose_settings
@@ -26,7 +30,12 @@ _QUICK, _FULL = (400_000, 200_000), (4_000_000, 1_000_000)  # working pixels in 
 _SURROUND = 200  # working pixels
 _MOST_KNOWN = 100  # outlines; a base that knows more weighs no more
 _SCORER_OUTLINES = 5  # with so many, a refitted scorer is half trusted
-_FAMILIAR = 0.5, 0.8  # the skill plus confidence of a base that is lost, and of one that is at home
+_FOUND_WEIGHT = 0.2  # of an outline that the base finds by itself, which has little to teach it
+_USUAL_QUALITY = 0.7  # of what a base without a gauge found in its own images
+_LOSS_WEIGHT = 1.5
+_LEAST_SKILL = -0.1  # so that an odd outline alone, among objects that are found well, makes no new look
+_FAMILIAR = -0.3, -0.05  # skill less lost quality, of a base that is lost and of one that is at home
+_MISJUDGED = 2.5  # times the traced size or a part of it, at which outlines belie the gauge
 _NEW_LOOK = 0.4  # novelty
 
 
@@ -70,14 +79,14 @@ def build_on(
 ) -> Model:
     """The base after learning the snapped annotations.
 
-    They weigh by their number against the outlines that it knows, and the more the less it makes of their
-    look. For a new look it takes their scale, and its gauge and partner are left to be fitted anew.
+    Those that it misses weigh by their number against the outlines that it knows, and the more the less it
+    makes of their look. For a new look it takes their scale, and leaves gauge and partner to be fitted anew.
     """
     sizes, pixel_size = traced_sizes(
         [(each.image, shape) for each in planes for shape in each.shapes("object")]
     )
     lesson = _Lesson.of(base, planes, settings, quick)
-    novelty, outlines = lesson.novelty(base), lesson.data.outlines
+    (novelty, missed), outlines = lesson.tried_on(base), lesson.data.outlines
     model = replace(base, other_scales=()) if quick else base
     if is_new_look := novelty > _NEW_LOOK:
         model = replace(
@@ -87,7 +96,8 @@ def build_on(
         lesson = _Lesson.of(model, planes, settings, quick)
     progress(0.2)
 
-    weight = 1 - (1 - novelty) * (1 - outlines / (outlines + min(base.outlines, _MOST_KNOWN)))
+    new, known = outlines * max(missed, _FOUND_WEIGHT), min(base.outlines, _MOST_KNOWN)
+    weight = 1 - (1 - novelty) * known / (known + new)
     network = taught(
         cast(RingNetwork, base.detector),
         lesson.data,
@@ -133,7 +143,7 @@ class _Lesson:
             found: list[Example] = []
             for annotated in shuffled:
                 if (left := room - sum(example.labels.size for example in found)) > 0:
-                    downscale = model.suited_to(annotated.image).downscale
+                    downscale = _downscale_on(annotated, model)
                     found += examples_of([annotated], model.contrast, downscale, None, left, rng, **reach)
             return found
 
@@ -144,18 +154,33 @@ class _Lesson:
         data = TrainingData(examples, settings, rng, outlines, size, model.fills_image, quick)
         return cls(data, patches(wide, surround=_SURROUND))
 
-    def novelty(self, model: Model) -> float:
-        """From 0 if the model is at home in these images, to 1 if it makes nothing of them.
+    def tried_on(self, model: Model) -> tuple[float, float]:
+        """The novelty of these images to a model, from 0 to 1, and the share of the outlines that it misses.
 
-        People trace what a model misses, so its confidence in the objects round theirs counts too.
+        People trace what a model misses, so the quality of what it finds round their outlines counts too.
         """
-        scores = []
+        objects, ious, outlines = [], [], 0
         for example in self.surroundings:
             labels, quality = cast(MergeTree, model.source).objects(model.detector.maps(example.pixels))
-            scores.append(quality[labels[(labels > 0) & example.valid] - 1])
-        confidence = sum(each.sum() for each in scores) / max(sum(map(len, scores)), 1)
-        skill = skill_on(cast(RingNetwork, model.detector), self.data)
-        return float(np.interp(skill + confidence, _FAMILIAR, (1, 0)))
+            objects.append([diameters_of(labels), quality])
+            pairs = overlaps(example.labels, labels)
+            ious.append(pairs.iou)
+            outlines += len(pairs.true_ids)
+        usual = model.gauge.sizes.quality if model.gauge else _USUAL_QUALITY
+        loss = max(usual - Census.of(*np.concatenate(objects, axis=1)).quality, 0)
+        skill = max(skill_on(cast(RingNetwork, model.detector), self.data), _LEAST_SKILL)
+        novelty = float(np.interp(skill - _LOSS_WEIGHT * loss, _FAMILIAR, (1, 0)))
+        return novelty, 1 - np.count_nonzero(np.concatenate(ious) > 0.5) / max(outlines, 1)
+
+
+def _downscale_on(annotated: AnnotatedPlane, model: Model) -> float:
+    """The gauge's, unless the outlines belie it: in images of a new look it may settle on any scale."""
+    gauged, stated = (each.suited_to(annotated.image) for each in (model, replace(model, gauge=None)))
+    if sizes := list(map(curves.diameter, annotated.shapes("object"))):
+        off, off_as_stated = np.abs(np.log(np.median(sizes) / [gauged.size, stated.size]))
+        if off > max(np.log(_MISJUDGED), off_as_stated):
+            return stated.downscale
+    return gauged.downscale
 
 
 def _moved_tree(tree: MergeTree, network: RingNetwork, data: TrainingData, weight: float) -> MergeTree:
