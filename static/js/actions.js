@@ -6,7 +6,9 @@ import { filled, gridsVisible, layers, overlaysHidden } from "./map/layers.js";
 import { fit, zoomBy } from "./map/map.js";
 import { takeBackPoint } from "./map/strokes.js";
 import { toggleChannel } from "./panels/layers/channels.js";
+import { planeActions } from "./planes.js";
 import { acceptConfident } from "./review/accept-confident.js";
+import { linkReview } from "./review/doubtful-links.js";
 import { nextReviewItem } from "./review/review-queue.js";
 import { confirmFrame, previousFrame, stopChecking } from "./review/spot-check.js";
 import { neighbour, openImage } from "./route.js";
@@ -41,6 +43,7 @@ for (const tool of Object.values(tools).sort((a, b) => a.slot[1] - b.slot[1])) {
     label: tool.label,
     icon: tool.icon,
     keys: tool.key ? [tool.key.toUpperCase()] : [],
+    enabled: tool.isOffered,
     active: () => activeTool.value === tool,
     run() {
       activeTool.value = tool;
@@ -138,6 +141,7 @@ export const viewing = {
 export const actions = {
   Tools: toolGroups.flat(),
   "While checking": [confirmFrame, previousFrame, stopChecking],
+  Stacks: [...Object.values(planeActions), ...Object.values(linkReview)],
   Editing: [nextReviewItem, acceptConfident, ...Object.values(editing)],
   Viewing: Object.values(viewing),
 };

@@ -8,7 +8,7 @@ export type Line = { type: "LineString"; coordinates: Point[] };
 export type Geometry =
   Line | { type: "Polygon"; coordinates: Point[][] } | { type: "MultiPolygon"; coordinates: Point[][][] };
 
-export type Kind = "object" | "boundary" | "background" | "complete" | "excluded" | "check";
+export type Kind = "object" | "boundary" | "background" | "complete" | "excluded" | "check" | "link";
 export type Origin =
   "traced" | "snapped" | "as_drawn" | "accepted" | "edited" | "imported" | "rejected" | "proposed";
 
@@ -24,6 +24,7 @@ export interface Shape {
   class_name?: string | null;
   name?: string | null;
   plane?: number | null;
+  to_plane?: number | null;
   zoom?: number | null;
   band?: number | null;
   doubt?: number;
@@ -95,6 +96,9 @@ export interface Image {
   annotated_planes: number[];
   stack_outlines: number;
   axes: string | null;
+  pages: "z" | "time" | "separate" | null;
+  z_spacing: number | null;
+  time_step: number | null;
   info: {
     dtype: string;
     min: number | null;

@@ -137,7 +137,8 @@ def test_channels_contrast_planes_and_raw_values(tab):
     tab.until("String(store.project.value.settings.channels) === '0'")
 
 
-def test_guessed_axes_are_shown_and_can_be_changed(tab):
+def test_guessed_axes_are_shown_and_can_be_changed(tab, expected_errors):
+    expected_errors.append("422")  # Planes that were being read ahead are gone.
     tab.create(
         as_upload("pages.tif", np.zeros((5, 32, 32), np.uint8), metadata=None, photometric="minisblack")
     )

@@ -59,7 +59,9 @@ export async function openStore({
     "/projects/1": () => ({ id: 1, created_at: created }),
     "/projects/1/images": () => [1, 2].map((id) => ({ id, width: 100, height: 100, plane: 0, planes: 2 })),
     "/projects/1/status": ({ since }) =>
-      since ? new Promise(() => {}) : { stamp: "1", images_revision: 1, model: { id: 1 }, image: null },
+      since
+        ? new Promise(() => {})
+        : { stamp: "1", images_revision: 1, model: { id: 1 }, jobs: [], image: null },
     "/images/1/annotations": () => ({ ...history(), annotations: server.annotations }),
     [`/images/1/steps/${done}`]: () => ({ annotations: [], deleted: ["a"] }),
     "/images/2/annotations": () => ({ ...history(), annotations: [] }),
@@ -71,6 +73,10 @@ export async function openStore({
     }),
     "/images/2/proposals": () => ({ model_id: 1, revision: server.revision, pending: 0, proposals: [] }),
   };
+  for (const id of [1, 2]) {
+    reads[`/images/${id}`] = () => ({ id, width: 100, height: 100, plane: 1, planes: 2 });
+    reads[`/images/${id}/stack`] = () => ({ pages: "z", key: null, is_current: false, is_quick: false });
+  }
   const writes = [];
   const api = {
     get: async (path, query) => reads[path.split("?")[0]](query),

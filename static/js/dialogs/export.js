@@ -22,6 +22,7 @@ const RESULTS = [
   ["overlay", "Overlay picture", "Coloured outlines with a scale bar"],
   ["boundaries", "Boundary map", "Where the model sees boundaries"],
 ];
+const TRACKING = ["ctc", "Cell Tracking Challenge", "A mask for each frame, and the lineage"];
 const WHOLES = [
   ["model", "The model", "For other projects, Python and scripts"],
   ["archive", "The whole project", "One archive for another workspace"],
@@ -39,11 +40,15 @@ function Export() {
   /** @type {{data?: {name: string, label: string, suffix: string | null}[]}} */
   const { data: formats = [] } = useLoaded((signal) => api.get("/formats", {}, signal), []);
   const further = formats.filter(({ name, suffix }) => suffix && !RESULTS.some(([known]) => known === name));
-  const results = [...RESULTS, ...further.map(({ name, label, suffix }) => [name, label, suffix])];
-  const isResult = results.some(([name]) => name === format);
   const hasStacks = (all ? (store.images.value ?? []) : [store.image.value]).some(
     (image) => (image?.planes ?? 1) > 1,
   );
+  const results = [
+    ...RESULTS,
+    ...(hasStacks ? [TRACKING] : []),
+    ...further.map(({ name, label, suffix }) => [name, label, suffix]),
+  ];
+  const isResult = results.some(([name]) => name === format);
 
   async function save() {
     if (format === "model") return downloadModel();
@@ -53,7 +58,8 @@ function Export() {
     if (format === "archive") return downloadResult(await api.post(`${project}/archive`), setJob);
     if (all)
       return downloadResult(await api.post(`${project}/exports`, { formats: [format], proposals }), setJob);
-    return download(imagePath(store.image.value, "export"), { format, proposals, all_planes: true });
+    const path = `${imagePath(store.image.value, "export")}&${new URLSearchParams({ format, proposals: `${proposals}`, all_planes: "true" })}`;
+    return hasStacks ? downloadResult(await api.post(path), setJob) : download(path);
   }
 
   function run() {
@@ -82,7 +88,7 @@ function Export() {
     }
     ${format === "training-set" && html`<${TrainingSetChoices} value=${trainingSet} onChange=${setTrainingSet} />`}
     ${format === "maps" && html`<${MapsChoices} value=${mapFile} onChange=${setMapFile} />`}
-    ${isResult && hasStacks && html`<small>Of a stack, every plane with work is exported. File names count planes from 0.</small>`}
+    ${isResult && hasStacks && html`<small>A stack is exported whole, with one number for each object or track, unless it is open on its projection. File names count planes from 0.</small>`}
     ${isResult && html`<small>Tables of sizes and the report are in the Measure tab.</small>`}
     ${store.outbox.entries.value.length > 0 && html`<${Note} warning>Some edits are not saved yet, and would be missing.<//>`}
     ${problem && html`<div role="alert"><${Note} warning>${problem}<//></div>`}

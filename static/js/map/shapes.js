@@ -7,6 +7,7 @@ import { flipBox, toFeature, toMap, toMapGeometry } from "./coordinates.js";
 import { deferWhileDrawing } from "./defer-while-drawing.js";
 import { bindLayer, filled, layers } from "./layers.js";
 import { map, zoom } from "./map.js";
+import { objectColor } from "./object-colors.js";
 import { COLORS, faded, hairStyle, lineStyle } from "./styles.js";
 
 /** @import { Feature } from "../../vendor/ol.js" */
@@ -76,7 +77,7 @@ export function showShapes() {
   const mirrors = [
     mirror(sources.outlines, (shape) => !isRegion(shape) && shape.origin !== "rejected" && shape.geometry),
     mirror(sources.tracings, (shape) => shape.origin === "snapped" && shape.tracing),
-    mirror(sources.regions, (shape) => isRegion(shape) && shape.geometry),
+    mirror(sources.regions, (shape) => isRegion(shape) && shape.kind !== "link" && shape.geometry),
   ];
   const mirrorProposals = mirror(sources.proposals, (shape) => shape.geometry);
 
@@ -97,14 +98,19 @@ export function showShapes() {
   const proposals = addLayer("proposals", sources.proposals);
   effect(() => {
     const fill = filled.value ? FILL : 0;
-    const outline = crowded.value ? [hairStyle(COLORS.outline, fill)] : lineStyle(COLORS.outline, { fill });
-    const notYetSnapped = lineStyle(COLORS.tracing, { width: 2 });
-    outlines.setStyle((feature) => (shapeOf(feature).origin === "traced" ? notYetSnapped : outline));
-    proposals.setStyle(
-      crowded.value
-        ? [hairStyle(COLORS.proposal, fill)]
-        : lineStyle(COLORS.proposal, { width: 1.25, fill }),
-    );
+    const [thin, colorOf] = [crowded.value, objectColor.value];
+    /** @param {string} usual @param {{width?: number, dash?: number[]}} [options] */
+    function styler(usual, options) {
+      const byColor = /** @type {Record<string, Style[]>} */ ({});
+      return (/** @type {Feature} */ feature) => {
+        const color = colorOf(shapeOf(feature)) ?? usual;
+        byColor[color] ??= thin ? [hairStyle(color, fill)] : lineStyle(color, { ...options, fill });
+        return byColor[color];
+      };
+    }
+    const [outline, notYetSnapped] = [styler(COLORS.outline), lineStyle(COLORS.tracing, { width: 2 })];
+    outlines.setStyle((feature) => (shapeOf(feature).origin === "traced" ? notYetSnapped : outline(feature)));
+    proposals.setStyle(styler(COLORS.proposal, { width: 1.4, dash: [5, 4] }));
   });
 
   addLayer("tracings", sources.tracings).setStyle([hairStyle(COLORS.tracing)]);

@@ -1,4 +1,4 @@
-import { ImageTile, TileGrid, TileLayer } from "../../vendor/ol.js";
+import { getIntersection, ImageTile, isEmpty, TileGrid, TileLayer } from "../../vendor/ol.js";
 import { computed, effect } from "../../vendor/preact.js";
 import { api, apiUrl, imagePath } from "../api.js";
 import { neighbour } from "../route.js";
@@ -56,12 +56,17 @@ function follow(layer, url, scale) {
   });
 }
 
-/** Bring the tiles that an image opens with into the browser's cache. @param {Image} image */
-function prefetch(image) {
+/**
+ * Bring tiles into the browser's cache: those that an image opens with, or those of a view.
+ * @param {Image} image @param {import("ol/View.js").default} [view]
+ */
+function prefetch(image, view) {
   const [width, height] = map.getSize() ?? [1, 1];
   const grid = gridOf(image);
-  const z = grid.getZForResolution(Math.max(image.width / width, image.height / height), -1);
-  grid.forEachTileCoord(extentOf(image), z, (tile) => {
+  const resolution = view?.getResolution() ?? Math.max(image.width / width, image.height / height);
+  const extent = getIntersection(extentOf(image), view?.calculateExtent() ?? extentOf(image));
+  if (isEmpty(extent)) return;
+  grid.forEachTileCoord(extent, grid.getZForResolution(resolution, -1), (tile) => {
     Object.assign(document.createElement("img"), { fetchPriority: "low", src: tileUrl(image, tile) });
   });
 }
@@ -107,7 +112,12 @@ export function showTiles() {
   );
 
   effect(() => {
-    if (!store.planeKey.value) return;
+    store.view.value;
+    for (const plane of store.nearPlanes.value) if (map.getSize()) prefetch(plane, map.getView());
+  });
+
+  effect(() => {
+    if (!store.stackViewKey.value) return;
     const timer = setTimeout(() => {
       for (const image of [neighbour(1), neighbour(-1)]) if (image) prefetch(image);
     }, PREFETCH_DELAY_MS);

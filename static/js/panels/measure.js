@@ -6,7 +6,7 @@ import { checksRevision, frame } from "../review/spot-check.js";
 import { store } from "../store.js";
 import { Button, Segmented, Spinner } from "../ui/controls.js";
 import { JobProgress } from "../ui/job-progress.js";
-import { Empty, Note, Section } from "../ui/panel-blocks.js";
+import { Disclosure, Empty, Note, Section } from "../ui/panel-blocks.js";
 import { useLoaded } from "../ui/use-loaded.js";
 import { CheckedNumbers, SpotCheck } from "./measure/checks.js";
 import { useChoices } from "./measure/choices.js";
@@ -15,16 +15,14 @@ import { enqueue } from "./measure/request-queue.js";
 import { Distribution, GrainSize, Overview } from "./measure/results.js";
 import { Rules } from "./measure/rules.js";
 import { Scale } from "./measure/scale.js";
+import { Spacing, StackList, StackOverview, StackResults, stackFiles } from "./measure/stack.js";
 import { ImageTable, ObjectTable } from "./measure/tables.js";
 
 /** @import { Measurements } from "./measure/types.js" */
 
 const allImages = signal(false);
+const onePlane = signal(false);
 
-const SCOPES = [
-  [false, "This image"],
-  [true, "All images"],
-];
 const FILES = [
   ["report.html", "Report", "FileText", "One HTML file with overlays, charts, tables and methods"],
   ["objects.csv", "Objects", "Table", "A CSV with one row per object"],
@@ -52,12 +50,22 @@ function Measuring({ image }) {
   const { choices, choose, error: noChoices } = useChoices(image.project_id);
   const [runs, setRuns] = useState(0);
   const all = allImages.value;
-  const path = all ? `/projects/${image.project_id}/measurements` : imagePath(image, "measurements");
+  const isStack = image.planes > 1 && image.plane >= 0;
+  const isWhole = isStack && !all && !onePlane.value;
+  // A whole stack's numbers are the same from plane to plane.
+  const shown = isWhole ? { id: image.id, plane: 0 } : image;
+  const path = all
+    ? `/projects/${image.project_id}/measurements`
+    : `${imagePath(shown, "measurements")}${isWhole ? "&all_planes=true" : ""}`;
   const status = store.status.value;
   const job = status?.jobs.find(({ kind }) => kind === "measure");
   // While the user checks, the numbers follow the frames and not each edit, and never wait to be asked for.
   const checking = all && Boolean(frame.value);
-  const edits = all ? checking || status?.revision : store.revision.value;
+  const edits = all
+    ? checking || status?.revision
+    : isWhole
+      ? `${image.revision} ${store.linkingKey.value}`
+      : store.revision.value;
   const query = checking ? { wait: "true" } : {};
   const {
     data,
@@ -70,6 +78,7 @@ function Measuring({ image }) {
   );
   const measured = data?.path === path ? data.answer : null;
   const summary = measured?.summary;
+  const stacks = measured?.stack ? [measured.stack] : (measured?.stacks ?? []);
   useMarks(measured?.marks);
 
   const reload = () => setRuns((count) => count + 1);
@@ -80,7 +89,7 @@ function Measuring({ image }) {
 
   /** @param {string} [file] */
   async function run(file) {
-    const wanted = all ? { file } : { image_ids: [image.id], plane: image.plane, file };
+    const wanted = all ? { file } : { image_ids: [image.id], plane: shown.plane, all_planes: isWhole, file };
     const started = await enqueue(() => api.post(`/projects/${image.project_id}/measure`, wanted));
     await (file ? downloadResult : finished)(started);
     reload();
@@ -91,38 +100,64 @@ function Measuring({ image }) {
   function headline() {
     if (error) return html`<${Note} warning>${error.message}<//>`;
     if (!measured) return html`<p class="row muted"><${Spinner} />Measuring…</p>`;
+    const preview = status?.auto_train && status.model?.quick;
+    if (measured.stack && summary?.overall.counts.found)
+      return html`<${StackOverview} stack=${measured.stack} preview=${preview} />`;
     if (summary)
-      return html`<${Overview} summary=${summary} preview=${status?.auto_train && status.model?.quick}>
-        <${SpotCheck} summary=${summary} isProject=${all} onStart=${() => (allImages.value = true)} />
+      return html`${all && stacks.length > 0 && html`<${StackList} stacks=${stacks} />`}
+      <${Overview} summary=${summary} preview=${preview} label=${stacks.length ? "Sections" : undefined}>
+        ${(all ? measured.images.length > 0 : !isStack) && html`<${SpotCheck} summary=${summary} isProject=${all} onStart=${() => (allImages.value = true)} />`}
       <//>`;
+    const why = isWhole
+      ? `All ${plural(image.planes, "plane")} are to be measured with the latest model and edits.`
+      : "This image is large, so it is measured when you ask.";
     return html`<p class="muted">
-        ${all ? `${plural(measured.pending, "image")} to measure with the latest model and edits.` : "This image is large, so it is measured when you ask."}
+        ${all ? `${plural(measured.pending, "image")} to measure with the latest model and edits.` : why}
       </p>
       ${progress || html`<${Button} kind="primary" icon="Play" onClick=${() => run()}>Measure<//>`}`;
   }
 
+  const scopes = [...(isStack ? ["This stack", "This plane"] : ["This image"]), "All images"];
+  const scope = scopes[all ? scopes.length - 1 : Number(isStack && !isWhole)];
+  /** @param {string} chosen */
+  function chooseScope(chosen) {
+    allImages.value = chosen === "All images";
+    onePlane.value = chosen === "This plane";
+  }
+
+  const [report, ...tables] = FILES;
   const parts = { summary, options: choices?.options, choose };
+  const flat = html`<${GrainSize} ...${parts} /><${Distribution} ...${parts} />`;
   return html`<div class="measure" aria-busy=${loading}>
     <div class="section stack">
-      <${Segmented} label="What to measure" value=${all} options=${SCOPES}
-        onChange=${(/** @type {boolean} */ chosen) => (allImages.value = chosen)} />
+      <${Segmented} label="What to measure" value=${scope} options=${scopes.map((each) => [each, each])} onChange=${chooseScope} />
       ${headline()}
     </div>
     ${summary && html`<${CheckedNumbers} summary=${summary} />`}
     <${Scale} key=${image.id} image=${image} />
+    ${isStack && html`<${Spacing} image=${image} />`}
     ${choices && html`<${Rules} ...${parts} proposals=${choices.proposals} image=${image} />`}
     ${
       summary &&
       summary.overall.counts.found > 0 &&
-      html`<${GrainSize} ...${parts} />
-        <${Distribution} ...${parts} />
-        ${all ? html`<${ImageTable} measured=${measured} />` : html`<${ObjectTable} measured=${measured} />`}
-        <${Section} title="Download for ${all ? "all images" : "this image"}">
+      html`${measured.stack && html`<${StackResults} stack=${measured.stack} isShown=${choices?.proposals} />`}
+        ${
+          measured.stack && measured.stack.pages !== "separate"
+            ? html`<${Disclosure} title="Sections of all planes, in 2D"><div class="sections-2d">${flat}</div><//>`
+            : flat
+        }
+        ${all ? measured.images.length > 0 && html`<${ImageTable} measured=${measured} />` : !isWhole && html`<${ObjectTable} measured=${measured} />`}
+        <${Section} title="Download for ${scope.toLowerCase()}">
           <div class="measure-files">
-            ${FILES.filter(([file]) => file !== "checks.csv" || summary.overall.coverage.checked).map(
-              ([file, label, icon, tip], index) => html`<${Button} kind=${index ? "" : "primary"} icon=${icon}
+            ${[report, ...stackFiles(stacks), ...tables]
+              .filter(([file]) => file !== "checks.csv" || summary.overall.coverage.checked)
+              .map(
+                (
+                  [file, label, icon, tip],
+                  index,
+                ) => html`<${Button} kind=${index ? "" : "primary"} icon=${icon}
                 tip=${tip} disabled=${Boolean(job)} onClick=${() => run(file)}>${label}<//>`,
-            )}
+              )}
           </div>
           ${progress}
         <//>`

@@ -11,6 +11,7 @@ import { Empty, Section, Stat } from "../ui/panel-blocks.js";
 import { useOverlays } from "../ui/use-overlays.js";
 import { activeTab } from "./active-tab.js";
 import { Inspector, inspected } from "./review/inspector.js";
+import { DoubtfulLinks } from "./review/links.js";
 import { Thumbnail } from "./review/thumbnail.js";
 
 /** @import { Stop } from "../review/review-queue.js" */
@@ -99,6 +100,10 @@ export function ReviewPanel() {
   if (!store.image.value)
     return html`<${Empty} icon="ScanSearch" title="Nothing to review" text="Add an image first." />`;
   if (inspected.value) return html`<${Inspector} key=${inspected.value.id} shape=${inspected.value} />`;
+  return html`<${Proposals} /><${DoubtfulLinks} />`;
+}
+
+function Proposals() {
   if (store.isComplete.value) {
     return html`<${Empty} icon="CircleCheck" title="This image is complete"
       text="Every object in it is outlined. Go on to the next image with the → key." />`;

@@ -33,6 +33,7 @@ const NAMES = {
   complete: "Complete region",
   excluded: "Excluded region",
   check: "Checked frame",
+  link: "Link",
 };
 
 /** The key of the project in which the user has declined to re-snap. */

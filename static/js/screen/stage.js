@@ -9,6 +9,7 @@ import { activeTool } from "../tools/tool.js";
 import { ActionButton } from "../ui/action.js";
 import { Button } from "../ui/controls.js";
 import { Empty } from "../ui/panel-blocks.js";
+import { PlaneBar } from "./plane-bar.js";
 import { Prompt } from "./prompt.js";
 
 function MapView() {
@@ -23,7 +24,7 @@ function MapView() {
 const Toolbar = () => html`<div class="toolbar floating" role="group" aria-label="Tools">
   ${toolGroups.map(
     (tools, index) => html`${index > 0 && html`<span class="divider" />`}
-      ${tools.map((tool) => html`<${ActionButton} action=${tool} />`)}`,
+      ${tools.map((tool) => tool.enabled?.() !== false && html`<${ActionButton} action=${tool} />`)}`,
   )}
 </div>`;
 
@@ -50,6 +51,7 @@ export function Stage() {
   return html`<main class="stage">
     <${MapView} />
     <${Toolbar} />
+    <${PlaneBar} />
     <${Corner} />
     <${Prompt} />
     <div class="stage-bar zoom floating">

@@ -16,6 +16,8 @@ const JOB_NAMES = {
   segment: "Segmenting all images",
   export: "Exporting",
   training_set: "Making the training set",
+  export_image: "Exporting",
+  link: "Linking planes",
   archive: "Archiving",
   measure: "Measuring",
   weights: "Downloading SAM",

@@ -1,16 +1,21 @@
 import { createAnnotations } from "./annotations.js";
 import { createProject } from "./project.js";
 import { createProposals } from "./proposals.js";
+import { createReadAhead } from "./read-ahead.js";
 import { createSelection } from "./selection.js";
+import { createStack } from "./stack.js";
 
 /**
  * All of the page's data, as signals, with the ways to change it. It needs no DOM.
  * @param {{api: typeof import("../api.js").api, storage: Storage, notify: import("../types.js").Notify}} parts
  */
-export function createStore({ api, storage, notify }) {
+export function createStore({ api: server, storage, notify }) {
+  const { api, follow, nearPlanes } = createReadAhead(server);
   const open = createProject({ api });
+  follow(open);
   const edits = createAnnotations({ api, storage, notify, open, onConsumed: (ids) => forget(ids) });
   const { forget, ...proposed } = createProposals({ api, open, edits });
   const selected = createSelection({ ...open, ...edits, ...proposed });
-  return { ...open, ...edits, ...proposed, ...selected };
+  const stack = createStack({ api, open, submit: edits.submit });
+  return { nearPlanes, ...stack, ...open, ...edits, ...proposed, ...selected };
 }

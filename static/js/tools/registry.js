@@ -1,6 +1,7 @@
 // The toolbar's tools. A new one is a file in this folder and a line here.
 export { background } from "./background.js";
 export { hole } from "./hole.js";
+export { link } from "./link.js";
 export { merge } from "./merge.js";
 export { pick } from "./pick.js";
 export { redraw } from "./redraw.js";

@@ -9,6 +9,7 @@ import { store } from "../store.js";
  * @property {string} [key]
  * @property {string} hint How to use it, in one sentence.
  * @property {string} [cursor] A CSS cursor; a crosshair if not given.
+ * @property {() => boolean} [isOffered] Whether it suits the open image; always, if not given.
  * @property {(signal: AbortSignal) => void} activate Choosing another tool or image aborts `signal`.
  */
 

@@ -17,6 +17,8 @@ const KEY_CAPS = {
   Mod: IS_MAC ? "Cmd" : "Ctrl",
   ArrowLeft: "←",
   ArrowRight: "→",
+  ArrowUp: "↑",
+  ArrowDown: "↓",
   Escape: "Esc",
   Delete: "Del",
 };

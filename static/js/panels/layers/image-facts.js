@@ -8,14 +8,15 @@ export function ImageFacts() {
   const image = store.image.value;
   if (!image) return null;
   const { info, pixel_size: size } = image;
+  const [zSpacing, timeStep] = [image.z_spacing ?? info.z_spacing, image.time_step ?? info.time_step];
   const facts = {
     Size: `${image.width} × ${image.height} px`,
     Values: `${info.dtype}${info.min === null || info.max === null ? "" : `, ${figure(info.min)} to ${figure(info.max)}`}`,
     "Pixel size": size
       ? `${[...new Set([size.x, size.y])].map(figure).join(" × ")} ${size.unit}`
       : "Set it in the Measure tab",
-    ...(info.z_spacing && { "Z spacing": `${figure(info.z_spacing)} µm` }),
-    ...(info.time_step && { "Time step": `${figure(info.time_step)} s` }),
+    ...(zSpacing && { "Z spacing": `${figure(zSpacing)} µm` }),
+    ...(timeStep && { "Time step": `${figure(timeStep)} s` }),
     ...(image.scene !== null && info.scene_name && { Scene: info.scene_name }),
   };
   return html`<${Section} title="Image">

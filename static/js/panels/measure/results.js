@@ -19,7 +19,7 @@ const WEIGHTS = [
   ["area", "Area"],
   ["volume", "Volume"],
 ];
-const PREVIEW = "These numbers are from a preview of the model, and will change when it is refined.";
+export const PREVIEW = "These numbers are from a preview of the model, and will change when it is refined.";
 const REMOVALS = { removed_border: "on the border", removed_small: "too small", removed_large: "too large" };
 
 /** @param {Pool["d_values"][number] | undefined} value */
@@ -35,16 +35,17 @@ function gradeRange({ low, high }) {
 }
 
 /** @param {string} number @param {string} unit */
-const withUnit = (number, unit) => html`${number} <small>${unit}</small>`;
+export const withUnit = (number, unit) => html`${number} <small>${unit}</small>`;
 
 /** The server draws these and escapes their text. @param {string | null} svg */
-const chart = (svg) => svg && html`<div class="measure-chart" dangerouslySetInnerHTML=${{ __html: svg }} />`;
+export const chart = (svg) =>
+  svg && html`<div class="measure-chart" dangerouslySetInnerHTML=${{ __html: svg }} />`;
 
 /**
  * The counts and main figures of a measurement.
- * @param {{summary: Summary, preview: boolean, children: unknown}} props `preview` is whether the model in use is a quick one.
+ * @param {{summary: Summary, preview: boolean, children: unknown, label?: string}} props `preview` is whether the model in use is a quick one.
  */
-export function Overview({ summary, preview, children }) {
+export function Overview({ summary, preview, children, label = "Objects" }) {
   const { overall, unit, weight } = summary;
   const { counts } = overall;
   if (!counts.found) {
@@ -62,7 +63,7 @@ export function Overview({ summary, preview, children }) {
     return number ? checkedValue(number) : found;
   };
   return html`<div class="stats">
-      <${Stat} label="Objects" value=${best("count", whole(counts.counted))} />
+      <${Stat} label=${label} value=${best("count", whole(counts.counted))} />
       <${Stat} label="D50 by ${weight}" value=${withUnit(best("d50", median(overall)), unit)} />
       ${
         grains

@@ -20,24 +20,30 @@ const LENGTHS = {
   perimeter: "Perimeter",
 };
 
+/** A table's mean and total of each channel. @param {Measurements["objects"]} objects @returns {Column[]} */
+export const intensityColumns = (objects) =>
+  Object.keys(objects)
+    .filter((name) => /^(mean|total)_\d+$/.test(name))
+    .map((name) => ({
+      label: name.startsWith("mean") ? "Mean" : "Total",
+      detail: `channel ${name.split("_")[1]}`,
+      values: objects[name],
+      format: rounded,
+    }));
+
 /** @param {Measurements["objects"]} objects @param {string} unit @returns {Column[]} */
 function objectColumns(objects, unit) {
-  const intensities = Object.keys(objects).filter((name) => /^(mean|total)_\d+$/.test(name));
   const numbers = [
     ["area", "Area", `${unit}²`],
     ...Object.entries(LENGTHS).map(([name, label]) => [name, label, unit]),
     ["circularity", "Circularity"],
     ["solidity", "Solidity"],
     ["angle", "Angle", "degrees"],
-    ...intensities.map((name) => [
-      name,
-      name.startsWith("mean") ? "Mean" : "Total",
-      `channel ${name.split("_")[1]}`,
-    ]),
   ];
   return [
     { label: "No.", values: objects.object },
     ...numbers.map(([name, label, detail]) => ({ label, detail, values: objects[name], format: rounded })),
+    ...intensityColumns(objects),
     { label: "Origin", values: objects.origin },
     ...(objects.class.some(Boolean) ? [{ label: "Class", values: objects.class }] : []),
   ];

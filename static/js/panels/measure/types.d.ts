@@ -81,6 +81,29 @@ export interface Marks {
 
 export type Cell = number | string | null;
 
+export interface StackSummary {
+  id: number;
+  name: string;
+  pages: string;
+  count: number;
+  divisions: number;
+  sentence: string;
+  size_name: string;
+  size_unit: string;
+  median_size: number | null;
+}
+
+export interface StackTables
+  extends StackSummary,
+    Record<"volumes" | "tracks" | "paths" | "times", Record<string, number[]>> {
+  unit: string;
+  time_unit: string;
+  notes: string[];
+  averages: [label: string, n: number, mean: number, median: number][];
+  volume_histogram: string | null;
+  over_time: string[];
+}
+
 /** Of one image or of a project. */
 export interface Measurements {
   pending: number;
@@ -88,5 +111,7 @@ export interface Measurements {
   ids: string[];
   objects: Record<string, Cell[]>;
   marks?: Marks | null;
+  stack?: StackTables | null;
+  stacks?: StackSummary[];
   images: (Record<string, Cell> & { id: number })[];
 }

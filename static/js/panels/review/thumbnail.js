@@ -7,9 +7,11 @@ import { store } from "../../store.js";
 
 const THUMBNAIL_PIXELS = 96;
 
-/** A shape on its piece of the image. @param {{geometry: Geometry, color: string}} props */
-export function Thumbnail({ geometry, color }) {
-  const image = /** @type {Image} */ (store.image.value);
+/** A shape on its piece of the image. @param {{geometry: Geometry, color: string, plane?: number}} props */
+export function Thumbnail({ geometry, color, plane }) {
+  const open = /** @type {Image} */ (store.image.value);
+  // The key of another plane's view is not known here, so its tiles are not kept by the browser.
+  const image = plane === undefined ? open : { ...open, plane, view_key: "" };
   const rings = linesOf(geometry);
   const box = boxOf(rings.flat());
   const side = 1.4 * Math.max(box[2] - box[0], box[3] - box[1], 12);
