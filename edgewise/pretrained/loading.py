@@ -16,6 +16,10 @@ _loading = threading.Lock()
 
 def load_sam(progress: Progress = silent) -> "Sam":
     """The network, with its weights fetched if need be. Raises `weights.WeightsError`."""
+    try:
+        import onnxruntime  # noqa: F401 - before the download
+    except ImportError as error:
+        raise weights.RuntimeMissingError(error) from error
     path = weights.fetch(progress)
     with _loading:
         return _shared(path)

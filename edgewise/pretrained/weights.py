@@ -40,6 +40,16 @@ class WeightsError(InputError):
         )
 
 
+class RuntimeMissingError(WeightsError):
+    """Nothing here can run the weights, so bringing them would not help."""
+
+    def __str__(self) -> str:
+        return (
+            f"SAM needs ONNX Runtime, which did not load ({self.args[0]}). "
+            "Use Python 3.11 to 3.14, and on Windows install Microsoft's Visual C++ Redistributable."
+        )
+
+
 def location() -> Path:
     """Where the checkpoint is, or will be."""
     return Path(os.environ.get(FOLDER_VARIABLE) or _cache()).expanduser() / FILE

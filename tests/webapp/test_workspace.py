@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import shutil
 import socket
 import sqlite3
@@ -61,6 +60,7 @@ def execute(database, sql):
 @contextmanager
 def disk_full():
     """No file of this process can grow."""
+    resource = pytest.importorskip("resource")
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, before[1]))
     try:
@@ -158,6 +158,7 @@ def test_a_database_that_turns_read_only_says_so(client, untrained, draw):
     assert client.get("/api/images/1/annotations").json["outlines"] == 1
 
 
+@pytest.mark.skipif(os.name != "posix", reason="a folder's mode means nothing on Windows")
 def test_a_read_only_folder_is_refused_in_words(tmp_path):
     tmp_path.chmod(0o555)
     user = os.geteuid()

@@ -20,8 +20,12 @@ def _read(path: Path) -> Iterator[Stored]:
     from mrcfile.mrcfile import MrcFile
     from mrcfile.utils import data_dtype_from_header
 
+    class Header(MrcFile):
+        def _read_extended_header(self) -> None:
+            """Leave it unread: room would be made for whatever length a damaged file states."""
+
     # Many microscopes leave out fields that the standard of 2014 asks for.
-    with warnings.catch_warnings(action="ignore"), MrcFile(path, permissive=True, header_only=True) as file:
+    with warnings.catch_warnings(action="ignore"), Header(path, permissive=True, header_only=True) as file:
         header, voxel, is_volume = file.header, file.voxel_size, file.header.ispg != 0
     dtype, spare = data_dtype_from_header(header), header.extra2.tobytes()
     if dtype == np.int8 and spare[_IMOD_STAMP] == b"IMOD" and not spare[_IMOD_STAMP.stop] & 1:

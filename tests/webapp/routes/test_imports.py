@@ -1,7 +1,6 @@
 import io
 import json
 import os
-import resource
 import zipfile
 from dataclasses import replace
 from uuid import uuid4
@@ -49,6 +48,7 @@ def test_masks_pair_by_name_come_back_exactly_and_undo_together(client, mask, sc
 
 def test_an_import_may_hold_more_large_files_than_can_be_open_at_once(client, mask, scene):
     others = {f"{number}_labels.png": bytes(2**19) for number in range(40)}
+    resource = pytest.importorskip("resource")
     before = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/dev/fd")) + 30, before[1]))  # noqa: PTH208
     try:

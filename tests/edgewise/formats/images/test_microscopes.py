@@ -17,6 +17,7 @@ from edgewise.formats.images.reading import describe
 from edgewise.image import PixelSize
 from tests import microscope_files as files
 from tests.microscope_files import CHANNELS, SCENES
+from tests.windows import open_files_locked
 
 
 def write_zipped_zarr(path, **options):
@@ -125,6 +126,28 @@ def test_a_window_of_a_large_file_takes_little_memory(tmp_path):
     tracemalloc.stop()
     assert window[0, 5, 0] == 9
     assert peak < 2**22
+
+
+def test_an_mrc_that_states_a_huge_header_is_refused_in_little_memory(tmp_path):
+    files.write_mrc(tmp_path / "a.mrc")
+    data = bytearray((tmp_path / "a.mrc").read_bytes())
+    data[95] = 127
+    (tmp_path / "a.mrc").write_bytes(data)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="cut short or damaged"):
+        read_image(tmp_path / "a.mrc")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**22
+
+
+@pytest.mark.parametrize("name", ["raw.czi", "raw.nd2", "packed.nd2", "a.lif", "sharded.zarr.zip", *STACKS])
+def test_a_file_that_has_been_read_can_be_moved_on_windows(path, name):
+    images = read_scenes(path)
+    pixels = images[0].pixels
+    with open_files_locked():
+        path.rename(path.with_name("moved"))
+    assert pixels.any()
 
 
 @pytest.mark.filterwarnings("ignore")
