@@ -50,6 +50,7 @@ _SMALL = 12  # the fewest working pixels across a small object
 _DRAFT = 0.65  # the quick model works this much smaller,
 _MANY = 20  # once there are enough outlines to slow it down
 _GAUGED_IMAGES = 4
+_OF_TRACED = 0.55  # of the traced objects' score, which an inner object must reach
 
 
 @serial_blas()
@@ -138,9 +139,25 @@ def _with_inner(model: Model, images: Images, snapped: Annotations, progress: Pr
     """Add the model of the inner objects. From then on its scale follows that of the outer ones."""
     settings = model.settings.model_copy(update={"pretrained": "off", "layout": "background"})
     inner = _train(images, snapped, model.inner, settings, model.quick, progress)
+    inner = _stricter(inner, annotated_planes_of(images, snapped))
     factor = inner.pixel_size / model.pixel_size if inner.pixel_size and model.pixel_size else 1
     inner = replace(inherited(inner).scaled(factor), pixel_size=model.pixel_size, other_scales=())
     return replace(model, inner=inner)
+
+
+def _stricter(model: Model, planes: Sequence[AnnotatedPlane]) -> Model:
+    """The model without objects that score far below the traced ones, as the mottle within a cell does."""
+    if type(tree := model.source) is not MergeTree:
+        return model
+    rng, scores = np.random.default_rng(model.settings.seed), list[float]()
+    examples = most_telling(
+        examples_of(planes, model.contrast, model.downscale, model.pixel_size, PIXELS, rng)
+    )
+    for example, maps in zip(examples, maps_of(model.detector, examples), strict=True):
+        labels, quality = tree.objects(maps)
+        scores += np.r_[0, quality][labels[example.labels > 0]].tolist()
+    worth = max(tree.scorer.worth, _OF_TRACED * float(np.median(scores or 0)))
+    return replace(model, source=replace(tree, scorer=replace(tree.scorer, worth=worth)))
 
 
 def _with_partner(

@@ -11,6 +11,7 @@ from shapely.geometry.base import BaseGeometry
 from edgewise import geometry
 from edgewise.annotated_plane import AnnotatedPlane, Annotations, Images, annotated_planes_of
 from edgewise.annotations import Annotation
+from edgewise.class_training import levels
 from edgewise.errors import InputError
 from edgewise.geometry.polygons import overlap, tidy
 from edgewise.model import Model
@@ -84,9 +85,9 @@ def held_out_score(
 
     Whole areas are held out, not scattered objects, because an object's neighbours give its edges away.
     None if there are fewer than `FEWEST` hand-made outlines, or a part of them cannot be learned from.
-    With a `base`, each of the models is built on it.
+    With a `base`, each of the models is built on it. Objects that lie inside others are not scored.
     """
-    planes = annotated_planes_of(images, annotations)
+    planes = annotated_planes_of(images, levels(annotations)[0])
     truth = [shape for annotated in planes for shape in _truth(annotated)]
     if len(truth) < FEWEST:
         return None

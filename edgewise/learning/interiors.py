@@ -35,8 +35,8 @@ def plain_interiors(
 
     People trace only some of the pores in a grain, so whatever has the traced ones' colour stays unknown.
     """
-    holding = [parent for parent in parents if inner.meeting(parent, "object")][:_MOST_PARENTS]
-    if not holding:
+    holding = sorted(parents, key=lambda parent: not inner.meeting(parent, "object"))[:_MOST_PARENTS]
+    if not holding or not inner.shapes("object"):
         return []
     area = float(np.median(shapely.area(inner.shapes("object"))))
     patches = [_patch(inner, parent, image, max(area**0.5 / _CHILD, 1)) for parent in holding]
