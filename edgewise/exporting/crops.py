@@ -19,7 +19,7 @@ from edgewise.measuring.counted import counted_objects
 
 LEAST_SIDE = 32
 _LONGEST_SIDE = 4096
-_LEAST_SHARE = 0.05  # of a region, for each rectangle after its first
+_WORTH_KEEPING = 0.05, 256**2  # A further rectangle has this share of its region, or this many pixels.
 _GRID = 64  # cells to a side, besides those that a region's corners add
 
 Box = tuple[int, int, int, int]
@@ -101,7 +101,7 @@ def _boxes_in(region: shapely.Polygon) -> Iterator[Box]:
     while cells := _largest(free, xs, ys, least_area):
         left, top, right, bottom = cells
         free[top:bottom, left:right] = False
-        least_area = _LEAST_SHARE * region.area
+        least_area = min(_WORTH_KEEPING[0] * region.area, _WORTH_KEEPING[1])
         yield int(xs[left]), int(ys[top]), int(xs[right]), int(ys[bottom])
 
 
