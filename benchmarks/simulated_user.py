@@ -24,10 +24,10 @@ from edgewise.geometry.curves import diameter
 from edgewise.geometry.polygons import overlap, parts
 from edgewise.measuring.accuracy import SMALLEST_OBJECT
 from edgewise.webapp.schemas.annotations import ChangeSetIn
-from edgewise.webapp.schemas.review import CorrectionIn, PlaceOut, SpotQuery
+from edgewise.webapp.schemas.review import Click, CorrectionIn, PickIn, PlaceOut
 from edgewise.webapp.services.annotating import annotations
 from edgewise.webapp.services.editing import changes, corrections
-from edgewise.webapp.services.predicting import review
+from edgewise.webapp.services.predicting import clicks
 from edgewise.webapp.tables import ImageRow
 
 _GOOD = 0.6
@@ -151,7 +151,7 @@ class User:
     def _outline(self, real: BaseGeometry) -> None:
         """Click if the outline shown under the cursor is right; otherwise trace."""
         x, y = np.array(_middle(real).coords[0]) + self.rng.normal(0, diameter(real) / 12, 2)
-        shown = review.object_at(self.row, SpotQuery(x=x, y=y)).geometry
+        shown = clicks.object_at(self.row, PickIn(clicks=[Click(x=x, y=y)])).geometry
         if shown and not self._attempts[real] and overlap(shape(shown.model_dump()), real) > _GOOD:
             self._attempts[real] += 1
             self._create("click", shape(shown.model_dump()), origin="accepted")

@@ -1,65 +1,168 @@
-"""Outline the object under a click."""
+"""Outline the object that clicks or a box point out."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import shapely
 from scipy import ndimage
 from shapely import Point
 from shapely.geometry.base import BaseGeometry
+from skimage import measure
 
 from edgewise import geometry
-from edgewise.editing.map_cache import MapCache
+from edgewise.editing.clicking import ranking
+from edgewise.editing.clicking.prompt import Prompt
+from edgewise.editing.clicking.sam_prompts import SamPyramid
+from edgewise.editing.clicking.shapes import Shape, piece_at, shapes_round
+from edgewise.editing.clicking.surroundings import Scene, Surroundings
 from edgewise.errors import InputError
-from edgewise.geometry.polygons import parts, tidy
-from edgewise.papers.horn_berthold.polar_contours import polar_contour
+from edgewise.geometry.curves import diameter
+from edgewise.geometry.polygons import middle, parts, tidy
+from edgewise.runtime.threads import serial_blas
 
-_REACH = 90
-_SCALES = (0.5, 1, 2.2)
-_LEAST_RIM = 0.08
-_SCREEN_SIZE = 60
-"""With nothing else to go by, objects are taken to be about this many screen pixels across."""
+_ALTERNATIVES = 4
+_SAME = 0.7  # IoU between two alternatives
+_SHARPNESS = 8  # of the shapes' votes, per unit of merit
+_FARTHER = 3  # times the usual reach, for an object that does not fit in it
+_BOX_FIT = 1.2  # merit of a shape that fills the box from side to side
+_PLAIN = 1e-3  # the range of colours below which nothing shows
 
 
-def pick(
-    map_cache: MapCache, point: Point, taken: Sequence[BaseGeometry], *, zoom: float = 1
-) -> BaseGeometry:
-    """The area inside the best closed contour round a point, at several scales, less the `taken` areas."""
-    if not geometry.image_box(map_cache.image.shape).intersects(point):
+@serial_blas()
+def pick(scene: Scene, prompt: Prompt, sam: SamPyramid | None = None) -> list[BaseGeometry]:
+    """The outlines that a prompt may mean, the likeliest first. Raises `InputError` if there is none.
+
+    They keep off what is taken. SAM has a say only where its embeddings are ready, so this never waits.
+    """
+    if not geometry.image_box(scene.map_cache.image.shape).intersects(Point(prompt.latest or prompt.middle)):
         raise InputError("Click inside the image.")
-    tree = shapely.STRtree(taken)
-    if len(tree.query(point, "intersects")):
+    if prompt.outline:
+        return _changed(scene, prompt, sam)
+    if shapely.intersects(scene.taken, Point(prompt.middle)).any():
         raise InputError("This spot is already outlined or excluded.")
-    model = map_cache.model
-    size = model.size if model else _SCREEN_SIZE / zoom
-    view = map_cache.view((point.x, point.y), _REACH, zoom=zoom)
-    free = np.pad(view.window.rasterize(tree.geometries[tree.query(view.window.box)]) == 0, 1)
-    # An object may end where the image ends or a neighbour begins, though nothing shows there.
-    walls = free ^ ndimage.binary_dilation(free)
-    boundary = np.maximum(np.pad(view.boundary, 1), 0.5 * walls)
-    # The model missed this object, so its opinion of what is inside counts for little.
-    inside = None if view.inside is None else np.pad(0.35 + 0.4 * view.inside, 1) * free
-    seed = view.to_points((point.x, point.y)) + 1
-
-    candidates = []
-    for scale in _SCALES:
-        radius = max(scale * size / 2 / view.window.downscale, 2)
-        contour = polar_contour(boundary, seed, radius, inside=inside)
-        # A click near the rim sees the object askew, so look again from nearer its middle.
-        contour = polar_contour(boundary, (contour.mean(axis=0) * 2 + seed) / 3, radius, inside=inside)
-        area = geometry.clean_polygon(view.to_xy(contour - 1), map_cache.image.shape)
-        if area.intersects(point):
-            candidates.append((_merit(boundary, contour), area))
-    merit, area = max(candidates, key=lambda candidate: candidate[0], default=(0, point))
-    pieces = parts(tidy(area.difference(shapely.union_all(tree.geometries[tree.query(area)]))))
-    if merit < _LEAST_RIM or not pieces:
+    extent = np.diff(prompt.bounds.reshape(2, 2), axis=0)[0]
+    around = scene.round_about(prompt.middle, 0.6 * extent.max())
+    if prompt.box:
+        around = replace(around, size=max(extent.prod() ** 0.5 / around.window.downscale, 3))
+    fields = _ranked(around, _shapes(around, prompt, sam), prompt)
+    if fields and not prompt.box and around.cuts(fields[0] > 0):
+        around = scene.round_about(prompt.middle, _FARTHER * scene.reach)
+        around = replace(around, size=2 * around.size)
+        fields = _ranked(around, _shapes(around, prompt, sam), prompt)
+    outlines = [area for field in fields if (area := _outline(field, around, scene))]
+    if not outlines or np.ptp(around.colours, axis=(1, 2)).max() < _PLAIN:
         raise InputError("No boundary shows round this spot. Trace the object instead.")
-    return min(pieces, key=point.distance)
+    return outlines
 
 
-def _merit(boundary: np.ndarray, contour: np.ndarray) -> float:
-    """A strong rim round a quiet interior."""
-    middle = contour.mean(axis=0)
-    rings = middle + np.linspace(0.2, 0.7, 8)[:, None, None] * (contour - middle)
-    interior = ndimage.map_coordinates(boundary, rings.T, order=1).max(axis=1)
-    return float(ndimage.map_coordinates(boundary, contour.T, order=1).mean() - 0.5 * interior.mean())
+def _shapes(around: Surroundings, prompt: Prompt, sam: SamPyramid | None) -> list[Shape]:
+    if prompt.box:
+        box = shapely.box(*prompt.box).buffer(around.window.downscale, join_style="mitre")
+        around = replace(around, free=around.free & (around.window.rasterize([box]) > 0))
+    return shapes_round(around, sam.masks(prompt, around.window) if sam else [])
+
+
+def _changed(scene: Scene, prompt: Prompt, sam: SamPyramid | None) -> list[BaseGeometry]:
+    """The outline with a part added round the latest click, or taken away there."""
+    outline, latest = prompt.outline, prompt.latest
+    assert outline and latest
+    is_added = latest in prompt.inside
+    if outline.intersects(Point(latest)) == is_added:
+        raise InputError(
+            "Click outside the outline to add to it."
+            if is_added
+            else "Click inside the outline to take from it."
+        )
+    if is_added and shapely.intersects(scene.taken, Point(latest)).any():
+        raise InputError("This spot is already outlined or excluded.")
+    heart = middle(
+        outline if is_added else outline - Point(latest).buffer(0.4 * diameter(outline)) or outline
+    )
+    prompt = replace(prompt, inside=(heart.coords[0], *prompt.inside))
+    around = scene.round_about(prompt.middle, 1.2 * np.abs(prompt.bounds - 2 * prompt.middle).max())
+    own = around.window.rasterize([outline]) > 0
+    around = replace(around, free=around.free | own)
+    there = replace(around, point=around.point_of(latest), free=around.free & (own != is_added))
+
+    shapes = [
+        replace(s, mask=s.mask | own if is_added else s.mask & own) for s in _shapes(around, prompt, sam)
+    ]
+    for part in _shapes(there, Prompt(inside=(latest,)), sam):
+        mask = own | _closed(own | part.mask) & around.free if is_added else ~_closed(~own | part.mask)
+        shapes.append(replace(part, mask=mask))
+    shapes = [replace(each, mask=piece_at(each.mask, *around.seed)) for each in shapes]
+    shapes = [each for each in shapes if each.mask.any() and each.mask[there.seed] == is_added]
+    # The ranking expects a click near the middle of the object.
+    around = replace(around, point=around.point + (there.point - around.point) * (0.3 if is_added else 0))
+    outlines = []
+    for field in _ranked(around, shapes, prompt):
+        if area := _outline(field, around, scene):
+            changed = outline | area if is_added else outline & area.buffer(around.window.downscale / 2)
+            outlines.append(tidy(changed))
+    if not any(outlines):
+        raise InputError("No part of the object shows here. Redraw that stretch instead.")
+    return list(filter(None, outlines))
+
+
+def _closed(mask: np.ndarray) -> np.ndarray:
+    """The mask without cracks."""
+    return ndimage.minimum_filter(ndimage.maximum_filter(mask, 3), 3)
+
+
+def _ranked(around: Surroundings, shapes: list[Shape], prompt: Prompt) -> list[np.ndarray]:
+    """Distinct answers as fields that are above 0 inside, the best first."""
+    if not shapes:
+        return []
+    masks = np.array([shape.mask for shape in shapes])
+    overlap = ranking.overlaps(masks)
+    merit = ranking.merits(ranking.ranking_inputs(around, shapes, overlap))
+    if prompt.box:
+        merit += _BOX_FIT * _box_fit(masks, prompt.box, around)
+    for wanted, points in ((True, prompt.inside[1:]), (False, prompt.outside)):
+        for xy in points:
+            merit -= 0.3 * (masks[:, *np.rint(around.point_of(xy)).astype(int)] != wanted)
+    return [_blend(shapes, votes) for votes in _elect(merit, overlap)]
+
+
+def _elect(merit: np.ndarray, overlap: np.ndarray) -> list[np.ndarray]:
+    """For each answer in turn, the shapes' shares in it: those that are like the best that is left."""
+    votes, is_left, answers = (
+        np.exp(_SHARPNESS * (merit - merit.max()).astype(float)),
+        np.ones(len(merit), bool),
+        [],
+    )
+    while is_left.any() and len(answers) < _ALTERNATIVES:
+        support = np.interp(overlap, (0.4, 0.85), (0, 1)) @ (votes * is_left)
+        best = (support * votes**0.3 * is_left).argmax()
+        alike = is_left & (overlap[best] > _SAME)
+        answers.append(votes * alike / (votes @ alike))
+        is_left &= ~alike
+    return answers
+
+
+def _blend(shapes: list[Shape], shares: np.ndarray) -> np.ndarray:
+    voters = np.flatnonzero(shares > 0.02)
+    return sum(shares[index] * shapes[index].softened() for index in voters) / shares[voters].sum() - 0.5
+
+
+def _box_fit(masks: np.ndarray, box: tuple[float, ...], around: Surroundings) -> np.ndarray:
+    """The share of the box that each mask's own box fills."""
+    rows, cols = (masks.any(axis=axis).sum(axis=1) * around.window.downscale for axis in (2, 1))
+    return np.minimum(rows / max(box[3] - box[1], 1), 1) * np.minimum(cols / max(box[2] - box[0], 1), 1)
+
+
+def _outline(field: np.ndarray, around: Surroundings, scene: Scene) -> BaseGeometry | None:
+    """The largest area in which a field is above 0, without holes and less what is taken."""
+    boxes = ndimage.find_objects((field > 0).astype(np.uint8))
+    if not boxes:
+        return None
+    rows, cols = (slice(max(side.start - 1, 0), side.stop + 1) for side in boxes[0])
+    # An object that the image's edge cuts reaches that edge.
+    padded = np.pad(np.pad(field[rows, cols], 1, "edge"), 1, constant_values=-1)
+    ring = np.add(max(measure.find_contours(padded, 0), key=len), (rows.start - 2, cols.start - 2))
+    drawn = geometry.to_xy(around.window.to_image(ring))
+    area = geometry.clean_polygon(drawn, scene.map_cache.image.shape).simplify(0.1 * around.window.downscale)
+    near = [
+        each for each, meets in zip(scene.taken, shapely.intersects(area, scene.taken), strict=True) if meets
+    ]
+    return next(iter(parts(tidy(area - shapely.union_all(near) if near else area))), None)

@@ -14,6 +14,7 @@ import { confirmFrame, previousFrame, stopChecking } from "./review/spot-check.j
 import { neighbour, openImage } from "./route.js";
 import { isProposal } from "./store/selection.js";
 import { store } from "./store.js";
+import { nextAlternative } from "./tools/pick.js";
 import * as tools from "./tools/registry.js";
 import { activeTool } from "./tools/tool.js";
 
@@ -142,6 +143,6 @@ export const actions = {
   Tools: toolGroups.flat(),
   "While checking": [confirmFrame, previousFrame, stopChecking],
   Stacks: [...Object.values(planeActions), ...Object.values(linkReview)],
-  Editing: [nextReviewItem, acceptConfident, ...Object.values(editing)],
+  Editing: [nextAlternative, nextReviewItem, acceptConfident, ...Object.values(editing)],
   Viewing: Object.values(viewing),
 };

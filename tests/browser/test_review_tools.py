@@ -80,9 +80,27 @@ def test_a_stroke_that_misses_says_how_the_tool_is_used(editor):
     expect(editor.page.get_by_text("Nothing was split")).to_be_visible()
 
 
-def test_a_click_outlines_an_object(trained, nucleus):
+def test_a_click_outlines_an_object_and_a_key_more_clicks_and_a_box_change_that(trained, nucleus):
+    x, y = nucleus.centroid.coords[0]
     trained.press("c")
-    trained.click((nucleus.centroid.x + 3, nucleus.centroid.y))
+    trained.click((x + 3, y))
+    [first] = shapes_once_there_are(trained, 1, "Outline")
+    assert overlap(first, nucleus) > 0.75
+
+    trained.press("a")
+    assert overlap(shapes_once_there_are(trained, 1, "Another outline")[0], first) < 0.85
+    trained.press("Control+z")
+    shapes_once_there_are(trained, 1, "Outline")
+    beside = (nucleus.bounds[2] + 4, y)
+    for key, label, is_inside in (("Shift", "Add a part", True), ("Alt", "Take a part away", False)):
+        trained.page.keyboard.down(key)
+        trained.click(beside)
+        trained.page.keyboard.up(key)
+        assert shapely.contains_xy(shapes_once_there_are(trained, 1, label)[0], *beside) == is_inside
+
+    trained.press(*["Control+z"] * 3)
+    trained.until("!store.history.value.undo")
+    trained.draw(np.reshape(nucleus.buffer(1).bounds, (2, 2)))
     assert overlap(shapes_once_there_are(trained, 1, "Outline")[0], nucleus) > 0.75
 
 

@@ -6,8 +6,8 @@ from ..schemas import review as schemas
 from ..schemas.base import PlaneQuery
 from ..services import images, projects
 from ..services.editing import corrections
-from ..services.learning import guidance
-from ..services.predicting import review
+from ..services.learning import fitting, guidance
+from ..services.predicting import clicks, review
 from ..state import goes_first
 
 bp = APIBlueprint("review", __name__)
@@ -29,7 +29,24 @@ def compute_correction(image_id: int, edit: schemas.CorrectionIn, query: PlaneQu
 @goes_first()
 def pick_object(image_id: int, spot: schemas.SpotQuery) -> schemas.PickOut:
     """Return the outline of the object at a point. Nothing is saved."""
-    return review.object_at(images.get_plane(image_id, spot.plane), spot)
+    prompt = schemas.PickIn(clicks=[schemas.Click(x=spot.x, y=spot.y)], zoom=spot.zoom)
+    return _pick(image_id, spot.plane, prompt)
+
+
+@bp.post("/images/<int:image_id>/pick")
+@bp.input(schemas.PickIn, arg_name="prompt")
+@bp.input(PlaneQuery, location="query", arg_name="query")
+@bp.output(schemas.PickOut)
+@goes_first()
+def pick_by_prompt(image_id: int, prompt: schemas.PickIn, query: PlaneQuery) -> schemas.PickOut:
+    """Return the outline that a box or several clicks give. Nothing is saved."""
+    return _pick(image_id, query.plane, prompt)
+
+
+def _pick(image_id: int, plane: int | None, prompt: schemas.PickIn) -> schemas.PickOut:
+    row = images.get_plane(image_id, plane)
+    fitting.ask_for_weights(projects.get(row.project_id))
+    return clicks.object_at(row, prompt)
 
 
 @bp.get("/images/<int:image_id>/wire")

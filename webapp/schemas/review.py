@@ -47,9 +47,29 @@ class SpotQuery(PlaneQuery):
     zoom: Zoom = 1
 
 
+class Click(In):
+    x: Coordinate
+    y: Coordinate
+    inside: bool = Field(True, description="False for a spot that is not part of the object.")
+
+
+class PickIn(In):
+    clicks: list[Click] = Field([], max_length=20, description="In their order.")
+    box: tuple[Coordinate, Coordinate, Coordinate, Coordinate] | None = Field(
+        None, description="Left, top, right and bottom of the object."
+    )
+    outline: Polygon | MultiPolygon | None = Field(
+        None, discriminator="type", description="What the last click adds to or takes from."
+    )
+    replaces: ClientId | None = Field(None, description="The stored outline that this is.")
+    zoom: Zoom = 1
+
+
 class PickOut(Out):
     geometry: Geometry | None
+    alternatives: list[Geometry] = Field(description="Other outlines, the likeliest first.")
     reason: str | None = Field(description="Why there is no outline.")
+    pending: bool = Field(description="SAM is still being made ready here, so a later answer may be better.")
 
 
 class WireOut(Out):

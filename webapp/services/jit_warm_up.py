@@ -4,6 +4,10 @@ import gc
 
 import edgewise
 from edgewise import synthetic
+from edgewise.editing.click_to_outline import pick
+from edgewise.editing.clicking.prompt import Prompt
+from edgewise.editing.clicking.surroundings import Scene
+from edgewise.editing.map_cache import MapCache
 from edgewise.image import as_image
 from edgewise.settings import Settings
 from edgewise.snapper import Snapper
@@ -18,6 +22,7 @@ def run() -> None:
     model = edgewise.train([image], [outlines], quick=True)
     model.find(image).proposals()
     model.boundaries(image)
+    pick(Scene(MapCache(image, model)), Prompt(inside=((48, 48),)))
     # What is loaded by now stays. Looking through it for garbage would halt every request for a while.
     gc.collect()
     gc.freeze()

@@ -1,25 +1,143 @@
-import { effect } from "../../vendor/preact.js";
+import { signal as createSignal, effect } from "../../vendor/preact.js";
 import { api, imagePath } from "../api.js";
-import { contains } from "../geometry.js";
+import { boxArea, boxOf, contains, distance, lengthOf } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
 import { addOverlay, cursor, near, zoom } from "../map/map.js";
 import { captureStrokes, stroking } from "../map/strokes.js";
 import { COLORS, lineStyle } from "../map/styles.js";
+import { createQueue } from "../serial-queue.js";
+import { isOutline } from "../store/optimistic.js";
+import { newId } from "../store/outbox.js";
+import { isProposal } from "../store/selection.js";
 import { store } from "../store.js";
 import { toast } from "../ui/toasts.js";
 import { traceClosed } from "./trace.js";
 
-/** @import { Geometry, Point } from "../types.js" */
-/** @typedef {{point: Point, geometry: Geometry | null, reason: string}} Found */
+/** @import { Box, Geometry, Point } from "../types.js" */
+/** @typedef {{x: number, y: number, inside: boolean}} Click */
+/** @typedef {{shapes: Geometry[], index: number, reason: string, pending: boolean}} Answer The likeliest first. */
+/** @typedef {Answer & {point: Point}} Preview */
 
 /** A click within this many screen pixels of where the preview was asked for takes the preview. */
 const SAME_SPOT = 4;
+/** While SAM is being made ready, the preview is asked for again: so often, and so many times at most. */
+const PENDING = { ms: 400, times: 25 };
 
-/** Both clicks of a double click can be answered before the server knows of the first. @param {Point} point */
-const isOutlined = (point) =>
-  [...store.annotations.peek().values()].some(
-    ({ kind, origin, geometry }) => kind === "object" && origin !== "rejected" && contains(geometry, point),
-  );
+/** What a click would outline. */
+const preview = createSignal(/** @type {Preview | null} */ (null));
+/** The outline that was made last, with the clicks and the answer that gave it. */
+const latest = createSignal(/** @type {(Answer & {id: string, clicks: Click[]}) | null} */ (null));
+
+/** @param {Point} point */
+const outlineAt = (point) =>
+  [...store.annotations.peek().values()].find((shape) => isOutline(shape) && contains(shape.geometry, point));
+
+/** A drag that is about straight spans a box; any other is a tracing. @param {Point[]} points @returns {Box | null} */
+function boxFrom(points) {
+  const ends = [points[0], points[points.length - 1]];
+  return distance(ends[0], ends[1]) > 0.8 * lengthOf(points) ? boxOf(ends) : null;
+}
+
+/** @param {any} answer @returns {Answer} */
+const answerOf = ({ geometry, alternatives, reason, pending }) => ({
+  shapes: geometry ? [geometry, ...alternatives] : [],
+  index: 0,
+  reason,
+  pending,
+});
+
+/** @template {Answer} T @param {T} answer @returns {T} */
+const stepped = (answer) => ({ ...answer, index: (answer.index + 1) % answer.shapes.length });
+
+/** The preview, or else the outline that was just made, while nothing else has changed it. */
+function steppable() {
+  const made = latest.value;
+  if (preview.value?.shapes.length) return preview.value;
+  return made && store.annotations.value.get(made.id)?.origin === "accepted" ? made : null;
+}
+
+/** @type {import("../ui/action.js").Action} */
+export const nextAlternative = {
+  label: "Another outline for this click",
+  icon: "RefreshCw",
+  keys: ["A"],
+  enabled: () => (steppable()?.shapes.length ?? 0) > 1,
+  run() {
+    const [shown, made] = [preview.peek(), latest.peek()];
+    if (shown?.shapes.length) preview.value = stepped(shown);
+    else if (made) {
+      const { id, shapes, index } = stepped(made);
+      latest.value = { ...made, index };
+      store.submit({
+        label: "Another outline",
+        updated: [{ id, geometry: shapes[index], origin: "accepted" }],
+      });
+    }
+  },
+};
+
+/** Show what a click would give, wherever the cursor is. @param {AbortSignal} signal */
+function followCursor(signal) {
+  const overlay = addOverlay(lineStyle(COLORS.selected, { width: 2, fill: 0.25 }), signal);
+  const path = imagePath(store.image.peek(), "pick");
+  /** The preview that is on its way. @type {{point: Point, answer: Promise<Preview | null>} | null} */
+  let asking = null;
+
+  /** @param {Point} point @returns {Promise<Preview>} */
+  const find = async (point) => ({
+    point,
+    ...answerOf(await api.get(path, { x: point[0], y: point[1], zoom: zoom.peek() })),
+  });
+
+  /** Null if an edit came between, or for trouble, which a click would report. @param {Point} point */
+  async function findIfCurrent(point) {
+    const revision = store.revision.peek();
+    const found = await find(point).catch(() => null);
+    return revision === store.revision.peek() && !store.unsaved.peek().length ? found : null;
+  }
+
+  /** One request at a time, always for where the cursor is now. A chosen alternative stays while it is in it. */
+  async function follow(times = 0) {
+    const [point, shown] = [cursor.peek(), preview.peek()];
+    if (signal.aborted) return;
+    if (!point || stroking.peek() || outlineAt(point)) preview.value = null;
+    else if (shown?.index && contains(shown.shapes[shown.index], point)) preview.value = { ...shown, point };
+    else if (!asking) {
+      asking = { point, answer: findIfCurrent(point) };
+      const found = await asking.answer;
+      asking = null;
+      if (signal.aborted) return;
+      if (preview.peek()?.index === shown?.index) preview.value = found;
+      if (cursor.peek() !== point) follow();
+      else if ((found?.pending ?? true) && times < PENDING.times)
+        setTimeout(() => cursor.peek() === point && follow(times + 1), PENDING.ms);
+    }
+  }
+
+  const stops = [
+    effect(() => {
+      cursor.value;
+      queueMicrotask(follow);
+    }),
+    effect(() => {
+      const shape = preview.value?.shapes[preview.value.index];
+      overlay.clear();
+      if (shape) overlay.addFeature(toFeature(shape));
+    }),
+  ];
+  signal.addEventListener("abort", () => {
+    for (const stop of stops) stop();
+    preview.value = latest.value = null;
+  });
+
+  /** What the user saw at a point, or would have seen. @param {Point} point */
+  return async (point) => {
+    const isHere = (/** @type {{point: Point} | null} */ other) =>
+      other && near(other.point, point, SAME_SPOT);
+    const seen = isHere(preview.peek()) ? preview.peek() : isHere(asking) ? await asking?.answer : null;
+    return seen ?? find(point);
+  };
+}
 
 /** @type {import("./tool.js").Tool} */
 export const pick = {
@@ -27,71 +145,77 @@ export const pick = {
   icon: "MousePointerClick",
   slot: [1, 0],
   key: "C",
-  hint: "Point inside an object, and click when the outline looks right. If it does not, trace round it.",
+  hint: "Click an object, or drag a box round it. A shows another outline. Shift+click adds a part, Alt+click takes one away.",
 
   activate(signal) {
-    const preview = addOverlay(lineStyle(COLORS.selected, { width: 2, dash: [2, 4], fill: 0.18 }), signal);
-    const path = imagePath(store.image.peek(), "pick");
-    /** @type {Found | null} */
-    let shown = null;
-    /** The preview that is on its way. @type {{point: Point, answer: Promise<Found | null>} | null} */
-    let asking = null;
+    const image = store.image.peek();
+    const seenAt = followCursor(signal);
+    const inTurn = createQueue();
+    /** @param {object} prompt */
+    const ask = async (prompt) =>
+      answerOf(await api.post(imagePath(image, "pick"), { ...prompt, zoom: zoom.peek() }));
 
-    /** @param {Point} point @returns {Promise<Found>} */
-    const find = async (point) => ({
-      point,
-      ...(await api.get(path, { x: point[0], y: point[1], zoom: zoom.peek() })),
-    });
-
-    /** Null if an edit came between, or for trouble, which a click would report. @param {Point} point */
-    async function findIfCurrent(point) {
-      const revision = store.revision.peek();
-      const found = await find(point).catch(() => null);
-      return revision === store.revision.peek() && !store.unsaved.peek().length ? found : null;
+    /** @param {Answer} answer @param {Click[]} clicks */
+    function outline(answer, clicks) {
+      const [id, geometry] = [newId(), answer.shapes[answer.index]];
+      if (!geometry) return toast(answer.reason);
+      if (!signal.aborted) {
+        store.select([]);
+        preview.value = null;
+        latest.value = { ...answer, id, clicks };
+      }
+      store.submit({ label: "Outline", image, created: [{ id, geometry, origin: "accepted" }] });
     }
 
-    /** @param {Found | null} found */
-    function show(found) {
-      shown = found;
-      preview.clear();
-      if (found?.geometry) preview.addFeature(toFeature(found.geometry));
+    /** Add to the outline that is selected or was made last, or take from the one under the click. @param {Click} click */
+    async function change(click) {
+      const made = latest.peek();
+      const selected = store.selection.peek().find((shape) => isOutline(shape) && !isProposal(shape));
+      const target = click.inside
+        ? (selected ?? store.annotations.peek().get(made?.id ?? ""))
+        : outlineAt([click.x, click.y]);
+      if (!target)
+        return toast(
+          click.inside
+            ? "Outline or select an object first. Shift+click then adds to it."
+            : "Alt+click inside an outline to take that part away.",
+        );
+      const { id, geometry, revision } = target;
+      const clicks = [...(made?.id === id ? made.clicks : []), click].slice(-12);
+      const answer = await ask({ clicks, outline: geometry, replaces: id });
+      if (!answer.shapes.length) return toast(answer.reason);
+      if (signal.aborted || !store.annotations.peek().has(id)) return;
+      preview.value = null;
+      latest.value = { ...answer, id, clicks };
+      const label = click.inside ? "Add a part" : "Take a part away";
+      store.submit({ label, updated: [{ id, revision, geometry: answer.shapes[0], origin: "accepted" }] });
     }
 
-    /** One request at a time, always for where the cursor is now. */
-    async function follow() {
-      const point = cursor.peek();
-      if (!point || stroking.peek()) return show(null);
-      if (asking || signal.aborted) return;
-      asking = { point, answer: findIfCurrent(point) };
-      show(await asking.answer);
-      asking = null;
-      if (cursor.peek() !== point) follow();
-    }
-
-    /** @param {Point} point */
-    async function take(point) {
-      const image = store.image.peek();
-      const isHere = (/** @type {{point: Point} | null} */ other) =>
-        other && near(other.point, point, SAME_SPOT);
-      const seen = isHere(shown) ? shown : isHere(asking) ? await asking?.answer : null;
-      show(null);
-      const { geometry, reason } = seen ?? (await find(point));
-      if (!geometry) return toast(reason);
-      if (!signal.aborted && isOutlined(point)) return;
-      if (!signal.aborted) store.select([]);
-      store.submit({ label: "Outline", image, created: [{ geometry, origin: "accepted" }] });
-    }
-
-    const stop = effect(() => {
-      cursor.value;
-      follow();
-    });
-    signal.addEventListener("abort", stop);
     captureStrokes(signal, {
       color: COLORS.tracing,
-      onStroke: traceClosed,
-      onClick(point) {
-        take(point);
+      sketch(points) {
+        const box = boxFrom(points);
+        return box ? /** @type {Point[]} */ (boxArea(box).coordinates[0]) : points;
+      },
+      onStroke(points, how) {
+        const box = boxFrom(points);
+        return box ? inTurn(async () => outline(await ask({ box }), [])) : traceClosed(points, how);
+      },
+      onClick(point, { shiftKey, altKey }) {
+        const click = { x: point[0], y: point[1], inside: !altKey };
+        // Both clicks of a double click can be answered before the server knows of the first.
+        const isFree = () => signal.aborted || !outlineAt(point);
+        if (shiftKey || altKey) inTurn(() => change(click));
+        else if (!isFree()) {
+          const shape = outlineAt(point);
+          if (shape?.id !== latest.peek()?.id) store.select(shape ? [shape] : []);
+        } else {
+          const seen = seenAt(point);
+          inTurn(async () => {
+            const answer = await seen;
+            if (isFree()) outline(answer, [click]);
+          });
+        }
         return true;
       },
     });

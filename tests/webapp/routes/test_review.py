@@ -102,3 +102,20 @@ def test_pick_and_wire_work_before_there_is_a_model(client, image, scene):
     steps = b64decode(wire["steps"])
     assert not wire["learned"] and len(steps) == wire["width"] * wire["height"] and steps.count(4) == 1
     assert client.get(f"/api/images/{image['id']}/places").json == {"places": []}
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        {},
+        {"clicks": [{"x": 9, "y": 9, "inside": False}]},
+        {"clicks": [{"x": -900, "y": 9e5}]},
+        {"box": [5, 5, 5, 90]},
+        {"box": [900, 900, 990, 990]},
+        {"outline": mapping(box(10, 10, 50, 50))},
+        {"outline": mapping(box(10, 10, 50, 50)), "clicks": [{"x": 20, "y": 20}]},
+    ],
+)
+def test_a_prompt_that_means_nothing_says_why(client, image, prompt):
+    answer = client.post(f"/api/images/{image['id']}/pick", json=prompt).json
+    assert answer["geometry"] is None and answer["reason"]

@@ -1,35 +1,21 @@
-"""What the model's maps say round the cursor: the object there, the live wire, and where to look next."""
+"""What the model's maps say round the cursor: the live wire, and where to look next."""
 
 from base64 import b64encode
 
 import numpy as np
-import shapely
 from shapely.geometry import mapping
 
-from edgewise.editing.click_to_outline import pick
 from edgewise.editing.remaining_proposals import remaining
-from edgewise.errors import InputError
 from edgewise.guidance.review_queue import review_queue, search_area
 from edgewise.snapping.livewire import wire_tree
 
-from ...schemas.review import PickOut, PlaceOut, PlacesOut, PlacesQuery, SpotQuery, WireOut
+from ...schemas.review import PlaceOut, PlacesOut, PlacesQuery, SpotQuery, WireOut
 from ...tables import OnPlane
 from .. import models
 from ..annotating import annotations
 from . import map_caches, predictions
 
 _WIRE_REACH = 110
-
-
-def object_at(row: OnPlane, spot: SpotQuery) -> PickOut:
-    """Return the outline that a click here would give, or why it would give none."""
-    taken = [a.geometry for a in annotations.load(row).values() if a.is_outline or a.kind == "excluded"]
-    try:
-        map_cache = map_caches.of(row, models.current(row.project_id))
-        outline = pick(map_cache, shapely.Point(spot.x, spot.y), taken, zoom=spot.zoom)
-    except InputError as error:
-        return PickOut(geometry=None, reason=str(error))
-    return PickOut.model_validate({"geometry": mapping(outline), "reason": None})
 
 
 def wire_from(row: OnPlane, spot: SpotQuery) -> WireOut:
