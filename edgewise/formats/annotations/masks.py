@@ -33,6 +33,7 @@ from edgewise.formats.annotations.mask_values import (
 from edgewise.formats.annotations.own_fields import given
 from edgewise.formats.annotations.source_file import Source
 from edgewise.formats.files import StrPath, decoding, read_head, refusing_as, replacing
+from edgewise.formats.images.lazy_arrays import Mapped
 from edgewise.formats.images.pixel_layout import Stored, Upright, check_pixels
 from edgewise.formats.images.reading import is_image, read_stored
 from edgewise.geometry import rasterize, vectorize
@@ -321,10 +322,12 @@ def _numpy_array(path: Path, head: bytes) -> Stored:
     if b"'|O'" in head:
         raise InputError("this is pickled Python data, which could run code: use the mask PNG or TIFF")
     with decoding("NumPy file"):
-        values = np.load(path, mmap_mode="r", allow_pickle=False)
-    if values.ndim != 2 or values.dtype.kind not in "buif" or not values.size:
-        raise InputError(f"a mask is rows and columns of numbers, not {values.shape} of {values.dtype}")
-    return Stored(values, "YX")
+        mapped = np.load(path, mmap_mode="r", allow_pickle=False)
+        offset, shape, dtype, strides = mapped.offset, mapped.shape, mapped.dtype, mapped.strides
+    del mapped  # Windows cannot delete a mapped file, and a refusal's traceback would keep it so.
+    if len(shape) != 2 or dtype.kind not in "buif" or 0 in shape:
+        raise InputError(f"a mask is rows and columns of numbers, not {shape} of {dtype}")
+    return Stored(Mapped(path, offset, shape, dtype, strides), "YX")
 
 
 def _plane(source: Upright, image: Image | None) -> int:
