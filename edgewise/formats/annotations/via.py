@@ -76,12 +76,12 @@ def _read(source: Source, image: Image) -> vertices.Shapes:
 
 
 def _geometry(shape: _Shape) -> BaseGeometry | None:
-    match shape.name.strip().lower():
+    match name := shape.name.strip().lower():
         case "polygon" | "polyline":
             if len(shape.all_points_x) != len(shape.all_points_y):
                 raise InputError("a polygon has not as many x as y coordinates")
             xy = np.column_stack([shape.all_points_x, shape.all_points_y])
-            is_closed = shape.name == "polygon" or np.array_equal(xy[:1], xy[-1:])
+            is_closed = name == "polygon" or np.array_equal(xy[:1], xy[-1:])
             return vertices.area([[xy]]) if is_closed else vertices.line(xy)
         case "rect":
             return shapely.box(
