@@ -137,7 +137,7 @@ def test_an_export_and_an_archive_give_the_same_numbers(user, client, tmp_path):
     ran = CliRunner().invoke(main, ["measure", *map(str, arguments), "--group-by", "{group}_*"])
     assert "Checked on 17 of" in ran.output and "Objects, checked: " in ran.output
     assert (tmp_path / "out" / "checks.csv").read_bytes() == table
-    assert "a − b" in (tmp_path / "out" / "report.html").read_text()
+    assert "a − b" in (tmp_path / "out" / "report.html").read_text("utf-8")
     groups = list(csv.DictReader((tmp_path / "out" / "groups.csv").open(encoding="utf-8-sig")))
     assert groups[0]["checked_count"] == rows[0]["checked"]
 
