@@ -27,6 +27,7 @@ from .request import Request
 from .routes import (
     annotations,
     checks,
+    classes,
     exports,
     images,
     imports,
@@ -139,6 +140,7 @@ def _build(workspace: Workspace, host: str) -> APIFlask:
     app.register_blueprint(page.bp)
     for routes in (
         projects,
+        classes,
         images,
         imports,
         annotations,

@@ -48,6 +48,8 @@ class Memory:
         self.snapping_grids = Cache[Any](lambda grid: _GRID_ROW_BYTES * len(grid.grid), most=1000)
         self.resnap_shifts = Cache[float](most=10)
         self.models = Cache[Model](most=6)
+        # `classifying`, by the version's id and the project's revision. All but the classifier is shared.
+        self.refitted_models = Cache[Any](weightless, most=3)
         self.stack_models = Cache[Model](weightless, most=4)  # each at the scale of one stack
         self.compared_stacks = Cache[Any](lambda compared: compared.nbytes, most=8)  # `stacks`
         self.shown_links = Cache[Any](weightless, most=4)  # `links`

@@ -167,6 +167,10 @@ class Project(Base):
     settings: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
     measuring: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
     scores: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)
+    # Each is a `ProjectClass`.
+    classes: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list, server_default="[]")
+    # The latest run of revisions in which only classes changed: the one before it, and its last.
+    class_edits: Mapped[list[int] | None] = mapped_column(JSON)
     auto_train: Mapped[bool] = mapped_column(default=True)
     model_id: Mapped[int | None]
     # The uploaded version that training refines.
@@ -202,7 +206,7 @@ class AnnotationRow(Base):
     order: Mapped[int]
     kind: Mapped[str]
     origin: Mapped[str]
-    class_name: Mapped[str | None]
+    class_id: Mapped[int | None]
     name: Mapped[str | None]
     plane: Mapped[int | None]
     zoom: Mapped[float | None]
@@ -249,6 +253,10 @@ class ModelVersion(Base):
     uploaded: Mapped[bool] = mapped_column(default=False)
     exported: Mapped[bool] = mapped_column(default=False)
     sha256: Mapped[str]
+    # The hash of an earlier version's file that finds the same objects, and differs only in their classes.
+    finds_as: Mapped[str | None]
+    # The project's ids of the classes, by the names that they have in the file.
+    class_ids: Mapped[dict[str, int]] = mapped_column(JSON, default=dict, server_default="{}")
     fingerprint: Mapped[str]
     revision: Mapped[int | None]
     outlines: Mapped[int] = mapped_column(default=0)

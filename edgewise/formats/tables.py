@@ -161,12 +161,7 @@ def object_columns(field: Field, channels: int, *, nested: bool = False) -> dict
         columns += values
     columns += [np.full(count, np.nan)] * len(INTENSITIES) * (channels - field.objects["mean"].shape[1])
     if nested:
-        parents, children, is_outer = (
-            field.column("parent"),
-            field.column("children"),
-            field.column("inside") == "",
-        )
-        columns += [np.where(parents > 0, parents, np.nan), np.where(is_outer, children, np.nan)]
+        columns += field.family.values()
     return dict(zip(_object_header(channels, nested=nested), columns, strict=True))
 
 

@@ -33,6 +33,7 @@ MISSED_BY_DEPTH = MistakeCurve(even_odds=0.36, steepness=9)
 MISSED_BY_DEPTH_IF_FILLED = MistakeCurve(even_odds=0.0, steepness=9)
 
 _SIDE = 1280  # of the area that is searched, in working pixels
+_NOTABLE_CLASS_DOUBT = 0.2
 _LEAST_DEPTH = 0.04
 _LEAST_CHANCE = 0.1  # of an empty spot that is shown
 
@@ -84,7 +85,11 @@ def _doubts(annotations: Sequence[Annotation], proposals: Sequence[Annotation]) 
             reason = "Much larger than most: several objects in one?"
         else:
             reason = "The model is unsure of this outline." if doubt > 0.3 else "This one is probably right."
-        found.append(ReviewItem(shape, float(WRONG_BY_DOUBT.chance(np.array(doubt))), reason, index))
+        wrong_shape, wrong_class = float(WRONG_BY_DOUBT.chance(np.array(doubt))), proposal.class_doubt or 0
+        if wrong_class > max(wrong_shape, _NOTABLE_CLASS_DOUBT):
+            reason = f"Its class is in doubt: is it “{proposal.class_name or 'no class'}”?"
+        worth = wrong_shape + (1 - wrong_shape) * wrong_class
+        found.append(ReviewItem(shape, worth, reason, index))
     return found
 
 

@@ -107,6 +107,13 @@ class Field:
         return self.objects[name][self.counted]
 
     @property
+    def family(self) -> Columns:
+        """The counted objects' `parent` and number of `children`, each NaN where there can be none."""
+        parents, is_outer = self.column("parent"), self.column("inside") == ""
+        children = np.where(is_outer, self.column("children"), np.nan)
+        return {"parent": np.where(parents > 0, parents, np.nan), "children": children}
+
+    @property
     def left_out_points(self) -> np.ndarray:
         """The (m, 2) x, y of the centres of the objects that do not count."""
         return np.stack([self.objects["x"], self.objects["y"]], axis=1)[~self.counted]

@@ -10,11 +10,15 @@ from alembic import op
 revision = "0002"
 down_revision = "0001"
 
+_COLOURS = "#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7", "#999999"
+_MAX_CLASSES = 256
+
 
 def upgrade() -> None:
     _sum_up_planes()
     op.add_column("annotation", sa.Column("baseline", sa.String()))
     op.add_column("annotation", sa.Column("to_plane", sa.Integer()))
+    _list_classes()
     _forget_unchosen_border_rule()
     _build_on_uploaded_models()
 
@@ -24,6 +28,45 @@ def _build_on_uploaded_models() -> None:
     op.add_column("project", sa.Column("base_id", sa.Integer()))
     uploaded = "SELECT id FROM model_version WHERE uploaded"
     op.execute(f"UPDATE project SET base_id = model_id WHERE model_id IN ({uploaded})")
+
+
+def _list_classes() -> None:
+    """The class names of imported annotations become each project's classes."""
+    op.add_column("project", sa.Column("classes", sa.JSON(), nullable=False, server_default="[]"))
+    op.add_column("project", sa.Column("class_edits", sa.JSON()))
+    op.add_column("model_version", sa.Column("finds_as", sa.String()))
+    op.add_column("model_version", sa.Column("class_ids", sa.JSON(), nullable=False, server_default="{}"))
+    op.add_column("annotation", sa.Column("class_id", sa.Integer()))
+    for project_id in op.get_bind().scalars(sa.text("SELECT id FROM project")).all():
+        _list_classes_of(project_id)
+    with op.batch_alter_table("annotation") as annotation:
+        annotation.drop_column("class_name")
+
+
+def _list_classes_of(project_id: int) -> None:
+    """Labels that are too many for classes, such as cell_1, cell_2 and so on, become the objects' names."""
+    run, here = op.get_bind().exec_driver_sql, "image_id IN (SELECT id FROM image WHERE project_id = ?)"
+    found = run(f"SELECT DISTINCT class_name FROM annotation WHERE {here}", (project_id,)).scalars()
+    names = sorted(filter(None, found))
+    if are_names := len(names) > _MAX_CLASSES:
+        run(f"UPDATE annotation SET name = coalesce(name, class_name) WHERE {here}", (project_id,))
+    ids = {} if are_names else {name: id for id, name in enumerate(names, 1)}
+    for name, id in ids.items():
+        run(f"UPDATE annotation SET class_id = ? WHERE class_name = ? AND {here}", (id, name, project_id))
+    classed = """other LIKE '%"class_name": "%'"""
+    for step_id in run(f"SELECT id FROM step WHERE {here} AND {classed}", (project_id,)).scalars().all():
+        other = json.loads(run("SELECT other FROM step WHERE id = ?", (step_id,)).scalar_one())
+        for state in filter(None, other.values()):
+            state["class_id"] = ids.get(state["class_name"])
+            if are_names:
+                state |= {"name": state["name"] or state["class_name"], "class_name": None}
+        run("UPDATE step SET other = ? WHERE id = ?", (json.dumps(other), step_id))
+    classes = [
+        {"id": id, "name": name, "colour": _COLOURS[(id - 1) % len(_COLOURS)]}
+        | {"key": str(id) if id <= 9 and len(ids) > 1 else None}
+        for name, id in ids.items()
+    ]
+    run("UPDATE project SET classes = ? WHERE id = ?", (json.dumps(classes), project_id))
 
 
 def _forget_unchosen_border_rule() -> None:

@@ -114,7 +114,7 @@ class Trainer:
     def __init__(self, model):
         self.model, self.runs, self.stalled, self.started = model, [], set(), threading.Semaphore(0)
 
-    def __call__(self, images, annotations, *, base, settings, quick, progress):
+    def __call__(self, images, annotations, *, base, settings, classes, quick, progress):
         kind, outlines = "quick" if quick else "full", sum(map(len, annotations))
         if kind in self.stalled:
             self.started.release()

@@ -25,7 +25,8 @@ class AnnotationIn(In):
         description="As drawn: it may cross itself or leave the image. A line is closed if need be.",
     )
     tracing: LineString | None = Field(None, description='Taken from a "traced" or "as_drawn" geometry.')
-    class_name: Name | None = None
+    class_id: Id | None = None
+    class_name: Name | None = Field(None, description="In place of `class_id`. A new name adds a class.")
     name: Name | None = None
     plane: int | None = Field(None, ge=-1, description="By default, the plane of the request.")
     to_plane: Id | None = Field(
@@ -49,6 +50,7 @@ class AnnotationUpdate(Reference):
         description='Alone, "traced" snaps the tracing again and "as_drawn" goes back to it. '
         'With a new geometry, the default is "edited".',
     )
+    class_id: Id | None = None
     class_name: Name | None = None
     name: Name | None = None
     band: Band | None = None
@@ -86,6 +88,7 @@ class AnnotationOut(Out):
     origin: StoredOrigin
     geometry: Geometry
     tracing: LineString | None
+    class_id: int | None = Field(description="As it is stored: that class may have been merged or deleted.")
     class_name: str | None
     name: str | None
     plane: int | None

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field, StringConstraints
 
+from edgewise.classes import MAX_CLASSES, ObjectClass
 from edgewise.linking.pages import Pages
 from edgewise.settings import Settings
 
@@ -47,6 +48,7 @@ class ArchivedModel(In):
     exported: bool
     outlines: Id
     scores: ArchivedScore | None
+    class_names: dict[str, str] = Field({}, description="What the classes in its file are called now.")
     current: bool
     base: bool = Field(False, description="Whether training refines it.")
     up_to_date: bool = Field(description="Whether it learned from the annotations in this archive.")
@@ -62,6 +64,7 @@ class Header(BaseModel):
 class Manifest(Header, In):
     name: Name
     settings: Settings
+    classes: list[ObjectClass] = Field([], max_length=MAX_CLASSES, fail_fast=True)
     measuring: Measuring
     auto_train: bool
     scores: list[ArchivedScore] = Field(fail_fast=True)

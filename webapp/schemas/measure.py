@@ -13,7 +13,7 @@ from edgewise.measuring.pool import Counts, GrainSize
 
 from .base import MAX_ID, ImageIds, In, Out, PlaneQuery
 
-File = Literal["objects.csv", "images.csv", "groups.csv", "checks.csv", "report.html"]
+File = Literal["objects.csv", "images.csv", "groups.csv", "classes.csv", "checks.csv", "report.html"]
 StackFile = Literal["volumes.csv", "tracks.csv", "paths.csv", "times.csv"]
 Table = dict[str, list[int | float | bool | str | None]]
 
@@ -60,6 +60,15 @@ class PoolOut(Out):
     checked: list[CheckedNumber] = Field([], description="The numbers as the spot checks correct them.")
 
 
+class ClassOut(PoolOut):
+    group: str
+    colour: str | None
+    inside: str = Field(description="The class that its objects lie in, if any.")
+    share: float | None = Field(description="Of the counted objects, inner and outer ones apart.")
+    area_fraction: float
+    per_parent: float | None
+
+
 class SummaryOut(Out):
     unit: str
     size: str
@@ -68,6 +77,7 @@ class SummaryOut(Out):
     notes: list[str]
     overall: PoolOut
     groups: list[PoolOut]
+    classes: list[ClassOut] = Field(description="Those of all images, and then those of each group.")
     differences: list[Difference]
     frames_for: dict[int, int] = Field(
         description="About how many more frames bring the count and D50 within ± so many percent."

@@ -28,6 +28,8 @@ class ProposalOut(Out):
     geometry: Geometry
     doubt: float
     class_name: str | None
+    class_id: int | None = Field(description="As predicted, before any threshold.")
+    class_doubt: float | None
 
 
 class ProposalsOut(Out):
@@ -36,6 +38,21 @@ class ProposalsOut(Out):
     pending: int = Field(description="Parts of the view that are not yet segmented: ask again.")
     omitted: int = Field(description="Parts at the rim of a crowded view that were left out: zoom in.")
     proposals: list[ProposalOut]
+
+
+class ClassesQuery(ViewQuery):
+    model_id: Id | None = Field(None, description="The model whose proposals are on show.")
+
+
+class FoundClass(Out):
+    class_id: int | None = Field(description="As predicted, or as a person gave it. Accepting stores this.")
+    doubt: float | None = Field(description="Of the prediction, from 0 to 1.")
+    ruled: int | None = Field(description="The class that a threshold gives it instead.")
+
+
+class FoundClassesOut(Out):
+    classes: dict[str, FoundClass] = Field(description="By the id of a proposal, or of an outline.")
+    obstacle: str | None = Field(description="Why the thresholds could not be applied.")
 
 
 class BoundariesQuery(PlaneQuery):

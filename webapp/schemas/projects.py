@@ -8,6 +8,7 @@ from edgewise.settings import Settings
 
 from .annotations import HistoryOut
 from .base import Id, In, Name, Out, PlaneQuery
+from .classes import ProjectClass
 from .geometry import Position
 from .jobs import JobOut
 from .models import ModelOut
@@ -36,6 +37,7 @@ class ProjectOut(Out):
     name: str
     hint: Hint | None
     settings: Settings
+    classes: list[ProjectClass]
     auto_train: bool = Field(description="Restoring or uploading a model turns this off, so that it stays.")
     model_id: int | None
     image_count: int

@@ -18,7 +18,7 @@ from ..errors import NotFound
 from ..state import alone, memory
 from ..tables import Job, ModelVersion, OnPlane, Project
 from ..workspace import workspace
-from . import jobs, projects
+from . import classes, jobs, projects
 from .imaging import pixels
 
 _KEPT_QUICK = 3
@@ -77,7 +77,7 @@ def path_of(version: ModelVersion) -> Path:
 
 def cache_of(version: ModelVersion) -> Path:
     """Return the folder of what a version has found."""
-    return workspace().disk_cache.folder / "models" / version.sha256[:24]
+    return workspace().disk_cache.folder / "models" / (version.finds_as or version.sha256)[:24]
 
 
 def load(version: ModelVersion) -> Model:
@@ -93,14 +93,20 @@ def load_for(row: OnPlane, version: ModelVersion) -> Model:
     return memory().stack_models.get(key, lambda: suited_to_stack(load(version), pixels.open_image(row)))
 
 
-def publish(project: Project, model: Model, *, revision: int) -> ModelVersion:
-    """Store a trained model. It becomes the current one unless a better one got there first."""
+def publish(
+    project: Project, model: Model, *, revision: int, like: ModelVersion | None = None
+) -> ModelVersion:
+    """Store a trained model. It becomes the current one unless a better one got there first.
+
+    `like` is a version that finds the same objects. They share those, and the score.
+    """
+    shared = {"finds_as": like.finds_as or like.sha256, "scores": like.scores} if like else {}
     with scratch(workspace().models) as path, alone("model files"):
         model.save(path)
         sha256 = files.keep(path)
         memory().models.get(sha256, lambda: model)
         with writing():
-            version = add(project, model, sha256, revision=revision, outlines=model.outlines)
+            version = add(project, model, sha256, revision=revision, outlines=model.outlines, **shared)
             if project.auto_train and not is_at_least(current(project.id), revision, quick=model.quick):
                 project.model_id = version.id
             pruned = _prune(project)
@@ -113,6 +119,8 @@ def remove_files(dropped: Iterable[ModelVersion]) -> None:
     for version in dropped:
         if not db.session.scalar(select(ModelVersion.id).filter_by(sha256=version.sha256)):
             files.remove(path_of(version))
+        found_as, own = func.coalesce(ModelVersion.finds_as, ModelVersion.sha256), version.finds_as
+        if not db.session.scalar(select(ModelVersion.id).where(found_as == (own or version.sha256))):
             files.remove(cache_of(version))
 
 
@@ -137,6 +145,7 @@ def upload(project: Project, stream: IO[bytes], name: str) -> ModelVersion:
         sha256 = files.keep(path)
         with writing():
             title = Path(name).stem[:255] or "Uploaded"
+            classes.adopt(project.id, model.classes)
             version = add(project, model, sha256, name=title, uploaded=True, outlines=model.outlines)
             restore(version.id)
     return version
@@ -188,6 +197,7 @@ def add(project: Project, model: Model, sha256: str, **columns: Any) -> ModelVer
         sha256=sha256,
         fingerprint=model.fingerprint,
         description=model.describe(),
+        class_ids=classes.of(project.id).ids,
         **columns,
     )
     db.session.add(version)

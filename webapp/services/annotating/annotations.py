@@ -19,12 +19,15 @@ from ...database import db
 from ...schemas.annotations import AnnotationOut
 from ...state import memory
 from ...tables import AnnotationRow, ImageRow, OnPlane, Project, Step
+from .. import classes
 from ..imaging import pixels
+from . import stored_classes
+from .stored_classes import State
 
-State = dict[str, Any]
-"""One annotation's columns."""
-
-_PLAIN_FIELDS = ("kind", "origin", "class_name", "name", "plane", "zoom", "band", "baseline", "to_plane")
+_PLAIN_FIELDS = (
+    *("kind", "origin", "name", "plane", "zoom", "band", "baseline", "to_plane"),
+    *("class_name", "colour", "inside"),
+)
 _SHAPES = ("geometry", "tracing")
 _TABLE = AnnotationRow.metadata.tables["annotation"]
 _IS_OUTLINE = (AnnotationRow.kind == "object") & AnnotationRow.origin.not_in(("rejected", "proposed"))
@@ -37,13 +40,14 @@ def load(row: OnPlane, *, all_planes: bool = False) -> dict[str, Annotation]:
 
 def load_revised(row: OnPlane, *, all_planes: bool = False) -> dict[str, tuple[int, Annotation]]:
     """Return the same, each after its revision."""
-    known, present = memory().annotations.get(row.id, dict), revisions(row, all_planes=all_planes)
+    key = row.id, repr(classes.of(row.project_id).all)
+    known, present = memory().annotations.get(key, dict), revisions(row, all_planes=all_planes)
     if changed := [id for id, revision in present.items() if id not in known or known[id][0] != revision]:
         fresh = states(row, changed)
         known |= {
             id: (fresh[id]["revision"], each) for id, each in annotations_of(list(fresh.values())).items()
         }
-        memory().annotations.put(row.id, known)
+        memory().annotations.put(key, known)
     return {id: known[id] for id in present if id in known}
 
 
@@ -58,6 +62,14 @@ def revisions(row: OnPlane, *, all_planes: bool = False) -> dict[str, int]:
 def training_set(
     project: Project, *, latest: int | None = None
 ) -> tuple[list[Image], list[list[Annotation]]]:
+    """Return the `annotated` images, opened, and the annotations of each."""
+    rows, drawn = annotated(project, latest=latest)
+    return [pixels.open_image(row) for row in rows], drawn
+
+
+def annotated(
+    project: Project, *, latest: int | None = None
+) -> tuple[list[ImageRow], list[list[Annotation]]]:
     """Return the images that have annotations, in the order of their names, and the annotations of each.
 
     With `latest`, only so many that were last worked on, and as many of those that have outlines.
@@ -71,10 +83,9 @@ def training_set(
     }
     rows = sorted(found, key=lambda row: (row.folder, row.name, row.id))
     by_image = defaultdict(list)
-    for record in _select(_among(AnnotationRow.image_id, [row.id for row in rows])):
+    for record in _select(project.id, _among(AnnotationRow.image_id, [row.id for row in rows])):
         by_image[record["image_id"]].append(record)
-    drawn = [list(annotations_of(by_image[row.id]).values()) for row in rows]
-    return [pixels.open_image(row) for row in rows], drawn
+    return rows, [list(annotations_of(by_image[row.id]).values()) for row in rows]
 
 
 def has_outlines(project: Project) -> bool:
@@ -84,18 +95,24 @@ def has_outlines(project: Project) -> bool:
 
 def excluded(row: OnPlane, plane: int | None) -> list[shapely.Geometry]:
     """Return the excluded regions of a plane."""
-    regions = annotations_of(_select((AnnotationRow.image_id == row.id) & (AnnotationRow.kind == "excluded")))
+    regions = annotations_of(
+        _select(row.project_id, (AnnotationRow.image_id == row.id) & (AnnotationRow.kind == "excluded"))
+    )
     return [region.geometry for region in regions.values() if region.plane == plane]
 
 
 def regions(row: OnPlane) -> dict[str, Annotation]:
     """Return a plane's checks and its complete and excluded regions, without reading its objects."""
-    return annotations_of(_select(_shown(row) & AnnotationRow.kind.in_(("check", "complete", "excluded"))))
+    return annotations_of(
+        _select(row.project_id, _shown(row) & AnnotationRow.kind.in_(("check", "complete", "excluded")))
+    )
 
 
 def as_json(row: OnPlane, ids: Iterable[str] | None = None) -> dict[str, str]:
     """Return the plane's annotations, or of them only `ids`, each as the text of an `AnnotationOut`."""
-    records = _select(_shown(row) if ids is None else _shown(row) & _among(AnnotationRow.id, ids))
+    records = _select(
+        row.project_id, _shown(row) if ids is None else _shown(row) & _among(AnnotationRow.id, ids)
+    )
     return json_of(records)
 
 
@@ -131,7 +148,7 @@ def annotation_of(state: State) -> Annotation:
 
 def states(row: OnPlane, ids: Iterable[str]) -> dict[str, State]:
     """Return the states of those of `ids` that exist."""
-    records = _select((AnnotationRow.image_id == row.id) & _among(AnnotationRow.id, ids))
+    records = _select(row.project_id, (AnnotationRow.image_id == row.id) & _among(AnnotationRow.id, ids))
     return {record["id"]: record for record in records}
 
 
@@ -142,23 +159,25 @@ def store(row: OnPlane, new: Mapping[str, State | None]) -> dict[str, State]:
     """
     row = db.session.get_one(ImageRow, row.id)
     project, old = db.session.get_one(Project, row.project_id), states(row, new)
-    here = AnnotationRow.image_id == row.id
+    new, here = stored_classes.identified(project.id, new), AnnotationRow.image_id == row.id
     top = db.session.scalar(select(func.max(AnnotationRow.order)).where(here)) or 0
     row.revision += 1
     if {state["kind"] for state in (*old.values(), *new.values()) if state} == {"link"}:
         project.images_revision += 1  # The model has nothing to learn from links.
     else:
-        project.revision += 1
+        only_classes = all(_finds_the_same(old.get(id), state) for id, state in new.items())
+        classes.note_edit(project, only_classes=only_classes)
     _tally(row, list(old.values()), [state for state in new.values() if state])
     db.session.execute(delete(_TABLE).where(here, _among(AnnotationRow.id, new)))
     records = [
-        {"order": order, **_plain_fields(state), **state}
+        {"order": order, **state}
         | {"image_id": row.id, "id": id, "revision": row.revision, "plane": _plane_in(row, state["plane"])}
         for order, (id, state) in enumerate(new.items(), top + 1)
         if state
     ]
     if records:
-        db.session.execute(insert(_TABLE), records)
+        names = _TABLE.c.keys()
+        db.session.execute(insert(_TABLE), [{name: record.get(name) for name in names} for record in records])
     row.by_plane = _by_plane(row)
     return old
 
@@ -168,8 +187,15 @@ def covering(row: OnPlane) -> list[str]:
     return list(_covering(row, _shown(row)))
 
 
+def _finds_the_same(old: State | None, new: State | None) -> bool:
+    """Whether two states teach a detector the same, whatever their classes."""
+    if old is None or new is None or bool(old["inside"]) != bool(new["inside"]):
+        return False
+    return all(old[name] == new.get(name) for name in ("kind", "origin", "plane", "order", *_SHAPES))
+
+
 def _covering(row: OnPlane, where: ColumnElement[bool]) -> dict[str, Annotation]:
-    regions = annotations_of(_select(where & (AnnotationRow.kind == "complete")))
+    regions = annotations_of(_select(row.project_id, where & (AnnotationRow.kind == "complete")))
     whole = image_box((row.height, row.width))
     return {id: region for id, region in regions.items() if region.geometry.covers(whole)}
 
@@ -225,9 +251,10 @@ def _among(column: Any, values: Iterable[str | int]) -> ColumnElement[bool]:
     return column.in_(select(func.json_each(json.dumps(values)).table_valued("value").c.value))
 
 
-def _select(condition: ColumnElement[bool]) -> list[State]:
+def _select(project_id: int, condition: ColumnElement[bool]) -> list[State]:
     names, found = _TABLE.c.keys(), db.session.execute(select(_TABLE).where(condition))
-    return sorted((dict(zip(names, record, strict=True)) for record in found), key=itemgetter("order"))
+    records = sorted((dict(zip(names, record, strict=True)) for record in found), key=itemgetter("order"))
+    return stored_classes.named(project_id, records)
 
 
 def _shapes(records: Sequence[State], name: str) -> Sequence[Any]:

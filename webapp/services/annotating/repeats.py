@@ -18,17 +18,18 @@ def replacements(
 ) -> dict[str, State | None]:
     """Return None for each outline that new ones repeat, and the new ones that inherit a class or name.
 
-    Among the new ones, the later wins. Stored ones whose ids are in `settled` are left alone.
+    Among the new ones, the later wins. Stored ones whose ids are in `settled` are left alone. An object
+    that lies inside others repeats only its like.
     """
     fresh = annotations.annotations_of([state | {"id": id} for id, state in new.items()])
     if not any(each.is_outline for each in fresh.values()):
         return {}
     stored = annotations.load(row, all_planes=True)
     old = {id: each for id, each in stored.items() if id not in new and id not in settled}
-    planes = defaultdict[int, dict[str, Annotation]](dict)
+    planes = defaultdict[tuple[int, bool], dict[str, Annotation]](dict)
     for id, each in (old | fresh).items():
         if each.is_outline:
-            planes[each.plane or 0][id] = each
+            planes[each.plane or 0, bool(each.inside)][id] = each
 
     changed: dict[str, State | None] = {}
     for outlines in planes.values():
@@ -37,7 +38,8 @@ def replacements(
             heir = changed.get(later) or new[later]
             inherited = {name: heir[name] or getattr(outlines[earlier], name) for name in _INHERITED}
             if heir | inherited != heir:
-                changed[later] = heir | inherited
+                is_named = inherited["class_name"] != heir["class_name"]
+                changed[later] = heir | inherited | ({"class_id": None} if is_named else {})
     return changed
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from edgewise.annotations import Annotation
+from edgewise.class_training import levels
 from edgewise.snapper import Snapper, is_traced
 from edgewise.snapping.strokes import Snapped
 
@@ -23,10 +24,11 @@ _MOST_IN_REQUEST = 50  # More tracings than this in one change set are left to a
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A snapper, and how many tracings it has learned from."""
+    """A snapper, how many tracings it has learned from, and that of the objects inside others, if any."""
 
     snapper: Snapper
     tracings: int
+    inner: Snapper | None = None
 
 
 def latest_fit(project: Project) -> Fit:
@@ -41,14 +43,18 @@ def refit(project: Project, *, lazily: bool = False) -> Fit:
     tracings = sum(is_traced(annotation) for each in drawn for annotation in each)
     fit = latest_fit(project)
     if not (lazily and fit.tracings >= _MANY and abs(tracings - fit.tracings) <= _DRIFT * fit.tracings):
-        snapper = Snapper.fit(images, drawn, projects.settings_of(project))
-        fit = memory().snappers[project.id] = Fit(snapper, tracings)
+        settings, (outer, inner) = projects.settings_of(project), levels(drawn)
+        own = Snapper.fit(images, inner, settings) if inner else None
+        fit = memory().snappers[project.id] = Fit(Snapper.fit(images, outer, settings), tracings, own)
     return fit
 
 
 def snap(row: OnPlane, annotation: Annotation, fit: Fit | None = None) -> Snapped:
     """Return where a tracing would go now, by the latest fit unless one is given. Nothing is stored."""
-    snapper = (fit or latest_fit(projects.get(row.project_id))).snapper
+    fit = fit or latest_fit(projects.get(row.project_id))
+    snapper = fit.snapper
+    if annotation.inside:  # What was learned from the outer objects would draw it to their boundaries.
+        snapper = fit.inner or Snapper.fit([], [], snapper.settings)
     return snapper.snap(pixels.open_image(row), annotation, annotations.excluded(row, annotation.plane))
 
 

@@ -17,10 +17,10 @@ from ...schemas.annotations import ChangeSetIn, CompleteIn, StepIn
 from ...schemas.checks import CheckIn
 from ...tables import OnPlane
 from .. import images, models
-from ..annotating import annotations, history, repeats, snapping, strokes
+from ..annotating import annotations, history, repeats, snapping, stored_classes, strokes
 from ..annotating.annotations import State
 from ..imaging import pixels
-from ..predicting import results
+from ..predicting import classifying, results
 
 _CHANGED_ELSEWHERE = "This was changed in another tab, so your edit was not applied."
 
@@ -43,8 +43,10 @@ def apply(row: OnPlane, change: ChangeSetIn) -> Outcome:
     ids = [drawn.id for drawn in change.created] + [each.id for each in references]
     if len(set(ids)) < len(ids):
         raise InputError(f"{Counter(ids).most_common(1)[0][0]} is in the change set more than once")
-    created = {drawn.id: annotations.state_of(strokes.created(row, drawn)) for drawn in change.created}
-    new: dict[str, State | None] = dict(created)
+    new: dict[str, State | None] = {
+        drawn.id: annotations.state_of(strokes.created(row, drawn)) | {"class_id": drawn.class_id}
+        for drawn in change.created
+    }
     with writing():
         seen = row.revision if change.revision is None else change.revision
         if step := history.find(row, change.id):
@@ -57,9 +59,13 @@ def apply(row: OnPlane, change: ChangeSetIn) -> Outcome:
             for update in change.updated:
                 state = old[update.id]
                 annotation = strokes.updated(row, annotations.annotation_of(state), update)
-                kept = {name: state[name] for name in ("order", "snapped_with")}
+                kept = {name: state[name] for name in ("order", "snapped_with", "class_id")}
+                if update.model_fields_set & {"class_id", "class_name"}:
+                    kept |= {"class_id": update.class_id, "class_name": update.class_name}
                 new[update.id] = annotations.state_of(annotation) | kept
             new |= dict.fromkeys(each.id for each in change.deleted)
+            new = stored_classes.identified(row.project_id, new)
+            created = {drawn.id: state for drawn in change.created if (state := new[drawn.id])}
             finished = {id: state for id, state in created.items() if state["origin"] != "traced"}
             new |= repeats.replacements(row, finished, new)
             history.record(row, new, change.label, change_id=change.id)
@@ -132,7 +138,9 @@ def check_frame(row: OnPlane, request: CheckIn) -> Outcome:
         remaining = results.proposals(row, models.get(model_id, row.project_id) if model_id else None)
         inside = [each for each in remaining.values() if frame.covers(each.geometry.centroid)]
         accepted = [replace(each, origin="accepted") for each in inside]
-        new = _new_states(row, [*accepted, Annotation(frame, "check", "as_drawn")])
+        new = _new_states(row, [*accepted, Annotation(frame, "check", "as_drawn")]) | _predicted_in(
+            row, frame
+        )
     with writing():
         if step := history.find(row, request.id):
             return Outcome(history.still_touched(step), None)
@@ -140,6 +148,20 @@ def check_frame(row: OnPlane, request: CheckIn) -> Outcome:
             raise Conflict(_CHANGED_ELSEWHERE)
         history.record(row, new, "Spot check", change_id=request.id)
     return Outcome(list(new), seen + bool(new) if request.revision in (None, seen) else None)
+
+
+def _predicted_in(row: OnPlane, frame: shapely.Polygon) -> dict[str, State | None]:
+    """The outlines in a frame whose class was only predicted, with that class as their own."""
+    unclassed = {
+        id: each for id, each in annotations.load(row).items() if each.is_outline and not each.class_name
+    }
+    names = {
+        id: each.class_name
+        for id, each in classifying.predicted(row, None, unclassed).items()
+        if each.class_name and frame.covers(each.geometry.centroid)
+    }
+    states = annotations.states(row, names)
+    return {id: state | {"class_id": None, "class_name": names[id]} for id, state in states.items()}
 
 
 def _new_states(row: OnPlane, added: Iterable[Annotation]) -> dict[str, State | None]:

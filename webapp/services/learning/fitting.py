@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import edgewise
+from edgewise.class_training import with_classes
 from edgewise.fine_tuning import Checkpoint, TrainingSet, fine_tune
 from edgewise.methods import METHODS
 from edgewise.model import Model
@@ -14,7 +15,7 @@ from edgewise.settings import Settings
 
 from ...state import memory
 from ...tables import Job, Project
-from .. import jobs, models, projects
+from .. import classes, jobs, models, projects
 from ..annotating import annotations
 
 _QUICK_IMAGES = 50  # The quick model learns from the images last worked on: about so many.
@@ -25,7 +26,13 @@ def full_model(project: Project, progress: Progress) -> Model:
     settings = projects.settings_of(project)
     images, drawn = annotations.training_set(project)
     return edgewise.train(
-        images, drawn, base=models.base_of(project), settings=settings, quick=False, progress=progress
+        images,
+        drawn,
+        base=models.base_of(project),
+        classes=classes.of(project.id).classes,
+        settings=settings,
+        quick=False,
+        progress=progress,
     )
 
 
@@ -36,7 +43,8 @@ def quick_model(project: Project, progress: Progress) -> Model | None:
     if not training_set.outlines:
         return None
     ask_for_weights(project)
-    return _with_current_partner(project, _quick_model(project, settings, training_set, progress))
+    model = _with_current_partner(project, _quick_model(project, settings, training_set, progress))
+    return with_classes(model, training_set.images, training_set.annotations, classes.of(project.id).classes)
 
 
 def ask_for_weights(project: Project) -> None:
@@ -85,7 +93,15 @@ def _quick_model(
     if not base and (fine_tuned := fine_tune(alike, training_set)):
         return _keep(project, fine_tuned)
     images, drawn = training_set.images, training_set.annotations
-    model = edgewise.train(images, drawn, base=base, settings=settings, quick=True, progress=progress)
+    model = edgewise.train(
+        images,
+        drawn,
+        base=base,
+        classes=classes.of(project.id).classes,
+        settings=settings,
+        quick=True,
+        progress=progress,
+    )
     return _keep(project, Checkpoint(model, training_set)) if _is_fine_tuned(project) else model
 
 

@@ -15,9 +15,9 @@ from ...errors import NotFound
 from ...scheduler import FULL_TRAINING, QUICK_TRAINING, SNAPPER
 from ...state import alone, memory, scheduler
 from ...tables import Job, ModelVersion, Project
-from .. import jobs, models, projects
+from .. import classes, jobs, models, projects
 from ..annotating import annotations, resnapping
-from ..predicting import predictions
+from ..predicting import classifying, predictions
 from . import fitting, guidance
 
 PAUSE_SECONDS = 3.0
@@ -158,6 +158,9 @@ def _fall_back(project: Project) -> None:
 
 def _fit(job: Job, progress: Progress, *, quick: bool) -> dict[str, Any]:
     project = projects.get(job.project_id)
-    revision = project.revision
+    revision, version = project.revision, models.current(project.id)
+    if version and (quick or not version.quick) and classes.only_classes_changed(project, version.revision):
+        refitted = classifying.refitted(project, models.load(version))
+        return {"model_id": models.publish(project, refitted, revision=revision, like=version).id}
     model = (fitting.quick_model if quick else fitting.full_model)(project, progress)
     return {"model_id": model and models.publish(project, model, revision=revision).id}

@@ -4,6 +4,7 @@ import io
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from os.path import commonprefix
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from edgewise.measuring.counted import counted_objects
 from edgewise.measuring.measurement import NO_SCALE, Measurement, measure_annotations
 from edgewise.measuring.stack_measurement import StackMeasurement, measure_stack
 from edgewise.measuring.study import Study
+from edgewise.measuring.thresholds import ruled
 from edgewise.runtime.cache import Cache, weightless
 from edgewise.runtime.progress import Progress, part_of, silent
 
@@ -30,11 +32,11 @@ from ...database import writing
 from ...schemas.measure import MeasureIn, Measuring
 from ...tables import ImagePlane, Job, ModelVersion, OnPlane, Project
 from ...workspace import workspace
-from .. import images, jobs, models, projects
+from .. import classes, images, jobs, models, projects
 from ..imaging import pixels
 from ..learning import training
 from ..learning.segmenting import Failures, for_each, outcome
-from ..predicting import results
+from ..predicting import classifying, results
 from ..predicting.stacks import StackResult
 
 # How many pixels are worked on within a request. More take a job.
@@ -85,24 +87,31 @@ class Measurer:
         """Return the study, the image and plane of each of its fields, and those that were not measured."""
         options = choices(self.project).options
         folders = self._folders() if options.group_by == "folder" else {}
-        names = Counter(row.name for row in rows)
+        names, listed = Counter(row.name for row in rows), classes.of(self.project.id).classes
         flat, stacks = dict[ImagePlane, Measurement](), dict[ImagePlane, StackMeasurement]()
 
         def add(row: ImagePlane, progress: Progress) -> None:
             name = row.name if names[row.name] == 1 else row.full_name
             facts: Any = {"name": name, "folder": folders.get(row.group, ""), "pixel_size": _pixel_size(row)}
-            stored = io.BytesIO(self._stored(row, progress))
             if row.is_whole:
+                stored = io.BytesIO(self._stored(row, progress))
                 stacks[row] = StackMeasurement.load(stored).with_planes(**facts)
             else:
-                flat[row] = replace(Measurement.load(stored), **facts)
+                flat[row] = ruled(replace(self.unruled(row, progress), **facts), listed)
 
         failed = for_each(rows, add, progress)
         if not flat and not stacks:
             raise InputError(next(iter(failed.values())))
         causes = [f"{row.name} ({why.rstrip('.')})" for row, why in failed.items()]
-        study = Study(list(flat.values()), options, stacks=list(stacks.values()), failed=causes)
+        study = Study(
+            list(flat.values()), options, stacks=list(stacks.values()), failed=causes, classes=listed
+        )
         return study, [*flat, *(plane for row in stacks for plane in _planes(row))], failed
+
+    def unruled(self, row: ImagePlane, progress: Progress = silent) -> Measurement:
+        """Return one plane's measurement before the thresholds, which so can move without measuring again."""
+        stored = Measurement.load(io.BytesIO(self._stored(row, progress)))
+        return replace(stored, name=row.name, pixel_size=_pixel_size(row))
 
     def draw(self, row: ImagePlane, longest_side: int) -> PIL.Image.Image:
         """Return a picture of an image, or of one plane of a whole stack, with its objects outlined."""
@@ -110,7 +119,7 @@ class Measurer:
         if row.is_whole:
             objects = self._drawn.get(row.id, lambda: self._stack_result(row).linked()).labels[row.plane]
         else:
-            objects = list(self._result(row, silent).values())
+            objects = list(classifying.ruled(row, self._result(row, silent)).values())
         image, channels = pixels.open_image(row), pixels.display_of(row)
         return draw_overlay(image, objects, channels=channels, longest_side=longest_side)
 
@@ -154,14 +163,25 @@ class Measurer:
         return replace(measured, objects=measured.objects | {"id": ids[measured.objects["object"] - 1]})
 
     def _result(self, row: ImagePlane, progress: Progress) -> dict[str, Annotation]:
-        return results.result(row, self.version, progress, with_proposals=_takes_proposals(self.project, row))
+        proposals = _takes_proposals(self.project, row)
+        return results.result(row, self.version, progress, with_proposals=proposals, with_thresholds=False)
+
+    @cached_property
+    def _class_keys(self) -> list[str]:
+        """Of single planes, and of whole stacks, which are linked after the thresholds are applied."""
+        return [
+            classifying.key(self.project.id, self.version, with_thresholds=each) for each in (False, True)
+        ]
 
     def _proposer(self, row: ImagePlane) -> ModelVersion | None:
         return self.version if _takes_proposals(self.project, row) else None
 
     def _cache(self, row: ImagePlane) -> Path:
         version, size = self._proposer(row), _pixel_size(row)
-        proposer = version.id if version else "imported" if _takes_proposals(self.project, row) else "none"
+        unproposed = "imported" if _takes_proposals(self.project, row) else "none"
+        proposer = (
+            f"{models.cache_of(version).name if version else unproposed}-{self._class_keys[row.is_whole]}"
+        )
         if row.is_whole:
             facts = pixels.key(row.at(0)), row.revision, proposer, row.pages, row.z_spacing, row.time_step
             return cache_of(row) / f"stack-{'-'.join(map(str, facts))}.npz"

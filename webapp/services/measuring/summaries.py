@@ -2,12 +2,13 @@
 
 from edgewise.formats.report import charts
 from edgewise.measuring.checked_numbers import check_status, checked_numbers, differences
-from edgewise.measuring.measured_field import Field
-from edgewise.measuring.pool import Pool
+from edgewise.measuring.measured_field import Field, Level
+from edgewise.measuring.pool import ClassPool, Pool
 from edgewise.measuring.properties import LENGTH_POWERS
 from edgewise.measuring.study import Study
 
 from ...schemas.measure import (
+    ClassOut,
     ImageMeasurementsOut,
     ImageSummaryOut,
     MarksOut,
@@ -33,15 +34,16 @@ def of_image(row: ImagePlane) -> ImageMeasurementsOut:
         stack = stack_summaries.tables(row.id, study.stacks[0])
         return ImageMeasurementsOut(pending=0, summary=_summary(study), stack=stack)
     (field,) = study.fields
+    objects = field.of(Level.BOTH)
     has_lines = study.gives_grain_size and study.overall.grain_size
     marks = MarksOut(
-        left_out=field.left_out_points.tolist(),
+        left_out=objects.left_out_points.tolist(),
         lines=field.intercepts.lines.tolist() if has_lines else [],
         hits=field.intercepts.hits.tolist() if has_lines else [],
     )
-    ids = field.column("id").tolist()
+    ids = objects.column("id").tolist()
     return ImageMeasurementsOut(
-        pending=0, summary=_summary(study), ids=ids, objects=_table(field), marks=marks
+        pending=0, summary=_summary(study), ids=ids, objects=_table(objects), marks=marks
     )
 
 
@@ -72,6 +74,11 @@ def _summary(study: Study) -> SummaryOut:
         notes=study.notes,
         overall=_pool(study.overall, study),
         groups=[_pool(pool, study) for pool in study.groups],
+        classes=[
+            _class(pool, study)
+            for group in (study.overall, *study.image_groups)
+            for pool in study.by_class(group)
+        ],
         differences=differences(study),
         frames_for={each: correction.frames_for(each / 100) for each in _PRECISIONS} if correction else {},
         mean_area=study.overall.mean("area"),
@@ -83,6 +90,11 @@ def _summary(study: Study) -> SummaryOut:
 def _pool(pool: Pool, study: Study) -> PoolOut:
     checks = {"status": check_status(pool), "checked": checked_numbers(study, pool)}
     return PoolOut.model_validate(pool).model_copy(update=checks)
+
+
+def _class(pool: ClassPool, study: Study) -> ClassOut:
+    own = {name: getattr(pool, name) for name in ClassOut.model_fields.keys() - PoolOut.model_fields.keys()}
+    return ClassOut.model_validate(dict(_pool(pool, study)) | own | {"group": pool.group.name})
 
 
 def _image_summary(row: OnPlane, pool: Pool, study: Study) -> ImageSummaryOut:
@@ -100,4 +112,6 @@ def _image_summary(row: OnPlane, pool: Pool, study: Study) -> ImageSummaryOut:
 
 def _table(field: Field) -> dict[str, list]:
     names = "object", "class", "origin", "x", "y", "box_width", "box_height", *LENGTH_POWERS
-    return stack_summaries.as_table({name: field.column(name) for name in (*names, "mean", "total")})
+    table = {name: field.column(name) for name in (*names, "mean", "total")}
+    is_nested = (field.objects["inside"] != "").any()
+    return stack_summaries.as_table(table | (field.family if is_nested else {}))

@@ -15,7 +15,6 @@ import shapely
 from edgewise import tiling
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.objects.segmentation import proposals_of
 from edgewise.runtime.progress import heartbeat
 
 from ...errors import NotFound
@@ -28,7 +27,6 @@ from ..imaging import pixels
 from . import map_caches
 
 PREFETCH_DELAY = 1.0
-_COLUMN = "table."  # What the name of each of the table's columns starts with in a cached file.
 
 
 @dataclass(frozen=True)
@@ -170,7 +168,8 @@ def _find(row: OnPlane, version: ModelVersion, tile: tiling.Tile, draft: bool) -
     strength = prediction.ridges(*tile)
     ridge = np.unravel_index(np.flatnonzero(strength > 0), strength.shape)
     angle = prediction.angle_at(ridge[0] + tile[0].start, ridge[1] + tile[1].start)
-    shapes = [outline.wkb for outline in found.outlines()]
+    proposals = found.proposals()
+    shapes = [each.geometry.wkb for each in proposals]
     np.savez(
         data := io.BytesIO(),
         shapes=np.frombuffer(b"".join(shapes), np.uint8),
@@ -179,7 +178,8 @@ def _find(row: OnPlane, version: ModelVersion, tile: tiling.Tile, draft: bool) -
         strength=strength[ridge],
         direction=(angle % np.pi * (255 / np.pi)).astype(np.uint8),
         allow_pickle=False,
-        **{_COLUMN + name: column for name, column in found.table.items()},
+        doubt=np.array([each.doubt for each in proposals], float),
+        inside=np.array([each.inside or "" for each in proposals], str),
     )
     return data.getvalue()
 
@@ -188,7 +188,10 @@ def _unpack(data: bytes, version: ModelVersion, tile: tiling.Tile, draft: bool) 
     arrays = np.load(io.BytesIO(data))
     joined, ends = arrays["shapes"].tobytes(), arrays["ends"].tolist()
     outlines = shapely.from_wkb([joined[start:end] for start, end in pairwise(ends)])
-    table = {name.removeprefix(_COLUMN): arrays[name] for name in arrays if name.startswith(_COLUMN)}
-    prefix = f"{'d' if draft else 'p'}{version.id}-{tile[0].start}-{tile[1].start}"
-    proposals = {f"{prefix}-{index}": each for index, each in enumerate(proposals_of(outlines, table))}
+    found = zip(outlines, arrays["doubt"].tolist(), arrays["inside"].tolist(), strict=True)
+    prefix = f"{'d' if draft else 'p'}{models.cache_of(version).name[:8]}-{tile[0].start}-{tile[1].start}"
+    proposals = {
+        f"{prefix}-{index}": Annotation(outline, origin="proposed", doubt=doubt, inside=inside or None)
+        for index, (outline, doubt, inside) in enumerate(found)
+    }
     return Piece(tile, proposals, arrays["points"], arrays["strength"], arrays["direction"], draft)

@@ -8,13 +8,16 @@ import shapely
 
 from edgewise.annotations import Annotation
 from edgewise.editing.remaining_proposals import remaining
+from edgewise.errors import InputError
 from edgewise.runtime.progress import Progress, heartbeat, silent
 from edgewise.tiling import Tile
 
+from ...database import db
+from ...schemas.overlays import FoundClass, FoundClassesOut
 from ...tables import ModelVersion, OnPlane
-from .. import images, models
+from .. import classes, images, models
 from ..annotating import annotations
-from . import predictions
+from . import classifying, predictions
 
 MOST_IN_VIEW = 20_000
 """Once a view of a large image has this many proposals, its outer parts are left out."""
@@ -29,8 +32,17 @@ def found(row: OnPlane, version: ModelVersion, progress: Progress = silent) -> d
     tiles, proposed = predictions.plan(row, version), dict[str, Annotation]()
     for done, tile in enumerate(tiles):
         progress(done / len(tiles))
-        proposed |= predictions.piece(row, version, tile).proposals
+        proposed |= classed(row, version, [predictions.piece(row, version, tile)])
     return proposed
+
+
+def classed(row: OnPlane, version: ModelVersion, pieces: list[predictions.Piece]) -> dict[str, Annotation]:
+    """Return the pieces' proposals with their predicted classes."""
+    return {
+        id: each
+        for piece in pieces
+        for id, each in classifying.predicted(row, version, piece.proposals, draft=piece.is_draft).items()
+    }
 
 
 def is_ready(row: OnPlane, version: ModelVersion | None) -> bool:
@@ -55,12 +67,15 @@ def result(
     progress: Progress = silent,
     *,
     with_proposals: bool = True,
+    with_thresholds: bool = True,
     stored: Stored | None = None,
 ) -> dict[str, Annotation]:
     """Remaining proposals, then outlines, regions and checks, with the objects in label order."""
     regions, stored = ("excluded", "complete", "check"), annotations.load(row) if stored is None else stored
     reviewed = {id: each for id, each in stored.items() if each.is_outline or each.kind in regions}
-    return (proposals(row, version, progress, stored=stored) if with_proposals else {}) | reviewed
+    remaining = proposals(row, version, progress, stored=stored) if with_proposals else {}
+    shapes = remaining | classifying.predicted(row, version, reviewed)
+    return classifying.ruled(row, shapes) if with_thresholds else shapes
 
 
 def in_view(
@@ -70,7 +85,7 @@ def in_view(
     version = models.current(row.project_id)
     if version is None:
         return {"model_id": None, "revision": row.revision, "pending": 0, "omitted": 0}, _as_json(
-            _remaining(row, {})
+            row, _remaining(row, {})
         )
     visible = predictions.plan(row, version, view)
     wanted = _as_many_as_can_be_shown(row, version, visible)
@@ -79,10 +94,39 @@ def in_view(
     row = images.get_plane(row.id, row.plane)  # The user may have worked on during the wait.
     if not ahead:
         predictions.note_viewed(row)
-    proposed = {id: proposal for piece in pieces for id, proposal in piece.proposals.items()}
+    proposed = classed(row, version, pieces)
     finished = sum(not piece.is_draft for piece in pieces)
     counts = {"pending": len(wanted) - finished, "omitted": len(visible) - len(wanted)}
-    return {"model_id": version.id, "revision": row.revision, **counts}, _as_json(_remaining(row, proposed))
+    return {"model_id": version.id, "revision": row.revision, **counts}, _as_json(
+        row, _remaining(row, proposed)
+    )
+
+
+def classes_in_view(row: OnPlane, model_id: int | None, view: shapely.Polygon) -> FoundClassesOut:
+    """Return the classes of the proposals that are ready, and of the outlines. No tile is waited for."""
+    version = db.session.get(ModelVersion, model_id or 0)
+    if version is None or version.project_id != row.project_id:
+        version = models.current(row.project_id)
+    proposed: dict[str, Annotation] = {}
+    if version:
+        wanted = _as_many_as_can_be_shown(row, version, predictions.plan(row, version, view))
+        proposed = classed(row, version, predictions.ready_pieces(row, version, wanted))
+    catalogue = classes.of(row.project_id)
+    ids, ruled, obstacle = catalogue.ids, dict[str, Annotation](), None
+    settled = result(row, version, with_proposals=False, with_thresholds=False)
+    rules: dict[str | None, int] = {each.name: each.id for each in catalogue.live if each.threshold}
+    if rules:
+        proposed = _remaining(row, proposed)
+        try:
+            ruled = classifying.ruled_in_view(row, proposed | settled, view)
+        except InputError as error:
+            obstacle = str(error)
+    found = {}
+    for id, each in (proposed | settled).items():
+        if each.is_result:
+            own, shown = ids.get(each.class_name or ""), rules.get(ruled.get(id, each).class_name)
+            found[id] = FoundClass(class_id=own, doubt=each.class_doubt, ruled=shown)
+    return FoundClassesOut(classes=found, obstacle=obstacle)
 
 
 def _remaining(
@@ -98,11 +142,13 @@ def _remaining(
     return remaining(proposed, settled + taken) | imported
 
 
-def _as_json(proposals: dict[str, Annotation]) -> list[str]:
+def _as_json(row: OnPlane, proposals: dict[str, Annotation]) -> list[str]:
+    ids = classes.of(row.project_id).ids
     shapes = annotations.geojson([proposal.geometry for proposal in proposals.values()])
     return [
         f'{{"id":"{id}","doubt":{_UNKNOWN_DOUBT if each.doubt is None else each.doubt:.4f},'
-        f'"class_name":{json.dumps(each.class_name)},"geometry":{shape}}}'
+        f'"class_name":{json.dumps(each.class_name)},"class_id":{ids.get(each.class_name or "", "null")},'
+        f'"class_doubt":{json.dumps(each.class_doubt)},"geometry":{shape}}}'
         for (id, each), shape in zip(proposals.items(), shapes, strict=True)
     ]
 

@@ -21,7 +21,7 @@ from ...state import memory
 from ...tables import ModelVersion, OnPlane
 from ..annotating import annotations
 from ..imaging import pixels
-from . import results
+from . import classifying, results
 
 _ROUGHLY = 0.4  # pixels; the outlines that are kept are only looked at
 
@@ -57,7 +57,8 @@ class StackResult:
             if each.kind != "link":
                 self._by_plane[each.plane][id] = each
         proposer = version and version.id if with_proposals else "none"
-        seen = row.id, pixels.key(row.at(0)), row.pages == "separate", proposer
+        classes = classifying.key(row.project_id, version, with_thresholds=True)
+        seen = row.id, pixels.key(row.at(0)), row.pages == "separate", proposer, classes
         revisions = [(id, revision, each.kind) for id, (revision, each) in revised.items()]
         self._shapes_key = _digest(seen, [each for each in revisions if each[2] != "link"])
         self.key = _digest(seen, revisions, row.pages, row.z_spacing, row.time_step)

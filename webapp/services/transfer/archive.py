@@ -17,6 +17,7 @@ from typing import IO, Any
 from pydantic import BaseModel, ValidationError
 
 from edgewise import limits
+from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats.annotations.reading import import_annotations
 from edgewise.formats.files import decoding, digest, scratch
@@ -33,9 +34,8 @@ from ...schemas.archive import VERSION, ArchivedImage, ArchivedModel, ArchivedSc
 from ...state import alone
 from ...tables import ImageRow, Job, Project
 from ...workspace import workspace
-from .. import images, jobs, models, projects
+from .. import classes, images, jobs, models, projects
 from ..annotating import annotations, history
-from ..annotating.annotations import State
 from ..imaging import calibration, pixels
 from ..measuring import measure
 
@@ -98,11 +98,13 @@ def unpack(stream: IO[bytes]) -> Project:
 def _describe(project: Project, rows: list[ImageRow], revision: int) -> Manifest:
     """`revision` is the project's from before its annotations were read."""
     versions = [version for version in reversed(models.listing(project)) if models.path_of(version).exists()]
+    catalogue = classes.of(project.id)
     return Manifest(
         format="edgewise-project",
         version=VERSION,
         name=project.name,
         settings=projects.settings_of(project),
+        classes=list(catalogue.classes),
         measuring=measure.choices(project),
         auto_train=project.auto_train,
         scores=[ArchivedScore(**point) for point in project.scores],
@@ -110,6 +112,9 @@ def _describe(project: Project, rows: list[ImageRow], revision: int) -> Manifest
         models=[
             ArchivedModel(
                 **_columns(version, ArchivedModel),
+                class_names={
+                    name: now.name for name, id in version.class_ids.items() if (now := catalogue.present(id))
+                },
                 current=version.id == project.model_id,
                 base=version.id == project.base_id,
                 up_to_date=version.revision == revision == project.revision,
@@ -123,7 +128,9 @@ def _columns(row: object, schema: type[BaseModel]) -> dict[str, Any]:
     return {name: getattr(row, name) for name in schema.model_fields if hasattr(row, name)}
 
 
-def _store(manifest: Manifest, pictures: list[tuple[ImageRow, list[State]]], trained: list[Model]) -> Project:
+def _store(
+    manifest: Manifest, pictures: list[tuple[ImageRow, list[Annotation]]], trained: list[Model]
+) -> Project:
     project = projects.create(manifest.name, manifest.settings)
     measuring = manifest.measuring
     # Version 1 wrote its defaults where nothing was chosen.
@@ -132,17 +139,22 @@ def _store(manifest: Manifest, pictures: list[tuple[ImageRow, list[State]]], tra
     measure.choose(project, measuring)
     project.auto_train = manifest.auto_train
     project.scores = [point.model_dump() for point in manifest.scores]
-    for row, states in pictures:
+    ids = classes.adopt(project.id, manifest.classes).ids
+    taken = classes.take_in(project.id, [drawn for _, drawn in pictures])
+    for (row, _), drawn in zip(pictures, taken, strict=True):
         row.project_id = project.id
         db.session.add(row)
         db.session.flush()
-        if states:
-            annotations.store(row, {history.new_id(): state for state in states})
+        if drawn:
+            annotations.store(row, {history.new_id(): annotations.state_of(each) for each in drawn})
     for entry, model in zip(manifest.models, trained, strict=True):
-        columns = entry.model_dump(exclude={"current", "base", "up_to_date", "number", "created_at"})
+        columns = entry.model_dump(
+            exclude={"current", "base", "up_to_date", "number", "created_at", "class_names"}
+        )
         version = models.add(
             project, model, revision=project.revision if entry.up_to_date else None, **columns
         )
+        version.class_ids = {then: ids[now] for then, now in entry.class_names.items() if now in ids}
         version.number = entry.number or version.number
         version.created_at = entry.created_at or version.created_at
         if entry.current:
@@ -180,7 +192,7 @@ class _Unpacker:
                 f"the archive's {_MANIFEST} is damaged at {first['loc']}: {first['msg']}"
             ) from error
 
-    def image(self, number: int, entry: ArchivedImage, version: int) -> tuple[ImageRow, list[State]]:
+    def image(self, number: int, entry: ArchivedImage, version: int) -> tuple[ImageRow, list[Annotation]]:
         original = self._original(f"images/{entry.sha256}", workspace().images, limits.MAX_IMAGE_BYTES)
         image = read_image(original, plane=entry.plane, axes=entry.axes, name=entry.name, scene=entry.scene)
         if len(entry.display) != image.channels:
@@ -192,7 +204,7 @@ class _Unpacker:
             return row, []
         geojson = self._unpack(name, workspace().root, limits.MAX_ANNOTATION_BYTES)
         drawn = import_annotations(geojson, image, name=f"the annotations of {entry.name}").annotations
-        return row, [annotations.state_of(each) for each in drawn]
+        return row, drawn
 
     def model(self, entry: ArchivedModel) -> Model:
         if entry.sha256 not in self._models:

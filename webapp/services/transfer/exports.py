@@ -32,7 +32,7 @@ from ..annotating import annotations
 from ..imaging import pixels
 from ..learning import segmenting, training
 from ..learning.segmenting import TRAINING_SHARE
-from ..predicting import boundaries, results
+from ..predicting import boundaries, classifying, results
 from ..predicting.stacks import StackResult
 
 
@@ -210,11 +210,12 @@ class _Exporter:
             for each in annotations.load(shown, all_planes=True).values()
             if each.plane in (None, *part.planes) and (each.is_outline or not each.is_result)
         ]
+        shapes = classifying.finished(shown.row, self.version, proposals + drawn)
         strength = None
         if format == "boundaries":
             strength = boundaries.whole(shown, segmenting.required(self.version), progress)
         image, channels = pixels.open_image(shown), pixels.display_of(shown)
-        return Result(image, proposals + drawn, boundaries=strength, channels=channels)
+        return Result(image, shapes, boundaries=strength, channels=channels)
 
     def add(
         self, zipped: zipfile.ZipFile, stem: str, parts: list[_Part], format: Format, progress: Progress

@@ -13,6 +13,7 @@ from edgewise.editing.join_imported import join
 from edgewise.errors import InputError
 from edgewise.formats.annotations import zip_bundles
 from edgewise.formats.annotations.file_kinds import kinds_of
+from edgewise.formats.annotations.masks import inner_name
 from edgewise.formats.annotations.pairing import Ambiguous, images_for, pair, why_unpaired
 from edgewise.formats.annotations.reading import import_annotations
 from edgewise.formats.annotations.registry import FORMATS, SIDE_FILES
@@ -24,7 +25,7 @@ from ...schemas.images import ImagePatch
 from ...schemas.imports import FormatOut, ImportIn, ImportOut, KindsIn, KindsOut
 from ...tables import ImagePlane, ImageRow, Project
 from ...workspace import workspace
-from .. import images, jobs, models, projects
+from .. import classes, images, jobs, models, projects
 from ..annotating import annotations, history
 from ..imaging import pixels
 from ..learning import training
@@ -146,6 +147,10 @@ def _store(
         if any(each.origin == "proposed" for each in imported)
     }
     with writing():
+        taken = iter(
+            classes.take_in(project.id, [each for planes in read.values() for each in planes.values()])
+        )
+        read = {row: {plane: next(taken) for plane in planes} for row, planes in read.items()}
         for row, planes in read.items():
             new: dict[str, annotations.State | None] = {}
             for plane, shapes in planes.items():
@@ -185,7 +190,8 @@ def _pair_all(
         paired = pair(paths, offered)
     except Ambiguous as error:
         raise InputError(f"{error}: open the image and import it there") from error
-    taken, unpaired = set(paired.values()), []
+    inner = {target: own for target, name in paired.items() if (own := inner_name(name)) in offered}
+    taken, unpaired = {*paired.values(), *inner.values()}, []
     others = {name: path for name, path in offered.items() if name not in taken}
     for name, targets in images_for(paths, others).items():
         if rival := next((target for target in targets if target in paired), None):
@@ -194,5 +200,6 @@ def _pair_all(
             unpaired.append(name)
     if unpaired and not paired:
         raise InputError(why_unpaired(unpaired[0], offered[unpaired[0]]))
-    pairs = [(by_key[key], _File(name, offered[name], plane)) for (key, plane), name in paired.items()]
+    chosen = [*paired.items(), *inner.items()]
+    pairs = [(by_key[key], _File(name, offered[name], plane)) for (key, plane), name in chosen if name]
     return pairs, unpaired, notes

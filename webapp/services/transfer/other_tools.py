@@ -15,7 +15,9 @@ from ...tables import Job, Project
 from ...workspace import workspace
 from .. import jobs, models, projects
 from ..annotating import annotations
+from ..imaging import pixels
 from ..learning import segmenting, training
+from ..predicting import classifying
 from .exports import new_zip
 
 
@@ -42,7 +44,11 @@ def start(project: Project, wanted: TrainingSetIn) -> Job:
 @jobs.handler("training_set")
 def _training_set(job: Job, progress: Progress) -> dict[str, Any]:
     project, wanted = projects.get(job.project_id), TrainingSetIn(**job.arguments)
-    data = TrainingSet.of(*annotations.training_set(project), validation=wanted.validation, seed=wanted.seed)
+    rows, drawn = annotations.annotated(project)
+    classed = [classifying.finished(row, None, each) for row, each in zip(rows, drawn, strict=True)]
+    data = TrainingSet.of(
+        list(map(pixels.open_image, rows)), classed, validation=wanted.validation, seed=wanted.seed
+    )
     with TemporaryDirectory(prefix=".", suffix=PARTIAL, dir=workspace().root) as folder:
         notes = write_training_set(Path(folder), wanted.format, data, progress)
         with jobs.writing_output(job) as output, new_zip(output) as zipped:

@@ -1,0 +1,168 @@
+"""A project's classes: kept through renames, merges and archives, and followed by the proposals."""
+
+import io
+import shutil
+import sqlite3
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from uuid import uuid4
+
+import pytest
+import shapely
+from shapely.geometry import mapping, shape
+
+import edgewise
+from edgewise.geometry import vectorize
+from edgewise.synthetic_classes import two_kinds
+from edgewise.webapp import close_app, create_app, state
+
+CLASSES = "/api/projects/1/classes"
+
+
+def square(left, side=20, **fields):
+    geometry = mapping(shapely.box(left, 40 - side / 2, left + side, 40 + side / 2))
+    return {"id": uuid4().hex, "origin": "as_drawn", "geometry": geometry, **fields}
+
+
+@pytest.fixture
+def edit(client):
+    def edit(**change):
+        response = client.post("/api/images/1/changes", json={"id": uuid4().hex, **change})
+        assert response.status_code == 200, response.json
+        return response.json["annotations"]
+
+    return edit
+
+
+@pytest.fixture
+def add(client, project):
+    return lambda name, **fields: client.post(CLASSES, json={"name": name, **fields}).json["id"]
+
+
+def names(client, image=1):
+    return [each["class_name"] for each in client.get(f"/api/images/{image}/annotations").json["annotations"]]
+
+
+def counts(client, image=1):
+    summary = client.get(f"/api/images/{image}/measurements").json["summary"]
+    return {each["name"]: each["counts"]["counted"] for each in summary["classes"]}
+
+
+def finish(client, job):
+    assert state.scheduler().wait_until_idle(120, horizon=5)
+    return client.get(f"/api/jobs/{job.json['id']}/file").data
+
+
+def test_late_edits_and_undo_outlast_renames_merges_and_deletions(client, untrained, image, add, edit):
+    live, dead = add("live"), add("dead")
+    first, _ = edit(created=[square(0, class_id=live), square(30, class_id=dead)])
+    edit(updated=[{"id": first["id"], "revision": first["revision"], "class_id": dead}])
+    for id, name in (live, "swap"), (dead, "live"), (live, "dead"):
+        client.patch(f"{CLASSES}/{id}", json={"name": name})
+    client.post("/api/images/1/undo", json={"id": "back"})
+    assert names(client) == ["dead", "live"]
+
+    client.delete(f"{CLASSES}/{live}?into={dead}")
+    edit(created=[square(60, class_id=live)])
+    assert counts(client) == {"live": 3}
+    client.delete(f"{CLASSES}/{dead}")
+    edit(created=[square(90, class_id=dead)])
+    assert names(client) == [None] * 4
+    for id in live, dead:
+        client.post(f"{CLASSES}/{id}/restore")
+    assert names(client) == ["dead", "live"] * 2
+
+
+def test_classes_that_contradict_each_other_are_refused(client, add):
+    cell = add("cell")
+    nucleus = add("nucleus", inside=cell)
+    before = client.get("/api/projects/1").json["classes"]
+    assert [(each["key"], each["colour"]) for each in before] == [("1", "#e69f00"), ("2", "#56b4e9")]
+    refused = [
+        client.post(CLASSES, json={"name": " cell "}),
+        client.post(CLASSES, json={"name": "Excluded"}),
+        client.post(CLASSES, json={"name": "nucleolus", "inside": nucleus}),
+        client.patch(f"{CLASSES}/{cell}", json={"inside": cell}),
+        client.delete(f"{CLASSES}/{cell}"),
+        client.delete(f"{CLASSES}/{nucleus}?into={cell}"),
+    ]
+    assert [each.status_code for each in refused] == [422] * 6
+    assert client.get("/api/projects/1").json["classes"] == before
+
+
+def test_a_large_nucleus_leaves_its_cell_whole_and_an_archive_keeps_all(client, untrained, image, add, edit):
+    cell = add("cell", colour="#123456")
+    nucleus = add("nucleus", inside=cell)
+    add("large", threshold={"column": "area", "value": 500, "among": cell})
+    edit(created=[square(0, 30, class_id=cell), square(50, 20, class_id=cell)])
+    edit(created=[square(2, 26, class_id=nucleus)])
+    objects = client.get("/api/images/1/measurements").json["objects"]
+    table = [objects[name] for name in ("class", "area", "parent", "children")]
+    assert table == [["large", "cell", "nucleus"], [900, 400, 676], [None, None, 1], [1, 0, None]]
+
+    exported = client.get("/api/images/1/export?format=geojson").data
+    again = client.post("/api/projects/1/imports", data={"file": (io.BytesIO(exported), "scene.geojson")})
+    assert (again.json["repeated"], names(client)) == (3, ["cell", "cell", "nucleus"])
+
+    archive = finish(client, client.post("/api/projects/1/archive"))
+    copy = client.post("/api/archives", data={"file": (io.BytesIO(archive), "a.edgewise-project")}).json
+    assert copy["classes"] == client.get("/api/projects/1").json["classes"]
+    assert counts(client, 2) == {"cell": 1, "nucleus": 1, "large": 1}
+
+
+def test_proposals_follow_a_changed_class_without_a_new_detector(
+    client, upload, add, edit, settle, monkeypatch, tmp_path
+):
+    pixels, labels, truth = two_kinds("brightness")
+    upload(pixels := pixels[..., [0, 1, 1]])
+    client.patch("/api/projects/1", json={"settings": {"pretrained": "off"}})
+    ids, shapes = {name: add(name) for name in "ab"}, vectorize(labels)
+    chosen = [label for name in "ab" for label in [each for each in shapes if truth[each] == name][:3]]
+    created = [square(0, geometry=mapping(shapes[each]), class_id=ids[truth[each]]) for each in chosen]
+    outlines = edit(created=created)
+    settle()
+    proposals = client.get("/api/images/1/proposals").json["proposals"]
+    middles = [shape(each["geometry"]).centroid for each in proposals]
+    right = Counter(
+        p["class_name"] == truth[labels[int(m.y), int(m.x)]] for p, m in zip(proposals, middles, strict=True)
+    )
+    assert right[True] > 3 * max(right[False], 1)
+
+    monkeypatch.setattr(edgewise, "train", None)
+    swapped = [{"id": a["id"], "revision": a["revision"], "class_id": 3 - a["class_id"]} for a in outlines]
+    edit(updated=swapped)
+    found = client.get("/api/images/1/classes").json["classes"]
+    assert [found[each["id"]]["class_id"] for each in proposals] == [3 - p["class_id"] for p in proposals]
+
+    client.patch(f"{CLASSES}/1", json={"name": "renamed"})
+    settle()
+    status = client.get("/api/projects/1/status").json
+    assert status["model"]["revision"] == status["revision"]
+    (tmp_path / "model").write_bytes(client.get(f"/api/models/{status['model']['id']}/file").data)
+    shown = client.get("/api/images/1/proposals").json["proposals"]
+    assert [each["id"] for each in shown] == [each["id"] for each in proposals]
+    in_python = edgewise.load_model(tmp_path / "model").objects(pixels)
+    for each in shown:
+        middle = shape(each["geometry"]).point_on_surface()
+        assert each["class_name"] == next(a.class_name for a in in_python if a.geometry.covers(middle))
+
+
+def test_the_class_names_of_a_released_workspace_become_classes(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "first_version" / "workspace", tmp_path / "old")
+    with closing(sqlite3.connect(tmp_path / "old" / "edgewise.sqlite")) as database, database:
+        database.execute(
+            """UPDATE annotation SET class_name = iif("order" % 2, 'pore', 'grain') WHERE kind = 'object'"""
+        )
+        expected = Counter(
+            name
+            for (name,) in database.execute("SELECT class_name FROM annotation WHERE origin != 'proposed'")
+        )
+        database.execute("UPDATE project SET auto_train = 0")
+    app = create_app(tmp_path / "old")
+    client = app.test_client()
+    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {app.config['TOKEN']}"
+    listed, found = client.get("/api/projects/1").json["classes"], Counter(names(client))
+    close_app(app)
+    assert [(each["name"], each["key"]) for each in listed] == [("grain", "1"), ("pore", "2")]
+    assert found == expected
