@@ -16,6 +16,7 @@ from .geometry import Coordinate, Geometry, MultiPolygon, Polygon, Position
 class SeenProposal(In):
     id: str = Field(max_length=64)
     geometry: Polygon | MultiPolygon = Field(discriminator="type")
+    class_id: Id | None = None
     highlighted: bool = Field(False, description="It takes the place of the proposals that lie under it.")
 
 
@@ -31,6 +32,7 @@ class CorrectionIn(In):
         [], max_length=2000, description="The proposals near the stroke, as the user saw them."
     )
     selected: str | None = Field(None, description="The outline or proposal to prefer when redrawing.")
+    class_id: Id | None = Field(None, description="Of nested objects, those like this class are corrected.")
     snap: bool = Field(True, description="Move the stroke onto the boundary first.")
     zoom: Zoom | None = None
 

@@ -1,6 +1,7 @@
 """Turn a correcting stroke into a change set. Nothing is written here."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import shapely
 from shapely import LineString, Point
@@ -16,6 +17,7 @@ from edgewise.errors import InputError
 
 from ...schemas.review import CorrectionIn, CorrectionOut
 from ...tables import OnPlane
+from .. import classes
 from ..annotating import annotations, history, snapping, strokes
 
 _GRAZED = 0.03
@@ -29,7 +31,11 @@ def correct(row: OnPlane, request: CorrectionIn) -> CorrectionOut:
     # Revisions are read first, so that an edit made meanwhile ends in a conflict.
     revisions, size = annotations.revisions(row), (row.height, row.width)
     outlines = {id: each for id, each in annotations.load(row).items() if each.is_outline and id in revisions}
-    objects = _seen_proposals(request, list(outlines.values()), size) | outlines
+    catalogue = classes.of(row.project_id)
+    objects = _seen_proposals(request, list(outlines.values()), size, catalogue) | outlines
+    selected = objects.get(request.selected or "")
+    is_inner = bool(selected.inside) if selected else request.class_id in catalogue.inner
+    objects = {id: each for id, each in objects.items() if bool(each.inside) == is_inner}
     try:
         changed = _replacements(row, request, objects)
     except InputError as error:
@@ -41,7 +47,8 @@ def correct(row: OnPlane, request: CorrectionIn) -> CorrectionOut:
     created, updated, deleted, consumed = [], [], [], []
     for id, pieces in changed.items():
         old = objects[id]
-        fields = {"origin": "edited", "class_name": old.class_name or merged_class}
+        name = old.class_name or merged_class
+        fields = {"origin": "edited", "class_name": name, "class_id": catalogue.id_of(name)}
         pieces = [geometry.clean_polygon(piece, size) for piece in pieces]
         drawn = [{"geometry": mapping(piece), **fields} for piece in pieces if not piece.is_empty]
         if old.origin == "proposed":
@@ -58,20 +65,18 @@ def correct(row: OnPlane, request: CorrectionIn) -> CorrectionOut:
 
 
 def _seen_proposals(
-    request: CorrectionIn, outlines: list[Annotation], size: tuple[int, int]
+    request: CorrectionIn, outlines: list[Annotation], size: tuple[int, int], catalogue: classes.Catalogue
 ) -> dict[str, Annotation]:
     """The proposals as the user saw them, less what an outline or a highlighted one has taken."""
     seen: dict[str, Annotation] = {}
     for highlighted in True, False:
-        areas = {
-            each.id: geometry.clean_polygon(strokes.shape_of(each.geometry), size)
+        proposed = {
+            each.id: Annotation(area, origin="proposed", **catalogue.marks(each.class_id))
             for each in request.proposals
             if each.highlighted == highlighted
+            and not (area := geometry.clean_polygon(strokes.shape_of(each.geometry), size)).is_empty
         }
-        proposed = {
-            id: Annotation(area, origin="proposed") for id, area in areas.items() if not area.is_empty
-        }
-        above = [Annotation(each.geometry, origin="accepted") for each in seen.values()]
+        above = [replace(each, origin="accepted") for each in seen.values()]
         seen |= remaining(proposed, outlines + above)
     return seen
 
@@ -90,7 +95,7 @@ def _replacements(
 
     if request.snap and request.tool != "merge" and stroke.length > 0:
         with suppress(InputError):  # if the boundary leads elsewhere, what was drawn still counts
-            return apply(_snapped(row, request))
+            return apply(_snapped(row, request, next((objects[id].inside for id in ids), None)))
     return apply(stroke)
 
 
@@ -103,9 +108,13 @@ def _near(objects: dict[str, Annotation], stroke: BaseGeometry) -> list[str]:
     return [ids[index] for index in sorted(tree.query(around))]
 
 
-def _snapped(row: OnPlane, request: CorrectionIn) -> BaseGeometry:
+def _snapped(row: OnPlane, request: CorrectionIn, inside: str | None) -> BaseGeometry:
     piece = Annotation(
-        LineString(request.stroke), kind="boundary", plane=row.annotation_plane, zoom=request.zoom
+        LineString(request.stroke),
+        kind="boundary",
+        plane=row.annotation_plane,
+        zoom=request.zoom,
+        inside=inside,
     )
     return snapping.snap(row, piece).outline.geometry
 

@@ -13,7 +13,7 @@ from ...schemas.review import PlaceOut, PlacesOut, PlacesQuery, SpotQuery, WireO
 from ...tables import OnPlane
 from .. import models
 from ..annotating import annotations
-from . import map_caches, predictions
+from . import map_caches, predictions, results
 
 _WIRE_REACH = 110
 
@@ -44,7 +44,7 @@ def next_places(row: OnPlane, near: PlacesQuery) -> PlacesOut:
     seen, settled = map_caches.of(row, version, exact=True), list(annotations.load(row).values())
     area = search_area(seen, near.x, near.y)
     pieces = [predictions.piece(row, version, tile) for tile in predictions.plan(row, version, area.box)]
-    proposals = remaining({key: p for piece in pieces for key, p in piece.proposals.items()}, settled)
+    proposals = remaining(results.classed(row, version, pieces), settled)
     ids = list(proposals)
     return PlacesOut(
         places=[
