@@ -1,10 +1,10 @@
-"""Reproduces the figures and tables of docs/papers.md."""
+"""Reproduces the figures and tables of the two papers, and scores their methods on the benchmark's sets."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from benchmarks.papers import decomposition, figures, lattice, methods, selection
-from benchmarks.papers.page import Result
+from benchmarks.papers.result import Result
 
 PARTS: dict[str, Callable[[Path], Result]] = {
     "figure-1": figures.shifted_tracings,
@@ -18,9 +18,9 @@ PARTS: dict[str, Callable[[Path], Result]] = {
 
 
 def main(data: Path, parts: Iterable[str] = PARTS, *, write: bool = False) -> None:
-    """Print each part's table; with `write`, also put it and its pictures into the docs."""
+    """Print each part's table; with `write`, also save its pictures in the docs."""
     for name in parts:
         result = PARTS[name](data)
         print(f"## {name}\n\n{result.markdown}\n", flush=True)
         if write:
-            result.write(name)
+            result.save_pictures()

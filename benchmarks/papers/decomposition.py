@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.papers.page import Result
+from benchmarks.papers.result import Result
 from benchmarks.sets import read_part
 from edgewise.image.contrast import Contrast
 from edgewise.image.scaled_window import ScaledWindow

@@ -11,7 +11,7 @@ from shapely import affinity
 
 import edgewise
 from benchmarks.papers.drawing import panel, sheet
-from benchmarks.papers.page import Result
+from benchmarks.papers.result import Result
 from edgewise import geometry, synthetic
 from edgewise.annotations import Annotation
 from edgewise.geometry import curves

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.papers.page import Result
+from benchmarks.papers.result import Result
 from edgewise.papers.horn_berthold.gauss_transform import exact_sum
 from edgewise.papers.horn_berthold.permutohedral import Lattice
 from edgewise.papers.horn_berthold.sample_selection import automatic_theta

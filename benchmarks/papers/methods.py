@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import edgewise
-from benchmarks.papers.page import Result
+from benchmarks.papers.result import Result
 from benchmarks.running import timed
 from benchmarks.sets import read_part, read_tracings, sets
 from edgewise import synthetic

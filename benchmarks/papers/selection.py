@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from benchmarks.papers.page import Result
+from benchmarks.papers.result import Result
 from benchmarks.sets import sets, snap_errors
 from edgewise.runtime.threads import parallel_map
 

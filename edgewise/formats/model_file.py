@@ -1,4 +1,31 @@
-"""The model file: a zip of `manifest.json` and plain `.npy` arrays. Nothing in it is ever run."""
+"""The model file: a zip of `manifest.json` and plain `.npy` arrays. Nothing in it is ever run.
+
+`Manifest` describes the first. These are the arrays, for a model that reads C channels.
+
+Every method
+    contrast (3, C): the least span between percentiles, the least span over noise, and where the median lay.
+    judge (14,): the weights of the candidates' features, their size, and a constant.
+    choosing (3,): an object's least score, whether objects are packed, and whether rims are smoothed.
+    Version 1 lacks it.
+The default method
+    layer0 (57 (C + 3) + 1, 64), layer1 (65, 32), layer2 (33, 3): the network, with biases in the last row.
+    checkered (1,): whether it looks only at every other pixel.
+    gauge_sizes (4,): what the full model found in the traced images. Without it, no scale is searched for.
+    Other gauge_*: in a fine-tuned model, the full model's arrays where they differ.
+With SAM, the fields of `Partner`
+    partner (3,): zoom, agreement and traced share.
+    partner_centre (256,), partner_examples (n, 256), partner_marks (n,).
+With classes
+    class_features, class_labels, class_images, class_keys: a row for each of the classifier's examples.
+    inner: the bytes of the model file for the objects that lie inside others.
+The papers' methods
+    kept: for each of the forest's groups of features, whether it is in use.
+    boundary_*, region_*: its two sets of trees.
+    experts_*: OD-MoE's set of trees, or the weights of its linear experts.
+
+A set of trees is `roots`, and for each node its `feature`, `threshold`, two `children` and `value`, with the
+features' `importance`. A sample above the threshold goes to the second child. A leaf is its own child.
+"""
 
 import io
 import math
@@ -53,7 +80,28 @@ class BuiltOn(BaseModel):
 
 
 class Manifest(Header):
-    """A model file's description of its model: see docs/model-file.md."""
+    """A model file's description of its model.
+
+    Attributes
+    ----------
+    quick
+        Whether it is a preview: the quick model, or a fine-tuned one.
+    outlines
+        How many it learned from.
+    image_channels, channels
+        How many channels an image must have, and those that are read, from 0. Grey and RGB with three
+        equal channels stand for each other.
+    step, size
+        The image pixels in one working pixel, and across the median outline.
+    pixel_size
+        In µm, of the pixels that those two count. None if it is not known, as in version 1.
+    pretrained
+        Whether SAM outlines the objects, or why not.
+    source
+        What finds objects in the maps, if training chose otherwise than the settings imply.
+    other_scales
+        Of the passes for mixed sizes, as multiples of `step`.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 

@@ -1,4 +1,4 @@
-"""Tables and pictures, and their places in docs/papers.md."""
+"""What each part gives: a table, and pictures."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import PIL.Image
 
-_DOCS = Path(__file__).parents[2] / "docs"
+_IMAGES = Path(__file__).parents[2] / "docs" / "images"
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,6 @@ class Result:
         cells = [[f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in line] for line in lines]
         return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
-    def write(self, name: str) -> None:
-        """Replace what stands between the page's two comments of this name."""
-        page, mark = _DOCS / "papers.md", f"<!-- {name} -->"
-        before, _, after = page.read_text("utf-8").split(mark)
-        page.write_text(f"{before}{mark}\n{self.markdown}\n\n{mark}{after}", "utf-8")
+    def save_pictures(self) -> None:
         for stem, picture in self.pictures.items():
-            picture.quantize(128, PIL.Image.Quantize.MAXCOVERAGE).save(
-                _DOCS / "images" / f"{stem}.png", optimize=True
-            )
+            picture.quantize(128, PIL.Image.Quantize.MAXCOVERAGE).save(_IMAGES / f"{stem}.png", optimize=True)
