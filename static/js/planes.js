@@ -5,7 +5,7 @@ import { isOutline } from "./store/optimistic.js";
 import { refresher } from "./store/refresher.js";
 import { store } from "./store.js";
 
-/** @import { Point } from "./types.js" */
+/** @import { Point, Shape } from "./types.js" */
 
 /** The plane that is on its way. */
 const wanted = signal(/** @type {number | null} */ (null));
@@ -86,3 +86,11 @@ export const planeActions = {
 export const objectNoun = computed(() =>
   ["time", "both"].includes(store.stack.value?.pages ?? "") ? "track" : "object",
 );
+
+/** What one selected shape is in its stack, such as "track 12, daughter of 3". @param {Shape[]} shapes */
+export function identityOf([shape, ...others]) {
+  const section = store.stack.value?.is_current && !others.length && store.sectionOf.value(shape);
+  if (!section) return "";
+  if (!section.number) return "not counted: no other plane bears it out";
+  return `${objectNoun.value} ${section.number}${section.parent ? `, daughter of ${section.parent}` : ""}`;
+}

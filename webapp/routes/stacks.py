@@ -4,7 +4,7 @@ from apiflask import APIBlueprint
 
 from ..schemas.base import PlaneQuery
 from ..schemas.jobs import JobOut
-from ..schemas.stacks import EarlierOut, EarlierQuery, SectionsOut, StackOut
+from ..schemas.stacks import EarlierQuery, OutlinesOut, SectionsOut, StackOut
 from ..services import images, jobs
 from ..services.learning import linking
 from ..services.predicting import links
@@ -36,7 +36,15 @@ def list_sections(image_id: int, query: PlaneQuery) -> SectionsOut:
 
 @bp.get("/images/<int:image_id>/sections/earlier")
 @bp.input(EarlierQuery, location="query", arg_name="query")
-@bp.output(EarlierOut)
-def list_earlier_sections(image_id: int, query: EarlierQuery) -> EarlierOut:
+@bp.output(OutlinesOut)
+def list_earlier_sections(image_id: int, query: EarlierQuery) -> OutlinesOut:
     """Return the objects just before a plane, to which its own can be linked."""
     return links.earlier(images.get_plane(image_id, query.plane), in_time=query.time)
+
+
+@bp.get("/images/<int:image_id>/sections/mended")
+@bp.input(PlaneQuery, location="query", arg_name="query")
+@bp.output(OutlinesOut)
+def list_mended_sections(image_id: int, query: PlaneQuery) -> OutlinesOut:
+    """Return the objects that the planes round this one add to it, or reshape by much."""
+    return links.mended(images.get_plane(image_id, query.plane))

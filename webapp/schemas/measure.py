@@ -112,6 +112,7 @@ class StackTablesOut(StackSummaryOut):
 
     unit: str
     time_unit: str
+    cut: int = Field(description="Objects, at each time point, whose size is not known.")
     notes: list[str]
     averages: list[tuple[str, int, float, float]] = Field(description="Label, number, mean and median.")
     volumes: Table

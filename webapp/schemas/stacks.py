@@ -32,7 +32,7 @@ class EarlierQuery(PlaneQuery):
     time: bool = Field(True, description="In a file with both axes: look back in time, and not along z.")
 
 
-class EarlierOut(Out):
+class OutlinesOut(Out):
     sections: list[OutlinedOut]
 
 

@@ -26,7 +26,7 @@ export function toggleComplete() {
   }
   const footer = html`<${Button} onClick=${() => finish()}>They are background<//>
     <${Button} kind="primary" autofocus onClick=${acceptAll}>Accept them all<//>`;
-  dialog.value = html`<${Dialog} title="Mark this image complete" footer=${footer}>
+  dialog.value = html`<${Dialog} title="Mark this ${(store.image.peek()?.planes ?? 1) > 1 ? "plane" : "image"} complete" footer=${footer}>
     <p>This image may still have proposals that nobody has reviewed. On a complete image, the model learns all that is not outlined as background.</p>
   <//>`;
 }

@@ -6,6 +6,7 @@ import { showHint } from "./first-stroke-hint.js";
 import { showGrids } from "./grids.js";
 import { showSelection, showSettling } from "./highlights.js";
 import { map, resetView } from "./map.js";
+import { showMended } from "./mended.js";
 import { ignoreRestingHand } from "./resting-hand.js";
 import { showShapes } from "./shapes.js";
 import { showTiles } from "./tiles.js";
@@ -14,6 +15,7 @@ import { showTiles } from "./tiles.js";
 export function setUpMap() {
   showTiles();
   showShapes();
+  showMended();
   showGrids();
   showCheckFrame();
   showSelection();

@@ -104,6 +104,10 @@ export function ReviewPanel() {
 }
 
 function Proposals() {
+  if (store.isComplete.value && store.stack.value) {
+    return html`<${Empty} icon="CircleCheck" title="This plane is complete"
+      text="Every object on it is outlined. Go on to the next plane with the ↑ key." />`;
+  }
   if (store.isComplete.value) {
     return html`<${Empty} icon="CircleCheck" title="This image is complete"
       text="Every object in it is outlined. Go on to the next image with the → key." />`;

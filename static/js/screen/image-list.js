@@ -20,10 +20,11 @@ const SEARCH_FROM = 12;
 const manyFolders = computed(() => new Set(store.images.value?.map(({ folder }) => folder)).size > 1);
 
 /** @param {Image} image @returns {{text: string, icon?: string, tone?: string, tip?: string}} */
-function stateOf({ id, complete, outlines, stack_outlines: total }) {
+function stateOf({ id, planes, plane, complete, outlines, stack_outlines: total }) {
   const { teach_most: teacher, unusual } = guidance.value ?? {};
   const odd = unusual?.find(({ image_id }) => image_id === id);
-  if (complete) return { text: `Complete · ${outlines}`, icon: "CircleCheck", tone: "good" };
+  if (complete && (planes === 1 || plane < 0))
+    return { text: `Complete · ${outlines}`, icon: "CircleCheck", tone: "good" };
   if (teacher?.image_id === id)
     return { text: "Teaches most", icon: "Lightbulb", tone: "accented", tip: teacher.reason };
   if (odd) return { text: "Unusual", icon: "TriangleAlert", tone: "warning", tip: odd.reason };

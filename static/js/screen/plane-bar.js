@@ -41,8 +41,7 @@ function Linking({ image }) {
       <${IconButton} icon="X" label="Stop linking. What is done is kept." onClick=${store.stopLinking} />`;
   }
   if (!stack || !(store.modelId.value || image.stack_outlines)) return null;
-  if (stack.is_current)
-    return html`<span class="number count">${plural(stack.count, objectNoun.value)}</span>`;
+  if (stack.is_current) return html`<span class="number">${plural(stack.count, objectNoun.value)}</span>`;
   return html`<${Button} kind="quiet" icon="Link" onClick=${store.linkStack}
     tip="Find the objects of every plane, and join them">${stack.key ? "Link again" : "Link all planes"}<//>`;
 }
@@ -74,7 +73,7 @@ export function PlaneBar() {
       pages === "both" && activeTool.value === link
         ? html`<${Segmented} label="Links to edit" value=${alongTime.value} options=${[[false, "In z"], [true, "In time"]]}
             onChange=${(/** @type {boolean} */ chosen) => (alongTime.value = chosen)} />`
-        : html`<${Linking} image=${image} />`
+        : html`<div class="linking"><${Linking} image=${image} /></div>`
     }
   </div>`;
 }

@@ -5,6 +5,7 @@ import { hint } from "../map/first-stroke-hint.js";
 import { overlaysHidden } from "../map/layers.js";
 import { stroking } from "../map/strokes.js";
 import { resnap } from "../model-actions.js";
+import { identityOf } from "../planes.js";
 import { nextReviewItem } from "../review/review-queue.js";
 import {
   confirmFrame,
@@ -54,7 +55,7 @@ const Next = () => html`<${ActionButton} action=${nextReviewItem} kind="quiet">N
 function verdicts(shapes) {
   const proposed = shapes.some(isProposal);
   const rejecting = shapes.every(isProposal);
-  return html`<p class="number">${describe(shapes)}</p>
+  return html`<p class="number">${[describe(shapes), identityOf(shapes)].filter(Boolean).join(" · ")}</p>
     ${proposed && html`<${ActionButton} action=${editing.accept} kind="primary">Accept<//>`}
     <${ActionButton} action=${editing.discard} icon=${rejecting ? "X" : "Trash2"}>${rejecting ? "Reject" : "Delete"}<//>
     ${proposed && html`<${Next} />`}`;

@@ -30,11 +30,20 @@ const Toolbar = () => html`<div class="toolbar floating" role="group" aria-label
 
 const ZoomLevel = () => percent(zoom.value);
 
+function completeness() {
+  const { planes = 1, plane = 0 } = store.image.value ?? {};
+  return store.isComplete.value
+    ? planes > 1 && plane >= 0
+      ? "Plane complete"
+      : "Complete"
+    : "Mark complete";
+}
+
 const Corner = () => html`<div class="stage-bar corner floating">
   <${ActionButton} action=${viewing.previous} />
   <${ActionButton} action=${viewing.next} />
   <span class="divider" />
-  <${ActionButton} action=${editing.complete} kind="quiet">${store.isComplete.value ? "Complete" : "Mark complete"}<//>
+  <${ActionButton} action=${editing.complete} kind="quiet">${completeness()}<//>
 </div>`;
 
 const NoImages = () => html`<${Empty} icon="ImagePlus" title="Drop images or a folder here"

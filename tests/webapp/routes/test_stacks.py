@@ -7,6 +7,7 @@ from uuid import uuid4
 import numpy as np
 import pytest
 import tifffile
+from shapely.geometry import box, mapping
 
 FRAMES = 5
 
@@ -163,3 +164,23 @@ def test_tracks_are_measured_and_exported_for_the_cell_tracking_challenge(client
     )
     assert packed.read("stack_RES/res_track.txt").split() == b"3 0 4 0 7 0 4 0".split()
     assert "stack.geojson" in packed.namelist()
+
+
+def test_a_missed_plane_is_mended_unless_the_user_has_rejected_that(client, add_stack, held_model):
+    stack, square = add_stack(np.zeros((FRAMES, 64, 64), np.uint8), "ZYX"), mapping(box(10, 10, 30, 30))
+
+    def draw(plane, origin):
+        change = {"id": uuid4().hex, "created": [{"id": uuid4().hex, "origin": origin, "geometry": square}]}
+        client.post(f"{stack.path}/changes?plane={plane}", json=change)
+
+    def mended():
+        assert stack.linked()["count"] == 1
+        labels = tifffile.imread(io.BytesIO(client.get(f"{stack.path}/export").data))
+        return len(client.get(f"{stack.path}/sections/mended?plane=2").json["sections"]), labels[2].sum()
+
+    for plane in 0, 1, 3, 4:
+        draw(plane, "as_drawn")
+    assert mended() == (1, 400)
+    assert not tifffile.imread(io.BytesIO(client.get(f"{stack.path}/export?proposals=false").data))[2].any()
+    draw(2, "rejected")
+    assert mended() == (0, 0)

@@ -33,6 +33,7 @@ def tables(image_id: int, stack: StackTables) -> StackTablesOut:
         **dict(summary(image_id, stack)),
         unit=stack.unit,
         time_unit=stack.time_unit,
+        cut=len((stack.volumes or stack.paths).get("object", stack.sized)) - len(stack.sized),
         notes=stack.notes,
         averages=stack.averages,
         volumes=as_table(stack.volumes),

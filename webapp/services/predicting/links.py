@@ -8,13 +8,15 @@ from scipy.spatial import KDTree
 from shapely.geometry import mapping
 
 from edgewise.errors import InputError
+from edgewise.geometry import vectorize
 from edgewise.geometry.polygons import middle
 from edgewise.linking.links import Link, Linking
+from edgewise.linking.mending import Mender
 from edgewise.linking.pages import is_unstated
 from edgewise.linking.sections import REACH, Sections
 from edgewise.linking.stack import Arrangement, arrangement
 
-from ...schemas.stacks import EarlierOut, LinkOut, OutlinedOut, SectionOut, SectionsOut, StackOut
+from ...schemas.stacks import LinkOut, OutlinedOut, OutlinesOut, SectionOut, SectionsOut, StackOut
 from ...state import alone, memory
 from ...tables import ImageRow, Job, OnPlane
 from .. import jobs, models, projects
@@ -23,6 +25,7 @@ from .stacks import Compared, StackResult
 
 _DOUBTFUL = 0.5
 _LISTED = 50
+_RESHAPED = 0.3  # of an area
 _QUICK_PIXELS = 30_000_000
 _SMALLEST_PLANE = 512**2  # pixels; a smaller plane is hardly quicker
 _GOLDEN = 0.618034
@@ -40,18 +43,23 @@ class Shown:
     hues: np.ndarray
     doubtful: list[Link]
 
-    def section(self, index: int) -> SectionOut:
-        """Return a section by its index."""
-        number = int(self.linking.number[index])
-        point = middle(shapely.from_wkb(self.compared.outlines[index]))
-        parent = self.linking.parents.get(number, 0)
+    def section(self, number: int, area: shapely.Geometry) -> SectionOut:
+        """Return an area as part of the object or track with this number."""
+        point, parent = middle(area), self.linking.parents.get(number, 0)
         return SectionOut(point=[point.x, point.y], number=number, parent=parent, hue=self.hues[number])
 
+    def outline(self, plane: int, number: int, area: shapely.Geometry) -> OutlinedOut:
+        """Return the same with its plane and its shape."""
+        more = {"plane": plane, "geometry": mapping(area)}
+        return OutlinedOut.model_validate(dict(self.section(number, area)) | more)
+
+    def numbered(self, index: int) -> tuple[int, shapely.Geometry]:
+        """Return the number and the area of a section."""
+        return int(self.linking.number[index]), shapely.from_wkb(self.compared.outlines[index])
+
     def outlined(self, index: int) -> OutlinedOut:
-        """Return a section with its plane and its outline."""
-        geometry = mapping(shapely.from_wkb(self.compared.outlines[index]))
-        more = {"plane": self.linking.sections.plane[index], "geometry": geometry}
-        return OutlinedOut.model_validate(dict(self.section(index)) | more)
+        """Return the `outline` of a section."""
+        return self.outline(int(self.linking.sections.plane[index]), *self.numbered(index))
 
 
 def describe(row: ImageRow) -> StackOut:
@@ -86,13 +94,13 @@ def on_plane(row: OnPlane) -> SectionsOut:
     if not (row.is_stack and (shown := _shown(row))):
         return SectionsOut(sections=[])
     indices = _largest_first(shown.linking.sections, range(row.plane, row.plane + 1))
-    return SectionsOut(sections=[shown.section(index) for index in indices])
+    return SectionsOut(sections=[shown.section(*shown.numbered(index)) for index in indices])
 
 
-def earlier(row: OnPlane, *, in_time: bool) -> EarlierOut:
+def earlier(row: OnPlane, *, in_time: bool) -> OutlinesOut:
     """Return what a plane's objects may follow: the last section of each object that was seen just before."""
     if not (row.is_stack and (shown := _shown(row))) or shown.pages == "separate":
-        return EarlierOut(sections=[])
+        return OutlinesOut(sections=[])
     depth, number = shown.linking.depth, shown.linking.number
     frame, z = divmod(row.plane, depth)
     if shown.pages == "time" or (shown.pages == "both" and in_time):
@@ -105,7 +113,21 @@ def earlier(row: OnPlane, *, in_time: bool) -> EarlierOut:
         for index in _largest_first(shown.linking.sections, planes):
             if number[index] and number[index] not in mothers:
                 last.setdefault(int(number[index]), index)
-    return EarlierOut(sections=[shown.outlined(index) for index in last.values()])
+    return OutlinesOut(sections=[shown.outlined(index) for index in last.values()])
+
+
+def mended(row: OnPlane) -> OutlinesOut:
+    """Return the objects that the planes round this one add to it, or reshape by much."""
+    result, shown = StackResult(row, models.current(row.project_id)), _shown(row)
+    if not (row.is_stack and shown and shown.key == result.key):
+        return OutlinesOut(sections=[])
+    planes, linking = result.planes, shown.linking
+    found = linking.numbers(row.plane)[planes[row.plane].labels]
+    labels = Mender(planes, linking).labels(row.plane)
+    area, differs = np.bincount(labels.ravel(), minlength=len(shown.hues)), labels != found
+    changed = np.bincount(np.r_[labels[differs], found[differs]], minlength=len(area))
+    outlines = vectorize(np.where((changed > _RESHAPED * area)[labels], labels, 0), smooth=True)
+    return OutlinesOut(sections=[shown.outline(row.plane, *each) for each in outlines.items()])
 
 
 def _name(row: OnPlane) -> tuple[int, str]:

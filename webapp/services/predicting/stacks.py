@@ -73,6 +73,11 @@ class StackResult:
         """What is no part of the linked stack: strokes, regions, links, and the work on the projection."""
         return [each for each in self._stored.values() if not each.is_result or each.plane == MAX_PROJECTION]
 
+    @property
+    def planes(self) -> OnDemand[PlaneObjects]:
+        """The objects of each plane."""
+        return OnDemand(self.row.planes, self._objects)
+
     def excluded(self, plane: int) -> list[shapely.Geometry]:
         """Return the regions that are left out of a plane."""
         return [each.geometry for each in self._by_plane[plane].values() if each.kind == "excluded"]
@@ -88,7 +93,7 @@ class StackResult:
 
     def linked(self, progress: Progress = silent) -> LinkedStack:
         """Return the objects through z and the tracks through time, under the user's links."""
-        sections, planes = self.compared(progress).sections, OnDemand(self.row.planes, self._objects)
+        sections, planes = self.compared(progress).sections, self.planes
         cut, joined = user_links(self._stored.values(), planes)
         image = pixels.open_stack(self.row.at(0))
         return link_stack(image, planes, sections=sections, pages=self.row.pages, cut=cut, joined=joined)

@@ -98,6 +98,7 @@ export interface StackTables
     Record<"volumes" | "tracks" | "paths" | "times", Record<string, number[]>> {
   unit: string;
   time_unit: string;
+  cut: number;
   notes: string[];
   averages: [label: string, n: number, mean: number, median: number][];
   volume_histogram: string | null;

@@ -27,6 +27,9 @@ function Summary({ link: { kind, doubt, earlier, later } }) {
     </div>`;
 }
 
+/** @param {HTMLElement | null} element */
+const bringIntoView = (element) => element?.scrollIntoView({ block: "center" });
+
 /** The Review tab's part on a stack's links. Nothing, for an image without links. */
 export function DoubtfulLinks() {
   const [stack, link] = [store.stack.value, currentLink.value];
@@ -35,7 +38,7 @@ export function DoubtfulLinks() {
     actions=${html`<${ActionButton} action=${linkReview.next}>Next link<//>`}>
     ${
       link &&
-      html`<div class="stop current stack" role="status">
+      html`<div class="stop current stack" role="status" ref=${bringIntoView}>
         <div class="row"><${Summary} link=${link} /></div>
         <div class="row">
           <${ActionButton} action=${linkReview.confirm} kind="primary">Right<//>
