@@ -65,7 +65,7 @@ class LabelledFolder:
         self._names = table_names(files)
         self._labels = pair_by_plane(files, labels, required="{}_labels.tif")
         self._regions = pair_by_plane(files, excluded) if excluded else {}
-        self._stacks: dict[str, LinkedStack] = {}
+        self._last_stack: dict[str, LinkedStack] = {}  # Only one is held, as its labels may be in memory.
         self._sources: dict[str, dict[int, Path]] = {}
         self._read_regions: dict[tuple[str, Path], list[Annotation]] = {}
         self._noted: set[tuple[Path, str]] = set()
@@ -89,7 +89,10 @@ class LabelledFolder:
     def draw(self, stem: str, plane: int, longest_side: int, colours: Mapping[str, str]) -> PIL.Image.Image:
         """A picture of a plane that has been measured, with its objects in their classes' `colours`."""
         objects: Array | list[Annotation]
-        if stack := self._stacks.get(stem):
+        if stem not in self._sources and (
+            stack := self._last_stack.get(stem) or self._stack_of(stem, silent)
+        ):
+            self._last_stack = {stem: stack}
             image, objects, names = stack.image.at_plane(plane), stack.labels[plane], stack.classes
         else:
             image, objects, classes = self._open(stem, plane)
@@ -124,7 +127,7 @@ class LabelledFolder:
     def _measure_stack(
         self, stem: str, stack: LinkedStack, origin: ObjectOrigin, progress: Progress
     ) -> StackMeasurement:
-        source, self._stacks[stem] = self._labels[stem][None], stack
+        source, self._last_stack = self._labels[stem][None], {stem: stack}
         measured = measure_stack(
             stack,
             excluded=lambda plane: self._excluded(stem, stack.image.at_plane(plane)),

@@ -17,8 +17,8 @@ from edgewise.runtime.progress import heartbeat
 MOST_MISSED = 4  # frames in a row
 _MOST_HIDDEN = 5
 _MISS = 3.5  # Costs are negative log-likelihoods.
-_BIRTH = 7.0
-_SPLIT_OR_MERGE = 3.0
+_BIRTH = 8.5
+_SPLIT_OR_MERGE = 4.5
 _STALE = 1.0  # for each frame since a trail was seen
 _STILL_SPLIT = 1.0  # for each frame in a row that the pieces are apart
 _TOUCHING = 1.3  # the distance of two that may be merged, over the sum of their radii
@@ -106,7 +106,9 @@ def _explain(
     gap, size, radius, split_for = np.array(
         [(each.at - frame, each.size, each.radius, each.split_for) for each in active]
     ).T
-    expected = np.array([each.centre + motion.persistence * each.velocity for each in active])
+    velocity = np.array([each.velocity for each in active])
+    ahead = np.cumsum(motion.persistence ** np.arange(1, gap.max() + 1))[gap.astype(int) - 1]
+    expected = np.array([each.centre for each in active]) + ahead[:, None] * velocity
     close = KDTree(expected).query_pairs(
         2 * _TOUCHING * np.percentile(radius, 90) + motion.step, output_type="ndarray"
     )
@@ -128,7 +130,10 @@ def _explain(
     frames = gap[own].mean(axis=1)
     # What the edge of the image cuts changes its size quickly.
     ratio = (targets.size[target] / sources.size[source]) ** np.where(found.on_border[members[:, 0]], 0.5, 1)
-    cost = motion.cost(targets.centre[target] - sources.centre[source], ratio, frames) + _STALE * (frames - 1)
+    speed = np.linalg.norm(velocity, axis=1)[own].mean(axis=1)
+    cost = motion.cost(targets.centre[target] - sources.centre[source], ratio, frames, speed) + _STALE * (
+        frames - 1
+    )
     cost += _SPLIT_OR_MERGE * (merging | splitting) + _STILL_SPLIT * splitting * (
         split_for[own[:, 0]] + motion.age[members].min(axis=1).clip(max=4)
     )

@@ -71,7 +71,8 @@ def _without_pieces(trails: list[Trail], found: Detections, kept: np.ndarray) ->
             beside.append(frame)
         within = sorted(frame for frame, (other, _) in trail.hidden.items() if other is host)
         whole_again = len(host.seen.get(trail.last + 1, [])) > 1 and within[0] < trail.first
-        if len(beside) == len(trail.seen) and (len(beside) <= max(_BRIEF, len(within) - 4) or whole_again):
+        brief = _BRIEF if trail.last < found.frames - 1 else 1  # The series may end soon after a division.
+        if len(beside) == len(trail.seen) and (len(beside) <= max(brief, len(within) - 4) or whole_again):
             pieces = beside
         else:  # A mother that was split by mistake, shortly before she divided.
             apart = min(trail.seen.keys() - set(beside), default=trail.last)
@@ -132,7 +133,7 @@ def _divisions(
         for spot in own:
             by_frame[spot.frame].append(spot)
     trees = {at: KDTree(found.centre[[spot.members[0] for spot in own]]) for at, own in by_frame.items()}
-    reach = 5 * np.median(found.radius) + 3 * motion.step
+    reach = 5 * motion.radius + 3 * motion.step
 
     def near(spot: Spot, frames: range) -> list[Spot]:
         place = found.centre[spot.members[0]] - motion.drift[spot.frame]
@@ -175,7 +176,7 @@ def _division_cost(
     origin, one, other = (
         c - motion.drift[s.frame] for c, s in ((origin, mother), (one, orphan), (other, sister))
     )
-    radius = np.linalg.norm(found.radius[mother.members])
+    radius = max(float(np.linalg.norm(found.radius[mother.members])), motion.radius)
     if earlier := mother.previous:  # She may have condensed, or been seen in part.
         whole = max(whole, min(found.united(earlier.members)[1], 1.5 * whole))
     late = orphan.frame + sister.frame - 2 * mother.frame - 2
@@ -183,11 +184,11 @@ def _division_cost(
     return float(
         2.5 * np.log1p((((one + other) / 2 - origin) ** 2).sum() / (3 * spread))
         + max(np.linalg.norm(one - other) / radius - 3, 0) ** 2
-        + 2 * np.log1p((np.log(size / sisters) / 0.3) ** 2)
-        + 2 * np.log1p((np.log((size + sisters) / whole) / 0.4) ** 2)
+        + 2 * np.log1p((np.log(size / sisters) / 0.4) ** 2)
+        + 2 * np.log1p((np.log((size + sisters) / whole) / 0.5) ** 2)
         + 1.0 * late
         + 2.0 * (sister.frame < orphan.frame)
-        + 3.5 * found.on_border[orphan.members].any()
+        + 3.0 * found.on_border[orphan.members].any()
     )
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import ndimage
 
 from edgewise.linking.links import Gap, Linking
-from edgewise.linking.sections import REACH, PlaneObjects
+from edgewise.linking.sections import REACH, PlaneObjects, pooled
 
+_THICK = 10  # planes, from which an object hardly changes between two
 _LEAST_ROOM = 0.3  # the share of a missed object's place that must be free
 
 
@@ -29,6 +30,10 @@ class Mender:
 
     def __init__(self, planes: Sequence[PlaneObjects], linking: Linking) -> None:
         self._planes, self._linking = planes, linking
+        number, plane, _ = pooled(linking.number, linking.sections.plane, linking.sections.area)
+        number, _, thickness = pooled(number, plane // linking.depth, np.ones(len(number)))
+        self._is_thick = np.isin(np.arange(number.max(initial=0) + 1), number[thickness >= _THICK])
+        self._is_thick[0] = False
         self._numbered = lru_cache(2 * REACH + 1)(self._read)
 
     def labels(self, plane: int) -> np.ndarray:
@@ -47,6 +52,8 @@ class Mender:
                 np.copyto(
                     labels, near[before], where=agreed if after == -before else agreed & (numbered == 0)
                 )
+        if len(near) > 2 * REACH:
+            self._outvote(labels, np.array(list(near.values())))
         gaps = sorted(linking.gaps.get(frame, []), key=lambda gap: (gap.source, gap.shift[0]))
         self._fill(labels, z, [gap for gap in gaps if not gap.host])
         self._part(labels, z, [gap for gap in gaps if gap.host])
@@ -60,6 +67,13 @@ class Mender:
         objects = self._planes[plane]
         numbered, fixed = self._linking.numbers(plane), np.r_[False, objects.fixed]
         return _Numbered(numbered[objects.labels], fixed[objects.labels], objects.settled)
+
+    def _outvote(self, labels: np.ndarray, near: np.ndarray) -> None:
+        """Give the pixels of thick objects to whatever has them on most of the planes round about."""
+        doubted = self._is_thick[labels] & ((near == labels).sum(axis=0, dtype=np.uint8) <= REACH)
+        votes = near[:, doubted]
+        middle = np.sort(votes, axis=0)[REACH]  # A majority always holds the middle.
+        labels[doubted] = np.where((votes == middle).sum(axis=0) > REACH, middle, labels[doubted])
 
     def _fill(self, labels: np.ndarray, z: int, gaps: list[Gap]) -> None:
         """Paint missed objects on the background, with their shapes from the nearest frame."""

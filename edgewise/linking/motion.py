@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-_LEAST_STEP = 0.1  # radii
-_LEAST_CHANGE = 0.08  # in the logarithm of the size
+_LEAST_STEP = 0.13  # radii
+_LEAST_CHANGE = 0.11  # in the logarithm of the size
 _ALIKE = 0.4
+_RESTLESS = 0.3  # of an object's speed: what that adds to the error of its predicted position
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class Motion:
         The usual change in the logarithm of its size.
     age : (N,) ndarray
         For how many frames before it each detection had a look-alike near by.
+    radius
+        That of a typical object.
     """
 
     drift: np.ndarray
@@ -70,12 +73,13 @@ class Motion:
     persistence: float
     change: float
     age: np.ndarray
+    radius: float
 
     @classmethod
     def fit(cls, found: Detections) -> "Motion":
         """Return the motion of the detections that are each other's nearest in successive frames."""
         drift, following = np.zeros((found.frames, 3)), np.full(len(found.size), -1)
-        age = np.zeros(len(found.size), int)
+        age, radius = np.zeros(len(found.size), int), float(np.median(found.radius))
         for frame, (start, middle, stop) in enumerate(
             np.lib.stride_tricks.sliding_window_view(found.starts, 3)
         ):
@@ -87,29 +91,35 @@ class Motion:
             age[middle + second] = alike * (age[start + first] + 1)
         first = np.flatnonzero(following >= 0)
         if not len(first):
-            return cls(drift, 1.0, 0.0, _LEAST_CHANGE, age)
+            return cls(drift, 1.0, 0.0, _LEAST_CHANGE, age, radius)
         still = found.centre - drift[found.frame]
         step = still[following] - still
         twice = first[following[following[first]] >= 0]
         before, after = step[twice], step[following[twice]]
         shares = np.linspace(0, 1, 6) if len(twice) >= 10 else [0]
-        errors = [np.median(np.linalg.norm(after - s * before if s else step[first], axis=1)) for s in shares]
+        # Not the median, which would see only the resting objects where a third of them move.
+        misses = (after - share * before if share else step[first] for share in shares)
+        errors = [np.percentile(np.linalg.norm(each, axis=1), 80) for each in misses]
         change = 1.5 * np.median(np.abs(np.log(found.size[following[first]] / found.size[first])))
         return cls(
             drift,
-            max(float(min(errors)) / 1.1, _LEAST_STEP * float(np.median(found.radius))),
+            max(float(min(errors)) / 1.8, _LEAST_STEP * radius),
             float(shares[np.argmin(errors)]),
             max(float(change), _LEAST_CHANGE),
             age,
+            radius,
         )
 
-    def cost(self, offset: np.ndarray, ratio: np.ndarray, frames: np.ndarray | float = 1) -> np.ndarray:
+    def cost(
+        self, offset: np.ndarray, ratio: np.ndarray, frames: np.ndarray, speed: np.ndarray
+    ) -> np.ndarray:
         """Return the negative log-likelihood of (n, 3) offsets and of size ratios, so many frames on.
 
         Both follow Student's t, since cells jump and outlines flicker.
         """
-        moved = (offset**2).sum(axis=-1) / (3 * self.step**2 * frames)
-        return 2.5 * np.log1p(moved) + np.log(frames) + 1.5 * np.log1p((np.log(ratio) / self.change) ** 2 / 3)
+        spread = frames * (1 + (_RESTLESS * speed / self.step) ** 2)
+        moved = (offset**2).sum(axis=-1) / (3 * self.step**2 * spread)
+        return 2.5 * np.log1p(moved) + np.log(spread) + 1.5 * np.log1p((np.log(ratio) / self.change) ** 2 / 3)
 
 
 def mutual_nearest(here: np.ndarray, there: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

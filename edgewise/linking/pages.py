@@ -14,6 +14,7 @@ from edgewise.linking.sections import Sections
 Pages = Literal["z", "time", "separate"]
 
 _RELATED = 0.65  # the distance to the nearest object on the next page, over that by chance
+_STILL = 0.3  # the same distance in radii, below which chance is no explanation
 _SWELLING = 0.3  # the change in an object's radius, over the distance that it moves
 _STEADY = 0.12  # the change in the logarithm of its area
 _LAG = 4  # pages
@@ -35,10 +36,11 @@ def with_pages(image: Image, pages: Pages | None) -> Image:
 
 def guess_pages(sections: Sections) -> Pages:
     """Return what the pages seem to be: in z objects swell and shrink in place, and in time they move."""
+    if not sections.area.any():
+        return "separate"
     following, near, by_chance = np.full(len(sections.area) + 1, -1), [], []
-    believed = (sections.area > 0) & (
-        sections.score >= np.median(sections.score if len(sections.score) else 0)
-    )
+    believed = (sections.area > 0) & (sections.score >= np.median(sections.score))
+    low, extent = sections.centre.min(axis=0), np.ptp(sections.centre, axis=0) + 1
     for plane in range(sections.planes - 1):
         here, there = (np.arange(*sections.starts[at : at + 2]) for at in (plane, plane + 1))
         first, second = mutual_nearest(sections.centre[here], sections.centre[there])
@@ -46,15 +48,15 @@ def guess_pages(sections: Sections) -> Pages:
         if believed[here].any() and len(there):
             tree, centres = KDTree(sections.centre[there]), sections.centre[here[believed[here]]]
             near += tree.query(centres)[0].tolist()
-            by_chance += tree.query((centres + np.multiply(sections.shape, 0.38)) % sections.shape)[
-                0
-            ].tolist()
-    if not near or np.median(near) > _RELATED * np.median(by_chance):
+            by_chance += tree.query((centres - low + 0.38 * extent) % extent + low)[0].tolist()
+    radius = np.sqrt(np.maximum(sections.area, 1) / np.pi)
+    if not near or np.median(near) > max(_RELATED * np.median(by_chance), _STILL * np.median(radius)):
         return "separate"
     first = later = np.flatnonzero(believed & (following[:-1] >= 0))
+    if not len(first):
+        return "separate"
     for _ in range(_LAG):
         later = np.where(following[later] >= 0, following[later], later)
-    radius = np.sqrt(np.maximum(sections.area, 1) / np.pi)
     moved = np.median(np.linalg.norm(sections.centre[later] - sections.centre[first], axis=1))
     swollen = np.median(np.abs(radius[later] - radius[first]))
     steady = np.median(2 * np.abs(np.log(radius[later] / radius[first]))) < _STEADY

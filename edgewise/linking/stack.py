@@ -60,13 +60,6 @@ class LinkedStack:
     planes: Sequence[PlaneObjects] = ()
     linking: Linking | None = None
 
-    @property
-    def description(self) -> str:
-        """A sentence on what the pages were taken for."""
-        if self.guessed:
-            return f"The file does not say what its pages are. They look like {PAGE_NAMES[self.pages]}."
-        return f"The pages are {PAGE_NAMES[self.pages]}."
-
     def to_array(self) -> np.ndarray:
         """Return all labels at once: (planes, H, W), or (T, Z, H, W) where there are both axes."""
         return np.stack(list(self.labels)).reshape(self.shape)

@@ -14,11 +14,13 @@ from scipy.sparse.csgraph import connected_components
 from edgewise.linking.sections import Pairs, Sections, pooled
 from edgewise.runtime.progress import heartbeat
 
-_JOINING = 0.33  # the least mean affinity
+_JOINING = 0.35  # the least mean affinity
 _ABSORBING = 0.15  # the same for a fragment, on a background
 _ACROSS_A_GAP = 0.5  # the weight of an overlap that skips a plane
-_FRAGMENT = 0.25  # of the evidence that an object of its width usually has
+_FRAGMENT = 0.33  # of the evidence that an object of its width usually has
+_FRAGMENT_IN_A_FILLED_IMAGE = 0.25  # where every section is part of something
 _WAIST = 0.65  # of the smaller of the two areas that it lies between
+_CAP = 0.8  # the share of it that must lie on the next section
 _NEVER = 1e30  # the weight of a border that must stay
 
 
@@ -56,7 +58,7 @@ def join_sections(
     if depth > 1:
         beside = cut[sections.plane[cut[:, 0]] == sections.plane[cut[:, 1]]]
         graph = _graph(sections, overlaps, np.vstack([beside, _rival_outlines(sections, overlaps)]))
-        group = _agglomerated(graph, group)
+        group = _with_caps(sections, overlaps, _agglomerated(graph, group))
         if not sections.fills_image:
             group = _cut_at_waists(sections, group)
         fragment = _are_fragments(sections, depth, group) & (np.bincount(group, kept, group.max() + 1) == 0)
@@ -72,8 +74,7 @@ def _edited(sections: Sections, group: np.ndarray, cut: np.ndarray, joined: np.n
     for first, second in cut.tolist():
         if group[first] == group[second] and sections.plane[first] < sections.plane[second]:
             group[(group == group[second]) & (sections.plane >= sections.plane[second])] = group.max() + 1
-    given = sparse.coo_array((np.ones(len(joined)), tuple(group[joined].T)), shape=(group.max() + 1,) * 2)
-    return connected_components(given, directed=False)[1][group]
+    return _components(group[joined], group.max() + 1)[group]
 
 
 def within_volumes(sections: Sections, depth: int) -> Pairs:
@@ -128,13 +129,42 @@ def _agglomerated(graph: _Graph, group: np.ndarray) -> np.ndarray:
         group, graph = renamed[group], graph.between(renamed)
 
 
+def _with_caps(sections: Sections, overlaps: Pairs, group: np.ndarray) -> np.ndarray:
+    """Join a group that ends to one that begins on the next plane, if the smaller lies within the larger.
+
+    Where planes are far apart, the cap of an object is much smaller than the section beside it.
+    """
+    area, plane = sections.area, sections.plane
+    first, second, shared = overlaps
+    begins, ends = np.full(len(group), sections.planes), np.zeros(len(group), int)
+    np.minimum.at(begins, group, plane)
+    np.maximum.at(ends, group, plane)
+    meet = (ends[group[first]] == plane[first]) & (begins[group[second]] == plane[second])
+    meet &= (plane[second] == plane[first] + 1) & (shared > _CAP * np.minimum(area[first], area[second]))
+    longer = (ends - begins)[group[first]] - (ends - begins)[group[second]]
+    meet &= longer * (area[first] - area[second]) >= 0  # A wide section on one plane is no body.
+    renamed, has_next, has_previous = np.arange(len(group)), set[int](), set[int]()
+    pairs = np.c_[group[first], group[second]][meet][np.argsort(-shared[meet], kind="stable")]
+    for lower, upper in pairs.tolist():
+        if lower not in has_next and upper not in has_previous:
+            renamed[upper] = lower
+            has_next.add(lower)
+            has_previous.add(upper)
+    return _components(np.c_[np.arange(len(group)), renamed], len(group))[group]
+
+
+def _components(pairs: np.ndarray, count: int) -> np.ndarray:
+    edges = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
+    return connected_components(edges, directed=False)[1]
+
+
 def _cut_at_waists(sections: Sections, group: np.ndarray) -> np.ndarray:
     """Part objects that lie on top of each other, where the area falls and then rises again."""
     owner, plane, area = pooled(group, sections.plane, sections.area)
     begins = np.diff(owner, prepend=-1) > 0
     bounds = np.r_[np.flatnonzero(begins), len(owner)]
     for start, stop in itertools.pairwise(bounds):
-        if stop - start >= 7:
+        if stop - start >= 3:
             begins[start + _waists(area[start:stop])] = True
     part = np.cumsum(begins)[
         np.searchsorted(owner << 32 | plane, group.astype(np.int64) << 32 | sections.plane)
@@ -143,9 +173,9 @@ def _cut_at_waists(sections: Sections, group: np.ndarray) -> np.ndarray:
 
 
 def _waists(area: np.ndarray) -> np.ndarray:
-    """The places of a profile's deep minima. One odd plane makes neither a waist nor a bulge."""
+    """The places of a profile's deep minima. One odd plane counts for half."""
     padded = np.r_[area[0], area, area[-1]]
-    smooth = np.median([padded[:-2], area, padded[2:]], axis=0)
+    smooth = (np.median([padded[:-2], area, padded[2:]], axis=0) + area) / 2
     bulge = np.minimum(np.maximum.accumulate(smooth), np.maximum.accumulate(smooth[::-1])[::-1])
     edges = np.flatnonzero(np.diff(smooth < _WAIST * bulge)).reshape(-1, 2) + 1
     return np.array([start + area[start:stop].argmin() for start, stop in edges], int)
@@ -159,11 +189,12 @@ def _are_fragments(sections: Sections, depth: int, group: np.ndarray) -> np.ndar
     width = np.zeros(len(evidence))
     np.maximum.at(width, owner, np.sqrt(area))
     usual_evidence, usual_width = (weighted_median(each, evidence) for each in (evidence, width))
-    relative = np.clip(width / max(usual_width, 1), 0.3, 1)
+    relative = np.clip(width / max(usual_width, 1), 0.4, 1)
     z = plane % depth
     relative[owner[(z == 0) | (z == depth - 1)]] /= 2  # The rest may lie beyond the stack.
     # Where objects are hardly thicker than a plane, the neighbours have no say.
-    return (evidence < _FRAGMENT * usual_evidence * relative) & (usual_evidence > 1)
+    share = _FRAGMENT_IN_A_FILLED_IMAGE if sections.fills_image else _FRAGMENT
+    return (evidence < share * usual_evidence * relative) & (usual_evidence > 1)
 
 
 def _absorbed(graph: _Graph, group: np.ndarray, fragment: np.ndarray, least: float) -> np.ndarray:

@@ -157,7 +157,8 @@ def plane_at(image: Image, z: int, t: int) -> int | None:
     """The plane of another program's z and t, from 0. Shapes from a stack also apply to its projection."""
     if image.planes == 1:
         return None
-    plane = t * image.depth + z
+    # One row of pages may have been taken for z here and for time there.
+    plane = z + t if image.depth in (1, image.planes) and not (z and t) else t * image.depth + z
     if plane >= image.planes:
         raise InputError(f"a shape lies at z = {z}, t = {t}, but {image.name} has {image.planes} planes")
     return plane

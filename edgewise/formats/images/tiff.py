@@ -185,4 +185,6 @@ def _name_axes(axes: str, shape: tuple[int, ...]) -> tuple[str, bool]:
     shortest = min(unknown, key=shape.__getitem__)
     if len(unknown) > 1 and shape[shortest] <= _FEW_CHANNELS and not {"C", "S"} & set(axes):
         letters[shortest] = "C"
+    if letters.count("Z") == 2 and "T" not in letters:
+        letters[letters.index("Z")] = "T"
     return "".join(letters), True
