@@ -17,7 +17,7 @@ import tifffile
 from use_install import serving
 
 import edgewise
-from edgewise import synthetic
+from edgewise import synthetic, synthetic_series
 
 DOCS = Path(__file__).parent.parent / "docs"
 BLOCK = re.compile(r"^```(sh|python|csv)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -47,6 +47,10 @@ def write_inputs(place: Path) -> None:
         edgewise.write_annotations(at(name), tracings, cells)
     x, y = tracings[0].geometry.centroid.coords[0]
     PIL.Image.fromarray(np.roll(cells, (60 - int(y), 60 - int(x)), (0, 1))).save(at("cells.png"))
+
+    frames, tracks, _ = synthetic_series.dividing_cells(4, (160, 160))
+    tifffile.imwrite(at("embryo.tif"), frames, imagej=True, metadata={"axes": "TYX"})
+    edgewise.write_annotations(at("embryo.geojson"), synthetic.rough_tracings(tracks[0], 6), frames[0])
 
     prepare(*synthetic.grains((160, 160)), "steel")
     prepare(*synthetic.pebbles((160, 160)), "stones")

@@ -1,4 +1,4 @@
-"""Trace a few objects roughly; get every object, precisely.
+"""Trace a few objects roughly; Edgewise learns them, and proposes the rest.
 
 The names in `__init__.pyi` load on first use, so that importing the package is instant.
 """

@@ -45,4 +45,4 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="edgewise")
 def main() -> None:
-    """Trace a few objects roughly; get every object, precisely. Start with `edgewise demo`."""
+    """Trace a few objects roughly, and Edgewise proposes the rest. Start with `edgewise demo`."""

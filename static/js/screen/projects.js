@@ -57,7 +57,7 @@ function Card({ project, onChange }) {
 
 const Welcome = () => html`<div class="welcome">
   <img src="/static/icon.svg" alt="" width="56" height="56" />
-  <h1>Trace a few. Get them all.</h1>
+  <h1>Trace a few. Review the rest.</h1>
   <p class="muted">Start a project, or drop a folder of images anywhere on this page.</p>
   <${Starters} kind="large" />
   <ol>
