@@ -22,7 +22,7 @@ from edgewise.learning.saved_arrays import stored_array
 from edgewise.pretrained.mosaic import Mosaic, lattice_downscale
 from edgewise.pretrained.tensors import FEATURES
 
-MOST_EXAMPLES = 1000
+MOST_EXAMPLES = 600
 _SIZE = 44  # pixels across a typical object, to which a larger one is shrunk
 _OTHER_UNITS = 4  # times brighter or dimmer, in pixels of another type
 _MOST_CACHED = 100_000  # objects on one image

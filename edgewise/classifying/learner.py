@@ -13,20 +13,21 @@ from edgewise.classifying.object_features import Kind
 from edgewise.runtime.threads import serial_blas
 
 _SAY = {
-    Kind.SHAPE: 1.3,
-    Kind.INTENSITY: 0.6,
+    Kind.SHAPE: 1.1,
+    Kind.INTENSITY: 0.9,
     Kind.CONTRAST: 0.7,
     Kind.TEXTURE: 1,
     Kind.SURROUNDINGS: 0.5,
     Kind.CONTEXT: 0.35,
-    Kind.PRETRAINED: 4,
+    Kind.PRETRAINED: 5,
 }
-"""Each kind's weight before any example is seen. What varies most from image to image has least."""
+"""Each kind's weight before any example is seen."""
 
 _LEAST_SPREAD = 0.02  # Features are logarithms, so a smaller difference than this is noise.
+_SIZE_SPREAD = 0.3, 0.15, 0.15, 0, 0.15  # by which the first columns vary with the distance or the section
 _FARTHEST = 4  # standard deviations
-_REACH = 2  # of the kernel, in standard deviations
-_NOISE = 0.4
+_REACH = 3  # of the kernel, in standard deviations
+_NOISE = 0.7
 _SAME_IMAGE = 0.1  # the variance that examples share because they lie on one image
 _SHARPNESS = 5  # log odds between the scores 0 and 1
 _FOLDS = 5
@@ -36,8 +37,8 @@ _PERSUASION = 0.8
 
 
 class _Fit(NamedTuple):
-    centre: np.ndarray
-    spread: np.ndarray
+    """One class against the rest."""
+
     weights: np.ndarray
     examples: np.ndarray
     coefficients: np.ndarray
@@ -67,12 +68,13 @@ class Learner:
     @serial_blas()
     def probabilities(self, features: np.ndarray) -> np.ndarray:
         """(m, classes) for (m, F) features."""
-        fit, scores = self._fit, [np.empty((0, self.classes))]
+        scores = np.empty((len(features), self.classes))
         for start in range(0, len(features), _AT_ONCE):
-            standard = (features[start : start + _AT_ONCE] - fit.centre) / fit.spread
-            points = standard.clip(-_FARTHEST, _FARTHEST) * fit.weights
-            scores.append(_kernel(points, fit.examples) @ fit.coefficients)
-        return softmax(_SHARPNESS * np.vstack(scores), axis=1)
+            points = self._standard(features[start : start + _AT_ONCE])
+            for label, fit in enumerate(self._fits):
+                similarity = _kernel(points * fit.weights, fit.examples)
+                scores[start : start + _AT_ONCE, label] = similarity @ fit.coefficients
+        return softmax(_SHARPNESS * scores, axis=1)
 
     @cached_property
     def without_pretrained(self) -> Self:
@@ -94,20 +96,33 @@ class Learner:
         return given
 
     @cached_property
-    def _fit(self) -> _Fit:
-        features, targets = self.features.astype(float), np.eye(self.classes)[self.labels]
-        centre, spread = features.mean(axis=0), features.std(axis=0) + _LEAST_SPREAD
-        standard, counts = (features - centre) / spread, targets.sum(axis=0)
-        # The share of each feature's variance that lies between the classes.
-        relevance = ((standard.T @ targets) ** 2 / counts.clip(1)).sum(axis=1) / len(features)
+    def _moments(self) -> tuple[np.ndarray, np.ndarray]:
+        features = self.features.astype(float)
+        spread, sizes = features.std(axis=0) + _LEAST_SPREAD, slice(len(_SIZE_SPREAD))
+        spread[sizes] = np.hypot(spread[sizes], _SIZE_SPREAD)
+        return features.mean(axis=0), spread
+
+    def _standard(self, features: np.ndarray) -> np.ndarray:
+        centre, spread = self._moments
+        return ((features - centre) / spread).clip(-_FARTHEST, _FARTHEST)
+
+    @cached_property
+    def _fits(self) -> list[_Fit]:
+        standard, counts = self._standard(self.features), np.bincount(self.labels, minlength=self.classes)
         say = np.array([_SAY[kind] for kind in Kind])[self.kinds] / np.bincount(self.kinds)[self.kinds]
-        weights = say * (relevance + 0.15) ** 3
-        weights = np.sqrt(weights / weights.sum())
-        examples = standard.clip(-_FARTHEST, _FARTHEST) * weights
-        covariance = _kernel(examples, examples) + _SAME_IMAGE * (self.images[:, None] == self.images)
         # The examples of a rare class are each trusted more, so that it is not drowned.
-        covariance[np.diag_indices(len(features))] += _NOISE * counts[self.labels] / counts.mean()
-        return _Fit(centre, spread, weights, examples, linalg.solve(covariance, targets, assume_a="pos"))
+        noise = np.diag(_NOISE * counts[self.labels] / counts.mean())
+        noise += _SAME_IMAGE * (self.images[:, None] == self.images)
+        fits = []
+        for target in np.eye(self.classes)[:, self.labels]:
+            # The share of each feature's variance that lies between the class and the rest.
+            relevance = ((target - target.mean()) @ standard / len(target)) ** 2 / max(target.var(), 1e-9)
+            weights = say * (relevance + 0.15) ** 3
+            weights = np.sqrt(weights / weights.sum())
+            examples = standard * weights
+            factor = linalg.cho_factor(_kernel(examples, examples) + noise)
+            fits.append(_Fit(weights, examples, linalg.cho_solve(factor, target)))
+        return fits
 
 
 def _kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -38,6 +38,7 @@ _STRIDE = 3  # pixels between the samples of the far zone
 _BLURS = 0.8, 1.6, 3.2, 6.4
 _SUPPORT = 20  # pixels that the filters reach
 _BLOCK = 384  # pixels along the squares whose objects are described together
+_OPENING = 0.7  # of area over perimeter, which is half a disc's radius
 _DARK = 0.02  # of full scale, added before logarithms are taken
 _FAINT = 1e-3  # the same for texture
 _QUANTILES = np.array([0.03, 0.2, 0.5, 0.8, 0.97])
@@ -45,7 +46,7 @@ _QUANTILES = np.array([0.03, 0.2, 0.5, 0.8, 0.97])
 
 def kinds(channels: int) -> np.ndarray:
     """The `Kind` of each column that `describe` gives."""
-    widths = 8, 4 * channels, 2 * channels + 2, 2 * channels + 16, 4 * channels + 10, 2 * channels + 14
+    widths = 9, 5 * channels + 1, 2 * channels + 2, 2 * channels + 16, 4 * channels + 10, 2 * channels + 14
     return np.repeat(np.arange(len(widths), dtype=np.int8), widths)
 
 
@@ -85,7 +86,8 @@ class View:
         )
         pixels = self.pixels.read(window)
         channels, origin = pixels.shape[2], (window.top, window.left)
-        scaled = shapely.transform(shapes, lambda xy: xy / self.downscale)
+        whole = shapely.transform(shapes, lambda xy: xy / self.downscale)
+        scaled = _bodies(whole)
         runs = geometry.row_runs(scaled, window.shape, origin=origin)
         if len(np.unique(runs[0])) < len(shapes):  # Even the thinnest shape gets a pixel.
             seeds = shapely.buffer(shapely.point_on_surface(scaled), 0.8, quad_segs=2)
@@ -95,7 +97,16 @@ class View:
         zones, quantiles, around, moments = _gather(
             _planes(pixels), channels, starts, *runs[1:], reach, *origin
         )
-        return np.hstack([_shape(scaled, moments), *_appearance(zones, quantiles, around, moments, channels)])
+        return np.hstack(
+            [_shape(scaled, whole, moments), *_appearance(zones, quantiles, around, moments, channels)]
+        )
+
+
+def _bodies(areas: np.ndarray) -> np.ndarray:
+    """The areas without stalks and steps, in which a traced and a found outline of one object differ most."""
+    radii = _OPENING * shapely.area(areas) / shapely.length(areas)
+    cores = shapely.buffer(shapely.simplify(areas, 0.4), -radii, quad_segs=3)
+    return np.where(shapely.is_empty(cores), areas, shapely.buffer(cores, radii, quad_segs=3))
 
 
 def _planes(pixels: np.ndarray) -> np.ndarray:
@@ -111,14 +122,13 @@ def _planes(pixels: np.ndarray) -> np.ndarray:
     return np.stack([*smooth, *fine, levels[1], *np.abs(bands), *bands**3, *tensor], axis=2)
 
 
-def _shape(areas: np.ndarray, moments: np.ndarray) -> np.ndarray:
+def _shape(areas: np.ndarray, whole: np.ndarray, moments: np.ndarray) -> np.ndarray:
     along, across, twist, depth = moments.T
     middle, spread = (along + across) / 2, np.hypot((along - across) / 2, twist)
     major, minor = np.log(middle + spread) / 2, np.log(np.maximum(middle - spread, 0.05)) / 2
     hulls = shapely.convex_hull(areas)
     area, hull_area = shapely.area(areas), shapely.area(hulls)
-    # The steps of a found outline must not tell it from a traced one.
-    length = shapely.length(shapely.simplify(areas, 0.6))
+    length = shapely.length(areas)
     return np.column_stack(
         [
             np.log(area),
@@ -126,6 +136,7 @@ def _shape(areas: np.ndarray, moments: np.ndarray) -> np.ndarray:
             minor,
             np.log(major - minor + 0.3),
             np.log(depth),
+            np.log(shapely.length(whole) / length),
             np.log(1.04 - area / hull_area),
             np.log(np.maximum(length / np.sqrt(4 * np.pi * area) - 0.93, 0.03)),
             np.log(shapely.length(hulls) / np.sqrt(4 * np.pi * hull_area) - 0.95),
@@ -160,10 +171,16 @@ def _appearance(
         (quantiles[..., 4] - quantiles[..., 2] + 0.01) / (np.ptp(quantiles[..., :3], axis=2) + 0.01)
     )
     own = colour[:, _BODY]
+    saturation = np.linalg.norm(hue(own), axis=1, keepdims=True)
+    # Texture grows with brightness: in proportion under other light, and not at all if it is noise.
+    level = median[:, -1:] / 2
+    fine, bands, slope = (
+        each - level[:, None] * (np.arange(6) <= _RIM)[:, None] for each in (fine, bands, slope)
+    )
     return [
-        *(own, hue(own), low[:, :-1], high[:, :-1]),
+        *(own, hue(own), hue(own) / (saturation + 0.05), saturation, low[:, :-1], high[:, :-1]),
         *(own - colour[:, _NEAR], own - colour[:, _FAR], median[:, -1:], grey[:, _CORE] - grey[:, _RIM]),
-        *(fine[:, _CORE], spread, rising[:, -1:], bands[:, _CORE], np.diff(bands[:, _CORE, :3])),
+        *(fine[:, _CORE], spread - level, rising[:, -1:], bands[:, _CORE], np.diff(bands[:, _CORE, :3])),
         *(skew[:, _CORE, :3], bands[:, _BODY, :2], slope[:, _CORE], coherence[:, _CORE], slope[:, _RIM]),
         *(colour[:, _HALO] - colour[:, _FAR], colour[:, _NEAR], hue(colour[:, _NEAR]), fine[:, _NEAR]),
         *(bands[:, _NEAR], skew[:, _NEAR, 1:3], coherence[:, _NEAR], aligned[:, _NEAR]),
