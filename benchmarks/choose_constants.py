@@ -1,8 +1,9 @@
 """Chooses the constants that show their worth only on unseen images.
 
-Each is tried at a few values, with the others as they are. The choice is judged by leaving one set out: a set
-is scored at the value that is best on all the others. Each value takes as long as `benchmarks.sizes`, so this
-is not run with the benchmarks. Names after DATA restrict it to those constants.
+Each is tried at a few values, with the others as they are. A model learns from two training images and is
+scored on the third, so the test images are never read. The choice is judged by leaving one set out: a set is
+scored at the value that is best on all the others. Each value takes minutes, so this is not run with the
+benchmarks. Names after DATA restrict it to those constants.
 """
 
 import sys
@@ -22,6 +23,7 @@ TRIED = [
     (scale_search, "_SIZE_POWER", (1, 1.5, 2)),
     (scale_search, "_RELUCTANCE", (0.1, 0.25, 0.4)),
     (scale_search, "_QUALITY_WEIGHT", (0, 150, 300)),
+    (candidate_scorer, "_AREA_POWER", (0.65, 0.75, 0.85)),
     (candidate_scorer, "_WORTH_IF_FILLED", (0.12, 0.16, 0.22)),
     (candidate_scorer, "_INNER_BORDER_LENIENCE", (0, 1.5, 3)),
     (candidate_scorer, "_SIZE_LENIENCE", (0, 0.3, 0.6)),
@@ -35,9 +37,18 @@ def best(by_value: Sequence[Sequence[SizeScores]], left_out: int | None = None) 
     return int(np.argmax(np.array(means) @ _WEIGHTS))
 
 
+def held_out_scores(folder: Path) -> SizeScores:
+    """A set's scores on each training image, by our own learner with the tracings of the others."""
+    images, tracings = read_tracings(folder)
+    models = [
+        edgewise.train(images[:n] + images[n + 1 :], tracings[:n] + tracings[n + 1 :], pretrained="off")
+        for n in range(len(images))
+    ]
+    return size_scores(models, read_part(folder, "train"))
+
+
 def choose(data: Path, names: Sequence[str]) -> None:
     """Print each constant's best value, and the mean scores of the sets when they are left out."""
-    tasks = [(read_tracings(folder), read_part(folder, "test")) for folder in sets(data)]
     table("Constant", "In use", "Best", *(f"`{name}`, left out" for name in SizeScores._fields))
     for module, name, values in TRIED:
         if names and name not in names:
@@ -45,8 +56,8 @@ def choose(data: Path, names: Sequence[str]) -> None:
         by_value = []
         for value in values:
             with mock.patch.object(module, name, value):
-                by_value.append([size_scores(edgewise.train(*traced), unseen) for traced, unseen in tasks])
-        left_out = mean_of([by_value[best(by_value, n)][n] for n in range(len(tasks))])
+                by_value.append(list(map(held_out_scores, sets(data))))
+        left_out = mean_of([by_value[best(by_value, n)][n] for n in range(len(sets(data)))])
         row(f"`{name}`", getattr(module, name), values[best(by_value)], *(f"{each:.3f}" for each in left_out))
 
 

@@ -6,6 +6,7 @@ coarse over the true change, in logarithms: 1 follows the specimen, and 0 return
 
 import sys
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,12 +49,12 @@ def d50(labels: Sequence[np.ndarray]) -> float:
     return float(np.sqrt(np.median(areas[areas >= SMALLEST]) * 4 / np.pi))
 
 
-def size_scores(model: edgewise.Model, unseen: Scenes) -> SizeScores:
-    """Segment the unseen images at each of the `FACTORS`."""
+def size_scores(models: Sequence[edgewise.Model], unseen: Scenes) -> SizeScores:
+    """Segment the unseen images at each of the `FACTORS`, with one model for all or one for each."""
     rows = []
     for factor in FACTORS:
         images, truths = zip(*(resampled(*scene, factor) for scene in unseen), strict=True)
-        found = list(map(model.segment, images))
+        found = [model.segment(image) for model, image in zip(cycle(models), images)]
         counts = np.sum([overlaps(*pair).counts() for pair in zip(truths, found, strict=True)], axis=0)
         rows.append((average_precision(counts).mean(), d50(found), d50(truths)))
     (fine, same, coarse), own, true = np.transpose(rows)
@@ -68,13 +69,15 @@ def mean_of(scores: Sequence[SizeScores]) -> SizeScores:
 
 
 def main(data: Path) -> None:
-    """Print each set's size scores, and their means."""
-    table("Set", *(f"`{name}`" for name in SizeScores._fields))
-    scores = []
-    for folder in sets(data):
-        scores.append(size_scores(edgewise.train(*read_tracings(folder)), read_part(folder, "test")))
-        row(folder.name, *scores[-1])
-    row("**Mean**", *(f"**{mean:.3f}**" for mean in mean_of(scores)))
+    """Print each set's size scores and their means, with the defaults and with our own learner alone."""
+    for pretrained in "auto", "off":
+        table(f"`--pretrained {pretrained}`", *(f"`{name}`" for name in SizeScores._fields))
+        scores = []
+        for folder in sets(data):
+            model = edgewise.train(*read_tracings(folder), pretrained=pretrained)
+            scores.append(size_scores([model], read_part(folder, "test")))
+            row(folder.name, *scores[-1])
+        row("**Mean**", *(f"**{mean:.3f}**" for mean in mean_of(scores)))
 
 
 if __name__ == "__main__":

@@ -25,8 +25,8 @@ _SIDE = 1300  # SAM's pixels along a window
 _PIXELS = 4_000_000  # of SAM's in all windows
 _SURE = 0.48  # predicted IoU times stability
 _MAYBE_INSIDE = 0.15
-_HOPELESS, _ENOUGH = 0.7, 5  # the agreement below which SAM is given up, and the outlines that show it
-_ADVANTAGE = 0.03  # in IoU, that is worth SAM's time
+_HOPELESS, _ENOUGH = 0.55, 5  # the agreement below which SAM is given up, and the outlines that show it
+_SPREAD = 0.3  # of SAM's advantage in IoU on one outline; the mean must exceed its standard error
 _SAME = 0.5  # IoU
 _MOST_EXAMPLES = 300  # of each mark
 
@@ -208,7 +208,7 @@ def _beats_our_own(
     for half in range(min(len(outlines), 2)):
         if other := train_without(outlines[half::2]):
             held_out += _own_agreement(other, trials)[half::2]
-    return agreement > np.mean(held_out or [0]) + _ADVANTAGE
+    return agreement > np.mean(held_out or [0]) + _SPREAD / math.sqrt(len(outlines))
 
 
 def _own_agreement(model: Model, trials: Sequence[Trial]) -> list[float]:

@@ -44,7 +44,7 @@ _PRIOR_PRECISION = np.r_[8 * _SPREADS[:-1] ** 2, 0.01]  # the intercept is all b
 _EVIDENCE = 18  # how many perfect candidates one outline counts as
 _QUALITY_IOUS = 0.3, 0.9  # a candidate's quality rises from 0 to 1 between these
 _REJECTION_WEIGHT = 5
-_AREA_POWER = 0.65
+_FIRST_AREA_POWER = 0.65  # of version 1 model files
 _WORTH = 0.22  # a worse object costs the user more to remove than to add
 _HOPELESS = 0.02  # a blank area scores below this
 _LARGE = 1.5  # in squares of the typical diameter
@@ -55,6 +55,7 @@ _INSIDE, _INNER_BORDER, _ABOVE_TYPICAL = map(
 )
 
 # Chosen by benchmarks/choose_constants.py.
+_AREA_POWER = 0.75
 _WORTH_IF_FILLED = 0.16  # there, what is not chosen swells its neighbours
 _INNER_BORDER_LENIENCE = 1.5  # the detector sees more borders within objects that it has not learned from
 _SIZE_LENIENCE = 0.3  # people trace the middling objects
@@ -74,6 +75,8 @@ class CandidateScorer:
         Whether objects press against each other, so that rims lie on boundaries and not where `inside` ends.
     smooth
         Whether the chosen objects' rims are to be smoothed. In a version 1 model file they are not.
+    area_power
+        A candidate's gain grows as its area to this power.
     """
 
     weights: np.ndarray
@@ -81,6 +84,7 @@ class CandidateScorer:
     worth: float = _WORTH
     packed: bool = False
     smooth: bool = False
+    area_power: float = _FIRST_AREA_POWER
 
     @classmethod
     def fit(
@@ -110,7 +114,8 @@ class CandidateScorer:
             )
         weights[-1] -= weights @ centre
         weights[[_INNER_BORDER, _ABOVE_TYPICAL]] += _INNER_BORDER_LENIENCE, _SIZE_LENIENCE
-        return cls(weights, size, _WORTH_IF_FILLED if fills_image else _WORTH, packed, smooth=not fills_image)
+        worth = _WORTH_IF_FILLED if fills_image else _WORTH
+        return cls(weights, size, worth, packed, smooth=not fills_image, area_power=_AREA_POWER)
 
     def quality(self, candidates: Candidates) -> np.ndarray:
         """Each candidate's quality, from 0 for no object at all to 1 for a perfect one."""
@@ -126,23 +131,24 @@ class CandidateScorer:
             last_resort = 0.01 * (quality - _HOPELESS)
             gain = np.where(candidates.area > _LARGE * self.size**2, np.maximum(gain, last_resort), gain)
         # Weighing by area keeps a good object from losing to the sum of its passable parts.
-        gain *= candidates.area**_AREA_POWER
+        gain *= candidates.area**self.area_power
         gain[0] = 0
         nodes, labels = candidates.choose(gain)
         return labels, quality[nodes]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The arrays that the model file stores."""
-        return {"judge": self.weights, "choosing": np.array([self.worth, self.packed, self.smooth])}
+        choosing = np.array([self.worth, self.packed, self.smooth])
+        return {"judge": self.weights, "choosing": choosing, "area_power": np.array([self.area_power])}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], size: float) -> "CandidateScorer":
         """The scorer that `to_arrays` stored."""
         weights = stored_array(arrays, "judge", np.float64, _PRIOR_WEIGHTS.shape)
-        if "choosing" not in arrays:
-            return cls(weights, size)
-        worth, packed, smooth = stored_array(arrays, "choosing", np.float64, (3,)).tolist()
-        return cls(weights, size, worth, bool(packed), bool(smooth))
+        stored = {**cls(weights, size).to_arrays(), **arrays}  # A version 1 file has only the weights.
+        worth, packed, smooth = stored_array(stored, "choosing", np.float64, (3,)).tolist()
+        area_power = stored_array(stored, "area_power", np.float64, (1,)).clip(0, 1).item()
+        return cls(weights, size, worth, bool(packed), bool(smooth), area_power)
 
 
 def most_telling(examples: Sequence[Example]) -> list[Example]:

@@ -39,8 +39,9 @@ _NEARER = 0.02  # in cosine similarity
 _MOST_WITNESSES = 5
 _BENEFIT_OF_DOUBT = 1  # in log odds
 _AGAINST_UNWANTED = 2  # in log odds
-# The better the masks are, the more a doubtful one costs: (agreement with the outlines, least quality).
-_WORTH = (0.75, 0.95), (0.38, 0.52)
+# The better the masks agree with the outlines, the more a doubtful one costs. Where they are poor, it is
+# mostly small objects that are missed, and without those every size would come out too large.
+_AGREEMENTS, _WORTH, _WORTH_IF_SMALL = (0.82, 0.95), (0.38, 0.52), (0.15, 0.52)
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,11 @@ class Partner:
         `size` is a typical object's diameter in working pixels.
         """
         own, (window, maps) = ours.found, ours.prediction.above_data_bar()
-        labels, quality, clearance = self.choose(SamCandidates.of(image, self.zoom, window, maps))
+        offered, is_wanted, clearance = self.choose(SamCandidates.of(image, self.zoom, window, maps))
+        wanted = offered.select(is_wanted)
+        labels, quality = wanted.labels, wanted.table["score"]
         areas = np.bincount(own.labels.ravel(), minlength=own.count + 1)[1:]
-        free = np.bincount(own.labels[labels == 0], minlength=own.count + 1)[1:]
+        free = np.bincount(own.labels[offered.labels == 0], minlength=own.count + 1)[1:]
         is_missed = (free >= _FREE * areas) & (own.table["score"] > (0 if fills_image else _SURE_OF_OUR_OWN))
         missed = own.select(is_missed)
         labels = np.where((labels > 0) | (missed.labels == 0), labels, missed.labels + np.int32(len(quality)))
@@ -86,18 +89,22 @@ class Partner:
         found = Segmentation(without_gaps(labels, maps, size, fills_image), {"score": score})
         return replace(ours, found=found, weights=clearance + 0.02)
 
-    def choose(self, candidates: SamCandidates) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return labels of the best masks, their quality, and each pixel's clearance from their rims."""
+    def choose(self, candidates: SamCandidates) -> tuple[Segmentation, np.ndarray, np.ndarray]:
+        """Return the best masks, which of them are wanted, and each pixel's clearance from their rims.
+
+        An unwanted object keeps its place, or a poorer outline of it would be taken instead.
+        """
         similarity = directions(candidates.features, self.centre) @ self.examples.T
         likeness = similarity[:, self.marks == TRACED].max(axis=1)
-        quality = mask_quality(inputs_of(candidates, likeness, self.zoom), IS_WHOLE, IS_WANTED)
-        odds = np.exp(-self._objection(similarity > likeness[:, None] + _NEARER))
-        quality = quality * odds / (1 - quality + quality * odds) * (candidates.measures["on_edge"] < _STRIP)
+        inputs = inputs_of(candidates, likeness, self.zoom)
+        quality = mask_quality(inputs, IS_WHOLE, IS_WANTED) * (candidates.measures["on_edge"] < _STRIP)
+        usual, if_small = (np.interp(self.agreement, _AGREEMENTS, each) for each in (_WORTH, _WORTH_IF_SMALL))
+        worth = np.interp(inputs["smallness"], (-1, 0), (if_small, usual))
         order = np.argsort(-quality, kind="stable")
-        labels, taken, clearance = candidates.pack(
-            order[quality[order] > np.interp(self.agreement, *_WORTH)], _FREE
-        )
-        return labels, quality[taken], clearance
+        labels, taken, clearance = candidates.pack(order[(quality > worth)[order]], _FREE)
+        odds = np.exp(-self._objection(similarity > likeness[:, None] + _NEARER))
+        score = (quality * odds / (1 - quality + quality * odds))[taken]
+        return Segmentation(labels, {"score": score}), score > worth[taken], clearance
 
     def _objection(self, is_nearer: np.ndarray) -> np.ndarray:
         """Log odds against each mask, from the examples that it is more like than any traced one.

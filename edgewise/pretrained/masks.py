@@ -19,6 +19,7 @@ REACH = 12
 
 _SMOOTHING = 2.6, 0.9  # in logits, for each round of prompts
 _SPOT, _STANDS_OUT = 2, 2.5  # a spot's radius in logits, and its contrast over the usual
+_TINY_PATCH, _TINY_SPOT = 0.6, 1.2  # radii in logits
 _NOTHING, _BACKGROUND, _OBJECT = range(3)  # what covers a place: a mask that its window cuts is background
 _PROMPTS_AT_ONCE = 64
 _LEAST_IOU, _LEAST_STABILITY = 0.4, 0.4  # of a mask that is kept
@@ -62,32 +63,42 @@ def masks_key(mosaic: Mosaic, tile: Tile) -> tuple[object, ...]:
 def _find(mosaic: Mosaic, tile: Tile) -> list[Mask]:
     """Prompt in rounds, and skip what a sure mask has covered.
 
-    First come the middles of large smooth patches, and then those of small ones. Last come the spots that
-    stand out most, even on a sure background, since SAM leaves no holes in that for small objects.
+    First come the middles of large smooth patches, and then those of small ones. Then come spots and tiny
+    patches, even on a sure background, since SAM leaves no holes in that for small objects. The decoder sees
+    less round those, which is quicker and outlines them better.
     """
     own, around = mosaic.window(tile), mosaic.window(tile, REACH * TOKEN // 2)
-    embedding, (edges, spots) = mosaic.embedding(around), _cues(mosaic.rgb(around))
+    embedding, colours = mosaic.embedding(around), _colours(mosaic.rgb(around))
+    edges = np.sqrt(np.square(np.gradient(colours, axis=(1, 2))).sum(axis=(0, 1)))
+    spots = _spots(colours, _SPOT)
     cover = np.full(edges.shape, _OBJECT)
     top, left = (own.top - around.top) // LOGIT, (own.left - around.left) // LOGIT
     cover[top : top + own.height // LOGIT, left : left + own.width // LOGIT] = _NOTHING
-    rounds = [(_minima(blur(edges, sigma)), _NOTHING) for sigma in _SMOOTHING]
-    rounds.append((_minima(-spots, below=-_STANDS_OUT * np.median(spots)), _BACKGROUND))
+    rounds = [
+        *((_minima(blur(edges, sigma)), _NOTHING, REACH) for sigma in _SMOOTHING),
+        (_minima(-spots, below=-_STANDS_OUT * np.median(spots)), _BACKGROUND, REACH // 2),
+        (_minima(blur(edges, _TINY_PATCH)), _BACKGROUND, REACH // 3),
+        (_minima(-_spots(colours, _TINY_SPOT)), _BACKGROUND, REACH // 3),
+    ]
     masks = []
-    for seeds, allowed in rounds:
+    for seeds, allowed, reach in rounds:
         seeds = seeds[cover[*seeds.T] <= allowed]
         count = math.ceil(len(seeds) / _PROMPTS_AT_ONCE)
         for batch in (seeds[first::count] for first in range(count)):
             heartbeat()
-            masks += _decode(embedding, batch[cover[*batch.T] <= allowed], around, mosaic.whole, cover)
+            masks += _decode(embedding, batch[cover[*batch.T] <= allowed], reach, around, mosaic.whole, cover)
     return _distinct(masks, embedding, around)
 
 
-def _cues(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """On the lattice of the logits: how fast the colour changes, and how far it is from that round it."""
+def _colours(rgb: np.ndarray) -> np.ndarray:
+    """(3, h, w): the colours on the lattice of the logits."""
     small = np.sum([rgb[down::LOGIT, right::LOGIT] for down in (1, 2) for right in (1, 2)], axis=0)
-    colours = np.moveaxis(small, 2, 0)
-    edges = np.sqrt(np.square(np.gradient(colours, axis=(1, 2))).sum(axis=(0, 1)))
-    return edges, np.linalg.norm(blur(colours, _SPOT) - blur(colours, 3 * _SPOT), axis=0)
+    return np.moveaxis(small, 2, 0)
+
+
+def _spots(colours: np.ndarray, radius: float) -> np.ndarray:
+    """How far the colour of a spot at each place is from that round it."""
+    return np.linalg.norm(blur(colours, radius) - blur(colours, 3 * radius), axis=0)
 
 
 def _minima(surface: np.ndarray, below: float = np.inf) -> np.ndarray:
@@ -98,13 +109,18 @@ def _minima(surface: np.ndarray, below: float = np.inf) -> np.ndarray:
 
 
 def _decode(
-    embedding: Embedding, seeds: np.ndarray, around: ScaledWindow, whole: ScaledWindow, cover: np.ndarray
+    embedding: Embedding,
+    seeds: np.ndarray,
+    reach: int,
+    around: ScaledWindow,
+    whole: ScaledWindow,
+    cover: np.ndarray,
 ) -> list[Mask]:
     """The whole masks round (N, 2) logits of the window `around`. The sure ones are noted in `cover`."""
     if not len(seeds):
         return []
     points, labels = (seeds[:, None] + 0.5) * LOGIT - 0.5, np.full((len(seeds), 1), Label.INSIDE)
-    decoded = load_sam().decode(embedding, points, labels, REACH, min_iou=_LEAST_IOU)
+    decoded = load_sam().decode(embedding, points, labels, reach, min_iou=_LEAST_IOU)
     cover[*seeds.T] = _OBJECT
     height, width = decoded.logits.shape[2:]
     masks = []

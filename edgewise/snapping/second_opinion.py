@@ -19,6 +19,7 @@ _SIDE, _SPAN = 192, 128  # SAM's pixels across its view, and across the object i
 _TIGHTNESS = 0.5  # in logits; SAM draws inside the rim that people draw
 _FREEDOM = 6  # columns from our own path
 _STEP_SIGMA = 0.6
+_TRUSTED = 0.82, 0.92  # SAM has no say below this IoU, as it predicts it, and its full say above that
 _OWN_CONVENTION = 0.5  # of the offset that SAM has all round, the share that is its taste and not our error
 
 
@@ -29,18 +30,19 @@ def advised(sam: "Sam", strip: Strip, path: np.ndarray, variance: np.ndarray) ->
     """
     heartbeat()
     grid = strip.grid
-    logits = _logits(sam, strip, grid.follow(path))
+    logits, iou = _ask(sam, strip, grid.follow(path))
     inside = np.tanh((logits + _TIGHTNESS) / 2)
     score = inside.cumsum(axis=1) - inside / 2 - 0.5 * ((grid.offsets - path[:, None]) / _FREEDOM) ** 2
     chances = posterior(score, closed=True, step_sigma=_STEP_SIGMA)
     fall = -(chances * np.gradient(logits, axis=1)).sum(axis=1)
     odds = curves.smooth(variance, True, 3) * curves.smooth(fall, True, 3).clip(0) ** 2
+    odds *= np.interp(iou, _TRUSTED, (0, 1))
     difference = chances @ grid.offsets - path
     return path + odds / (1 + odds) * (difference - _OWN_CONVENTION * np.median(difference))
 
 
-def _logits(sam: "Sam", strip: Strip, outline: np.ndarray) -> np.ndarray:
-    """SAM's (N, K) logits on a strip's grid, when it is prompted with the box round an outline."""
+def _ask(sam: "Sam", strip: Strip, outline: np.ndarray) -> tuple[np.ndarray, float]:
+    """SAM's (N, K) logits on a strip's grid and their predicted IoU, from the box round an outline."""
     box = np.array([outline.min(axis=0), outline.max(axis=0)])
     step = max(np.ptp(box, axis=0).max(), 1) / _SPAN
     corner = box.mean(axis=0) + 0.5 - step * _SIDE / 2
@@ -50,5 +52,6 @@ def _logits(sam: "Sam", strip: Strip, outline: np.ndarray) -> np.ndarray:
     planes = np.pad(np.moveaxis(as_rgb(strip.pixels), 2, 0), [(0, 0), *[(margin, margin)] * 2], "edge")
     embedding = sam.encode(np.dstack([resize(plane, (_SIDE, _SIDE), view) for plane in planes]))
     prompt, labels = (box + 0.5 - corner) / step - 0.5, np.array([Label.TOP_LEFT, Label.BOTTOM_RIGHT])
-    logits = sam.decode(embedding, prompt[None], labels[None], _SIDE // TOKEN).logits[0, 0]
-    return bilinear(logits[..., None], (strip.grid.points + 0.5 - corner) / step / LOGIT - 0.5)[..., 0]
+    masks = sam.decode(embedding, prompt[None], labels[None], _SIDE // TOKEN)
+    places = (strip.grid.points + 0.5 - corner) / step / LOGIT - 0.5
+    return bilinear(masks.logits[0, 0, ..., None], places)[..., 0], float(masks.ious[0, 0])
