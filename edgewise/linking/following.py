@@ -116,7 +116,9 @@ def _explain(
         np.linalg.norm(np.subtract(*expected[close.T]), axis=1)
         < _TOUCHING * radius[close].sum(axis=1) + motion.step
     )
-    sources = _Groups.of(expected, size, close[touching & (gap[close].min(axis=1) == 1)])
+    # Two that were last seen as one may be so again after a missed frame.
+    may_merge = (gap == 1) | np.array([each.at in each.hidden for each in active])
+    sources = _Groups.of(expected, size, close[touching & may_merge[close].any(axis=1)])
     contacts = found.contacts[slice(*np.searchsorted(found.contacts[:, 0], (start, stop)))]
     targets = _Groups.of(
         centre[start:stop], found.size[start:stop], contacts[~found.fixed[contacts].any(axis=1)] - start
