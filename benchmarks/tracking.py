@@ -2,24 +2,27 @@
 
 import itertools
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from edgewise import synthetic_series
-from edgewise.linking.links import link
-from edgewise.linking.mending import Mender
-from edgewise.linking.sections import PlaneObjects, compare_planes, shared_pixels
+import edgewise
+from benchmarks.running import row, table
+from edgewise import synthetic, synthetic_series
+from edgewise.image import Image
+from edgewise.linking.sections import PlaneObjects, shared_pixels
+from edgewise.linking.stack import link_stack
 
 SERIES: dict[str, tuple[dict[str, Any], float]] = {
-    "calm": ({}, 0),
-    "flickering": ({}, 0.03),
-    "very flickering": ({}, 0.07),
-    "crowded, flickering": ({"cover": 0.3}, 0.03),
-    "fast, flickering": ({"speed": 0.3}, 0.03),
+    "Moving, touching, dividing": ({}, 0),
+    "Twice as crowded": ({"cover": 0.3}, 0),
+    "Twice as fast": ({"speed": 0.3}, 0),
+    "Flickering": ({}, 0.03),
 }
-"""The generator's options, and the rate of each kind of mistake."""
+"""The generator's options, and the rate of each simulated mistake. At 0 a trained model finds the objects."""
 
+_SEEDS = range(10, 14)  # The constants were chosen on others.
 _SMALLEST = 25  # pixels; a sliver at the image's edge is not asked for
 
 
@@ -57,30 +60,27 @@ def tally(
     return counts
 
 
-def main() -> None:
-    print(
-        "| Series | Links kept | Divisions kept | Divisions found / true | Tracks found / true |\n"
-        + "|---" * 5
-        + "|"
-    )
+def main(data: Path | None = None) -> None:
+    table("Series", "Links kept", "Divisions kept", "Tracks found / true")
     for name, (options, rate) in SERIES.items():
-        n = Counter[str]()
-        for seed in range(3):
-            _, truth, mothers = synthetic_series.dividing_cells(seed=seed, **options)
-            planes = [
-                PlaneObjects(labels, scores, np.zeros(len(scores), bool))
-                for labels, scores in synthetic_series.flickering(truth, seed, rate=rate)
-            ]
-            linking = link(compare_planes(planes), 1)
-            n += tally(
-                truth,
-                mothers,
-                np.array(list(map(Mender(planes, linking).labels, range(len(planes))))),
-                linking.parents,
-            )
-        print(
-            f"| {name} | {n['links_kept'] / n['links']:.1%} | {n['divisions_kept'] / n['divisions']:.0%} "
-            f"| {n['divisions_found']} / {n['divisions']} | {n['tracks_found']} / {n['tracks']} |"
+        n, model = Counter[str](), None
+        for seed in _SEEDS:
+            frames, truth, mothers = synthetic_series.dividing_cells(seed=seed, **options)
+            if rate:
+                found = synthetic_series.flickering(truth, seed, rate=rate)
+                planes = [PlaneObjects(labels, scores, scores < 0) for labels, scores in found]
+                stack = link_stack(Image(frames[..., None]), planes, pages="time")
+            else:
+                tracings = [synthetic.rough_tracings(labels, 8) for labels in truth[::20]]
+                model = model or edgewise.train(list(frames[::20]), tracings, pretrained="off")
+                stack = edgewise.segment_stack(model, frames)
+            n += tally(truth, mothers, stack.to_array(), dict(stack.parents))
+        links, divisions = n["links_kept"] / n["links"], n["divisions_kept"] / n["divisions"]
+        row(
+            name,
+            f"{links:.1%}",
+            f"{divisions:.0%} of {n['divisions']}",
+            f"{n['tracks_found']} / {n['tracks']}",
         )
 
 

@@ -5,12 +5,13 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import tifffile
 from distributed import Client, LocalCluster
 
 from edgewise import synthetic, tiling
-from edgewise.batch.inputs import find_images
+from edgewise.batch.inputs import Reader, find_images
 from edgewise.batch.segment_folder import Batch
 from edgewise.errors import InputError
 from edgewise.runtime.workers import cluster_workers, local_workers
@@ -71,11 +72,14 @@ def test_a_cluster_gives_identical_files_also_when_a_worker_is_killed(
 ):
     monkeypatch.setattr(tiling, "_IMAGE_SIDE", 200)
     tifffile.imwrite(tmp_path / "tiled.tif", synthetic.cells((400, 450))[0], tile=(64, 64))
+    tifffile.imwrite(folder / "stack.tif", np.stack([synthetic.cells((64, 64))[0]] * 2))
     (folder / "bad.png").write_text("not an image")
 
     def files(workers, source, name):
         output = tmp_path / name / source.stem
-        outcome = Batch(model, output, ("geojson",)).run(find_images([source]), workers)
+        outcome = Batch(model, output, ("geojson",), Reader(whole_stacks=True)).run(
+            find_images([source]), workers
+        )
         return {path.name: path.read_bytes() for path in output.glob("[!.]*")}, list(
             map(str, outcome.failed.items())
         )
