@@ -1,4 +1,5 @@
 import { batch } from "../vendor/preact.js";
+import { classesHaveKeys, classKeys, DIGITS } from "./class-actions.js";
 import { toggleComplete } from "./dialogs/complete.js";
 import { showExport } from "./dialogs/export.js";
 import { showHelp } from "./dialogs/help.js";
@@ -131,8 +132,11 @@ export const viewing = {
   channel: {
     label: "Show or hide a channel",
     icon: "Layers",
-    keys: [..."123456789"],
-    run: (/** @type {string | undefined} */ key) => toggleChannel(Number(key) - 1),
+    get keys() {
+      const shifted = DIGITS.map((digit) => `Shift+${digit}`);
+      return classesHaveKeys() ? shifted : DIGITS;
+    },
+    run: (/** @type {string | undefined} */ key) => toggleChannel(Number(key?.at(-1)) - 1),
   },
   export: { label: "Export", icon: "Download", keys: ["E"], enabled: hasImage, run: showExport },
   help: { label: "Help", icon: "CircleQuestionMark", keys: ["?"], run: () => showHelp(actions) },
@@ -143,6 +147,6 @@ export const actions = {
   Tools: toolGroups.flat(),
   "While checking": [confirmFrame, previousFrame, stopChecking],
   Stacks: [...Object.values(planeActions), ...Object.values(linkReview)],
-  Editing: [nextAlternative, nextReviewItem, acceptConfident, ...Object.values(editing)],
+  Editing: [nextAlternative, nextReviewItem, acceptConfident, classKeys, ...Object.values(editing)],
   Viewing: Object.values(viewing),
 };

@@ -32,6 +32,9 @@ const boundTo = (keys) =>
 function shortcutOf(event) {
   const typed = spell(event, event.key);
   const [, letter, digit] = event.code.match(/^Key(.)|^Digit(.)/) ?? [];
+  const shifted = event.shiftKey && digit && spell(event, digit).replace(/\d/, "Shift+$&");
+  const isOwnKey = boundTo(typed).length && !/^\d$/.test(typed);
+  if (shifted && !isOwnKey && boundTo(shifted).length) return shifted;
   if (boundTo(typed).length) return typed;
   if (letter && !LATIN.test(event.key)) return spell(event, letter);
   return digit && !event.shiftKey ? spell(event, digit) : typed;

@@ -21,7 +21,10 @@ export interface Shape {
   revision?: number;
   order?: number;
   tracing?: Line | null;
+  /** As it is stored: `store.classOf` gives the class that counts. */
+  class_id?: number | null;
   class_name?: string | null;
+  class_doubt?: number | null;
   name?: string | null;
   plane?: number | null;
   to_plane?: number | null;
@@ -48,7 +51,8 @@ export interface Change {
 export interface Correction {
   tool: "split" | "merge" | "redraw" | "hole";
   stroke: Point[];
-  proposals: { id: string; geometry: Geometry; highlighted: boolean }[];
+  proposals: { id: string; geometry: Geometry; highlighted: boolean; class_id?: number }[];
+  class_id?: number;
   selected?: string;
   snap: boolean;
   zoom: number;
@@ -130,11 +134,38 @@ export interface Settings {
   [name: string]: string | number | boolean | number[] | null;
 }
 
+export interface Threshold {
+  column: string;
+  value: number;
+  side: string;
+  unit: string;
+  among: number | null;
+}
+
+export interface ObjectClass {
+  id: number;
+  name: string;
+  colour: string;
+  key: string | null;
+  inside: number | null;
+  threshold: Threshold | null;
+  removed: boolean;
+  merged_into: number | null;
+}
+
+/** The class that the model predicts for a shape, and the one that a threshold gives it instead. */
+export interface FoundClass {
+  class_id: number | null;
+  doubt: number | null;
+  ruled: number | null;
+}
+
 export interface Project {
   id: number;
   name: string;
   hint: { image_id: number; points: Point[] } | null;
   settings: Settings;
+  classes: ObjectClass[];
   auto_train: boolean;
   image_count: number;
   cover_image_id: number | null;
@@ -182,11 +213,13 @@ export interface Model {
     size: number;
     fills_image: boolean;
     in_use?: string;
+    class_accuracy?: Record<string, [right: number, of: number]>;
     built_on?: { new_look: boolean };
     image_channels: number;
     channels: number[];
     settings: Settings;
   };
+  class_ids: Record<string, number>;
   scores: Score | null;
   created_at: string;
 }

@@ -19,6 +19,7 @@ class ModelOut(Out):
     revision: int | None = Field(description="The project's revision that it learned from.")
     outlines: int = Field(description="How many outlines it learned from.")
     description: dict[str, Any]
+    class_ids: dict[str, int] = Field(description="The project's ids of the classes that it names.")
     scores: dict[str, Any] | None = Field(description="How it does on outlines that it did not train on.")
     created_at: datetime
 

@@ -45,7 +45,7 @@ class ClassesQuery(ViewQuery):
 
 
 class FoundClass(Out):
-    class_id: int | None = Field(description="As predicted, or as a person gave it. Accepting stores this.")
+    class_id: int | None = Field(description="As predicted. Null for an outline that has a class of its own.")
     doubt: float | None = Field(description="Of the prediction, from 0 to 1.")
     ruled: int | None = Field(description="The class that a threshold gives it instead.")
 

@@ -1,5 +1,5 @@
-// One colour for each object of a stack, through all its planes.
-import { computed, signal } from "../../vendor/preact.js";
+// An object's colour: that of its class, or in a stack its own through all the planes.
+import { computed, effect, signal } from "../../vendor/preact.js";
 import { store } from "../store.js";
 
 /** @import { Section } from "../store/stack.js" */
@@ -7,6 +7,7 @@ import { store } from "../store.js";
 
 /** For a proposal that the planes round it do not bear out, and that is not counted. */
 const DROPPED = "#8d929c";
+const NO_CLASS = "#e9ebef";
 const HUES = 24;
 
 /** Every second one is paler, which tells neighbouring hues apart. */
@@ -21,6 +22,9 @@ const PALETTE = Array.from({ length: HUES }, (_, step) => {
 });
 
 export const colorsObjects = signal(true);
+effect(() => {
+  colorsObjects.value = !store.showsClasses.value;
+});
 
 /** The colour of a section's object. @param {Section} section */
 export const colorOf = ({ number, hue }) => (number ? PALETTE[Math.floor(hue * HUES) % HUES] : DROPPED);
@@ -30,8 +34,10 @@ const isShown = computed(() => colorsObjects.value && store.stack.value?.pages !
 /** The way from a shape to its object's colour, if it has one. */
 export const objectColor = computed(() => {
   const sectionOf = isShown.value ? store.sectionOf.value : null;
+  const byClass = store.showsClasses.value && store.classesShown.value;
   return (/** @type {Shape} */ shape) => {
     const section = sectionOf?.(shape);
-    return section && colorOf(section);
+    if (section) return colorOf(section);
+    return byClass ? (store.classOf(shape)?.colour ?? NO_CLASS) : undefined;
   };
 });

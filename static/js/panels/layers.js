@@ -9,6 +9,7 @@ import { ActionButton } from "../ui/action.js";
 import { Checkbox, EyeSwitch, Slider } from "../ui/controls.js";
 import { Empty, Section } from "../ui/panel-blocks.js";
 import { Channels } from "./layers/channels.js";
+import { Classes } from "./layers/classes.js";
 import { ImageFacts } from "./layers/image-facts.js";
 import { Stack } from "./layers/stack.js";
 
@@ -75,6 +76,7 @@ export function LayersPanel() {
     layers.boundaries.visible.value = true;
   }
   return html`<${Stack} />
+    <${Classes} />
     <${Section} title="Overlays" actions=${actions}>
       ${Object.keys(layers).map((name) => html`<${Layer} name=${name} />`)}
       <${Checkbox} checked=${byDirection.value} onChange=${colourByDirection}>Colour boundaries by direction<//>

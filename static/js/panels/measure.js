@@ -10,6 +10,7 @@ import { Disclosure, Empty, Note, Section } from "../ui/panel-blocks.js";
 import { useLoaded } from "../ui/use-loaded.js";
 import { CheckedNumbers, SpotCheck } from "./measure/checks.js";
 import { useChoices } from "./measure/choices.js";
+import { ClassNumbers } from "./measure/classes.js";
 import { useMarks } from "./measure/map-marks.js";
 import { enqueue } from "./measure/request-queue.js";
 import { Distribution, GrainSize, Overview } from "./measure/results.js";
@@ -28,6 +29,7 @@ const FILES = [
   ["objects.csv", "Objects", "Table", "A CSV with one row per object"],
   ["images.csv", "Images", "Table", "A CSV with one row per image"],
   ["groups.csv", "Groups", "Table", "A CSV of pooled results"],
+  ["classes.csv", "Classes", "Table", "A CSV with one row per class and group"],
   [
     "checks.csv",
     "Checks",
@@ -66,6 +68,7 @@ function Measuring({ image }) {
     : isWhole
       ? `${image.revision} ${store.linkingKey.value}`
       : store.revision.value;
+  const learned = store.showsClasses.value && !checking && status?.revision;
   const query = checking ? { wait: "true" } : {};
   const {
     data,
@@ -74,7 +77,7 @@ function Measuring({ image }) {
   } = useLoaded(
     async (cancelled) =>
       choices && { path, answer: /** @type {Measurements} */ (await api.get(path, query, cancelled)) },
-    [path, choices, edits, status?.images_revision, store.modelId.value, runs, checksRevision.value],
+    [path, choices, edits, status?.images_revision, learned, store.modelId.value, runs, checksRevision.value],
   );
   const measured = data?.path === path ? data.answer : null;
   const summary = measured?.summary;
@@ -133,7 +136,7 @@ function Measuring({ image }) {
       <${Segmented} label="What to measure" value=${scope} options=${scopes.map((each) => [each, each])} onChange=${chooseScope} />
       ${headline()}
     </div>
-    ${summary && html`<${CheckedNumbers} summary=${summary} />`}
+    ${summary && html`<${ClassNumbers} summary=${summary} /><${CheckedNumbers} summary=${summary} />`}
     <${Scale} key=${image.id} image=${image} />
     ${isStack && html`<${Spacing} image=${image} />`}
     ${choices && html`<${Rules} ...${parts} proposals=${choices.proposals} image=${image} />`}
@@ -151,6 +154,7 @@ function Measuring({ image }) {
           <div class="measure-files">
             ${[report, ...stackFiles(stacks), ...tables]
               .filter(([file]) => file !== "checks.csv" || summary.overall.coverage.checked)
+              .filter(([file]) => file !== "classes.csv" || summary.classes.length > 1)
               .map(
                 (
                   [file, label, icon, tip],

@@ -9,6 +9,7 @@ import { Button, TaskButton } from "../ui/controls.js";
 import { Disclosure, Empty, Note, Section } from "../ui/panel-blocks.js";
 import { AdvancedPanel } from "./model/advanced.js";
 import { Base } from "./model/base.js";
+import { ClassAccuracy } from "./model/class-accuracy.js";
 import { HeldOutScore } from "./model/score.js";
 import { SegmentAll } from "./model/segment-all.js";
 import { Versions, versionName } from "./model/versions.js";
@@ -56,7 +57,7 @@ export function ModelPanel() {
   const chooseModel = () => pickFiles({ accept: ".edgewise" }, addModel);
   return html`${
     model
-      ? html`<${Current} model=${model} /><${HeldOutScore} /><${SegmentAll} />`
+      ? html`<${Current} model=${model} /><${HeldOutScore} /><${ClassAccuracy} model=${model} /><${SegmentAll} />`
       : html`<div class="section">
           <${Empty} icon="Sparkles" title="No model yet" text="Trace one object, and the model starts to learn by itself.">
             <${Button} icon="Upload" onClick=${chooseModel}>Upload a model<//>

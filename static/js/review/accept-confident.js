@@ -7,7 +7,9 @@ import { toast } from "../ui/toasts.js";
 export const mostDoubt = signal(0.2);
 
 export const confident = computed(() =>
-  [...store.proposals.value.values()].filter(({ doubt = 1 }) => doubt <= mostDoubt.value),
+  [...store.proposals.value.values()].filter(
+    (shape) => Math.max(shape.doubt ?? 1, store.classDoubt(shape)) <= mostDoubt.value,
+  ),
 );
 
 /** @type {import("../ui/action.js").Action} */

@@ -45,8 +45,11 @@ function describe(shapes) {
   const [first] = shapes;
   if (shapes.length > 1)
     return shapes.every(isProposal) ? plural(shapes.length, "proposal") : `${shapes.length} selected`;
-  if (isProposal(first)) return `Proposal · ${percent(first.doubt ?? 0)} doubt`;
-  return [NAMES[first.kind], first.class_name].filter(Boolean).join(" · ");
+  const own = store.classOf(first);
+  const isGuess = own && own === store.learnedClass(first) && store.classDoubt(first) > 0;
+  const named = own && `${own.name}${isGuess ? `, ${percent(1 - store.classDoubt(first))} sure` : ""}`;
+  const what = isProposal(first) ? `Proposal · ${percent(first.doubt ?? 0)} doubt` : NAMES[first.kind];
+  return [what, named].filter(Boolean).join(" · ");
 }
 
 const Next = () => html`<${ActionButton} action=${nextReviewItem} kind="quiet">Next<//>`;

@@ -9,6 +9,7 @@ import { activeTool } from "../tools/tool.js";
 import { ActionButton } from "../ui/action.js";
 import { Button } from "../ui/controls.js";
 import { Empty } from "../ui/panel-blocks.js";
+import { ClassBar } from "./class-bar.js";
 import { PlaneBar } from "./plane-bar.js";
 import { Prompt } from "./prompt.js";
 
@@ -61,6 +62,7 @@ export function Stage() {
     <${MapView} />
     <${Toolbar} />
     <${PlaneBar} />
+    <${ClassBar} />
     <${Corner} />
     <${Prompt} />
     <div class="stage-bar zoom floating">

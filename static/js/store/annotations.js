@@ -1,4 +1,5 @@
 import { computed, effect, signal } from "../../vendor/preact.js";
+import { isInner } from "./class-list.js";
 import {
   applyOptimistic,
   isOutline,
@@ -108,6 +109,12 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
     });
   }
 
+  /** The annotations that lie inside others if a shape does, and else the rest. @param {Shape} shape */
+  function onLevelOf(shape) {
+    const level = (/** @type {Shape} */ { class_id }) => isInner(open.project.peek()?.classes, class_id);
+    return new Map([...annotations.peek()].filter(([, other]) => level(other) === level(shape)));
+  }
+
   /**
    * Show a change at once and save it as one undo step. Resolves to whether it was saved.
    * @param {Change} change
@@ -129,7 +136,7 @@ export function createAnnotations({ api, storage, notify, open, onConsumed }) {
     }));
     const [sole, ...others] = shapes.filter(isOutline);
     const shows =
-      isOpen && sole && !others.length ? optimisticReplacements(sole, annotations.peek()) : undefined;
+      isOpen && sole && !others.length ? optimisticReplacements(sole, onLevelOf(sole)) : undefined;
     const body = { label, created: shapes, updated: updated.map(based), deleted: deleted.map(based) };
     return write("changes", body, { consumed, shows, image });
   }

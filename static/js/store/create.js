@@ -1,4 +1,5 @@
 import { createAnnotations } from "./annotations.js";
+import { createClasses } from "./classes.js";
 import { createProject } from "./project.js";
 import { createProposals } from "./proposals.js";
 import { createReadAhead } from "./read-ahead.js";
@@ -15,7 +16,8 @@ export function createStore({ api: server, storage, notify }) {
   follow(open);
   const edits = createAnnotations({ api, storage, notify, open, onConsumed: (ids) => forget(ids) });
   const { forget, ...proposed } = createProposals({ api, open, edits });
-  const selected = createSelection({ ...open, ...edits, ...proposed });
+  const classed = createClasses({ api, open, edits, proposed });
+  const selected = createSelection({ ...open, ...edits, ...proposed, ...classed });
   const stack = createStack({ api, open, submit: edits.submit });
-  return { nearPlanes, ...stack, ...open, ...edits, ...proposed, ...selected };
+  return { nearPlanes, ...stack, ...open, ...edits, ...proposed, ...classed, ...selected };
 }

@@ -172,6 +172,13 @@ export function createProject({ api }) {
       return api.patch(`/projects/${some[0].project_id}/images`, { ...fields, image_ids: ids });
     },
 
+    /** Resolves once the project is as the server has it. */
+    async reloadProject() {
+      const found = await api.get(`/projects/${projectId.peek()}`);
+      if (found.id === projectId.peek()) project.value = found;
+      loader.outdate();
+    },
+
     /** @param {object} fields A name, `auto_train`, or the `settings` that change. */
     async updateProject(fields) {
       const updated = await api.patch(`/projects/${projectId.peek()}`, fields);

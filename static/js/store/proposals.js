@@ -39,6 +39,8 @@ export function createProposals({ api, open, edits: { revision, unsaved } }) {
   const view = signal(/** @type {Box} */ ([0, 0, 0, 0]));
   /** @type {Box} */
   let asked = [0, 0, 0, 0];
+  /** The part that the proposals on show were asked for. Each answer sets it anew. */
+  const answered = signal(asked);
 
   const whole = computed(() => {
     const { width = 0, height = 0 } = open.image.value ?? {};
@@ -89,6 +91,7 @@ export function createProposals({ api, open, edits: { revision, unsaved } }) {
       const found = answer.proposals;
       fetched.value = new Map(found.map((shape) => [shape.id, asProposal(shape)]));
       proposedBy.value = answer.model_id;
+      answered.value = [left, top, right, bottom];
     }
     if (answer.pending) {
       await pause(PENDING_MS);
@@ -142,6 +145,7 @@ export function createProposals({ api, open, edits: { revision, unsaved } }) {
     /** Whether the image may have proposals beyond these, out of view. */
     onlyInView: computed(() => !whole.value),
     proposedBy,
+    answered,
     segmenting,
     pending,
     obstacle,

@@ -1,7 +1,7 @@
 import { computed, effect, signal } from "../../vendor/preact.js";
 
 /** @import { ReadonlySignal } from "@preact/signals" */
-/** @import { Change, Shape } from "../types.js" */
+/** @import { Change, ObjectClass, Shape } from "../types.js" */
 
 /** Whether a shape is a proposal. @param {Shape} shape */
 export const isProposal = ({ origin }) => origin === "proposed";
@@ -13,8 +13,9 @@ export const isProposal = ({ origin }) => origin === "proposed";
  * @param {ReadonlySignal<Map<string, Shape>>} parts.annotations
  * @param {ReadonlySignal<Map<string, Shape>>} parts.proposals
  * @param {(change: Change) => Promise<boolean>} parts.submit
+ * @param {(shape: Shape) => ObjectClass | undefined} parts.learnedClass
  */
-export function createSelection({ planeKey, annotations, proposals, submit }) {
+export function createSelection({ planeKey, annotations, proposals, submit, learnedClass }) {
   const picked = signal(/** @type {Shape[]} */ ([]));
   /** A selected proposal outlives its model, so that the user accepts the shape that they saw. */
   const selection = computed(() =>
@@ -42,10 +43,10 @@ export function createSelection({ planeKey, annotations, proposals, submit }) {
     const judged = shapes.filter(isProposal);
     return {
       label,
-      created: judged.map(({ geometry, class_name }) => ({
-        geometry,
+      created: judged.map((shape) => ({
+        geometry: shape.geometry,
         origin,
-        ...(class_name && { class_name }),
+        class_id: learnedClass(shape)?.id,
       })),
       consumed: judged.map(({ id }) => id),
     };
@@ -63,6 +64,19 @@ export function createSelection({ planeKey, annotations, proposals, submit }) {
 
     /** Turn the proposals among `shapes` into outlines. */
     accept: (shapes = selection.peek()) => submitAndDeselect(review("Accept", shapes, "accepted")),
+
+    /** Give objects a class, or none, in one step. That accepts the proposals. @param {ObjectClass | undefined} own @param {Shape[]} shapes */
+    giveClass(own, shapes) {
+      const class_id = own?.id ?? null;
+      const { created = [], ...accepting } = review("Set class", shapes, "accepted");
+      const outlines = shapes.filter((shape) => !isProposal(shape) && (shape.class_id ?? null) !== class_id);
+      if (!created.length && !outlines.length) return false;
+      return submitAndDeselect({
+        ...accepting,
+        created: created.map((shape) => ({ ...shape, class_id })),
+        updated: outlines.map(({ id }) => ({ id, class_id })),
+      });
+    },
 
     /** Reject the proposals among `shapes`, and delete the rest. */
     discard(shapes = selection.peek()) {

@@ -36,14 +36,27 @@ function proposalsNear(points) {
   const around = boxOf([...points, ...touched], REACH);
   return shapes
     .filter(({ shape, box }) => isProposal(shape) && meets(box, around))
-    .map(({ shape: { id, geometry } }) => ({ id, geometry, highlighted: highlighted.has(id) }));
+    .map(({ shape }) => ({
+      id: shape.id,
+      geometry: shape.geometry,
+      highlighted: highlighted.has(shape.id),
+      class_id: store.learnedClass(shape)?.id,
+    }));
 }
 
 /** Save a correction as one undo step. @param {Correction["tool"]} tool @param {Point[]} stroke @param {{altKey: boolean}} keys */
 export async function correct(tool, stroke, { altKey }) {
   const selected = store.selection.peek().map(({ id }) => id);
   const proposals = proposalsNear(stroke);
-  const correction = { tool, stroke, proposals, selected: selected[0], snap: !altKey, zoom: zoom.peek() };
+  const correction = {
+    tool,
+    stroke,
+    proposals,
+    selected: selected[0],
+    class_id: store.pen.peek()?.id,
+    snap: !altKey,
+    zoom: zoom.peek(),
+  };
   if (await store.correct(correction))
     store.select(store.selection.peek().filter(({ id }) => !selected.includes(id)));
 }

@@ -7,7 +7,7 @@ import { Icon } from "./controls.js";
 export function Section({ title, actions, children }) {
   return html`<section class="section">
     <header><h2 class="grow truncate">${title}</h2>${actions}</header>
-    <div class="stack">${children}</div>
+    ${children && html`<div class="stack">${children}</div>`}
   </section>`;
 }
 

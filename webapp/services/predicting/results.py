@@ -113,7 +113,8 @@ def classes_in_view(row: OnPlane, model_id: int | None, view: shapely.Polygon) -
         proposed = classed(row, version, predictions.ready_pieces(row, version, wanted))
     catalogue = classes.of(row.project_id)
     ids, ruled, obstacle = catalogue.ids, dict[str, Annotation](), None
-    settled = result(row, version, with_proposals=False, with_thresholds=False)
+    stored = annotations.load(row)
+    settled = result(row, version, with_proposals=False, with_thresholds=False, stored=stored)
     rules: dict[str | None, int] = {each.name: each.id for each in catalogue.live if each.threshold}
     if rules:
         proposed = _remaining(row, proposed)
@@ -124,7 +125,9 @@ def classes_in_view(row: OnPlane, model_id: int | None, view: shapely.Polygon) -
     found = {}
     for id, each in (proposed | settled).items():
         if each.is_result:
-            own, shown = ids.get(each.class_name or ""), rules.get(ruled.get(id, each).class_name)
+            is_given = each.is_outline and stored.get(id, each).class_name
+            own = None if is_given else ids.get(each.class_name or "")
+            shown = rules.get(ruled.get(id, each).class_name)
             found[id] = FoundClass(class_id=own, doubt=each.class_doubt, ruled=shown)
     return FoundClassesOut(classes=found, obstacle=obstacle)
 

@@ -1,5 +1,6 @@
 import { html, signal } from "../../../vendor/preact.js";
 import { api } from "../../api.js";
+import { classesHaveKeys } from "../../class-actions.js";
 import { figure, plural } from "../../format-text.js";
 import { refresher } from "../../store/refresher.js";
 import { store } from "../../store.js";
@@ -69,7 +70,7 @@ function ChannelControls({ image, index }) {
   /** @param {{currentTarget: HTMLInputElement}} event */
   const recolour = ({ currentTarget }) => adjust(image, index, { color: currentTarget.value });
   return html`<div class="row layer">
-      <${EyeSwitch} label=${name} visible=${channel.visible} keys=${index < 9 ? index + 1 : undefined}
+      <${EyeSwitch} label=${name} visible=${channel.visible} keys=${index < 9 ? `${classesHaveKeys() ? "Shift+" : ""}${index + 1}` : undefined}
         onClick=${() => toggleChannel(index)} />
       <input type="color" value=${channel.color} aria-label=${`Colour of ${name}`} onInput=${recolour} />
       <span class="grow truncate">${name}</span>

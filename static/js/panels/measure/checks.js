@@ -129,7 +129,9 @@ export function CheckedNumbers({ summary }) {
   if (![overall, ...groups].some(({ checked }) => checked.length)) return null;
   /** @param {CheckedNumber[]} numbers */
   const main = (numbers) =>
-    numbers.filter(({ name }) => [...HEADLINES, "count_per_image", "mean_size"].includes(name));
+    numbers.filter(({ name }) =>
+      [...HEADLINES, "count_per_image", "mean_size", "share", "area_fraction"].includes(name),
+    );
   return html`${
     overall.checked.length > 0 &&
     html`<${Disclosure} title="All checked numbers">${numberTable(overall.checked, "With 95% intervals")}<//>`
@@ -138,7 +140,7 @@ export function CheckedNumbers({ summary }) {
       groups.length > 0 &&
       html`<${Disclosure} title="Checked groups and their differences">
         ${groups.map(({ name, checked, status }) => (checked.length ? numberTable(main(checked), name) : html`<p><strong>${name}</strong><br />${status}</p>`))}
-        ${differences.map(({ group, minus, numbers }) => numberTable(main(numbers), `${group} − ${minus}`))}
+        ${differences.map(({ group, minus, class_name: name, numbers }) => numberTable(main(numbers), `${group} − ${minus}${name && `: ${name}`}`))}
         <small>The intervals are of these images. They do not cover how other specimens might differ.</small>
       <//>`
     }`;

@@ -23,10 +23,11 @@ const LIMIT = { type: "number", min: 0, step: "any" };
  */
 export function Rules({ options, proposals, choose, summary, image }) {
   const limitUnit = options.limit_unit ?? summary?.unit ?? image.pixel_size?.unit ?? "px";
-  const pattern = options.group_by === null || options.group_by === "folder" ? null : options.group_by;
+  const pattern = [null, "folder", "class"].includes(options.group_by) ? null : options.group_by;
   const groupings = [
     [null, "None"],
     ["folder", "By folder"],
+    ...(store.showsClasses.value || options.group_by === "class" ? [["class", "By class"]] : []),
     [pattern ?? FIRST_PATTERN, "By file name"],
   ];
 

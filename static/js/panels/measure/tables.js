@@ -31,6 +31,9 @@ export const intensityColumns = (objects) =>
       format: rounded,
     }));
 
+/** @param {number | null} value */
+const blank = (value) => String(value ?? "–");
+
 /** @param {Measurements["objects"]} objects @param {string} unit @returns {Column[]} */
 function objectColumns(objects, unit) {
   const numbers = [
@@ -42,10 +45,16 @@ function objectColumns(objects, unit) {
   ];
   return [
     { label: "No.", values: objects.object },
+    ...(objects.class.some(Boolean) ? [{ label: "Class", values: objects.class }] : []),
+    ...(objects.parent
+      ? [
+          { label: "Parent", values: objects.parent, format: blank },
+          { label: "Children", values: objects.children, format: blank },
+        ]
+      : []),
     ...numbers.map(([name, label, detail]) => ({ label, detail, values: objects[name], format: rounded })),
     ...intensityColumns(objects),
     { label: "Origin", values: objects.origin },
-    ...(objects.class.some(Boolean) ? [{ label: "Class", values: objects.class }] : []),
   ];
 }
 

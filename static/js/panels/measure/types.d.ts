@@ -58,6 +58,15 @@ export interface Pool {
   } | null;
 }
 
+export interface ClassPool extends Pool {
+  group: string;
+  colour: string | null;
+  inside: string;
+  share: number | null;
+  area_fraction: number;
+  per_parent: number | null;
+}
+
 export interface Summary {
   unit: string;
   size: string;
@@ -66,7 +75,8 @@ export interface Summary {
   notes: string[];
   overall: Pool;
   groups: Pool[];
-  differences: { group: string; minus: string; numbers: CheckedNumber[] }[];
+  classes: ClassPool[];
+  differences: { group: string; minus: string; class_name: string; numbers: CheckedNumber[] }[];
   frames_for: Record<string, number>;
   mean_area: number | null;
   histogram: string | null;
