@@ -1,8 +1,7 @@
-"""How many actions a simulated user needs to finish an image, shown places in guided or in random order.
+"""How many actions a simulated user needs to finish an image: python -m benchmarks.review DATA [SEEDS].
 
-The user starts each set's first unseen image with no model, draws a few strokes, and then deals with one
-place after another. Both orders get the same places; when these run out, what is still wrong is found by
-eye. The quick model is retrained whenever the actions have grown by half.
+The user starts each set's first unseen image with no model and outlines a few objects. Then they follow the
+review queue while it expects a mistake, and otherwise look for mistakes by eye.
 """
 
 import math
@@ -16,9 +15,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from shapely import contains_xy
-from shapely.geometry import shape
-from shapely.geometry.base import BaseGeometry
 
 from benchmarks.running import row, table
 from benchmarks.sets import sets
@@ -30,18 +26,21 @@ from edgewise.webapp.app import close_app, create_app
 from edgewise.webapp.schemas.review import PlaceOut, PlacesQuery
 from edgewise.webapp.services import images, models, projects
 from edgewise.webapp.services.annotating import snapping
-from edgewise.webapp.services.learning import training
+from edgewise.webapp.services.learning import fitting, training
 from edgewise.webapp.services.predicting import results, review
+from edgewise.webapp.tables import ImageRow
 
-GOAL = 0.95
-_FIRST_TRACINGS = 3
-_FIRST_SCRIBBLES = 2
+LEVELS = 0.8, 0.95
+_FIRST_OUTLINES = 3
+_FIRST_SCRIBBLES = 1
 _PATIENCE = 4
 """The user gives up after about this many actions per object."""
-_AT_A_TIME = 8
-"""Places taken from the product's list before it is asked for again."""
-_SEEDS = range(3)
-_SHARES = (0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
+_LIKELY = 0.5
+"""The chance of a mistake below which the page advises to look over the image instead."""
+_QUICK_EVERY, _FULL_EVERY = 1.3, 3
+"""The model is trained again when the actions have grown by the first factor, and in full by the second."""
+_AMOUNTS = -0.6, -0.3, 0, 0.3, 0.6
+_WORTH_SLIDING = 3  # mistakes fewer
 
 
 @dataclass(frozen=True)
@@ -52,129 +51,111 @@ class Session:
     curve: list[float]
     actions: Counter[str]
 
-    def after(self, share: float) -> float:
-        """The ap50 after so many actions per true object."""
-        return self.curve[min(round(share * self.objects), len(self.curve) - 1)]
-
-    def needed(self, level: float) -> int | None:
-        """The actions after which the ap50 first reached a level, if it did."""
-        return next((count for count, value in enumerate(self.curve) if value >= level), None)
+    def needed(self, level: float) -> float:
+        """The actions after which the ap50 first reached a level."""
+        return next((count for count, value in enumerate(self.curve) if value >= level), math.inf)
 
 
-def simulate(path: Path, truth: np.ndarray, *, guided: bool, seed: int = 0) -> Session:
-    """Work on one image, in a workspace of its own, until its result reaches the goal."""
+def simulate(path: Path, truth: np.ndarray, *, seed: int = 0) -> Session:
+    """Work on one image, in a workspace of its own, until its result reaches the last level."""
     with TemporaryDirectory() as workspace:
         app = create_app(workspace)
         try:
             with app.app_context(), path.open("rb") as stream:
                 image = images.add(projects.create("Benchmark"), stream, path.name)
-                return _work(User(image, truth, seed), truth, guided)
+                return _work(User(image, truth, seed), truth)
         finally:
             close_app(app)
 
 
-def _work(user: User, truth: np.ndarray, guided: bool) -> Session:
+def _work(user: User, truth: np.ndarray) -> Session:
     image = user.row
-    user.begin(_FIRST_TRACINGS, synthetic.background_strokes(truth, _FIRST_SCRIBBLES))
-    curve, trained_at, tour = [0.0] * user.actions.total(), 0, _Tour(user, guided)
+    user.begin(_FIRST_OUTLINES, synthetic.background_strokes(truth, _FIRST_SCRIBBLES))
+    curve, trained_at, paused_at = [0.0] * user.actions.total(), 0, user.actions.total() / 2
     for _ in range(_PATIENCE * (len(user.objects) + 10)):
-        if user.actions.total() >= 1.5 * trained_at:
-            trained_at = user.actions.total()
-            training.train_quick(image.project_id)
+        if (done := user.actions.total()) >= _QUICK_EVERY * trained_at:
+            trained_at = done
             snapping.refit(projects.get(image.project_id))
-            tour.ahead.clear()
-        result = results.result(image, models.current(image.project_id))
-        labels = geometry.rasterize([a.geometry for a in result.values()], truth.shape)
-        curve.append(float(average_precision(overlaps(truth, labels).counts())[0]))
-        if curve[-1] >= GOAL:
+            if done >= _FULL_EVERY * paused_at:
+                paused_at = done
+                training.final_version(projects.get(image.project_id))
+                fitting.prepare_fine_tuning(image.project_id)
+                before = _look(image, truth)[1]
+                if _slide(user, truth):
+                    curve.append(float(average_precision(before)[0]))
+            else:
+                training.train_quick(image.project_id)
+        proposals, counts = _look(image, truth)
+        curve.append(float(average_precision(counts)[0]))
+        if curve[-1] >= LEVELS[-1]:
             break
-        proposals = {key: a.geometry for key, a in result.items() if a.origin == "proposed"}
-        if place := tour.next_place(proposals):
+        if place := _next_place(image):
             user.visit(place, proposals)
         elif not user.tidy_up(proposals):
             break
     return Session(len(user.objects), curve, user.actions)
 
 
-class _Tour:
-    """The product's places, in its order or shuffled. As in the page, no empty spot is shown twice."""
-
-    def __init__(self, user: User, guided: bool) -> None:
-        self.user, self.guided = user, guided
-        self.ahead: list[PlaceOut] = []
-        self._passed: list[BaseGeometry] = []
-
-    def next_place(self, proposals: Shapes) -> PlaceOut | None:
-        self.ahead = self._open(self.ahead, proposals) or self._open(self._ask(), proposals)[:_AT_A_TIME]
-        if not self.ahead:
-            return None
-        place = self.ahead.pop(0)
-        if place.proposal_id is None:
-            self._passed.append(shape(place.geometry.model_dump()))
-        return place
-
-    def _ask(self) -> list[PlaceOut]:
-        places = review.next_places(self.user.row, PlacesQuery(x=0, y=0, limit=10_000)).places
-        return places if self.guided else [places[i] for i in self.user.rng.permutation(len(places))]
-
-    def _open(self, places: list[PlaceOut], proposals: Shapes) -> list[PlaceOut]:
-        done = [*self._passed, *self.user.outlines().values()]
-        return [
-            place
-            for place in places
-            if place.proposal_id in proposals
-            or (place.proposal_id is None and not contains_xy(done, *place.point).any())
-        ]
+def _look(image: ImageRow, truth: np.ndarray) -> tuple[Shapes, np.ndarray]:
+    """The proposals on show, and the result's counts of right, false and missed objects."""
+    result = results.result(image, models.current(image.project_id))
+    labels = geometry.rasterize([each.geometry for each in result.values()], truth.shape)
+    proposals = {key: each.geometry for key, each in result.items() if each.origin == "proposed"}
+    return proposals, overlaps(truth, labels).counts()
 
 
-def _run(folder: Path, guided: bool, seed: int) -> Session:
+def _slide(user: User, truth: np.ndarray) -> bool:
+    """Drag the slider to where the image looks best, if that is clearly better. One drag shows all places."""
+    project = projects.get(user.row.project_id)
+    version = models.current(project.id)
+    assert version
+
+    def mistakes(amount: float) -> int:
+        models.set_amount(project, amount)
+        return int(_look(user.row, truth)[1][0, 1:].sum())
+
+    now = version.description["amount"]
+    if (present := mistakes(now)) < 3 * _WORTH_SLIDING:
+        return False
+    fewest, best = min((mistakes(amount), amount) for amount in _AMOUNTS if amount != now)
+    models.set_amount(project, best if fewest <= present - _WORTH_SLIDING else now)
+    user.actions["slider"] += 1
+    return True
+
+
+def _next_place(image: ImageRow) -> PlaceOut | None:
+    places = review.next_places(image, PlacesQuery(x=0, y=0, limit=1)).places
+    return places[0] if places and places[0].worth >= _LIKELY else None
+
+
+def _run(folder: Path, seed: int) -> Session:
     path = min((folder / "test" / "images").iterdir())
-    truth = read_labels(folder / "test" / "truth" / f"{path.stem}.png")
-    return simulate(path, truth, guided=guided, seed=seed)
+    return simulate(path, read_labels(folder / "test" / "truth" / f"{path.stem}.png"), seed=seed)
 
 
-def _mean_needed(sessions: list[Session], level: float) -> int | None:
-    counts = [count for session in sessions if (count := session.needed(level))]
-    return round(np.mean(counts)) if len(counts) == len(sessions) else None
+def report(sessions: dict[str, list[Session]]) -> None:
+    table(
+        "Actions", "Objects", *(f"{title} {level}" for level in LEVELS for title in ("To", "Of tracing to"))
+    )
+    shares = []
+    for name, own in sessions.items():
+        spent = [np.mean([session.needed(level) for session in own]) for level in LEVELS]
+        shares.append(
+            [count / math.ceil(level * own[0].objects) for count, level in zip(spent, LEVELS, strict=True)]
+        )
+        row(name, own[0].objects, f"{spent[0]:.0f}", shares[-1][0], f"{spent[1]:.0f}", shares[-1][1])
+    row("mean", "", "", np.mean(shares, axis=0)[0], "", np.mean(shares, axis=0)[1])
+    kinds = sum((session.actions for own in sessions.values() for session in own), Counter()).most_common()
+    table("Actions in all runs", *(kind for kind, _ in kinds))
+    row("", *(count for _, count in kinds))
 
 
-def report(names: list[str], guided: list[Session], random: list[Session]) -> None:
-    """The sessions of each order go set by set, with one for each seed."""
-    orders = {"guided": guided, "random": random}
-    table("Mean ap50 after actions per object", *map(str, _SHARES))
-    for order, sessions in orders.items():
-        row(order, *(f"{np.mean([session.after(share) for session in sessions]):.3f}" for share in _SHARES))
-
-    for level in (0.8, GOAL):
-        table(f"Actions to {level}", "Tracing all", "Guided", "Random", "Guided / random", "Guided / all")
-        ratios = []
-        for number, name in enumerate(names):
-            runs = slice(number * len(_SEEDS), (number + 1) * len(_SEEDS))
-            every = math.ceil(level * guided[runs.start].objects)
-            spent, by_chance = _mean_needed(guided[runs], level), _mean_needed(random[runs], level)
-            if spent and by_chance:
-                ratios.append([spent / by_chance, spent / every])
-                row(name, every, spent, by_chance, *ratios[-1])
-            else:
-                row(name, every, spent or "not reached", by_chance or "not reached", "", "")
-        row("mean", "", "", "", *np.mean(ratios, axis=0))
-
-    totals = {order: sum((s.actions for s in sessions), Counter()) for order, sessions in orders.items()}
-    kinds = [kind for kind, _ in sum(totals.values(), Counter()).most_common()]
-    table("Actions in all runs", *kinds)
-    for order, total in totals.items():
-        row(order, *(total[kind] for kind in kinds))
-
-
-def main(data: Path) -> None:
+def main(data: Path, seeds: int = 1) -> None:
     folders = sets(data)
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        guided, random = (
-            list(pool.map(_run, *zip(*product(folders, [order], _SEEDS), strict=True)))
-            for order in (True, False)
-        )
-    report([folder.name for folder in folders], guided, random)
+        sessions = iter(pool.map(_run, *zip(*product(folders, range(seeds)), strict=True)))
+        report({folder.name: [next(sessions) for _ in range(seeds)] for folder in folders})
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))

@@ -1,7 +1,7 @@
 """A simulated user, who knows the true objects and answers with rough strokes and clicks.
 
-It works one image through the services that the page's requests reach. Each change set is one action, and so
-is a look at an empty area that turns out to need nothing.
+It works one image through the services that the page's requests reach, and only with the page's gestures.
+Each gesture or key is one action. Looking is free, also at the preview under the pointer.
 """
 
 from collections import Counter
@@ -16,22 +16,25 @@ from shapely import LineString, affinity
 from shapely.geometry import mapping, shape
 from shapely.geometry.base import BaseGeometry
 
+from benchmarks.clicks import GOOD, aim, objects_of, unmatched
 from edgewise import geometry, synthetic
 from edgewise.annotations import Annotation
 from edgewise.editing import split_merge
 from edgewise.errors import InputError
 from edgewise.geometry.curves import diameter
-from edgewise.geometry.polygons import overlap, parts
+from edgewise.geometry.polygons import middle, overlap, parts
 from edgewise.measuring.accuracy import SMALLEST_OBJECT
+from edgewise.webapp.scheduler import EMBEDDING
 from edgewise.webapp.schemas.annotations import ChangeSetIn
-from edgewise.webapp.schemas.review import Click, CorrectionIn, PickIn, PlaceOut
+from edgewise.webapp.schemas.review import Click, CorrectionIn, PickIn, PlaceOut, VisitIn
 from edgewise.webapp.services.annotating import annotations
 from edgewise.webapp.services.editing import changes, corrections
-from edgewise.webapp.services.predicting import clicks
+from edgewise.webapp.services.predicting import clicks, review
+from edgewise.webapp.state import scheduler
 from edgewise.webapp.tables import ImageRow
 
-_GOOD = 0.6
-"""The IoU from which a shape looks right to this user."""
+_SPOTS = 2  # at which the user points before tracing instead
+_STRIKE = 4, 4  # One stroke strikes through so many false proposals at most, within so many diameters.
 
 Shapes = dict[str, BaseGeometry]
 
@@ -39,43 +42,47 @@ Shapes = dict[str, BaseGeometry]
 class User:
     def __init__(self, row: ImageRow, truth: np.ndarray, seed: int) -> None:
         self.row, self.rng = row, np.random.default_rng(seed)
-        self.objects = [area for area in geometry.vectorize(truth).values() if area.area >= SMALLEST_OBJECT]
+        self.objects = objects_of(truth)
         self.actions: Counter[str] = Counter()
         self._tree = shapely.STRtree(self.objects)
         self._attempts: Counter[BaseGeometry] = Counter()
+        self._usual = float(np.median(list(map(diameter, self.objects))))
 
-    def begin(self, tracings: int, scribbles: list[Annotation]) -> None:
-        """Draw a few strokes before there is a model."""
+    def begin(self, outlines: int, scribbles: list[Annotation]) -> None:
+        """Outline a few objects and scribble on the background, before there is a model."""
         for stroke in scribbles:
-            self._scribble(stroke.geometry)
-        for index in self.rng.permutation(len(self.objects))[:tracings]:
-            self._trace(self.objects[index])
-
-    def _scribble(self, stroke: BaseGeometry) -> None:
-        self._create("background", stroke, kind="background", origin="as_drawn")
+            self._create("background", stroke.geometry, kind="background", origin="as_drawn")
+        for index in self.rng.permutation(len(self.objects))[:outlines]:
+            self._outline(self.objects[index])
 
     def visit(self, place: PlaceOut, proposals: Shapes) -> None:
-        """Do the one thing that the place needs most."""
+        """Do the one thing that the place needs most, or else pass it over. The page reports which it was."""
         if place.proposal_id is not None:
-            self._scorer(proposals[place.proposal_id], proposals)
-            return
-        spot = shape(place.geometry.model_dump())
-        missed = self._unmatched(self._under(spot), [*proposals.values(), *self.outlines().values()])
-        if missed:
-            self._outline(min(missed, key=spot.centroid.distance))
-        elif self._under(spot.centroid.buffer(3)):
-            self.actions["look"] += 1
+            paid = self._put_right(proposals[place.proposal_id], proposals)
+            if not paid:
+                self._create("accept", proposals[place.proposal_id], origin="accepted")
         else:
-            x, y = spot.centroid.coords[0]
-            self._scribble(LineString([(x - 2, y), (x + 2, y)]))
+            spot = shape(place.geometry.model_dump())
+            missed = self._missed(self._under(spot), proposals)
+            if paid := bool(missed):
+                self._outline(min(missed, key=spot.centroid.distance))
+            else:
+                self.actions["look"] += 1
+        is_proposal = place.proposal_id is not None
+        review.note_visit(
+            self.row, VisitIn(point=list(place.point), signs=place.signs, is_proposal=is_proposal, paid=paid)
+        )
 
     def tidy_up(self, proposals: Shapes) -> bool:
-        """With nothing left to be shown, put right one mistake found by eye. False if there is none."""
+        """Put right one mistake that is found by eye, the largest of its kind. False if there is none."""
         outlines = self.outlines()
         if self._delete_wrong({key: area for key, area in outlines.items() if area.area >= SMALLEST_OBJECT}):
             return True
-        if missed := self._unmatched(self.objects, [*proposals.values(), *outlines.values()]):
-            self._outline(missed[0])
+        for area in sorted(proposals.values(), key=lambda area: -area.area):
+            if area.area >= SMALLEST_OBJECT and self._match(area) <= 0.5 and self._put_right(area, proposals):
+                return True
+        if missed := self._missed(self.objects, proposals):
+            self._outline(max(missed, key=shapely.area))
             return True
         # A right outline can still be spoilt by later ones that overlap it.
         keys = list(outlines)
@@ -92,30 +99,49 @@ class User:
                 return True
         return False
 
-    def _scorer(self, proposal: BaseGeometry, proposals: Shapes) -> None:
-        others = [area for area in proposals.values() if area is not proposal]
+    def _put_right(self, proposal: BaseGeometry, proposals: Shapes) -> bool:
+        """Correct a proposal in one gesture. False if it is right."""
+        others = {key: area for key, area in proposals.items() if area is not proposal}
         shares = {
-            real: real.intersection(proposal).area
-            for real in self._unmatched(self._under(proposal), [*others, *self.outlines().values()])
+            real: real.intersection(proposal).area for real in self._missed(self._under(proposal), others)
         }
-        if self._match(proposal) > _GOOD:
+        if self._match(proposal) > GOOD:
             swallowed = [
                 r for r, share in shares.items() if share > r.area / 2 and overlap(r, proposal) < 0.5
             ]
             if swallowed:
                 self._outline(swallowed[0])
-            else:
-                self._create("accept", proposal, origin="accepted")
-            return
+            return bool(swallowed)
         meant = [real for real, share in shares.items() if share > 0.4 * min(real.area, proposal.area)]
+        meant.sort(key=lambda real: -shares[real])
         if not meant:
+            self._reject(proposal, proposals)
+        elif not any(
+            self._correct(*stroke, proposals) for stroke in self._strokes(proposal, meant, proposals)
+        ):
+            self._outline(meant[0])
+        return True
+
+    def _reject(self, proposal: BaseGeometry, proposals: Shapes) -> None:
+        """On the background, strike through it and on to false neighbours, while no object is in the way."""
+        most, reach = _STRIKE
+        near = [
+            a for a in proposals.values() if a is not proposal and a.dwithin(proposal, reach * self._usual)
+        ]
+        struck, tour = [proposal], [middle(proposal)]
+        while len(struck) < most and near:
+            near.sort(key=tour[-1].distance, reverse=True)
+            area = near.pop()
+            leg = LineString([tour[-1], middle(area)])
+            if not self._under(leg.buffer(1.5)) and self._match(area) < 0.3:
+                struck.append(area)
+                tour.append(middle(area))
+        if len(struck) == 1:
             self._create("reject", proposal, origin="rejected")
             return
-        meant.sort(key=lambda real: -shares[real])
-        for tool, stroke in self._strokes(proposal, meant, proposals):
-            if self._correct(tool, stroke, proposals):
-                return
-        self._outline(meant[0])
+        created = [_drawn(area, origin="rejected") for area in struck]
+        created.append(_drawn(LineString(tour), kind="background", origin="as_drawn"))
+        self._submit("background", {"id": uuid4().hex, "created": created})
 
     def _strokes(
         self, proposal: BaseGeometry, meant: list[BaseGeometry], proposals: Shapes
@@ -125,15 +151,15 @@ class User:
             cut = _seam(meant[0], meant[1])
             cut = affinity.scale(cut, *[1 + diameter(proposal) / 2 / cut.length] * 2)
             with suppress(InputError):
-                if sum(self._match(piece) > _GOOD for piece in split_merge.split([proposal], cut)[0]) > 1:
+                if sum(self._match(piece) > GOOD for piece in split_merge.split([proposal], cut)[0]) > 1:
                     yield "split", LineString(cut.coords + self.rng.normal(0, 1.5, (2, 2)))
         near = [area for area in proposals.values() if area.intersects(meant[0])]
         fragments = [area for area in near if area.intersection(meant[0]).area > area.area / 2]
-        if len(fragments) > 1 and overlap(shapely.union_all(fragments), meant[0]) > _GOOD:
-            tour = [_middle(fragments.pop())]
+        if len(fragments) > 1 and overlap(shapely.union_all(fragments), meant[0]) > GOOD:
+            tour = [middle(fragments.pop())]
             while fragments:
                 fragments.sort(key=tour[-1].distance, reverse=True)
-                tour.append(_middle(fragments.pop()))
+                tour.append(middle(fragments.pop()))
             if meant[0].buffer(2).contains(LineString(tour)):
                 yield "merge", LineString(tour)
 
@@ -149,14 +175,21 @@ class User:
         return change is not None
 
     def _outline(self, real: BaseGeometry) -> None:
-        """Click if the outline shown under the cursor is right; otherwise trace."""
-        x, y = np.array(_middle(real).coords[0]) + self.rng.normal(0, diameter(real) / 12, 2)
-        shown = clicks.object_at(self.row, PickIn(clicks=[Click(x=x, y=y)])).geometry
-        if shown and not self._attempts[real] and overlap(shape(shown.model_dump()), real) > _GOOD:
-            self._attempts[real] += 1
-            self._create("click", shape(shown.model_dump()), origin="accepted")
-        else:
-            self._trace(real)
+        """Click if the outline shown under the pointer is right; otherwise trace."""
+        for _ in range(0 if self._attempts[real] else _SPOTS):
+            if overlap(shown := self._preview(*aim(real, self.rng)), real) > GOOD:
+                self._attempts[real] += 1
+                return self._create("click", shown, origin="accepted")
+        self._trace(real)
+
+    def _preview(self, x: float, y: float) -> BaseGeometry:
+        """What shows once SAM is ready there. The image fills a screen of 900 pixels."""
+        prompt = PickIn(clicks=[Click(x=x, y=y)], zoom=900 / max(self.row.width, self.row.height))
+        if (answer := clicks.object_at(self.row, prompt)).pending:
+            while scheduler().is_busy(EMBEDDING):
+                scheduler().wait_until_idle(0.2)
+            answer = clicks.object_at(self.row, prompt)
+        return shape(answer.geometry.model_dump()) if answer.geometry else shapely.Polygon()
 
     def _trace(self, real: BaseGeometry) -> None:
         """Roughly the first time; if that went wrong, with care and kept as drawn."""
@@ -173,9 +206,7 @@ class User:
         self._create("trace", affinity.translate(parts(rough.geometry)[0], left, top).exterior)
 
     def _create(self, action: str, drawn: BaseGeometry, **fields: str) -> None:
-        drawn = LineString(drawn) if isinstance(drawn, shapely.LinearRing) else drawn
-        created = {"id": uuid4().hex, "geometry": mapping(drawn)} | fields
-        self._submit(action, {"id": uuid4().hex, "created": [created]})
+        self._submit(action, {"id": uuid4().hex, "created": [_drawn(drawn, **fields)]})
 
     def _submit(self, action: str, change: dict[str, Any]) -> None:
         changes.apply(self.row, ChangeSetIn.model_validate(change))
@@ -190,13 +221,14 @@ class User:
     def _match(self, area: BaseGeometry) -> float:
         return max((overlap(area, real) for real in self._under(area)), default=0)
 
-    def _unmatched(self, objects: list[BaseGeometry], found: list[BaseGeometry]) -> list[BaseGeometry]:
-        tree = shapely.STRtree(found)
-        return [
-            real
-            for real in objects
-            if self._attempts[real] < 3 and all(overlap(real, found[i]) <= 0.5 for i in tree.query(real))
-        ]
+    def _missed(self, objects: list[BaseGeometry], proposals: Shapes) -> list[BaseGeometry]:
+        wanted = [real for real in objects if self._attempts[real] < 3]
+        return unmatched(wanted, [*proposals.values(), *self.outlines().values()])
+
+
+def _drawn(drawn: BaseGeometry, **fields: str) -> dict[str, Any]:
+    drawn = LineString(drawn) if isinstance(drawn, shapely.LinearRing) else drawn
+    return {"id": uuid4().hex, "geometry": mapping(drawn)} | fields
 
 
 def _seam(first: BaseGeometry, second: BaseGeometry) -> LineString:
@@ -206,7 +238,3 @@ def _seam(first: BaseGeometry, second: BaseGeometry) -> LineString:
     corners = shapely.get_coordinates(contact.minimum_rotated_rectangle)
     middles = (corners[:4] + corners[1:]) / 2
     return max(LineString(middles[::2]), LineString(middles[1::2]), key=shapely.length)
-
-
-def _middle(area: BaseGeometry) -> shapely.Point:
-    return shapely.Point(shapely.maximum_inscribed_circle(area, 0.5).coords[0])

@@ -28,6 +28,7 @@ from edgewise.learning.detector import Detector
 from edgewise.learning.saved_arrays import stored_array
 from edgewise.measuring.thresholds import ruled_annotations
 from edgewise.methods import METHODS, SOURCES, source_name
+from edgewise.objects.amount import Generous, thinned
 from edgewise.objects.gauge import Gauge
 from edgewise.objects.partner import Partner
 from edgewise.objects.passes import COARSE, FINE, Pass, combined
@@ -70,6 +71,8 @@ class Model:
         Why it has no partner.
     built_on : BuiltOn or None
         The model that it refines, whose outlines count among its own.
+    amount : float
+        From -1 for the fewest objects to 1 for the most. See `with_amount`.
     classes : tuple of ObjectClass
     classifier : Classifier or None
         What gives objects the classes that are not set by a threshold.
@@ -105,9 +108,28 @@ class Model:
     partner: Partner | None = None
     why_alone: model_file.WhyAlone = "untried"
     built_on: model_file.BuiltOn | None = None
+    amount: float = 0
     classes: tuple[ObjectClass, ...] = ()
     classifier: Classifier | None = None
     inner: "Model | None" = None
+
+    def with_amount(self, amount: float) -> Self:
+        """The model that finds more or fewer objects. Nothing is learned anew, and `save` keeps the amount.
+
+        Parameters
+        ----------
+        amount : float
+            0 is the model as trained. Down to -1, doubtful objects are left out. Up to 1, fainter ones are
+            let in and weaker borders cut.
+
+        Examples
+        --------
+        >>> bool(model.with_amount(-1).segment(pixels).max() < model.segment(pixels).max())
+        True
+        """
+        if not -1 <= amount <= 1:
+            raise InputError(f"the amount must be from -1 to 1, got {amount}")
+        return replace(self, amount=float(amount))
 
     def scaled(self, factor: float) -> Self:
         """The model for larger or smaller objects, whatever an image states or shows.
@@ -297,20 +319,24 @@ class Model:
         rows, cols = slice(*rows.indices(image.height)[:2]), slice(*cols.indices(image.width)[:2])
         model, bounds = self.suited_to(image), (cols.start, rows.start, cols.stop, rows.stop)
         stretched, size = self.contrast.stretch(image), self.size / self.downscale
+        more = max(self.amount, 0)
 
         def pass_at(scale: float) -> Pass:
             window = ScaledWindow.around(bounds, model.downscale * scale)
-            if model.probe and model.probe.covers(image, window):
+            if model.probe and model.probe.covers(image, window) and not more:
                 return model.probe
-            return Pass.over(stretched, window, self.detector, self.source)
+            return Pass.over(
+                stretched, window, self.detector, Generous(self.source, more) if more else self.source
+            )
 
         if self.partner:  # SAM's pyramid sees all sizes.
-            return self.partner.refine(pass_at(1), stretched, size, self.fills_image).upsampled(rows, cols)
+            refined = self.partner.refine(pass_at(1), stretched, size, self.fills_image)
+            return thinned(refined.upsampled(rows, cols), self.amount)
         found = pass_at(1).upsampled(rows, cols)
         for scale in model.other_scales:
             if (other := pass_at(scale).extreme(model.size, large=scale > 1)).found.count:
                 found = combined(found, other.upsampled(rows, cols), model.size)
-        return found
+        return thinned(found, self.amount)
 
     def waits_for_sam(self, image: Image, rows: slice = _ALL, cols: slice = _ALL) -> bool:
         """Whether `find` would have to run SAM on a window, which takes seconds.
@@ -389,6 +415,7 @@ class Model:
             source=None if source == source_name(self.settings) else source,
             other_scales=self.other_scales,
             built_on=self.built_on,
+            amount=self.amount,
             classes=self.classes,
             classifier=self.classifier and self.classifier.description(),
         )
@@ -460,6 +487,7 @@ def _model_of(manifest: model_file.Manifest, arrays: dict[str, np.ndarray]) -> M
         ),
         other_scales=manifest.other_scales,
         built_on=manifest.built_on,
+        amount=manifest.amount,
         classes=checked(manifest.classes),
         classifier=manifest.classifier and Classifier.from_arrays(arrays, manifest.classifier),
         partner=Partner.from_arrays(arrays) if manifest.pretrained == "used" else None,

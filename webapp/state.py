@@ -38,6 +38,7 @@ class Memory:
         self.learning_waits_until: dict[int, float] = {}  # by `time.monotonic`
         self.last_viewed: dict[int, tuple[int, int]] = {}  # an image's id, and its plane
         self.snappers: dict[int, Any] = {}  # `snapping`
+        self.visits: dict[int, list[Any]] = {}  # `review`
         self.worth_resnapping: dict[int, int] = {}  # a number of outlines
 
         # An open image is small: the engine keeps the pixels of only the latest ones.

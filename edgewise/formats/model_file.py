@@ -119,6 +119,7 @@ class Manifest(Header):
     built_on: BuiltOn | None = Field(default=None, exclude_if=lambda base: base is None)
     classes: tuple[ObjectClass, ...] = Field(default=(), exclude_if=lambda classes: not classes)
     classifier: Description | None = Field(default=None, exclude_if=lambda described: described is None)
+    amount: float = Field(default=0, ge=-1, le=1)
     other_scales: tuple[Annotated[float, Field(ge=0.5, le=4)], ...] = Field(default=(), max_length=2)
 
 

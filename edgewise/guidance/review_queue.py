@@ -1,19 +1,20 @@
 """Where a person's next look is best spent: the proposals most likely wrong, and objects likely missed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 from scipy import ndimage
+from scipy.special import expit, logit
 from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
 from edgewise.editing.map_cache import MapCache
 from edgewise.geometry.curves import diameter
+from edgewise.guidance.experience import Signs, Visit, chances
 from edgewise.image.scaled_window import ScaledWindow
-from edgewise.learning.perceptron import sigmoid
 
 
 class MistakeCurve(NamedTuple):
@@ -22,9 +23,9 @@ class MistakeCurve(NamedTuple):
     even_odds: float
     steepness: float
 
-    def chance(self, sign: np.ndarray) -> np.ndarray:
-        """The chance of a mistake, from 0 to 1."""
-        return sigmoid(self.steepness * (sign - self.even_odds))
+    def log_odds(self, sign: np.ndarray) -> np.ndarray:
+        """The log odds of a mistake."""
+        return self.steepness * (sign - self.even_odds)
 
 
 # `benchmarks/fit_constants.py` fits these three. Where objects fill the image, most gaps are missed ones.
@@ -35,20 +36,21 @@ MISSED_BY_DEPTH_IF_FILLED = MistakeCurve(even_odds=0.0, steepness=9)
 _SIDE = 1280  # of the area that is searched, in working pixels
 _NOTABLE_CLASS_DOUBT = 0.2
 _LEAST_DEPTH = 0.04
-_LEAST_CHANCE = 0.1  # of an empty spot that is shown
+_LEAST_CHANCE = 0.3  # of an empty spot that is shown
 
 
 @dataclass(frozen=True)
 class ReviewItem:
     """Something to look at: a proposal, by its index, or a disc where there is none.
 
-    `worth` is roughly the chance that there is a mistake to put right.
+    `worth` is roughly the chance that there is a mistake to put right, and `signs` are what that rests on.
     """
 
     area: BaseGeometry
-    worth: float
+    signs: Signs
     reason: str
     proposal: int | None = None
+    worth: float = 0
 
 
 def search_area(map_cache: MapCache, x: float, y: float) -> ScaledWindow:
@@ -65,10 +67,21 @@ def review_queue(
     annotations: Sequence[Annotation],
     proposals: Sequence[Annotation],
     area: ScaledWindow,
+    visits: Sequence[Visit] = (),
 ) -> list[ReviewItem]:
-    """The proposals, and the suspect empty spots in a `search_area`, the most useful first."""
+    """The proposals, and the suspect empty spots in a `search_area`, the most useful first.
+
+    Kinds of place that the earlier `visits` passed over count for less, and those that paid for more.
+    """
+    doubts = _weighed(_doubts(annotations, proposals), [each for each in visits if each.is_proposal])
     gaps = _gaps(map_cache, [*annotations, *proposals], area)
-    return sorted(_doubts(annotations, proposals) + gaps, key=lambda place: -place.worth)
+    gaps = _weighed(gaps, [each for each in visits if not each.is_proposal])
+    return sorted(doubts + [gap for gap in gaps if gap.worth > _LEAST_CHANCE], key=lambda place: -place.worth)
+
+
+def _weighed(places: list[ReviewItem], visits: list[Visit]) -> list[ReviewItem]:
+    worths = chances([place.signs for place in places], visits).tolist()
+    return [replace(place, worth=worth) for place, worth in zip(places, worths, strict=True)]
 
 
 def _doubts(annotations: Sequence[Annotation], proposals: Sequence[Annotation]) -> list[ReviewItem]:
@@ -85,26 +98,38 @@ def _doubts(annotations: Sequence[Annotation], proposals: Sequence[Annotation]) 
             reason = "Much larger than most: several objects in one?"
         else:
             reason = "The model is unsure of this outline." if doubt > 0.3 else "This one is probably right."
-        wrong_shape, wrong_class = float(WRONG_BY_DOUBT.chance(np.array(doubt))), proposal.class_doubt or 0
+        wrong_shape, wrong_class = expit(WRONG_BY_DOUBT.log_odds(np.array(doubt))), proposal.class_doubt or 0
         if wrong_class > max(wrong_shape, _NOTABLE_CLASS_DOUBT):
             reason = f"Its class is in doubt: is it “{proposal.class_name or 'no class'}”?"
-        worth = wrong_shape + (1 - wrong_shape) * wrong_class
-        found.append(ReviewItem(shape, worth, reason, index))
+        prior = float(logit(min(wrong_shape + (1 - wrong_shape) * wrong_class, 0.999)))
+        found.append(ReviewItem(shape, (prior, _relative(diameter(shape), usual)), reason, index))
     return found
 
 
 def _gaps(map_cache: MapCache, annotations: Sequence[Annotation], area: ScaledWindow) -> list[ReviewItem]:
-    """The empty spots that are likely enough to be missed objects."""
+    """The empty spots that could be missed objects."""
     model = map_cache.model
     if model is None:
         return []
     curve = MISSED_BY_DEPTH_IF_FILLED if model.fills_image else MISSED_BY_DEPTH
     reason = "Nothing is outlined here: a missed object?"
+    spots = empty_spots(map_cache, annotations, area)
+    walls = shapely.STRtree([area.box.exterior, *(each.geometry for each in annotations if each.is_result)])
+    _, rooms = walls.query_nearest(
+        np.array([spot for spot, _ in spots], object), return_distance=True, all_matches=False
+    )
     return [
-        ReviewItem(spot.buffer(model.size / 2, quad_segs=6), chance, reason)
-        for spot, depth in empty_spots(map_cache, annotations, area)
-        if (chance := float(curve.chance(depth))) > _LEAST_CHANCE
+        ReviewItem(
+            spot.buffer(model.size / 2, quad_segs=6),
+            (float(curve.log_odds(depth)), _relative(2 * room, model.size)),
+            reason,
+        )
+        for (spot, depth), room in zip(spots, rooms, strict=True)
     ]
+
+
+def _relative(size: float, usual: float) -> float:
+    return float(np.log(np.clip(size / max(usual, 1), 0.1, 3)))
 
 
 def empty_spots(

@@ -11,7 +11,7 @@ from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.detector import Detector
 from edgewise.objects.prediction import Prediction
 from edgewise.objects.segmentation import Segmentation
-from edgewise.objects.source import CandidateSource
+from edgewise.objects.source import Finder
 from edgewise.objects.upsampling import upsample_labels
 
 COARSE, FINE = 2**1.5, 0.5
@@ -34,9 +34,7 @@ class Pass:
     weights: np.ndarray
 
     @classmethod
-    def over(
-        cls, image: Stretched, window: ScaledWindow, detector: Detector, source: CandidateSource
-    ) -> Self:
+    def over(cls, image: Stretched, window: ScaledWindow, detector: Detector, source: Finder) -> Self:
         """Find the objects in a window, at its scale."""
         prediction = Prediction.of(image, window, detector)
         return cls(image.image, prediction, *source.find(image, *prediction.above_data_bar()))

@@ -12,7 +12,17 @@ from edgewise.objects.segmentation import Segmentation
 from edgewise.runtime.progress import Progress
 
 
-class CandidateSource(Protocol):
+class Finder(Protocol):
+    """What turns maps into objects."""
+
+    def find(self, image: Stretched, window: ScaledWindow, maps: Maps) -> tuple[Segmentation, np.ndarray]:
+        """Return the objects in a window, and each pixel's weight in the vote of `upsample_labels`.
+
+        Labels and weights have the shape of the maps, as has `image.read(window)`.
+        """
+
+
+class CandidateSource(Finder, Protocol):
     """A fitted way to propose candidates and choose the objects among them. It works at the maps' scale."""
 
     @classmethod
@@ -21,12 +31,6 @@ class CandidateSource(Protocol):
 
     def refitted(self, examples: Sequence[Example], maps: Sequence[Maps]) -> "CandidateSource":
         """Return the source after a quick lesson on rejected shapes, while the user waits."""
-
-    def find(self, image: Stretched, window: ScaledWindow, maps: Maps) -> tuple[Segmentation, np.ndarray]:
-        """Return the objects in a window, and each pixel's weight in the vote of `upsample_labels`.
-
-        Labels and weights have the shape of the maps, as has `image.read(window)`.
-        """
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Return everything learned, for the model file."""

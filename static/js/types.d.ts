@@ -212,6 +212,7 @@ export interface Model {
   description: {
     size: number;
     fills_image: boolean;
+    amount?: number;
     in_use?: string;
     class_accuracy?: Record<string, [right: number, of: number]>;
     built_on?: { new_look: boolean };

@@ -8,6 +8,7 @@ from ..schemas.base import FileIn
 from ..schemas.exports import ModelQuery
 from ..schemas.models import ModelOut, ModelPatch
 from ..schemas.projects import ProjectOut
+from ..schemas.review import AmountIn
 from ..services import models, projects
 from ..services.learning import training
 from ..services.transfer import other_tools
@@ -38,6 +39,14 @@ def start_afresh(project_id: int) -> Project:
 def download_final_model(project_id: int, query: ModelQuery) -> Response:
     """Download the full model of the present annotations, waiting for it if need be."""
     return download(*other_tools.model_file(projects.get(project_id), query.format))
+
+
+@bp.put("/projects/<int:project_id>/model/amount")
+@bp.input(AmountIn, arg_name="wanted")
+@bp.output(ModelOut)
+def set_amount(project_id: int, wanted: AmountIn) -> ModelVersion:
+    """Have the model find more or fewer objects. Later versions keep the amount."""
+    return models.set_amount(projects.get(project_id), wanted.amount)
 
 
 @bp.get("/projects/<int:project_id>/models")

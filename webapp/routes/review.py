@@ -1,6 +1,6 @@
 """Correcting and guiding. These routes only compute: the page submits their change sets like any other."""
 
-from apiflask import APIBlueprint
+from apiflask import APIBlueprint, EmptySchema
 
 from ..schemas import review as schemas
 from ..schemas.base import PlaneQuery
@@ -64,6 +64,15 @@ def read_wire(image_id: int, spot: schemas.SpotQuery) -> schemas.WireOut:
 def list_places(image_id: int, near: schemas.PlacesQuery) -> schemas.PlacesOut:
     """Return the proposals and empty areas that are left to review, the most useful first."""
     return review.next_places(images.get_plane(image_id, near.plane), near)
+
+
+@bp.post("/images/<int:image_id>/visits")
+@bp.input(schemas.VisitIn, arg_name="visit")
+@bp.input(PlaneQuery, location="query", arg_name="query")
+@bp.output(EmptySchema, status_code=204)
+def note_visit(image_id: int, visit: schemas.VisitIn, query: PlaneQuery) -> None:
+    """Tell review what came of a place, so that it learns which kinds are worth showing."""
+    review.note_visit(images.get_plane(image_id, query.plane), visit)
 
 
 @bp.get("/projects/<int:project_id>/score")

@@ -1,6 +1,6 @@
 """Corrections, the live wire, and guidance."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -100,10 +100,22 @@ class PlaceOut(Out):
     point: tuple[float, float] = Field(description="Inside it: this outlasts the model and its ids.")
     worth: float = Field(description="Roughly the chance that there is a mistake to put right.")
     reason: str
+    signs: tuple[float, float] = Field(description="What the chance rests on, to be sent back with a visit.")
 
 
 class PlacesOut(Out):
     places: list[PlaceOut] = Field(description="The most useful first.")
+    advice: str | None = Field(None, description="Why a spot check would serve better than finishing.")
+
+
+_Sign = Annotated[float, Field(ge=-20, le=20)]
+
+
+class VisitIn(In):
+    point: Position
+    signs: tuple[_Sign, _Sign]
+    is_proposal: bool
+    paid: bool = Field(description="Whether the user corrected something there.")
 
 
 class ScorePoint(Out):
@@ -136,3 +148,7 @@ class ImageAdvice(Out):
 class GuidanceOut(Out):
     teach_most: ImageAdvice | None
     unusual: list[ImageAdvice]
+
+
+class AmountIn(In):
+    amount: float = Field(ge=-1, le=1, description="From -1 for the fewest objects to 1 for the most.")

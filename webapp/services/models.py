@@ -98,13 +98,15 @@ def publish(
 ) -> ModelVersion:
     """Store a trained model. It becomes the current one unless a better one got there first.
 
-    `like` is a version that finds the same objects. They share those, and the score.
+    `like` is a version that finds the same objects. They share those, and the score. The amount that
+    the user has set is kept.
     """
-    shared = {"finds_as": like.finds_as or like.sha256, "scores": like.scores} if like else {}
-    with scratch(workspace().models) as path, alone("model files"):
-        model.save(path)
-        sha256 = files.keep(path)
-        memory().models.get(sha256, lambda: model)
+    with alone("model files"):
+        if before := current(project.id):
+            model = model.with_amount(_amount_of(before))
+        is_like = like and _amount_of(like) == model.amount
+        shared = {"finds_as": like.finds_as or like.sha256, "scores": like.scores} if like and is_like else {}
+        sha256 = _store(model)
         with writing():
             version = add(project, model, sha256, revision=revision, outlines=model.outlines, **shared)
             if project.auto_train and not is_at_least(current(project.id), revision, quick=model.quick):
@@ -112,6 +114,48 @@ def publish(
             pruned = _prune(project)
         remove_files(pruned)
     return version
+
+
+def set_amount(project: Project, amount: float) -> ModelVersion:
+    """Put a version that finds more or fewer objects in the current one's place, and return it."""
+    with alone("model files"):
+        before = current(project.id)
+        if before is None:
+            raise InputError("There is no model yet: outline an object first.")
+        if _amount_of(before) == amount:
+            return before
+        model = load(before).with_amount(amount)
+        sha256 = _store(model)
+        with writing():
+            kept = {name: getattr(before, name) for name in ("uploaded", "revision", "outlines", "scores")}
+            version = add(project, model, sha256, name=before.name if before.uploaded else None, **kept)
+            version.class_ids = before.class_ids
+            projects.get(project.id).model_id = version.id
+            # Or dragging the slider would fill the list of versions.
+            is_kept = before.exported or before.name != version.name or before.id == project.base_id
+            dropped = [before] if _amount_of(before) and not (is_kept or _is_working(project)) else []
+            for each in dropped:
+                db.session.delete(each)
+        remove_files(dropped)
+    return version
+
+
+def _amount_of(version: ModelVersion) -> float:
+    return version.description.get("amount", 0)
+
+
+def _store(model: Model) -> str:
+    """Write a model's file, and return its hash. Needs `alone("model files")`."""
+    with scratch(workspace().models) as path:
+        model.save(path)
+        sha256 = files.keep(path)
+    memory().models.get(sha256, lambda: model)
+    return sha256
+
+
+def _is_working(project: Project) -> bool:
+    """Whether a job is running that may be using any full version."""
+    return bool(jobs.listing(project, ~jobs.IS_TRAINING, Job.state == "running"))
 
 
 def remove_files(dropped: Iterable[ModelVersion]) -> None:
@@ -210,7 +254,7 @@ def _prune(project: Project) -> list[ModelVersion]:
     quick, full = ([each for each in versions if each.quick == wanted] for wanted in (True, False))
     milestones = {int(math.log(each.outlines + 1, _MILESTONE_RATIO)): each for each in reversed(full)}
     kept = {*quick[:_KEPT_QUICK], *full[:_KEPT_FULL], *milestones.values()}
-    if jobs.listing(project, ~jobs.IS_TRAINING, Job.state == "running"):  # It may be using any full one.
+    if _is_working(project):
         kept.update(full)
     kept.update(each for each in versions if each.name or each.exported or each.uploaded)
     pruned = [each for each in versions if each not in kept and each.id != project.model_id]

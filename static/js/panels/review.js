@@ -3,11 +3,21 @@ import { percent, whole } from "../format-text.js";
 import { toFeature } from "../map/coordinates.js";
 import { COLORS, hairStyle } from "../map/styles.js";
 import { acceptConfident, confident, mostDoubt } from "../review/accept-confident.js";
-import { advancing, current, goTo, nextReviewItem, reviewQueue, upcoming } from "../review/review-queue.js";
+import { amount, setAmount } from "../review/amount.js";
+import {
+  advancing,
+  advice,
+  current,
+  goTo,
+  isLikely,
+  nextReviewItem,
+  reviewQueue,
+  upcoming,
+} from "../review/review-queue.js";
 import { store } from "../store.js";
 import { ActionButton } from "../ui/action.js";
-import { Checkbox, Slider, Spinner } from "../ui/controls.js";
-import { Empty, Section, Stat } from "../ui/panel-blocks.js";
+import { Button, Checkbox, Slider, Spinner } from "../ui/controls.js";
+import { Empty, Note, Section, Stat } from "../ui/panel-blocks.js";
 import { useOverlays } from "../ui/use-overlays.js";
 import { activeTab } from "./active-tab.js";
 import { Inspector, inspected } from "./review/inspector.js";
@@ -29,6 +39,17 @@ function Summary({ stop }) {
     <div class="grow"><p>${stop.reason}</p><small>${percent(stop.worth)} chance of a mistake</small></div>`;
 }
 
+function SpotCheckAdvice() {
+  const measure = () => {
+    activeTab.value = "Measure";
+  };
+  return (
+    advice.value &&
+    html`<div class="section stack"><${Note}>${advice.value}<//>
+      <${Button} icon="ScanSearch" onClick=${measure}>Go to the spot check<//></div>`
+  );
+}
+
 function Tour() {
   const stop = current.value;
   const stops = upcoming(LISTED);
@@ -48,6 +69,11 @@ function Tour() {
         }
       </div>`
     }
+    ${
+      stops.length > 0 &&
+      !isLikely(stop ?? stops[0]) &&
+      html`<p class="muted">The rest is probably right. Look over the image for objects without a tint, and click them (<kbd>C</kbd>).</p>`
+    }
     <ol class="stops">
       ${stops.map((next) => html`<li><button type="button" class="stop row" onClick=${() => goTo(next)}><${Summary} stop=${next} /></button></li>`)}
     </ol>
@@ -63,6 +89,17 @@ function Tour() {
       }</p>`
     }
     <${Checkbox} checked=${advancing.value} onChange=${setAdvancing}>Go on after Accept or Reject<//>
+  <//>`;
+}
+
+function Amount() {
+  const reset = html`<${Button} kind="quiet" disabled=${!amount.value} onClick=${() => setAmount(0)}>Reset<//>`;
+  return html`<${Section} title="How many proposals" actions=${reset}>
+    <div class="slider">
+      <span class="muted">Fewer</span>
+      <${Slider} aria-label="How many proposals" min="-1" max="1" step="0.1" value=${amount.value} onInput=${setAmount} />
+      <span class="muted">More</span>
+    </div>
   <//>`;
 }
 
@@ -125,6 +162,8 @@ function Proposals() {
   return html`<div class="section stats review-counts">
       ${Object.entries(counts).map(([label, count]) => html`<${Stat} label=${label} value=${whole(count)} />`)}
     </div>
+    <${Amount} />
     <${Confident} />
+    <${SpotCheckAdvice} />
     <${Tour} />`;
 }

@@ -1,20 +1,29 @@
 // The review queue: the places that are left to review, and the way from one to the next.
 import { effect, signal } from "../../vendor/preact.js";
 import { api, imagePath } from "../api.js";
-import { contains, middleOf } from "../geometry.js";
+import { boxOf, centroidOf, contains, linesOf, middleOf } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
 import { overlaysHidden } from "../map/layers.js";
 import { addOverlay, flyTo } from "../map/map.js";
 import { COLORS, lineStyle } from "../map/styles.js";
 import { activeTab } from "../panels/active-tab.js";
+import { isOutline } from "../store/optimistic.js";
 import { refresher } from "../store/refresher.js";
 import { store } from "../store.js";
 import { toast } from "../ui/toasts.js";
 
 /** @import { Geometry, Point, Shape } from "../types.js" */
-/** @typedef {{proposal_id: string | null, geometry: Geometry, point: Point, worth: number, reason: string}} ReviewItem */
+/** @typedef {{proposal_id: string | null, geometry: Geometry, point: Point, worth: number, reason: string, signs: number[]}} ReviewItem */
 /** @typedef {ReviewItem & {proposal?: Shape}} Stop A place as it is now: the list may be an edit or a model behind. */
 
+/** From this chance of a mistake, a place is worth flying to. What is left is found sooner by eye. */
+const LIKELY = 0.5;
+
+/** Whether a place is worth flying to. @param {ReviewItem | undefined} place */
+export const isLikely = (place) => (place?.worth ?? 0) >= LIKELY;
+
+/** Why a spot check would serve better than finishing, if it would. */
+export const advice = signal(/** @type {string | null} */ (null));
 /** Null until they have arrived. */
 export const reviewQueue = signal(/** @type {ReviewItem[] | null} */ (null));
 export const current = signal(/** @type {Stop | null} */ (null));
@@ -29,7 +38,9 @@ async function fetchQueue(cancelled) {
   const plane = store.planeKey.peek();
   const [x, y] = middleOf(store.view.peek());
   const answer = await api.get(imagePath(store.image.peek(), "places"), { x, y }, cancelled);
-  if (plane === store.planeKey.peek()) reviewQueue.value = answer.places;
+  if (plane !== store.planeKey.peek()) return;
+  reviewQueue.value = answer.places;
+  advice.value = answer.advice;
 }
 const loader = refresher(fetchQueue);
 
@@ -62,8 +73,47 @@ export function upcoming(count) {
   return stops;
 }
 
+/** The stop whose outcome the server has yet to hear. @type {Stop | null} */
+let unreported = null;
+
+/** Whether the user has corrected something at a stop, and not just accepted it or gone on. @param {Stop} stop */
+function hasPaid({ proposal, geometry, point }) {
+  const objects = [...store.annotations.peek().values()].filter(({ kind }) => kind === "object");
+  const there = objects.filter((shape) => contains(shape.geometry, point));
+  if (!proposal)
+    return (
+      there.some(isOutline) ||
+      objects.some((shape) => isOutline(shape) && contains(geometry, centroidOf(shape.geometry)))
+    );
+  const corners = (/** @type {Shape} */ shape) => boxOf(linesOf(shape.geometry).flat());
+  const seen = corners(proposal);
+  return there.some(
+    (shape) =>
+      !isOutline(shape) ||
+      (shape.class_name ?? null) !== (proposal.class_name ?? null) ||
+      corners(shape).some((at, i) => Math.abs(at - seen[i]) > 0.1),
+  );
+}
+
+/** Tell the server what came of the last stop, and ask for the order that follows from it. */
+async function report() {
+  const stop = unreported;
+  unreported = null;
+  if (!stop) return;
+  const visit = {
+    point: stop.point,
+    signs: stop.signs,
+    is_proposal: Boolean(stop.proposal),
+    paid: hasPaid(stop),
+  };
+  await api.post(imagePath(store.image.peek(), "visits"), visit);
+  loader.refresh();
+}
+
 /** Select an item of the review queue, and bring it into view. @param {Stop} stop */
 export function goTo(stop) {
+  report();
+  unreported = stop;
   visited.value = [...visited.peek(), stop];
   store.select(stop.proposal ? [stop.proposal] : []);
   current.value = stop;
@@ -77,6 +127,7 @@ async function goToNext() {
   if (plane !== store.planeKey.peek()) return;
   const [stop] = upcoming(1);
   if (stop) return goTo(stop);
+  report();
   visited.value = [];
   current.value = null;
   toast(
@@ -97,7 +148,7 @@ export const nextReviewItem = {
 
 effect(() => {
   store.planeKey.value;
-  reviewQueue.value = current.value = null;
+  reviewQueue.value = current.value = advice.value = unreported = null;
   visited.value = [];
   return loader.cancel;
 });
@@ -131,6 +182,9 @@ effect(() => {
   current.value = null;
   // The verdict that took it out of the selection is submitted just after.
   queueMicrotask(() => {
-    if (stop.proposal && wasJudged(stop.proposal) && advancing.peek()) goToNext();
+    if (!(stop.proposal && wasJudged(stop.proposal) && advancing.peek())) return;
+    // At the end of the likely mistakes the tour halts, and the tab says what to do instead.
+    if (isLikely(stop) && !isLikely(upcoming(1)[0])) report();
+    else goToNext();
   });
 });

@@ -5,6 +5,7 @@ import pytest
 from edgewise import geometry
 from edgewise.annotations import Annotation
 from edgewise.editing.map_cache import MapCache
+from edgewise.guidance.experience import Visit, chances, spot_check_advice
 from edgewise.guidance.review_queue import review_queue, search_area
 
 
@@ -49,4 +50,16 @@ def test_a_gap_counts_for_more_where_objects_fill_the_image(scene, model, propos
 
 def test_no_empty_spot_is_shown_that_is_almost_surely_nothing(scene, model, proposals):
     found = all_places(MapCache(scene.image, model), [], proposals[::2])
-    assert min(place.worth for place in found if place.proposal is None) > 0.1
+    assert min(place.worth for place in found if place.proposal is None) > 0.3
+
+
+def test_the_kind_of_place_that_is_passed_over_sinks_and_the_kind_that_pays_rises():
+    small, large = (0.5, -1.5), (0.5, 0.3)
+    before = chances([small, large], [])
+    after = chances([small, large], [Visit(False, small, paid=False), Visit(False, large, paid=True)] * 8)
+    assert after[0] < 0.3 < before[0] == before[1] < after[1]
+
+
+def test_a_spot_check_is_advised_only_where_finishing_is_much_more_work():
+    assert spot_check_advice(20, objects=100, images=1) is None
+    assert "roughly 600" in spot_check_advice(20, objects=100, images=30)

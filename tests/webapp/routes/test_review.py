@@ -1,3 +1,4 @@
+import io
 from base64 import b64decode
 
 import pytest
@@ -101,7 +102,7 @@ def test_pick_and_wire_work_before_there_is_a_model(client, image, scene):
     wire = client.get(f"/api/images/{image['id']}/wire", query_string=spot | {"x": -500}).json
     steps = b64decode(wire["steps"])
     assert not wire["learned"] and len(steps) == wire["width"] * wire["height"] and steps.count(4) == 1
-    assert client.get(f"/api/images/{image['id']}/places").json == {"places": []}
+    assert client.get(f"/api/images/{image['id']}/places").json["places"] == []
 
 
 @pytest.mark.parametrize(
@@ -119,3 +120,21 @@ def test_pick_and_wire_work_before_there_is_a_model(client, image, scene):
 def test_a_prompt_that_means_nothing_says_why(client, image, prompt):
     answer = client.post(f"/api/images/{image['id']}/pick", json=prompt).json
     assert answer["geometry"] is None and answer["reason"]
+
+
+def test_review_stops_showing_empty_spots_that_never_pay(client, project, image, model):
+    model.with_amount(-1).save(file := io.BytesIO())
+    client.post(
+        f"/api/projects/{project['id']}/models", data={"file": (io.BytesIO(file.getvalue()), "m.edgewise")}
+    )
+
+    def spots():
+        places = client.get(f"/api/images/{image['id']}/places").json["places"]
+        return [place for place in places if place["proposal_id"] is None]
+
+    count, looks = len(spots()), 0
+    while left := spots():
+        visit = {"point": left[0]["point"], "signs": left[0]["signs"], "is_proposal": False, "paid": False}
+        assert client.post(f"/api/images/{image['id']}/visits", json=visit).status_code == 204
+        looks += 1
+    assert 0 < looks < 0.7 * count
