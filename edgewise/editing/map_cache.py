@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -55,6 +55,11 @@ class MapCache:
         x, y = np.clip(xy, 0, np.array(self.image.shape[::-1]) - 1)
         window = ScaledWindow.around((x, y, x, y), downscale, reach).within(self.image.shape)
         return self.on(window)
+
+    @cached_property
+    def inner(self) -> "MapCache":
+        """The same for the objects that lie inside others."""
+        return MapCache(self.image, self.model and self.model.inner)
 
     def on(self, window: ScaledWindow) -> View:
         """The maps on a window within the image. It must have the model's downscale, if there is a model."""

@@ -29,7 +29,7 @@ def compute_correction(image_id: int, edit: schemas.CorrectionIn, query: PlaneQu
 @goes_first()
 def pick_object(image_id: int, spot: schemas.SpotQuery) -> schemas.PickOut:
     """Return the outline of the object at a point. Nothing is saved."""
-    prompt = schemas.PickIn(clicks=[schemas.Click(x=spot.x, y=spot.y)], zoom=spot.zoom)
+    prompt = schemas.PickIn(clicks=[schemas.Click(x=spot.x, y=spot.y)], zoom=spot.zoom, inner=spot.inner)
     return _pick(image_id, spot.plane, prompt)
 
 

@@ -12,6 +12,8 @@ from .annotations import Zoom
 from .base import ClientId, Id, In, Out, PlaneQuery
 from .geometry import Coordinate, Geometry, MultiPolygon, Polygon, Position
 
+_INNER = "Whether the object lies inside another, as a nucleus does in its cell."
+
 
 class SeenProposal(In):
     id: str = Field(max_length=64)
@@ -47,6 +49,7 @@ class SpotQuery(PlaneQuery):
     x: Coordinate
     y: Coordinate
     zoom: Zoom = 1
+    inner: bool = Field(False, description=_INNER)
 
 
 class Click(In):
@@ -65,6 +68,7 @@ class PickIn(In):
     )
     replaces: ClientId | None = Field(None, description="The stored outline that this is.")
     zoom: Zoom = 1
+    inner: bool = Field(False, description=_INNER)
 
 
 class PickOut(Out):

@@ -168,7 +168,7 @@ function isAt(stop) {
 /** Whether the latest edit accepted or rejected a proposal, rather than corrected it. @param {Shape} proposal */
 function wasJudged({ id }) {
   const edit = store.unsaved.peek().at(-1);
-  return edit?.consumed.includes(id) && ["Accept", "Reject"].includes(edit.body.label ?? "");
+  return edit?.consumed.includes(id) && ["Accept", "Reject", "Set class"].includes(edit.body.label ?? "");
 }
 
 effect(() => {

@@ -28,9 +28,17 @@ const preview = createSignal(/** @type {Preview | null} */ (null));
 /** The outline that was made last, with the clicks and the answer that gave it. */
 const latest = createSignal(/** @type {(Answer & {id: string, clicks: Click[]}) | null} */ (null));
 
+/** Whether the objects to outline lie inside others. */
+const isInner = () => store.liesInside(store.pen.peek());
+
 /** @param {Point} point */
 const outlineAt = (point) =>
-  [...store.annotations.peek().values()].find((shape) => isOutline(shape) && contains(shape.geometry, point));
+  [...store.annotations.peek().values()].find(
+    (shape) =>
+      isOutline(shape) &&
+      store.liesInside(store.classById(shape.class_id)) === isInner() &&
+      contains(shape.geometry, point),
+  );
 
 /** A drag that is about straight spans a box; any other is a tracing. @param {Point[]} points @returns {Box | null} */
 function boxFrom(points) {
@@ -86,7 +94,7 @@ function followCursor(signal) {
   /** @param {Point} point @returns {Promise<Preview>} */
   const find = async (point) => ({
     point,
-    ...answerOf(await api.get(path, { x: point[0], y: point[1], zoom: zoom.peek() })),
+    ...answerOf(await api.get(path, { x: point[0], y: point[1], zoom: zoom.peek(), inner: isInner() })),
   });
 
   /** Null if an edit came between, or for trouble, which a click would report. @param {Point} point */
@@ -153,7 +161,7 @@ export const pick = {
     const inTurn = createQueue();
     /** @param {object} prompt */
     const ask = async (prompt) =>
-      answerOf(await api.post(imagePath(image, "pick"), { ...prompt, zoom: zoom.peek() }));
+      answerOf(await api.post(imagePath(image, "pick"), { ...prompt, zoom: zoom.peek(), inner: isInner() }));
 
     /** @param {Answer} answer @param {Click[]} clicks */
     function outline(answer, clicks) {

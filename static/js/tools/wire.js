@@ -56,7 +56,14 @@ export const wire = {
 
     /** @param {Point} point */
     async function load([x, y]) {
-      latest = wireTree(await api.get(imagePath(image, "wire"), { x, y, zoom: zoom.peek() }));
+      latest = wireTree(
+        await api.get(imagePath(image, "wire"), {
+          x,
+          y,
+          zoom: zoom.peek(),
+          inner: store.liesInside(store.pen.peek()),
+        }),
+      );
       return latest;
     }
 

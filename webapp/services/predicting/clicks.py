@@ -30,16 +30,24 @@ _VERSIONS_BEHIND = 2
 
 def object_at(row: OnPlane, request: PickIn) -> PickOut:
     """Return the outlines that clicks or a box would give, or why they would give none."""
-    stored, is_pending = annotations.load(row), False
+    stored, is_pending = _on_level(annotations.load(row), inner=request.inner), False
     taken = [
         a.geometry
         for id, a in stored.items()
         if id != request.replaces and (a.is_outline or a.kind == "excluded")
     ]
     try:
-        prompt, map_cache = _prompt_of(row, request), map_caches.of(row, models.current(row.project_id))
+        prompt, map_cache = (
+            _prompt_of(row, request),
+            map_caches.of(row, models.current(row.project_id), inner=request.inner),
+        )
         near = shapely.box(*prompt.bounds).buffer(2 * Scene(map_cache, zoom=request.zoom).reach)
-        scene = Scene(map_cache, taken, _proposals_in(row, near, list(stored.values())), request.zoom)
+        scene = Scene(
+            map_cache,
+            taken,
+            _proposals_in(row, near, list(stored.values()), inner=request.inner),
+            request.zoom,
+        )
         sam = None
         if projects.settings_of(projects.get(row.project_id)).wants_sam and weights.is_here():
             sam = SamPyramid.of(scene.stretched, scene.size)
@@ -50,6 +58,10 @@ def object_at(row: OnPlane, request: PickIn) -> PickOut:
     return PickOut.model_validate(
         {"geometry": first, "alternatives": others, "reason": None, "pending": is_pending}
     )
+
+
+def _on_level(shapes: dict[str, Annotation], *, inner: bool) -> dict[str, Annotation]:
+    return {id: each for id, each in shapes.items() if each.kind != "object" or bool(each.inside) == inner}
 
 
 def _prompt_of(row: OnPlane, request: PickIn) -> Prompt:
@@ -74,7 +86,9 @@ def _within(row: OnPlane, box: tuple[float, ...]) -> tuple[float, float, float, 
     return left, top, right, bottom
 
 
-def _proposals_in(row: OnPlane, area: shapely.Polygon, settled: list[Annotation]) -> list[Annotation]:
+def _proposals_in(
+    row: OnPlane, area: shapely.Polygon, settled: list[Annotation], *, inner: bool
+) -> list[Annotation]:
     """Those that are on show: the page keeps the last model's until the new one has run."""
     current = models.current(row.project_id)
     if current is None or not area.intersects(shapely.box(0, 0, row.width, row.height)):
@@ -82,7 +96,7 @@ def _proposals_in(row: OnPlane, area: shapely.Polygon, settled: list[Annotation]
     earlier = [each for each in models.listing(projects.get(row.project_id)) if each.id < current.id]
     for version in (current, *earlier[:_VERSIONS_BEHIND]):
         if pieces := predictions.ready_pieces(row, version, predictions.plan(row, version, area)):
-            found = [each for piece in pieces for each in piece.proposals.values()]
+            found = [each for piece in pieces for each in _on_level(piece.proposals, inner=inner).values()]
             near = {str(index): each for index, each in enumerate(_meeting(found, area))}
             return list(remaining(near, _meeting(settled, area)).values())
     return []

@@ -11,8 +11,13 @@ from ..imaging import pixels
 _MOST_VERSIONS_BEHIND = 8
 
 
-def of(row: OnPlane, version: ModelVersion | None, *, exact: bool = False) -> MapCache:
-    """Return an image's maps by this version or, unless `exact`, by one a few edits old that is at hand."""
+def of(row: OnPlane, version: ModelVersion | None, *, exact: bool = False, inner: bool = False) -> MapCache:
+    """Return an image's maps by this version or, unless `exact`, by one a few edits old that is at hand.
+
+    With `inner`, they are those of the objects that lie inside others.
+    """
+    if inner:
+        return of(row, version, exact=exact).inner
     if version is None:
         return MapCache(pixels.open_image(row), None)
     image = row.id, pixels.key(row)

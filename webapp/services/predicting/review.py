@@ -33,7 +33,7 @@ class _Visited(NamedTuple):
 def wire_from(row: OnPlane, spot: SpotQuery) -> WireOut:
     """Return the tree of cheapest paths to an anchor."""
     version = models.current(row.project_id)
-    view = map_caches.of(row, version).view((spot.x, spot.y), _WIRE_REACH, zoom=spot.zoom)
+    view = map_caches.of(row, version, inner=spot.inner).view((spot.x, spot.y), _WIRE_REACH, zoom=spot.zoom)
     height, width = view.boundary.shape
     anchor = np.clip(np.round(view.to_points((spot.x, spot.y))), 0, [height - 1, width - 1])
     steps = wire_tree(view.boundary, (int(anchor[0]), int(anchor[1])))
