@@ -122,6 +122,8 @@ def test_proposals_are_current_with_an_edit_made_while_they_were_awaited(
 ):
     wait_for_tiles = predictions.wait_for_tiles
     monkeypatch.setattr(
-        predictions, "wait_for_tiles", lambda *wanted: draw(tracings[:1]) and wait_for_tiles(*wanted)
+        predictions,
+        "wait_for_tiles",
+        lambda *wanted, **how: draw(tracings[:1]) and wait_for_tiles(*wanted, **how),
     )
     assert proposals(client)["revision"] == client.get("/api/images/1").json["revision"] > 0

@@ -9,6 +9,10 @@ import pytest
 import tifffile
 from shapely.geometry import box, mapping
 
+import edgewise
+from edgewise import tiling
+from edgewise.webapp.services import jobs
+
 FRAMES = 5
 
 
@@ -111,9 +115,14 @@ def test_the_guess_at_the_pages_is_shown_and_can_be_overruled(client, labelled):
     assert {"pages": "separate", "guessed": False, "count": 2 * FRAMES}.items() <= stack.linked().items()
 
 
-def test_a_link_outlasts_the_model(client, add_stack, scene, held_model, model, tmp_path):
-    stack = add_stack(np.stack([np.roll(scene.image.pixels[:128, :128, 0], t, 1) for t in range(3)]), "TYX")
+def test_the_result_is_that_of_python_and_a_link_outlasts_the_model(
+    client, add_stack, scene, held_model, model, tmp_path
+):
+    frames = np.stack([np.roll(scene.image.pixels[:128, :128, 0], t, 1) for t in range(3)])
+    stack = add_stack(frames, "TYX")
     count = stack.linked()["count"]
+    exported = tifffile.imread(io.BytesIO(client.get(f"{stack.path}/export").data))
+    assert np.array_equal(exported, edgewise.segment_stack(model, frames, pages="time").to_array())
     section = stack.sections(2)[0]
     before = client.get(f"{stack.path}/sections/earlier?plane=2").json["sections"]
     (earlier,) = (each for each in before if each["number"] == section["number"])
@@ -184,3 +193,27 @@ def test_a_missed_plane_is_mended_unless_the_user_has_rejected_that(client, add_
     assert not tifffile.imread(io.BytesIO(client.get(f"{stack.path}/export?proposals=false").data))[2].any()
     draw(2, "rejected")
     assert mended() == (0, 0)
+
+
+def test_a_cancelled_job_goes_on_where_it_stopped(client, add_stack, held_model, settle, monkeypatch):
+    stack, segment, planes = add_stack(boxes().astype(np.uint8), "ZYX"), tiling.segment_tile, []
+
+    def segment_and_cancel(model, image, tile):
+        found = segment(model, image, tile)
+        planes.append(image.plane)
+        if len(planes) == 2:
+            jobs.cancel(jobs.get(1))
+        return found
+
+    monkeypatch.setattr(tiling, "segment_tile", segment_and_cancel)
+    client.post(f"{stack.path}/link")
+    settle()
+    assert (client.get("/api/jobs/1").json["state"], planes) == ("cancelled", [0, 1])
+    assert stack.linked()["is_current"] and planes == list(range(FRAMES))
+
+
+def test_single_images_are_summed_up_without_the_sections_of_stacks(client, labelled, draw):
+    labelled("ZYX")
+    draw([edgewise.Annotation(box(5, 5, 20, 20), origin="as_drawn")])
+    measured = client.get("/api/projects/1/measurements").json
+    assert (measured["summary"]["overall"]["counts"]["counted"], measured["stacks"][0]["count"]) == (1, 2)

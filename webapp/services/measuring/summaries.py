@@ -17,7 +17,7 @@ from ...schemas.measure import (
     SummaryOut,
 )
 from ...tables import ImagePlane, OnPlane, Project
-from .. import images, models, projects
+from .. import classes, images, models, projects
 from . import measure, stack_summaries
 
 _PRECISIONS = (1, 2, 5, 10, 20)
@@ -32,6 +32,8 @@ def of_image(row: ImagePlane) -> ImageMeasurementsOut:
     study, _, _ = measurer.study([row])
     if row.is_whole:
         stack = stack_summaries.tables(row.id, study.stacks[0])
+        if classes.of(project.id).inner:
+            stack.notes.append("Objects that lie inside others are not linked: measure them plane by plane.")
         return ImageMeasurementsOut(pending=0, summary=_summary(study), stack=stack)
     (field,) = study.fields
     objects = field.of(Level.BOTH)
@@ -56,11 +58,14 @@ def of_project(project: Project, *, wait: bool = False) -> ProjectMeasurementsOu
     study, measured, _ = measurer.study(rows)
     flat = [(row, pool) for row, pool in zip(measured, study.images, strict=True) if not row.is_whole]
     stack_ids = dict.fromkeys(row.id for row in measured if row.is_whole)
+    stacks = list(map(stack_summaries.summary, stack_ids, study.stacks))
+    if flat and stacks:  # Single images are summed up, and checked, without the stacks' sections.
+        study = Study([pool.fields[0].measurement for _, pool in flat], study.options, failed=study.failed)
     return ProjectMeasurementsOut(
         pending=0,
         summary=_summary(study),
         images=[_image_summary(row, pool, study) for row, pool in flat],
-        stacks=list(map(stack_summaries.summary, stack_ids, study.stacks)),
+        stacks=stacks,
     )
 
 

@@ -70,8 +70,9 @@ class StackResult:
 
     @property
     def others(self) -> list[Annotation]:
-        """What is no part of the linked stack: strokes, regions, links, and the work on the projection."""
-        return [each for each in self._stored.values() if not each.is_result or each.plane == MAX_PROJECTION]
+        """What is no part of the linked stack: strokes, regions, links, inner objects, the projection."""
+        stored = self._stored.values()
+        return [each for each in stored if not each.is_result or each.inside or each.plane == MAX_PROJECTION]
 
     @property
     def planes(self) -> OnDemand[PlaneObjects]:
@@ -113,7 +114,8 @@ class StackResult:
         heartbeat()
         shown, stored = self.row.at(plane), self._by_plane[plane]
         result = results.result(shown, self._version, with_proposals=self._with_proposals, stored=stored)
-        objects = counted_objects(list(result.values()), image := pixels.open_image(shown))
+        outer = [each for each in result.values() if not each.inside]
+        objects = counted_objects(outer, image := pixels.open_image(shown))
         found = PlaneObjects.of_annotations(list(objects.values()), image.shape, others=list(stored.values()))
         # What the neighbouring planes would add is a proposal too.
         return found if self._version and self._with_proposals else replace(found, settled=True)

@@ -58,7 +58,7 @@ export function StackOverview({ stack, preview }) {
       <${Stat} label="Median ${stack.size_name}" value=${withUnit(rounded(stack.median_size), stack.size_unit)} />
     </div>
     <p class="muted">${stack.sentence}, not spot-checked.
-      ${stack.cut > 0 && ` Sizes leave out ${whole(stack.cut)} cut by the border${hasZ(stack) ? ", or by the first or last plane" : ""}.`}</p>
+      ${stack.cut > 0 && ` Sizes leave out ${hasTime(stack) ? "objects while they are" : whole(stack.cut)} cut by the border${hasZ(stack) ? ", or by the first or last plane" : ""}.`}</p>
     ${notes.length > 0 && html`<${Note} warning>${notes.map((note) => html`<p>${note}</p>`)}<//>`}
     ${averages.length > 0 && html`<div class="stack-averages">${table(["", "n", "Mean", "Median"], averages)}</div>`}`;
 }
