@@ -12,7 +12,7 @@ const HUES = 24;
 
 /** Every second one is paler, which tells neighbouring hues apart. */
 const PALETTE = Array.from({ length: HUES }, (_, step) => {
-  const lightness = step % 2 ? 0.76 : 0.58;
+  const lightness = step % 2 ? 0.79 : 0.65;
   const channel = (/** @type {number} */ offset) => {
     const turn = (offset + (12 * step) / HUES) % 12;
     const value = lightness - (1 - lightness) * Math.max(-1, Math.min(turn - 3, 9 - turn, 1));

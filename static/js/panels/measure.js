@@ -107,8 +107,8 @@ function Measuring({ image }) {
     if (measured.stack && summary?.overall.counts.found)
       return html`<${StackOverview} stack=${measured.stack} preview=${preview} />`;
     if (summary)
-      return html`${all && stacks.length > 0 && html`<${StackList} stacks=${stacks} />`}
-      <${Overview} summary=${summary} preview=${preview} label=${stacks.length ? "Sections" : undefined}>
+      return html`${all && stacks.length > 0 && html`<${StackList} stacks=${stacks} beside=${measured.images.length} />`}
+      <${Overview} summary=${summary} preview=${preview} label=${stacks.length && !measured.images?.length ? "Sections" : undefined}>
         ${(all ? measured.images.length > 0 : !isStack) && html`<${SpotCheck} summary=${summary} isProject=${all} onStart=${() => (allImages.value = true)} />`}
       <//>`;
     const why = isWhole

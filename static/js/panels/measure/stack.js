@@ -1,6 +1,6 @@
 // The Measure tab's parts for a whole stack: volumes, tracks, and count and size over time.
 import { html, useMemo } from "../../../vendor/preact.js";
-import { whole } from "../../format-text.js";
+import { plural, whole } from "../../format-text.js";
 import { boxArea, line } from "../../geometry.js";
 import { toFeature } from "../../map/coordinates.js";
 import { flyTo } from "../../map/map.js";
@@ -207,8 +207,8 @@ export function StackResults({ stack, isShown }) {
   return html`${hasTime(stack) && html`<${Tracks} ...${props} />`}${hasZ(stack) && html`<${Volumes} ...${props} />`}`;
 }
 
-/** The project's stacks, each with its own count. Picking one opens it. @param {{stacks: StackSummary[]}} props */
-export function StackList({ stacks }) {
+/** The project's stacks, each with its own count. Picking one opens it. @param {{stacks: StackSummary[], beside: number}} props `beside` counts the single images. */
+export function StackList({ stacks, beside }) {
   const columns = useMemo(
     () => [
       { label: "Stack", values: stacks.map(({ name }) => name), wide: true },
@@ -220,5 +220,6 @@ export function StackList({ stacks }) {
   );
   const ids = stacks.map(({ id }) => id);
   return html`<${SortableTable} label="Stacks" columns=${columns} ids=${ids} selected=${[store.imageId.value]}
-    onPick=${(/** @type {number} */ row) => openImage(ids[row])} />`;
+    onPick=${(/** @type {number} */ row) => openImage(ids[row])} />
+    ${beside > 0 && html`<p class="muted">The figures below are of ${plural(beside, "single image")}. The downloads add the stacks’ sections.</p>`}`;
 }
