@@ -329,11 +329,12 @@ class Model:
                 stretched, window, self.detector, Generous(self.source, more) if more else self.source
             )
 
-        if self.partner:  # SAM's pyramid sees all sizes.
-            refined = self.partner.refine(pass_at(1), stretched, size, self.fills_image)
-            return thinned(refined.upsampled(rows, cols), self.amount)
-        found = pass_at(1).upsampled(rows, cols)
-        for scale in model.other_scales:
+        main, scales = pass_at(1), model.other_scales
+        if self.partner:  # SAM's pyramid sees the large objects, but not always the smallest.
+            main = self.partner.refine(main, stretched, size, self.fills_image)
+            scales = tuple(scale for scale in scales if scale < 1)
+        found = main.upsampled(rows, cols)
+        for scale in scales:
             if (other := pass_at(scale).extreme(model.size, large=scale > 1)).found.count:
                 found = combined(found, other.upsampled(rows, cols), model.size)
         return thinned(found, self.amount)
