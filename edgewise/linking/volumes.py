@@ -15,6 +15,7 @@ from edgewise.linking.sections import Pairs, Sections, pooled
 from edgewise.runtime.progress import heartbeat
 
 _JOINING = 0.35  # the least mean affinity
+_JOINING_IN_A_FILLED_IMAGE = 0.2
 _ABSORBING = 0.15  # the same for a fragment, on a background
 _ACROSS_A_GAP = 0.5  # the weight of an overlap that skips a plane
 _FRAGMENT = 0.33  # of the evidence that an object of its width usually has
@@ -58,8 +59,10 @@ def join_sections(
     if depth > 1:
         beside = cut[sections.plane[cut[:, 0]] == sections.plane[cut[:, 1]]]
         graph = _graph(sections, overlaps, np.vstack([beside, _rival_outlines(sections, overlaps)]))
-        group = _with_caps(sections, overlaps, _agglomerated(graph, group))
-        if not sections.fills_image:
+        group = _with_caps(sections, overlaps, _agglomerated(graph, group, _JOINING))
+        if sections.fills_image:
+            group = _agglomerated(graph, group, _JOINING_IN_A_FILLED_IMAGE)
+        else:
             group = _cut_at_waists(sections, group)
         fragment = _are_fragments(sections, depth, group) & (np.bincount(group, kept, group.max() + 1) == 0)
         group = _absorbed(graph, group, fragment, 0 if sections.fills_image else _ABSORBING)
@@ -110,12 +113,12 @@ def _rival_outlines(sections: Sections, overlaps: Pairs) -> np.ndarray:
     return np.column_stack(sparse.triu(meets @ meets.T, 1).nonzero())
 
 
-def _agglomerated(graph: _Graph, group: np.ndarray) -> np.ndarray:
-    """Join, round by round, all groups that are each other's best neighbour."""
+def _agglomerated(graph: _Graph, group: np.ndarray, least: float) -> np.ndarray:
+    """Join, round by round, all groups that are each other's best neighbour, above the `least` affinity."""
     graph, rng = graph.between(group), np.random.default_rng(0)
     while True:
         heartbeat()
-        strong = np.flatnonzero(graph.mass > _JOINING * graph.weight)
+        strong = np.flatnonzero(graph.mass > least * graph.weight)
         if not len(strong):
             return group
         first, second = graph.first[strong], graph.second[strong]
