@@ -331,7 +331,7 @@ class Model:
 
         main, scales = pass_at(1), model.other_scales
         if self.partner:  # SAM's pyramid sees the large objects, but not always the smallest.
-            main = self.partner.refine(main, stretched, size, self.fills_image)
+            main = self.partner.refine(main, stretched, size, self.fills_image, more)
             scales = tuple(scale for scale in scales if scale < 1)
         found = main.upsampled(rows, cols)
         for scale in scales:

@@ -71,25 +71,28 @@ class Partner:
     marks: np.ndarray
     traced_share: float
 
-    def refine(self, ours: Pass, image: Stretched, size: float, fills_image: bool) -> Pass:
+    def refine(self, ours: Pass, image: Stretched, size: float, fills_image: bool, more: float = 0) -> Pass:
         """Return our learner's pass with SAM's wanted objects, and those of its own that SAM missed.
 
-        `size` is a typical object's diameter in working pixels.
+        `size` is a typical object's diameter in working pixels. `more`, up to 1, lets poorer objects in.
         """
         own, (window, maps) = ours.found, ours.prediction.above_data_bar()
-        offered, is_wanted, clearance = self.choose(SamCandidates.of(image, self.zoom, window, maps))
+        offered, is_wanted, clearance = self.choose(SamCandidates.of(image, self.zoom, window, maps), more)
         wanted = offered.select(is_wanted)
         labels, quality = wanted.labels, wanted.table["score"]
         areas = np.bincount(own.labels.ravel(), minlength=own.count + 1)[1:]
         free = np.bincount(own.labels[offered.labels == 0], minlength=own.count + 1)[1:]
-        is_missed = (free >= _FREE * areas) & (own.table["score"] > (0 if fills_image else _SURE_OF_OUR_OWN))
+        sure = 0 if fills_image else _SURE_OF_OUR_OWN * (1 - 0.6 * more)
+        is_missed = (free >= _FREE * areas) & (own.table["score"] > sure)
         missed = own.select(is_missed)
         labels = np.where((labels > 0) | (missed.labels == 0), labels, missed.labels + np.int32(len(quality)))
         score = np.r_[quality, _SECOND_OPINION * missed.table["score"]]
         found = Segmentation(without_gaps(labels, maps, size, fills_image), {"score": score})
         return replace(ours, found=found, weights=clearance + 0.02)
 
-    def choose(self, candidates: SamCandidates) -> tuple[Segmentation, np.ndarray, np.ndarray]:
+    def choose(
+        self, candidates: SamCandidates, more: float = 0
+    ) -> tuple[Segmentation, np.ndarray, np.ndarray]:
         """Return the best masks, which of them are wanted, and each pixel's clearance from their rims.
 
         An unwanted object keeps its place, or a poorer outline of it would be taken instead.
@@ -99,7 +102,7 @@ class Partner:
         inputs = inputs_of(candidates, likeness, self.zoom)
         quality = mask_quality(inputs, IS_WHOLE, IS_WANTED) * (candidates.measures["on_edge"] < _STRIP)
         usual, if_small = (np.interp(self.agreement, _AGREEMENTS, each) for each in (_WORTH, _WORTH_IF_SMALL))
-        worth = np.interp(inputs["smallness"], (-1, 0), (if_small, usual))
+        worth = np.interp(inputs["smallness"], (-1, 0), (if_small, usual)) * (1 - 0.8 * more)
         order = np.argsort(-quality, kind="stable")
         labels, taken, clearance = candidates.pack(order[(quality > worth)[order]], _FREE)
         odds = np.exp(-self._objection(similarity > likeness[:, None] + _NEARER))
