@@ -24,12 +24,13 @@ EXPORTS = {
     "COCO": lambda path: len(json.loads(path.read_bytes())["annotations"]),
     "LabelMe": lambda path: len(json.loads(path.read_bytes())["shapes"]),
     "GeoJSON": lambda path: sum(
-        (feature["properties"].get("classification") or {}).get("name") is None
+        (feature["properties"].get("classification") or {}).get("name") != "Excluded"
         for feature in json.loads(path.read_bytes())["features"]
     ),
 }
 """How another program would count the objects in each."""
 
+LARGE = 400
 REGION = shapely.box(90, 80, 170, 150)
 OUTLINES = {
     "excluded": shapely.box(100, 90, 112, 102),
@@ -50,6 +51,9 @@ def truth(trained):
     drawn = [Annotation(shape, origin="as_drawn") for shape in OUTLINES.values()]
     trained.add([*drawn, Annotation(clear[0], origin="rejected"), Annotation(REGION, "excluded", "as_drawn")])
     assert len(trained.saved()) == len(OUTLINES) + 2
+    for name, value in ("small", 0), ("large", LARGE):
+        rule = {"name": name, "threshold": {"column": "area", "value": value}}
+        trained.api("POST", f"/projects/{trained.project_id}/classes", rule)
     trained.page.reload()
     trained.open(trained.project_id, trained.image_id)
 
@@ -70,6 +74,10 @@ def areas(labels):
 def rows(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def classes(folder):
+    return sorted((float(row["area"]), row["class"]) for row in rows(folder / "objects.csv"))
 
 
 def assert_shows(picture, truth):
@@ -116,6 +124,7 @@ def test_everything_counts_the_same_objects(trained, truth, scene, tmp_path):
         download(button, "tab", f"{button.lower()}.csv")
     download("Report", "tab", "report.html")
     assert_results(tmp_path / "tab", truth)
+    assert classes(tmp_path / "tab") == [(area, "large" if area > LARGE else "small") for area in areas(truth)]
     assert_shows(iio.imread(export("Overlay picture")), truth)
 
     exported = {label: export(label) for label in EXPORTS}
@@ -129,6 +138,7 @@ def test_everything_counts_the_same_objects(trained, truth, scene, tmp_path):
         done = CliRunner().invoke(main, ["measure", str(image), "--labels", str(path), "-o", str(output)])
         assert f"{count} objects in 1 image" in done.output, label
         assert_results(output, truth)
+        assert classes(output) == classes(tmp_path / "tab"), label
 
 
 def test_the_command_line_leaves_excluded_regions_out_of_label_images_too(scene, tmp_path):

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from benchmarks.editor import as_upload
 
-# Each export, and whether it holds exact shapes with their classes and origins. Masks only mark proposals.
+# Each export, and whether it holds exact shapes with their origins. Masks only mark proposals.
 EXPORTS = {
     "Labels, TIFF": False,
     "Labels, PNG": False,
@@ -85,7 +85,8 @@ def assert_same(found, expected, *, exactly):
         ]
         if exactly:
             assert twin[0].symmetric_difference(shape).area < 0.01
-            assert twin[1:] == (class_name, origin)
+            assert twin[2] == origin
+        assert twin[1] == class_name
         assert (twin[2] == "proposed") == (origin == "proposed")
 
 

@@ -58,6 +58,8 @@ function close(tab) {
 export async function work({ seed, count, projectId, imageIds, objects, model }) {
   const choose = createRandom(seed);
   const log = [];
+  const listPath = `/projects/${projectId}/classes`;
+  const classes = [await api.post(listPath, { name: "a" }), await api.post(listPath, { name: "b" })];
   const tabs = [0, 1].map(() => openTab(projectId, imageIds[0], log));
   const spots = imageIds.flatMap((imageId) =>
     objects.map((object) => ({ ...object, imageId, seen: "", done: [], undone: [] })),
@@ -81,7 +83,7 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
       linesOf(geometry)[0].some((point) => contains(spot.surroundings, point)),
     );
   /** A moved outline is told by its `band`. The server names the piece that a split cuts off. */
-  const tokenOf = ({ id, band }) => (id.length === newId().length ? `${id}@${band ?? 0}` : "piece");
+  const tokenOf = ({ id, band, class_id }) => (id.length === newId().length ? `${id}@${band ?? 0}#${class_id}` : "piece");
   const describe = (shapes, spot) => shapesAt(shapes, spot).map(tokenOf).sort().join(" ");
   const view = ({ store }, spot) => describe(store.annotations.value.values(), spot);
   const waiting = ({ store }) => store.outbox.entries.value;
@@ -126,13 +128,14 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
   const shifted = ({ geometry }, by) => mapLines(geometry, (points) => points.map(([x, y]) => [x + by, y]));
 
   function move(tab, spot) {
+    const [outline] = outlinesAt(tab, spot);
     const update = {
-      id: outlinesAt(tab, spot)[0].id,
+      id: outline.id,
       geometry: shifted(spot, choose([-1, 1])),
       band: 1 + (log.length % 250),
     };
     if (tab !== tabs[0]) update.band += 250;
-    return { saved: tab.store.submit({ label: "Move", updated: [update] }), token: tokenOf(update) };
+    return { saved: tab.store.submit({ label: "Move", updated: [update] }), token: tokenOf({ ...outline, ...update }) };
   }
 
   function correct(tab, tool, spot, stroke) {
@@ -167,7 +170,7 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
   }
 
   const stored = async (imageId) => (await api.get(`/images/${imageId}/annotations`)).annotations;
-  const asText = (shapes) => JSON.stringify([...shapes].sort((a, b) => a.order - b.order));
+  const asText = (shapes) => JSON.stringify([...shapes].sort((a, b) => a.order - b.order), (key, value) => (key === "class_name" ? undefined : value));
 
   /** Let the connections recover. The database must then be as the model, and both tabs as the database. */
   async function settle() {
@@ -189,19 +192,36 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
     trace(tab) {
       const [spot, id] = [spotFor(tab, [0, 1]), newId()];
       if (!spot) return false;
-      tab.store.submit({ label: "Trace", created: [{ id, geometry: shifted(spot, choose([-1, 0, 1])) }] });
-      return made(tab, spot, tokenOf({ id }));
+      const traced = { id, class_id: choose(classes).id, geometry: shifted(spot, choose([-1, 0, 1])) };
+      tab.store.submit({ label: "Trace", created: [traced] });
+      return made(tab, spot, tokenOf(traced));
     },
     /** The proposal may be one that the tab showed long ago. */
     accept(tab) {
       const spot = spotFor(tab, [0, 1]);
       if (!spot?.proposal) return false;
-      tab.store.accept([spot.proposal]);
+      tab.store.giveClass(choose(classes), [spot.proposal]);
       return made(tab, spot, tokenOf(waiting(tab).at(-1).body.created[0]));
     },
     move(tab) {
       const spot = spotFor(tab, [1]);
       return spot && made(tab, spot, move(tab, spot).token);
+    },
+    classify(tab) {
+      const spot = spotFor(tab, [1]);
+      if (!spot) return false;
+      const [outline] = outlinesAt(tab, spot);
+      const other = classes.find(({ id }) => id !== outline.class_id);
+      tab.store.giveClass(other, [outline]);
+      return made(tab, spot, tokenOf({ ...outline, class_id: other.id }));
+    },
+    /** A third party renames a class, or merges it until the next time. No stored class may change by that. */
+    async reshuffle() {
+      const path = `${listPath}/${classes[0].id}`;
+      await api.post(`${path}/restore`);
+      await api.patch(path, { name: `a${log.length}` });
+      if (choose([true, false])) await api.delete(`${path}?into=${classes[1].id}`);
+      return true;
     },
     erase(tab) {
       const spot = spotFor(tab, [1, 2]);

@@ -1,6 +1,7 @@
 import { effect, html, useState } from "../../vendor/preact.js";
 import { percent, whole } from "../format-text.js";
 import { toFeature } from "../map/coordinates.js";
+import { objectColor } from "../map/object-colors.js";
 import { COLORS, hairStyle } from "../map/styles.js";
 import { acceptConfident, confident, mostDoubt } from "../review/accept-confident.js";
 import { amount, setAmount } from "../review/amount.js";
@@ -35,7 +36,7 @@ effect(() => {
 
 /** @param {{stop: Stop}} props */
 function Summary({ stop }) {
-  return html`<${Thumbnail} geometry=${(stop.proposal ?? stop).geometry} color=${stop.proposal ? COLORS.proposal : COLORS.selected} />
+  return html`<${Thumbnail} geometry=${(stop.proposal ?? stop).geometry} color=${stop.proposal ? (objectColor.value(stop.proposal) ?? COLORS.proposal) : COLORS.selected} />
     <div class="grow"><p>${stop.reason}</p><small>${percent(stop.worth)} chance of a mistake</small></div>`;
 }
 

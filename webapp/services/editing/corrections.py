@@ -56,7 +56,10 @@ def correct(row: OnPlane, request: CorrectionIn) -> CorrectionOut:
                 continue
             consumed.append(id)
         elif drawn:
-            updated.append({"id": id, "revision": revisions[id]} | drawn.pop(0))
+            first = drawn.pop(0)
+            if name == old.class_name:  # Its stored class stays, even one that has been merged.
+                del first["class_name"], first["class_id"]
+            updated.append({"id": id, "revision": revisions[id]} | first)
         else:
             deleted.append({"id": id, "revision": revisions[id]})
         created += [{"id": history.new_id()} | piece for piece in drawn]
