@@ -76,11 +76,15 @@ class Learner:
                 scores[start : start + _AT_ONCE, label] = similarity @ fit.coefficients
         return softmax(_SHARPNESS * scores, axis=1)
 
-    @cached_property
+    @property
     def without_pretrained(self) -> Self:
         """The learner that needs no SAM."""
+        return self._plain if (self.kinds == Kind.PRETRAINED).any() else self
+
+    @cached_property
+    def _plain(self) -> Self:
         kept = self.kinds != Kind.PRETRAINED
-        return self if kept.all() else replace(self, features=self.features[:, kept], kinds=self.kinds[kept])
+        return replace(self, features=self.features[:, kept], kinds=self.kinds[kept])
 
     @cached_property
     def held_out(self) -> np.ndarray:

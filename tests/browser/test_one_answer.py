@@ -124,7 +124,9 @@ def test_everything_counts_the_same_objects(trained, truth, scene, tmp_path):
         download(button, "tab", f"{button.lower()}.csv")
     download("Report", "tab", "report.html")
     assert_results(tmp_path / "tab", truth)
-    assert classes(tmp_path / "tab") == [(area, "large" if area > LARGE else "small") for area in areas(truth)]
+    assert classes(tmp_path / "tab") == [
+        (area, "large" if area > LARGE else "small") for area in areas(truth)
+    ]
     assert_shows(iio.imread(export("Overlay picture")), truth)
 
     exported = {label: export(label) for label in EXPORTS}

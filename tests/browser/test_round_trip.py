@@ -19,6 +19,7 @@ EXPORTS = {
     "ImageJ ROIs": True,
     "COCO": True,
     "LabelMe": True,
+    "CVAT XML": True,
 }
 RING = shapely.box(2, 2, 26, 26).difference(shapely.box(10, 10, 18, 18))
 

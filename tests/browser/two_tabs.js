@@ -83,7 +83,8 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
       linesOf(geometry)[0].some((point) => contains(spot.surroundings, point)),
     );
   /** A moved outline is told by its `band`. The server names the piece that a split cuts off. */
-  const tokenOf = ({ id, band, class_id }) => (id.length === newId().length ? `${id}@${band ?? 0}#${class_id}` : "piece");
+  const tokenOf = ({ id, band, class_id }) =>
+    id.length === newId().length ? `${id}@${band ?? 0}#${class_id}` : "piece";
   const describe = (shapes, spot) => shapesAt(shapes, spot).map(tokenOf).sort().join(" ");
   const view = ({ store }, spot) => describe(store.annotations.value.values(), spot);
   const waiting = ({ store }) => store.outbox.entries.value;
@@ -135,7 +136,10 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
       band: 1 + (log.length % 250),
     };
     if (tab !== tabs[0]) update.band += 250;
-    return { saved: tab.store.submit({ label: "Move", updated: [update] }), token: tokenOf({ ...outline, ...update }) };
+    return {
+      saved: tab.store.submit({ label: "Move", updated: [update] }),
+      token: tokenOf({ ...outline, ...update }),
+    };
   }
 
   function correct(tab, tool, spot, stroke) {
@@ -170,7 +174,11 @@ export async function work({ seed, count, projectId, imageIds, objects, model })
   }
 
   const stored = async (imageId) => (await api.get(`/images/${imageId}/annotations`)).annotations;
-  const asText = (shapes) => JSON.stringify([...shapes].sort((a, b) => a.order - b.order), (key, value) => (key === "class_name" ? undefined : value));
+  const asText = (shapes) =>
+    JSON.stringify(
+      [...shapes].sort((a, b) => a.order - b.order),
+      (key, value) => (key === "class_name" ? undefined : value),
+    );
 
   /** Let the connections recover. The database must then be as the model, and both tabs as the database. */
   async function settle() {

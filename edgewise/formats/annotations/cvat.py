@@ -1,7 +1,10 @@
 """CVAT's XML for images, version 1.1. Shapes with the same label and group are one object."""
 
+import json
 import re
 from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,16 +13,20 @@ from shapely import MultiPolygon, affinity
 from shapely.geometry.base import BaseGeometry
 
 from edgewise import limits
+from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.formats import file_names
 from edgewise.formats.annotations import vertices
 from edgewise.formats.annotations.format import Format
+from edgewise.formats.annotations.own_fields import OwnFields, fields_of, restored
 from edgewise.formats.annotations.source_file import Source
 from edgewise.formats.files import decoding
 from edgewise.geometry import checked_xy
 from edgewise.image import Image
 
 _SKIPPED = {"points": "point", "skeleton": "skeleton", "cuboid": "cuboid", "tag": "tag"}
+_OWN = "edgewise"  # the attribute that holds `OwnFields`
+_NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 _MAX_ELEMENTS = 5_000_000
 
 
@@ -50,6 +57,7 @@ def _read(source: Source, image: Image) -> vertices.Shapes:
     entry = entries[names.only(image.name)]
     limits.check(len(entry), limits.MAX_OBJECTS, "shapes")
     groups: dict[tuple[str | None, object], list[BaseGeometry]] = defaultdict(list)
+    own: dict[object, str | None] = {}
     with decoding("CVAT file"):
         vertices.check_made_for(int(entry.get("width", 0)), int(entry.get("height", 0)), image)
         shapes = sorted(entry, key=lambda shape: int(shape.get("z_order", 0)))
@@ -60,10 +68,55 @@ def _read(source: Source, image: Image) -> vertices.Shapes:
             yield _SKIPPED.get(shape.tag, "unknown shape")
             continue
         alone = shape.get("group_id", "0") == "0" or shape.tag == "polyline"
-        groups[shape.get("label"), number if alone else shape.get("group_id")].append(geometry)
-    for (label, _), members in groups.items():
+        key = shape.get("label"), number if alone else shape.get("group_id")
+        groups[key].append(geometry)
+        own[key] = shape.findtext(f"attribute[@name='{_OWN}']")
+    for key, members in groups.items():
         whole = members[0] if len(members) == 1 else MultiPolygon(list(shapely.get_parts(members)))
-        yield vertices.classified(whole, label, colour=colours.get(label))
+        with decoding("CVAT file"):
+            fields = (
+                OwnFields.check(json.loads(text), f"the attribute {_OWN}") if (text := own[key]) else None
+            )
+        yield restored(vertices.classified(whole, key[0], colour=colours.get(key[0])), fields, image)
+
+
+def _write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
+    root = ElementTree.Element("annotations")
+    _add(root, "version", "1.1")
+    task = _add(_add(root, "meta"), "task")
+    _add(task, "size", "1")
+    _add(task, "mode", "annotation")
+    name = _NOT_XML.sub("_", file_names.readable(image.name))
+    entry = _add(root, "image", id=0, name=name, width=image.width, height=image.height)
+    colours: dict[str, str | None] = {}
+    rings = vertices.rings_of([each.geometry for each in annotations])
+    for number, (each, parts) in enumerate(zip(annotations, rings, strict=True), 1):
+        label = _NOT_XML.sub("_", each.class_name or vertices.UNCLASSIFIED)
+        colours[label] = each.colour
+        source, group = "manual" if each.is_trusted else "auto", {"group_id": number} if parts[1:] else {}
+        for part in parts:
+            points = ";".join(f"{x:.4f},{y:.4f}" for x, y in vertices.bridged(part).tolist())
+            shape = _add(
+                entry, "polygon", label=label, source=source, occluded=0, points=points, z_order=0, **group
+            )
+            _add(shape, "attribute", json.dumps(fields_of(each, label)), name=_OWN)
+    labels = _add(task, "labels")
+    for label, colour in colours.items():
+        element = _add(labels, "label")
+        _add(element, "name", label)
+        _add(element, "color", colour)
+        attribute = _add(_add(element, "attributes"), "attribute")
+        for tag, text in {"name": _OWN, "mutable": "False", "input_type": "text", "values": ""}.items():
+            _add(attribute, tag, text)
+    ElementTree.ElementTree(root).write(path, "utf-8", xml_declaration=True)
+
+
+def _add(
+    parent: ElementTree.Element, tag: str, text: str | None = None, /, **attributes: object
+) -> ElementTree.Element:
+    element = ElementTree.SubElement(parent, tag, {name: str(value) for name, value in attributes.items()})
+    element.text = text
+    return element
 
 
 def _geometry(shape: ElementTree.Element) -> BaseGeometry | None:
@@ -101,7 +154,10 @@ FORMAT = Format(
     "CVAT XML",
     _recognises,
     _read,
-    endings=(".xml",),
+    endings=(".xml", "_cvat.xml"),
     images_in=lambda source: source.parsed(_entries)[0],
     holds_many=True,
+    write=_write,
+    suffix="_cvat.xml",
+    output_endings=(".xml",),
 )

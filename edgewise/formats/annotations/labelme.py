@@ -131,7 +131,9 @@ def _crop(shape: _Shape) -> vertices.Crop:
 def _shapes(annotations: Sequence[Annotation]) -> Iterator[dict[str, Any]]:
     rings = vertices.rings_of([annotation.geometry for annotation in annotations])
     for number, (annotation, parts) in enumerate(zip(annotations, rings, strict=True), 1):
-        outlines = [_bridged(part) for part in parts] or [shapely.get_coordinates(annotation.geometry)]
+        outlines = [vertices.bridged(part) for part in parts] or [
+            shapely.get_coordinates(annotation.geometry)
+        ]
         label = vertices.class_of(annotation) or vertices.UNCLASSIFIED
         for outline in outlines:
             yield {
@@ -143,20 +145,6 @@ def _shapes(annotations: Sequence[Annotation]) -> Iterator[dict[str, Any]]:
                 "flags": {},
                 "edgewise": fields_of(annotation, label),
             }
-
-
-def _bridged(rings: list[np.ndarray]) -> np.ndarray:
-    """One ring for a polygon with holes: each hole is reached by a cut of no width, and walked backwards."""
-    outer = rings[0][:-1]
-    if len(rings) == 1:
-        return outer
-    turns = shapely.is_ccw([shapely.linearrings(ring) for ring in rings])
-    places, detours = [], []
-    for hole, turn in zip(rings[1:], turns[1:], strict=True):
-        nearest = np.hypot(*(outer - hole[0]).T).argmin()
-        detours += [hole[::-1] if turn == turns[0] else hole, outer[nearest : nearest + 1]]
-        places += [nearest + 1] * (len(hole) + 1)
-    return np.insert(outer, places, np.concatenate(detours), axis=0)
 
 
 def _file(source: Source) -> File:

@@ -81,6 +81,20 @@ def class_of(annotation: Annotation) -> str | None:
     return _CLASS_OF_KIND.get(annotation.kind, annotation.class_name)
 
 
+def bridged(rings: list[np.ndarray]) -> np.ndarray:
+    """One ring for a polygon with holes: each hole is reached by a cut of no width, and walked backwards."""
+    outer = rings[0][:-1]
+    if len(rings) == 1:
+        return outer
+    turns = shapely.is_ccw([shapely.linearrings(ring) for ring in rings])
+    places, detours = [], []
+    for hole, turn in zip(rings[1:], turns[1:], strict=True):
+        nearest = np.hypot(*(outer - hole[0]).T).argmin()
+        detours += [hole[::-1] if turn == turns[0] else hole, outer[nearest : nearest + 1]]
+        places += [nearest + 1] * (len(hole) + 1)
+    return np.insert(outer, places, np.concatenate(detours), axis=0)
+
+
 def line(xy: ArrayLike) -> LineString:
     """The line through (N, 2) x, y; empty if there are under two."""
     vertices = checked_xy(xy)

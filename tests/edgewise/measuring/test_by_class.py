@@ -140,7 +140,9 @@ def test_spot_checks_correct_the_share_of_a_class():
         assert numbers[name].found < numbers[name].low < value < numbers[name].high < 1.3 * value
 
 
-@pytest.mark.parametrize("name", ["a.geojson", "a.json", "a.labelme.json", "a.zip", "a.tif", "a.png"])
+@pytest.mark.parametrize(
+    "name", ["a.geojson", "a.json", "a.labelme.json", "a.zip", "a.xml", "a.tif", "a.png"]
+)
 def test_classes_come_back_from_every_format_with_their_colours(tmp_path, name):
     edgewise.write_annotations(tmp_path / name, SHAPES, IMAGE)
     read = edgewise.read_annotations(tmp_path / name, IMAGE, complete=False)
