@@ -15,6 +15,7 @@ from edgewise.annotated_plane import Annotations, Images, annotated_planes_of
 from edgewise.annotations import Annotation
 from edgewise.classes import ObjectClass, classes_of, marked
 from edgewise.classifying.classifier import MOST_EXAMPLES, Classifier, Lens, learner_of
+from edgewise.classifying.learner import Learner
 from edgewise.classifying.object_features import kinds
 from edgewise.errors import InputError
 from edgewise.image import Image, as_image
@@ -25,6 +26,7 @@ from edgewise.model import Model
 from edgewise.runtime.progress import heartbeat
 
 _ENOUGH = 2  # outlines without a class, to be a class of their own
+_TOLD_APART = 0.7  # the held-out accuracy of both
 
 
 class _Example(NamedTuple):
@@ -155,7 +157,18 @@ def _classifier(
     known |= _features(model, lens, [each for each in examples if each.key in wanted], with_sam)
     features = np.array([known[key] for key in chosen_keys.tolist()])
     learner = learner_of(features, labels[chosen], np.array(groups)[chosen], len(lens.full_scale), len(names))
+    if None in names and not _is_meant(learner):
+        return Classifier(names[:1], lens)
     return Classifier(names, lens, learner, chosen_keys)
+
+
+def _is_meant(learner: Learner) -> bool:
+    """Whether the outlines beside one class were left out of it on purpose: they are many, or they differ."""
+    is_none = learner.labels == 1
+    if is_none.mean() >= 0.5:
+        return True
+    is_right = learner.held_out == learner.labels
+    return min(is_right[is_none].mean(), is_right[~is_none].mean()) > _TOLD_APART
 
 
 def _examples(images: Images, annotations: Annotations, classes: Sequence[ObjectClass]) -> list[_Example]:

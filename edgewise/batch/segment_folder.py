@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+from shapely import Polygon
 
 from edgewise import tiling
 from edgewise.annotations import Annotation
@@ -225,14 +226,23 @@ class Batch:
         outputs.publish(recipe, job.path, names)
         return _Done(kept=False, notes=tuple(notes))
 
+    @property
+    def _tells_classes_apart(self) -> bool:
+        classes, classifier = self.model.classes, self.model.classifier
+        return bool(classes) and not (classifier and len(classes) == len(classifier.names) == 1)
+
     def _segment(self, image: Image, workers: Workers | None, progress: Progress) -> Result:
         labels, proposals = tiling.zeros(image.shape, np.int32), list[Annotation]()
-        with_shapes, with_boundaries = set(self.formats) - _RASTERS, "boundaries" in self.formats
-        strength = tiling.zeros(image.shape, np.uint8) if with_boundaries else None
-        tiles = tiling.segment_tiles(self.model, image, labels, strength, workers=workers, progress=progress)
+        with_shapes = bool(set(self.formats) - _RASTERS) or self._tells_classes_apart
+        strength = tiling.zeros(image.shape, np.uint8) if "boundaries" in self.formats else None
+        tiles = tiling.segment_tiles(
+            self.model, image, labels, strength, classed=with_shapes, workers=workers, progress=progress
+        )
+        # Where all objects have one class, a million of them need no outlines to say so.
+        lone = [Annotation(Polygon(), origin="proposed", class_name=each.name) for each in self.model.classes]
         with closing(tiles):
             for found in tiles:
-                proposals += found.proposals() if with_shapes or self.model.classes else []
+                proposals += found.proposals() if with_shapes else lone * found.count
         proposals.sort(key=lambda each: bool(each.inside))
         proposals = ruled_annotations(image, proposals, self.model.classes)
         return Result(image, proposals, labels=labels, boundaries=strength)
@@ -249,10 +259,14 @@ class Batch:
             notes += write_result(outputs.staged(name), format, listed if format == "coco" else result)
         heartbeat()
         assert result.labels is not None
-        if self.model.classes:
+        if self._tells_classes_apart:
             measure_annotations(result.image, result.annotations).save(outputs.measurement)
         else:
-            measure_labels(result.image, result.labels, origin="model").save(outputs.measurement)
+            labels = range(1, len(result.annotations) + 1)
+            classes = {label: lone for lone in self.model.classes for label in labels}
+            measure_labels(result.image, result.labels, origin="model", classes=classes).save(
+                outputs.measurement
+            )
         outputs.publish(recipe, job.path, list(names.values()))
         return _Done(kept=False, notes=tuple(notes))
 

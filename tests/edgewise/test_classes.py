@@ -80,6 +80,13 @@ def test_beside_a_single_class_no_class_is_learned_too(bright):
     assert accuracy(with_classes(model, [image], [only_b]), image, only_b) > 0.9
 
 
+def test_a_few_outlines_that_merely_lack_the_only_class_are_no_class_of_their_own(bright):
+    model, image, outlines = bright
+    forgotten = [replace(each, class_name="nucleus" if n % 5 else None) for n, each in enumerate(outlines)]
+    model = with_classes(model, [image], [forgotten])
+    assert {each.class_name for each in model.classify(image, forgotten)} == {"nucleus"}
+
+
 def test_changing_classes_gives_the_model_that_training_would_without_looking_again(bright, monkeypatch):
     model, image, outlines = bright
     changed = [replace(outlines[0], class_name="c"), *outlines[1:]]

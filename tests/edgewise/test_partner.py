@@ -11,9 +11,11 @@ from scipy import ndimage
 
 import edgewise
 from edgewise import Annotation, InputError, geometry, synthetic, tiling
+from edgewise.class_training import with_classes
 from edgewise.image import as_image
 from edgewise.measuring.accuracy import overlaps, score_labels
 from edgewise.pretrained import weights
+from edgewise.synthetic_classes import classed_tracings
 
 
 def score(model, pixels, labels):
@@ -43,6 +45,18 @@ def test_sam_is_taken_where_it_outlines_better_and_finds_more(partnered):
     assert taught().describe()["pretrained"] == "used"
     unseen = stones(1)
     assert score(partnered, *unseen)["map"] > score(replace(partnered, partner=None), *unseen)["map"] + 0.03
+
+
+def test_classes_are_learned_from_sams_features_too_and_drafts_do_without(partnered):
+    pixels, labels = stones(0)
+    is_warm = [np.ptp(pixels[labels == label].mean(axis=0)) > 25 for label in range(labels.max() + 1)]
+    drawn = classed_tracings(labels, np.where(is_warm, "warm", "grey"), 20, wobble=0, shift=0)
+    model = with_classes(partnered, [image := as_image(pixels)], [drawn])
+    assert model.classifier.uses_sam
+    proposals = [replace(each, origin="proposed") for each in drawn]
+    full, draft = (each.classify(image, proposals) for each in (model, replace(model, partner=None)))
+    assert [a.class_name for a in full] == [a.class_name for a in draft] == [a.class_name for a in drawn]
+    assert [a.class_doubt for a in full] != [a.class_doubt for a in draft]
 
 
 def test_sam_is_left_out_where_it_does_not_help():

@@ -1,9 +1,11 @@
 """Loading, or on a first run compiling, the kernels while the user is still looking at the page."""
 
 import gc
+from dataclasses import replace
 
 import edgewise
 from edgewise import synthetic
+from edgewise.class_training import with_classes
 from edgewise.editing.click_to_outline import pick
 from edgewise.editing.clicking.prompt import Prompt
 from edgewise.editing.clicking.surroundings import Scene
@@ -23,6 +25,8 @@ def run() -> None:
     model.find(image).proposals()
     model.boundaries(image)
     pick(Scene(MapCache(image, model)), Prompt(inside=((48, 48),)))
+    classed = [replace(each, class_name=name) for each, name in zip(outlines, "ab", strict=True)]
+    with_classes(model, [image], [classed])
     # What is loaded by now stays. Looking through it for garbage would halt every request for a while.
     gc.collect()
     gc.freeze()

@@ -1,5 +1,6 @@
 import csv
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import tifffile
 from click.testing import CliRunner
 
 import edgewise
+from edgewise.class_training import with_classes
 from edgewise.synthetic_classes import cells_with_nuclei, classed_tracings
 from edgewise.webapp.cli import main
 
@@ -47,6 +49,19 @@ def test_segment_writes_both_levels_with_the_classes_that_python_gives(pixels):
     invoke("segment m.edgewise cells.tif -o found --threshold 'large: area above 1e6 among nucleus'")
     with Path("found/objects.csv").open(encoding="utf-8-sig") as file:
         assert {row["class"] for row in csv.DictReader(file)} == {"cell", "nucleus"}
+
+
+@pytest.mark.parametrize("options", ["", "--threshold 'large: area above 600'"])
+def test_a_lone_class_reaches_the_table_of_an_image_and_of_a_stack(model, scene, tracings, pixels, options):
+    with_classes(model, [scene.image], [[replace(tracings[0], class_name="nucleus")]]).save("m.edgewise")
+    plane = scene.image.pixels[:128, :128, 0]
+    tifffile.imwrite("one.tif", plane)
+    tifffile.imwrite("two.tif", np.stack([plane] * 2), imagej=True, metadata={"axes": "ZYX"})
+    for name in "one", "two":
+        assert invoke(f"segment m.edgewise {name}.tif -o {name} {options}").exit_code == 0
+        with Path(name, "objects.csv").open(encoding="utf-8-sig") as file:
+            names = {row["class"] for row in csv.DictReader(file)}
+        assert names == ({"nucleus", "large"} if options else {"nucleus"})
 
 
 @pytest.mark.parametrize(
