@@ -36,15 +36,15 @@ def segment(forest: RandomForestClassifier, path: Path) -> np.ndarray:
     return _split_on_edges(_predict(forest, _features(_read_image(path))), 1, 0.5, 50)
 
 
-def accuracy(folder: Path, budget: str) -> np.ndarray:
-    """AP at each IoU threshold, for the setting with the best AP at 0.5."""
+def accuracy(folder: Path, budget: str, images: int | None = None) -> np.ndarray:
+    """AP at each IoU threshold on the first unseen `images`, for the setting with the best AP at 0.5."""
     x, y = _samples(folder, budget)
     regions = y != EDGE if BACKGROUND in y else np.ones(len(y), bool)
     three_class, two_class = _fit(x, y), _fit(x[regions], y[regions])
     shapes = [shape for path in (folder / f"tracings-{budget}").iterdir() for shape in _geometries(path)]
     area = float(np.median([len(_fill(shape)[0]) for shape in shapes if shape["type"] == "Polygon"]))
     counts = []
-    for path in sorted((folder / "test" / "images").iterdir()):
+    for path in sorted((folder / "test" / "images").iterdir())[:images]:
         bank, truth = (
             _features(_read_image(path)),
             read_labels(folder / "test" / "truth" / f"{path.stem}.png"),
