@@ -30,13 +30,14 @@ _QUICK, _FULL = (400_000, 200_000), (4_000_000, 1_000_000)  # working pixels in 
 _SURROUND = 200  # working pixels
 _MOST_KNOWN = 100  # outlines; a base that knows more weighs no more
 _SCORER_OUTLINES = 5  # with so many, a refitted scorer is half trusted
-_FOUND_WEIGHT = 0.2  # of an outline that the base finds by itself, which has little to teach it
+_FOUND_WEIGHT, _FEW_FOUND = 0.2, 5  # of an outline that the base finds itself, beyond the first so many
+_ON_BACKGROUND = 0.15  # of an object, which makes it a false one
 _USUAL_QUALITY = 0.7  # of what a base without a gauge found in its own images
 _LOSS_WEIGHT = 1.5
 _LEAST_SKILL = -0.1  # so that an odd outline alone, among objects that are found well, makes no new look
-_FAMILIAR = -0.3, -0.05  # skill less lost quality, of a base that is lost and of one that is at home
+_FAMILIAR = -0.3, 0.1  # skill less lost quality, of a base that is lost and of one that is at home
 _MISJUDGED = 2.5  # times the traced size or a part of it, at which outlines belie the gauge
-_NEW_LOOK = 0.4  # novelty
+_NEW_LOOK = 0.6  # novelty
 
 
 def settings_on(base: Model, wanted: Settings) -> Settings:
@@ -79,25 +80,24 @@ def build_on(
 ) -> Model:
     """The base after learning the snapped annotations.
 
-    Those that it misses weigh by their number against the outlines that it knows, and the more the less it
+    Its mistakes weigh by their number against the outlines that it knows, and the more the less it
     makes of their look. For a new look it takes their scale, and leaves gauge and partner to be fitted anew.
     """
     sizes, pixel_size = traced_sizes(
         [(each.image, shape) for each in planes for shape in each.shapes("object")]
     )
     lesson = _Lesson.of(base, planes, settings, quick)
-    (novelty, missed), outlines = lesson.tried_on(base), lesson.data.outlines
+    (novelty, mistakes), outlines = lesson.tried_on(base), lesson.data.outlines
     model = replace(base, other_scales=()) if quick else base
     if is_new_look := novelty > _NEW_LOOK:
-        model = replace(
-            model.scaled(float(np.median(sizes)) / base.size), pixel_size=pixel_size, other_scales=()
-        )
-        model = replace(model, partner=None, why_alone="untried")
-        lesson = _Lesson.of(model, planes, settings, quick)
+        model = replace(_at_size(base, sizes, pixel_size), other_scales=(), partner=None, why_alone="untried")
+        lesson = replace(
+            _Lesson.of(model, planes, settings, quick), surroundings=[]
+        )  # Its answers are noise.
     progress(0.2)
 
-    new, known = outlines * max(missed, _FOUND_WEIGHT), min(base.outlines, _MOST_KNOWN)
-    weight = 1 - (1 - novelty) * known / (known + new)
+    new = max(mistakes * outlines, _FOUND_WEIGHT * (outlines - _FEW_FOUND))
+    weight = novelty + (1 - novelty) * new / max(new + min(base.outlines, _MOST_KNOWN), 1)
     network = taught(
         cast(RingNetwork, base.detector),
         lesson.data,
@@ -124,6 +124,13 @@ def build_on(
             model, partner=extended_partner(model, model.partner, planes, part_of(progress, 0.7, 1))
         )
     return model
+
+
+def _at_size(base: Model, sizes: list[float], pixel_size: float | None) -> Model:
+    """The base at the scale of some outlines. As they may be few, its own size counts as two more."""
+    own = base.size * (base.pixel_size / pixel_size if base.pixel_size and pixel_size else 1)
+    size = float(np.median(sizes + [own] * min(len(sizes) - 1, 2)))
+    return replace(base.scaled(size / base.size), pixel_size=pixel_size)
 
 
 @dataclass(frozen=True)
@@ -155,22 +162,31 @@ class _Lesson:
         return cls(data, patches(wide, surround=_SURROUND))
 
     def tried_on(self, model: Model) -> tuple[float, float]:
-        """The novelty of these images to a model, from 0 to 1, and the share of the outlines that it misses.
+        """The novelty of these images to a model, from 0 to 1, and its mistakes for each outline.
 
         People trace what a model misses, so the quality of what it finds round their outlines counts too.
         """
-        objects, ious, outlines = [], [], 0
+        objects, mistakes, outlines = [], 0, 0
         for example in self.surroundings:
             labels, quality = cast(MergeTree, model.source).objects(model.detector.maps(example.pixels))
             objects.append([diameters_of(labels), quality])
-            pairs = overlaps(example.labels, labels)
-            ious.append(pairs.iou)
-            outlines += len(pairs.true_ids)
+            mistakes += _mistakes(labels, example)
+            outlines += np.count_nonzero(np.unique(example.labels))
         usual = model.gauge.sizes.quality if model.gauge else _USUAL_QUALITY
         loss = max(usual - Census.of(*np.concatenate(objects, axis=1)).quality, 0)
         skill = max(skill_on(cast(RingNetwork, model.detector), self.data), _LEAST_SKILL)
         novelty = float(np.interp(skill - _LOSS_WEIGHT * loss, _FAMILIAR, (1, 0)))
-        return novelty, 1 - np.count_nonzero(np.concatenate(ious) > 0.5) / max(outlines, 1)
+        return novelty, mistakes / max(outlines, 1)
+
+
+def _mistakes(found: np.ndarray, example: Example) -> int:
+    """The outlines that the `found` labels miss, and their objects that are rejected or on background."""
+    pairs = overlaps(example.labels, found)
+    on_background = np.bincount(found.ravel(), example.background.ravel())[1:]
+    wrong = np.count_nonzero(on_background > _ON_BACKGROUND * np.bincount(found.ravel())[1:])
+    if example.rejected is not None:
+        wrong += np.count_nonzero(overlaps(example.rejected, found).iou > 0.5)
+    return int(len(pairs.true_ids) - np.count_nonzero(pairs.iou > 0.5) + wrong)
 
 
 def _downscale_on(annotated: AnnotatedPlane, model: Model) -> float:

@@ -39,10 +39,13 @@ def taught(
     weight: float,
     progress: Progress,
 ) -> RingNetwork:
-    """The network after learning the examples, which have a `weight` from 0 to 1 against what it knows."""
+    """The network after learning the examples, which have a `weight` from 0 to 1 against what it knows.
+
+    In the `surroundings`, it is held to its own answers.
+    """
     count, steps = _QUICK if data.quick else np.multiply(_FULL, np.clip(data.outlines // _FEW, 1, 4)).tolist()
     samples = draw_samples(data.examples, count, data.outlines, data.fills_image, data.rng)
-    rate = _OWN_SHARE * count / sum(example.labels.size for example in surroundings)
+    rate = _OWN_SHARE * count / max(sum(example.labels.size for example in surroundings), 1)
     for example in surroundings:
         samples += _own_answers(network, example, int(rate * example.labels.size), data.rng)
     tuned = fit_network(samples, steps, jitter_for(data.outlines), data.rng, progress, start=network.layers)
