@@ -10,6 +10,7 @@ from sqlalchemy import (
     Dialect,
     ForeignKey,
     Index,
+    String,
     TypeDecorator,
     UniqueConstraint,
     func,
@@ -19,6 +20,7 @@ from sqlalchemy.orm import Mapped, column_property, mapped_column
 
 from edgewise.errors import InputError
 from edgewise.image import MAX_PROJECTION
+from edgewise.linking.pages import Pages
 
 from .database import Base
 
@@ -90,7 +92,7 @@ class ImageRow(_PlaneFacts, Base):
     # Which of the file's images this is. None is its only one, or else its largest.
     scene: Mapped[int | None]
     # The user's word on a stack: what its pages are, and how far apart in µm and in seconds.
-    pages: Mapped[str | None]
+    pages: Mapped[Pages | None] = mapped_column(String)
     z_spacing: Mapped[float | None]
     time_step: Mapped[float | None]
     info: Mapped[dict[str, Any]] = mapped_column(JSON)

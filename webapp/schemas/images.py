@@ -46,9 +46,11 @@ class ImagePatch(In):
     group: Text | None = None
     plane: int | None = Field(None, ge=-1, description="The default plane. -1 is the maximum projection.")
     axes: Axes | None = None
-    pages: Pages | None = Field(None, description="What a stack's planes are. Null guesses if need be.")
-    z_spacing: Spacing | None = Field(None, description="In µm.")
-    time_step: Spacing | None = Field(None, description="In seconds.")
+    pages: Pages | None = Field(
+        default=None, description="What a stack's planes are. Null guesses if need be."
+    )
+    z_spacing: Spacing | None = Field(default=None, description="In µm.")
+    time_step: Spacing | None = Field(default=None, description="In seconds.")
     pixel_size: PixelSize | None = None
     display: Annotated[list[Channel], Field(fail_fast=True)] | None = None
 

@@ -135,7 +135,9 @@ class ImageMeasurementsOut(Out):
         default_factory=dict, description="Properties by name, as in objects.csv."
     )
     marks: MarksOut | None = None
-    stack: StackTablesOut | None = Field(None, description="With it, `summary` is of the planes' sections.")
+    stack: StackTablesOut | None = Field(
+        default=None, description="With it, `summary` is of the planes' sections."
+    )
 
 
 class ImageSummaryOut(Out):

@@ -79,11 +79,11 @@ def describe(row: ImageRow) -> StackOut:
         unstated=is_unstated(pixels.open_image(row)),
         guessed=bool(guess),
         depth=1 if pages == "time" else image.depth,
-        key=shown and shown.key,
+        key=shown.key if shown else None,
         is_current=is_current,
         is_quick=row.planes * max(row.width * row.height, _SMALLEST_PLANE) <= _QUICK_PIXELS,
         job_id=next((job.id for job in active if job.arguments["image_id"] == row.id), None),
-        count=np.count_nonzero(np.unique(shown.linking.number)) if shown else 0,
+        count=int(np.count_nonzero(np.unique(shown.linking.number))) if shown else 0,
         doubtful=[_link_out(shown, link) for link in shown.doubtful[:_LISTED]] if shown else [],
         doubtful_count=len(shown.doubtful) if shown else 0,
     )
