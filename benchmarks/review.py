@@ -35,11 +35,12 @@ _FIRST_OUTLINES = 3
 _FIRST_SCRIBBLES = 1
 _PATIENCE = 4
 """The user gives up after about this many actions per object."""
-_LIKELY = 0.5
+_LIKELY = 0.75
 """The chance of a mistake below which the page advises to look over the image instead."""
-_QUICK_EVERY, _FULL_EVERY = 1.3, 3
+_QUICK_EVERY, _FULL_EVERY = 1.3, 4
 """The model is trained again when the actions have grown by the first factor, and in full by the second."""
-_AMOUNTS = -0.6, -0.3, 0, 0.3, 0.6
+_AMOUNTS = -0.4, 0, 0.4, 0.8
+_SETTLED = 10  # actions, before which the slider is left alone
 _WORTH_SLIDING = 3  # mistakes fewer
 
 
@@ -71,7 +72,7 @@ def simulate(path: Path, truth: np.ndarray, *, seed: int = 0) -> Session:
 def _work(user: User, truth: np.ndarray) -> Session:
     image = user.row
     user.begin(_FIRST_OUTLINES, synthetic.background_strokes(truth, _FIRST_SCRIBBLES))
-    curve, trained_at, paused_at = [0.0] * user.actions.total(), 0, user.actions.total() / 2
+    curve, trained_at, paused_at = [0.0] * user.actions.total(), 0, 0
     for _ in range(_PATIENCE * (len(user.objects) + 10)):
         if (done := user.actions.total()) >= _QUICK_EVERY * trained_at:
             trained_at = done
@@ -81,7 +82,7 @@ def _work(user: User, truth: np.ndarray) -> Session:
                 training.final_version(projects.get(image.project_id))
                 fitting.prepare_fine_tuning(image.project_id)
                 before = _look(image, truth)[1]
-                if _slide(user, truth):
+                if user.actions.total() > _SETTLED and _slide(user, truth):
                     curve.append(float(average_precision(before)[0]))
             else:
                 training.train_quick(image.project_id)
@@ -115,7 +116,7 @@ def _slide(user: User, truth: np.ndarray) -> bool:
         return int(_look(user.row, truth)[1][0, 1:].sum())
 
     now = version.description["amount"]
-    if (present := mistakes(now)) < 3 * _WORTH_SLIDING:
+    if (present := mistakes(now)) < 8 * _WORTH_SLIDING:
         return False
     fewest, best = min((mistakes(amount), amount) for amount in _AMOUNTS if amount != now)
     models.set_amount(project, best if fewest <= present - _WORTH_SLIDING else now)

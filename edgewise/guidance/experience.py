@@ -10,7 +10,7 @@ from edgewise.learning.perceptron import sigmoid
 Signs = tuple[float, float]
 """Of a place: the log odds of a mistake before any visit, and the log of its size over a typical object's."""
 
-_PRECISION = np.diag([0.25, 4.0, 2.0])  # of the priors on the change of the intercept and the signs' weights
+_PRECISION = np.diag([0.15, 4.0, 2.0])  # of the priors on the change of the intercept and the signs' weights
 _MEMORY = 0.93  # what is left of a visit's weight after another, since the model learns meanwhile
 _LEAST_FRAMES, _FRAME_OBJECTS = 20, 5  # of a spot check
 _CLEARLY_MORE = 3  # times the work of a spot check

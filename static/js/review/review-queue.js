@@ -17,7 +17,7 @@ import { toast } from "../ui/toasts.js";
 /** @typedef {ReviewItem & {proposal?: Shape}} Stop A place as it is now: the list may be an edit or a model behind. */
 
 /** From this chance of a mistake, a place is worth flying to. What is left is found sooner by eye. */
-const LIKELY = 0.5;
+const LIKELY = 0.75;
 
 /** Whether a place is worth flying to. @param {ReviewItem | undefined} place */
 export const isLikely = (place) => (place?.worth ?? 0) >= LIKELY;
