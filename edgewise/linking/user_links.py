@@ -22,7 +22,7 @@ def user_links(
     ends = [
         ((each.plane, *each.geometry.coords[0]), (each.to_plane, *each.geometry.coords[-1])) for each in links
     ]
-    points = defaultdict[Any, list[tuple[float, float]]](list)
+    points = defaultdict[Any, list[tuple]](list)
     for plane, x, y in (end for pair in ends for end in pair):
         points[plane].append((x, y))
     places = dict[tuple, Place]()

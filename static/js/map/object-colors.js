@@ -29,7 +29,12 @@ effect(() => {
 /** The colour of a section's object. @param {Section} section */
 export const colorOf = ({ number, hue }) => (number ? PALETTE[Math.floor(hue * HUES) % HUES] : DROPPED);
 
-const isShown = computed(() => colorsObjects.value && store.stack.value?.pages !== "separate");
+/** Links are edited in these colours, whatever is chosen. */
+export const editsLinks = signal(false);
+
+const isShown = computed(
+  () => (colorsObjects.value || editsLinks.value) && store.stack.value?.pages !== "separate",
+);
 
 /** The way from a shape to its object's colour, if it has one. */
 export const objectColor = computed(() => {

@@ -4,7 +4,7 @@ import { contains, distance, line, linesOf, nearestOn } from "../geometry.js";
 import { toDots, toFeature } from "../map/coordinates.js";
 import { overlaysHidden } from "../map/layers.js";
 import { addOverlay } from "../map/map.js";
-import { colorOf } from "../map/object-colors.js";
+import { colorOf, editsLinks } from "../map/object-colors.js";
 import { shapeAt } from "../map/shapes.js";
 import { captureStrokes } from "../map/strokes.js";
 import { COLORS, dotStyle, lineStyle } from "../map/styles.js";
@@ -115,6 +115,8 @@ export const link = {
       return () => (isWanted = false);
     });
     stopped.addEventListener("abort", stop);
+    editsLinks.value = true;
+    stopped.addEventListener("abort", () => (editsLinks.value = false));
     showLinks(() => earlier.value, stopped);
     captureStrokes(stopped, {
       color: COLORS.selected,
