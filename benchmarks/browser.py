@@ -119,6 +119,28 @@ def time_edits(editor: Editor, what: str, shapes: str, key: str) -> None:
     report(what, times, 100)
 
 
+def time_classes(editor: Editor) -> None:
+    """Half of the open image's outlines get each class. Then one of them changes, again and again."""
+    editor.read("Promise.all(['a', 'b'].map((name) => store.addClass({ name })))")
+    editor.until("store.classes.value.length === 2")
+    outlines = "[...store.annotations.value.values()]"
+    for half in 0, 1:
+        editor.read(
+            f"store.giveClass(store.classes.value[{half}], {outlines}.filter((_, i) => i % 2 === {half}))"
+        )
+    editor.until("[...store.proposals.value.values()].some(store.classDoubt)")
+    doubts, times = "String([...store.proposals.value.values()].map(store.classDoubt))", []
+    for _ in range(REPEATS):
+        editor.until("store.status.value.model.revision === store.status.value.revision")
+        editor.read(f"(store.select({outlines}.slice(0, 1)), window.doubts = {doubts})")
+        key = 3 - editor.read(f"{outlines}[0].class_id")
+        start_clock(editor, "classed", "keydown", f"{doubts} !== window.doubts")
+        editor.press(str(key))
+        times.append(editor.read("window.classed"))
+    editor.read("store.select([])")
+    report("A changed class to the proposals' classes", times, 300)
+
+
 def time_next_image(editor: Editor) -> None:
     shown, proposed = [], []
     for _ in range(REPEATS):
@@ -189,6 +211,7 @@ def main(data: Path) -> None:
         time_strokes(editor, tracings)
         time_deletions(editor)
         time_edits(editor, "Accept a proposal", "proposals", "Enter")
+        time_classes(editor)
         editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
         time_next_image(editor)
         time_photo(editor, 5)

@@ -40,6 +40,8 @@ class Annotation:
         are one object or track, or a mother and her daughter, unless the link is "rejected".
     class_doubt
         For a class that the model gave, from 0 (surely right) to 1 (surely wrong).
+    given_class
+        For an outline whose class a threshold has replaced, the one that a person gave it, or "" for none.
     colour, inside
         Those of its `ObjectClass`. Objects that lie `inside` others take no pixels from them.
 
@@ -66,6 +68,7 @@ class Annotation:
     class_doubt: float | None = None
     colour: str | None = None
     inside: str | None = None
+    given_class: str | None = None
 
     @property
     def is_trusted(self) -> bool:

@@ -118,6 +118,13 @@ def marked(annotations: Iterable[Annotation], classes: Iterable[ObjectClass]) ->
     ]
 
 
+def as_given(annotation: Annotation) -> Annotation:
+    """The annotation with the class that it had before a threshold replaced it."""
+    if annotation.given_class is None:
+        return annotation
+    return replace(annotation, class_name=annotation.given_class or None, colour=None, given_class=None)
+
+
 def classes_of(
     annotations: Sequence[Sequence[Annotation]], given: Iterable[ObjectClass] = ()
 ) -> tuple[ObjectClass, ...]:

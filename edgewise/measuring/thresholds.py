@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from edgewise.annotations import Annotation
-from edgewise.classes import ObjectClass, Threshold
+from edgewise.classes import ObjectClass, Threshold, as_given
 from edgewise.errors import InputError
 from edgewise.image import Image
 from edgewise.measuring.counted import counted_objects
@@ -43,8 +43,11 @@ def ruled_annotations(
     for number, name in zip(measured.objects["object"], measured.objects["class"].tolist(), strict=True):
         index = indices[number - 1]
         if name != (result[index].class_name or ""):
-            colour = measured.colours.get(name)
-            result[index] = replace(result[index], class_name=name or None, colour=colour, class_doubt=None)
+            own, colour = as_given(result[index]), measured.colours.get(name)
+            given = ((own.class_doubt is None and own.class_name) or "") if own.is_outline else None
+            result[index] = replace(
+                own, class_name=name or None, colour=colour, class_doubt=None, given_class=given
+            )
     return result
 
 

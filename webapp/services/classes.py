@@ -11,7 +11,16 @@ from typing import Any
 from sqlalchemy import select
 
 from edgewise.annotations import Annotation
-from edgewise.classes import COLOURS, MAX_CLASSES, ObjectClass, Threshold, checked, classes_of, marked
+from edgewise.classes import (
+    COLOURS,
+    MAX_CLASSES,
+    ObjectClass,
+    Threshold,
+    as_given,
+    checked,
+    classes_of,
+    marked,
+)
 from edgewise.errors import InputError
 from edgewise.formats.annotations.vertices import RESERVED_CLASSES
 from edgewise.measuring.pool import NO_CLASS
@@ -184,6 +193,7 @@ def take_in(project_id: int, files: Sequence[Sequence[Annotation]]) -> list[list
     are_names = len(names - {None}) > MAX_CLASSES  # Labels such as cell_1, cell_2, ...
 
     def own(each: Annotation) -> Annotation:
+        each = as_given(each)
         if each.class_name is None:
             return each
         is_guess = each.class_doubt is not None and each.doubt is None

@@ -28,6 +28,7 @@ class OwnFields(Record):
     plane: int | None = Field(None, ge=MAX_PROJECTION)
     doubt: float | None = Field(None, ge=0, le=1)
     class_doubt: float | None = Field(None, ge=0, le=1)
+    given_class: str | None = None
     of_class: ObjectClass | None = None
     proposed_as: tuple[float, float, float] | None = None
     is_object: bool = False
@@ -43,6 +44,7 @@ def fields_of(annotation: Annotation, written_class: str | None) -> dict[str, An
         plane=annotation.plane,
         doubt=annotation.doubt,
         class_doubt=annotation.class_doubt,
+        given_class=annotation.given_class,
         of_class=class_record(annotation),
         proposed_as=_moments(annotation.geometry) if annotation.origin == "proposed" else None,
         is_object=implied.kind != annotation.kind or None,
@@ -77,7 +79,9 @@ def restored(
     class_name = None if unclassified else own.class_name or annotation.class_name
     if own.of_class and own.of_class.name == class_name:
         colour, inside = annotation.colour or own.of_class.colour, own.of_class.inside
-        annotation = replace(annotation, class_doubt=own.class_doubt, colour=colour, inside=inside)
+        annotation = replace(
+            annotation, class_doubt=own.class_doubt, given_class=own.given_class, colour=colour, inside=inside
+        )
     return replace(
         annotation,
         kind="object" if own.is_object and annotation.kind != "boundary" else annotation.kind,

@@ -19,9 +19,11 @@ const RESULTS = [
   ["imagej", "ImageJ ROIs", "A RoiSet for Fiji"],
   ["coco", "COCO", "Polygons and classes as JSON"],
   ["labelme", "LabelMe", "Polygons to edit elsewhere"],
+  ["cvat", "CVAT XML", "Polygons and classes for CVAT"],
   ["overlay", "Overlay picture", "Coloured outlines with a scale bar"],
   ["boundaries", "Boundary map", "Where the model sees boundaries"],
 ];
+const INNER = ["inner-labels", "Inner labels, TIFF", "The objects that lie inside others"];
 const TRACKING = ["ctc", "Cell Tracking Challenge", "A mask for each frame, and the lineage"];
 const WHOLES = [
   ["model", "The model", "For other projects, Python and scripts"],
@@ -45,6 +47,7 @@ function Export() {
   );
   const results = [
     ...RESULTS,
+    ...(store.classes.value.some(store.liesInside) ? [INNER] : []),
     ...(hasStacks ? [TRACKING] : []),
     ...further.map(({ name, label, suffix }) => [name, label, suffix]),
   ];

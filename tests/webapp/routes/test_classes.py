@@ -8,6 +8,8 @@ from contextlib import closing
 from pathlib import Path
 from uuid import uuid4
 
+import imageio.v3 as iio
+import numpy as np
 import pytest
 import shapely
 from shapely.geometry import mapping, shape
@@ -105,10 +107,17 @@ def test_a_large_nucleus_leaves_its_cell_whole_and_an_archive_keeps_all(client, 
     again = client.post("/api/projects/1/imports", data={"file": (io.BytesIO(exported), "scene.geojson")})
     assert (again.json["repeated"], names(client)) == (3, ["cell", "cell", "nucleus"])
 
+    client.post("/api/projects", json={"name": "Copy"})
+    blank = iio.imwrite("<bytes>", np.zeros((256, 256), np.uint8), extension=".png")
+    client.patch("/api/projects/2", json={"auto_train": False})
+    client.post("/api/projects/2/images", data={"file": (io.BytesIO(blank), "scene.png")})
+    client.post("/api/projects/2/imports", data={"file": (io.BytesIO(exported), "scene.geojson")})
+    assert (names(client, 2), counts(client, 2)) == (["cell", "cell", "nucleus"], {"cell": 2, "nucleus": 1})
+
     archive = finish(client, client.post("/api/projects/1/archive"))
     copy = client.post("/api/archives", data={"file": (io.BytesIO(archive), "a.edgewise-project")}).json
     assert copy["classes"] == client.get("/api/projects/1").json["classes"]
-    assert counts(client, 2) == {"cell": 1, "nucleus": 1, "large": 1}
+    assert counts(client, 3) == {"cell": 1, "nucleus": 1, "large": 1}
 
 
 def test_proposals_follow_a_changed_class_without_a_new_detector(
