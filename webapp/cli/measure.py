@@ -91,6 +91,7 @@ def measure(
     from edgewise.formats.pixel_size_table import read_scales
     from edgewise.formats.report.html_report import write_report
     from edgewise.formats.tables import tables_of
+    from edgewise.measuring.measurement import Measurement
     from edgewise.measuring.stack_measurement import StackMeasurement
     from edgewise.measuring.study import Study
 
@@ -99,7 +100,7 @@ def measure(
     files = find_images(images, skip=[output, labels])
     sizes = read_scales(scales) if scales else {}
     folder = LabelledFolder(files, labels, reader, sizes, excluded)
-    measured, stacks, failures = {}, {}, dict[Path, Exception]()
+    measured, stacks, failures = dict[tuple[str, int], Measurement](), {}, dict[Path, Exception]()
     with progress_bar("Measuring") as progress:
         for done, stem in enumerate(files, 1):
             try:

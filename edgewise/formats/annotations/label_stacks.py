@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import tifffile
@@ -16,7 +16,11 @@ from edgewise.units import conversion
 
 _AXES: dict[Arrangement, str] = {"z": "ZYX", "time": "TYX", "both": "TZYX", "separate": "ZYX"}
 _KEY = "edgewise"
-_COMPRESSED = {"photometric": "minisblack", "compression": "zlib", "compressionargs": {"level": 1}}
+_COMPRESSED: dict[str, Any] = {
+    "photometric": "minisblack",
+    "compression": "zlib",
+    "compressionargs": {"level": 1},
+}
 
 
 class StackFacts(Record):
@@ -64,7 +68,7 @@ def write_hyperstack(
 ) -> None:
     """Write planes one at a time as ImageJ does, in a stack's shape and with its calibration."""
     image, resolution = stack.image, None
-    size, fields = image.pixel_size, dict[str, object](more)
+    size, fields = image.pixel_size, dict[str, Any](more)
     if size:
         in_microns = conversion(size.unit, "µm")
         unit = "um" if in_microns else size.unit.encode("ascii", "replace").decode()

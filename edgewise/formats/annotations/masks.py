@@ -174,7 +174,7 @@ def read(file: Source, image: Image) -> vertices.Shapes:
         limits.check(len(np.unique(run_starts[run_starts != 0])), limits.MAX_OBJECTS, "shapes")
         outlines = vectorize(labels)
         if facts:
-            unreviewed = outlines.keys() - facts.reviewed.get(plane, [])
+            unreviewed = {*(outlines.keys() - facts.reviewed.get(plane, []))}
         for value, outline in outlines.items():
             origin: Origin = "proposed" if proposed == "all" or value in unreviewed else "imported"
             class_name, on = facts.classes.get(value) if facts else None, plane if planes > 1 else stated
