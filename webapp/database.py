@@ -4,15 +4,17 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import ClassVar
 
 from flask_sqlalchemy import SQLAlchemy
-from sqlalchemy import MetaData
+from sqlalchemy import Double, MetaData
 from sqlalchemy.orm import DeclarativeBase
 
 from .state import memory
 
 
 class Base(DeclarativeBase):
+    type_annotation_map: ClassVar = {float: Double}  # SQLAlchemy 2.0 would take Float.
     # SQLite migrations can only alter constraints that have names.
     metadata = MetaData(
         naming_convention={
