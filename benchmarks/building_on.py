@@ -2,7 +2,8 @@
 
 python -m benchmarks.building_on DATA
 
-The tracings are simulated on the first unseen image, and the others are scored.
+The tracings are simulated on the first unseen image, and the others are scored. SAM is off, as it would hide
+what the learner gains or loses.
 """
 
 import sys
@@ -53,7 +54,7 @@ def scores(base: edgewise.Model, labelled: Labelled) -> Iterator[float]:
 def main(data: Path) -> None:
     table("`ap50`", "Base", "Random objects", "Missed objects", "Afresh", "Negatives: base", "Built on")
     for folder in sets.sets(data):
-        base = edgewise.train(*sets.read_tracings(folder))
+        base = edgewise.train(*sets.read_tracings(folder), pretrained="off")
         row(folder.name, *scores(base, sets.read_part(folder, "test")))
 
 
