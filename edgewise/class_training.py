@@ -214,7 +214,7 @@ def _features(
     model: Model, lens: Lens, examples: Sequence[_Example], with_sam: bool
 ) -> dict[int, np.ndarray]:
     """Each example's features, by its key."""
-    features = {}
+    features: dict[int, np.ndarray] = {}
     for _, on_one_image in groupby(examples, lambda each: each.group):
         heartbeat()
         some = list(on_one_image)

@@ -73,6 +73,6 @@ def classed_tracings(
     labels: np.ndarray, names: np.ndarray | str, count: int = 10, seed: int = 0, **roughness: float
 ) -> list[Annotation]:
     """The `synthetic.rough_tracings` with one class, or each with that of its label among `names`."""
-    every = np.broadcast_to(names, labels.max() + 1)
+    every = np.resize(names, labels.max() + 1)
     tracings = synthetic.rough_tracings(labels, count, seed, **roughness)
     return [replace(each, class_name=str(every[int(each.name or 0)])) for each in tracings]

@@ -36,7 +36,9 @@ _CORE, _BODY, _RIM, _HALO, _NEAR, _FAR = range(6)  # zones, from an object's mid
 _REACH = 0.12, 0.45, 2  # of the three outer zones, in typical diameters
 _STRIDE = 3  # pixels between the samples of the far zone
 _BLURS = 0.8, 1.6, 3.2, 6.4
-_SUPPORT = 20  # pixels that the filters reach
+_SOFTENING = 0.65  # Finer texture than this is noise, and does not survive resampling,
+_RESAMPLING = 0.45  # which blurs about so much by itself.
+_SUPPORT = 22  # pixels that the filters reach
 _BLOCK = 384  # pixels along the squares whose objects are described together
 _OPENING = 0.7  # of area over perimeter, which is half a disc's radius
 _DARK = 0.02  # of full scale, added before logarithms are taken
@@ -95,7 +97,7 @@ class View:
             runs = geometry.row_runs(scaled, window.shape, origin=origin)
         starts = np.searchsorted(runs[0], np.arange(len(shapes) + 1))
         zones, quantiles, around, moments = _gather(
-            _planes(pixels), channels, starts, *runs[1:], reach, *origin
+            _planes(pixels, is_resampled=self.downscale != 1), channels, starts, *runs[1:], reach, *origin
         )
         return np.hstack(
             [_shape(scaled, whole, moments), *_appearance(zones, quantiles, around, moments, channels)]
@@ -109,11 +111,12 @@ def _bodies(areas: np.ndarray) -> np.ndarray:
     return np.where(shapely.is_empty(cores), areas, shapely.buffer(cores, radii, quad_segs=3))
 
 
-def _planes(pixels: np.ndarray) -> np.ndarray:
+def _planes(pixels: np.ndarray, *, is_resampled: bool) -> np.ndarray:
     """(h, w, 2 C + 12): the channels, their texture, grey, its bands' sizes and cubes, and its tensor."""
     channels = np.moveaxis(pixels, 2, 0)
+    channels = blur(channels, _SOFTENING if is_resampled else math.hypot(_SOFTENING, _RESAMPLING))
     smooth = blur(channels, _BLURS[0])
-    levels = [pixels.mean(axis=2), smooth.mean(axis=0)]
+    levels = [channels.mean(axis=0), smooth.mean(axis=0)]
     levels += [blur(levels[0], sigma) for sigma in _BLURS[1:]]
     bands = -np.diff(levels, axis=0)
     down, right = np.gradient(levels[1])

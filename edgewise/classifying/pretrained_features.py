@@ -24,11 +24,11 @@ def mean_tokens(mosaic: Mosaic, shapes: np.ndarray) -> np.ndarray:
     for tile, indices in on_tile.items():
         own, tokens = mosaic.window(tile), mosaic.encoded(tile).tokens
         top, left, height, width = (_SAMPLES * side // TOKEN for side in (own.top, own.left, *own.shape))
-        index, row, start, stop = row_runs(scaled[indices], (height, width), origin=(top, left))
+        owner, row, start, stop = row_runs(scaled[indices], (height, width), origin=(top, left))
         covered = np.zeros((len(indices), *tokens.shape[:2]), np.float32)
         edges = _SAMPLES * np.arange(tokens.shape[1])
         shared = np.minimum(stop[:, None], edges + _SAMPLES) - np.maximum(start[:, None], edges)
-        np.add.at(covered, (index, row // _SAMPLES), shared.clip(0))
+        np.add.at(covered, (owner, row // _SAMPLES), shared.clip(0))
         covered = covered.reshape(len(indices), -1)
         sums[indices] += covered @ tokens.reshape(-1, FEATURES).astype(np.float32)
         weights[indices] += covered.sum(axis=1, keepdims=True)

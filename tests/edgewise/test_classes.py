@@ -105,6 +105,15 @@ def test_classes_hold_in_other_units_and_at_another_scale(bright):
     assert accuracy(model.scaled(2), ndimage.zoom(image.pixels, (2, 2, 1), order=1), larger) > 0.9
 
 
+def test_a_class_of_fine_texture_survives_resampling(bright):
+    pixels, labels, names = two_kinds("texture")
+    model = with_classes(bright[0], [pixels], [outlines_of(labels, names)]).scaled(2)
+    assert (
+        accuracy(model, ndimage.zoom(pixels, (2, 2, 1)), outlines_of(ndimage.zoom(labels, 2, order=0), names))
+        > 0.9
+    )
+
+
 def test_an_objects_features_do_not_depend_on_the_others(bright):
     model, image, outlines = bright
     slivers = [shapely.box(0, 0, 0.2, 9), shapely.box(0, 0, 256, 256)]
