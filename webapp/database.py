@@ -4,17 +4,15 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import ClassVar
 
 from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy import Double, MetaData
-from sqlalchemy.orm import DeclarativeBase
+from sqlalchemy.orm import DeclarativeBase, registry
 
 from .state import memory
 
 
 class Base(DeclarativeBase):
-    type_annotation_map: ClassVar = {float: Double}  # SQLAlchemy 2.0 would take Float.
     # SQLite migrations can only alter constraints that have names.
     metadata = MetaData(
         naming_convention={
@@ -24,6 +22,8 @@ class Base(DeclarativeBase):
             "pk": "pk_%(table_name)s",
         }
     )
+    # SQLAlchemy 2.0 would take Float.
+    registry = registry(metadata=metadata, type_annotation_map={float: Double})
 
 
 db = SQLAlchemy(model_class=Base, session_options={"expire_on_commit": False})
