@@ -246,13 +246,19 @@ class Model:
         if not self.classes:
             return list(annotations)
         model = self.suited_to(image := as_image(image))
-        classifiers = model.classifier, model.inner and model.inner.classifier
-        return marked(classified(image, annotations, classifiers, model._sam_view(image)), self.classes)
+        return marked(
+            classified(image, annotations, model._classifiers, model._sam_view(image)), self.classes
+        )
+
+    @property
+    def _classifiers(self) -> tuple[Classifier | None, Classifier | None]:
+        return self.classifier, self.inner.classifier if self.inner else None
 
     def _sam_view(self, image: Image) -> Mosaic | None:
         """The finest level at which the partner sees an image that the model is suited to."""
-        stretched = self.contrast.stretch(image)
-        return self.partner and Mosaic(stretched, lattice_downscale(self.downscale / self.partner.zoom))
+        if self.partner is None:
+            return None
+        return Mosaic(self.contrast.stretch(image), lattice_downscale(self.downscale / self.partner.zoom))
 
     def boundaries(self, image: Image | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The boundaries' (H, W) strength from 0 to 1, one pixel thin, and their normals in radians.
@@ -394,7 +400,7 @@ class Model:
         manifest = self._manifest()
         in_use = model_file.IN_USE[manifest.pretrained]
         more: dict[str, Any] = {"in_use": in_use, "fingerprint": self.fingerprint}
-        for level in filter(None, (self.classifier, self.inner and self.inner.classifier)):
+        for level in filter(None, self._classifiers):
             more.setdefault("class_accuracy", {}).update(level.held_out)
         return manifest.model_dump(mode="json", exclude={"classifier"}) | more
 
@@ -418,7 +424,7 @@ class Model:
             built_on=self.built_on,
             amount=self.amount,
             classes=self.classes,
-            classifier=self.classifier and self.classifier.description(),
+            classifier=self.classifier.description() if self.classifier else None,
         )
 
     @cached_property
@@ -490,7 +496,7 @@ def _model_of(manifest: model_file.Manifest, arrays: dict[str, np.ndarray]) -> M
         built_on=manifest.built_on,
         amount=manifest.amount,
         classes=checked(manifest.classes),
-        classifier=manifest.classifier and Classifier.from_arrays(arrays, manifest.classifier),
+        classifier=Classifier.from_arrays(arrays, manifest.classifier) if manifest.classifier else None,
         partner=Partner.from_arrays(arrays) if manifest.pretrained == "used" else None,
         why_alone="untried" if manifest.pretrained == "used" else manifest.pretrained,
     )
