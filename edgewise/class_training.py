@@ -13,7 +13,7 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotated_plane import Annotations, Images, annotated_planes_of
 from edgewise.annotations import Annotation
-from edgewise.classes import ObjectClass, classes_of, marked
+from edgewise.classes import ObjectClass, as_given, classes_of, marked
 from edgewise.classifying.classifier import MOST_EXAMPLES, Classifier, Lens, learner_of
 from edgewise.classifying.learner import Learner
 from edgewise.classifying.object_features import kinds
@@ -41,7 +41,7 @@ class _Example(NamedTuple):
 
 def all_classes(annotations: Annotations, given: Iterable[ObjectClass]) -> tuple[ObjectClass, ...]:
     """The given classes and those of the outlines."""
-    return classes_of([[each for each in drawn if each.is_outline] for drawn in annotations], given)
+    return classes_of([[as_given(each) for each in drawn if each.is_outline] for drawn in annotations], given)
 
 
 def check_thresholds(images: Images, classes: Iterable[ObjectClass]) -> None:
@@ -178,7 +178,7 @@ def _examples(images: Images, annotations: Annotations, classes: Sequence[Object
     for group, annotated in enumerate(annotated_planes_of(images, annotations)):
         # A class with a doubt is the model's own guess.
         outlines = [each for each in annotated.annotations if each.is_outline and each.class_doubt is None]
-        outlines = [each for each in outlines if each.geometry.area]
+        outlines = [as_given(each) for each in outlines if each.geometry.area]
         pixels = hashlib.sha256(annotated.image.sample[::8, ::8].tobytes()).digest() if outlines else b""
         pixels += repr(annotated.image.pixel_size).encode()
         for each, shape in zip(outlines, shapely.to_wkb([each.geometry for each in outlines]), strict=True):

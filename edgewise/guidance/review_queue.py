@@ -85,11 +85,14 @@ def _weighed(places: list[ReviewItem], visits: list[Visit]) -> list[ReviewItem]:
 
 
 def _doubts(annotations: Sequence[Annotation], proposals: Sequence[Annotation]) -> list[ReviewItem]:
-    sizes = [diameter(a.geometry) for a in [*annotations, *proposals] if a.is_outline or a.doubt is not None]
-    usual = np.median(sizes) if sizes else 0
+    objects = [a for a in [*annotations, *proposals] if a.is_outline or a.doubt is not None]
+    medians = {
+        level: np.median([diameter(a.geometry) for a in objects if bool(a.inside) == level])
+        for level in {bool(a.inside) for a in objects}
+    }
     found = []
     for index, proposal in enumerate(proposals):
-        shape, doubt = proposal.geometry, proposal.doubt or 0
+        shape, doubt, usual = proposal.geometry, proposal.doubt or 0, medians.get(bool(proposal.inside), 0)
         if diameter(shape) < 0.5 * usual:
             reason = "Much smaller than most: a fragment, or no object?"
         elif shape.area < 0.85 * shape.convex_hull.area:

@@ -29,7 +29,7 @@ def counted_objects(annotations: Sequence[Annotation], image: Image) -> dict[int
             for n, each in objects.items()
             if outside.intersects(each.geometry)
         }
-    counted = {}
+    counted: dict[int, Annotation] = {}
     for is_inner in sorted({bool(each.inside) for each in objects.values()}):
         level = {n: each for n, each in objects.items() if bool(each.inside) == is_inner}
         owners = _owners([*(each.geometry for each in level.values()), *regions], image.shape)

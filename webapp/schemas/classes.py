@@ -41,8 +41,13 @@ class ProjectClass(Out):
     key: str | None = None
     inside: int | None = None
     threshold: ClassThreshold | None = None
-    removed: bool = Field(False, description="It was merged or deleted, and can be restored.")
-    merged_into: int | None = Field(None, description="The class that its objects have while it is removed.")
+    removed: bool = Field(default=False, description="It was merged or deleted, and can be restored.")
+    merged_into: int | None = Field(default=None, description="The class that its objects have meanwhile.")
+
+    @property
+    def among(self) -> int | None:
+        """Return the only class that its threshold applies to, if there is one."""
+        return self.threshold.among if self.threshold else None
 
 
 class RemovalQuery(Query):

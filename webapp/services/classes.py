@@ -90,7 +90,7 @@ class Catalogue:
 
     def _object_class(self, own: ProjectClass) -> ObjectClass:
         rule = own.threshold
-        threshold = rule and Threshold(**rule.model_dump() | {"among": self._other(own, rule.among)})
+        threshold = rule and Threshold.model_validate(dict(rule) | {"among": self._other(own, rule.among)})
         inside = self._other(own, own.inside)
         return ObjectClass(name=own.name, colour=own.colour, key=own.key, inside=inside, threshold=threshold)
 
@@ -143,7 +143,7 @@ def remove(project: Project, class_id: int, into: int | None) -> None:
         if heir and (heir.id in catalogue.inner) != inner:
             raise InputError("A class that lies inside others can only be merged with another such class.")
         for other in catalogue.live:
-            needed = {other.inside, other.threshold and other.threshold.among}
+            needed = {other.inside, other.among}
             if heir is None and other is not own and own in map(catalogue.present, needed):
                 raise InputError(f"“{other.name}” depends on “{own.name}”: change that first, or merge it.")
         own.removed, own.merged_into = True, into
@@ -174,11 +174,10 @@ def adopt(project_id: int, classes: Iterable[ObjectClass]) -> Catalogue:
             added = [catalogue.append(each.name, each.colour) for each in new]
             for own, each in zip(added, new, strict=True):
                 outer = catalogue.present(catalogue.id_of(each.inside))
-                own.inside = outer and (outer.inside or outer.id)
+                own.inside = (outer.inside or outer.id) if outer else None
                 if rule := each.threshold:
-                    own.threshold = ClassThreshold(
-                        **rule.model_dump() | {"among": catalogue.id_of(rule.among)}
-                    )
+                    among = catalogue.id_of(rule.among)
+                    own.threshold = ClassThreshold.model_validate(dict(rule) | {"among": among})
                 if each.key and each.key in _KEYS and all(other.key != each.key for other in catalogue.live):
                     own.key = each.key
             if len(catalogue.live) > 1:
@@ -211,7 +210,7 @@ def take_in(project_id: int, files: Sequence[Sequence[Annotation]]) -> list[list
 def note_edit(project: Project, *, only_classes: bool) -> None:
     """Raise a project's revision. While only classes change, its detector need not learn again."""
     if only_classes:
-        first, last = project.class_edits or (None, None)
+        first, last = project.class_edits or (project.revision, project.revision)
         project.class_edits = [first if last == project.revision else project.revision, project.revision + 1]
     project.revision += 1
 
@@ -260,8 +259,8 @@ def _patch(catalogue: Catalogue, own: ProjectClass, patch: ClassPatch) -> None:
         own.inside = patch.inside and _live(catalogue, patch.inside).id
     if "threshold" in given:
         own.threshold = patch.threshold
-    if own.id in (own.inside, own.threshold and own.threshold.among):
+    if own.id in (own.inside, own.among):
         raise InputError(f"“{own.name}” cannot lie inside itself, or be chosen among itself.")
     for each in catalogue.live:  # What a threshold picks from a class lies where that does.
-        if among := each.threshold and catalogue.present(each.threshold.among):
+        if among := catalogue.present(each.among):
             each.inside = among.inside

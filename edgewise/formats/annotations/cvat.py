@@ -68,9 +68,9 @@ def _read(source: Source, image: Image) -> vertices.Shapes:
             yield _SKIPPED.get(shape.tag, "unknown shape")
             continue
         alone = shape.get("group_id", "0") == "0" or shape.tag == "polyline"
-        key = shape.get("label"), number if alone else shape.get("group_id")
-        groups[key].append(geometry)
-        own[key] = shape.findtext(f"attribute[@name='{_OWN}']")
+        group = shape.get("label"), number if alone else shape.get("group_id")
+        groups[group].append(geometry)
+        own[group] = shape.findtext(f"attribute[@name='{_OWN}']")
     for key, members in groups.items():
         whole = members[0] if len(members) == 1 else MultiPolygon(list(shapely.get_parts(members)))
         with decoding("CVAT file"):

@@ -175,3 +175,26 @@ def test_the_class_names_of_a_released_workspace_become_classes(tmp_path):
     close_app(app)
     assert [(each["name"], each["key"]) for each in listed] == [("grain", "1"), ("pore", "2")]
     assert found == expected
+
+
+def test_a_rename_leaves_the_checked_numbers_as_they_are(client, untrained, image, add, edit):
+    ids = add("live"), add("dead")
+    boxes = [shapely.box(x, y, x + 12, y + 12) for x in range(4, 250, 25) for y in range(4, 250, 25)]
+    edit(
+        created=[square(0, geometry=mapping(each), class_id=ids[n % 3 == 0]) for n, each in enumerate(boxes)]
+    )
+    finish(client, client.post("/api/projects/1/checks", json={}))
+    for _ in range(8):
+        frame = client.post("/api/projects/1/checks/frame").json["frame"]
+        client.post("/api/images/1/check", json={"id": uuid4().hex, "box": frame["box"]})
+
+    def checked():
+        summary = client.get("/api/projects/1/measurements").json["summary"]
+        return [
+            {number["name"]: number["value"] for number in each["checked"]} for each in summary["classes"]
+        ]
+
+    before = checked()
+    assert (before[1]["count"], before[1]["share"]) == pytest.approx((34, 34))
+    client.patch(f"{CLASSES}/{ids[1]}", json={"name": "dying"})
+    assert checked() == before

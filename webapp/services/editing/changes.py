@@ -65,7 +65,7 @@ def apply(row: OnPlane, change: ChangeSetIn) -> Outcome:
                 new[update.id] = annotations.state_of(annotation) | kept
             new |= dict.fromkeys(each.id for each in change.deleted)
             new = stored_classes.identified(row.project_id, new)
-            created = {drawn.id: state for drawn in change.created if (state := new[drawn.id])}
+            created = {drawn.id: own for drawn in change.created if (own := new[drawn.id])}
             finished = {id: state for id, state in created.items() if state["origin"] != "traced"}
             new |= repeats.replacements(row, finished, new)
             history.record(row, new, change.label, change_id=change.id)

@@ -22,7 +22,7 @@ def of_image(row: ImagePlane, query: ValuesQuery) -> ValuesOut:
         measurer.unruled(row), [each for each in catalogue.classes if catalogue.ids[each.name] < own.id]
     )
     values, objects = threshold_values(measured, query.column, query.unit), measured.objects
-    if among := catalogue.present(own.threshold and own.threshold.among):
+    if among := catalogue.present(own.among):
         applies = objects["class"] == among.name
     else:
         applies = (objects["inside"] != "") == (own.id in catalogue.inner)
