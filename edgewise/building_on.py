@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -146,7 +146,7 @@ class _Lesson:
         shuffled = [planes[index] for index in rng.permutation(len(planes))]
         shuffled.sort(key=lambda annotated: not annotated.shapes("object"))
 
-        def patches(room: int, **reach: int) -> list[Example]:
+        def patches(room: int, **reach: Any) -> list[Example]:
             found: list[Example] = []
             for annotated in shuffled:
                 if (left := room - sum(example.labels.size for example in found)) > 0:
@@ -171,7 +171,7 @@ class _Lesson:
             labels, quality = cast(MergeTree, model.source).objects(model.detector.maps(example.pixels))
             objects.append([diameters_of(labels), quality])
             mistakes += _mistakes(labels, example)
-            outlines += np.count_nonzero(np.unique(example.labels))
+            outlines += int(np.count_nonzero(np.unique(example.labels)))
         usual = model.gauge.sizes.quality if model.gauge else _USUAL_QUALITY
         loss = max(usual - Census.of(*np.concatenate(objects, axis=1)).quality, 0)
         skill = max(skill_on(cast(RingNetwork, model.detector), self.data), _LEAST_SKILL)
@@ -193,7 +193,7 @@ def _downscale_on(annotated: AnnotatedPlane, model: Model) -> float:
     """The gauge's, unless the outlines belie it: in images of a new look it may settle on any scale."""
     gauged, stated = (each.suited_to(annotated.image) for each in (model, replace(model, gauge=None)))
     if sizes := list(map(curves.diameter, annotated.shapes("object"))):
-        off, off_as_stated = np.abs(np.log(np.median(sizes) / [gauged.size, stated.size]))
+        off, off_as_stated = np.abs(np.log(np.median(sizes) / np.array([gauged.size, stated.size])))
         if off > max(np.log(_MISJUDGED), off_as_stated):
             return stated.downscale
     return gauged.downscale

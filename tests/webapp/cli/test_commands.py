@@ -225,3 +225,14 @@ def test_scale_tells_the_size_of_objects_in_a_file_that_states_none():
     tifffile.imwrite("large.tif", pixels.repeat(6, axis=0).repeat(6, axis=1))
     assert f"Wrote {labels.max()} objects" in succeed("segment cells.edgewise large.tif -o out --scale 6")
     assert "would span" in invoke("segment cells.edgewise large.tif -o out --scale 0.001").output
+
+
+def test_train_builds_on_a_released_model_and_never_writes_over_it():
+    released = Path(__file__).parents[2] / "edgewise/formats/first_version"
+    shutil.copy(released / "auto.edgewise", "base.edgewise")
+    shutil.copy(released / "forest.edgewise", "forest.edgewise")
+    train, base = "train images --tracings tracings --quick --from", edgewise.load_model("base.edgewise")
+    assert "builds on base.edgewise" in succeed(f"{train} base.edgewise -o new.edgewise")
+    assert edgewise.load_model("new.edgewise").built_on.fingerprint == base.fingerprint
+    assert "would be overwritten" in invoke(f"{train} base.edgewise -o base.edgewise").output
+    assert "default method" in invoke(f"{train} forest.edgewise -o other.edgewise").output
