@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy import ndimage
 from scipy.special import expit
 
 from edgewise.errors import InputError
@@ -35,6 +36,7 @@ _FREE = 0.75  # of a mask, that better ones must have left
 _SURE_OF_OUR_OWN = 0.75  # the score of an object of ours that stays, although SAM has none there
 _SECOND_OPINION = 0.6  # what is then left of that score
 _STRIP = 0.55  # of the rim on the image's edge: a stretch of the table, and no object
+_LARGE, _SURROUNDED = 10_000, 6  # the working pixels of a ground, and the objects in its holes
 _NEARER = 0.02  # in cosine similarity
 _MOST_WITNESSES = 5
 _BENEFIT_OF_DOUBT = 1  # in log odds
@@ -105,6 +107,9 @@ class Partner:
         worth = np.interp(inputs["smallness"], (-1, 0), (if_small, usual)) * (1 - 0.8 * more)
         order = np.argsort(-quality, kind="stable")
         labels, taken, clearance = candidates.pack(order[(quality > worth)[order]], _FREE)
+        if (ground := _ground(labels)).any():
+            order = np.setdiff1d(order, taken[ground], assume_unique=True)
+            labels, taken, clearance = candidates.pack(order[(quality > worth)[order]], _FREE)
         odds = np.exp(-self._objection(similarity > likeness[:, None] + _NEARER))
         score = (quality * odds / (1 - quality + quality * odds))[taken]
         return Segmentation(labels, {"score": score}), score > worth[taken], clearance
@@ -140,6 +145,16 @@ class Partner:
         if not (0.05 < zoom < 20 and 0 <= share <= 1 and TRACED in marks):
             raise InputError("the model file is damaged: its array partner does not fit")
         return cls(zoom, agreement, centre, examples, marks, share)
+
+
+def _ground(labels: np.ndarray) -> np.ndarray:
+    """Which of the labels 1..n surround so many others that they are what the objects lie on."""
+    areas, enclosed = np.bincount(labels.ravel()), np.zeros(labels.max(), int)
+    for label, box in enumerate(ndimage.find_objects(labels), 1):
+        if areas[label] > _LARGE:
+            around = ndimage.label(np.pad(labels[box] != label, 1, constant_values=True))[0]
+            enclosed[label - 1] = np.count_nonzero(np.unique(labels[box][around[1:-1, 1:-1] > 1]))
+    return enclosed >= _SURROUNDED
 
 
 def directions(features: np.ndarray, centre: np.ndarray) -> np.ndarray:
