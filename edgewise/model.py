@@ -398,7 +398,10 @@ class Model:
         5
         """
         manifest = self._manifest()
+        is_early = self.quick and self.settings.wants_sam and not self.built_on
         in_use = model_file.IN_USE[manifest.pretrained]
+        if is_early and manifest.pretrained == "untried":
+            in_use += " The full model will try SAM 2.1."
         more: dict[str, Any] = {"in_use": in_use, "fingerprint": self.fingerprint}
         for level in filter(None, self._classifiers):
             more.setdefault("class_accuracy", {}).update(level.held_out)

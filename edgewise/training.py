@@ -34,8 +34,7 @@ from edgewise.objects.gauge import Gauge, Spot
 from edgewise.objects.merge_tree import MergeTree
 from edgewise.objects.passes import COARSE
 from edgewise.partner_training import fit_partner
-from edgewise.pretrained.loading import load_sam
-from edgewise.pretrained.weights import WeightsError
+from edgewise.pretrained.loading import require_sam, sam_if_available
 from edgewise.runtime.progress import Progress, cancellable, part_of, silent
 from edgewise.runtime.threads import parallel_map, serial_blas
 from edgewise.settings import Settings, choose_settings
@@ -102,6 +101,8 @@ def train(
             classes = {each.name: each for each in (*base.classes, *classes)}.values()
         classes = all_classes(annotations, classes)
         check_thresholds(images, classes)
+        if settings.pretrained == "on" and not quick:
+            require_sam(part_of(report, 0, 0.05))  # so that a refusal comes before the work
         snapping = settings.model_copy(update={"pretrained": "off"}) if quick else settings
         drawn = [marked(each, classes) for each in annotations]
         snapped = snap(images, drawn, settings=snapping, progress=part_of(report, 0, 0.05))
@@ -174,11 +175,7 @@ def _with_partner(
             return _train(images, rest, base, model.settings, True, silent)
         return None
 
-    try:
-        load_sam(part_of(progress, 0, 0.2))
-    except WeightsError:
-        if is_asked_for:
-            raise
+    if not sam_if_available(part_of(progress, 0, 0.2)):
         return replace(model, why_alone="unavailable")
     planes = annotated_planes_of(images, snapped)
     partner = fit_partner(model, planes, None if is_asked_for else train_without, part_of(progress, 0.2, 1))

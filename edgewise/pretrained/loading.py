@@ -25,6 +25,11 @@ def load_sam(progress: Progress = silent) -> "Sam":
         return _shared(path)
 
 
+def require_sam(progress: Progress = silent) -> None:
+    """Raise `weights.WeightsError` unless SAM can run here. A worker has nothing to send back."""
+    load_sam(progress)
+
+
 def sam_if_available(progress: Progress = silent) -> "Sam | None":
     """The network, or None if its weights cannot be had."""
     try:

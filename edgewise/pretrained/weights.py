@@ -35,7 +35,8 @@ class WeightsError(InputError):
 
     def __str__(self) -> str:
         return (
-            f"{self.args[0]} Download https://huggingface.co/{REPOSITORY}/resolve/{REVISION}/{FILE} "
+            f"This model needs the weights of SAM 2.1. {self.args[0]} "
+            f"Download https://huggingface.co/{REPOSITORY}/resolve/{REVISION}/{FILE} "
             f"on any machine, put it in a folder here, and set {FOLDER_VARIABLE} to that folder."
         )
 

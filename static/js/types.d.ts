@@ -214,6 +214,7 @@ export interface Model {
     fills_image: boolean;
     amount?: number;
     in_use?: string;
+    pretrained?: string;
     class_accuracy?: Record<string, [right: number, of: number]>;
     built_on?: { new_look: boolean };
     image_channels: number;
@@ -235,6 +236,7 @@ export interface Status {
   training: Job | null;
   jobs: Job[];
   resnap: number;
+  lacks_weights: boolean;
   image: History | null;
 }
 

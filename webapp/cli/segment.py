@@ -11,6 +11,7 @@ from .terminal import counted, progress_bar, report_failures
 
 if TYPE_CHECKING:
     from edgewise.batch.inputs import Reader
+    from edgewise.runtime.workers import Workers
 
 
 @click.command()
@@ -71,11 +72,11 @@ def segment(
         opened.scaled(scale) if scale is not None else opened, output.absolute(), tuple(formats), reader
     )
     found = find_images(images, skip=[output])
-    with (
-        cluster_workers(scheduler) if scheduler else local_workers(jobs) as workers,
-        progress_bar(f"Segmenting {counted(len(found), 'image')}") as progress,
-    ):
-        outcome = batch.run(found, workers, progress=progress)
+    with cluster_workers(scheduler) if scheduler else local_workers(jobs) as workers:
+        if opened.partner:
+            _require_sam(workers)
+        with progress_bar(f"Segmenting {counted(len(found), 'image')}") as progress:
+            outcome = batch.run(found, workers, progress=progress)
     done = counted(len(found) - len(outcome.failed), "image")
     kept = f" ({len(outcome.kept):,} from an earlier run)" if outcome.kept else ""
     click.echo(f"Wrote {counted(outcome.objects, 'object')} of {done}{kept} to {output}")
@@ -87,3 +88,14 @@ def segment(
     for note in outcome.notes:
         click.echo(note, err=True)
     report_failures(outcome.failed)
+
+
+def _require_sam(workers: "Workers") -> None:
+    """Refuse once, before the output folder is touched, if SAM cannot run where the work is done."""
+    from edgewise.pretrained.loading import require_sam
+
+    with progress_bar("Fetching SAM") as progress:
+        if workers.remote:
+            workers.executor.submit(require_sam).result()
+        else:
+            require_sam(progress)

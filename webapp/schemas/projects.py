@@ -59,6 +59,7 @@ class StatusOut(Out):
     auto_train: bool
     model: ModelOut | None
     base: ModelOut | None = Field(description="The uploaded version that training refines.")
+    lacks_weights: bool = Field(description="Whether the model needs SAM's weights, which are not here.")
     training: JobOut | None = Field(description="The latest training run, whatever its state.")
     jobs: list[JobOut] = Field(description="Other jobs that are queued or running.")
     resnap: int = Field(description="How many outlines re-snapping would improve; 0 if it is not worth it.")

@@ -10,6 +10,7 @@ from sqlalchemy import func, select
 from edgewise.errors import InputError
 from edgewise.formats.files import scratch
 from edgewise.model import Model, load_model
+from edgewise.pretrained import weights
 from edgewise.stack_segmenting import suited_to_stack
 
 from .. import files
@@ -44,6 +45,11 @@ def current(project_id: int) -> ModelVersion | None:
     """Return the version that a project uses, if it has one."""
     in_use = select(Project.model_id).filter_by(id=project_id).scalar_subquery()
     return db.session.scalar(select(ModelVersion).where(ModelVersion.id == in_use))
+
+
+def lacks_weights(version: ModelVersion) -> bool:
+    """Return whether a version needs SAM's weights, and this machine does not have them."""
+    return version.description.get("pretrained") == "used" and not weights.is_here()
 
 
 def base_of(project: Project) -> Model | None:

@@ -30,18 +30,35 @@ function Trouble() {
   );
 }
 
+/** What outlines the objects, or why nothing can. @param {{model: Model}} props */
+function InUse({ model }) {
+  const { lacks_weights: lacksWeights, jobs } = store.status.value ?? {};
+  if (!lacksWeights)
+    return model.description.in_use && html`<p class="muted">${model.description.in_use}</p>`;
+  if (jobs?.some(({ kind }) => kind === "weights"))
+    return html`<p class="muted">This model needs SAM 2.1, which is being downloaded.</p>`;
+  return html`<${Note} warning><p>This model cannot find objects without the weights of SAM 2.1, which are not on
+    this computer. Bring them as the manual says, or switch SAM off under Advanced and let it learn again.</p><//>`;
+}
+
 /** @param {{model: Model}} props */
 function Current({ model }) {
-  const { training, resnap: improvable } = store.status.value ?? {};
-  const { size, fills_image: fills, in_use: inUse } = model.description;
-  const state = isActive(training) ? "Learning…" : model.quick ? "Preview" : "Ready";
+  const { training, resnap: improvable, lacks_weights: lacksWeights } = store.status.value ?? {};
+  const { size, fills_image: fills } = model.description;
+  const state = isActive(training)
+    ? "Learning…"
+    : lacksWeights
+      ? "Needs SAM"
+      : model.quick
+        ? "Preview"
+        : "Ready";
   return html`<${Section} title=${versionName(model)} actions=${html`<span class="badge">${state}</span>`}>
     <p class="muted">
       Learned from ${plural(model.outlines, "outline")}. Objects are about ${Math.round(size)}\u00a0px across and
       ${fills ? " fill the image" : " sit on a background"}.
     </p>
     <${Base} />
-    ${inUse && html`<p class="muted">${inUse}</p>`}
+    <${InUse} model=${model} />
     <${Trouble} />
     <div class="row">
       <${TaskButton} icon="Download" onClick=${downloadModel}>Download model<//>

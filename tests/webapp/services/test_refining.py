@@ -6,11 +6,14 @@ import threading
 import numpy as np
 import pytest
 import shapely
+import tifffile
+from click.testing import CliRunner
 
 import edgewise
 from edgewise import geometry, synthetic
 from edgewise.measuring.accuracy import overlaps
 from edgewise.pretrained import masks, weights
+from edgewise.webapp.cli import main
 
 
 @pytest.fixture(scope="module")
@@ -70,3 +73,30 @@ def test_without_weights_the_model_says_that_our_learner_works_alone(
     settle()
     assert client.get(f"/api/projects/{project['id']}/model").status_code == 200
     assert "could not be had" in status()["model"]["description"]["in_use"]
+
+
+def test_a_model_that_lacks_its_weights_is_refused_once_and_an_edit_does_without(
+    client, project, upload, taught, draw, stones, settle, status, monkeypatch, tmp_path
+):
+    (model := tmp_path / "m.edgewise").write_bytes(client.get(f"/api/projects/{project['id']}/model").data)
+    settle()
+    assert not status()["lacks_weights"]
+    monkeypatch.setenv(weights.FOLDER_VARIABLE, str(tmp_path))
+    assert status()["lacks_weights"]
+
+    upload(synthetic.pebbles((96, 96), 2)[0], "unseen.png")
+    job = client.post(f"/api/projects/{project['id']}/segment").json
+    settle()
+    assert "This model needs the weights" in client.get(f"/api/jobs/{job['id']}").json["error"]
+
+    for name in "ab":
+        tifffile.imwrite(tmp_path / f"{name}.tif", stones[0])
+    run = CliRunner().invoke(main, ["segment", str(model), str(tmp_path), "-o", str(tmp_path / "found")])
+    assert run.exit_code == 1
+    assert run.output.startswith("Error: This model needs the weights") and run.output.count("\n") == 1
+    assert not (tmp_path / "found").exists()
+
+    draw(synthetic.rough_tracings(stones[1], 5)[4:], taught)
+    settle()
+    assert proposals(client, taught)["proposals"]
+    assert not status()["lacks_weights"]

@@ -74,6 +74,8 @@ def _with_current_partner(project: Project, model: Model) -> Model:
     current = models.load(version)
     if any(getattr(current, name) != getattr(model, name) for name in ("settings", "pixel_size", "built_on")):
         return model
+    if current.partner and not weights.is_here():  # The project has come from another machine.
+        return model
     partner = current.partner and replace(
         current.partner, zoom=current.partner.zoom * model.downscale / current.downscale
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from edgewise.errors import InputError
 from edgewise.measuring.counted import counted_objects
+from edgewise.pretrained.weights import WeightsError
 from edgewise.runtime.progress import Progress, part_of
 
 from ...tables import ImageRow, Job, ModelVersion, OnPlane, Project
@@ -63,6 +64,8 @@ def for_each(rows: Sequence[_Row], work: Callable[[_Row, Progress], None], progr
         progress(done / len(rows))
         try:
             work(row, part_of(progress, done / len(rows), (done + 1) / len(rows)))
+        except WeightsError:
+            raise  # It is no fault of this image, and the others would fare no better.
         except InputError as error:
             failed[row] = str(error)
     return failed

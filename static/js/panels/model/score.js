@@ -56,6 +56,7 @@ export function HeldOutScore() {
   const { latest, curve, headline, advice, checked } = score.value;
   const { model, auto_train: learning } = store.status.value ?? {};
   const isOwn = latest?.version_id === model?.scores?.version_id;
+  const leavesOutSam = model?.description.pretrained === "used" && !model.description.built_on;
   // The answer for a version that was just restored or uploaded is still on its way.
   if (latest && !isOwn && !learning && !checked) return null;
   if (checked) return html`<${Checked} checked=${checked} advice=${advice} />`;
@@ -64,6 +65,7 @@ export function HeldOutScore() {
       latest &&
       html`<strong class="headline">${headline}</strong>
       ${!isOwn && html`<small>By an earlier version, of ${plural(latest.outlines, "outline")}.</small>`}
+      ${leavesOutSam && html`<small>By our learner alone: this test leaves out SAM.</small>`}
       <div class="stats">
         <${Stat} label="of all objects found" value="unchecked" />
         ${latest.overlap !== null && html`<${Stat} label="overlap" value=${percent(latest.overlap)} />`}
