@@ -23,12 +23,14 @@ from edgewise.editing.map_cache import MapCache
 from edgewise.errors import InputError
 from edgewise.geometry.curves import diameter
 from edgewise.geometry.polygons import middle, overlap, parts
+from edgewise.image import Image
 from edgewise.measuring.accuracy import SMALLEST_OBJECT
+from edgewise.model import Model
 
 GOOD = 0.6
 """The IoU from which a shape looks right."""
 _IMAGES = 2
-_OBJECTS = 40  # at most, of each image
+_OBJECTS = 24  # at most, of each image
 _SCREEN = 900  # pixels, which the image fills
 
 
@@ -47,6 +49,15 @@ def aim(real: BaseGeometry, rng: np.random.Generator, unsteadiness: float = 1 / 
     points = centre + rng.normal(0, unsteadiness * diameter(real), (8, 2))
     x, y = next((point for point in points if shapely.contains_xy(real, *point)), centre)
     return float(x), float(y)
+
+
+def boxed(real: BaseGeometry, rng: np.random.Generator) -> Prompt:
+    """A box that is dragged round an area: a little loose, and each side off by a twentieth."""
+    low, high = np.reshape(real.bounds, (2, 2))
+    (left, top), (right, bottom) = (
+        [low, high] + (high - low) * rng.normal([[-0.03], [0.03]], 0.05, (2, 2))
+    ).tolist()
+    return Prompt(box=(left, top, right, bottom))
 
 
 def ready_sam(scene: Scene) -> SamPyramid:
@@ -86,12 +97,11 @@ def trials(scene: Scene, truth: np.ndarray, rng: np.random.Generator) -> Iterato
             "Or a second click",
             is_right or overlap(_corrected(scene, first, point, real, sam), real) > GOOD,
         )
-        left, top, right, bottom = real.bounds + rng.normal(0, diameter(real) / 20, 4)
-        yield "A box", overlap(_answers(scene, Prompt(box=(left, top, right, bottom)), sam)[0], real) > GOOD
+        yield "A box", overlap(_answers(scene, boxed(real, rng), sam)[0], real) > GOOD
         yield "Click without SAM", overlap(_answers(scene, Prompt(inside=(point,)), None)[0], real) > GOOD
     bare = without_model(scene)
     sam = ready_sam(bare)
-    for real in some(objects, _OBJECTS // 2, rng):
+    for real in some(objects, _OBJECTS // 3, rng):
         yield (
             "Any object, no model",
             overlap(_answers(bare, Prompt(inside=(aim(real, rng),)), sam)[0], real) > GOOD,
@@ -109,14 +119,14 @@ def _corrected(
     return _answers(scene, Prompt(inside, outside, outline=outline, latest=(x, y)), sam)[0]
 
 
-def scenes_of(
-    folder: Path, part: str, images: int, budget: str = "more"
-) -> Iterator[tuple[Scene, np.ndarray]]:
-    """A set's images with its default model's proposals and nothing outlined, and their true labels."""
-    model = edgewise.train(*read_tracings(folder, budget))
-    for image, truth in read_part(folder, part)[:images]:
-        found = model.find(image)
-        yield Scene(MapCache(image, model, found.prediction), proposals=found.proposals()), truth
+def scene_of(model: Model, image: Image) -> Scene:
+    """An image with a model's proposals, and nothing outlined."""
+    found = model.find(image)
+    return Scene(MapCache(image, model, found.prediction), proposals=found.proposals())
+
+
+def trained(folder: Path, budget: str = "more") -> Model:
+    return edgewise.train(*read_tracings(folder, budget))
 
 
 def main(data: Path) -> None:
@@ -126,8 +136,9 @@ def main(data: Path) -> None:
     means = []
     for folder in sets(data):
         results, rng = defaultdict(list), np.random.default_rng(0)
-        for scene, truth in scenes_of(folder, "test", _IMAGES):
-            for name, value in trials(scene, truth, rng):
+        model = trained(folder)
+        for image, truth in read_part(folder, "test")[:_IMAGES]:
+            for name, value in trials(scene_of(model, image), truth, rng):
                 results[name].append(value)
         if times := results["ms"]:
             means.append([np.mean(results[name]) for name in shares])

@@ -11,59 +11,84 @@ from pathlib import Path
 
 import numpy as np
 from scipy.linalg import block_diag
+from shapely.geometry.base import BaseGeometry
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
-from benchmarks.clicks import GOOD, aim, objects_of, ready_sam, scenes_of, some, unmatched, without_model
+from benchmarks.clicks import (
+    GOOD,
+    aim,
+    boxed,
+    objects_of,
+    ready_sam,
+    scene_of,
+    some,
+    trained,
+    unmatched,
+    without_model,
+)
 from benchmarks.running import row, table
-from benchmarks.sets import sets
+from benchmarks.sets import read_part, sets
+from edgewise.editing.click_to_outline import shapes_of, surroundings_of
 from edgewise.editing.clicking import ranking
 from edgewise.editing.clicking.prompt import Prompt
-from edgewise.editing.clicking.shapes import shapes_round
 from edgewise.editing.clicking.surroundings import Scene
 from edgewise.learning.perceptron import Layers, forward
 
-_MISSED, _ANY, _BARE = 60, 16, 16  # clicks on an image: on missed objects, on any, and with no model
+_MISSED, _ANY = 24, 10  # the most clicks on an image: on the objects that one model missed, and on any
 _NETWORKS = 4
 
 
 @dataclass(frozen=True)
 class Click:
-    """The shapes of one click: their inputs, and their IoUs with the object and with each other."""
+    """The shapes of one click: their inputs, and their IoUs with the object."""
 
     inputs: np.ndarray
     ious: np.ndarray
-    overlap: np.ndarray
     is_missed: bool
 
 
-def clicks_on(scene: Scene, truth: np.ndarray, rng: np.random.Generator) -> Iterator[Click]:
-    """Clicks as they come in a session: with and without SAM, a model, and outlined neighbours."""
-    objects, bare = objects_of(truth), without_model(scene)
-    missed = unmatched(objects, [each.geometry for each in scene.proposals])
-    for seen, chosen in (
-        (scene, some(2 * missed, _MISSED, rng)),
-        (scene, some(objects, _ANY, rng)),
-        (bare, some(objects, _BARE, rng)),
-    ):
-        sam = ready_sam(seen)
-        for real in chosen:
-            share = rng.choice([0, 0, 0.5])
+def clicks_in(folder: Path) -> Iterator[Click]:
+    """Clicks and boxes on a set's training images. Weaker and mis-scaled models give more kinds of miss."""
+    rng, (best, *weaker) = (
+        np.random.default_rng(0),
+        (trained(folder, name) for name in ("more", "few", "first")),
+    )
+    models = [best, *(replace(model, partner=None) for model in weaker)]
+    for image, truth in read_part(folder, "train"):
+        objects, scenes = objects_of(truth), [scene_of(model, image) for model in models]
+        scenes.append(
+            scene_of(replace(best, partner=None).suited_to(image).scaled(1.3).with_amount(-0.3), image)
+        )
+        for scene in scenes:
+            missed = unmatched(objects, [each.geometry for each in scene.proposals])
+            yield from _clicks_on(scene, some(missed, _MISSED, rng), objects, rng, are_missed=True)
+        for scene in scenes[0], without_model(scenes[0]):
+            yield from _clicks_on(scene, some(objects, _ANY, rng), objects, rng, are_missed=False)
+
+
+def _clicks_on(
+    scene: Scene,
+    chosen: list[BaseGeometry],
+    objects: list[BaseGeometry],
+    rng: np.random.Generator,
+    *,
+    are_missed: bool,
+) -> Iterator[Click]:
+    """As they come in a session: with and without SAM, and with and without outlined neighbours."""
+    sam = ready_sam(scene) if chosen else None
+    for real in chosen:
+        prompts = [Prompt(inside=(aim(real, rng, rng.uniform(0.03, 0.12)),)), boxed(real, rng)]
+        for prompt in prompts[: 1 + (rng.random() < 0.2)]:
+            share, uses_sam = rng.choice([0, 0, 0, 0.5]), rng.random() < 0.85
             taken = [each for each in objects if each is not real and rng.random() < share]
-            point = aim(real, rng, rng.uniform(0.04, 0.14))
-            around = replace(seen, taken=taken).round_about(point)
-            uses_sam = rng.random() < 0.75
-            shapes = shapes_round(
-                around, sam.masks(Prompt(inside=(point,)), around.window) if uses_sam else []
-            )
-            if shapes:
+            around = surroundings_of(replace(scene, taken=taken), prompt)
+            if shapes := shapes_of(around, prompt, sam if uses_sam else None):
                 overlap = ranking.overlaps(
                     np.array([around.window.rasterize([real]) > 0, *(s.mask for s in shapes)])
                 )
-                inputs = ranking.ranking_inputs(around, shapes, overlap[1:, 1:])
-                yield Click(
-                    inputs, overlap[0, 1:], overlap[1:, 1:], seen is scene and uses_sam and real in missed
-                )
+                inputs = ranking.ranking_inputs(around, shapes, overlap[1:, 1:], prompt.box)
+                yield Click(inputs, overlap[0, 1:], are_missed and uses_sam and not prompt.box)
 
 
 def fit(clicks: Sequence[Click]) -> Layers:
@@ -87,11 +112,7 @@ def fit(clicks: Sequence[Click]) -> Layers:
 
 
 def main(data: Path) -> None:
-    clicks = {}
-    for folder in sets(data):
-        rng = np.random.default_rng(0)
-        scenes = (each for budget in ("more", "few") for each in scenes_of(folder, "train", 2, budget))
-        clicks[folder.name] = [click for each in scenes for click in clicks_on(*each, rng)]
+    clicks = {folder.name: list(clicks_in(folder)) for folder in sets(data)}
     table("Missed objects outlined", "Clicks", "By the best shape", "By a network fitted on the other sets")
     for name, own in clicks.items():
         layers = fit([click for other in clicks if other != name for click in clicks[other]])

@@ -1,7 +1,7 @@
 """How many actions a simulated user needs to finish an image: python -m benchmarks.review DATA [SEEDS].
 
 The user starts each set's first unseen image with no model and outlines a few objects. Then they follow the
-review queue while it expects a mistake, and otherwise look for mistakes by eye.
+review queue while it expects a mistake and is right, and otherwise look for mistakes by eye.
 """
 
 import math
@@ -37,9 +37,11 @@ _PATIENCE = 4
 """The user gives up after about this many actions per object."""
 _LIKELY = 0.75
 """The chance of a mistake below which the page advises to look over the image instead."""
+_IN_VAIN = 2  # places that needed nothing, after which the user goes by eye alone
 _QUICK_EVERY, _FULL_EVERY = 1.3, 4
 """The model is trained again when the actions have grown by the first factor, and in full by the second."""
 _AMOUNTS = -0.4, 0, 0.4, 0.8
+_POOR = 0.6  # the ap50 below which the user secures the right proposals before the model changes
 _SETTLED = 10  # actions, before which the slider is left alone
 _WORTH_SLIDING = 3  # mistakes fewer
 
@@ -73,9 +75,13 @@ def _work(user: User, truth: np.ndarray) -> Session:
     image = user.row
     user.begin(_FIRST_OUTLINES, synthetic.background_strokes(truth, _FIRST_SCRIBBLES))
     curve, trained_at, paused_at = [0.0] * user.actions.total(), 0, 0
+    in_vain = 0
     for _ in range(_PATIENCE * (len(user.objects) + 10)):
         if (done := user.actions.total()) >= _QUICK_EVERY * trained_at:
             trained_at = done
+            if curve[-1] < _POOR and (version := models.current(image.project_id)):
+                now = float(average_precision(_look(image, truth)[1])[0])
+                curve += [now] * user.keep_right(results.proposals(image, version))
             snapping.refit(projects.get(image.project_id))
             if done >= _FULL_EVERY * paused_at:
                 paused_at = done
@@ -90,8 +96,8 @@ def _work(user: User, truth: np.ndarray) -> Session:
         curve.append(float(average_precision(counts)[0]))
         if curve[-1] >= LEVELS[-1]:
             break
-        if place := _next_place(image):
-            user.visit(place, proposals)
+        if in_vain < _IN_VAIN and (place := _next_place(image)):
+            in_vain += not user.visit(place, proposals)
         elif not user.tidy_up(proposals):
             break
     return Session(len(user.objects), curve, user.actions)

@@ -33,6 +33,7 @@ from edgewise.webapp.services.predicting import clicks, review
 from edgewise.webapp.state import scheduler
 from edgewise.webapp.tables import ImageRow
 
+_WORTH_KEEPING = 7  # proposals
 _SPOTS = 2  # at which the user points before tracing instead
 _STRIKE = 4, 4  # One stroke strikes through so many false proposals at most, within so many diameters.
 
@@ -55,8 +56,8 @@ class User:
         for index in self.rng.permutation(len(self.objects))[:outlines]:
             self._outline(self.objects[index])
 
-    def visit(self, place: PlaceOut, proposals: Shapes) -> None:
-        """Do the one thing that the place needs most, or else pass it over. The page reports which it was."""
+    def visit(self, place: PlaceOut, proposals: Shapes) -> bool:
+        """Do the one thing that the place needs most. False if it needed nothing, as the page reports too."""
         if place.proposal_id is not None:
             paid = self._put_right(proposals[place.proposal_id], proposals)
             if not paid:
@@ -72,17 +73,44 @@ class User:
         review.note_visit(
             self.row, VisitIn(point=list(place.point), signs=place.signs, is_proposal=is_proposal, paid=paid)
         )
+        return paid
+
+    def keep_right(self, proposals: dict[str, Annotation]) -> int:
+        """Accept many right proposals at once, if that can be done, and return the actions that it took.
+
+        That is `Shift+A` after setting its doubt, or Enter after a round lasso: two actions either way.
+        """
+        found = list(proposals.values())
+        is_right = np.array([self._match(each.geometry) > GOOD for each in found], bool)
+        doubts = np.ceil(np.array([each.doubt or 0 for each in found]) * 20)
+        centres = shapely.get_coordinates(shapely.centroid([each.geometry for each in found]))
+        measures = [doubts, *(np.linalg.norm(centres - centre, axis=1) for centre in centres[is_right])]
+        chosen = max((each < each[~is_right].min(initial=np.inf) for each in measures), key=np.sum)
+        if chosen.sum() < _WORTH_KEEPING:
+            return 0
+        self.actions["select"] += 1
+        created = [_drawn(found[index].geometry, origin="accepted") for index in np.flatnonzero(chosen)]
+        self._submit("accept many", {"id": uuid4().hex, "created": created})
+        return 2
 
     def tidy_up(self, proposals: Shapes) -> bool:
-        """Put right one mistake that is found by eye, the largest of its kind. False if there is none."""
+        """Put right one mistake that is found by eye. False if there is none.
+
+        False proposals wait while more objects are missed, since the next model may drop them by itself.
+        """
         outlines = self.outlines()
         if self._delete_wrong({key: area for key, area in outlines.items() if area.area >= SMALLEST_OBJECT}):
             return True
-        for area in sorted(proposals.values(), key=lambda area: -area.area):
-            if area.area >= SMALLEST_OBJECT and self._match(area) <= 0.5 and self._put_right(area, proposals):
+        missed = self._missed(self.objects, proposals)
+        wrong = [a for a in proposals.values() if a.area >= SMALLEST_OBJECT and self._match(a) <= 0.5]
+        wrong.sort(key=lambda area: -area.area)
+        tree = shapely.STRtree(missed)
+        for area in wrong:
+            hides = any(_is_meant(missed[index], area) for index in tree.query(area))
+            if (hides or len(wrong) > len(missed)) and self._put_right(area, proposals):
                 return True
-        if missed := self._missed(self.objects, proposals):
-            self._outline(max(missed, key=shapely.area))
+        if missed:
+            self._outline(missed[self.rng.integers(len(missed))])
             return True
         # A right outline can still be spoilt by later ones that overlap it.
         keys = list(outlines)
@@ -112,7 +140,7 @@ class User:
             if swallowed:
                 self._outline(swallowed[0])
             return bool(swallowed)
-        meant = [real for real, share in shares.items() if share > 0.4 * min(real.area, proposal.area)]
+        meant = [real for real in shares if _is_meant(real, proposal)]
         meant.sort(key=lambda real: -shares[real])
         if not meant:
             self._reject(proposal, proposals)
@@ -224,6 +252,10 @@ class User:
     def _missed(self, objects: list[BaseGeometry], proposals: Shapes) -> list[BaseGeometry]:
         wanted = [real for real in objects if self._attempts[real] < 3]
         return unmatched(wanted, [*proposals.values(), *self.outlines().values()])
+
+
+def _is_meant(real: BaseGeometry, proposal: BaseGeometry) -> bool:
+    return real.intersection(proposal).area > 0.4 * min(real.area, proposal.area)
 
 
 def _drawn(drawn: BaseGeometry, **fields: str) -> dict[str, Any]:

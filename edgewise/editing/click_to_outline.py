@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import shapely
 from scipy import ndimage
-from shapely import Point
+from shapely import Point, affinity
 from shapely.geometry.base import BaseGeometry
 from skimage import measure
 
@@ -16,15 +16,16 @@ from edgewise.editing.clicking.sam_prompts import SamPyramid
 from edgewise.editing.clicking.shapes import Shape, piece_at, shapes_round
 from edgewise.editing.clicking.surroundings import Scene, Surroundings
 from edgewise.errors import InputError
+from edgewise.geometry import polygons
 from edgewise.geometry.curves import diameter
 from edgewise.geometry.polygons import middle, parts, tidy
 from edgewise.runtime.threads import serial_blas
 
 _ALTERNATIVES = 4
-_SAME = 0.7  # IoU between two alternatives
-_SHARPNESS = 8  # of the shapes' votes, per unit of merit
+_SAME, _ALIKE = 0.7, 0.85  # IoU between two shapes that give one answer, and between two answers
+_SHARPNESS = 12  # of the shapes' votes, per unit of merit
 _FARTHER = 3  # times the usual reach, for an object that does not fit in it
-_BOX_FIT = 1.2  # merit of a shape that fills the box from side to side
+_AKIN = 0.35  # IoU with the best shape, from which another has a say in the outline
 _PLAIN = 1e-3  # the range of colours below which nothing shows
 
 
@@ -40,26 +41,45 @@ def pick(scene: Scene, prompt: Prompt, sam: SamPyramid | None = None) -> list[Ba
         return _changed(scene, prompt, sam)
     if shapely.intersects(scene.taken, Point(prompt.middle)).any():
         raise InputError("This spot is already outlined or excluded.")
-    extent = np.diff(prompt.bounds.reshape(2, 2), axis=0)[0]
-    around = scene.round_about(prompt.middle, 0.6 * extent.max())
-    if prompt.box:
-        around = replace(around, size=max(extent.prod() ** 0.5 / around.window.downscale, 3))
-    fields = _ranked(around, _shapes(around, prompt, sam), prompt)
+    around = surroundings_of(scene, prompt)
+    fields = _ranked(around, shapes_of(around, prompt, sam), prompt)
     if fields and not prompt.box and around.cuts(fields[0] > 0):
         around = scene.round_about(prompt.middle, _FARTHER * scene.reach)
         around = replace(around, size=2 * around.size)
-        fields = _ranked(around, _shapes(around, prompt, sam), prompt)
+        fields = _ranked(around, shapes_of(around, prompt, sam), prompt)
     outlines = [area for field in fields if (area := _outline(field, around, scene))]
     if not outlines or np.ptp(around.colours, axis=(1, 2)).max() < _PLAIN:
         raise InputError("No boundary shows round this spot. Trace the object instead.")
-    return outlines
+    return _distinct(outlines)
 
 
-def _shapes(around: Surroundings, prompt: Prompt, sam: SamPyramid | None) -> list[Shape]:
-    if prompt.box:
-        box = shapely.box(*prompt.box).buffer(around.window.downscale, join_style="mitre")
-        around = replace(around, free=around.free & (around.window.rasterize([box]) > 0))
-    return shapes_round(around, sam.masks(prompt, around.window) if sam else [])
+def _distinct(outlines: list[BaseGeometry]) -> list[BaseGeometry]:
+    kept: list[BaseGeometry] = []
+    for area in filter(None, outlines):
+        if all(polygons.overlap(area, other) < _ALIKE for other in kept):
+            kept.append(area)
+    return kept
+
+
+def surroundings_of(scene: Scene, prompt: Prompt) -> Surroundings:
+    """The surroundings of a first click, or of a box. A box tells the size better than the model does."""
+    extent = np.diff(prompt.bounds.reshape(2, 2), axis=0)[0]
+    around = scene.round_about(prompt.middle, 0.6 * extent.max())
+    return (
+        replace(around, size=max(extent.prod() ** 0.5 / around.window.downscale, 3)) if prompt.box else around
+    )
+
+
+def shapes_of(around: Surroundings, prompt: Prompt, sam: SamPyramid | None) -> list[Shape]:
+    """The shapes that a prompt may mean."""
+    masks = sam.masks(prompt, around.window) if sam else []
+    if not prompt.box:
+        return shapes_round(around, masks)
+    left, top, right, bottom = prompt.box
+    box = shapely.box(*prompt.box).buffer(around.window.downscale, join_style="mitre")
+    oval = affinity.scale(Point(prompt.middle).buffer(0.5), right - left, bottom - top)
+    within, oval = (around.window.rasterize([each]) > 0 for each in (box, oval))
+    return shapes_round(around, masks, within, oval)
 
 
 def _changed(scene: Scene, prompt: Prompt, sam: SamPyramid | None) -> list[BaseGeometry]:
@@ -79,15 +99,15 @@ def _changed(scene: Scene, prompt: Prompt, sam: SamPyramid | None) -> list[BaseG
         outline if is_added else outline - Point(latest).buffer(0.4 * diameter(outline)) or outline
     )
     prompt = replace(prompt, inside=(heart.coords[0], *prompt.inside))
-    around = scene.round_about(prompt.middle, 1.2 * np.abs(prompt.bounds - 2 * prompt.middle).max())
+    around = scene.round_about(prompt.middle, 1.2 * np.abs(prompt.bounds - np.tile(prompt.middle, 2)).max())
     own = around.window.rasterize([outline]) > 0
     around = replace(around, free=around.free | own)
     there = replace(around, point=around.point_of(latest), free=around.free & (own != is_added))
 
     shapes = [
-        replace(s, mask=s.mask | own if is_added else s.mask & own) for s in _shapes(around, prompt, sam)
+        replace(s, mask=s.mask | own if is_added else s.mask & own) for s in shapes_of(around, prompt, sam)
     ]
-    for part in _shapes(there, Prompt(inside=(latest,)), sam):
+    for part in shapes_of(there, Prompt(inside=(latest,)), sam):
         mask = own | _closed(own | part.mask) & around.free if is_added else ~_closed(~own | part.mask)
         shapes.append(replace(part, mask=mask))
     shapes = [replace(each, mask=piece_at(each.mask, *around.seed)) for each in shapes]
@@ -101,7 +121,7 @@ def _changed(scene: Scene, prompt: Prompt, sam: SamPyramid | None) -> list[BaseG
             outlines.append(tidy(changed))
     if not any(outlines):
         raise InputError("No part of the object shows here. Redraw that stretch instead.")
-    return list(filter(None, outlines))
+    return _distinct(outlines)
 
 
 def _closed(mask: np.ndarray) -> np.ndarray:
@@ -115,9 +135,7 @@ def _ranked(around: Surroundings, shapes: list[Shape], prompt: Prompt) -> list[n
         return []
     masks = np.array([shape.mask for shape in shapes])
     overlap = ranking.overlaps(masks)
-    merit = ranking.merits(ranking.ranking_inputs(around, shapes, overlap))
-    if prompt.box:
-        merit += _BOX_FIT * _box_fit(masks, prompt.box, around)
+    merit = ranking.merits(ranking.ranking_inputs(around, shapes, overlap, prompt.box))
     for wanted, points in ((True, prompt.inside[1:]), (False, prompt.outside)):
         for xy in points:
             merit -= 0.3 * (masks[:, *np.rint(around.point_of(xy)).astype(int)] != wanted)
@@ -134,21 +152,16 @@ def _elect(merit: np.ndarray, overlap: np.ndarray) -> list[np.ndarray]:
     while is_left.any() and len(answers) < _ALTERNATIVES:
         support = np.interp(overlap, (0.4, 0.85), (0, 1)) @ (votes * is_left)
         best = (support * votes**0.3 * is_left).argmax()
-        alike = is_left & (overlap[best] > _SAME)
-        answers.append(votes * alike / (votes @ alike))
-        is_left &= ~alike
+        # The first answer hedges between rivals. The others must differ from it.
+        akin = is_left & (overlap[best] > (_SAME if answers else _AKIN))
+        answers.append(votes * akin / (votes @ akin))
+        is_left &= overlap[best] <= _SAME
     return answers
 
 
 def _blend(shapes: list[Shape], shares: np.ndarray) -> np.ndarray:
     voters = np.flatnonzero(shares > 0.02)
     return sum(shares[index] * shapes[index].softened() for index in voters) / shares[voters].sum() - 0.5
-
-
-def _box_fit(masks: np.ndarray, box: tuple[float, ...], around: Surroundings) -> np.ndarray:
-    """The share of the box that each mask's own box fills."""
-    rows, cols = (masks.any(axis=axis).sum(axis=1) * around.window.downscale for axis in (2, 1))
-    return np.minimum(rows / max(box[3] - box[1], 1), 1) * np.minimum(cols / max(box[2] - box[0], 1), 1)
 
 
 def _outline(field: np.ndarray, around: Surroundings, scene: Scene) -> BaseGeometry | None:

@@ -198,3 +198,18 @@ def test_the_inspector_changes_the_band_and_keeps_a_stroke_as_drawn(trained, tra
     assert [(a["origin"], a["band"]) for a in trained.saved()] == [("snapped", 3)]
     trained.page.get_by_role("button", name="Keep as drawn").click()
     assert overlap(shape(trained.saved()[0]["geometry"]), tracings[0].geometry) > 0.999
+
+
+def test_a_stroke_strikes_out_a_proposal_and_the_slider_thins_the_rest(trained, nucleus):
+    count, (x, y) = len(trained.proposals()), nucleus.centroid.coords[0]
+    trained.press("b")
+    trained.draw([(x - 12, y), (x + 12, y)])
+    assert sorted(annotation["origin"] for annotation in trained.saved()) == ["as_drawn", "rejected"]
+    assert len(trained.proposals()) == count - 1
+
+    trained.page.get_by_role("tab", name="Review").click()
+    trained.page.get_by_role("slider", name="How many proposals").fill("-1")
+    trained.until(f"store.proposals.value.size < {count - 1}")
+    trained.page.reload()
+    trained.page.get_by_role("tab", name="Review").click()
+    expect(trained.page.get_by_role("slider", name="How many proposals")).to_have_value("-1")

@@ -37,35 +37,63 @@ def overlaps(masks: np.ndarray) -> np.ndarray:
     return shared / (shared.diagonal()[:, None] + shared.diagonal() - shared)
 
 
-def ranking_inputs(around: Surroundings, shapes: Sequence[Shape], overlap: np.ndarray) -> np.ndarray:
-    """A float32 row for each shape. `overlap` is their `overlaps`."""
+def ranking_inputs(
+    around: Surroundings, shapes: Sequence[Shape], overlap: np.ndarray, box: Sequence[float] | None = None
+) -> np.ndarray:
+    """A float32 row for each shape. `overlap` is their `overlaps`, and `box` the one that was dragged."""
     sources = np.array([[shape.source == name for name in get_args(Source)] for shape in shapes])
-    by_sam = np.array([_sams_opinion(shape) for shape in shapes])
-    others = overlap - np.eye(len(shapes))
-    support = [(others * chosen).max(axis=1) for chosen in (*sources.T, by_sam.prod(axis=1))]
-    own = np.column_stack([*_measures(around, shapes), *support, (others**4).mean(axis=1)])
+    by_sam = np.array([_sams_opinion(shape, around) for shape in shapes])
+    others, trust = overlap - np.eye(len(shapes)), by_sam[:, 0] * by_sam[:, 1]
+    support = [(others * chosen).max(axis=1) for chosen in (*sources.T, trust)]
+    # The masks of one level agree anyway, so SAM's word counts level by level.
+    levels = np.array([shape.sam.downscale if shape.sam else 0 for shape in shapes])
+    by_level = np.array(
+        [
+            (overlap * trust * (levels == level)).max(axis=1)
+            for level in set(levels[levels > 0].tolist()) or [0]
+        ]
+    )
+    support += [by_level.mean(axis=0), by_level.min(axis=0), (others**4).mean(axis=1)]
+    own = np.column_stack([*_measures(around, shapes, trust), *support])
     # How a shape stands among its rivals tells more than values that differ from image to image.
     standing = (own - own.mean(axis=0)) / (own.std(axis=0) + 0.02)
-    setting = [*around.model, by_sam.any(), around.scores[around.proposed[around.seed]]]
-    rows = [own, standing, sources, by_sam, np.tile(setting, (len(shapes), 1))]
+    setting = [
+        *around.model,
+        by_sam.any(),
+        trust.max(),
+        around.scores[around.proposed[around.seed]],
+        bool(box),
+    ]
+    fit = [_box_fit(shape.mask, box, around) if box else (0, 0, 0) for shape in shapes]
+    rows = [own, standing, sources, by_sam, np.array(fit), np.tile(setting, (len(shapes), 1))]
     return np.column_stack(rows).astype(np.float32)
 
 
-def _sams_opinion(shape: Shape) -> tuple[float, float]:
-    """The IoU that SAM expects, and how little the mask changes with the threshold."""
-    if shape.sam is None:
-        return 0, 0
-    sure, possible = shape.mask & (shape.sam.logits > 1.5), shape.sam.logits > -0.5
-    return shape.sam.iou, np.count_nonzero(sure) / np.count_nonzero(possible)
+def _sams_opinion(shape: Shape, around: Surroundings) -> list[float]:
+    """The IoU that SAM expects, how little the threshold matters, the mask's size to SAM, and its rank."""
+    if (sam := shape.sam) is None:
+        return [0] * 7
+    sure, possible = (np.count_nonzero(each) for each in (shape.mask & (sam.logits > 1.5), sam.logits > -0.5))
+    size = np.log(np.sqrt(possible) * around.window.downscale / sam.downscale / 40)
+    return [sam.iou, sure / possible, size, *np.eye(4)[sam.rank]]
 
 
-def _measures(around: Surroundings, shapes: Sequence[Shape]) -> list[np.ndarray]:
+def _box_fit(mask: np.ndarray, box: Sequence[float], around: Surroundings) -> tuple[float, float, float]:
+    """How far a mask spans the box, the worse way and the better, and how much of it the mask fills."""
+    sides = np.subtract(box[2:], box[:2]) / around.window.downscale
+    spans = np.minimum([mask.any(axis=axis).sum() for axis in (0, 1)] / sides, 1)
+    return spans.min(), spans.max(), min(np.count_nonzero(mask) / sides.prod(), 1)
+
+
+def _measures(around: Surroundings, shapes: Sequence[Shape], trust: np.ndarray) -> list[np.ndarray]:
     maps, under = around.maps, around.proposed[around.seed]
     is_under = (around.proposed == under) & (under > 0)
     elsewhere = np.where(is_under, 0, around.scores[around.proposed])
-    colours = around.colours[:4]
+    colours, vote = around.colours[:4], np.zeros(is_under.shape, np.float32)
+    for index in np.flatnonzero(trust):
+        vote += shapes[index].mask * np.float32(trust[index] ** 2 / (trust @ trust))
     named = [maps.boundary, np.log(maps.boundary + 0.02), maps.boundary < _WEAK, around.edges, maps.inside]
-    named += [maps.depth, elsewhere, is_under, *colours, np.square(colours).sum(axis=0)]
+    named += [maps.depth, elsewhere, is_under, vote, *colours, np.square(colours).sum(axis=0)]
     planes = np.stack(named, axis=2, dtype=np.float32)
     zones, forms = (
         np.array(each)
@@ -82,10 +110,10 @@ def _measures(around: Surroundings, shapes: Sequence[Shape]) -> list[np.ndarray]
     spread = np.sqrt(np.maximum(rr * cc - rc**2, 1e-3))
     size = np.log(2 * radius / around.size)
     noise = [
-        np.sqrt(np.maximum(zone[:, -1] - np.square(zone[:, 8:-1]).sum(axis=1), 1e-4))
+        np.sqrt(np.maximum(zone[:, -1] - np.square(zone[:, 9:-1]).sum(axis=1), 1e-4))
         for zone in (core, beyond)
     ]
-    contrast = np.linalg.norm(core[:, 8:-1] - beyond[:, 8:-1], axis=1)
+    contrast = np.linalg.norm(core[:, 9:-1] - beyond[:, 9:-1], axis=1)
     return [
         size,
         np.abs(size),
@@ -99,9 +127,9 @@ def _measures(around: Surroundings, shapes: Sequence[Shape]) -> list[np.ndarray]
         np.log(length / (2 * np.pi * radius) + 0.1),
         walls / length,
         np.minimum(5 * cut / length, 1),
-        *core[:, [0, 3, 4, 5, 6, 7]].T,
+        *core[:, [0, 3, 4, 5, 6, 7, 8]].T,
         *rim[:, :6].T,
-        *beyond[:, [0, 3, 4, 5, 6, 7]].T,
+        *beyond[:, [0, 3, 4, 5, 6, 7, 8]].T,
         *(np.log(contrast / each + 0.1) for each in noise),
         np.log(noise[0] / noise[1]),
     ]

@@ -23,10 +23,15 @@ _OUTSIDE = -10  # a logit
 
 @dataclass(frozen=True)
 class SamMask:
-    """A mask's logits on a window, above 0 inside, and the IoU that SAM expects of it."""
+    """A mask's logits on a window, above 0 inside, and the IoU that SAM expects of it.
+
+    `downscale` is that of its level, and `rank` says which of the decoder's four answers it is.
+    """
 
     logits: np.ndarray
     iou: float
+    downscale: float
+    rank: int
 
 
 @dataclass(frozen=True)
@@ -94,5 +99,5 @@ def _decode(mosaic: Mosaic, seen: ScaledWindow, prompt: Prompt, window: ScaledWi
             PIL.Image.Resampling.BILINEAR,
             fillcolor=_OUTSIDE,
         )
-        masks.append(SamMask(np.asarray(laid), iou))
+        masks.append(SamMask(np.asarray(laid), iou, seen.downscale, len(masks)))
     return masks

@@ -15,7 +15,7 @@ from edgewise.objects.candidates import basins_of, candidates_of
 from edgewise.objects.watershed import watershed
 from edgewise.papers.horn_berthold.best_path import best_path
 
-Source = Literal["sam", "tree", "flood", "boundary", "colour", "proposal"]
+Source = Literal["sam", "tree", "flood", "boundary", "colour", "proposal", "oval"]
 
 _RAYS = 40
 _RADIUS_STEP = 1.07
@@ -37,15 +37,24 @@ class Shape:
         return blur(self.mask, 0.9)
 
 
-def shapes_round(around: Surroundings, sam_masks: Sequence[SamMask]) -> list[Shape]:
-    """The connected shapes that hold the click and keep off what is taken. Many are alike."""
+def shapes_round(
+    around: Surroundings,
+    sam_masks: Sequence[SamMask],
+    box: np.ndarray | None = None,
+    oval: np.ndarray | None = None,
+) -> list[Shape]:
+    """The connected shapes that hold the click and keep off what is taken. Many are alike.
+
+    They are cut to the mask of a dragged `box`, and its `oval` is one of them.
+    """
     shapes = [Shape(mask.logits > 0, "sam", mask) for mask in sam_masks]
     shapes += [*_tree_nodes(around), *_floods(around), *_contours(around)]
     if around.model[0]:
         shapes += _among_proposals(around, shapes)
-    pieces = [
-        Shape(piece_at(each.mask & around.free, *around.seed), each.source, each.sam) for each in shapes
-    ]
+    if oval is not None:
+        shapes.append(Shape(oval, "oval"))
+    free = around.free if box is None else around.free & box
+    pieces = [Shape(piece_at(each.mask & free, *around.seed), each.source, each.sam) for each in shapes]
     return [each for each in pieces if np.count_nonzero(each.mask) >= _SMALLEST]
 
 

@@ -13,12 +13,14 @@ from edgewise import geometry
 from edgewise.annotations import Annotation
 from edgewise.editing.clicking.prompt import XY
 from edgewise.editing.map_cache import MapCache
+from edgewise.errors import InputError
 from edgewise.features.blur import blur
 from edgewise.image.contrast import Contrast, Stretched
 from edgewise.image.scaled_window import ScaledWindow, resize
 from edgewise.learning.detector import Maps
 
 _REACH = 84  # working pixels to each side
+_MOST_STEPS = 8  # times as far, for a large object
 _WORKING_SIZE = 32  # across a typical object, while there is no model
 _SCREEN_SIZE = 60  # With nothing else to go by, objects are taken to be so many screen pixels across.
 
@@ -65,6 +67,8 @@ class Scene:
         """The surroundings of a point, on coarser pixels if they must `reach` farther than usual."""
         image, model = self.map_cache.image, self.map_cache.model
         step = max(math.ceil(reach / self.reach - 1e-6), 1)
+        if step > _MOST_STEPS:
+            raise InputError("This is far larger than the objects that are expected. Trace it instead.")
         window = ScaledWindow.around((*xy, *xy), step * self.downscale, _REACH).within(image.shape)
         colours = blur(np.moveaxis(self.stretched.read(window), 2, 0), 1)
         slope = np.sqrt(sum(np.square(colours - np.roll(colours, 1, axis)).sum(axis=0) for axis in (1, 2)))

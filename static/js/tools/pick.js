@@ -40,6 +40,9 @@ const outlineAt = (point) =>
       contains(shape.geometry, point),
   );
 
+/** What clicks made stays the model's own answer; a tracing that they change is still the user's. @param {string} id */
+const originOf = (id) => (store.annotations.peek().get(id)?.origin === "accepted" ? "accepted" : "edited");
+
 /** A drag that is about straight spans a box; any other is a tracing. @param {Point[]} points @returns {Box | null} */
 function boxFrom(points) {
   const ends = [points[0], points[points.length - 1]];
@@ -57,11 +60,11 @@ const answerOf = ({ geometry, alternatives, reason, pending }) => ({
 /** @template {Answer} T @param {T} answer @returns {T} */
 const stepped = (answer) => ({ ...answer, index: (answer.index + 1) % answer.shapes.length });
 
-/** The preview, or else the outline that was just made, while nothing else has changed it. */
+/** The preview, or else the outline that was just made. */
 function steppable() {
   const made = latest.value;
   if (preview.value?.shapes.length) return preview.value;
-  return made && store.annotations.value.get(made.id)?.origin === "accepted" ? made : null;
+  return made && store.annotations.value.has(made.id) ? made : null;
 }
 
 /** @type {import("../ui/action.js").Action} */
@@ -78,7 +81,7 @@ export const nextAlternative = {
       latest.value = { ...made, index };
       store.submit({
         label: "Another outline",
-        updated: [{ id, geometry: shapes[index], origin: "accepted" }],
+        updated: [{ id, geometry: shapes[index], origin: originOf(id) }],
       });
     }
   },
@@ -196,7 +199,7 @@ export const pick = {
       preview.value = null;
       latest.value = { ...answer, id, clicks };
       const label = click.inside ? "Add a part" : "Take a part away";
-      store.submit({ label, updated: [{ id, revision, geometry: answer.shapes[0], origin: "accepted" }] });
+      store.submit({ label, updated: [{ id, revision, geometry: answer.shapes[0], origin: originOf(id) }] });
     }
 
     captureStrokes(signal, {

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from shapely import Point, box
@@ -77,3 +79,11 @@ def test_a_view_across_tiles_shows_the_models_own_maps(model):
     view = MapCache(image, model).view((280, 270), 60)
     expected = MapCache(image, model, model.find(image).prediction).view((280, 270), 60).boundary
     assert np.abs(view.boundary - expected).mean() < 0.005
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 90), (90, 3), (9, 9)])
+def test_a_click_on_a_tiny_image_gives_an_outline_or_a_reason(model, size):
+    image = as_image(np.random.default_rng(0).integers(0, 255, size, np.uint8))
+    for known in (model, None):
+        with suppress(InputError):
+            assert pick(Scene(MapCache(image, known)), Prompt(inside=((0.5, 0.5),)))[0].is_valid
