@@ -341,7 +341,8 @@ class Model:
             scales = tuple(scale for scale in scales if scale < 1)
         found = main.upsampled(rows, cols)
         for scale in scales:
-            if (other := pass_at(scale).extreme(model.size, large=scale > 1)).found.count:
+            other = pass_at(scale).extreme(model.size, large=scale > 1, beside_sam=bool(self.partner))
+            if other.found.count:
                 found = combined(found, other.upsampled(rows, cols), model.size)
         return thinned(found, self.amount)
 

@@ -18,7 +18,7 @@ COARSE, FINE = 2**1.5, 0.5
 """The other passes' working pixels, in those of the main pass."""
 
 _LARGE, _SMALL = 2.2, 0.5  # in typical diameters: what the other passes may add
-_GOOD = 0.6  # the least score of what they add
+_GOOD, _GOOD_BESIDE_SAM = 0.6, 0.85  # the least score of what they add
 _BETTER_BY = 0.1  # than the mean score of what it covers
 _SURE = 0.7  # the score of an object that is no mere part of a larger one
 _MANY_SMALL = 8, 0.2  # the least number of small objects, and their least share, that call for a fine pass
@@ -51,11 +51,15 @@ class Pass:
         number, share = _MANY_SMALL
         return bool((whole < 0.9 * _SMALL * size).sum() >= max(number, share * len(whole)))
 
-    def extreme(self, size: float, *, large: bool) -> Self:
-        """Only the good objects that are far above, or below, the typical `size` in image pixels."""
+    def extreme(self, size: float, *, large: bool, beside_sam: bool) -> Self:
+        """Only the good objects that are far above, or below, the typical `size` in image pixels.
+
+        They must be better `beside_sam`, since most of what that has passed over is texture.
+        """
         relative = diameters_of(self.found.labels) * self.prediction.window.downscale / size
         is_far = relative > _LARGE if large else relative < _SMALL
-        return replace(self, found=self.found.select(is_far & (self.found.table["score"] > _GOOD)))
+        is_good = self.found.table["score"] > (_GOOD_BESIDE_SAM if beside_sam else _GOOD)
+        return replace(self, found=self.found.select(is_far & is_good))
 
     def upsampled(self, rows: slice, cols: slice) -> Segmentation:
         """The objects on the image's own pixels in a window."""

@@ -14,7 +14,9 @@ from edgewise import Annotation, InputError, geometry, synthetic, tiling
 from edgewise.class_training import with_classes
 from edgewise.image import as_image
 from edgewise.measuring.accuracy import overlaps, score_labels
+from edgewise.objects.sam_candidates import SamCandidates
 from edgewise.pretrained import weights
+from edgewise.pretrained.masks import Mask
 from edgewise.synthetic_classes import classed_tracings
 
 
@@ -83,6 +85,27 @@ def test_objects_from_a_quarter_to_four_times_the_traced_size_are_found_in_one_i
         (small, middling, large), (found[:96, :96], found[:96, 96:], found[96:]), strict=True
     ):
         assert len(overlaps(truth, part).matches(0.5)) >= 0.6 * truth.max()
+
+
+def test_the_ground_round_many_objects_is_no_object(partnered):
+    rows, cols = np.indices((160, 160))
+    discs = [
+        np.where(np.hypot(rows - y, cols - x) < 12, 8.0, -8.0) for y in (40, 80, 120) for x in (40, 80, 120)
+    ]
+    logits = [*discs, -np.max(discs, axis=0)]
+    look = partnered.partner.centre + partnered.partner.examples[0]
+    perfect = {"inside": 1, "rim": 0, "looseness": 0, "on_edge": 0}
+    candidates = SamCandidates(
+        (160, 160),
+        [Mask(each, None, 1, 1, look) for each in logits],
+        [np.s_[0:160, 0:160]] * 10,
+        logits,
+        {name: np.full(10, value) for name, value in perfect.items()}
+        | {"area": (np.array(logits) > 0).sum((1, 2))},
+    )
+    offered, is_wanted, _ = partnered.partner.choose(candidates)
+    assert is_wanted.sum() == 9
+    assert offered.labels[0, 0] == 0
 
 
 def test_neither_tiles_nor_seams_show(partnered, monkeypatch):
