@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import PIL.Image
 from shapely.geometry.base import BaseGeometry
 
@@ -146,6 +147,10 @@ class LabelledFolder:
             regions = [Annotation(each, "excluded") for each in excluded]
             measured = measure_annotations(image, objects + regions)
             _note_unmeasured(image, objects, measured, self._sources[stem])
+            if _is_mask(self._sources[stem][plane]):  # It was read as outlines only for its inner objects.
+                measured = replace(
+                    measured, objects=measured.objects | {"origin": np.full(measured.count, origin)}
+                )
         else:
             measured = measure_labels(image, objects, excluded=excluded, origin=origin, classes=classes)
         if len(self._sources[stem]) > 1:

@@ -11,10 +11,13 @@ from shapely import box
 
 import edgewise
 from edgewise.annotations import Annotation
+from edgewise.batch.inputs import Reader
+from edgewise.batch.labelled_folder import LabelledFolder
 from edgewise.classes import ObjectClass, Threshold, marked
 from edgewise.editing.remaining_proposals import remaining
 from edgewise.errors import InputError
 from edgewise.formats.report.html_report import write_report
+from edgewise.formats.result_files import RESULT_SUFFIXES, Result, write_result
 from edgewise.formats.tables import TABLES
 from edgewise.image import PixelSize, as_image
 from edgewise.measuring.checked_numbers import checked_numbers
@@ -160,3 +163,15 @@ def test_a_mask_of_class_numbers_gives_classes(tmp_path):
     for meaning, names in {"auto": ["3", "7"], "3,7": ["3", "7"], "pieces": [None, None]}.items():
         read = edgewise.read_annotations(path, IMAGE, complete=False, mask=meaning)
         assert [each.class_name for each in read] == names * 4
+
+
+def test_the_command_line_measures_inner_labels_with_their_outer_ones(tmp_path):
+    iio.imwrite(tmp_path / "a.tif", IMAGE.pixels[..., 0].astype(np.uint8))
+    (found := tmp_path / "found").mkdir()
+    for format in "labels", "inner-labels":
+        write_result(found / f"a{RESULT_SUFFIXES[format]}", format, Result(IMAGE, SHAPES))
+    folder = LabelledFolder({"a": tmp_path / "a.tif"}, found, Reader(), {})
+    (measured,), expected = folder.measure("a", origin="model"), measure_annotations(IMAGE, SHAPES)
+    for name in "object", "class", "area", "parent", "children":
+        assert measured.objects[name].tolist() == expected.objects[name].tolist()
+    assert set(measured.objects["origin"]) == {"model"}
