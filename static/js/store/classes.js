@@ -48,7 +48,8 @@ export function createClasses({ api, open, edits, proposed }) {
       if (error instanceof ApiError && [404, 422].includes(error.status)) return { classes: NOTHING };
       throw error;
     });
-    found.value = answer.classes;
+    // One edit is answered several times, and each new value has the map drawn again.
+    if (JSON.stringify(answer.classes) !== JSON.stringify(found.peek())) found.value = answer.classes;
     thresholdObstacle.value = answer.obstacle ?? null;
   });
 
