@@ -17,7 +17,7 @@ from benchmarks import sets
 from benchmarks.running import row, table
 from edgewise.image import Image, PixelSize
 from edgewise.measuring.correction import Correction
-from edgewise.measuring.frame_sample import Estimate
+from edgewise.measuring.frame_estimates import Estimate
 from edgewise.measuring.frame_sampling import draw_frames, next_frame
 from edgewise.measuring.grains import planimetric_number
 from edgewise.measuring.measurement import Measurement, ObjectOrigin, measure_labels

@@ -220,7 +220,7 @@ def _features(
         some = list(on_one_image)
         image, shapes = some[0].image, np.fromiter((each.shape for each in some), object)
         factor = magnification(image, model.pixel_size)
-        sam = model.scaled(factor)._sam_view(image) if with_sam else None
+        sam = model.scaled(factor).sam_view(image) if with_sam else None
         rows = lens.scaled(factor).features(image, shapes, sam)
         features |= dict(zip((each.key for each in some), rows, strict=True))
     return features

@@ -6,9 +6,9 @@ from edgewise.learning.detector import Detector
 from edgewise.learning.ring_network import RingNetwork
 from edgewise.objects.merge_tree import MergeTree
 from edgewise.objects.source import CandidateSource
+from edgewise.papers.candidate_sources import PolarContours, RegionMerging, Threshold
 from edgewise.papers.horn_berthold.forest import BoundaryForest
 from edgewise.papers.od_moe.experts import Experts
-from edgewise.papers.sources import PolarContours, RegionMerging, Threshold
 from edgewise.settings import Settings
 
 SOURCES: dict[str, type[CandidateSource]] = {

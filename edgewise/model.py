@@ -1,10 +1,9 @@
 """A trained model: from an image to maps, and from maps to objects."""
 
 import hashlib
-import io
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -14,31 +13,24 @@ import numpy as np
 
 from edgewise import tiling
 from edgewise.annotations import Annotation
-from edgewise.classes import ObjectClass, checked, marked
+from edgewise.classes import marked
 from edgewise.classifying.classifier import Classifier, classified
 from edgewise.errors import InputError
 from edgewise.formats import model_file
 from edgewise.formats.files import replacing
-from edgewise.formats.notebook import Labels
+from edgewise.formats.notebook_display import Labels
 from edgewise.image import Image, as_image
-from edgewise.image.contrast import Contrast
 from edgewise.image.magnification import magnification
 from edgewise.image.scaled_window import ScaledWindow
-from edgewise.learning.detector import Detector
-from edgewise.learning.saved_arrays import stored_array
 from edgewise.measuring.thresholds import ruled_annotations
-from edgewise.methods import METHODS, SOURCES, source_name
+from edgewise.model_parts import ModelParts
 from edgewise.objects.amount import Generous, thinned
-from edgewise.objects.gauge import Gauge
-from edgewise.objects.partner import Partner
 from edgewise.objects.passes import COARSE, FINE, Pass, combined
 from edgewise.objects.prediction import Prediction
 from edgewise.objects.sam_candidates import are_known
 from edgewise.objects.segmentation import Segmentation
-from edgewise.objects.source import CandidateSource
 from edgewise.pretrained.mosaic import Mosaic, lattice_downscale
 from edgewise.runtime.progress import Progress, silent
-from edgewise.settings import Settings
 
 _ALL = slice(None)
 _SIZES = 2, 100_000  # pixels across an object, between which a model can be rescaled
@@ -46,7 +38,7 @@ _SURELY_RESCALED = 1.5  # An image whose objects are less far off their size may
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(ModelParts):
     """A trained pipeline from an image to its objects, as `train` or `load_model` returns it.
 
     Attributes
@@ -59,16 +51,6 @@ class Model:
         How many it learned from.
     pixel_size : float or None
         In µm, of the pixels that `downscale` and `size` count. None if it is not known.
-    gauge : Gauge or None
-        What finds each image's scale. None if the model keeps to its own.
-    other_scales : tuple of float
-        Of the further passes for very large or small objects, as multiples of `downscale`.
-    probe : Pass or None
-        The pass that settled an image's scale, which `find` need not repeat.
-    partner : Partner or None
-        What it knows of SAM, if that refines its objects.
-    why_alone : str
-        Why it has no partner.
     built_on : BuiltOn or None
         The model that it refines, whose outlines count among its own.
     amount : float
@@ -91,27 +73,6 @@ class Model:
     (5, False)
     >>> image = as_image(pixels)
     """
-
-    settings: Settings
-    contrast: Contrast
-    detector: Detector
-    source: CandidateSource
-    downscale: float
-    size: float
-    fills_image: bool
-    quick: bool
-    outlines: int
-    pixel_size: float | None = None
-    gauge: Gauge | None = None
-    other_scales: tuple[float, ...] = ()
-    probe: Pass | None = field(default=None, repr=False)
-    partner: Partner | None = None
-    why_alone: model_file.WhyAlone = "untried"
-    built_on: model_file.BuiltOn | None = None
-    amount: float = 0
-    classes: tuple[ObjectClass, ...] = ()
-    classifier: Classifier | None = None
-    inner: "Model | None" = None
 
     def with_amount(self, amount: float) -> Self:
         """The model that finds more or fewer objects. Nothing is learned anew, and `save` keeps the amount.
@@ -246,16 +207,14 @@ class Model:
         if not self.classes:
             return list(annotations)
         model = self.suited_to(image := as_image(image))
-        return marked(
-            classified(image, annotations, model._classifiers, model._sam_view(image)), self.classes
-        )
+        return marked(classified(image, annotations, model._classifiers, model.sam_view(image)), self.classes)
 
     @property
     def _classifiers(self) -> tuple[Classifier | None, Classifier | None]:
         return self.classifier, self.inner.classifier if self.inner else None
 
-    def _sam_view(self, image: Image) -> Mosaic | None:
-        """The finest level at which the partner sees an image that the model is suited to."""
+    def sam_view(self, image: Image) -> Mosaic | None:
+        """The finest level at which SAM sees an image that the model is suited to; None without SAM."""
         if self.partner is None:
             return None
         return Mosaic(self.contrast.stretch(image), lattice_downscale(self.downscale / self.partner.zoom))
@@ -408,43 +367,6 @@ class Model:
             more.setdefault("class_accuracy", {}).update(level.held_out)
         return manifest.model_dump(mode="json", exclude={"classifier"}) | more
 
-    def _manifest(self) -> model_file.Manifest:
-        source = next(name for name, kind in SOURCES.items() if type(self.source) is kind)
-        return model_file.Manifest(
-            format="edgewise-model",
-            version=model_file.VERSION,
-            settings=self.settings,
-            quick=self.quick,
-            outlines=self.outlines,
-            image_channels=self.contrast.image_channels,
-            channels=self.contrast.channels,
-            step=self.downscale,
-            size=self.size,
-            fills_image=self.fills_image,
-            pixel_size=self.pixel_size,
-            pretrained="used" if self.partner else self.why_alone,
-            source=None if source == source_name(self.settings) else source,
-            other_scales=self.other_scales,
-            built_on=self.built_on,
-            amount=self.amount,
-            classes=self.classes,
-            classifier=self.classifier.description() if self.classifier else None,
-        )
-
-    @cached_property
-    def _packed(self) -> bytes:
-        contrast = np.array([self.contrast.span, self.contrast.clarity, self.contrast.middle])
-        arrays = self.detector.to_arrays() | self.source.to_arrays() | {"contrast": contrast}
-        if self.gauge:
-            arrays |= self.gauge.to_arrays(self.detector, self.source)
-        if self.partner:
-            arrays |= self.partner.to_arrays()
-        if self.classifier:
-            arrays |= self.classifier.to_arrays()
-        if self.inner:
-            arrays["inner"] = np.frombuffer(self.inner._packed, np.uint8)
-        return model_file.pack(self._manifest(), arrays)
-
 
 def load_model(file: model_file.File) -> Model:
     """The model that `Model.save` wrote. A damaged file raises `InputError`.
@@ -461,46 +383,4 @@ def load_model(file: model_file.File) -> Model:
     >>> edgewise.load_model("cells.edgewise").outlines
     3
     """
-    manifest, arrays = model_file.unpack(file)
-    model = _model_of(manifest, arrays)
-    if "inner" not in arrays:
-        return model
-    inner = _model_of(*model_file.unpack(io.BytesIO(stored_array(arrays, "inner", np.uint8, (None,)).data)))
-    if not any(each.inside for each in model.classes):
-        raise InputError("the model file is damaged: it has an inner model, but no class lies inside another")
-    return replace(model, inner=inner)
-
-
-def _model_of(manifest: model_file.Manifest, arrays: dict[str, np.ndarray]) -> Model:
-    settings, channels = manifest.settings, manifest.channels
-    contrast = stored_array(arrays, "contrast", np.float64, (3, len(channels)))
-    if max(channels) >= manifest.image_channels or (contrast[:2] <= 0).any():
-        raise InputError("the model file is damaged: its channels and their contrast do not fit")
-    source = manifest.source or source_name(settings)
-    if source not in SOURCES:
-        raise InputError(f"the model finds objects by {source!r}, from a newer Edgewise: upgrade to open it")
-    size, fills_image = manifest.size / manifest.step, manifest.fills_image
-    detector = METHODS[settings.method].detector.from_arrays(arrays, settings, len(channels))
-    own = SOURCES[source].from_arrays(arrays, size, fills_image)
-    return Model(
-        settings=settings,
-        contrast=Contrast(channels, manifest.image_channels, *contrast),
-        detector=detector,
-        source=own,
-        downscale=manifest.step,
-        size=manifest.size,
-        fills_image=fills_image,
-        quick=manifest.quick,
-        outlines=manifest.outlines,
-        pixel_size=manifest.pixel_size,
-        gauge=Gauge.from_arrays(
-            arrays, detector, own, settings, channels=len(channels), size=size, fills_image=fills_image
-        ),
-        other_scales=manifest.other_scales,
-        built_on=manifest.built_on,
-        amount=manifest.amount,
-        classes=checked(manifest.classes),
-        classifier=Classifier.from_arrays(arrays, manifest.classifier) if manifest.classifier else None,
-        partner=Partner.from_arrays(arrays) if manifest.pretrained == "used" else None,
-        why_alone="untried" if manifest.pretrained == "used" else manifest.pretrained,
-    )
+    return Model.from_file(file)

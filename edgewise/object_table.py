@@ -8,7 +8,7 @@ import numpy as np
 
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.formats.notebook import Table, Thumbnail
+from edgewise.formats.notebook_display import Table, Thumbnail
 from edgewise.formats.overlay import thinned_labels
 from edgewise.formats.tables import object_columns, stack_columns
 from edgewise.image import Image, PixelSize, as_image

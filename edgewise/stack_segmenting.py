@@ -15,7 +15,7 @@ from edgewise import tiling
 from edgewise.errors import InputError
 from edgewise.formats.files import replacing
 from edgewise.image import Image
-from edgewise.linking.pages import Pages, with_pages
+from edgewise.linking.page_axis import Pages, with_pages
 from edgewise.linking.sections import PlaneObjects
 from edgewise.linking.stack import LinkedStack, link_stack
 from edgewise.measuring.thresholds import ruled_annotations

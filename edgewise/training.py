@@ -30,9 +30,9 @@ from edgewise.methods import METHODS, SOURCES, source_name
 from edgewise.model import Model
 from edgewise.objects import layout
 from edgewise.objects.candidate_scorer import most_telling
-from edgewise.objects.gauge import Gauge, Spot
 from edgewise.objects.merge_tree import MergeTree
 from edgewise.objects.passes import COARSE
+from edgewise.objects.scale_gauge import Gauge, Spot
 from edgewise.partner_training import fit_partner
 from edgewise.pretrained.loading import require_sam, sam_if_available
 from edgewise.runtime.progress import Progress, cancellable, part_of, silent

@@ -20,7 +20,7 @@ from sqlalchemy.orm import Mapped, column_property, mapped_column
 
 from edgewise.errors import InputError
 from edgewise.image import MAX_PROJECTION
-from edgewise.linking.pages import Pages
+from edgewise.linking.page_axis import Pages
 
 from .database import Base
 

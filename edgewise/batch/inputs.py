@@ -24,7 +24,7 @@ from edgewise.formats.images.reading import (
 )
 from edgewise.formats.images.scenes import scene_name
 from edgewise.image import Image, PixelSize
-from edgewise.linking.pages import Pages
+from edgewise.linking.page_axis import Pages
 
 _OWN_SUFFIXES = (".csv", ".html", ".json", ".geojson", ".roi", ".edgewise", ".edgewise-project")
 _NAMED_IN_A_NOTE = 20

@@ -12,7 +12,7 @@ from edgewise.annotations import Annotation
 from edgewise.formats.annotations.label_stacks import stack_facts
 from edgewise.image import Image
 from edgewise.linking.identities import has_identities
-from edgewise.linking.pages import Pages, is_unstated, with_pages
+from edgewise.linking.page_axis import Pages, is_unstated, with_pages
 from edgewise.linking.sections import OnDemand, PlaneObjects
 from edgewise.linking.stack import LinkedStack, arrangement, link_stack
 from edgewise.linking.user_links import user_links

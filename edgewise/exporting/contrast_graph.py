@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgewise.exporting.terms import END, Term
+from edgewise.exporting.onnx_arithmetic import END, Term
 from edgewise.image import intensity_levels as levels
 from edgewise.image.contrast import FLOOR, SAME_UNITS, SLACK, Contrast
 from edgewise.image.image import STATISTICS_SIDE

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from edgewise.errors import InputError
 from edgewise.exporting.contrast_graph import stretched
-from edgewise.exporting.terms import END, Term
+from edgewise.exporting.onnx_arithmetic import END, Term
 from edgewise.features.blur import gaussian
 from edgewise.features.ring_descriptor import REACH, SIGMAS, TURNED
 from edgewise.image import Image

@@ -13,7 +13,7 @@ from shapely.geometry.base import BaseGeometry
 from edgewise.annotations import Annotation
 from edgewise.editing.map_cache import MapCache
 from edgewise.geometry.curves import diameter
-from edgewise.guidance.experience import Signs, Visit, chances
+from edgewise.guidance.review_history import Signs, Visit, chances
 from edgewise.image.scaled_window import ScaledWindow
 
 

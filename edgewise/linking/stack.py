@@ -13,7 +13,7 @@ from edgewise.image import Image
 from edgewise.linking.identities import has_identities, with_identities
 from edgewise.linking.links import Linking, Place, link, unlinked
 from edgewise.linking.mending import Mender
-from edgewise.linking.pages import Pages, guess_pages, is_unstated, with_pages
+from edgewise.linking.page_axis import Pages, guess_pages, is_unstated, with_pages
 from edgewise.linking.sections import OnDemand, PlaneObjects, Sections, compare_planes, pooled
 from edgewise.runtime.progress import Progress, silent
 from edgewise.units import micrometres

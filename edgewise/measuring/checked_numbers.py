@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from edgewise.measuring.frame_sample import Estimate
+from edgewise.measuring.frame_estimates import Estimate
 from edgewise.measuring.pool import ClassPool, Pool
 from edgewise.measuring.study import Study
 

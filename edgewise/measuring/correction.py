@@ -8,7 +8,7 @@ from math import ceil
 import numpy as np
 
 from edgewise.measuring.distribution import PERCENTS
-from edgewise.measuring.frame_sample import UNSAMPLED, Estimate, FrameSample
+from edgewise.measuring.frame_estimates import UNSAMPLED, Estimate, FrameSample
 from edgewise.measuring.grains import planimetric_number, whole_grains, with_seam
 from edgewise.measuring.measured_field import Field
 from edgewise.measuring.spot_checks import Checks, strata_of

@@ -15,8 +15,8 @@ from edgewise.geometry import curves
 from edgewise.image.contrast import Stretched
 from edgewise.image.scaled_window import ScaledWindow, bilinear
 from edgewise.runtime.progress import heartbeat
+from edgewise.snapping.cut_by_border import reach_edges
 from edgewise.snapping.grid import Grid, Strip
-from edgewise.snapping.image_edges import reach_edges
 
 HALF_WIDTH = 8
 _CONTEXT = 16

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { wireTree } from "../../static/js/review/wire-tree.js";
+import { wireTree } from "../../static/js/tools/wire-tree.js";
 
 const base64 = (bytes) => Buffer.from(bytes).toString("base64");
 // The anchor is the top-left sample, and the boundary runs along the top row and down the right.

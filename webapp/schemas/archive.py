@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, BaseModel, Field, StringConstraints
 
 from edgewise.classes import MAX_CLASSES, ObjectClass
-from edgewise.linking.pages import Pages
+from edgewise.linking.page_axis import Pages
 from edgewise.settings import Settings
 
 from .base import Id, In, Name, Text

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 
 from edgewise import image
 from edgewise.image import display
-from edgewise.linking.pages import Pages
+from edgewise.linking.page_axis import Pages
 from edgewise.units import named_unit
 
 from .base import FileIn, ImageIds, In, Name, Out, PlaneQuery, Text

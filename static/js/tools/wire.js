@@ -4,9 +4,9 @@ import { toDots, toFeature } from "../map/coordinates.js";
 import { addOverlay, cursor, isDrawing, near, pointOf, viewport, zoom } from "../map/map.js";
 import { takeBackPoint } from "../map/strokes.js";
 import { COLORS, dotStyle, lineStyle } from "../map/styles.js";
-import { wireTree } from "../review/wire-tree.js";
 import { store } from "../store.js";
 import { borderCloser } from "./trace.js";
+import { wireTree } from "./wire-tree.js";
 
 /** @import { Point } from "../types.js" */
 /** @typedef {ReturnType<typeof wireTree>} Tree */

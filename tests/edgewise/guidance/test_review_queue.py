@@ -5,7 +5,7 @@ import pytest
 from edgewise import geometry
 from edgewise.annotations import Annotation
 from edgewise.editing.map_cache import MapCache
-from edgewise.guidance.experience import Visit, chances, spot_check_advice
+from edgewise.guidance.review_history import Visit, chances, spot_check_advice
 from edgewise.guidance.review_queue import review_queue, search_area
 
 

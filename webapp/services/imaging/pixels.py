@@ -10,7 +10,7 @@ from edgewise.errors import InputError
 from edgewise.formats.images.reading import read_image
 from edgewise.image import Image, PixelSize
 from edgewise.image.display import Channel, default_channels
-from edgewise.linking.pages import with_pages
+from edgewise.linking.page_axis import with_pages
 
 from ...state import memory
 from ...tables import OnPlane

@@ -12,7 +12,7 @@ from edgewise.geometry import vectorize
 from edgewise.geometry.polygons import middle
 from edgewise.linking.links import Link, Linking
 from edgewise.linking.mending import Mender
-from edgewise.linking.pages import is_unstated
+from edgewise.linking.page_axis import is_unstated
 from edgewise.linking.sections import REACH, Sections
 from edgewise.linking.stack import Arrangement, arrangement
 

@@ -8,7 +8,7 @@ import shapely
 from shapely.geometry import mapping
 
 from edgewise.editing.remaining_proposals import remaining
-from edgewise.guidance.experience import Visit, spot_check_advice
+from edgewise.guidance.review_history import Visit, spot_check_advice
 from edgewise.guidance.review_queue import review_queue, search_area
 from edgewise.snapping.livewire import wire_tree
 

@@ -7,7 +7,7 @@ import { closeDialog, Dialog, dialog } from "../../ui/dialog.js";
 import { JobProgress } from "../../ui/job-progress.js";
 import { Disclosure } from "../../ui/panel-blocks.js";
 import { grade, rounded } from "./numbers.js";
-import { table } from "./table.js";
+import { table } from "./small-table.js";
 
 /** @import { CheckedNumber, Pool, Summary } from "./types.js" */
 

@@ -5,7 +5,7 @@ import { ClassDot } from "../../ui/class-dot.js";
 import { Section } from "../../ui/panel-blocks.js";
 import { checkedNumber, checkedValue, intervalOf } from "./checks.js";
 import { rounded } from "./numbers.js";
-import { table } from "./table.js";
+import { table } from "./small-table.js";
 
 /** @import { ClassPool, Summary } from "./types.js" */
 

@@ -4,7 +4,7 @@ import { Checkbox, Field, Select } from "../../ui/controls.js";
 import { Note, Section, Stat } from "../../ui/panel-blocks.js";
 import { checkedNumber, checkedValue, intervalOf } from "./checks.js";
 import { grade, rounded } from "./numbers.js";
-import { table } from "./table.js";
+import { table } from "./small-table.js";
 
 /** @import { Choose, GrainNumber, Options, Pool, Summary } from "./types.js" */
 /** @typedef {{summary: Summary, options: Options, choose: Choose}} Parts */

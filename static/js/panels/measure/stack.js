@@ -14,8 +14,8 @@ import { useOverlays } from "../../ui/use-overlays.js";
 import { rounded } from "./numbers.js";
 import { enqueue } from "./request-queue.js";
 import { chart, PREVIEW, withUnit } from "./results.js";
+import { table } from "./small-table.js";
 import { SortableTable } from "./sortable-table.js";
-import { table } from "./table.js";
 import { intensityColumns } from "./tables.js";
 
 /** @import { Column } from "./sortable-table.js" */

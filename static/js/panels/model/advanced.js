@@ -5,7 +5,7 @@ import { store } from "../../store.js";
 import { Button } from "../../ui/controls.js";
 import { useLoaded } from "../../ui/use-loaded.js";
 import { channelName } from "../layers/channels.js";
-import { showComponents } from "./components.js";
+import { showComponents } from "./od-moe-components.js";
 import { SettingsForm } from "./settings.js";
 
 /** The advanced settings: the papers' choices, and what the model makes of them. */

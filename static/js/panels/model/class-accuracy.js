@@ -3,7 +3,7 @@ import { percent } from "../../format-text.js";
 import { store } from "../../store.js";
 import { ClassDot } from "../../ui/class-dot.js";
 import { Section } from "../../ui/panel-blocks.js";
-import { table } from "../measure/table.js";
+import { table } from "../measure/small-table.js";
 
 /** How often the model gives each class to an outline of it that was held out. @param {{model: import("../../types.js").Model}} props */
 export function ClassAccuracy({ model }) {
