@@ -144,11 +144,8 @@ def _ranked(around: Surroundings, shapes: list[Shape], prompt: Prompt) -> list[n
 
 def _elect(merit: np.ndarray, overlap: np.ndarray) -> list[np.ndarray]:
     """For each answer in turn, the shapes' shares in it: those that are like the best that is left."""
-    votes, is_left, answers = (
-        np.exp(_SHARPNESS * (merit - merit.max()).astype(float)),
-        np.ones(len(merit), bool),
-        [],
-    )
+    votes, is_left = np.exp(_SHARPNESS * (merit - merit.max()).astype(float)), np.ones(len(merit), bool)
+    answers: list[np.ndarray] = []
     while is_left.any() and len(answers) < _ALTERNATIVES:
         support = np.interp(overlap, (0.4, 0.85), (0, 1)) @ (votes * is_left)
         best = (support * votes**0.3 * is_left).argmax()

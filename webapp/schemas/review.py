@@ -55,18 +55,18 @@ class SpotQuery(PlaneQuery):
 class Click(In):
     x: Coordinate
     y: Coordinate
-    inside: bool = Field(True, description="False for a spot that is not part of the object.")
+    inside: bool = Field(default=True, description="False for a spot that is not part of the object.")
 
 
 class PickIn(In):
     clicks: list[Click] = Field([], max_length=20, description="In their order.")
     box: tuple[Coordinate, Coordinate, Coordinate, Coordinate] | None = Field(
-        None, description="Left, top, right and bottom of the object."
+        default=None, description="Left, top, right and bottom of the object."
     )
     outline: Polygon | MultiPolygon | None = Field(
-        None, discriminator="type", description="What the last click adds to or takes from."
+        default=None, discriminator="type", description="What the last click adds to or takes from."
     )
-    replaces: ClientId | None = Field(None, description="The stored outline that this is.")
+    replaces: ClientId | None = Field(default=None, description="The stored outline that this is.")
     zoom: Zoom = 1
     inner: bool = Field(False, description=_INNER)
 
@@ -109,7 +109,9 @@ class PlaceOut(Out):
 
 class PlacesOut(Out):
     places: list[PlaceOut] = Field(description="The most useful first.")
-    advice: str | None = Field(None, description="Why a spot check would serve better than finishing.")
+    advice: str | None = Field(
+        default=None, description="Why a spot check would serve better than finishing."
+    )
 
 
 _Sign = Annotated[float, Field(ge=-20, le=20)]

@@ -65,7 +65,7 @@ def ranking_inputs(
         bool(box),
     ]
     fit = [_box_fit(shape.mask, box, around) if box else (0, 0, 0) for shape in shapes]
-    rows = [own, standing, sources, by_sam, np.array(fit), np.tile(setting, (len(shapes), 1))]
+    rows = [own, standing, sources, by_sam, np.array(fit), np.tile(np.array(setting), (len(shapes), 1))]
     return np.column_stack(rows).astype(np.float32)
 
 
@@ -90,7 +90,7 @@ def _measures(around: Surroundings, shapes: Sequence[Shape], trust: np.ndarray) 
     is_under = (around.proposed == under) & (under > 0)
     elsewhere = np.where(is_under, 0, around.scores[around.proposed])
     colours, vote = around.colours[:4], np.zeros(is_under.shape, np.float32)
-    for index in np.flatnonzero(trust):
+    for index in np.flatnonzero(trust).tolist():
         vote += shapes[index].mask * np.float32(trust[index] ** 2 / (trust @ trust))
     named = [maps.boundary, np.log(maps.boundary + 0.02), maps.boundary < _WEAK, around.edges, maps.inside]
     named += [maps.depth, elsewhere, is_under, vote, *colours, np.square(colours).sum(axis=0)]

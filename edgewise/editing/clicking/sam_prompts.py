@@ -90,7 +90,7 @@ def _decode(mosaic: Mosaic, seen: ScaledWindow, prompt: Prompt, window: ScaledWi
     )
     ratio = window.downscale / (LOGIT * seen.downscale)
     shift = window.left * ratio - seen.left / LOGIT, window.top * ratio - seen.top / LOGIT
-    masks = []
+    masks: list[SamMask] = []
     for logits, iou in zip(decoded.logits[0], decoded.ious[0].tolist(), strict=True):
         laid = PIL.Image.fromarray(logits + np.float32(_TIGHTNESS)).transform(
             window.shape[::-1],

@@ -95,7 +95,8 @@ class Scene:
         )
 
     def _maps(self, window: ScaledWindow, step: int) -> list[np.ndarray]:
-        fine = ScaledWindow(*(step * at for at in (window.top, window.left, *window.shape)), self.downscale)
+        top, left, height, width = (step * at for at in (window.top, window.left, *window.shape))
+        fine = ScaledWindow(top, left, height, width, self.downscale)
         view = self.map_cache.on(fine.within(self.map_cache.image.shape))
         planes = np.array([view.boundary, view.inside, view.depth], np.float32)
         if step == 1:

@@ -110,7 +110,9 @@ export function showShapes() {
     }
     const [outline, notYetSnapped] = [styler(COLORS.outline), lineStyle(COLORS.tracing, { width: 2 })];
     outlines.setStyle((feature) => (shapeOf(feature).origin === "traced" ? notYetSnapped : outline(feature)));
-    proposals.setStyle(styler(COLORS.proposal, { width: 1.4, dash: [5, 4] }));
+    // Where each object has a colour of its own, only the dashes tell a proposal from an outline.
+    const [plain, dashed] = [undefined, [5, 4]].map((dash) => styler(COLORS.proposal, { width: 1.4, dash }));
+    proposals.setStyle((feature) => (colorOf(shapeOf(feature)) ? dashed : plain)(feature));
   });
 
   addLayer("tracings", sources.tracings).setStyle([hairStyle(COLORS.tracing)]);

@@ -73,7 +73,7 @@ function Tour() {
     ${
       stops.length > 0 &&
       !isLikely(stop ?? stops[0]) &&
-      html`<p class="muted">The rest is probably right. Look over the image for objects without a tint, and click them (<kbd>C</kbd>).</p>`
+      html`<p class="muted">The clear mistakes are done. It is now quicker to look over the image and click what has no tint (<kbd>C</kbd>).</p>`
     }
     <ol class="stops">
       ${stops.map((next) => html`<li><button type="button" class="stop row" onClick=${() => goTo(next)}><${Summary} stop=${next} /></button></li>`)}
