@@ -54,10 +54,7 @@ export function neighbour(step) {
 export function followAddress() {
   addEventListener("hashchange", readAddress);
   readAddress();
-  effect(() => {
-    store.projectId.value;
-    search.value = "";
-  });
+  store.projectId.subscribe(() => (search.value = ""));
   effect(followPlane);
   effect(() => {
     const first = store.images.value?.[0];

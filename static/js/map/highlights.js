@@ -2,7 +2,7 @@ import { computed, effect } from "../../vendor/preact.js";
 import { store } from "../store.js";
 import { toFeature, toImage, toMap, toMapGeometry } from "./coordinates.js";
 import { overlaysHidden } from "./layers.js";
-import { addOverlay, calm } from "./map.js";
+import { addLiveOverlay, calm } from "./map.js";
 import { addSketch } from "./pen-line.js";
 import { COLORS, hairStyle, lineStyle } from "./styles.js";
 
@@ -16,18 +16,14 @@ export function showSelection() {
     lineStyle(COLORS.selected, { width: 2.5, dash, fill: 0.14 }),
   );
   const hair = hairStyle(COLORS.selected, 0.3);
-  const source = addOverlay(plain);
   const shown = computed(() => (overlaysHidden.value ? [] : store.selection.value));
-  effect(() => {
-    const features = shown.value.map(({ geometry, origin }) => {
+  addLiveOverlay(plain, () =>
+    shown.value.map(({ geometry, origin }) => {
       const feature = toFeature(geometry);
       feature.setStyle(shown.value.length > FEW ? hair : origin === "proposed" ? dashed : plain);
       return feature;
-    });
-    if (!features.length && source.isEmpty()) return; // Or every edit would redraw the map.
-    source.clear();
-    source.addFeatures(features);
-  });
+    }),
+  );
 }
 
 /** Let a stroke glide onto the outline that it was snapped to, and fade there. */

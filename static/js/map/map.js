@@ -8,7 +8,7 @@ import {
   VectorSource,
   View,
 } from "../../vendor/ol.js";
-import { signal } from "../../vendor/preact.js";
+import { effect, signal } from "../../vendor/preact.js";
 import { distance } from "../geometry.js";
 import { flipBox, toImage, toMapGeometry } from "./coordinates.js";
 
@@ -138,6 +138,21 @@ export function addOverlay(style, signal) {
   map.addLayer(layer);
   signal?.addEventListener("abort", () => map.removeLayer(layer));
   return source;
+}
+
+/**
+ * An overlay that shows whatever `featuresOf` gives, and follows the signals that it reads.
+ * @param {import("ol/style/Style.js").StyleLike} style @param {() => import("ol/Feature.js").default[]} featuresOf
+ * @param {AbortSignal} [signal]
+ */
+export function addLiveOverlay(style, featuresOf, signal) {
+  const source = addOverlay(style, signal);
+  const stop = effect(() => {
+    const features = featuresOf();
+    if (!source.isEmpty()) source.clear(); // Clearing an empty one would redraw the map at every edit.
+    if (features.length) source.addFeatures(features);
+  });
+  signal?.addEventListener("abort", stop);
 }
 
 viewport.addEventListener("pointermove", (event) => {

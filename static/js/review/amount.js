@@ -34,7 +34,6 @@ effect(() => {
     wanted.value = savedAs.value = null;
 });
 
-effect(() => {
-  store.projectId.value;
+store.projectId.subscribe(() => {
   wanted.value = savedAs.value = null;
 });

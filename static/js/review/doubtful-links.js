@@ -79,8 +79,7 @@ export const linkReview = {
   },
 };
 
-effect(() => {
-  store.stackViewKey.value;
+store.stackViewKey.subscribe(() => {
   currentLink.value = null;
   visited.value = [];
 });

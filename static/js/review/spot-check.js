@@ -161,10 +161,7 @@ export const stopChecking = {
   },
 };
 
-effect(() => {
-  store.projectId.value;
-  frame.value = null;
-});
+store.projectId.subscribe(() => (frame.value = null));
 
 const isChecking = computed(() => Boolean(frame.value));
 effect(() => {

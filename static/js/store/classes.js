@@ -53,13 +53,9 @@ export function createClasses({ api, open, edits, proposed }) {
     thresholdObstacle.value = answer.obstacle ?? null;
   });
 
-  effect(() => {
-    open.key.value;
-    pickedId.value = null;
-  });
+  open.key.subscribe(() => (pickedId.value = null));
 
-  effect(() => {
-    open.planeKey.value;
+  open.planeKey.subscribe(() => {
     loader.cancel();
     found.value = NOTHING;
     thresholdObstacle.value = null;

@@ -107,10 +107,7 @@ export function createProposals({ api, open, edits: { revision, unsaved } }) {
     pending.value = 0;
   }
 
-  effect(() => {
-    open.planeKey.value;
-    clear();
-  });
+  open.planeKey.subscribe(clear);
 
   effect(() => {
     if (open.modelId.value === null) clear();
@@ -122,8 +119,7 @@ export function createProposals({ api, open, edits: { revision, unsaved } }) {
     if (revision.value !== undefined && open.online.value) loader.refresh();
   });
 
-  effect(() => {
-    view.value;
+  view.subscribe(() => {
     if (revision.peek() !== undefined && (truncated.peek() || !covers(asked, wanted(0)))) loader.refresh();
   });
 

@@ -23,16 +23,8 @@ const PATIENCE_MS = 400;
 /** @param {number | undefined} imageId @param {number | undefined} plane */
 const keyOf = (imageId, plane) => `${imageId} ${plane}`;
 
-/** @param {History} answer @returns {History} */
-const historyOf = ({ revision, undo, redo, done, undone, outlines, complete }) => ({
-  revision,
-  undo,
-  redo,
-  done,
-  undone,
-  outlines,
-  complete,
-});
+/** @param {History & Partial<ChangeAnswer>} answer @returns {History} */
+const historyOf = ({ annotations, deleted, missed, warnings, ...history }) => history;
 
 /**
  * This tab's copy of the annotations that the server has.

@@ -1,4 +1,4 @@
-import { computed, effect, signal } from "../../vendor/preact.js";
+import { computed, signal } from "../../vendor/preact.js";
 
 /** @import { ReadonlySignal } from "@preact/signals" */
 /** @import { Change, ObjectClass, Shape } from "../types.js" */
@@ -52,10 +52,7 @@ export function createSelection({ planeKey, annotations, proposals, submit, lear
     };
   }
 
-  effect(() => {
-    planeKey.value;
-    picked.value = [];
-  });
+  planeKey.subscribe(() => (picked.value = []));
 
   return {
     selection,

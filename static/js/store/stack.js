@@ -88,10 +88,7 @@ export function createStack({ api, open, submit }) {
     const revisions = [open.image.value?.revision, status?.image?.revision, status?.images_revision];
     return String([open.stackViewKey.value, open.online.value, open.modelId.value, jobs, revisions]);
   });
-  effect(() => {
-    stamp.value;
-    loader.refresh();
-  });
+  stamp.subscribe(loader.refresh);
 
   effect(() => {
     plane.value;

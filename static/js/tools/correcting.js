@@ -1,7 +1,6 @@
-import { effect } from "../../vendor/preact.js";
 import { boxOf, line, linesOf, meets } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
-import { addOverlay, zoom } from "../map/map.js";
+import { addLiveOverlay, zoom } from "../map/map.js";
 import { drawnProposals } from "../map/shapes.js";
 import { captureStrokes } from "../map/strokes.js";
 import { COLORS, lineStyle } from "../map/styles.js";
@@ -63,15 +62,11 @@ export async function correct(tool, stroke, { altKey }) {
 
 /** Show the strokes of the corrections that the server has yet to work out. */
 export function showWaitingCorrections() {
-  const source = addOverlay(lineStyle(COLORS.tracing, { width: 2 }));
-  effect(() => {
-    const strokes = store.unsaved.value.flatMap(({ body }) =>
-      body.correction ? line(body.correction.stroke) : [],
-    );
-    if (!strokes.length && source.isEmpty()) return; // Or every edit would redraw the map.
-    source.clear();
-    source.addFeatures(strokes.map((stroke) => toFeature(stroke)));
-  });
+  addLiveOverlay(lineStyle(COLORS.tracing, { width: 2 }), () =>
+    store.unsaved.value.flatMap(({ body }) =>
+      body.correction ? toFeature(line(body.correction.stroke)) : [],
+    ),
+  );
 }
 
 /**

@@ -1,8 +1,8 @@
-import { signal as createSignal, effect } from "../../vendor/preact.js";
+import { signal as createSignal } from "../../vendor/preact.js";
 import { api, imagePath } from "../api.js";
 import { boxArea, boxOf, contains, distance, lengthOf } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
-import { addOverlay, cursor, near, zoom } from "../map/map.js";
+import { addLiveOverlay, cursor, near, zoom } from "../map/map.js";
 import { captureStrokes, stroking } from "../map/strokes.js";
 import { COLORS, lineStyle } from "../map/styles.js";
 import { createQueue } from "../serial-queue.js";
@@ -89,7 +89,12 @@ export const nextAlternative = {
 
 /** Show what a click would give, wherever the cursor is. @param {AbortSignal} signal */
 function followCursor(signal) {
-  const overlay = addOverlay(lineStyle(COLORS.selected, { width: 2, fill: 0.25 }), signal);
+  const previewed = () => preview.value?.shapes.slice(preview.value.index, preview.value.index + 1) ?? [];
+  addLiveOverlay(
+    lineStyle(COLORS.selected, { width: 2, fill: 0.25 }),
+    () => previewed().map(toFeature),
+    signal,
+  );
   const path = imagePath(store.image.peek(), "pick");
   /** The preview that is on its way. @type {{point: Point, answer: Promise<Preview | null>} | null} */
   let asking = null;
@@ -125,19 +130,9 @@ function followCursor(signal) {
     }
   }
 
-  const stops = [
-    effect(() => {
-      cursor.value;
-      queueMicrotask(follow);
-    }),
-    effect(() => {
-      const shape = preview.value?.shapes[preview.value.index];
-      overlay.clear();
-      if (shape) overlay.addFeature(toFeature(shape));
-    }),
-  ];
+  const stop = cursor.subscribe(() => queueMicrotask(follow));
   signal.addEventListener("abort", () => {
-    for (const stop of stops) stop();
+    stop();
     preview.value = latest.value = null;
   });
 

@@ -1,4 +1,4 @@
-import { comesBack, polygon } from "../geometry.js";
+import { boxArea, comesBack, polygon } from "../geometry.js";
 import { captureStrokes } from "../map/strokes.js";
 import { COLORS } from "../map/styles.js";
 import { store } from "../store.js";
@@ -8,14 +8,9 @@ import { store } from "../store.js";
 
 /** A stroke that does not come back round spans a box. @param {Point[]} points @param {boolean} closed */
 function areaOf(points, closed) {
-  if (closed || comesBack(points)) return polygon(points);
-  const [[left, top], [right, bottom]] = [points[0], points[points.length - 1]];
-  return polygon([
-    [left, top],
-    [right, top],
-    [right, bottom],
-    [left, bottom],
-  ]);
+  return closed || comesBack(points)
+    ? polygon(points)
+    : boxArea([...points[0], ...points[points.length - 1]]);
 }
 
 /** @param {"complete" | "excluded"} kind @param {string} label @returns {Tool["activate"]} */

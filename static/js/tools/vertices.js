@@ -1,7 +1,7 @@
-import { computed, effect } from "../../vendor/preact.js";
+import { computed } from "../../vendor/preact.js";
 import { distance, linesOf, mapLines, nearestOn, pullVertex } from "../geometry.js";
 import { toDots, toFeature } from "../map/coordinates.js";
-import { addOverlay, cursor, isDrawing, near, pointOf, viewport, zoom } from "../map/map.js";
+import { addLiveOverlay, addOverlay, cursor, isDrawing, near, pointOf, viewport, zoom } from "../map/map.js";
 import { COLORS, dotStyle, lineStyle } from "../map/styles.js";
 import { newId } from "../store/outbox.js";
 import { isProposal } from "../store/selection.js";
@@ -63,14 +63,12 @@ export function dragVertices(signal) {
   const gripped = computed(() => vertexAt(cursor.value)?.vertex);
 
   /** @param {number} radius @param {() => Point[]} points */
-  function showHandles(radius, points) {
-    const source = addOverlay(dotStyle(COLORS.selected, radius), signal);
-    const stop = effect(() => {
-      source.clear();
-      if (points().length) source.addFeature(toDots(points()));
-    });
-    signal.addEventListener("abort", stop);
-  }
+  const showHandles = (radius, points) =>
+    addLiveOverlay(
+      dotStyle(COLORS.selected, radius),
+      () => (points().length ? [toDots(points())] : []),
+      signal,
+    );
   showHandles(2.75, () => (sole.value ? handlesOf(sole.value.geometry) : []));
   showHandles(5, () => (gripped.value ? [gripped.value] : []));
 

@@ -1,5 +1,5 @@
 import { html, useEffect, useMemo, useRef } from "../../../vendor/preact.js";
-import { line } from "../../geometry.js";
+import { boxArea } from "../../geometry.js";
 import { flyTo } from "../../map/map.js";
 import { openImage } from "../../route.js";
 import { store } from "../../store.js";
@@ -80,12 +80,7 @@ export function ObjectTable({ measured }) {
     );
     store.select([ids[row]]);
     awaited.current = store.selection.peek().length ? "" : ids[row];
-    flyTo(
-      line([
-        [x - width / 2, y - height / 2],
-        [x + width / 2, y + height / 2],
-      ]),
-    );
+    flyTo(boxArea([x - width / 2, y - height / 2, x + width / 2, y + height / 2]));
   }
 
   return html`<${Section} title="Objects">
