@@ -1,6 +1,6 @@
 """Every choice that affects a model. The browser's Advanced panel and the commands' options show these."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -89,6 +89,16 @@ _NEEDS = {
     "prune_features": _FOREST,
 }
 """For a setting, or a value of `features`: the choices that read it. One of them must be made."""
+
+
+def described_settings() -> list[dict[str, Any]]:
+    """Return what a form or a command's option needs to know of each setting."""
+    return [
+        {"name": name, "choices": value.get("enum"), "minimum": None, "maximum": None, **schema, **value}
+        | {"needs": {key: _NEEDS[key] for key in (name, *value.get("enum", ())) if key in _NEEDS}}
+        for name, schema in Settings.model_json_schema()["properties"].items()
+        for value in schema.get("anyOf", [schema])[:1]
+    ]
 
 
 def misfits(settings: Settings) -> dict[str, InputError]:

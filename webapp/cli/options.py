@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from edgewise.errors import InputError
-from edgewise.settings import Settings, choose_settings
+from edgewise.settings import Settings, choose_settings, described_settings
 from edgewise.units import METRES, named_unit, typed_number
 
 if TYPE_CHECKING:
@@ -152,8 +152,8 @@ def settings_options(command: Command) -> Command:
         command(choices=choices, **values)
 
     decorated: Command = with_settings
-    for name, schema in reversed(Settings.model_json_schema()["properties"].items()):
-        decorated = _setting(name, schema)(decorated)
+    for setting in reversed(described_settings()):
+        decorated = _option_for(setting)(decorated)
     return decorated
 
 
@@ -191,17 +191,16 @@ def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
             raise InputError(f"{path} is one of the inputs and would be overwritten: write elsewhere")
 
 
-def _setting(name: str, schema: dict[str, Any]) -> Callable[[Command], Command]:
-    value = schema.get("anyOf", [schema])[0]
-    shared = {"default": schema["default"], "help": schema["description"], "show_default": True}
-    flag = "--" + name.replace("_", "-")
-    if "enum" in value:
-        return click.option(flag, type=click.Choice(value["enum"]), **shared)
-    if value["type"] == "boolean":
-        return click.option(f"{flag}/--no-{flag[2:]}" if schema["default"] else flag, is_flag=True, **shared)
-    if value["type"] == "array":
+def _option_for(setting: dict[str, Any]) -> Callable[[Command], Command]:
+    shared = {"default": setting["default"], "help": setting["description"], "show_default": True}
+    flag = "--" + setting["name"].replace("_", "-")
+    if setting["choices"]:
+        return click.option(flag, type=click.Choice(setting["choices"]), **shared)
+    if setting["type"] == "boolean":
+        return click.option(flag, is_flag=True, **shared)
+    if setting["type"] == "array":
         return click.option(flag, metavar="N|NAME,...", callback=comma_list, **shared)
-    return click.option(flag, type={"integer": int, "number": DECIMAL}[value["type"]], **shared)
+    return click.option(flag, type={"integer": int, "number": DECIMAL}[setting["type"]], **shared)
 
 
 def _parse_amount(text: str, units: dict[str, float], option: str) -> float:

@@ -2,6 +2,8 @@
 
 from apiflask import APIBlueprint
 
+from edgewise.settings import described_settings
+
 from ..schemas.methods import ComponentOut, ComponentsQuery, ImportanceOut, SettingOut
 from ..services import images, models
 from ..services.learning import methods
@@ -13,7 +15,7 @@ bp = APIBlueprint("methods", __name__)
 @bp.output(list[SettingOut])
 def list_settings() -> list[SettingOut]:
     """Return every setting that a project can have, with its choices, limits and default."""
-    return methods.settings_on_offer()
+    return [SettingOut(**each) for each in described_settings()]
 
 
 @bp.get("/models/<int:model_id>/importance")

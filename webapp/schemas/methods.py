@@ -17,6 +17,9 @@ class SettingOut(Out):
     choices: list[str] | None
     minimum: float | None
     maximum: float | None
+    needs: dict[str, dict[str, list[str]]] = Field(
+        description="For the setting or one of its choices: other settings' values, of which it needs one."
+    )
 
 
 class ImportanceOut(Out):

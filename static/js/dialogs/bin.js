@@ -6,7 +6,7 @@ import { Button, TaskButton } from "../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
 import { Empty, Note } from "../ui/panel-blocks.js";
 import { toast } from "../ui/toasts.js";
-import { useLoaded } from "../ui/use-loaded.js";
+import { useGet } from "../ui/use-loaded.js";
 
 /** Delete a project or an image, and offer the way back. @param {string} path @param {string} name @param {() => void} onChange */
 export async function moveToBin(path, name, onChange) {
@@ -37,7 +37,7 @@ function Bin({ noun, listing, onChange }) {
   const [restored, setRestored] = useState(0);
   const [confirming, setConfirming] = useState(false);
   /** @type {{data?: Deleted[], error?: Error}} */
-  const { data, error } = useLoaded((signal) => api.get(listing, { deleted: true }, signal), [restored]);
+  const { data, error } = useGet(listing, { deleted: true }, [restored]);
   /** @param {number} id */
   async function restore(id) {
     await api.post(`/${noun}s/${id}/restore`);

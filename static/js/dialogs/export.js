@@ -7,7 +7,7 @@ import { store } from "../store.js";
 import { Button, Checkbox, Radios, Segmented, TaskButton } from "../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
 import { Note } from "../ui/panel-blocks.js";
-import { useLoaded } from "../ui/use-loaded.js";
+import { useGet } from "../ui/use-loaded.js";
 import { FOR_OTHERS, MapsChoices, TRAINING_SET, TrainingSetChoices } from "./export-for-others.js";
 
 /** @import { Job } from "../types.js" */
@@ -40,7 +40,7 @@ function Export() {
   const [problem, setProblem] = useState("");
   const project = `/projects/${store.projectId.value}`;
   /** @type {{data?: {name: string, label: string, suffix: string | null}[]}} */
-  const { data: formats = [] } = useLoaded((signal) => api.get("/formats", {}, signal), []);
+  const { data: formats = [] } = useGet("/formats");
   const further = formats.filter(({ name, suffix }) => suffix && !RESULTS.some(([known]) => known === name));
   const hasStacks = (all ? (store.images.value ?? []) : [store.image.value]).some(
     (image) => (image?.planes ?? 1) > 1,

@@ -53,6 +53,24 @@ export const viewport = /** @type {HTMLElement} */ (map.getViewport());
 /** The image point under a pointer event. @param {MouseEvent} event */
 export const pointOf = (event) => toImage(map.getEventCoordinate(event));
 
+/**
+ * Give a tool the pointer and the keys, until `signal` aborts. `press` hears only of presses that draw.
+ * @param {AbortSignal} signal
+ * @param {Record<"press" | "move" | "release", (event: PointerEvent) => void> & {key: (event: KeyboardEvent) => void}} handlers
+ */
+export function captureInput(signal, { press, move, release, key }) {
+  /** @param {PointerEvent} event */
+  function down(event) {
+    if (!isDrawing(event)) return;
+    viewport.setPointerCapture(event.pointerId);
+    press(event);
+  }
+  viewport.addEventListener("pointerdown", down, { signal });
+  viewport.addEventListener("pointermove", move, { signal });
+  viewport.addEventListener("pointerup", release, { signal });
+  addEventListener("keydown", key, { signal, capture: true });
+}
+
 /** Whether two image points are within `radius` screen pixels. @param {Point} a @param {Point} b @param {number} radius */
 export const near = (a, b, radius) => distance(a, b) * zoom.peek() < radius;
 

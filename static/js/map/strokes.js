@@ -1,6 +1,5 @@
 import { signal as createSignal } from "../../vendor/preact.js";
-import { store } from "../store.js";
-import { isDrawing, near, pointOf, viewport } from "./map.js";
+import { captureInput, near, pointOf, viewport } from "./map.js";
 import { addSketch } from "./pen-line.js";
 
 /** @import { Point } from "../types.js" */
@@ -61,8 +60,6 @@ export function captureStrokes(signal, { color, onStroke, onClick, sketch = (poi
 
   /** @param {PointerEvent} event */
   function press(event) {
-    if (!isDrawing(event) || !store.image.peek()) return;
-    viewport.setPointerCapture(event.pointerId);
     pressedAt = pointOf(event);
     dragged = false;
   }
@@ -111,12 +108,9 @@ export function captureStrokes(signal, { color, onStroke, onClick, sketch = (poi
     event.preventDefault();
   }
 
-  viewport.addEventListener("pointerdown", press, { signal });
-  viewport.addEventListener("pointermove", move, { signal });
-  viewport.addEventListener("pointerup", release, { signal });
+  captureInput(signal, { press, move, release, key });
   viewport.addEventListener("pointercancel", ({ pointerType }) => pointerType === "touch" || reset(), {
     signal,
   });
-  addEventListener("keydown", key, { signal, capture: true });
   signal.addEventListener("abort", reset);
 }

@@ -10,7 +10,7 @@ import { Button, Icon, IconButton } from "../ui/controls.js";
 import { ask, askToRename } from "../ui/dialog.js";
 import { Empty, Note } from "../ui/panel-blocks.js";
 import { Menu } from "../ui/popovers.js";
-import { useLoaded } from "../ui/use-loaded.js";
+import { useGet } from "../ui/use-loaded.js";
 import { ThemeButton, TopBar } from "./top-bar.js";
 
 /** @import { Project } from "../types.js" */
@@ -72,7 +72,7 @@ export function Projects() {
   const [changes, setChanges] = useState(0);
   const reload = () => setChanges((count) => count + 1);
   /** @type {{data?: Project[], error?: Error}} */
-  const { data: projects, error } = useLoaded((signal) => api.get("/projects", {}, signal), [changes]);
+  const { data: projects, error } = useGet("/projects", {}, [changes]);
   return html`<${TopBar}>
       <span class="grow" />
       <${IconButton} icon="Trash2" label="Deleted projects" onClick=${() => showBin("project", "/projects", reload)} />

@@ -1,6 +1,6 @@
 import { line } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
-import { addOverlay, isDrawing, near, pointOf, viewport } from "../map/map.js";
+import { addOverlay, captureInput, isDrawing, near, pointOf } from "../map/map.js";
 import { COLORS, lineStyle } from "../map/styles.js";
 import { store } from "../store.js";
 import { activeTool } from "./tool.js";
@@ -30,8 +30,6 @@ export function askForLine(onLine) {
 
     /** @param {PointerEvent} event */
     function press(event) {
-      if (!isDrawing(event)) return;
-      viewport.setPointerCapture(event.pointerId);
       from ??= pointOf(event);
     }
     /** @param {PointerEvent} event */
@@ -53,10 +51,7 @@ export function askForLine(onLine) {
       leave();
     }
 
-    viewport.addEventListener("pointerdown", press, { signal });
-    viewport.addEventListener("pointermove", move, { signal });
-    viewport.addEventListener("pointerup", release, { signal });
-    addEventListener("keydown", cancel, { signal, capture: true });
+    captureInput(signal, { press, move, release, key: cancel });
   }
 
   const hint = "Drag along something of known length, or click its two ends. Esc cancels.";

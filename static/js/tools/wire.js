@@ -1,7 +1,7 @@
 import { api, imagePath } from "../api.js";
 import { comesBack, line, polygon } from "../geometry.js";
 import { toDots, toFeature } from "../map/coordinates.js";
-import { addOverlay, cursor, isDrawing, near, pointOf, viewport, zoom } from "../map/map.js";
+import { addOverlay, captureInput, cursor, near, pointOf, viewport, zoom } from "../map/map.js";
 import { takeBackPoint } from "../map/strokes.js";
 import { COLORS, dotStyle, lineStyle } from "../map/styles.js";
 import { store } from "../store.js";
@@ -135,8 +135,6 @@ export const wire = {
 
     /** @param {PointerEvent} event */
     function press(event) {
-      if (!isDrawing(event)) return;
-      viewport.setPointerCapture(event.pointerId);
       pressedAt = pointOf(event);
       if (anchors.length) return;
       store.select([]);
@@ -180,11 +178,8 @@ export const wire = {
       show();
     }
 
-    viewport.addEventListener("pointerdown", press, { signal });
-    viewport.addEventListener("pointermove", move, { signal });
-    viewport.addEventListener("pointerup", release, { signal });
+    captureInput(signal, { press, move, release, key });
     viewport.addEventListener("pointerleave", show, { signal });
-    addEventListener("keydown", key, { signal, capture: true });
     signal.addEventListener("abort", () => setAnchors([]));
   },
 };

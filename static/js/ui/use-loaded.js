@@ -1,5 +1,5 @@
 import { useLayoutEffect, useState } from "../../vendor/preact.js";
-import { untilAnswered } from "../api.js";
+import { api, apiUrl, untilAnswered } from "../api.js";
 
 /**
  * Data that is loaded again whenever `inputs` change, or when a server that was away is back. The last
@@ -26,3 +26,13 @@ export function useLoaded(load, inputs) {
   }, inputs);
   return state;
 }
+
+/**
+ * As `useLoaded`, for a route's answer, which also follows the path and the query. A null path loads nothing.
+ * @param {string | null} path @param {import("../api.js").Query} [query] @param {unknown[]} [inputs]
+ */
+export const useGet = (path, query = {}, inputs = []) =>
+  useLoaded(
+    async (signal) => (path ? api.get(path, query, signal) : undefined),
+    [path && apiUrl(path, query), ...inputs],
+  );

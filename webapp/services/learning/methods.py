@@ -1,30 +1,22 @@
-"""The settings on offer, a model's feature importance, and OD-MoE's view of an image."""
+"""A model's feature importance, and OD-MoE's view of an image."""
 
 import base64
-import io
-from typing import Any
 
+import imagecodecs
 import numpy as np
-import PIL.Image
 
 from edgewise.image.contrast import Contrast
 from edgewise.image.scaled_window import ScaledWindow
 from edgewise.papers.od_moe.decomposition import separated
 from edgewise.papers.od_moe.filter_banks import REACH, filter_bank
-from edgewise.settings import Settings
 
-from ...schemas.methods import ComponentOut, ComponentsQuery, ImportanceOut, SettingOut
+from ...schemas.methods import ComponentOut, ComponentsQuery, ImportanceOut
 from ...tables import ModelVersion, OnPlane
 from .. import models, projects
 from ..annotating import annotations
 from ..imaging import pixels
 
 _HALF_SIDE = 80
-
-
-def settings_on_offer() -> list[SettingOut]:
-    """Return the description, default and range of each setting."""
-    return [_setting(name, schema) for name, schema in Settings.model_json_schema()["properties"].items()]
 
 
 def importance(version: ModelVersion) -> list[ImportanceOut]:
@@ -58,20 +50,6 @@ def components(row: OnPlane, query: ComponentsQuery) -> list[ComponentOut]:
     return [ComponentOut(name=name, image=a, labels=b) for name, a, b in zip(names, *columns, strict=True)]
 
 
-def _setting(name: str, schema: dict[str, Any]) -> SettingOut:
-    value = schema.get("anyOf", [schema])[0]
-    return SettingOut(
-        name=name,
-        description=schema["description"],
-        type=value["type"],
-        default=schema["default"],
-        choices=value.get("enum"),
-        minimum=value.get("minimum"),
-        maximum=value.get("maximum"),
-    )
-
-
 def _data_url(plane: np.ndarray) -> str:
-    file = io.BytesIO()
-    PIL.Image.fromarray((255 * plane.clip(0, 1)).round().astype(np.uint8)).save(file, "png")
-    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+    png = imagecodecs.png_encode((255 * plane.clip(0, 1)).round().astype(np.uint8))
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"

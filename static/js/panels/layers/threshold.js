@@ -7,31 +7,17 @@ import { store } from "../../store.js";
 import { Field, Input, Select, Slider } from "../../ui/controls.js";
 import { Note } from "../../ui/panel-blocks.js";
 import { useLoaded } from "../../ui/use-loaded.js";
-import { rounded } from "../measure/numbers.js";
+import { rounded, SHAPES, UNITS } from "../measure/numbers.js";
 
 /** @import { Image, ObjectClass, Threshold } from "../../types.js" */
 
 const STEPS = 400;
 const HEIGHT = 64;
 const INTENSITIES = { mean: "Mean", total: "Total", min: "Least", max: "Greatest" };
-/** Each with the power of length in its unit. @type {Record<string, [string, number]>} */
-const SHAPES = {
-  area: ["Area", 2],
-  equivalent_diameter: ["Diameter", 1],
-  major_axis: ["a-axis", 1],
-  minor_axis: ["b-axis", 1],
-  max_feret: ["Max Feret", 1],
-  min_feret: ["Min Feret", 1],
-  perimeter: ["Perimeter", 1],
-  circularity: ["Circularity", 0],
-  solidity: ["Solidity", 0],
-  angle: ["Angle", 0],
-};
 const SIDES = [
   ["above", "Above"],
   ["below", "Below"],
 ];
-const LENGTH_UNITS = document.body.dataset.units?.split(" ") ?? [];
 
 /** @param {Image} image */
 function columnsOf({ channels, info }) {
@@ -55,7 +41,7 @@ const tidy = (value) => Number(value.toPrecision(4));
 /** Put a class's threshold on a column, where that best parts this image's objects. @param {ObjectClass} own */
 export async function setThreshold(own, column = "mean_1") {
   const scale = store.image.peek()?.pixel_size?.unit ?? "";
-  const unit = LENGTH_UNITS.includes(scale) ? scale : "px";
+  const unit = UNITS.includes(scale) ? scale : "px";
   const values = await fetchValues(own, { column, unit }).catch(() => ({}));
   const value = tidy(otsu(Object.values(values)));
   return store.updateClass(own.id, {

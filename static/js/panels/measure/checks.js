@@ -20,13 +20,13 @@ const HEADLINES = ["count", "d50", "g_planimetric"];
 /** One of a pool's corrected numbers. @param {Pool} pool @param {string} name */
 export const checkedNumber = (pool, name) => pool.checked.find((number) => number.name === name);
 
-/** @param {CheckedNumber} number */
+/** @param {{name: string}} number */
 const formatOf = ({ name }) => ({ count: whole, g_planimetric: grade })[name] ?? rounded;
 
 /** A corrected number as text. @param {CheckedNumber} number */
 export const checkedValue = (number) => formatOf(number)(number.value);
 
-/** Its interval, which may be open at either end. @param {CheckedNumber} number */
+/** Its interval, which may be open at either end. @param {Pick<CheckedNumber, "name" | "low" | "high">} number */
 export function intervalOf(number) {
   const [{ low, high }, format] = [number, formatOf(number)];
   if (low === null) return high === null ? "too few objects" : `up to ${format(high)}`;

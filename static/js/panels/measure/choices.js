@@ -1,6 +1,6 @@
 import { useState } from "../../../vendor/preact.js";
 import { api } from "../../api.js";
-import { useLoaded } from "../../ui/use-loaded.js";
+import { useGet } from "../../ui/use-loaded.js";
 import { enqueue } from "./request-queue.js";
 
 /** @import { Choices, Choose } from "./types.js" */
@@ -11,7 +11,7 @@ import { enqueue } from "./request-queue.js";
  */
 export function useChoices(projectId) {
   const path = `/projects/${projectId}/measuring`;
-  const { data, error } = useLoaded((signal) => api.get(path, {}, signal), [path]);
+  const { data, error } = useGet(path);
   const [chosen, setChosen] = useState(/** @type {Choices | null} */ (null));
 
   /** @type {Choose} */

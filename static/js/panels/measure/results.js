@@ -28,12 +28,6 @@ const flagged = (value) => `${rounded(value?.size)}${value?.too_small ? "†" : 
 /** @param {Pool} pool */
 const median = (pool) => flagged(pool.d_values.find((value) => value.percent === 50));
 
-/** The interval of a grain size number, which may be open at one end. @param {GrainNumber} number */
-function gradeRange({ low, high }) {
-  if (low === null) return `up to ${grade(high)}`;
-  return high === null ? `${grade(low)} or more` : `${grade(low)} to ${grade(high)}`;
-}
-
 /** @param {string} number @param {string} unit */
 export const withUnit = (number, unit) => html`${number} <small>${unit}</small>`;
 
@@ -124,7 +118,9 @@ export function GrainSize({ summary, choose }) {
   const row = (name, number) => [
     name,
     grade(number?.number),
-    number && number.fields > 1 && summary.overall.shows_sampling ? gradeRange(number) : "–",
+    number && number.fields > 1 && summary.overall.shows_sampling
+      ? intervalOf({ ...number, name: "g_planimetric" })
+      : "–",
     number?.relative_accuracy?.toFixed(1) ?? "–",
   ];
   const byGroup = summary.groups.map(({ name, grain_size: size }) => [

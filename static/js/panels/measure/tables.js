@@ -4,21 +4,12 @@ import { flyTo } from "../../map/map.js";
 import { openImage } from "../../route.js";
 import { store } from "../../store.js";
 import { Section } from "../../ui/panel-blocks.js";
-import { grade, rounded } from "./numbers.js";
+import { grade, rounded, SHAPES } from "./numbers.js";
 import { SortableTable } from "./sortable-table.js";
 
 /** @import { Column } from "./sortable-table.js" */
 /** @import { Measurements, Summary } from "./types.js" */
 /** @typedef {{measured: Measurements & {summary: Summary}}} Props */
-
-const LENGTHS = {
-  equivalent_diameter: "Diameter",
-  major_axis: "a-axis",
-  minor_axis: "b-axis",
-  max_feret: "Max Feret",
-  min_feret: "Min Feret",
-  perimeter: "Perimeter",
-};
 
 /** A table's mean and total of each channel. @param {Measurements["objects"]} objects @returns {Column[]} */
 export const intensityColumns = (objects) =>
@@ -36,13 +27,11 @@ const blank = (value) => String(value ?? "–");
 
 /** @param {Measurements["objects"]} objects @param {string} unit @returns {Column[]} */
 function objectColumns(objects, unit) {
-  const numbers = [
-    ["area", "Area", `${unit}²`],
-    ...Object.entries(LENGTHS).map(([name, label]) => [name, label, unit]),
-    ["circularity", "Circularity"],
-    ["solidity", "Solidity"],
-    ["angle", "Angle", "degrees"],
-  ];
+  const numbers = Object.entries(SHAPES).map(([name, [label, power]]) => [
+    name,
+    label,
+    name === "angle" ? "degrees" : ["", unit, `${unit}²`][power],
+  ]);
   return [
     { label: "No.", values: objects.object },
     ...(objects.class.some(Boolean) ? [{ label: "Class", values: objects.class }] : []),

@@ -1,9 +1,8 @@
 import { html } from "../../../vendor/preact.js";
-import { api } from "../../api.js";
 import { percent } from "../../format-text.js";
 import { store } from "../../store.js";
 import { Button } from "../../ui/controls.js";
-import { useLoaded } from "../../ui/use-loaded.js";
+import { useGet } from "../../ui/use-loaded.js";
 import { channelName } from "../layers/channels.js";
 import { showComponents } from "./od-moe-components.js";
 import { SettingsForm } from "./settings.js";
@@ -33,10 +32,7 @@ function inPageWords(feature) {
 function Importance() {
   const modelId = store.modelId.value;
   /** @type {{data?: {feature: string, share: number}[]}} */
-  const { data = [] } = useLoaded(
-    async (signal) => (modelId ? api.get(`/models/${modelId}/importance`, {}, signal) : []),
-    [modelId],
-  );
+  const { data = [] } = useGet(modelId ? `/models/${modelId}/importance` : null);
   return html`<div class="advanced-group stack">
     <h3>Feature importance</h3>
     ${!modelId && html`<p class="muted">Trace an object to see which features the model relies on.</p>`}

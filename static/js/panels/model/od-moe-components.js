@@ -1,11 +1,11 @@
 import { html, useState } from "../../../vendor/preact.js";
-import { api, imagePath } from "../../api.js";
+import { imagePath } from "../../api.js";
 import { middleOf } from "../../geometry.js";
 import { store } from "../../store.js";
 import { Segmented, Spinner } from "../../ui/controls.js";
 import { Dialog, dialog } from "../../ui/dialog.js";
 import { Note } from "../../ui/panel-blocks.js";
-import { useLoaded } from "../../ui/use-loaded.js";
+import { useGet } from "../../ui/use-loaded.js";
 
 const BANKS = [
   ["log-gabor", "Log-Gabor"],
@@ -28,11 +28,9 @@ function Components({ x, y }) {
   const [bank, setBank] = useState(store.project.value?.settings.features === "dog" ? "dog" : "log-gabor");
   const [orientation, setOrientation] = useState(0);
   const [odd, setOdd] = useState(false);
+  const query = { x, y, bank, orientation, odd };
   /** @type {{data?: {name: string, image: string, labels: string}[], error?: Error, loading: boolean}} */
-  const { data, error, loading } = useLoaded(
-    (signal) => api.get(imagePath(store.image.value, "components"), { x, y, bank, orientation, odd }, signal),
-    [bank, orientation, odd],
-  );
+  const { data, error, loading } = useGet(imagePath(store.image.value, "components"), query);
   return html`<${Dialog} title="Components of image and labels" wide>
     <div class="row wrap">
       <${Segmented} label="Filter bank" value=${bank} options=${BANKS} onChange=${setBank} />

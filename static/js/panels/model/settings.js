@@ -1,11 +1,10 @@
 import { html, useState } from "../../../vendor/preact.js";
-import { api } from "../../api.js";
 import { changeSettings } from "../../model-actions.js";
 import { store } from "../../store.js";
 import { Button, Checkbox, Field, Input, Select } from "../../ui/controls.js";
 import { Note } from "../../ui/panel-blocks.js";
 import { toast } from "../../ui/toasts.js";
-import { useLoaded } from "../../ui/use-loaded.js";
+import { useGet } from "../../ui/use-loaded.js";
 
 /**
  * @typedef {object} Setting
@@ -16,6 +15,7 @@ import { useLoaded } from "../../ui/use-loaded.js";
  * @property {string[] | null} choices
  * @property {number | null} minimum
  * @property {number | null} maximum
+ * @property {Record<string, Record<string, string[]>>} needs
  * @typedef {Record<string, any>} Values
  */
 
@@ -56,34 +56,26 @@ const WORDS = {
 /** The Model tab has its own controls for these. */
 const SHOWN_ABOVE = ["layout", "channels"];
 
-/** @param {Values} values */
-const selects = ({ selection }) => selection === "basic" || selection === "extended";
-
-/** Settings that matter only with some other choice. @type {{title: string, names: string[], applies: (values: Values) => boolean}[]} */
-const GROUPS = [
-  {
-    title: "Algorithms 1 and 2",
-    names: ["theta", "row_contrast", "drop_outliers", "drop_flat"],
-    applies: selects,
-  },
-  { title: "Random forest", names: ["prune_features"], applies: ({ method }) => method === "forest" },
-  { title: "OD-MoE", names: ["expert", "alpha"], applies: ({ method }) => method === "od-moe" },
-];
-
-/** Whether any chosen stage would read these features. @param {string} features @param {Values} values */
-function reads(features, values) {
-  if (features === "log-gabor" || features === "dog") return values.method === "od-moe";
-  return features === "auto" || values.method === "forest" || selects(values);
-}
+/** Settings that matter only with some other choice, by the title that they stand under. */
+const GROUPS = {
+  "Algorithms 1 and 2": ["theta", "row_contrast", "drop_outliers", "drop_flat"],
+  "Random forest": ["prune_features"],
+  "OD-MoE": ["expert", "alpha"],
+};
 
 /** A control for each setting that the server offers. */
 export function SettingsForm() {
   /** @type {{data?: Setting[]}} */
-  const { data = [] } = useLoaded((signal) => api.get("/settings", {}, signal), []);
+  const { data = [] } = useGet("/settings");
   /** @type {Values} */
   const values = store.project.value?.settings ?? {};
+  /** @type {Setting["needs"]} */
+  const needs = Object.assign({}, ...data.map((setting) => setting.needs));
+  /** Whether a chosen stage reads a setting, or a kind of features. @param {string} name */
+  const isRead = (name) =>
+    !needs[name] || Object.entries(needs[name]).some(([other, choices]) => choices.includes(values[other]));
   /** @param {string} features */
-  const usable = (features) => reads(features, values) || features === values.features;
+  const usable = (features) => isRead(features) || features === values.features;
   const offered = data
     .filter(({ name }) => !SHOWN_ABOVE.includes(name))
     .map((each) =>
@@ -99,14 +91,14 @@ export function SettingsForm() {
       );
   const defaults = Object.fromEntries(offered.map((setting) => [setting.name, setting.default]));
 
-  return html`${controls((name) => !GROUPS.some(({ names }) => names.includes(name)))}
+  return html`${controls((name) => !Object.values(GROUPS).flat().includes(name))}
     ${
-      !reads(values.features, values) &&
+      !isRead(values.features) &&
       html`<${Note}>Neither this learner nor this snapping reads ${WORDS[values.features]} features.<//>`
     }
     ${values.method === "od-moe" && html`<${Note}>OD-MoE learns only from complete regions and label masks.<//>`}
-    ${GROUPS.map(
-      ({ title, names, applies }) => html`<fieldset class="advanced-group stack" disabled=${!applies(values)}>
+    ${Object.entries(GROUPS).map(
+      ([title, names]) => html`<fieldset class="advanced-group stack" disabled=${!names.some(isRead)}>
         <legend>${title}</legend>
         ${controls((name) => names.includes(name))}
       </fieldset>`,

@@ -7,7 +7,7 @@ import { IconButton } from "../../ui/controls.js";
 import { ask, Dialog, dialog } from "../../ui/dialog.js";
 import { Section } from "../../ui/panel-blocks.js";
 import { Menu } from "../../ui/popovers.js";
-import { useLoaded } from "../../ui/use-loaded.js";
+import { useGet } from "../../ui/use-loaded.js";
 
 /** @import { Model } from "../../types.js" */
 
@@ -86,11 +86,9 @@ function Version({ model, current, onChange }) {
 export function Versions({ onUpload }) {
   const [changes, setChanges] = useState(0);
   const current = store.status.value?.model;
+  const inputs = [changes, current?.id, current?.name, current?.scores?.tested];
   /** @type {{data?: Model[]}} */
-  const { data: models } = useLoaded(
-    (signal) => api.get(`/projects/${store.projectId.value}/models`, {}, signal),
-    [changes, store.projectId.value, current?.id, current?.name, current?.scores?.tested],
-  );
+  const { data: models } = useGet(`/projects/${store.projectId.value}/models`, {}, inputs);
   if (!models?.length) return null;
   return html`<${Section} title="Versions" actions=${html`<${IconButton} icon="Upload" label="Upload a model" onClick=${onUpload} />`}>
     <ul class="stack">

@@ -1,6 +1,6 @@
 // One tracing's correction, as in Horn and Berthold's Figures 2 to 4.
 import { computed, html, useEffect, useLayoutEffect, useRef, useState } from "../../../vendor/preact.js";
-import { api, imagePath } from "../../api.js";
+import { imagePath } from "../../api.js";
 import { percent, plural } from "../../format-text.js";
 import { distance, line } from "../../geometry.js";
 import { toDots, toFeature, toMap, toMapGeometry } from "../../map/coordinates.js";
@@ -8,7 +8,7 @@ import { COLORS, dotStyle, faded, hairStyle, lineStyle } from "../../map/styles.
 import { store } from "../../store.js";
 import { Button, IconButton, Slider, Spinner } from "../../ui/controls.js";
 import { Note, Section, Stat } from "../../ui/panel-blocks.js";
-import { useLoaded } from "../../ui/use-loaded.js";
+import { useGet } from "../../ui/use-loaded.js";
 import { useOverlays } from "../../ui/use-overlays.js";
 
 /** @import { Style } from "../../../vendor/ol.js" */
@@ -169,10 +169,7 @@ export function Inspector({ shape }) {
   useEffect(() => setTried(null), [revision]);
   const path = imagePath(store.image.value, `annotations/${id}/inspection`);
   /** @type {{data?: Inspection, error?: Error}} */
-  const { data, error } = useLoaded(
-    async (signal) => (revision === undefined ? undefined : api.get(path, { band: tried }, signal)),
-    [path, revision, tried],
-  );
+  const { data, error } = useGet(revision === undefined ? null : path, { band: tried }, [revision]);
   useMarksOnImage(data, shape);
 
   const band = tried ?? data?.band ?? 8;
