@@ -4,7 +4,7 @@ import zipfile
 
 from playwright.sync_api import expect
 from shapely import box
-from shapely.geometry import mapping
+from shapely.geometry import mapping, shape
 
 
 def test_a_training_set_and_the_models_maps_are_downloaded(trained):
@@ -42,3 +42,15 @@ def test_a_training_set_and_the_models_maps_are_downloaded(trained):
     expect(page.get_by_text("It does not find objects")).to_be_visible()
     name, files = downloaded()
     assert name == "cells.bioimageio.zip" and "weights.onnx" in files.namelist()
+
+
+def test_a_complete_region_asks_before_its_proposals_become_background(trained):
+    proposals = [shape(each["geometry"]) for each in trained.proposals()]
+    trained.press("k")
+    trained.draw([(40, 40), (100, 100), (160, 160)])
+    trained.page.get_by_role("button", name="Accept them all").click()
+    *accepted, region = trained.saved()
+    assert region["kind"] == "complete" and {each["origin"] for each in accepted} == {"accepted"}
+    assert len(accepted) == sum(shape(region["geometry"]).intersects(proposals)) < len(proposals)
+    trained.press("Control+z")
+    assert trained.saved() == []

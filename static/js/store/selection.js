@@ -1,7 +1,7 @@
 import { computed, signal } from "../../vendor/preact.js";
 
 /** @import { ReadonlySignal } from "@preact/signals" */
-/** @import { Change, ObjectClass, Shape } from "../types.js" */
+/** @import { Change, Geometry, ObjectClass, Shape } from "../types.js" */
 
 /** Whether a shape is a proposal. @param {Shape} shape */
 export const isProposal = ({ origin }) => origin === "proposed";
@@ -61,6 +61,15 @@ export function createSelection({ planeKey, annotations, proposals, submit, lear
 
     /** Turn the proposals among `shapes` into outlines. */
     accept: (shapes = selection.peek()) => submitAndDeselect(review("Accept", shapes, "accepted")),
+
+    /** Mark a region complete, and accept some proposals in the same step. @param {Geometry} geometry @param {Shape[]} shapes */
+    markRegion(geometry, shapes) {
+      const { created = [], ...accepting } = review("Complete region", shapes, "accepted");
+      return submitAndDeselect({
+        ...accepting,
+        created: [...created, { geometry, kind: "complete", origin: "as_drawn" }],
+      });
+    },
 
     /** Give objects a class, or none, in one step. That accepts the proposals. @param {ObjectClass | undefined} own @param {Shape[]} shapes */
     giveClass(own, shapes) {
