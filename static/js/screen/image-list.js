@@ -17,6 +17,9 @@ const SPARE_ROWS = 4;
 /** A list that fits on a screen needs no search. */
 const SEARCH_FROM = 12;
 
+/** A long name is shortened in the middle, as scenes and numbered files differ only at the end. */
+const LONG_NAME = /^(.{8,}?)(scene\d+\.\w{1,4}|.{4}(?:\.ome)?\.\w{1,4})$/u;
+
 const manyFolders = computed(() => new Set(store.images.value?.map(({ folder }) => folder)).size > 1);
 
 /** @param {Image} image @returns {{text: string, icon?: string, tone?: string, tip?: string}} */
@@ -38,6 +41,7 @@ function stateOf({ id, planes, plane, complete, outlines, stack_outlines: total 
 function Row({ image, index, withFolder }) {
   const { id, name } = image;
   const state = stateOf(image);
+  const [, start = name, end] = LONG_NAME.exec(name) ?? [];
   /** @param {MouseEvent} event */
   function open(event) {
     if (event.ctrlKey || event.metaKey) return;
@@ -58,7 +62,7 @@ function Row({ image, index, withFolder }) {
     <a class="row grow" href=${address(image.project_id, id)} aria-current=${id === store.imageId.value} draggable=${false} onClick=${open}>
       <img class="thumbnail" src=${thumbnailUrl(image)} alt="" loading="lazy" draggable=${false} />
       <div class="grow">
-        <p class="truncate" title=${[image.folder, name].filter(Boolean).join("/")}>${name}</p>
+        <p class="file-name" title=${[image.folder, name].filter(Boolean).join("/")} aria-label=${name}><span class="truncate">${start}</span>${end}</p>
         ${withFolder && image.folder && html`<small class="row"><${Icon} name="FolderOpen" /><span class="truncate">${image.folder.split("/").at(-1)}</span></small>`}
         <small class="row ${state.tone ?? ""}" data-tip=${state.tip}><${Icon} name=${state.icon} /><span class="truncate">${state.text}</span></small>
       </div>
