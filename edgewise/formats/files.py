@@ -37,7 +37,9 @@ def decoding(what: str) -> Iterator[None]:
     except ImportError as error:
         raise InputError(f"the reader of the {what} is missing: install Edgewise again ({error})") from error
     except Exception as error:
-        raise InputError(f"the {what} is cut short or damaged ({error})") from error
+        # Raw bytes say nothing to a user, and a path may be the server's own.
+        detail = "" if {"/", "\\"} & set(str(error)) else f" ({error})"
+        raise InputError(f"the {what} is cut short or damaged{detail}") from error
 
 
 def read_head(path: Path, limit: int = limits.MAX_IMAGE_BYTES) -> bytes:

@@ -1,7 +1,9 @@
 """Raw values as colours on a screen."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
@@ -10,6 +12,13 @@ from edgewise.image.image import Image
 _RGB = ("#ff0000", "#00ff00", "#0000ff")
 # Green with magenta comes first because colour-blind users can tell that pair apart.
 _STAINS = ("#00ff00", "#ff00ff", "#0080ff", "#ffff00", "#00ffff", "#ff8000")
+_BY_NAME = {
+    r"\bred$": _RGB[0],
+    r"\bblue$": _RGB[2],
+    r"gfp|fitc|488|green": _STAINS[0],
+    r"rfp|cherry|tomato|tritc|cy3|555|568|594": _STAINS[1],
+    r"dapi|hoechst|405": _STAINS[2],
+}
 _SHOWN_OF_MANY = 3  # more would add up to white
 _SATURATED_PERCENT = 0.1
 
@@ -34,10 +43,22 @@ def default_channels(image: Image) -> list[Channel]:
     if colours:
         low, high = (0.0, 255.0) if image.dtype == np.uint8 else _range(sample[..., :colours])
         channels = [Channel(low, high, color) for color in _RGB]
+    stains = _stains(image)
     for index in range(colours, image.channels):
         visible = not colours and (image.channels <= len(_STAINS) or index < _SHOWN_OF_MANY)
-        channels.append(Channel(*_range(sample[..., index]), _STAINS[index % len(_STAINS)], visible))
+        channels.append(Channel(*_range(sample[..., index]), stains[index], visible))
     return channels
+
+
+def _stains(image: Image) -> list[str]:
+    """A colour for each channel: the one that its name suggests, such as blue for DAPI, or a free one."""
+    named: dict[int, str] = {}
+    for index, name in enumerate(image.channel_names):
+        colour = next((colour for words, colour in _BY_NAME.items() if re.search(words, name, re.I)), None)
+        if colour and colour not in named.values():
+            named[index] = colour
+    free = cycle(each for each in _STAINS if each not in named.values())
+    return [named.get(index) or next(free) for index in range(image.channels)]
 
 
 def render(image: Image, rows: slice, cols: slice, channels: Sequence[Channel] | None = None) -> np.ndarray:

@@ -33,7 +33,12 @@ def info(file: Path, scene: int | None, reader: "Reader", as_json: bool) -> None
     if file.suffix == ".edgewise" or (zipfile.is_zipfile(file) and not is_zarr(file)):
         show(options.open_model(file).describe(), as_json=as_json)
     else:
-        show(describe(reader.read(file, scene)) | {"scenes": len(scene_numbers(file))}, as_json=as_json)
+        image = reader.read(file, scene)
+        facts = describe(image) | {"time_points": image.time_points, "scenes": len(scene_numbers(file))}
+        if not as_json:
+            units = {"z_spacing": "µm", "time_step": "s"}
+            facts |= {name: f"{facts[name]:g} {unit}" for name, unit in units.items() if facts[name]}
+        show(facts, as_json=as_json)
 
 
 @click.command()

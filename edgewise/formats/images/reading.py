@@ -154,6 +154,8 @@ def _format_of(path: Path, name: str | None = None) -> ImageFormat:
     head = read_head(path)
     if format := next((format for format in IMAGE_FORMATS if format.recognises(head)), None):
         return format
+    if (name or path.name).lower().endswith(ome_zarr.ENDINGS) and head.startswith(b"PK"):
+        raise InputError("the zip is cut short or damaged, or holds no OME-Zarr")
     *others, last = (format.name for format in IMAGE_FORMATS)
     raise InputError(
         unread_formats.refusal(name or path.name, head)

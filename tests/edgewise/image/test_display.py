@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -37,3 +39,16 @@ def test_flat_image_still_has_a_range(value):
 @pytest.mark.parametrize(("count", "shown"), [(5, 5), (40, 3)])
 def test_of_many_channels_only_a_few_are_shown_at_first(count, shown):
     assert sum(channel.visible for channel in default_channels(as_image(np.ones((4, 4, count))))) == shown
+
+
+@pytest.mark.parametrize(
+    ("names", "colours"),
+    [
+        (("DAPI", "EGFP", "mCherry"), ["#0080ff", "#00ff00", "#ff00ff"]),
+        (("Infrared", "GFP", "FITC"), ["#ff00ff", "#00ff00", "#0080ff"]),
+        (("Bright red", "Bright green", "Bright blue"), ["#ff0000", "#00ff00", "#0000ff"]),
+    ],
+)
+def test_channels_have_the_colours_that_their_names_suggest_and_no_two_the_same(names, colours):
+    image = replace(as_image(np.ones((4, 4, 3))), channel_names=names, is_rgb=False)
+    assert [channel.color for channel in default_channels(image)] == colours

@@ -213,3 +213,15 @@ def test_no_formats_library_is_loaded_before_its_file():
     listing = "import sys, edgewise.formats.images.reading; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", listing], capture_output=True, text=True, check=True)
     assert not {"czifile", "liffile", "mrcfile", "nd2", "nion", "zarr"} & set(loaded.stdout.split())
+
+
+@pytest.mark.parametrize("name", ["a.nd2", "a.ome.zarr.zip"])
+def test_a_cut_off_file_is_called_so_without_its_bytes_or_its_path(name, tmp_path):
+    if name == "a.nd2":
+        files.write_nd2(tmp_path / name)
+        whole = (tmp_path / name).read_bytes()
+    else:
+        whole = b"PK\x03\x04" + bytes(200)
+    (tmp_path / name).write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(InputError, match=r"cut short or damaged[^/\\]*$"):
+        read_image(tmp_path / name)
