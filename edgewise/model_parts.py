@@ -21,6 +21,12 @@ from edgewise.objects.scale_gauge import Gauge
 from edgewise.objects.source import CandidateSource
 from edgewise.settings import Settings
 
+_STATED = (
+    *("settings", "quick", "outlines", "size", "fills_image"),
+    *("pixel_size", "other_scales", "built_on", "amount"),
+)
+"""The fields that the manifest holds as they are."""
+
 
 @dataclass(frozen=True, eq=False)
 class ModelParts:
@@ -92,22 +98,14 @@ class ModelParts:
         detector = METHODS[settings.method].detector.from_arrays(arrays, settings, len(channels))
         own = SOURCES[source].from_arrays(arrays, size, fills_image)
         return cls(
-            settings=settings,
+            **{name: getattr(manifest, name) for name in _STATED},
             contrast=Contrast(channels, manifest.image_channels, *contrast),
             detector=detector,
             source=own,
             downscale=manifest.step,
-            size=manifest.size,
-            fills_image=fills_image,
-            quick=manifest.quick,
-            outlines=manifest.outlines,
-            pixel_size=manifest.pixel_size,
             gauge=Gauge.from_arrays(
                 arrays, detector, own, settings, channels=len(channels), size=size, fills_image=fills_image
             ),
-            other_scales=manifest.other_scales,
-            built_on=manifest.built_on,
-            amount=manifest.amount,
             classes=checked(manifest.classes),
             classifier=Classifier.from_arrays(arrays, manifest.classifier) if manifest.classifier else None,
             partner=Partner.from_arrays(arrays) if manifest.pretrained == "used" else None,
@@ -117,22 +115,14 @@ class ModelParts:
     def _manifest(self) -> model_file.Manifest:
         source = next(name for name, kind in SOURCES.items() if type(self.source) is kind)
         return model_file.Manifest(
+            **{name: getattr(self, name) for name in _STATED},
             format="edgewise-model",
             version=model_file.VERSION,
-            settings=self.settings,
-            quick=self.quick,
-            outlines=self.outlines,
             image_channels=self.contrast.image_channels,
             channels=self.contrast.channels,
             step=self.downscale,
-            size=self.size,
-            fills_image=self.fills_image,
-            pixel_size=self.pixel_size,
             pretrained="used" if self.partner else self.why_alone,
             source=None if source == source_name(self.settings) else source,
-            other_scales=self.other_scales,
-            built_on=self.built_on,
-            amount=self.amount,
             classes=self.classes,
             classifier=self.classifier.description() if self.classifier else None,
         )

@@ -2,6 +2,7 @@
 
 import secrets
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock, Timeout
 from flask import current_app
@@ -41,6 +42,10 @@ class Workspace:
     def release(self) -> None:
         """Let another server claim the workspace."""
         self._lock.release()
+
+    def scratch_folder(self) -> TemporaryDirectory[str]:
+        """Return a folder for files in the making. If the server is killed, the next one clears it away."""
+        return TemporaryDirectory(prefix=".", suffix=PARTIAL, dir=self.root)
 
     def token(self) -> str:
         """Return the secret of the link. It outlives a restart, so an open page can send what it has kept."""

@@ -12,7 +12,7 @@ from edgewise.exporting.crops import LEAST_SIDE, Crop, crops_of
 from edgewise.exporting.split import split
 from edgewise.formats.annotations import vertices
 from edgewise.image import Image
-from edgewise.runtime.progress import Progress, silent
+from edgewise.runtime.progress import Progress, silent, tracked
 
 Named = dict[str, Crop]
 """Crops by the stem of their files."""
@@ -67,9 +67,7 @@ class TrainingSet:
     def each(self, progress: Progress = silent) -> Iterator[tuple[str, str, Crop]]:
         """Each crop with its side and stem."""
         crops = [(side, stem, crop) for side, named in self.sides.items() for stem, crop in named.items()]
-        for done, crop in enumerate(crops):
-            progress(done / len(crops))
-            yield crop
+        yield from tracked(crops, progress)
 
 
 def _listed(names: set[str | None]) -> list[str]:

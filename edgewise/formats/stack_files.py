@@ -1,6 +1,6 @@
 """A linked stack as files: the one way out for the browser, the command line and Python."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from edgewise.formats.annotations import label_stacks
 from edgewise.formats.files import StrPath
 from edgewise.formats.result_files import RESULT_SUFFIXES, Result, holds_planes, write_result
 from edgewise.linking.stack import LinkedStack
-from edgewise.runtime.progress import Progress, part_of, silent
+from edgewise.runtime.progress import Progress, part_of, silent, tracked
 
 STACK_SUFFIXES = RESULT_SUFFIXES | {"ctc": "_RES"}
 """What a stack can be written as. "ctc" is a folder in the layout of the Cell Tracking Challenge."""
@@ -69,8 +69,8 @@ def write_stack(
     names, notes, shapes = list[str](), list[str](), list[Annotation]()
     for done, format in enumerate(formats):
         name = stem + STACK_SUFFIXES[format]
-        planes = _counting(
-            stack.image.planes, part_of(progress, done / len(formats), (done + 1) / len(formats))
+        planes = tracked(
+            range(stack.image.planes), part_of(progress, done / len(formats), (done + 1) / len(formats))
         )
         labels = (stack.labels[plane] for plane in planes)
         if format == "ctc":
@@ -101,9 +101,3 @@ def _plane_result(stack: LinkedStack, plane: int, format: str) -> Result:
     if format in ("overlay", "png"):
         return Result(image, [], labels=stack.labels[plane])
     return Result(image, stack.annotations(plane))
-
-
-def _counting(count: int, progress: Progress) -> Iterator[int]:
-    for plane in range(count):
-        progress(plane / count)
-        yield plane

@@ -65,8 +65,7 @@ def write_classes(path: Path, study: Study) -> None:
         {"group": pool.group.name, "class": pool.name, "inside": pool.inside, "colour": pool.colour}
         | _group_record(pool, study)
         | {"group": pool.group.name}
-        for group in (study.overall, *study.image_groups)
-        for pool in study.by_class(group)
+        for pool in study.classes_by_group
     ]
     if records:
         _write_records(path, records)

@@ -76,6 +76,11 @@ class Study:
         """The groups, unless they are the classes."""
         return [] if self.options.group_by == "class" else self.groups
 
+    @property
+    def classes_by_group(self) -> list[ClassPool]:
+        """The classes of all images, and then those of each group."""
+        return [pool for group in (self.overall, *self.image_groups) for pool in self.by_class(group)]
+
     def by_class(self, pool: Pool) -> list[ClassPool]:
         """A pool's objects class by class, the same classes for every pool. Empty if no object has one."""
         if pool not in self._by_class:

@@ -18,7 +18,7 @@ from edgewise.objects.merge_tree import MergeTree
 from edgewise.objects.passes import Pass, diameters_of
 from edgewise.objects.scale_search import STEP, Census, TracedSizes, best_steps
 from edgewise.objects.source import CandidateSource
-from edgewise.runtime.progress import Progress
+from edgewise.runtime.progress import Progress, tracked
 from edgewise.settings import Settings
 
 _PREFIX = "gauge_"
@@ -72,8 +72,7 @@ class Gauge:
     ) -> Self | None:
         """The gauge for spots on the traced images, or None if nothing is found there."""
         censuses = []
-        for done, spot in enumerate(spots):
-            progress(done / len(spots))
+        for spot in tracked(spots, progress):
             own, coarser = (Pass.over(spot.image, spot.window(steps), detector, tree) for steps in (0, 1))
             censuses.append((_census(own), _census(coarser)))
         sizes = TracedSizes.fit(censuses)

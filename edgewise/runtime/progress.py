@@ -4,12 +4,14 @@ A stage that knows how far it is calls its `Progress`. A loop deep inside one ca
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from typing import TypeVar
 
 _LONGEST_SILENCE = 0.1  # seconds
+_Item = TypeVar("_Item")
 
 _listeners = ContextVar[tuple[Callable[[], None], ...]]("listeners to the heartbeat", default=())
 
@@ -24,6 +26,13 @@ def silent(share: float) -> None:
 def part_of(progress: Progress, start: float, stop: float) -> Progress:
     """Return the callback for a stage that takes the whole from `start` to `stop`."""
     return lambda share: progress(start + share * (stop - start))
+
+
+def tracked(items: Collection[_Item], progress: Progress) -> Iterator[_Item]:
+    """Yield the items, and before each report the share of them that is done."""
+    for done, item in enumerate(items):
+        progress(done / len(items))
+        yield item
 
 
 def heartbeat() -> None:

@@ -2,7 +2,6 @@
 
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -10,9 +9,6 @@ from edgewise.errors import InputError
 
 from . import options
 from .terminal import progress_bar
-
-if TYPE_CHECKING:
-    from edgewise.batch.inputs import Reader
 
 
 @click.command()
@@ -61,29 +57,18 @@ def export(model: Path, output: Path, scale: float) -> None:
     help="The share of the images to hold out.",
 )
 @click.option("--seed", type=int, default=0, show_default=True, help="Of the split.")
-@options.finished_option
-@options.complete_option
-@options.annotated_image_options
+@options.traced_options
 def training_set(
-    images: tuple[Path, ...],
-    tracings: Path,
-    output: Path,
-    tool: str,
-    validation: float,
-    seed: int,
-    finished: bool | None,
-    complete: bool | None,
-    reader: "Reader",
+    output: Path, tool: str, validation: float, seed: int, read_traced: options.ReadTraced
 ) -> None:
     """Write complete images and regions as a training set for Cellpose, YOLO or COCO."""
     import edgewise
-    from edgewise.batch.traced_folder import read_traced
     from edgewise.exporting.layouts import write_training_set
     from edgewise.exporting.training_set import TrainingSet
 
     if output.exists() and any(output.iterdir()):
         raise InputError(f"{output} is not empty, and its files would mix with the set: choose a new folder")
-    traced = read_traced(images, tracings, reader, finished=finished, complete=complete)
+    traced = read_traced()
     opened = [each.image for each in traced]
     with progress_bar("Snapping") as progress:
         outlines = edgewise.snap(opened, [each.annotations for each in traced], progress=progress)

@@ -1,43 +1,29 @@
 """The commands that learn from tracings."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from . import class_options, options
 from .terminal import counted, progress_bar
 
-if TYPE_CHECKING:
-    from edgewise.batch.inputs import Reader
-
 
 @click.command()
 @options.images_argument
 @options.tracings_option
 @options.output_folder
-@options.finished_option
-@options.complete_option
-@options.annotated_image_options
+@options.traced_options
 @options.settings_options
-def snap(
-    images: tuple[Path, ...],
-    tracings: Path,
-    output: Path,
-    finished: bool | None,
-    complete: bool | None,
-    reader: "Reader",
-    choices: dict[str, Any],
-) -> None:
+def snap(output: Path, read_traced: options.ReadTraced, choices: dict[str, Any]) -> None:
     """Move rough tracings onto the true boundaries.
 
     Writes STEM.geojson for each traced image, with the shapes in their input order.
     """
     import edgewise
-    from edgewise.batch.traced_folder import read_traced
     from edgewise.formats.result_files import write_annotations
 
-    traced = read_traced(images, tracings, reader, finished=finished, complete=complete)
+    traced = read_traced()
     settings = options.settings_for(choices, [each.image for each in traced])
     targets = [output / f"{each.stem}.geojson" for each in traced]
     options.protect([each.source for each in traced], targets)
@@ -65,30 +51,23 @@ def snap(
 @click.option("--quick", is_flag=True, help="Train the quick model that the browser shows first.")
 @class_options.inside_option
 @class_options.threshold_option
-@options.finished_option
-@options.complete_option
-@options.annotated_image_options
+@options.traced_options
 @options.settings_options
 def train(
-    images: tuple[Path, ...],
-    tracings: Path,
     output: Path,
     base: Path | None,
     quick: bool,
     inside: tuple[tuple[str, str], ...],
     thresholds: tuple[str, ...],
-    finished: bool | None,
-    complete: bool | None,
-    reader: "Reader",
+    read_traced: options.ReadTraced,
     choices: dict[str, Any],
 ) -> None:
     """Learn a model from tracings, snapping them first."""
     import edgewise
-    from edgewise.batch.traced_folder import read_traced
     from edgewise.class_training import all_classes
 
     start = options.open_model(base) if base else None
-    traced = read_traced(images, tracings, reader, finished=finished, complete=complete)
+    traced = read_traced()
     settings = options.settings_for(choices, [each.image for each in traced])
     options.protect([path for each in traced for path in (each.path, each.source, base) if path], [output])
     output.parent.mkdir(parents=True, exist_ok=True)
@@ -118,7 +97,7 @@ def train(
         click.echo(f"Class {each.name}: {', '.join(facts) or 'learned'}")
     click.echo(described["in_use"], err=True)
     wholes = sum(any(each.kind == "complete" for each in annotations) for annotations in drawn)
-    if wholes and complete is None:
+    if wholes and click.get_current_context().params["complete"] is None:
         click.echo(
             f"On {counted(wholes, 'image')}, what is not outlined counted as background. "
             "If masks leave out objects, add --partial.",

@@ -15,10 +15,12 @@ from edgewise.units import METRES, named_unit, typed_number
 
 if TYPE_CHECKING:
     from edgewise.batch.inputs import Reader
+    from edgewise.batch.traced_folder import Traced
     from edgewise.image import Image
     from edgewise.model import Model
 
 Command = Callable[..., None]
+ReadTraced = Callable[[], list["Traced"]]
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -117,6 +119,22 @@ def annotated_image_options(command: Command) -> Command:
         command(reader=replace(reader, mask=mask), **others)
 
     return with_mask
+
+
+def traced_options(command: Command) -> Command:
+    """Add the options on how to read tracings. With the images and --tracings, they come as `read_traced`."""
+
+    @finished_option
+    @complete_option
+    @annotated_image_options
+    @functools.wraps(command)
+    def with_tracings(images: tuple[Path, ...], tracings: Path, reader: "Reader", **others: Any) -> None:
+        from edgewise.batch.traced_folder import read_traced
+
+        meaning = {name: others.pop(name) for name in ("finished", "complete")}
+        command(read_traced=functools.partial(read_traced, images, tracings, reader, **meaning), **others)
+
+    return with_tracings
 
 
 def stack_options(command: Command) -> Command:

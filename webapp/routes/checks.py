@@ -28,7 +28,6 @@ def take_frame(project_id: int) -> NextFrameOut:
 
 @bp.delete("/projects/<int:project_id>/checks/frame")
 @bp.output(EmptySchema, status_code=204)
-def leave_frame(project_id: int) -> str:
+def leave_frame(project_id: int) -> None:
     """Stop checking for now, and let the model learn from the corrections."""
     training.postpone(projects.get(project_id), seconds=0)
-    return ""

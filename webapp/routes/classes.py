@@ -32,10 +32,9 @@ def update_class(project_id: int, class_id: int, patch: ClassPatch) -> ProjectCl
 @bp.delete("/projects/<int:project_id>/classes/<int:class_id>")
 @bp.input(RemovalQuery, location="query", arg_name="query")
 @bp.output(EmptySchema, status_code=204)
-def remove_class(project_id: int, class_id: int, query: RemovalQuery) -> str:
+def remove_class(project_id: int, class_id: int, query: RemovalQuery) -> None:
     """Merge a class into another, or delete it. Its outlines stay."""
     classes.remove(projects.get(project_id), class_id, query.into)
-    return ""
 
 
 @bp.post("/projects/<int:project_id>/classes/<int:class_id>/restore")

@@ -26,10 +26,7 @@ def export_image(image_id: int, query: ExportQuery) -> Response:
 
     The header Edgewise-Notes is a JSON list of sentences about what the format could not hold.
     """
-    shown = images.get(image_id).covered(query.plane, all_planes=query.all_planes)
-    file, name, notes = exports.export_image(
-        shown, query.format, proposals=query.proposals, all_planes=query.all_planes
-    )
+    file, name, notes = exports.export_image(images.get(image_id), query)
     response = download(file, name)
     response.headers["Edgewise-Notes"] = json.dumps(notes)
     return response

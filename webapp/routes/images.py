@@ -61,10 +61,9 @@ def update_image(image_id: int, patch: ImagePatch, query: PlaneQuery) -> ImageOu
 
 @bp.delete("/images/<int:image_id>")
 @bp.output(EmptySchema, status_code=204)
-def delete_image(image_id: int) -> str:
+def delete_image(image_id: int) -> None:
     """Move an image to the bin."""
     images.set_deleted(images.get(image_id, even_deleted=True), True)
-    return ""
 
 
 @bp.post("/images/<int:image_id>/restore")

@@ -46,12 +46,11 @@ def update_project(project_id: int, patch: ProjectPatch) -> Project:
 
 @bp.delete("/projects/<int:project_id>")
 @bp.output(EmptySchema, status_code=204)
-def delete_project(project_id: int) -> str:
+def delete_project(project_id: int) -> None:
     """Move a project to the bin, and stop its jobs."""
     project = projects.get(project_id, even_deleted=True)
     projects.set_deleted(project, True)
     jobs.cancel_all(project)
-    return ""
 
 
 @bp.post("/projects/<int:project_id>/restore")
@@ -64,18 +63,16 @@ def restore_project(project_id: int) -> Project:
 
 @bp.delete("/bin")
 @bp.output(EmptySchema, status_code=204)
-def empty_project_bin() -> str:
+def empty_project_bin() -> None:
     """Remove the deleted projects for good."""
     bin.drop_projects()
-    return ""
 
 
 @bp.delete("/projects/<int:project_id>/bin")
 @bp.output(EmptySchema, status_code=204)
-def empty_image_bin(project_id: int) -> str:
+def empty_image_bin(project_id: int) -> None:
     """Remove a project's deleted images for good."""
     bin.drop_images(projects.get(project_id))
-    return ""
 
 
 @bp.get("/projects/<int:project_id>/status")

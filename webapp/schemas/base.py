@@ -1,6 +1,6 @@
 """What all schemas share."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from apiflask.fields import UploadFile
 from flask import request
@@ -64,6 +64,11 @@ class Out(BaseModel):
     """A response, which can be read off a table's row."""
 
     model_config = ConfigDict(from_attributes=True)
+
+    @classmethod
+    def of(cls, source: object, **given: Any) -> Self:
+        """Return the response with the `given` fields, and the others from `source`'s attributes."""
+        return cls(**{name: getattr(source, name) for name in cls.model_fields if name not in given}, **given)
 
 
 class ErrorOut(Out):

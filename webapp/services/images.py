@@ -23,8 +23,6 @@ from . import projects
 from .annotating import annotations
 from .imaging import pixels, pyramid
 
-_COLUMNS_OUT = [name for name in ImageOut.model_fields if hasattr(ImageRow, name)]
-
 
 def get(image_id: int, *, even_deleted: bool = False) -> ImageRow:
     """Return an image's row, freshly read, or raise `NotFound`."""
@@ -62,11 +60,8 @@ def chosen(project: Project, image_ids: Sequence[int] | None) -> list[ImageRow]:
 
 def describe(row: OnPlane) -> ImageOut:
     """Return an image's facts and state, as the API gives them."""
-    columns = {name: getattr(row, name) for name in _COLUMNS_OUT}
-    columns["display"] = pixels.display_of(row)
-    return ImageOut(
-        **columns, tile_size=pyramid.SIZE, max_zoom=pyramid.max_zoom(row), view_key=pyramid.view_key(row)
-    )
+    tiles = {"tile_size": pyramid.SIZE, "max_zoom": pyramid.max_zoom(row), "view_key": pyramid.view_key(row)}
+    return ImageOut.of(row, display=pixels.display_of(row), **tiles)
 
 
 def add(

@@ -123,10 +123,8 @@ def listing(project: Project, *conditions: ColumnElement[bool]) -> list[Job]:
 def describe(job: Job) -> JobOut:
     """Return a job's stored state together with its live progress."""
     live = memory().job_runs.get(job.id, _Run())
-    fields = {name: getattr(job, name) for name in JobOut.model_fields if name != "progress"}
-    if live.error:
-        fields |= {"state": "failed", "error": live.error}
-    return JobOut(**fields, progress=1 if job.state == "done" else live.progress)
+    failure = {"state": "failed", "error": live.error} if live.error else {}
+    return JobOut.of(job, progress=1 if job.state == "done" else live.progress, **failure)
 
 
 def cancel(job: Job) -> None:

@@ -65,11 +65,7 @@ def write_report(
         model=model,
         overlays=overlays,
         checked=[(pool, checked_numbers(study, pool)) for pool in (study.overall, *study.image_groups)],
-        classes=[
-            (pool, checked_numbers(study, pool))
-            for group in (study.overall, *study.image_groups)
-            for pool in study.by_class(group)
-        ],
+        classes=[(pool, checked_numbers(study, pool)) for pool in study.classes_by_group],
         differences=differences(study),
         check_status=check_status,
         charts=[chart for chart in (charts.histogram(study), charts.cumulative_curve(study)) if chart],

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
-from edgewise.runtime.progress import Progress, heartbeat
+from edgewise.runtime.progress import Progress, heartbeat, tracked
 
 from ...database import db, writing
 from ...state import memory
@@ -32,8 +32,7 @@ def snap_all(job: Job, progress: Progress) -> dict[str, Any]:
     wanted = _tracings(project, AnnotationRow.origin.in_(("traced", "snapped") if again else ("traced",)))
     moved: dict[ImageRow, dict[str, State]] = {}
     warnings: list[str] = []
-    for done, (row, id) in enumerate(wanted):
-        progress(done / len(wanted))
+    for row, id in tracked(wanted, progress):
         for state in annotations.states(row, [id]).values():
             moved.setdefault(row, {})[id] = snapping.snapped_state(row, state, fit, warnings)
     with writing():

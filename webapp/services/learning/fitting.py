@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 import edgewise
+from edgewise.annotated_plane import Annotations, Images
 from edgewise.class_training import with_classes
 from edgewise.fine_tuning import Checkpoint, TrainingSet, fine_tune
 from edgewise.methods import METHODS
 from edgewise.model import Model
 from edgewise.pretrained import weights
 from edgewise.runtime.progress import Progress
-from edgewise.settings import Settings
 
 from ...state import memory
 from ...tables import Job, Project
@@ -23,27 +23,28 @@ _QUICK_IMAGES = 50  # The quick model learns from the images last worked on: abo
 
 def full_model(project: Project, progress: Progress) -> Model:
     """Return the full model of all the project's annotations."""
-    settings = projects.settings_of(project)
-    images, drawn = annotations.training_set(project)
+    return _train(project, *annotations.training_set(project), progress, quick=False)
+
+
+def _train(project: Project, images: Images, drawn: Annotations, progress: Progress, *, quick: bool) -> Model:
     return edgewise.train(
         images,
         drawn,
         base=models.base_of(project),
         classes=classes.of(project.id).classes,
-        settings=settings,
-        quick=False,
+        settings=projects.settings_of(project),
+        quick=quick,
         progress=progress,
     )
 
 
 def quick_model(project: Project, progress: Progress) -> Model | None:
     """Return a quick model of the latest annotations, or None if no outline has been snapped yet."""
-    settings = projects.settings_of(project)
     training_set = _latest_training_set(project)
     if not training_set.outlines:
         return None
     ask_for_weights(project)
-    model = _with_current_partner(project, _quick_model(project, settings, training_set, progress))
+    model = _with_current_partner(project, _quick_model(project, training_set, progress))
     return with_classes(model, training_set.images, training_set.annotations, classes.of(project.id).classes)
 
 
@@ -82,28 +83,16 @@ def _with_current_partner(project: Project, model: Model) -> Model:
     return replace(model, partner=partner, why_alone=current.why_alone)
 
 
-def _quick_model(
-    project: Project, settings: Settings, training_set: TrainingSet, progress: Progress
-) -> Model:
+def _quick_model(project: Project, training_set: TrainingSet, progress: Progress) -> Model:
     """Fine-tuning goes over the project's outlines alone, and so would forget a base."""
-    base = models.base_of(project)
     alike = [
         checkpoint
         for (id, _), checkpoint in memory().checkpoints.items()
-        if id == project.id and checkpoint.model.settings == settings
+        if id == project.id and checkpoint.model.settings == projects.settings_of(project)
     ]
-    if not base and (fine_tuned := fine_tune(alike, training_set)):
+    if not project.base_id and (fine_tuned := fine_tune(alike, training_set)):
         return _keep(project, fine_tuned)
-    images, drawn = training_set.images, training_set.annotations
-    model = edgewise.train(
-        images,
-        drawn,
-        base=base,
-        classes=classes.of(project.id).classes,
-        settings=settings,
-        quick=True,
-        progress=progress,
-    )
+    model = _train(project, training_set.images, training_set.annotations, progress, quick=True)
     return _keep(project, Checkpoint(model, training_set)) if _is_fine_tuned(project) else model
 
 

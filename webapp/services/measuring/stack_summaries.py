@@ -13,15 +13,11 @@ from ...schemas.measure import StackSummaryOut, StackTablesOut, Table
 
 def summary(image_id: int, stack: StackTables) -> StackSummaryOut:
     """Return a stack's count and typical size."""
-    return StackSummaryOut(
+    return StackSummaryOut.of(
+        stack,
         id=image_id,
-        name=stack.name,
         pages=stack.measurement.pages,
-        count=stack.count,
-        divisions=stack.divisions,
         sentence=stack.summary,
-        size_name=stack.size_name,
-        size_unit=stack.size_unit,
         median_size=np.median(stack.sized) if len(stack.sized) else None,
     )
 
@@ -29,13 +25,10 @@ def summary(image_id: int, stack: StackTables) -> StackSummaryOut:
 def tables(image_id: int, stack: StackTables) -> StackTablesOut:
     """Return the same with a stack's tables and charts."""
     places = {name: stack.paths[name] for name in ("object", "t", "x", "y", "z") if stack.paths}
-    return StackTablesOut(
+    return StackTablesOut.of(
+        stack,
         **dict(summary(image_id, stack)),
-        unit=stack.unit,
-        time_unit=stack.time_unit,
         cut=len((stack.volumes or stack.paths).get("object", stack.sized)) - len(stack.sized),
-        notes=stack.notes,
-        averages=stack.averages,
         volumes=as_table(stack.volumes),
         tracks=as_table(stack.tracks),
         paths=as_table(places),

@@ -1,9 +1,11 @@
 """Measurements as the Measure tab shows them."""
 
+from typing import Any
+
 from edgewise.formats.report import charts
 from edgewise.measuring.checked_numbers import check_status, checked_numbers, differences
 from edgewise.measuring.measured_field import Field, Level
-from edgewise.measuring.pool import ClassPool, Pool
+from edgewise.measuring.pool import Pool
 from edgewise.measuring.properties import LENGTH_POWERS
 from edgewise.measuring.study import Study
 
@@ -71,18 +73,15 @@ def of_project(project: Project, *, wait: bool = False) -> ProjectMeasurementsOu
 
 def _summary(study: Study) -> SummaryOut:
     correction = study.overall.correction
-    return SummaryOut(
-        unit=study.unit,
+    return SummaryOut.of(
+        study,
         size=study.options.size,
         weight=study.options.weight,
-        gives_grain_size=study.gives_grain_size,
-        notes=study.notes,
-        overall=_pool(study.overall, study),
-        groups=[_pool(pool, study) for pool in study.groups],
+        overall=PoolOut.of(study.overall, **_checks(study.overall, study)),
+        groups=[PoolOut.of(pool, **_checks(pool, study)) for pool in study.groups],
         classes=[
-            _class(pool, study)
-            for group in (study.overall, *study.image_groups)
-            for pool in study.by_class(group)
+            ClassOut.of(pool, group=pool.group.name, **_checks(pool, study))
+            for pool in study.classes_by_group
         ],
         differences=differences(study),
         frames_for={each: correction.frames_for(each / 100) for each in _PRECISIONS} if correction else {},
@@ -92,14 +91,8 @@ def _summary(study: Study) -> SummaryOut:
     )
 
 
-def _pool(pool: Pool, study: Study) -> PoolOut:
-    checks = {"status": check_status(pool), "checked": checked_numbers(study, pool)}
-    return PoolOut.model_validate(pool).model_copy(update=checks)
-
-
-def _class(pool: ClassPool, study: Study) -> ClassOut:
-    own = {name: getattr(pool, name) for name in ClassOut.model_fields.keys() - PoolOut.model_fields.keys()}
-    return ClassOut.model_validate(dict(_pool(pool, study)) | own | {"group": pool.group.name})
+def _checks(pool: Pool, study: Study) -> dict[str, Any]:
+    return {"status": check_status(pool), "checked": checked_numbers(study, pool)}
 
 
 def _image_summary(row: OnPlane, pool: Pool, study: Study) -> ImageSummaryOut:

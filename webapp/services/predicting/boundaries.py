@@ -9,7 +9,7 @@ import shapely
 from PIL import ImageColor
 
 from edgewise.image import Array
-from edgewise.runtime.progress import Progress
+from edgewise.runtime.progress import Progress, tracked
 from edgewise.tiling import zeros
 
 from ...tables import ModelVersion, OnPlane
@@ -51,8 +51,7 @@ def whole(row: OnPlane, version: ModelVersion, progress: Progress) -> Array:
     """Return the (H, W) strength of an image's boundaries, from 0 to 255."""
     strength = zeros((row.height, row.width), np.uint8)
     plan = predictions.plan(row, version)
-    for done, each in enumerate(plan):
-        progress(done / len(plan))
+    for each in tracked(plan, progress):
         piece = predictions.piece(row, version, each)
         part = strength[each]
         part[tuple(piece.points.T)] = piece.strength

@@ -9,7 +9,7 @@ import shapely
 from edgewise.annotations import Annotation
 from edgewise.editing.remaining_proposals import remaining
 from edgewise.errors import InputError
-from edgewise.runtime.progress import Progress, heartbeat, silent
+from edgewise.runtime.progress import Progress, heartbeat, silent, tracked
 from edgewise.tiling import Tile
 
 from ...database import db
@@ -30,8 +30,7 @@ Stored = dict[str, Annotation]
 def found(row: OnPlane, version: ModelVersion, progress: Progress = silent) -> dict[str, Annotation]:
     """Return all that a model proposes, whatever has been reviewed, in the order of its labels."""
     tiles, proposed = predictions.plan(row, version), dict[str, Annotation]()
-    for done, tile in enumerate(tiles):
-        progress(done / len(tiles))
+    for tile in tracked(tiles, progress):
         proposed |= classed(row, version, [predictions.piece(row, version, tile)])
     return proposed
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from edgewise.batch.inputs import by_unique_stem
 from edgewise.errors import InputError
 from edgewise.formats import file_names
 from edgewise.formats.annotations import coco
-from edgewise.formats.files import PARTIAL, scratch
+from edgewise.formats.files import scratch
 from edgewise.formats.result_files import RESULT_SUFFIXES, Result, held, holds_planes, write_result
 from edgewise.formats.stack_files import Written, write_stack
 from edgewise.image import MAX_PROJECTION, Image
@@ -37,13 +36,14 @@ from ..predicting.stacks import StackResult
 
 
 def export_image(
-    shown: ImagePlane, format: Format, *, proposals: bool, all_planes: bool, progress: Progress = silent
+    row: ImageRow, query: ExportQuery, progress: Progress = silent
 ) -> tuple[io.BytesIO, str, list[str]]:
     """Return one image's result, a name for the file, and sentences about what it could not hold.
 
     Several files come as a zip: those of a whole stack or, with `all_planes`, of the planes with work.
     """
-    wanted, stem = ExportIn(formats=[format], proposals=proposals), PurePosixPath(shown.name).stem
+    shown, format = row.covered(query.plane, all_planes=query.all_planes), query.format
+    wanted, stem = ExportIn(formats=[format], proposals=query.proposals), PurePosixPath(shown.name).stem
     exporter = _exporter(projects.get(shown.project_id), wanted, part_of(progress, 0, 0.05))
     if shown.is_whole:
         with exporter.stack(shown, file_name(stem), [format], part_of(progress, 0.05, 1)) as (folder, files):
@@ -53,7 +53,7 @@ def export_image(
                 for name in files.names:
                     zipped.write(folder / name, name)
         return io.BytesIO(packed.getvalue()), f"{stem} {format} planes.zip", files.notes
-    parts = exporter.parts(shown, format, silent, all_planes=all_planes)
+    parts = exporter.parts(shown, format, silent, all_planes=query.all_planes)
     if len(parts) == 1:
         with scratch(workspace().root, RESULT_SUFFIXES[format]) as path:
             notes = write_result(path, format, exporter.result(parts[0], format, silent))
@@ -78,10 +78,7 @@ def start_image(row: ImageRow, query: ExportQuery) -> Job:
 @jobs.handler("export_image")
 def _export_image(job: Job, progress: Progress) -> dict[str, Any]:
     query = ExportQuery(**job.arguments["query"])
-    shown = images.get(job.arguments["image_id"]).covered(query.plane, all_planes=query.all_planes)
-    file, name, notes = export_image(
-        shown, query.format, proposals=query.proposals, all_planes=query.all_planes, progress=progress
-    )
+    file, name, notes = export_image(images.get(job.arguments["image_id"]), query, progress)
     with jobs.writing_output(job) as output:
         output.write_bytes(file.getbuffer())
     return {"filename": name, "notes": notes}
@@ -169,7 +166,7 @@ class _Exporter:
         def boundary_map(plane: int) -> np.ndarray:
             return boundaries.whole(row.at(plane), segmenting.required(self.version), silent)[:, :]
 
-        with TemporaryDirectory(prefix=".", suffix=PARTIAL, dir=workspace().root) as folder:
+        with workspace().scratch_folder() as folder:
             Path(folder, stem).parent.mkdir(parents=True, exist_ok=True)
             more: Any = {"others": result.others, "boundaries": boundary_map}
             files = write_stack(folder, stem, formats, stack, **more, progress=part_of(progress, 0.7, 1))

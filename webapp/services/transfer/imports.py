@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from edgewise.annotations import Annotation
@@ -17,7 +16,7 @@ from edgewise.formats.annotations.masks import inner_name
 from edgewise.formats.annotations.pairing import Ambiguous, images_for, pair, why_unpaired
 from edgewise.formats.annotations.reading import import_annotations
 from edgewise.formats.annotations.registry import FORMATS, SIDE_FILES
-from edgewise.formats.files import PARTIAL, digest, refusing_as
+from edgewise.formats.files import digest, refusing_as
 
 from ... import files
 from ...database import writing
@@ -43,12 +42,7 @@ class _File(NamedTuple):
 
 def formats() -> list[FormatOut]:
     """Return each annotation format's name, label and file endings."""
-    return [
-        FormatOut(
-            name=each.name, label=each.label, endings=[*each.endings, *each.fallbacks], suffix=each.suffix
-        )
-        for each in FORMATS.values()
-    ]
+    return [FormatOut.of(each, endings=[*each.endings, *each.fallbacks]) for each in FORMATS.values()]
 
 
 def kinds(asked: KindsIn) -> KindsOut:
@@ -123,9 +117,7 @@ def _received(upload: ImportIn) -> Iterator[tuple[list[_File], bool]]:
     """The uploaded files with the content of zips in their place, and whether there were any."""
     received, was_zipped = [], False
     with ExitStack() as stack:
-        folder = Path(
-            stack.enter_context(TemporaryDirectory(prefix=".", suffix=PARTIAL, dir=workspace().root))
-        )
+        folder = Path(stack.enter_context(workspace().scratch_folder()))
         for file in upload.file:
             name, path = file.filename or "", stack.enter_context(files.received(file.stream, folder))
             with refusing_as(name):

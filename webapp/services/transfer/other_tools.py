@@ -2,12 +2,10 @@
 
 import io
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from edgewise.exporting.layouts import write_training_set
 from edgewise.exporting.training_set import TrainingSet
-from edgewise.formats.files import PARTIAL
 from edgewise.runtime.progress import Progress
 
 from ...schemas.exports import ModelFormat, TrainingSetIn
@@ -49,7 +47,7 @@ def _training_set(job: Job, progress: Progress) -> dict[str, Any]:
     data = TrainingSet.of(
         list(map(pixels.open_image, rows)), classed, validation=wanted.validation, seed=wanted.seed
     )
-    with TemporaryDirectory(prefix=".", suffix=PARTIAL, dir=workspace().root) as folder:
+    with workspace().scratch_folder() as folder:
         notes = write_training_set(Path(folder), wanted.format, data, progress)
         with jobs.writing_output(job) as output, new_zip(output) as zipped:
             for path in sorted(Path(folder).rglob("*")):
