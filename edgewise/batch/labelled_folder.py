@@ -109,18 +109,18 @@ class LabelledFolder:
         source = self._labels.get(stem, {}).get(None)
         if not source or not self._reader.whole_stacks or (image := self._image(stem, 0)).planes == 1:
             return None
-        if not _is_mask(source):
-            annotations = self._read(source, stem, image)
-            planes = {each.plane or 0 for each in annotations if each.is_result} - {MAX_PROJECTION}
-            are_adjacent = any(plane - 1 in planes for plane in planes if plane)
-            return (
-                stack_of_outlines(image, annotations, self._reader.pages, progress) if are_adjacent else None
-            )
-        labels = open_planes(source, image, self._reader.mask)
-        if facts := stack_facts(source):  # The spacing that was given to `segment` holds here too.
+        # What was given to `segment` holds here too, also for the outlines beside its labels.
+        if facts := stack_facts(source if _is_mask(source) else source.with_name(f"{stem}_labels.tif")):
             z_spacing = self._reader.z_spacing or facts.z_spacing or image.z_spacing
             time_step = self._reader.time_step or facts.time_step or image.time_step
             image = replace(image, z_spacing=z_spacing, time_step=time_step)
+        if not _is_mask(source):
+            annotations = self._read(source, stem, image)
+            planes = {each.plane or 0 for each in annotations if each.is_result} - {MAX_PROJECTION}
+            if not any(plane - 1 in planes for plane in planes if plane):
+                return None
+            return stack_of_outlines(image, annotations, facts, self._reader.pages, progress)
+        labels = open_planes(source, image, self._reader.mask)
         return (
             stack_of_labels(image, source, labels, self._reader.pages, progress) if len(labels) > 1 else None
         )

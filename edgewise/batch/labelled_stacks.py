@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from edgewise.annotations import Annotation
-from edgewise.formats.annotations.label_stacks import stack_facts
+from edgewise.formats.annotations.label_stacks import StackFacts, stack_facts
 from edgewise.image import Image
 from edgewise.linking.identities import has_identities
 from edgewise.linking.page_axis import Pages, is_unstated, with_pages
@@ -30,10 +30,9 @@ def stack_of_labels(
     Edgewise's own label stack knows its pages, its spacing and its tracks' parents.
     """
     if facts := stack_facts(source):
-        said = None if facts.pages == "both" else facts.pages
-        guessed, pages = facts.guessed and not pages and is_unstated(image), pages or said
+        pages, guessed = _pages_of(image, facts, pages)
         image = with_pages(image, pages)
-        if pages == said:
+        if pages in (None, facts.pages):
             known = facts.parents, facts.classes, guessed, facts.reviewed
             return LinkedStack(image, arrangement(image, pages), labels, *known)
     planes = OnDemand(len(labels), lambda plane: PlaneObjects.of_labels(labels[plane]))
@@ -48,9 +47,17 @@ def stack_of_labels(
 
 
 def stack_of_outlines(
-    image: Image, annotations: Sequence[Annotation], pages: Pages | None, progress: Progress
+    image: Image,
+    annotations: Sequence[Annotation],
+    facts: StackFacts | None,
+    pages: Pages | None,
+    progress: Progress,
 ) -> LinkedStack:
-    """Return the objects that outlines and proposals make, with the numbers and links that they carry."""
+    """Return the objects that outlines and proposals make, with the numbers and links that they carry.
+
+    `facts` are those of the label stack that was written with them.
+    """
+    pages, guessed = _pages_of(image, facts, pages) if facts else (pages, False)
     by_plane = defaultdict(list)
     for each in annotations:
         everywhere = each.plane is None and each.kind == "excluded"
@@ -63,4 +70,11 @@ def stack_of_outlines(
 
     planes = OnDemand(image.planes, objects)
     cut, joined = user_links(annotations, planes)
-    return link_stack(image, planes, pages=pages, cut=cut, joined=joined, progress=progress)
+    stack = link_stack(image, planes, pages=pages, cut=cut, joined=joined, progress=progress)
+    return replace(stack, guessed=stack.guessed or guessed)
+
+
+def _pages_of(image: Image, facts: StackFacts, asked: Pages | None) -> tuple[Pages | None, bool]:
+    """What the pages are, as asked or as they were taken before, and whether that was a guess."""
+    said = None if facts.pages == "both" else facts.pages
+    return asked or said, facts.guessed and not asked and is_unstated(image)

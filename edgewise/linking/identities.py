@@ -68,8 +68,12 @@ def _successive(sections: Sections, value: np.ndarray) -> tuple[np.ndarray, np.n
 def _edited(
     linking: Linking, cut: Iterable[tuple[Place, Place]], joined: Iterable[tuple[Place, Place]]
 ) -> np.ndarray:
-    """The values, where a cut gives the rest of an object a new one, and a join swaps the rests of two."""
-    sections = linking.sections
+    """The values, where a cut gives the rest of an object a new one, and a join swaps the rests of two.
+
+    A join that makes a division ends the mother's value, and begins the daughter's.
+    """
+    sections, automatic = linking.sections, linking.number
+    frame = sections.plane // linking.depth
     value = np.where(sections.area > 0, sections.value, 0)
     edits = [
         (*sorted(sections.index(*end) for end in pair), is_join)
@@ -78,13 +82,17 @@ def _edited(
     ]
     for first, second, is_join in sorted(edits, key=lambda edit: edit[1]):
         own, other = value[first], value[second]
-        onwards = sections.plane >= sections.plane[second]
+        in_time = frame[first] < frame[second]
+        onwards = frame >= frame[second] if in_time else sections.plane >= sections.plane[second]
         if not own or not other or (own == other) == is_join:
             continue
         if not is_join:
             value[onwards & (value == other)] = value.max() + 1
-        elif sections.plane[first] // linking.depth == sections.plane[second] // linking.depth:
+        elif not in_time:
             value[value == other] = own
+        elif linking.parents.get(automatic[second]) == automatic[first]:
+            for earlier in np.intersect1d([own, other], value[~onwards]):
+                value[onwards & (value == earlier)] = value.max() + 1
         else:
             value[onwards] = np.select([value == other, value == own], [own, other], value)[onwards]
     return value

@@ -131,6 +131,12 @@ def test_a_label_stack_keeps_its_values_unless_they_are_counted_anew_on_each_pla
     assert np.array_equal(linked(map(PlaneObjects.of_labels, shuffled), "z").to_array(), columns)
 
 
+def test_a_cut_in_time_renumbers_all_of_a_labelled_volume():
+    planes = [PlaneObjects.of_labels(7 * disks((30, 30, 9)))] * 4
+    stack = linked(planes, time_points=2, cut=[((1, 1), (3, 1))])
+    assert stack.to_array()[..., 30, 30].tolist() == [[7, 7], [8, 8]]
+
+
 @settings(max_examples=40)
 @given(st.integers(0, 10**6), st.sampled_from([None, "z", "time", "separate"]), st.sampled_from([1, 2, 3]))
 def test_any_planes_and_links_leave_the_users_outlines_whole(seed, pages, time_points):

@@ -70,12 +70,12 @@ def test_a_series_is_tracked_written_and_measured(frames, model):
     speeds = [float(each) for each in column("sizes/paths.csv", "speed") if each]
     assert np.median(speeds) == pytest.approx(1.5 / 120, 0.1)
     assert "Objects over time" in Path("sizes/report.html").read_text("utf-8")
-    run("measure s.tif --labels out/s.geojson -o outlines --pixel-size 0.5um --time-step 120s")
+    run("measure s.tif --labels out -o outlines --pixel-size 0.5um")  # The GeoJSON comes first.
     assert Path("outlines/tracks.csv").read_bytes() == Path("sizes/tracks.csv").read_bytes()
 
 
 def test_a_z_stack_is_measured_with_its_spacing_or_in_voxels():
-    run("segment m.edgewise s.tif -o out --pages z")
+    run("segment m.edgewise s.tif -o out --pages z --format geojson")
     labels = tifffile.imread("out/s_labels.tif")
     assert "volumes are in voxels" in run("measure s.tif --labels out -o plain")
     run("measure s.tif --labels out -o scaled --pixel-size 0.5um --z-spacing 4000nm")
