@@ -1,7 +1,7 @@
 """What is completely outlined, as a training set for another tool."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -28,9 +28,18 @@ class TrainingSet:
 
     @classmethod
     def of(
-        cls, images: Images, annotations: Annotations, *, validation: float = 0.2, seed: int = 0
+        cls,
+        images: Images,
+        annotations: Annotations,
+        *,
+        validation: float = 0.2,
+        seed: int = 0,
+        order: Sequence[str] = (),
     ) -> "TrainingSet":
-        """The set that finished outlines make, with about the share `validation` of the images held out."""
+        """The set that finished outlines make, with about the share `validation` of the images held out.
+
+        The classes in `order` are numbered first, with objects or not, so that a project's sets agree.
+        """
         if not 0 < validation < 1:
             raise InputError(f"the share for validation must lie between 0 and 1, not {validation:g}")
         classes = classes_of(annotations)
@@ -54,7 +63,7 @@ class TrainingSet:
             notes.append(f"Only validation has objects of: {', '.join(_listed(untaught))}.")
         named = [(_stem(crop.image, number), crop) for number, crop in enumerate(training + held_out, 1)]
         sides = {"train": dict(named[: len(training)]), "val": dict(named[len(training) :])}
-        return cls(sides, _listed(names), notes)
+        return cls(sides, list(dict.fromkeys([*order, *_listed(names)])), notes)
 
     @property
     def summary(self) -> str:

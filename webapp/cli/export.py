@@ -69,6 +69,11 @@ def training_set(
     if output.exists() and any(output.iterdir()):
         raise InputError(f"{output} is not empty, and its files would mix with the set: choose a new folder")
     traced = read_traced()
+    if not any(drawn.kind == "complete" for each in traced for drawn in each.annotations):
+        raise InputError(
+            "nothing is marked complete, and other tools take all that has no outline for background: "
+            "add --complete if the files outline every object"
+        )
     opened = [each.image for each in traced]
     with progress_bar("Snapping") as progress:
         outlines = edgewise.snap(opened, [each.annotations for each in traced], progress=progress)

@@ -32,7 +32,7 @@ def test_a_training_set_goes_only_into_an_empty_folder(scene):
     tifffile.imwrite("a.tif", scene.image.pixels[..., 0])
     tifffile.imwrite("a_labels.tif", scene.labels)
     line = "training-set a.tif --tracings a_labels.tif --format yolo -o set"
-    assert "mark one complete" in invoke(f"{line} --partial").stderr
+    assert "add --complete" in invoke(f"{line} --partial").stderr
     assert invoke(line).exit_code == 0
     assert {path.name for path in Path("set").iterdir()} == {
         "README.txt",

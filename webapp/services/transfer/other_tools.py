@@ -11,7 +11,7 @@ from edgewise.runtime.progress import Progress
 from ...schemas.exports import ModelFormat, TrainingSetIn
 from ...tables import Job, Project
 from ...workspace import workspace
-from .. import jobs, models, projects
+from .. import classes, jobs, models, projects
 from ..annotating import annotations
 from ..imaging import pixels
 from ..learning import segmenting, training
@@ -44,9 +44,8 @@ def _training_set(job: Job, progress: Progress) -> dict[str, Any]:
     project, wanted = projects.get(job.project_id), TrainingSetIn(**job.arguments)
     rows, drawn = annotations.annotated(project)
     classed = [classifying.finished(row, None, each) for row, each in zip(rows, drawn, strict=True)]
-    data = TrainingSet.of(
-        list(map(pixels.open_image, rows)), classed, validation=wanted.validation, seed=wanted.seed
-    )
+    images, order = list(map(pixels.open_image, rows)), list(classes.of(project.id).ids)
+    data = TrainingSet.of(images, classed, validation=wanted.validation, seed=wanted.seed, order=order)
     with workspace().scratch_folder() as folder:
         notes = write_training_set(Path(folder), wanted.format, data, progress)
         with jobs.writing_output(job) as output, new_zip(output) as zipped:

@@ -1,0 +1,34 @@
+"""A project's training set."""
+
+import io
+import json
+import zipfile
+
+import shapely
+from shapely.geometry import mapping
+
+
+def test_the_classes_keep_the_projects_order_colours_and_thresholds(client, untrained, image, settle):
+    rule = {"column": "area", "value": 500}
+    listed = [{"name": "live", "colour": "#010203"}, {"name": "dead"}]
+    for each in [*listed, {"name": "big", "colour": "#040506", "threshold": rule}]:
+        client.post("/api/projects/1/classes", json=each)
+    squares = [shapely.box(left, 10, left + side, 10 + side) for left, side in [(10, 20), (150, 30)]]
+    created = [
+        {"id": f"square{number}", "origin": "as_drawn", "class_id": 1, "geometry": mapping(square)}
+        for number, square in enumerate(squares)
+    ]
+    client.post("/api/images/1/changes", json={"id": "squares", "created": created})
+    client.post("/api/images/1/complete", json={"id": "complete"})
+    job = client.post("/api/projects/1/training-set", json={"format": "coco"}).json
+    settle()
+    files = zipfile.ZipFile(io.BytesIO(client.get(f"/api/jobs/{job['id']}/file").data))
+
+    sides = [json.loads(files.read(f"annotations/instances_{side}.json")) for side in ("train", "val")]
+    assert [[each["name"] for each in side["categories"]] for side in sides] == [["live", "dead", "big"]] * 2
+    found = {
+        (each["area"], each["category_id"], *side["categories"][each["category_id"] - 1]["color"])
+        for side in sides
+        for each in side["annotations"]
+    }
+    assert found == {(400, 1, 1, 2, 3), (900, 3, 4, 5, 6)}
