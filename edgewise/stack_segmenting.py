@@ -33,7 +33,7 @@ def segment_stack(
     pages: Pages | None = None,
     progress: Progress = silent,
 ) -> LinkedStack:
-    """Find the objects of a whole stack: one number for each object through z, or each track through time.
+    """The objects of a whole stack: one number for each object through z, or each track through time.
 
     Parameters
     ----------

@@ -113,7 +113,7 @@ def grains(
 def rough_tracings(
     labels: np.ndarray, count: int = 10, seed: int = 0, *, wobble: float = 2, shift: float = 1.5
 ) -> list[Annotation]:
-    """Simulate quick tracings of up to `count` objects, chosen among those clear of the image's edge.
+    """Simulated quick tracings of up to `count` objects, chosen among those clear of the image's edge.
 
     Parameters
     ----------
@@ -148,7 +148,7 @@ def rough_tracings(
 
 
 def background_strokes(labels: np.ndarray, count: int = 3, seed: int = 0) -> list[Annotation]:
-    """Simulate short scribbles that keep clear of objects; none if there is no room."""
+    """Simulated short scribbles that keep clear of objects; none if there is no room."""
     rng = np.random.default_rng(seed)
     clear = ~ndimage.binary_dilation(labels > 0, iterations=4, border_value=1)
     starts = np.argwhere(clear)

@@ -90,9 +90,9 @@ def table_names(images: Mapping[str, Path]) -> dict[str, str]:
     return {stem: "/".join([*folders[file], file.name]) for stem, file in images.items()}
 
 
-def list_images(folder: Path, *, skip: Sequence[Path] = ()) -> Iterator[Path]:
+def list_images(folder: Path) -> Iterator[Path]:
     """Every visible file with an image's suffix, in a folder and those under it."""
-    return (path for path in _visible_files(folder, skip) if path.suffix.lower() in IMAGE_SUFFIXES)
+    return (path for path in _visible_files(folder, ()) if path.suffix.lower() in IMAGE_SUFFIXES)
 
 
 def _is_folder(path: Path) -> bool:

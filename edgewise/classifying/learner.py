@@ -25,6 +25,7 @@ _SAY = {
 
 _LEAST_SPREAD = 0.02  # Features are logarithms, so a smaller difference than this is noise.
 _SIZE_SPREAD = 0.3, 0.15, 0.15, 0, 0.15  # by which the first columns vary with the distance or the section
+_LEAST_RELEVANCE = 0.15  # so that a few examples rule out no feature
 _FARTHEST = 4  # standard deviations
 _REACH = 3  # of the kernel, in standard deviations
 _NOISE = 0.7
@@ -121,7 +122,7 @@ class Learner:
         for target in np.eye(self.classes)[:, self.labels]:
             # The share of each feature's variance that lies between the class and the rest.
             relevance = ((target - target.mean()) @ standard / len(target)) ** 2 / max(target.var(), 1e-9)
-            weights = say * (relevance + 0.15) ** 3
+            weights = say * (relevance + _LEAST_RELEVANCE) ** 3
             weights = np.sqrt(weights / weights.sum())
             examples = standard * weights
             factor = linalg.cho_factor(_kernel(examples, examples) + noise)

@@ -26,6 +26,10 @@ _SAME, _ALIKE = 0.7, 0.85  # IoU between two shapes that give one answer, and be
 _SHARPNESS = 12  # of the shapes' votes, per unit of merit
 _FARTHER = 3  # times the usual reach, for an object that does not fit in it
 _AKIN = 0.35  # IoU with the best shape, from which another has a say in the outline
+_DISOBEYING = 0.3  # the merit that a shape loses for each click that it goes against
+_SUPPORTING = 0.4, 0.85  # IoU from which one shape supports another, and does so fully
+_OWN_VOTE = 0.3  # the power of a shape's own vote, beside its support
+_TOWARDS_PART = 0.3  # of the way from an outline's middle to the part that is added
 _PLAIN = 1e-3  # the range of colours below which nothing shows
 
 
@@ -113,7 +117,9 @@ def _changed(scene: Scene, prompt: Prompt, sam: SamPyramid | None) -> list[BaseG
     shapes = [replace(each, mask=piece_at(each.mask, *around.seed)) for each in shapes]
     shapes = [each for each in shapes if each.mask.any() and each.mask[there.seed] == is_added]
     # The ranking expects a click near the middle of the object.
-    around = replace(around, point=around.point + (there.point - around.point) * (0.3 if is_added else 0))
+    around = replace(
+        around, point=around.point + (there.point - around.point) * (_TOWARDS_PART if is_added else 0)
+    )
     outlines = []
     for field in _ranked(around, shapes, prompt):
         if area := _outline(field, around, scene):
@@ -138,7 +144,7 @@ def _ranked(around: Surroundings, shapes: list[Shape], prompt: Prompt) -> list[n
     merit = ranking.merits(ranking.ranking_inputs(around, shapes, overlap, prompt.box))
     for wanted, points in ((True, prompt.inside[1:]), (False, prompt.outside)):
         for xy in points:
-            merit -= 0.3 * (masks[:, *np.rint(around.point_of(xy)).astype(int)] != wanted)
+            merit -= _DISOBEYING * (masks[:, *np.rint(around.point_of(xy)).astype(int)] != wanted)
     return [_blend(shapes, votes) for votes in _elect(merit, overlap)]
 
 
@@ -147,8 +153,8 @@ def _elect(merit: np.ndarray, overlap: np.ndarray) -> list[np.ndarray]:
     votes, is_left = np.exp(_SHARPNESS * (merit - merit.max()).astype(float)), np.ones(len(merit), bool)
     answers: list[np.ndarray] = []
     while is_left.any() and len(answers) < _ALTERNATIVES:
-        support = np.interp(overlap, (0.4, 0.85), (0, 1)) @ (votes * is_left)
-        best = (support * votes**0.3 * is_left).argmax()
+        support = np.interp(overlap, _SUPPORTING, (0, 1)) @ (votes * is_left)
+        best = (support * votes**_OWN_VOTE * is_left).argmax()
         # The first answer hedges between rivals. The others must differ from it.
         akin = is_left & (overlap[best] > (_SAME if answers else _AKIN))
         answers.append(votes * akin / (votes @ akin))

@@ -46,11 +46,11 @@ class Term:
         return self.op("Abs")
 
     def cast(self, dtype: type) -> "Term":
-        """As another number type."""
+        """The term as another number type."""
         return Term(self.graph, self.graph.cast(self.name, dtype))
 
     def reshape(self, *shape: int) -> "Term":
-        """In another shape; 0 keeps an axis as it is, and -1 takes the rest."""
+        """The term in another shape; 0 keeps an axis as it is, and -1 takes the rest."""
         return self.op("Reshape", shape)
 
     def length(self, axis: int) -> "Term":
@@ -62,7 +62,7 @@ class Term:
         return self.apply("Range", 0, self, step)
 
     def take(self, indices: Any, axis: int) -> "Term":
-        """As `np.take`."""
+        """The entries at some indices, as `np.take`."""
         return self.op("Gather", indices, axis=axis)
 
     def cut(self, start: int, stop: int, axis: int) -> "Term":
@@ -70,11 +70,11 @@ class Term:
         return self.op("Slice", [start], [stop], [axis])
 
     def join(self, *others: "Term", axis: int) -> "Term":
-        """As `np.concatenate`."""
+        """The terms end to end, as `np.concatenate`."""
         return self.op("Concat", *others, axis=axis)
 
     def pad(self, width: int, axis: int, mode: str = "edge") -> "Term":
-        """Extended at both ends of one axis."""
+        """The term extended at both ends of one axis."""
         return self.op("Pad", [width, width], "", [axis], mode=mode)
 
     def reduce(self, how: str, axis: int) -> "Term":

@@ -8,6 +8,7 @@ from edgewise.guidance.held_out import FEWEST, Score
 Verdict = Literal["too_few", "pending", "helps", "levelled", "good"]
 
 _ENOUGH_TO_TELL = 15
+_MOST_FOUND, _FEW_FALSE = 0.9, 0.1  # shares of the checked objects, and of the proposed ones
 _ENOUGH_TO_STOP = 30
 
 
@@ -50,17 +51,17 @@ def advise(score: Score | None, traced: int) -> tuple[Verdict, str]:
 
 
 def checked_advice(score: CheckedScore) -> tuple[Verdict, str]:
-    """Say what the spot checks show of a model, which outweighs what its tracings do."""
+    """The verdict and advice from the spot checks, which outweigh what the tracings show."""
     if score.objects < _ENOUGH_TO_TELL:
         return (
             "helps",
             f"Check more frames: {score.objects} objects are too few to tell how good the model is.",
         )
-    if score.found < 0.9 * score.objects:
+    if score.found < _MOST_FOUND * score.objects:
         return (
             "helps",
             "It misses or misshapes objects. Trace more of the kinds that you had to correct.",
         )
-    if score.false_objects > 0.1 * score.proposed:
+    if score.false_objects > _FEW_FALSE * score.proposed:
         return "helps", "It finds the objects, but other things too. Draw background strokes over those."
     return "good", "In random frames it finds nearly every object, and little else."

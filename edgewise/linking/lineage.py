@@ -14,6 +14,8 @@ from edgewise.linking.volumes import weighted_median
 
 _BRIEF = 3  # frames; what is seen beside another object for no longer is a piece of it
 _DIVISION = 9.0  # the highest cost of one
+_OFF_CENTRE, _PLAY = 2.5, 0.3  # the cost of daughters whose middle is off their mother, and its play in radii
+_UNEQUAL, _NOT_ADDING_UP = 0.4, 0.5  # usual log ratios: of the daughters' sizes, and of their sum to hers
 _MOTHER_MISSED = 2  # frames; a nucleus in mitosis looks unlike those that were traced
 
 
@@ -180,12 +182,12 @@ def _division_cost(
     if earlier := mother.previous:  # She may have condensed, or been seen in part.
         whole = max(whole, min(found.united(earlier.members)[1], 1.5 * whole))
     late = orphan.frame + sister.frame - 2 * mother.frame - 2
-    spread = np.hypot(0.3 * radius, motion.step) ** 2 * (1 + late / 2)
+    spread = np.hypot(_PLAY * radius, motion.step) ** 2 * (1 + late / 2)
     return float(
-        2.5 * np.log1p((((one + other) / 2 - origin) ** 2).sum() / (3 * spread))
+        _OFF_CENTRE * np.log1p((((one + other) / 2 - origin) ** 2).sum() / (3 * spread))
         + max(np.linalg.norm(one - other) / radius - 3, 0) ** 2
-        + 2 * np.log1p((np.log(size / sisters) / 0.4) ** 2)
-        + 2 * np.log1p((np.log((size + sisters) / whole) / 0.5) ** 2)
+        + 2 * np.log1p((np.log(size / sisters) / _UNEQUAL) ** 2)
+        + 2 * np.log1p((np.log((size + sisters) / whole) / _NOT_ADDING_UP) ** 2)
         + 1.0 * late
         + 2.0 * (sister.frame < orphan.frame)
         + 3.0 * found.on_border[orphan.members].any()

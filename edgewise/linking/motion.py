@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 _LEAST_STEP = 0.13  # radii
 _LEAST_CHANGE = 0.11  # in the logarithm of the size
+_SIGMAS_TO_P80 = 1.8  # the 80th percentile of the length of a Gaussian step in the plane
 _ALIKE = 0.4
 _RESTLESS = 0.3  # of an object's speed: what that adds to the error of its predicted position
 
@@ -103,7 +104,7 @@ class Motion:
         change = 1.5 * np.median(np.abs(np.log(found.size[following[first]] / found.size[first])))
         return cls(
             drift,
-            max(float(min(errors)) / 1.8, _LEAST_STEP * radius),
+            max(float(min(errors)) / _SIGMAS_TO_P80, _LEAST_STEP * radius),
             float(shares[np.argmin(errors)]),
             max(float(change), _LEAST_CHANGE),
             age,

@@ -20,6 +20,7 @@ _ABSORBING = 0.15  # the same for a fragment, on a background
 _ACROSS_A_GAP = 0.5  # the weight of an overlap that skips a plane
 _FRAGMENT = 0.33  # of the evidence that an object of its width usually has
 _FRAGMENT_IN_A_FILLED_IMAGE = 0.2  # where every section is part of something
+_NARROWEST = 0.4  # of the usual width; a narrower object needs no less evidence
 _WAIST = 0.65  # of the smaller of the two areas that it lies between
 _CAP = 0.8  # the share of it that must lie on the next section
 _NEVER = 1e30  # the weight of a border that must stay
@@ -192,7 +193,7 @@ def _are_fragments(sections: Sections, depth: int, group: np.ndarray) -> np.ndar
     width = np.zeros(len(evidence))
     np.maximum.at(width, owner, np.sqrt(area))
     usual_evidence, usual_width = (weighted_median(each, evidence) for each in (evidence, width))
-    relative = np.clip(width / max(usual_width, 1), 0.4, 1)
+    relative = np.clip(width / max(usual_width, 1), _NARROWEST, 1)
     z = plane % depth
     relative[owner[(z == 0) | (z == depth - 1)]] /= 2  # The rest may lie beyond the stack.
     # Where objects are hardly thicker than a plane, the neighbours have no say.

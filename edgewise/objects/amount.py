@@ -16,6 +16,8 @@ from edgewise.objects.source import Finder
 
 _HIGHEST_BAR = 0.92  # the least score, at an amount of -1
 _INSIDE_ODDS = 12  # times as high, at an amount of 1
+_LESS_WORTH = 0.85  # of an object's least score, likewise
+_FAINT = 0.75  # the `inside` that a faint place stays below
 _CHANGES = {
     "strongest_border_within": -7,
     "log_area_below_typical": -0.3,
@@ -30,7 +32,7 @@ class Generous:
     amount: float
 
     def find(self, image: Stretched, window: ScaledWindow, maps: Maps) -> tuple[Segmentation, np.ndarray]:
-        """As `CandidateSource.find`."""
+        """The objects in a window, as from `CandidateSource.find`."""
         source, raised = self.source, maps.inside * np.float32(_INSIDE_ODDS**self.amount)
         if isinstance(source, MergeTree):
             source = replace(source, scorer=self._lenient(source.scorer))
@@ -43,12 +45,12 @@ class Generous:
         return replace(
             scorer,
             weights=scorer.weights + self.amount * changes,
-            worth=scorer.worth * (1 - 0.85 * self.amount),
+            worth=scorer.worth * (1 - _LESS_WORTH * self.amount),
         )
 
 
 def _is_faint(inside: np.ndarray) -> np.ndarray:
-    return ndimage.maximum_filter(inside, 9) < 0.75
+    return ndimage.maximum_filter(inside, 9) < _FAINT
 
 
 def thinned(found: Segmentation, amount: float) -> Segmentation:

@@ -37,6 +37,7 @@ _SURE_OF_OUR_OWN = 0.75  # the score of an object of ours that stays, although S
 _SECOND_OPINION = 0.6  # what is then left of that score
 _STRIP = 0.55  # of the rim on the image's edge: a stretch of the table, and no object
 _LARGE, _SURROUNDED = 10_000, 6  # the working pixels of a ground, and the objects in its holes
+_LESS_SURE, _LESS_WORTH = 0.6, 0.8  # by which the least scores of ours and of masks fall, at an amount of 1
 _NEARER = 0.02  # in cosine similarity
 _MOST_WITNESSES = 5
 _BENEFIT_OF_DOUBT = 1  # in log odds
@@ -84,7 +85,7 @@ class Partner:
         labels, quality = wanted.labels, wanted.table["score"]
         areas = np.bincount(own.labels.ravel(), minlength=own.count + 1)[1:]
         free = np.bincount(own.labels[offered.labels == 0], minlength=own.count + 1)[1:]
-        sure = 0 if fills_image else _SURE_OF_OUR_OWN * (1 - 0.6 * more)
+        sure = 0 if fills_image else _SURE_OF_OUR_OWN * (1 - _LESS_SURE * more)
         is_missed = (free >= _FREE * areas) & (own.table["score"] > sure)
         missed = own.select(is_missed)
         labels = np.where((labels > 0) | (missed.labels == 0), labels, missed.labels + np.int32(len(quality)))
@@ -104,7 +105,7 @@ class Partner:
         inputs = inputs_of(candidates, likeness, self.zoom)
         quality = mask_quality(inputs, IS_WHOLE, IS_WANTED) * (candidates.measures["on_edge"] < _STRIP)
         usual, if_small = (np.interp(self.agreement, _AGREEMENTS, each) for each in (_WORTH, _WORTH_IF_SMALL))
-        worth = np.interp(inputs["smallness"], (-1, 0), (if_small, usual)) * (1 - 0.8 * more)
+        worth = np.interp(inputs["smallness"], (-1, 0), (if_small, usual)) * (1 - _LESS_WORTH * more)
         order = np.argsort(-quality, kind="stable")
         labels, taken, clearance = candidates.pack(order[(quality > worth)[order]], _FREE)
         if (ground := _ground(labels)).any():

@@ -35,7 +35,7 @@ class Pass:
 
     @classmethod
     def over(cls, image: Stretched, window: ScaledWindow, detector: Detector, source: Finder) -> Self:
-        """Find the objects in a window, at its scale."""
+        """The pass that finds the objects in a window, at its scale."""
         prediction = Prediction.of(image, window, detector)
         return cls(image.image, prediction, *source.find(image, *prediction.above_data_bar()))
 

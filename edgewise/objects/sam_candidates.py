@@ -81,7 +81,7 @@ class SamCandidates:
         return (both / (self.measures["area"][:, None] + areas - both))[:, 1:]
 
     def pack(self, order: np.ndarray, free: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Lay masks down in turn, each only if the share `free` of it is not taken.
+        """The masks laid down in turn, each only if the share `free` of it is not taken.
 
         Returns their labels, the index of each label's mask, and how far each pixel is from a rim, in logits.
         """

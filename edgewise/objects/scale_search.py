@@ -67,7 +67,7 @@ class TracedSizes:
 
     @classmethod
     def fit(cls, censuses: Sequence[tuple[Census, Census]]) -> Self | None:
-        """From each image's census at the traced scale and a `STEP` coarser. None if nothing was found."""
+        """The fit to each image's census at the traced scale and a `STEP` coarser; None if all are empty."""
         rows = [[astuple(each)[:2] for each in pair] for pair in censuses if all(each.count for each in pair)]
         if not rows:
             return None

@@ -16,7 +16,7 @@ _EPSILON = 1e-5
 
 
 def prompt_graph(g: Graph) -> bytes:
-    """From prompts to the predicted IoUs of their four masks, and the two inputs of the mask graph."""
+    """The graph from prompts to the predicted IoUs of their four masks, and the mask graph's two inputs."""
     prompt = g.input("prompts", None, None, _WIDTH)
     positions = g.input("positions", None, _WIDTH)
     image = _window(g, g.input("tokens", None, _WIDTH, dtype=np.float16), _places(g))
@@ -52,7 +52,7 @@ def prompt_graph(g: Graph) -> bytes:
 
 
 def mask_graph(g: Graph) -> bytes:
-    """From the prompt graph's results to logits (prompts, 4, places × 16), each place's in Z order."""
+    """The graph from the prompt graph's results to logits (prompts, 4, places × 16), each in Z order."""
     image = g.input("image", None, None, _WIDTH)
     filters = g.input("filters", None, 4, 32)
     places = _places(g)

@@ -20,7 +20,7 @@ _GLOBAL_BLOCKS = (5, 7, 9)
 
 
 def local_graph(g: Graph) -> bytes:
-    """From cells' pixels (with 3 more above and to the left) to their tokens at 1/16, and two finer maps."""
+    """The graph from cells' pixels (and 3 more above and left) to tokens at 1/16, and two finer maps."""
     pixels = g.input("pixels", None, 3, 35, 35)
     positions = g.input("positions", None, 64, 96)
     kernel, bias = (g.tensors(f"{_BACKBONE}.patch_embed.projection.{part}") for part in ("weight", "bias"))
@@ -37,7 +37,7 @@ def local_graph(g: Graph) -> bytes:
 
 
 def context_graph(g: Graph) -> bytes:
-    """From the tokens of all a tile's cells to those that the decoder reads.
+    """The graph from the tokens of all a tile's cells to those that the decoder reads.
 
     `members` lists the cells of each window of 7 × 7, with -1 beyond the tile. `seats` gives each cell's
     place in that list.

@@ -51,13 +51,13 @@ class Graph:
         self._bytes_of: dict[Value, list[Value]] = {}
 
     def input(self, name: str, *shape: int | str | None, dtype: DTypeLike = np.float32) -> Value:
-        """Declare an input. An axis of `None`, or with a name, may have any length."""
+        """A new input. An axis of `None`, or with a name, may have any length."""
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         self._inputs.append(helper.make_tensor_value_info(name, kind, shape))
         return name
 
     def op(self, kind: str, *inputs: Value | np.ndarray | list[int], **attributes: Any) -> Value:
-        """Add an operation with one result. Arrays and lists become constants."""
+        """The one result of a new operation. Arrays and lists become constants."""
         result = f"{self._name}_{kind}_{len(self._nodes)}"
         names = [each if isinstance(each, str) else self._constant(np.asarray(each)) for each in inputs]
         domain = "com.microsoft" if kind in _RUNTIME_OPERATORS else ""
@@ -65,11 +65,11 @@ class Graph:
         return result
 
     def reshape(self, x: Value, *shape: int) -> Value:
-        """Reshape; 0 keeps an axis as it is, and -1 takes the rest."""
+        """The value reshaped; 0 keeps an axis as it is, and -1 takes the rest."""
         return self.op("Reshape", x, list(shape))
 
     def cast(self, x: Value, dtype: DTypeLike) -> Value:
-        """Convert to another number type."""
+        """The value as another number type."""
         return self.op("Cast", x, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
     def order(self, x: Value, count: Value) -> Value:
@@ -83,7 +83,7 @@ class Graph:
         return Linear(weight.reshape(len(weight), -1).T, self.tensors(f"{name}.bias"))
 
     def linear(self, x: Value, layer: Linear | str, *, exact: bool = False) -> Value:
-        """Apply a linear layer to the last axis; in floating point whatever the graph, if `exact`."""
+        """The result of a linear layer on the last axis; in floating point whatever the graph, if `exact`."""
         weight, bias = self.layer(layer) if isinstance(layer, str) else layer
         if exact or not self._quantised:
             return self.op("Add", self.op("MatMul", x, weight), bias)
@@ -93,7 +93,7 @@ class Graph:
         return self.op("MatMulIntegerToFloat", data, integers, step, steps, zero, "", bias)
 
     def norm(self, x: Value, name: str, epsilon: float) -> Value:
-        """Apply the checkpoint's layer normalisation of that name to the last axis."""
+        """The value after the checkpoint's layer normalisation of that name, on the last axis."""
         scale, shift = self.tensors(f"{name}.weight"), self.tensors(f"{name}.bias")
         return self.op("LayerNormalization", x, scale, shift, epsilon=epsilon)
 

@@ -50,7 +50,7 @@ class Sam:
             )
 
     def encode(self, rgb: np.ndarray) -> Embedding:
-        """Embed an (H, W, 3) tile of values from 0 to 1. H and W are multiples of 32, up to 1024."""
+        """The embedding of an (H, W, 3) tile from 0 to 1. H and W are multiples of 32, up to 1024."""
         if rgb.shape[2:] != (3,) or any(
             side % CELL or not 0 < side <= LARGEST_TILE for side in rgb.shape[:2]
         ):

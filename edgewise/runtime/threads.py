@@ -45,7 +45,7 @@ def thread_pool(count: int) -> Iterator[ThreadPoolExecutor]:
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Apply a function to each item, on all cores, keeping the order. A heartbeat precedes each."""
+    """The results of a function on each item, in order, made on all cores. A heartbeat precedes each."""
 
     def apply(item: Item) -> Result:
         heartbeat()

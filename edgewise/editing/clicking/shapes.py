@@ -21,6 +21,14 @@ _RAYS = 40
 _RADIUS_STEP = 1.07
 _RADII = 0.11, 0.17, 0.25, 0.37, 0.55, 0.8, 1.2  # in typical diameters, of the objects that are tried
 _BAND = 11  # steps of radius to each side of the one that is tried
+_WITHIN_GAP = 0.7  # of a shape; with less in the gap, it strays from it
+_GROWTH, _LARGEST_NODE = 1.12, 0.6  # of a union over the last that was offered, and its share of the window
+_BOUNDARY, _EDGE, _DEPTH = 0.75, 0.25, 0.3  # their weights in the relief that is flooded
+_SEED = 0.55  # of the radius that is tried: the disc that a flood starts from
+_PASSED = 0.2  # the cost of each boundary that a ray has crossed
+_COLOUR, _WITH_COLOUR = 0.6, 0.4  # the weights of a change of colour, and of the boundary beside it
+_WALL, _INTO_WALL = 0.8, 0.3  # the score where a ray is blocked, and its loss with each further step
+_OFF_MIDDLE, _STEP_COST = 0.25, 0.03  # a contour's costs at the band's rim, and for a step of radius
 _SMALLEST = 7  # pixels
 
 
@@ -33,7 +41,7 @@ class Shape:
     sam: SamMask | None = None
 
     def softened(self) -> np.ndarray:
-        """From 0 outside to 1 inside, with a half on a smooth rim."""
+        """The mask as values from 0 outside to 1 inside, with a half on a smooth rim."""
         return blur(self.mask, 0.9)
 
 
@@ -68,7 +76,7 @@ def _among_proposals(around: Surroundings, shapes: list[Shape]) -> list[Shape]:
     if not gap[around.seed]:
         gap = own
     areas = np.array([[np.count_nonzero(mask) for mask in (s.mask & gap, s.mask)] for s in shapes])
-    strays = [shape for shape, (kept, area) in zip(shapes, areas, strict=True) if kept < 0.7 * area]
+    strays = [shape for shape, (kept, area) in zip(shapes, areas, strict=True) if kept < _WITHIN_GAP * area]
     return [Shape(gap, "proposal"), *(Shape(shape.mask & gap, "proposal") for shape in strays[::2])]
 
 
@@ -84,7 +92,7 @@ def _tree_nodes(around: Surroundings) -> Iterator[Shape]:
         renamed[first] = renamed[second] = union
         owner = renamed[owner]
         node = owner[nodes[0]]
-        if node != nodes[-1] and 1.12 * last < tree.area[node] < 0.6 * basins.size:
+        if node != nodes[-1] and _GROWTH * last < tree.area[node] < _LARGEST_NODE * basins.size:
             last = tree.area[node]
             nodes.append(node)
             yield Shape((owner == node).take(basins), "tree")
@@ -95,11 +103,11 @@ def _floods(around: Surroundings) -> Iterator[Shape]:
     distance, own = around.polar[0], around.proposed[around.seed]
     is_sure = (around.scores > 0.5) & (np.arange(len(around.scores)) != own)
     others = ~around.free | (blur(is_sure[around.proposed] & (around.maps.boundary < 0.5), 2) > 0.9)
-    elevation = 0.75 * around.maps.boundary + 0.25 * around.edges - 0.3 * around.maps.depth
+    elevation = _BOUNDARY * around.maps.boundary + _EDGE * around.edges - _DEPTH * around.maps.depth
     for radius in np.multiply(_RADII, around.size):
         box = tuple(slice(max(at - int(2 * radius) - 2, 0), at + int(2 * radius) + 3) for at in around.seed)
         seeds = np.where(
-            distance[box] < max(0.55 * radius, 1), 1, 2 * (others[box] | (distance[box] > 2 * radius))
+            distance[box] < max(_SEED * radius, 1), 1, 2 * (others[box] | (distance[box] > 2 * radius))
         )
         mask = np.zeros(distance.shape, bool)
         mask[box] = watershed(elevation[box], seeds, np.ones(seeds.shape, bool)) == 1
@@ -133,12 +141,14 @@ def _contours(around: Surroundings) -> Iterator[Shape]:
         change = np.gradient(np.linalg.norm(colours[..., band] - own[:, None, None], axis=0), axis=1)
         change = np.tanh(change / max(2 * change.std(), 1e-4))
         evidence: dict[Source, np.ndarray] = {
-            "boundary": (boundary - 0.2 * passed)[:, band],
-            "colour": 0.6 * change + 0.4 * boundary[:, band],
+            "boundary": (boundary - _PASSED * passed)[:, band],
+            "colour": _COLOUR * change + _WITH_COLOUR * boundary[:, band],
         }
         for source, strength in evidence.items():
-            score = np.where(blocked[:, band], 0.8 - 0.3 * depth_in_wall[:, band], strength)
-            path = best_path(score - 0.25 * (offsets / _BAND) ** 2, closed=True, max_step=3, step_cost=0.03)
+            score = np.where(blocked[:, band], _WALL - _INTO_WALL * depth_in_wall[:, band], strength)
+            path = best_path(
+                score - _OFF_MIDDLE * (offsets / _BAND) ** 2, closed=True, max_step=3, step_cost=_STEP_COST
+            )
             reach = ndimage.gaussian_filter1d(radii[band][path], 0.7, mode="wrap").astype(np.float32)
             yield Shape(_within(distance, first, ray, reach), source)
 

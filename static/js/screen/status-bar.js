@@ -12,7 +12,6 @@ const LONGEST_BAR = 110;
 /** @type {Record<string, string>} */
 const JOB_NAMES = {
   snap: "Snapping",
-  resnap: "Re-snapping",
   segment: "Segmenting all images",
   export: "Exporting",
   training_set: "Making the training set",
