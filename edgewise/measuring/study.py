@@ -30,8 +30,8 @@ class Study:
 
     An image that cannot be converted to that unit keeps its own rows, in its own unit, and joins no pool.
     `failed` names the images that could not be measured. Each plane of the `stacks` is a field as well, after
-    those of the images. The given `classes` come first, and are listed even without objects. Objects that lie
-    inside others are only in the pools of their classes.
+    those of the images, and is pooled only if there are no single images. The given `classes` come first, and
+    are listed even without objects. Objects that lie inside others are only in the pools of their classes.
     """
 
     def __init__(
@@ -46,20 +46,24 @@ class Study:
         self.failed, self._given_classes = failed, classes
         self._by_class: dict[Pool, list[ClassPool]] = {}
         self.options = options or MeasuringOptions()
-        self.unit = _common_unit([*measurements, *(stack.planes[0] for stack in stacks)], self.options.unit)
+        self.pools_sections = bool(stacks) and not measurements
+        first_planes = [stack.planes[0] for stack in stacks]
+        self.unit = _common_unit(measurements or first_planes, self.options.unit)
+        stack_unit = self.unit if self.unit in METRES else _common_unit(first_planes, self.options.unit)
         self.fields = [Field(measurement, self.options, self.unit) for measurement in measurements]
         self.stacks = [
-            StackTables(stack, [Field(plane, self.options, self.unit) for plane in stack.planes])
+            StackTables(stack, [Field(plane, self.options, stack_unit) for plane in stack.planes])
             for stack in stacks
         ]
         self.fields += [field for stack in self.stacks for field in stack.fields]
+        self._pooled = self.fields[: len(measurements)] or self.fields
 
     @cached_property
     def overall(self) -> Pool:
         """The pool of all images in the common unit."""
         if not self.fields:
             raise InputError("There are no images to measure")
-        return Pool(ALL, [field for field in self.fields if field.unit == self.unit])
+        return Pool(ALL, [field for field in self._pooled if field.unit == self.unit])
 
     @cached_property
     def groups(self) -> list[Pool]:
@@ -146,11 +150,14 @@ class Study:
             for note in stack.notes:
                 noted[note].append(stack.name)
         notes = [f"{_listed(names)}: {note}" for note, names in noted.items()]
-        if any(stack.has_z or stack.has_time for stack in self.stacks):
+        if self.stacks and not self.pools_sections:
+            names = _listed([stack.name for stack in self.stacks])
+            notes.append(f"The pooled results are of the single images, without {names}.")
+        elif any(stack.has_z or stack.has_time for stack in self.stacks):
             notes.append("Areas, D values and their counts are of sections: an object has one on each plane.")
         if self.failed:
             notes.append(f"Could not be measured, and left out: {_listed(self.failed)}.")
-        if strays := [field for field in self.fields if field.unit != self.unit]:
+        if strays := [field for field in self._pooled if field.unit != self.unit]:
             notes.append(f"Left out of the pooled results for want of a pixel size: {_names(strays)}.")
         if self.options.unit not in (None, self.unit):
             notes.append(f"Results in {self.options.unit} need a pixel size, so they are in {self.unit}.")

@@ -148,7 +148,7 @@ def _summarise(study: "Study", output: Path) -> None:
         click.echo(f"{stack.name}: {stack.summary}")
         for label, count, mean, median in stack.averages:
             click.echo(f"  {label}: mean {figure(mean)}, median {figure(median)}, n = {count:,}")
-    objects, images = ("section", "plane") if study.stacks else ("object", "image")
+    objects, images = ("section", "plane") if study.pools_sections else ("object", "image")
     click.echo(f"{counted(counts.counted, objects)} in {counted(len(pool.fields), images)}")
     if counts.counted < counts.found:
         click.echo(

@@ -1,5 +1,6 @@
 """Stacks through the API: linking, the user's links, measuring and exporting."""
 
+import csv
 import io
 import zipfile
 from uuid import uuid4
@@ -226,7 +227,12 @@ def test_a_cancelled_job_goes_on_where_it_stopped(client, add_stack, held_model,
 
 
 def test_single_images_are_summed_up_without_the_sections_of_stacks(client, labelled, draw):
-    labelled("ZYX")
+    stack = labelled("ZYX")
+    client.patch(stack.path, json={"pixel_size": {"x": 0.5, "y": 0.5, "unit": "µm"}, "z_spacing": 2})
     draw([edgewise.Annotation(box(5, 5, 20, 20), origin="as_drawn")])
     measured = client.get("/api/projects/1/measurements").json
     assert (measured["summary"]["overall"]["counts"]["counted"], measured["stacks"][0]["count"]) == (1, 2)
+    assert (measured["summary"]["unit"], measured["stacks"][0]["size_unit"]) == ("px", "µm³")
+    table = stack.download(f"{stack.project}/measure", file="groups.csv").decode("utf-8-sig")
+    (pooled,) = csv.DictReader(table.splitlines())
+    assert (pooled["counted"], pooled["mean_area"], pooled["unit"]) == ("1", "225", "px")

@@ -61,8 +61,6 @@ def of_project(project: Project, *, wait: bool = False) -> ProjectMeasurementsOu
     flat = [(row, pool) for row, pool in zip(measured, study.images, strict=True) if not row.is_whole]
     stack_ids = dict.fromkeys(row.id for row in measured if row.is_whole)
     stacks = list(map(stack_summaries.summary, stack_ids, study.stacks))
-    if flat and stacks:  # Single images are summed up, and checked, without the stacks' sections.
-        study = Study([pool.fields[0].measurement for _, pool in flat], study.options, failed=study.failed)
     return ProjectMeasurementsOut(
         pending=0,
         summary=_summary(study),

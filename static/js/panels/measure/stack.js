@@ -221,5 +221,5 @@ export function StackList({ stacks, beside }) {
   const ids = stacks.map(({ id }) => id);
   return html`<${SortableTable} label="Stacks" columns=${columns} ids=${ids} selected=${[store.imageId.value]}
     onPick=${(/** @type {number} */ row) => openImage(ids[row])} />
-    ${beside > 0 && html`<p class="muted">The figures below are of ${plural(beside, "single image")}. The downloads add the stacks’ sections.</p>`}`;
+    ${beside > 0 && html`<p class="muted">The figures below are of ${plural(beside, "single image")}.</p>`}`;
 }
