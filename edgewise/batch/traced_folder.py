@@ -53,7 +53,10 @@ def read_traced(
     for stem, source in sources.items():
         path = images[stem]
         image = reader.read(path)
-        annotations = read_paired(source, path, image, finished=finished, mask=reader.mask, complete=complete)
+        by_path = replace(image, name=str(path))  # Its folders tell it from its namesakes in a COCO file.
+        annotations = read_annotations(
+            source, by_path, finished=finished, mask=reader.mask, complete=complete
+        )
         if any(each.origin == "proposed" for each in annotations) and not _is_geojson(source):
             # Like a mask, such a file is handed over as the truth. GeoJSON is a project's whole state.
             annotations = [
@@ -108,21 +111,6 @@ def plane_names(planes: Iterable[int]) -> str:
     """Planes as --plane takes them, for a sentence: "plane 3", or "planes max, 3, 19"."""
     names = ["max" if plane == MAX_PROJECTION else str(plane) for plane in sorted(set(planes))]
     return f"plane{'s' if len(names) > 1 else ''} {', '.join(names)}"
-
-
-def read_paired(
-    source: Path,
-    path: Path,
-    image: Image,
-    *,
-    finished: bool | None = None,
-    mask: str = "auto",
-    complete: bool | None = False,
-) -> list[Annotation]:
-    """The annotations of the image at `path`, whose folders tell it from its namesakes in a COCO file."""
-    return read_annotations(
-        source, replace(image, name=str(path)), finished=finished, mask=mask, complete=complete
-    )
 
 
 def on_plane(paired: Mapping[str, Mapping[int | None, Path]], plane: int) -> dict[str, Path]:

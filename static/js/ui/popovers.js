@@ -21,14 +21,14 @@ function place(popover, anchor, beside = false) {
 
 /**
  * A button that opens a menu of `items`.
- * @param {{label: string, icon?: MenuItem["icon"], items: MenuItem[]}} props
+ * @param {{label: string, items: MenuItem[]}} props
  */
-export function Menu({ label, icon = "Ellipsis", items }) {
+export function Menu({ label, items }) {
   const id = useId();
   /** @param {{currentTarget: HTMLElement}} event */
   const position = ({ currentTarget: menu }) =>
     requestAnimationFrame(() => menu.previousElementSibling && place(menu, menu.previousElementSibling));
-  return html`<${IconButton} icon=${icon} label=${label} popovertarget=${id} data-tip=${undefined} />
+  return html`<${IconButton} icon="Ellipsis" label=${label} popovertarget=${id} data-tip=${undefined} />
     <div id=${id} popover="auto" class="menu floating" onbeforetoggle=${position}>
       ${items.map(
         (
