@@ -1,6 +1,6 @@
 """The objects of several images taken together. Objects are pooled; no D value or G is ever averaged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -119,7 +119,12 @@ class Pool:
     @property
     def shows_sampling(self) -> bool:
         """Whether to show intervals of sampling alone. Beside a model's objects, they would mislead."""
-        return not self.counts.model_only and self.correction is None
+        return not self.counts.model_only and self.correction is None and not self._has_sections
+
+    @property
+    def _has_sections(self) -> bool:
+        """Whether objects recur from plane to plane, and so are no independent sample."""
+        return any(field.measurement.t is not None for field in self.fields)
 
     @cached_property
     def intensities(self) -> list[float | None]:
@@ -153,7 +158,8 @@ class Pool:
         """The distribution's D values with their intervals; none without a distribution."""
         if self.distribution is None:
             return []
-        return self.distribution.d_values(max(field.pixel for field in self.fields if field.counted.any()))
+        values = self.distribution.d_values(max(field.pixel for field in self.fields if field.counted.any()))
+        return [replace(each, low=None, high=None) for each in values] if self._has_sections else values
 
     @property
     def rosin_rammler(self) -> RosinRammler | None:

@@ -82,6 +82,7 @@ def test_a_z_stack_is_measured_with_its_spacing_or_in_voxels():
     voxels = [str(count) for count in np.bincount(labels.ravel())[1:] if count]
     assert column("plain/volumes.csv", "volume") == column("scaled/volumes.csv", "volume") == voxels
     assert column("plain/volumes.csv", "unit")[0] + column("scaled/volumes.csv", "unit")[0] == "voxelµm"
+    assert column("plain/groups.csv", "d50_low") == [""], "an object's sections are no independent sample"
     run("measure s.tif --labels out -o one --plane 2")
     assert column("one/objects.csv", "object") == [str(n) for n in np.setdiff1d(labels[2], 0)]
 
