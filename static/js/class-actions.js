@@ -30,6 +30,6 @@ export const classKeys = {
   enabled: classesHaveKeys,
   run(key) {
     const own = store.classes.value.find((each) => each.key === key && !each.threshold);
-    if (own) chooseClass(own === store.pen.value && !selectedObjects().length ? undefined : own);
+    if (own) chooseClass(own);
   },
 };

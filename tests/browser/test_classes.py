@@ -1,11 +1,15 @@
 """Classes from the first one to the table, with another tab at work on them."""
 
+from dataclasses import replace
+
 import numpy as np
+import pytest
 import shapely
 from playwright.sync_api import expect
 
 from benchmarks.editor import as_upload
 from edgewise.annotations import Annotation
+from edgewise.class_training import with_classes
 
 AWKWARD = "<img src=x onerror=alert(1)>"
 SHOWN = "[...store.annotations.value.values()].map((shape) => store.classOf(shape)?.name ?? null)"
@@ -39,8 +43,10 @@ def test_classes_are_picked_given_changed_elsewhere_and_counted(tab, held):
     shows("live", "live", None)
     tab.press("Control+z")
     shows(None, None, None)
-    tab.press("Control+y", "Escape", "Escape", "Shift+Digit2")
+    tab.press("Control+y", "Escape", "Escape", "2", "2", "Shift+Digit2")
     tab.until("!store.image.value.display[1].visible")
+
+    expect(bar.get_by_role("button", name=AWKWARD)).to_have_attribute("aria-pressed", "true")
 
     with held("**/changes*"):
         tab.draw([(145, 30), (175, 30), (175, 60), (145, 60), (145, 31)])
@@ -71,3 +77,25 @@ def test_classes_are_picked_given_changed_elsewhere_and_counted(tab, held):
     page.get_by_role("tab", name="Measure").click()
     rows = page.locator(".class-numbers table").first.locator("tbody tr")
     expect(rows).to_contain_text(["live125.0", "dead00.0", f"{AWKWARD}375.0"])
+
+
+@pytest.mark.parametrize(("key", "is_mistake"), [("1", False), ("2", True)])
+def test_review_counts_a_changed_class_as_a_mistake_and_a_confirmed_one_as_none(
+    editor, model, scene, tracings, tmp_path, key, is_mistake
+):
+    examples = [replace(each, class_name="live") for each in tracings[:2]]
+    with_classes(model, [scene.image], [examples]).save(tmp_path / "live.edgewise")
+    file = {
+        "name": "live",
+        "mimeType": "application/zip",
+        "buffer": (tmp_path / "live.edgewise").read_bytes(),
+    }
+    editor.api("POST", f"/projects/{editor.project_id}/models", multipart={"file": file})
+    editor.api("POST", f"/projects/{editor.project_id}/classes", {"name": "dead"})
+    editor.proposals()
+    editor.until("store.classes.value.length === 2")
+    editor.page.get_by_role("tab", name="Review").click()
+    editor.page.locator(".stops button").filter(has_not_text="Nothing is outlined").first.click()
+    with editor.page.expect_request(lambda sent: "/visits" in sent.url) as visit:
+        editor.press(key)
+    assert visit.value.post_data_json["paid"] == is_mistake

@@ -40,6 +40,14 @@ function Summary({ stop }) {
     <div class="grow"><p>${stop.reason}</p><small>${percent(stop.worth)} chance of a mistake</small></div>`;
 }
 
+/** @param {{stop: Stop}} props */
+function HowToFix({ stop }) {
+  if (!stop.proposal)
+    return html`<small>If it is one, press <kbd>C</kbd> and click it, or trace it. If not, <kbd>B</kbd> marks background.</small>`;
+  return html`${store.classDoubt(stop.proposal) > 0 && html`<small>If its class is wrong, press the right one’s key.</small>`}
+    <small>To fix it: <kbd>S</kbd> split, <kbd>M</kbd> merge, <kbd>R</kbd> redraw, <kbd>T</kbd> trace.</small>`;
+}
+
 function SpotCheckAdvice() {
   const measure = () => {
     activeTab.value = "Measure";
@@ -63,11 +71,7 @@ function Tour() {
       stop &&
       html`<div class="stop current stack" role="status">
         <div class="row"><${Summary} stop=${stop} /></div>
-        ${
-          stop.proposal
-            ? html`<small>To fix it: <kbd>S</kbd> split, <kbd>M</kbd> merge, <kbd>R</kbd> redraw, <kbd>T</kbd> trace.</small>`
-            : html`<small>If it is one, press <kbd>C</kbd> and click it, or trace it. If not, <kbd>B</kbd> marks background.</small>`
-        }
+        <${HowToFix} stop=${stop} />
       </div>`
     }
     ${

@@ -73,11 +73,13 @@ export function upcoming(count) {
   return stops;
 }
 
-/** The stop whose outcome the server has yet to hear. @type {Stop | null} */
+/** @typedef {Stop & {classId?: number}} Visit A stop, with the class that its proposal was shown in. */
+
+/** The stop whose outcome the server has yet to hear. @type {Visit | null} */
 let unreported = null;
 
-/** Whether the user has corrected something at a stop, and not just accepted it or gone on. @param {Stop} stop */
-function hasPaid({ proposal, geometry, point }) {
+/** Whether the user has corrected something at a stop, and not just accepted it or gone on. @param {Visit} visit */
+function hasPaid({ proposal, geometry, point, classId }) {
   const objects = [...store.annotations.peek().values()].filter(({ kind }) => kind === "object");
   const there = objects.filter((shape) => contains(shape.geometry, point));
   if (!proposal)
@@ -90,7 +92,7 @@ function hasPaid({ proposal, geometry, point }) {
   return there.some(
     (shape) =>
       !isOutline(shape) ||
-      (shape.class_name ?? null) !== (proposal.class_name ?? null) ||
+      store.learnedClass(shape)?.id !== classId ||
       corners(shape).some((at, i) => Math.abs(at - seen[i]) > 0.1),
   );
 }
@@ -113,7 +115,7 @@ async function report() {
 /** Select an item of the review queue, and bring it into view. @param {Stop} stop */
 export function goTo(stop) {
   report();
-  unreported = stop;
+  unreported = { ...stop, classId: stop.proposal && store.learnedClass(stop.proposal)?.id };
   visited.value = [...visited.peek(), stop];
   store.select(stop.proposal ? [stop.proposal] : []);
   current.value = stop;

@@ -12,6 +12,7 @@ import { setThreshold, ThresholdEditor } from "./threshold.js";
 
 /** The id of the class whose settings are open. */
 const opened = signal(0);
+store.projectId.subscribe(() => (opened.value = 0));
 
 const SOURCES = [
   [false, "Examples"],
