@@ -219,7 +219,7 @@ def _pool_record(pool: Pool, study: Study) -> dict[str, Cell]:
         **asdict(pool.counts),
         **_class_record(pool),
         "field_area": pool.area,
-        "unresolved_share": pool.unresolved,
+        "unresolved_share": (pool.group if isinstance(pool, ClassPool) else pool).unresolved,
         **{f"mean_{name}": pool.mean(name) for name in LENGTH_POWERS if name != "angle"},
         **{f"mean_intensity_{channel}": mean for channel, mean in enumerate(pool.intensities, 1)},
         "size": study.options.size,

@@ -94,7 +94,8 @@ def train(
             facts.append(f"set by {each.threshold.column}")
         elif score := described.get("class_accuracy", {}).get(each.name):
             facts.append("{} of {} right when held out".format(*score))
-        click.echo(f"Class {each.name}: {', '.join(facts) or 'learned'}")
+        if facts:
+            click.echo(f"Class {each.name}: {', '.join(facts)}")
     click.echo(described["in_use"], err=True)
     wholes = sum(any(each.kind == "complete" for each in annotations) for annotations in drawn)
     if wholes and click.get_current_context().params["complete"] is None:

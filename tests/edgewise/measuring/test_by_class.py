@@ -84,6 +84,7 @@ def test_classes_have_shares_and_area_fractions_in_every_group(tmp_path):
     cells = [(r["group"], r["counted"], r["share"], r["area_fraction"]) for r in rows if r["class"] == "cell"]
     assert cells == [("All images", "3", "0.6", "0.1125"), ("a", "2", "0.5", "0.125"), ("b", "1", "1", "0.1")]
     assert [row["per_parent"] for row in rows if row["class"] == "nucleus"][1:] == ["0.75", "2"]
+    assert {row["unresolved_share"] for row in rows if row["group"] == "a"} == {"0.75"}
     assert rows[1]["class"] == f"'{AWKWARD}"
     assert [row["counted_of_nucleus"] for row in table("images.csv", study, tmp_path)] == ["4", "2"]
 
@@ -93,6 +94,7 @@ def test_classes_have_shares_and_area_fractions_in_every_group(tmp_path):
         write_report(tmp_path / "report.html", each, lambda *_: PIL.Image.new("RGB", (9, 9)), title="Cells")
         report = (tmp_path / "report.html").read_text("utf-8")
         assert "&lt;b&gt;" in report and AWKWARD not in report and "#abcdef" in report
+        assert "<td>2</td><td>1</td><td>4</td><td>1</td>" in report.partition("<h2>Images")[2]
 
 
 def test_a_threshold_picks_among_a_class_and_gives_back_what_fails_it():

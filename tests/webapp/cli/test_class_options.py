@@ -33,6 +33,7 @@ def pixels(tmp_path, monkeypatch):
 def test_segment_writes_both_levels_with_the_classes_that_python_gives(pixels):
     trained = invoke(f"{TRAIN} --inside nucleus cell --threshold 'large: area above 160 among nucleus'")
     assert "Class nucleus: lies inside cell" in trained.stdout
+    assert "Class cell" not in trained.stdout
     assert invoke("segment m.edgewise cells.tif -o found --format geojson").exit_code == 0
     with Path("found/objects.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
