@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -120,6 +120,24 @@ def inherited(base: Model) -> Model:
         return base
     groups = -1 - np.unique(old.learner.images, return_inverse=True)[1].astype(np.int32)
     return replace(base, classifier=replace(old, learner=replace(old.learner, images=groups)))
+
+
+def relabelled(model: Model, names: Mapping[str, str], classes: tuple[ObjectClass, ...]) -> Model:
+    """The model with other classes, to be built on or given to `with_classes`.
+
+    Its examples get the new `names`, of which several may be equal. Those that get none are left unused.
+    """
+    if not model.classes or (model.classes == classes and all(old == new for old, new in names.items())):
+        return model
+    if not classes:
+        return replace(model, classes=(), classifier=None, inner=None)
+
+    def renamed(level: Model) -> Model:
+        old = level.classifier
+        new = old and replace(old, names=tuple(name and names.get(name, "") for name in old.names))
+        return replace(level, classifier=new)
+
+    return replace(renamed(model), classes=classes, inner=model.inner and renamed(model.inner))
 
 
 def _classifier(

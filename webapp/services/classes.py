@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -66,6 +66,10 @@ class Catalogue:
         while id is not None and self.get(id).removed:
             id = self.get(id).merged_into
         return None if id is None else self.get(id)
+
+    def present_names(self, ids: Mapping[str, int]) -> dict[str, str]:
+        """Return what the classes with these names and ids are called now, unless they are deleted."""
+        return {name: now.name for name, id in ids.items() if (now := self.present(id))}
 
     def id_of(self, name: str | None) -> int | None:
         """Return the id of the live class with this name, if there is one."""
@@ -226,14 +230,18 @@ def only_classes_changed(project: Project, since: int | None) -> bool:
 def _editing(project_id: int) -> Iterator[Catalogue]:
     with writing():
         project, catalogue = db.session.get_one(Project, project_id), of(project_id)
-        inner, known = catalogue.inner, len(catalogue.all)
+        inner, removed = catalogue.inner, {each.id for each in catalogue.all if each.removed}
+        known = len(catalogue.all)
         yield catalogue
         stored = [each.model_dump() for each in catalogue.all]
         checked(Catalogue(stored).classes)
         if stored != project.classes:
             project.classes = stored
             project.images_revision += 1  # Other tabs then read the project again.
-            note_edit(project, only_classes=inner == {id for id in catalogue.inner if id <= known})
+            same_levels = inner == {id for id in catalogue.inner if id <= known}
+            # Only the base still has its examples of a class that comes back.
+            needs_base = project.base_id and any(each.id in removed for each in catalogue.live)
+            note_edit(project, only_classes=same_levels and not needs_base)
 
 
 def _live(catalogue: Catalogue, class_id: int) -> ProjectClass:
@@ -249,6 +257,8 @@ def _patch(catalogue: Catalogue, own: ProjectClass, patch: ClassPatch) -> None:
         own.name = unicodedata.normalize("NFC", patch.name)
         if own.name in (*RESERVED_CLASSES, NO_CLASS):
             raise InputError(f"“{own.name}” has a meaning of its own in exported files: choose another name.")
+        if any(each.name == own.name for each in catalogue.live if each is not own):
+            raise InputError(f"There is a class “{own.name}” already: choose another name, or merge into it.")
     own.colour = patch.colour or own.colour
     if "key" in given:
         for other in catalogue.live:

@@ -7,6 +7,7 @@ from typing import IO, Any
 
 from sqlalchemy import func, select
 
+from edgewise.class_training import relabelled
 from edgewise.errors import InputError
 from edgewise.formats.files import scratch
 from edgewise.model import Model, load_model
@@ -54,7 +55,7 @@ def lacks_weights(version: ModelVersion) -> bool:
 
 def base_of(project: Project) -> Model | None:
     """Return the uploaded model that a project's training refines, if there is one."""
-    return load(get(project.base_id)) if project.base_id else None
+    return load_to_refine(get(project.base_id)) if project.base_id else None
 
 
 def set_base(project: Project, version: ModelVersion | None) -> None:
@@ -89,6 +90,12 @@ def cache_of(version: ModelVersion) -> Path:
 def load(version: ModelVersion) -> Model:
     """Return a version's model, from memory if it was used lately."""
     return memory().models.get(version.sha256, lambda: load_model(_present(version)))
+
+
+def load_to_refine(version: ModelVersion) -> Model:
+    """Return a version's model with its classes as they have been renamed, merged or deleted since."""
+    catalogue = classes.of(version.project_id)
+    return relabelled(load(version), catalogue.present_names(version.class_ids), catalogue.classes)
 
 
 def load_for(row: OnPlane, version: ModelVersion) -> Model:
@@ -255,11 +262,19 @@ def add(project: Project, model: Model, sha256: str, **columns: Any) -> ModelVer
     return version
 
 
+def _recent(versions: list[ModelVersion], count: int) -> list[ModelVersion]:
+    """Of versions that differ only in their classes, the newest counts. The last but one may be on show."""
+    newest: dict[str, ModelVersion] = {}
+    for each in versions:
+        newest.setdefault(each.finds_as or each.sha256, each)
+    return [*versions[:2], *list(newest.values())[:count]]
+
+
 def _prune(project: Project) -> list[ModelVersion]:
     versions = listing(project)
     quick, full = ([each for each in versions if each.quick == wanted] for wanted in (True, False))
     milestones = {int(math.log(each.outlines + 1, _MILESTONE_RATIO)): each for each in reversed(full)}
-    kept = {*quick[:_KEPT_QUICK], *full[:_KEPT_FULL], *milestones.values()}
+    kept = {*_recent(quick, _KEPT_QUICK), *_recent(full, _KEPT_FULL), *milestones.values()}
     if _is_working(project):
         kept.update(full)
     kept.update(each for each in versions if each.name or each.exported or each.uploaded)

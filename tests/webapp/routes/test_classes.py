@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
@@ -15,6 +16,7 @@ import shapely
 from shapely.geometry import mapping, shape
 
 import edgewise
+from edgewise.class_training import with_classes
 from edgewise.geometry import vectorize
 from edgewise.synthetic_classes import two_kinds
 from edgewise.webapp import close_app, create_app, state
@@ -90,6 +92,7 @@ def test_classes_that_contradict_each_other_are_refused(client, add):
         client.delete(f"{CLASSES}/{nucleus}?into={cell}"),
     ]
     assert [each.status_code for each in refused] == [422] * 6
+    assert "There is a class “cell” already" in refused[0].json["message"]
     assert client.get("/api/projects/1").json["classes"] == before
 
 
@@ -155,6 +158,46 @@ def test_proposals_follow_a_changed_class_without_a_new_detector(
     for each in shown:
         middle = shape(each["geometry"]).point_on_surface()
         assert each["class_name"] == next(a.class_name for a in in_python if a.geometry.covers(middle))
+
+
+def test_changed_classes_push_out_no_older_version(client, image, tracings, add, edit, settle):
+    client.patch("/api/projects/1", json={"settings": {"pretrained": "off"}})
+    for each in tracings[:2]:
+        edit(created=[square(0, geometry=mapping(each.geometry))])
+        settle()
+    before = [each["number"] for each in client.get("/api/projects/1/models").json]
+    for name in "abcde":
+        add(name)
+        settle()
+    after = [each["number"] for each in client.get("/api/projects/1/models").json]
+    assert (after[0], after[-1], len(after)) == (before[0] + 5, before[-1], 3)
+
+
+def test_an_uploaded_models_examples_follow_its_classes(
+    client, image, model, scene, tracings, edit, settle, tmp_path
+):
+    examples = [replace(each, class_name=name) for each, name in zip(tracings, "aaabbc", strict=False)]
+    with_classes(model, [scene.image], [examples]).save(tmp_path / "base")
+    file = io.BytesIO((tmp_path / "base").read_bytes())
+    base = client.post("/api/projects/1/models", data={"file": (file, "base.edgewise")}).json
+    edit(created=[square(0, geometry=mapping(tracings[0].geometry.buffer(1)), class_id=1)])
+    client.post("/api/projects/1/train")
+
+    def learned():
+        settle()
+        described = client.get("/api/projects/1/status").json["model"]["description"]
+        assert described["built_on"]["fingerprint"] == base["fingerprint"]
+        return {name: count for name, (_, count) in described["class_accuracy"].items()}
+
+    assert learned() == {"a": 4, "b": 2, "c": 1}
+    for id, name in (1, "swap"), (2, "a"), (1, "b"):
+        client.patch(f"{CLASSES}/{id}", json={"name": name})
+    assert learned() == {"b": 4, "a": 2, "c": 1}
+    client.delete(f"{CLASSES}/3?into=2")
+    assert learned() == {"b": 4, "a": 3}
+    client.post(f"{CLASSES}/3/restore")
+    client.delete(f"{CLASSES}/2")
+    assert learned() == {"b": 4, "c": 1}
 
 
 def test_the_class_names_of_a_released_workspace_become_classes(tmp_path):

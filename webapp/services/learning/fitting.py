@@ -27,7 +27,7 @@ def full_model(project: Project, progress: Progress) -> Model:
 
 
 def _train(project: Project, images: Images, drawn: Annotations, progress: Progress, *, quick: bool) -> Model:
-    return edgewise.train(
+    model = edgewise.train(
         images,
         drawn,
         base=models.base_of(project),
@@ -36,6 +36,10 @@ def _train(project: Project, images: Images, drawn: Annotations, progress: Progr
         quick=quick,
         progress=progress,
     )
+    if model.built_on and project.base_id:  # The base is known by its file, whatever became of its classes.
+        as_uploaded = {"fingerprint": models.load(models.get(project.base_id)).fingerprint}
+        return replace(model, built_on=model.built_on.model_copy(update=as_uploaded))
+    return model
 
 
 def quick_model(project: Project, progress: Progress) -> Model | None:

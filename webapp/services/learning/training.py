@@ -160,7 +160,7 @@ def _fit(job: Job, progress: Progress, *, quick: bool) -> dict[str, Any]:
     project = projects.get(job.project_id)
     revision, version = project.revision, models.current(project.id)
     if version and (quick or not version.quick) and classes.only_classes_changed(project, version.revision):
-        refitted = classifying.refitted(project, models.load(version))
+        refitted = classifying.refitted(project, version)
         return {"model_id": models.publish(project, refitted, revision=revision, like=version).id}
     model = (fitting.quick_model if quick else fitting.full_model)(project, progress)
     return {"model_id": model and models.publish(project, model, revision=revision).id}

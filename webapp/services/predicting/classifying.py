@@ -27,9 +27,9 @@ _QUICK_PIXELS = 25_000_000
 _Key = TypeVar("_Key")
 
 
-def refitted(project: Project, model: Model, *, latest: int | None = None) -> Model:
-    """Return a model with the project's classes as they are now. It finds the same objects."""
-    listed = classes.of(project.id).classes
+def refitted(project: Project, version: ModelVersion, *, latest: int | None = None) -> Model:
+    """Return a version's model with the project's classes as they are now. It finds the same objects."""
+    listed, model = classes.of(project.id).classes, models.load_to_refine(version)
     images, drawn = annotations.training_set(project, latest=latest)
     return with_classes(model, images, [[a for a in some if not a.is_rough] for some in drawn], listed)
 
@@ -115,6 +115,6 @@ def _up_to_date(version: ModelVersion) -> tuple[Model, dict[str, int]]:
 
     def refit() -> tuple[Model, dict[str, int]]:
         ids = classes.of(project.id).ids
-        return refitted(project, models.load(version), latest=_RECENT_IMAGES), ids
+        return refitted(project, version, latest=_RECENT_IMAGES), ids
 
     return memory().refitted_models.get((version.id, project.revision), refit)

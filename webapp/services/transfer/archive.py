@@ -112,9 +112,7 @@ def _describe(project: Project, rows: list[ImageRow], revision: int) -> Manifest
         models=[
             ArchivedModel(
                 **_columns(version, ArchivedModel),
-                class_names={
-                    name: now.name for name, id in version.class_ids.items() if (now := catalogue.present(id))
-                },
+                class_names=catalogue.present_names(version.class_ids),
                 current=version.id == project.model_id,
                 base=version.id == project.base_id,
                 up_to_date=version.revision == revision == project.revision,
