@@ -4,7 +4,7 @@ import { store } from "./store.js";
 
 const TYPING = "input:not([type=checkbox], [type=radio], [type=range], [type=color])";
 const KEEPS_FOCUS = `${TYPING}, select, dialog *, [data-keeps-focus]`;
-const PRESSABLE = "button, a, summary, input";
+const PRESSABLE = "button, a, summary, input:not([type=range])";
 /** What Latin keyboards such as AZERTY and Dvorak have on the keys of the letters. */
 const LATIN = /^[\p{Script=Latin},.;:<>]$/u;
 

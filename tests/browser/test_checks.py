@@ -49,10 +49,13 @@ def test_checking_frames_corrects_the_count_and_narrows_its_interval(tab, model_
 
     def interval(frames):
         expect(status).to_contain_text(f"Checked on {frames} of")
-        low, high = re.findall(r"\d+", page.locator(".checked-number", has_text="Objects").inner_text())
+        shown = page.locator(".checked-number", has_text="Objects").locator(".number")
+        low, high = shown.inner_text().split(" to ")
         return int(low), int(high)
 
+    tab.press("s")
     page.get_by_role("button", name="Check this result").click()
+    expect(prompt).to_contain_text("Fix the objects")
     frames = [check(number) for number in range(1, 9)]
     first = interval(8)
     expect(page.locator(".outlook")).to_contain_text(re.compile(r"about \d+ more frames"))

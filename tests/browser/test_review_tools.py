@@ -163,6 +163,7 @@ def test_n_shows_the_most_doubtful_proposal_and_enter_goes_on(trained):
     first = next(index for index, place in enumerate(places) if place["proposal_id"])
     trained.page.get_by_role("tab", name="Review").click()
     expect(trained.page.locator("button.stop").first).to_be_visible()
+    trained.page.get_by_role("slider", name="How many proposals").focus()  # It has no use for Enter.
     trained.press(*"n" * (first + 1))
     trained.until(f"store.selection.value[0]?.id === {places[first]['proposal_id']!r}")
     [(x, y)] = trained.on_screen([shape(places[first]["geometry"]).envelope.centroid.coords[0]])

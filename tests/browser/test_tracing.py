@@ -22,6 +22,8 @@ def test_a_stroke_is_closed_or_open_by_its_shape_and_alt_keeps_it_as_drawn(edito
     editor.draw(stroke_of(tracings[0]))
     editor.draw([(20, 30), (40, 34), (60, 30)])
     editor.draw([(100, -4), (105, 20), (125, 20), (130, -4)])
+    editor.page.mouse.click(*editor.on_screen([(-10, 200)])[0])  # A stray click is no part of it.
+    expect(editor.page.locator(".prompt")).to_contain_text("Keep clicking")
     editor.draw(SQUARE, release=False)
     editor.page.keyboard.down("Alt")
     editor.page.mouse.up()

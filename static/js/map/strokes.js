@@ -1,4 +1,5 @@
 import { signal as createSignal } from "../../vendor/preact.js";
+import { comesBack } from "../geometry.js";
 import { captureInput, near, pointOf, viewport } from "./map.js";
 import { addSketch } from "./pen-line.js";
 
@@ -25,6 +26,10 @@ export const takeBackPoint = createSignal(/** @type {(() => void) | null} */ (nu
  * @property {(points: Point[]) => Point[]} [sketch] What to show of a stroke, if not its points.
  */
 
+/** Whether a drag went round something, and was more than a shaky click. @param {Point[]} points */
+const isLoop = (points) =>
+  points.some((point) => !near(point, points[0], CLOSING_RADIUS)) && comesBack(points);
+
 /**
  * Let the user draw by dragging, or point by point, until `signal` aborts. Enter or a double click ends a
  * stroke, Backspace or Undo takes back a point, and Esc gives up.
@@ -37,6 +42,8 @@ export function captureStrokes(signal, { color, onStroke, onClick, sketch = (poi
   /** @type {Point | null} */
   let pressedAt = null;
   let dragged = false;
+  /** How many points there were when the pointer went down. */
+  let earlier = 0;
 
   function reset() {
     points = [];
@@ -62,6 +69,7 @@ export function captureStrokes(signal, { color, onStroke, onClick, sketch = (poi
   function press(event) {
     pressedAt = pointOf(event);
     dragged = false;
+    earlier = points.length;
   }
 
   /** @param {PointerEvent} event */
@@ -87,6 +95,10 @@ export function captureStrokes(signal, { color, onStroke, onClick, sketch = (poi
     pressedAt = null;
     if (!point) return;
     if (stroking.peek() === "drag") return finish(event);
+    if (dragged && earlier === 1 && isLoop(points.slice(1))) {
+      points.shift(); // A stray click must not swallow the tracing that follows it.
+      return finish(event);
+    }
     if (dragged) return;
     if (!points.length && onClick?.(point, event)) return;
     if (points.length > 1 && near(point, points[points.length - 1], CLICK_RADIUS)) return finish(event);

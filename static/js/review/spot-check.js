@@ -113,6 +113,7 @@ export async function startChecking(draw) {
   if (projectId !== store.projectId.peek()) return;
   trail.value = [];
   activeTab.value = "Measure";
+  activeTool.value = trace; // Another tool's hint would hide what a frame asks for.
   await moveOn(async () => {});
 }
 

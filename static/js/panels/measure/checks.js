@@ -63,6 +63,15 @@ function Outlook({ summary }) {
   </div>`;
 }
 
+/** The groups that have no checked numbers yet, although all images together have. @param {Summary} summary */
+function shortGroups({ groups }) {
+  const short = groups.filter(({ coverage }) => coverage.missing > 0);
+  if (!short.length) return null;
+  const frames = short.reduce((sum, { coverage }) => sum + coverage.missing, 0);
+  const who = short.length > 1 ? `${short.length} groups are` : `“${short[0].name}” is`;
+  return html`<small>${who} not checked yet: that takes at least ${plural(frames, "more frame")}.</small>`;
+}
+
 /** @param {() => unknown} start */
 function askToStartAgain(start) {
   const footer = html`<${Button} onClick=${closeDialog}>Cancel<//>
@@ -108,6 +117,7 @@ export function SpotCheck({ summary, isProject, onStart }) {
     ${headlines.map((number) => html`<${Bar} key=${number.name} number=${number} />`)}
     ${headlines.length > 0 && html`<small>The tick on a bar is the number as it was found.</small>`}
     ${headlines.length > 0 && waiting > 0 && html`<${Outlook} summary=${summary} />`}
+    ${headlines.length > 0 && shortGroups(summary)}
     ${controls()}
   </div>`;
 }

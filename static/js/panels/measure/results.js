@@ -107,20 +107,22 @@ export function Distribution({ summary, options, choose }) {
       html`<small>Rosin-Rammler: x<sub>c</sub> = ${rounded(fit.size)} ${unit}, n = ${rounded(fit.uniformity)},
         ${` R² = ${fit.r_squared.toFixed(2)}`}</small>`
     }
-    ${byGroup.length > 0 && table(["Group", "Objects", `D50 by ${weight}`], byGroup)}
+    ${byGroup.length > 0 && table([isChecked ? "Group, as found" : "Group", "Objects", `D50 by ${weight}`], byGroup)}
   <//>`;
 }
 
 /** The grain size numbers, where they apply. @param {Parts} props */
 export function GrainSize({ summary, choose }) {
   const found = summary.gives_grain_size && summary.overall.grain_size;
+  const hasIntervals = found && found.planimetric.fields > 1 && summary.overall.shows_sampling;
+  const header = ["Method", "G", ...(hasIntervals ? ["Between fields"] : []), "%RA"];
   /** @param {string} name @param {GrainNumber | null} number */
   const row = (name, number) => [
     name,
     grade(number?.number),
-    number && number.fields > 1 && summary.overall.shows_sampling
-      ? intervalOf({ ...number, name: "g_planimetric" })
-      : "–",
+    ...(hasIntervals
+      ? [number && number.fields > 1 ? intervalOf({ ...number, name: "g_planimetric" }) : "–"]
+      : []),
     number?.relative_accuracy?.toFixed(1) ?? "–",
   ];
   const byGroup = summary.groups.map(({ name, grain_size: size }) => [
@@ -134,7 +136,7 @@ export function GrainSize({ summary, choose }) {
     <//>
     ${
       found &&
-      html`${table(["Method", "G", "Between fields", "%RA"], [row("Planimetric", found.planimetric), row("Intercept", found.intercept)])}
+      html`${table(header, [row("Planimetric", found.planimetric), row("Intercept", found.intercept)])}
         <small>
           ${found.grains.toLocaleString("en")} grains on ${percent(found.share)} of the area, ${rounded(found.planimetric.value)} per mm².
           ${found.intercept && ` ${found.hits.toLocaleString("en")} hits, mean intercept ${rounded(1000 * found.intercept.value)} µm.`}
