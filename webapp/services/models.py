@@ -107,7 +107,7 @@ def load_for(row: OnPlane, version: ModelVersion) -> Model:
 
 
 def publish(
-    project: Project, model: Model, *, revision: int, like: ModelVersion | None = None
+    project: Project, model: Model, *, revision: int, like: ModelVersion | None = None, **columns: Any
 ) -> ModelVersion:
     """Store a trained model. It becomes the current one unless a better one got there first.
 
@@ -121,7 +121,9 @@ def publish(
         shared = {"finds_as": like.finds_as or like.sha256, "scores": like.scores} if like and is_like else {}
         sha256 = _store(model)
         with writing():
-            version = add(project, model, sha256, revision=revision, outlines=model.outlines, **shared)
+            version = add(
+                project, model, sha256, revision=revision, outlines=model.outlines, **shared | columns
+            )
             if project.auto_train and not is_at_least(current(project.id), revision, quick=model.quick):
                 project.model_id = version.id
             pruned = _prune(project)
@@ -254,8 +256,7 @@ def add(project: Project, model: Model, sha256: str, **columns: Any) -> ModelVer
         sha256=sha256,
         fingerprint=model.fingerprint,
         description=model.describe(),
-        class_ids=classes.of(project.id).ids,
-        **columns,
+        **{"class_ids": classes.of(project.id).ids} | columns,
     )
     db.session.add(version)
     db.session.flush()

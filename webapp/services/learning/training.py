@@ -8,6 +8,7 @@ from sqlalchemy import event, inspect
 
 from edgewise.building_on import settings_on
 from edgewise.errors import InputError
+from edgewise.model import Model
 from edgewise.runtime.progress import Progress, silent
 
 from ...database import db, writing
@@ -158,9 +159,13 @@ def _fall_back(project: Project) -> None:
 
 def _fit(job: Job, progress: Progress, *, quick: bool) -> dict[str, Any]:
     project = projects.get(job.project_id)
-    revision, version = project.revision, models.current(project.id)
+    revision, version, before = project.revision, models.current(project.id), classes.of(project.id).ids
     if version and (quick or not version.quick) and classes.only_classes_changed(project, version.revision):
-        refitted = classifying.refitted(project, version)
-        return {"model_id": models.publish(project, refitted, revision=revision, like=version).id}
-    model = (fitting.quick_model if quick else fitting.full_model)(project, progress)
-    return {"model_id": model and models.publish(project, model, revision=revision).id}
+        model: Model | None = classifying.refitted(project, version)
+    else:
+        model, version = (fitting.quick_model if quick else fitting.full_model)(project, progress), None
+    ids = classes.of(project.id).ids
+    if not before.items() <= ids.items():  # A class was renamed meanwhile, so its names are ambiguous.
+        return _fit(job, progress, quick=quick)
+    published = model and models.publish(project, model, revision=revision, like=version, class_ids=ids)
+    return {"model_id": published and published.id}
