@@ -28,6 +28,7 @@ from edgewise.objects.amount import Generous, thinned
 from edgewise.objects.passes import COARSE, FINE, Pass, combined
 from edgewise.objects.prediction import Prediction
 from edgewise.objects.sam_candidates import are_known
+from edgewise.objects.scale_search import STEP
 from edgewise.objects.segmentation import Segmentation
 from edgewise.pretrained.mosaic import Mosaic, lattice_downscale
 from edgewise.runtime.progress import Progress, silent
@@ -131,6 +132,8 @@ class Model(ModelParts):
         if gauge is None:
             return model
         scale, has_many_small, probe = gauge.read(self.contrast.stretch(image), model.downscale)
+        if self.partner and scale == STEP:  # That may be a few boulders, and SAM would lose the small stones.
+            scale = 1
         scaled = model.scaled(scale)
         return replace(
             scaled,

@@ -44,7 +44,7 @@ _BENEFIT_OF_DOUBT = 1  # in log odds
 _AGAINST_UNWANTED = 2  # in log odds
 # The better the masks agree with the outlines, the more a doubtful one costs. Where they are poor, it is
 # mostly small objects that are missed, and without those every size would come out too large.
-_AGREEMENTS, _WORTH, _WORTH_IF_SMALL = (0.82, 0.95), (0.38, 0.52), (0.15, 0.52)
+_AGREEMENTS, _WORTH, _WORTH_IF_SMALL = (0.82, 0.95), (0.38, 0.52), (0.22, 0.52)
 
 
 @dataclass(frozen=True)
