@@ -17,9 +17,9 @@ from edgewise.runtime.progress import heartbeat
 REACH = 12
 """The tokens along each side of what the decoder sees of a prompt's surroundings."""
 
-_SMOOTHING = 2.6, 0.9  # in logits, for each round of prompts
-_SPOT, _STANDS_OUT = 2, 2.5  # a spot's radius in logits, and its contrast over the usual
-_TINY_PATCH, _TINY_SPOT = 0.6, 1.2  # radii in logits
+# The rounds of prompts. Sizes are in logits, and each ends with the tokens that the decoder sees.
+_PATCHES = (3.2, REACH), (1.0, 8)  # the smoothing
+_SPOTS = (2, 2.5, 6), (1.2, 1.6, 4)  # the radius, and the least contrast over the usual
 _NOTHING, _BACKGROUND, _OBJECT = range(3)  # what covers a place: a mask that its window cuts is background
 _PROMPTS_AT_ONCE = 64
 _LEAST_IOU, _LEAST_STABILITY = 0.4, 0.4  # of a mask that is kept
@@ -63,23 +63,18 @@ def masks_key(mosaic: Mosaic, tile: Tile) -> tuple[object, ...]:
 def _find(mosaic: Mosaic, tile: Tile) -> list[Mask]:
     """Prompt in rounds, and skip what a sure mask has covered.
 
-    First come the middles of large smooth patches, and then those of small ones. Then come spots and tiny
-    patches, even on a sure background, since SAM leaves no holes in that for small objects. The decoder sees
-    less round those, which is quicker and outlines them better.
+    First come the middles of large smooth patches, and then those of small ones. Then come spots, even
+    on a sure background, since SAM leaves no holes in that for small objects. The decoder sees less round
+    the smaller ones, which is quicker and outlines them better.
     """
     own, around = mosaic.window(tile), mosaic.window(tile, REACH * TOKEN // 2)
     embedding, colours = mosaic.embedding(around), _colours(mosaic.rgb(around))
     edges = np.sqrt(np.square(np.gradient(colours, axis=(1, 2))).sum(axis=(0, 1)))
-    spots = _spots(colours, _SPOT)
     cover = np.full(edges.shape, _OBJECT)
     top, left = (own.top - around.top) // LOGIT, (own.left - around.left) // LOGIT
     cover[top : top + own.height // LOGIT, left : left + own.width // LOGIT] = _NOTHING
-    rounds = [
-        *((_minima(blur(edges, sigma)), _NOTHING, REACH) for sigma in _SMOOTHING),
-        (_minima(-spots, below=-_STANDS_OUT * np.median(spots)), _BACKGROUND, REACH // 2),
-        (_minima(blur(edges, _TINY_PATCH)), _BACKGROUND, REACH // 3),
-        (_minima(-_spots(colours, _TINY_SPOT)), _BACKGROUND, REACH // 3),
-    ]
+    rounds = [(_minima(blur(edges, sigma)), _NOTHING, reach) for sigma, reach in _PATCHES]
+    rounds += [(_spots(colours, radius, contrast), _BACKGROUND, reach) for radius, contrast, reach in _SPOTS]
     masks = []
     for seeds, allowed, reach in rounds:
         seeds = seeds[cover[*seeds.T] <= allowed]
@@ -96,9 +91,10 @@ def _colours(rgb: np.ndarray) -> np.ndarray:
     return np.moveaxis(small, 2, 0)
 
 
-def _spots(colours: np.ndarray, radius: float) -> np.ndarray:
-    """How far the colour of a spot at each place is from that round it."""
-    return np.linalg.norm(blur(colours, radius) - blur(colours, 3 * radius), axis=0)
+def _spots(colours: np.ndarray, radius: float, contrast: float) -> np.ndarray:
+    """(N, 2): the spots whose colour is `contrast` times as far from that round them as is usual."""
+    distance = np.linalg.norm(blur(colours, radius) - blur(colours, 3 * radius), axis=0)
+    return _minima(-distance, below=-contrast * np.median(distance))
 
 
 def _minima(surface: np.ndarray, below: float = np.inf) -> np.ndarray:
