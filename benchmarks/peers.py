@@ -20,7 +20,7 @@ from benchmarks.speed import segment_file
 from edgewise.measuring.accuracy import average_precision, overlaps
 from edgewise.pretrained.mosaic import as_rgb
 
-NAMES = "ilastik's recipe", "SAM 2.1 tiny as published", "Edgewise, --pretrained off", "Edgewise"
+NAMES = "ilastik's recipe", "SAM 2.1 tiny as published", "Edgewise, SAM off", "Edgewise"
 
 
 def published_sam(path: Path) -> np.ndarray:
