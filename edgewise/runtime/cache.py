@@ -16,7 +16,7 @@ import numpy as np
 
 T = TypeVar("T")
 
-BUDGET = 2**30
+BUDGET = 600 * 2**20
 """The bytes that all caches hold together."""
 
 # No value counts for more than this share, or two huge images in use would keep pushing each other out.
