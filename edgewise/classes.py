@@ -14,8 +14,8 @@ from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.units import METRES, PIXELS
 
-COLOURS = "#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7", "#999999"
-"""Okabe and Ito's colours, which colour-blind people can tell apart, with grey for black."""
+COLOURS = "#22b39e", "#e02a00", "#a6ee00", "#5560f0", "#eec4ff", "#c9a060", "#a03c64", "#aaffdd"
+"""Far from each other, also with any kind of colour blindness, and from the page's outlines and proposals."""
 
 MAX_CLASSES = 256
 _SHAPE = "area|equivalent_diameter|m(?:aj|in)or_axis|m(?:ax|in)_feret|perimeter|circularity|solidity|angle"

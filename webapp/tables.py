@@ -219,6 +219,9 @@ class AnnotationRow(Base):
     tracing: Mapped[bytes | None]
     baseline: Mapped[str | None]
     to_plane: Mapped[int | None]
+    # Of an imported proposal.
+    doubt: Mapped[float | None]
+    class_doubt: Mapped[float | None]
 
 
 class Step(Base):

@@ -12,13 +12,13 @@ from PIL import ImageColor, ImageDraw
 from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
-from edgewise.classes import COLOURS
 from edgewise.formats.files import StrPath, replacing
 from edgewise.geometry import rasterize
 from edgewise.image import Array, Image, display
 from edgewise.measuring.counted import counted_objects, excluded_regions
 
-PALETTE = np.array([ImageColor.getrgb(color) for color in COLOURS[:-1]], np.uint8)
+_OKABE_ITO = "#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7"
+PALETTE = np.array([ImageColor.getrgb(color) for color in _OKABE_ITO], np.uint8)
 _UNCLASSED = "#ffffff"
 _FILL = 0.2
 _VEIL = 60

@@ -12,12 +12,14 @@ from edgewise.errors import InputError
 from edgewise.formats import file_names
 from edgewise.formats.annotations import label_stacks
 from edgewise.formats.files import StrPath
-from edgewise.formats.result_files import RESULT_SUFFIXES, Result, holds_planes, write_result
+from edgewise.formats.result_files import PICTURES, RESULT_SUFFIXES, Result, holds_planes, write_result
 from edgewise.linking.stack import LinkedStack
 from edgewise.runtime.progress import Progress, part_of, silent, tracked
 
 STACK_SUFFIXES = RESULT_SUFFIXES | {"ctc": "_RES"}
 """What a stack can be written as. "ctc" is a folder in the layout of the Cell Tracking Challenge."""
+
+_WITHOUT_LINKS = STACK_SUFFIXES.keys() - {"labels", "geojson", "ctc", *PICTURES}
 
 
 class Written(NamedTuple):
@@ -49,7 +51,7 @@ def write_stack(
         "coco", "labelme", "overlay" and "png" give a file for each plane.
     stack : LinkedStack
     others : list of Annotation
-        Strokes, regions and links, which go into GeoJSON.
+        Strokes, regions and links, which go into GeoJSON. The links go into "labels" too.
     boundaries : callable, optional
         Gives a plane's boundary map, for the format "boundaries".
     progress : callable, optional
@@ -67,6 +69,12 @@ def write_stack(
     if unknown := set(formats) - set(STACK_SUFFIXES):
         raise InputError(f"there is no format {min(unknown)!r}: choose from {', '.join(STACK_SUFFIXES)}")
     names, notes, shapes = list[str](), list[str](), list[Annotation]()
+    links = [each for each in others if each.kind == "link"]
+    if links and stack.pages in ("time", "both") and _WITHOUT_LINKS.intersection(formats):
+        notes.append(
+            "Only the label TIFF and GeoJSON hold the divisions that you joined or cut. "
+            "An import of other files works them out again."
+        )
     for done, format in enumerate(formats):
         name = stem + STACK_SUFFIXES[format]
         planes = tracked(
@@ -78,7 +86,7 @@ def write_stack(
                 f"{name}/{each}" for each in label_stacks.write_tracking_folder(folder / name, stack, labels)
             ]
         elif format == "labels":
-            label_stacks.write_label_stack(folder / name, stack, labels)
+            label_stacks.write_label_stack(folder / name, stack, labels, links)
             names.append(name)
         elif format == "boundaries":
             if boundaries is None:

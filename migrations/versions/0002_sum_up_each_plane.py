@@ -10,7 +10,7 @@ from alembic import op
 revision = "0002"
 down_revision = "0001"
 
-_COLOURS = "#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7", "#999999"
+_COLOURS = "#22b39e", "#e02a00", "#a6ee00", "#5560f0", "#eec4ff", "#c9a060", "#a03c64", "#aaffdd"
 _MAX_CLASSES = 256
 
 
@@ -18,6 +18,8 @@ def upgrade() -> None:
     _sum_up_planes()
     op.add_column("annotation", sa.Column("baseline", sa.String()))
     op.add_column("annotation", sa.Column("to_plane", sa.Integer()))
+    op.add_column("annotation", sa.Column("doubt", sa.Double()))
+    op.add_column("annotation", sa.Column("class_doubt", sa.Double()))
     _list_classes()
     _forget_unchosen_border_rule()
     _build_on_uploaded_models()

@@ -1,4 +1,4 @@
-import { api, apiUrl, pause } from "./api.js";
+import { ApiError, api, apiUrl, pause } from "./api.js";
 import { plural } from "./format-text.js";
 import { toast } from "./ui/toasts.js";
 
@@ -14,9 +14,9 @@ export const isActive = (job) => job?.state === "queued" || job?.state === "runn
 export const cancelJob = (job) => api.post(`/jobs/${job.id}/cancel`);
 
 /**
- * Wait for a job, which the status bar shows meanwhile. A failure is told to the user.
+ * Wait for a job, which the status bar shows meanwhile. A failure rejects, as a refused request does.
  * @param {Job} job @param {(job: Job) => void} [onProgress]
- * @returns {Promise<Job | null>} Null if it failed or was cancelled.
+ * @returns {Promise<Job | null>} Null if it was cancelled.
  */
 export async function finished(job, onProgress) {
   let latest = job;
@@ -25,7 +25,7 @@ export async function finished(job, onProgress) {
     await pause(POLL_MS);
     latest = await api.get(`/jobs/${job.id}`);
   }
-  if (latest.error) toast(latest.error, { error: true });
+  if (latest.error) throw new ApiError(latest.error, 422);
   const failed = latest.result?.failed ?? [];
   if (failed.length)
     toast(`Left out ${plural(failed.length, "image")}. ${failed[0].name}: ${failed[0].error}`, {
@@ -56,10 +56,14 @@ export async function download(path, query) {
   tell(notes);
 }
 
-/** Wait for a job, then save the file that it made. @param {Job} job @param {(job: Job) => void} [onProgress] */
+/**
+ * Wait for a job, then save the file that it made. Resolves to false if it was cancelled.
+ * @param {Job} job @param {(job: Job) => void} [onProgress]
+ */
 export async function downloadResult(job, onProgress) {
   const done = await finished(job, onProgress);
-  if (!done) return;
+  if (!done) return false;
   save(apiUrl(`/jobs/${job.id}/file`));
   tell(done.result?.notes ?? [], " See notes.txt in the zip.");
+  return true;
 }

@@ -4,7 +4,9 @@ import zipfile
 
 from playwright.sync_api import expect
 from shapely import box
-from shapely.geometry import mapping, shape
+from shapely.geometry import shape
+
+from edgewise.annotations import Annotation
 
 
 def test_a_training_set_and_the_models_maps_are_downloaded(trained):
@@ -15,21 +17,15 @@ def test_a_training_set_and_the_models_maps_are_downloaded(trained):
             page.get_by_role("button", name="Download").click()
         return download.value.suggested_filename, zipfile.ZipFile(download.value.path())
 
-    created = [
-        {
-            "id": f"outline{left}",
-            "kind": "object",
-            "origin": "as_drawn",
-            "geometry": mapping(box(left, 9, left + 20, 29)),
-        }
-        for left in (10, 100, 200)
-    ]
-    trained.api("POST", f"/images/{trained.image_id}/changes", {"id": "outlines", "created": created})
-    trained.api("POST", f"/images/{trained.image_id}/complete", {"id": "complete"})
+    trained.add(Annotation(box(left, 9, left + 20, 29), origin="as_drawn") for left in (10, 100, 200))
+    trained.saved()
     trained.press("e")
     page.get_by_role("radio", name="Training set").check()
     page.get_by_role("button", name="YOLO").click()
     page.get_by_label("Validation").fill("50")
+    page.get_by_role("button", name="Download").click()
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("complete")
+    trained.api("POST", f"/images/{trained.image_id}/complete", {"id": "complete"})
     name, files = downloaded()
     assert name.endswith("for yolo.zip")
     assert files.read("labels/val/nuclei_0002.txt").startswith(b"0 ")

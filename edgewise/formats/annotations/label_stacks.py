@@ -1,14 +1,17 @@
 """Label stacks: a hyperstack for Fiji and napari, and the folder of the Cell Tracking Challenge."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import tifffile
+from pydantic import Field, NonNegativeInt
+from shapely import LineString
 
+from edgewise.annotations import Annotation
 from edgewise.formats.annotations.json_files import Record
 from edgewise.formats.files import replacing
 from edgewise.linking.stack import Arrangement, LinkedStack
@@ -21,6 +24,20 @@ _COMPRESSED: dict[str, Any] = {
     "compression": "zlib",
     "compressionargs": {"level": 1},
 }
+
+
+class _Link(Record):
+    """A link that the user has cut or joined."""
+
+    origin: Literal["accepted", "rejected"]
+    plane: NonNegativeInt
+    to_plane: NonNegativeInt
+    ends: tuple[tuple[float, float], tuple[float, float]]
+
+    def annotation(self) -> Annotation:
+        return Annotation(
+            LineString(self.ends), "link", self.origin, plane=self.plane, to_plane=self.to_plane
+        )
 
 
 class StackFacts(Record):
@@ -37,6 +54,7 @@ class StackFacts(Record):
     parents: dict[int, int]
     classes: dict[int, str]
     reviewed: dict[int, list[int]]
+    links: list[_Link] = Field(default_factory=list)
 
 
 def stack_facts(path: Path) -> StackFacts | None:
@@ -47,8 +65,10 @@ def stack_facts(path: Path) -> StackFacts | None:
     return None
 
 
-def write_label_stack(path: Path, stack: LinkedStack, planes: Iterable[np.ndarray]) -> None:
-    """Write a stack's labels, given as `planes`, in 32 bits and with its calibration."""
+def write_label_stack(
+    path: Path, stack: LinkedStack, planes: Iterable[np.ndarray], links: Sequence[Annotation]
+) -> None:
+    """Write a stack's labels, given as `planes`, in 32 bits, with its calibration and the user's `links`."""
     facts = {
         "edgewise": "stack",
         "pages": stack.pages,
@@ -58,6 +78,15 @@ def write_label_stack(path: Path, stack: LinkedStack, planes: Iterable[np.ndarra
         "parents": stack.parents,
         "classes": stack.classes,
         "reviewed": stack.reviewed,
+        "links": [
+            {
+                "origin": "accepted" if each.is_trusted else "rejected",
+                "plane": each.plane,
+                "to_plane": each.to_plane,
+                "ends": [each.geometry.coords[0], each.geometry.coords[-1]],
+            }
+            for each in links
+        ],
     }
     # Each line of the description is split at its equals sign.
     write_hyperstack(path, stack, planes, np.uint32, **{_KEY: json.dumps(facts).replace("=", r"\u003d")})

@@ -181,6 +181,8 @@ def read(file: Source, image: Image) -> vertices.Shapes:
             found = Annotation(outline, origin=origin, class_name=class_name, name=str(value), plane=on)
             of = classes.get(value)
             yield replace(found, class_name=of.name, colour=of.colour, inside=of.inside) if of else found
+    if facts:
+        yield from (link.annotation() for link in facts.links)
 
 
 def write(

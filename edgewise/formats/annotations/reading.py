@@ -104,11 +104,10 @@ def import_annotations(
         )
         annotations, skipped = _cleaned(shapes, image)
     notes = [_skipped_note(what, count) for what, count in skipped.items()]
-    could_be_all = all(each.is_trusted and not each.inside for each in annotations)
+    areas = [each for each in annotations if each.kind != "link"]
+    could_be_all = all(each.is_trusted and not each.inside for each in areas)
     if complete is None and is_mask and finished and could_be_all:
-        complete = not seems_partial(
-            image, [each.geometry for each in annotations if each.lies_on(image.plane)]
-        )
+        complete = not seems_partial(image, [each.geometry for each in areas if each.lies_on(image.plane)])
         if not complete:
             notes.append("Not taken as complete: most of what looks like its objects is not in the mask.")
     return Imported(_completed(annotations, image) if complete else annotations, notes)

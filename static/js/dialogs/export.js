@@ -65,13 +65,17 @@ function Export() {
     return hasStacks ? downloadResult(await api.post(path), setJob) : download(path);
   }
 
-  function run() {
+  /** The dialog stays, with the user's choices, unless there is a file. Once it is closed, a failure is a toast. */
+  async function run() {
     const shown = dialog.peek();
     setProblem("");
-    return save().then(
-      () => dialog.peek() === shown && closeDialog(),
-      (error) => setProblem(error.message),
-    );
+    try {
+      if ((await save()) !== false && dialog.peek() === shown) closeDialog();
+    } catch (error) {
+      if (dialog.peek() !== shown) throw error;
+      setProblem(/** @type {Error} */ (error).message);
+    }
+    setJob(null);
   }
 
   const footer = html`${job && html`<progress class="grow" value=${job.progress} aria-label="Exporting" />`}

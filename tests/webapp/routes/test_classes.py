@@ -82,7 +82,7 @@ def test_classes_that_contradict_each_other_are_refused(client, add):
     cell = add("cell")
     nucleus = add("nucleus", inside=cell)
     before = client.get("/api/projects/1").json["classes"]
-    assert [(each["key"], each["colour"]) for each in before] == [("1", "#e69f00"), ("2", "#56b4e9")]
+    assert [(each["key"], each["colour"]) for each in before] == [("1", "#22b39e"), ("2", "#e02a00")]
     refused = [
         client.post(CLASSES, json={"name": " cell "}),
         client.post(CLASSES, json={"name": "Excluded"}),

@@ -183,6 +183,18 @@ def test_imported_proposals_stay_the_models_and_replace_no_outline(client, send_
         assert [each["properties"]["edgewise"]["origin"] for each in exported["features"]] == origins
 
 
+@pytest.mark.parametrize("name", ["a.geojson", "a_rois.zip"])
+def test_an_imported_proposal_keeps_its_doubt_until_it_is_accepted(client, send_shapes, held_model, name):
+    def exported():
+        features = json.loads(client.get("/api/images/1/export?format=geojson").data)["features"]
+        return [each["properties"]["edgewise"].get("doubt") for each in features]
+
+    send_shapes([square(50, 10, origin="proposed", doubt=0.125)], name, mode="finished")
+    assert client.get("/api/images/1/proposals").json["proposals"][-1]["doubt"] == exported()[-1] == 0.125
+    client.post("/api/images/1/complete", json={"id": "all", "accept_model_id": held_model["id"]})
+    assert set(exported()) == {None}
+
+
 def test_a_mask_of_a_few_objects_does_not_complete_its_image(client, scene):
     few = iio.imwrite(
         "<bytes>", np.where(scene.labels < 3, scene.labels, 0).astype(np.uint8), extension=".png"

@@ -104,17 +104,22 @@ def test_a_cut_is_undone_keeps_the_colours_and_travels_in_an_archive(client, lab
     assert Stack(client, settle, image).linked()["count"] == 3
 
 
-def test_a_division_that_was_joined_comes_back_from_geojson(client, labelled, add_stack):
+def test_a_division_that_was_joined_comes_back_from_an_export_or_that_says_so(client, labelled, add_stack):
     def lineage(stack):
         tracks = client.get(f"{stack.path}/measurements").json["stack"]["tracks"]
         return sorted(zip(tracks["first_t"], tracks["last_t"], tracks["parent"], strict=True))
 
-    stack, copy = labelled("TYX"), add_stack(boxes().astype(np.uint8), "TYX")
+    stack = labelled("TYX")
     for daughter in [15, 15], [20, 45]:
         stack.link("accepted", 3, daughter, 2, [15, 15])
-    file = io.BytesIO(client.get(f"{stack.path}/export?format=geojson").data), "stack.geojson"
-    client.post("/api/projects/1/imports", data={"file": file, "image_id": copy.id})
-    assert lineage(stack) == lineage(copy) == [(0, 2, 0), (0, 2, 0), (3, 4, 7), (3, 4, 7)]
+    for shade, (format, name) in enumerate({"geojson": "stack.geojson", "labels": "stack.tif"}.items(), 1):
+        copy, exported = add_stack(shade * boxes(), "TYX"), client.get(f"{stack.path}/export?format={format}")
+        client.post(
+            "/api/projects/1/imports", data={"file": (io.BytesIO(exported.data), name), "image_id": copy.id}
+        )
+        assert lineage(stack) == lineage(copy) == [(0, 2, 0), (0, 2, 0), (3, 4, 7), (3, 4, 7)]
+        assert exported.headers["Edgewise-Notes"] == "[]"
+    assert "divisions" in client.get(f"{stack.path}/export?format=imagej").headers["Edgewise-Notes"]
 
 
 @pytest.mark.parametrize(("to_plane", "point"), [(3, [5, 5]), (9, [5, 5]), (None, [5, 5]), (2, [500, 5])])

@@ -26,7 +26,7 @@ from .stored_classes import State
 
 _PLAIN_FIELDS = (
     *("kind", "origin", "name", "plane", "zoom", "band", "baseline", "to_plane"),
-    *("class_name", "colour", "inside"),
+    *("class_name", "colour", "inside", "doubt", "class_doubt"),
 )
 _SHAPES = ("geometry", "tracing")
 _TABLE = AnnotationRow.metadata.tables["annotation"]
@@ -134,11 +134,11 @@ def geojson(shapes: Sequence[shapely.Geometry | None]) -> list[str]:
 
 
 def state_of(annotation: Annotation) -> State:
-    """Return the columns that store an annotation."""
-    state = {name: getattr(annotation, name) for name in _PLAIN_FIELDS}
-    return (
-        state | {name: shapely.to_wkb(getattr(annotation, name)) for name in _SHAPES} | {"snapped_with": None}
-    )
+    """Return the columns that store an annotation. What a person has accepted is in no doubt."""
+    state = {name: getattr(annotation, name) for name in _PLAIN_FIELDS} | {"snapped_with": None}
+    if annotation.origin != "proposed":
+        state |= {"doubt": None, "class_doubt": None}
+    return state | {name: shapely.to_wkb(getattr(annotation, name)) for name in _SHAPES}
 
 
 def annotation_of(state: State) -> Annotation:
