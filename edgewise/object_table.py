@@ -12,6 +12,7 @@ from edgewise.formats.notebook_display import Table, Thumbnail
 from edgewise.formats.overlay import thinned_labels
 from edgewise.formats.tables import object_columns, stack_columns
 from edgewise.image import Image, PixelSize, as_image
+from edgewise.linking.page_axis import calibrated_like
 from edgewise.linking.stack import LinkedStack
 from edgewise.measuring.counted import counted_objects
 from edgewise.measuring.measured_field import Level
@@ -42,7 +43,8 @@ def measure(
     image : Image, or (H, W) or (H, W, C) ndarray
     objects : (H, W) ndarray of int, list of Annotation, or LinkedStack
         Labels, or outlines with their classes and excluded regions. The result of `segment_stack` brings
-        its own image, and gives the columns of `volumes.csv`, or of `tracks.csv` if it has no z.
+        its own image, with the calibration of `image` where it has none, and gives the columns of
+        `volumes.csv`, or of `tracks.csv` if it has no z.
     pixel_size : float or (float, float), optional
         A pixel's side, or its width and height, in `unit`. It overrules the image's.
     unit : str, optional
@@ -63,7 +65,9 @@ def measure(
     ([50.0, 25.0], [100.0, 200.0])
     """
     options = MeasuringOptions(size=size, border=border, min_size=min_size, max_size=max_size, unit=unit)
-    image = objects.image if isinstance(objects, LinkedStack) else as_image(image)
+    if isinstance(objects, LinkedStack):
+        image = calibrated_like(objects.image, image) if isinstance(image, Image) else objects.image
+    image = as_image(image)
     if pixel_size is not None:
         image = replace(image, pixel_size=_pixel_size(pixel_size, options.unit))
     if options.unit and not (image.pixel_size and conversion(image.pixel_size.unit, options.unit)):
@@ -71,10 +75,8 @@ def measure(
     small = Thumbnail.of(image.at_plane(image.planes // 2) if isinstance(objects, LinkedStack) else image)
     thinned = np.s_[:: small.step, :: small.step]
     if isinstance(objects, LinkedStack):
-        table, shown = (
-            _of_stack(replace(objects, image=image), options),
-            objects.labels[image.planes // 2][thinned],
-        )
+        table = _of_stack(replace(objects, image=image), options)
+        shown = objects.labels[image.planes // 2][thinned]
     elif isinstance(objects, Sequence) and all(isinstance(each, Annotation) for each in objects):
         table = _of_plane(measure_annotations(image, objects), options)
         shapes = [each.geometry for each in counted_objects(objects, image).values()]

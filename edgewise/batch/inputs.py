@@ -52,7 +52,10 @@ class Reader:
 
     def read(self, path: Path, scene: int | None = None) -> Image:
         """The image at `path`, opened with these choices."""
-        image = read_image(path, plane=self.plane, axes=self.axes, scene=scene)
+        return self.overruled(read_image(path, plane=self.plane, axes=self.axes, scene=scene))
+
+    def overruled(self, image: Image) -> Image:
+        """An image with as much of its calibration replaced as these choices give."""
         return replace(
             image,
             pixel_size=self.pixel_size or image.pixel_size,

@@ -12,7 +12,7 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
 from edgewise.batch.inputs import Reader, table_names
-from edgewise.batch.labelled_stacks import stack_of_labels, stack_of_outlines
+from edgewise.batch.labelled_stacks import calibrated_by, stack_of_labels, stack_of_outlines
 from edgewise.batch.traced_folder import pair_by_plane, plane_names
 from edgewise.classes import ObjectClass, nesting
 from edgewise.errors import InputError
@@ -109,16 +109,12 @@ class LabelledFolder:
         source = self._labels.get(stem, {}).get(None)
         if not source or not self._reader.whole_stacks or (image := self._image(stem, 0)).planes == 1:
             return None
-        # What was given to `segment` holds here too, also for the outlines beside its labels.
-        if facts := stack_facts(source if _is_mask(source) else source.with_name(f"{stem}_labels.tif")):
-            z_spacing = self._reader.z_spacing or facts.z_spacing or image.z_spacing
-            time_step = self._reader.time_step or facts.time_step or image.time_step
-            image = replace(image, z_spacing=z_spacing, time_step=time_step)
         if not _is_mask(source):
             annotations = self._read(source, stem, image)
             planes = {each.plane or 0 for each in annotations if each.is_result} - {MAX_PROJECTION}
             if not any(plane - 1 in planes for plane in planes if plane):
                 return None
+            facts = stack_facts(_label_file(source, stem))
             return stack_of_outlines(image, annotations, facts, self._reader.pages, progress)
         labels = open_planes(source, image, self._reader.mask)
         return (
@@ -197,7 +193,10 @@ class LabelledFolder:
         return excluded_regions(self._read_regions[stem, source], image.plane) if source else []
 
     def _image(self, stem: str, plane: int) -> Image:
-        image = replace(replace(self._reader, plane=plane).read(self._files[stem]), name=self._names[stem])
+        reader = replace(self._reader, plane=plane)
+        image = replace(reader.read(self._files[stem]), name=self._names[stem])
+        if image.planes > 1 and (source := self._labels.get(stem, {}).get(None)):
+            image = reader.overruled(calibrated_by(_label_file(source, stem), image))
         if listed_as := self._scale_name(stem):
             image = replace(image, pixel_size=self._scales[listed_as])
         return image
@@ -239,6 +238,11 @@ class LabelledFolder:
 
 def _is_mask(source: Path) -> bool:
     return source.suffix.lower() in IMAGE_SUFFIXES
+
+
+def _label_file(source: Path, stem: str) -> Path:
+    """A mask itself, or the one that `segment` writes beside a file of outlines."""
+    return source if _is_mask(source) else source.with_name(f"{stem}_labels.tif")
 
 
 def _note_unmeasured(

@@ -3,16 +3,20 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from edgewise.annotations import Annotation
+from edgewise.errors import InputError
 from edgewise.formats.annotations.label_stacks import StackFacts, stack_facts
+from edgewise.formats.images.reading import read_image
+from edgewise.formats.images.tiff import TIFF
 from edgewise.image import Image
 from edgewise.linking.identities import has_identities
-from edgewise.linking.page_axis import Pages, is_unstated, with_pages
+from edgewise.linking.page_axis import Pages, calibrated_like, is_unstated, with_pages
 from edgewise.linking.sections import OnDemand, PlaneObjects
 from edgewise.linking.stack import LinkedStack, arrangement, link_stack
 from edgewise.linking.user_links import user_links
@@ -20,6 +24,22 @@ from edgewise.measuring.counted import counted_objects
 from edgewise.runtime.progress import Progress
 
 _log = logging.getLogger(__name__)
+
+
+def calibrated_by(labels: Path, image: Image) -> Image:
+    """A stack with the calibration of its label stack, if there is one at that path.
+
+    Edgewise's own holds what `segment` was told, and overrules the image's. Another only fills its gaps.
+    """
+    if facts := stack_facts(labels):
+        own = replace(
+            image, pixel_size=facts.pixel_size, z_spacing=facts.z_spacing, time_step=facts.time_step
+        )
+        return calibrated_like(own, image)
+    with suppress(InputError):  # Whatever is wrong with a file shows when its labels are read.
+        if labels.suffix.lower() in TIFF.suffixes and (stated := read_image(labels)).planes > 1:
+            return calibrated_like(image, stated)
+    return image
 
 
 def stack_of_labels(

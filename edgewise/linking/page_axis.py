@@ -34,6 +34,16 @@ def with_pages(image: Image, pages: Pages | None) -> Image:
     return replace(image, time_points=image.planes if pages == "time" else 1, axes_guessed=False)
 
 
+def calibrated_like(image: Image, other: Image) -> Image:
+    """Return the image with the pixel size, z spacing and time step of another, where it has none."""
+    return replace(
+        image,
+        pixel_size=image.pixel_size or other.pixel_size,
+        z_spacing=image.z_spacing or other.z_spacing,
+        time_step=image.time_step or other.time_step,
+    )
+
+
 def guess_pages(sections: Sections) -> Pages:
     """Return what the pages seem to be: in z objects swell and shrink in place, and in time they move."""
     if not sections.area.any():

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import ceil
+from math import ceil, exp2
 
 import numpy as np
 
 from edgewise.measuring.distribution import PERCENTS
-from edgewise.measuring.frame_estimates import UNSAMPLED, Estimate, FrameSample
+from edgewise.measuring.frame_estimates import UNSAMPLED, Estimate, FrameSample, in_order
 from edgewise.measuring.grains import planimetric_number, whole_grains, with_seam
 from edgewise.measuring.measured_field import Field
 from edgewise.measuring.spot_checks import Checks, strata_of
@@ -131,21 +131,28 @@ class Correction:
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
         """All the numbers that can be given, by their names in the tables."""
+        d_values = in_order([estimate for estimate in map(self.d_value, PERCENTS) if estimate])
         found = {
             "count": self.count,
             "count_per_image": self.count.mapped(lambda count: count / len(self._fields)),
             "mean_size": self.mean(),
             "mean_area": self.mean("area"),
-            **{f"d{percent}": self.d_value(percent) for percent in PERCENTS},
+            **{f"d{percent}": estimate for percent, estimate in zip(PERCENTS, d_values, strict=False)},
             "g_planimetric": self.grain_number,
         }
         return {name: estimate for name, estimate in found.items() if estimate}
 
-    def frames_for(self, precision: float) -> int:
-        """About how many more frames bring the count's and D50's intervals within ± a share of them."""
+    def frames_for(self, precision: float, *, grains: bool = False) -> int:
+        """About how many more frames bring the count's and D50's intervals within ± a share of them.
+
+        With `grains`, that of the grains per area too, which is how ASTM E112 states the precision of G.
+        """
         checked, waiting = self.coverage.checked, self.coverage.waiting
+        judged = [self.estimates.get("count"), self.estimates.get("d50")]
+        if grains and (number := self.estimates.get("g_planimetric")):
+            judged.append(number.mapped(exp2))  # Each step of G doubles them.
         margins = [0.0]
-        for estimate in filter(None, map(self.estimates.get, ("count", "d50"))):
+        for estimate in filter(None, judged):
             if estimate.low is None or estimate.high is None or not estimate.value:
                 return min(checked, waiting)
             margins.append((estimate.high - estimate.low) / 2 / estimate.value)

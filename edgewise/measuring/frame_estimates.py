@@ -6,9 +6,9 @@ what the checked frames hold, on average, beyond the weighted model's.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import exp, sqrt
+from math import exp, inf, sqrt
 
 import numpy as np
 
@@ -29,7 +29,8 @@ class Estimate:
 
     def mapped(self, rising: Callable[[float], float]) -> "Estimate":
         """The same on another scale."""
-        return Estimate(rising(self.value), *(end and rising(end) for end in (self.low, self.high)))
+        low, high = (None if end is None else rising(end) for end in (self.low, self.high))
+        return Estimate(rising(self.value), low, high)
 
     def minus(self, other: "Estimate") -> "Estimate":
         """The difference from an independent estimate. Each end joins the margins on its side (MOVER)."""
@@ -40,6 +41,18 @@ class Estimate:
             return self.value - other.value + sign * float(np.hypot(own - self.value, opposite - other.value))
 
         return Estimate(self.value - other.value, end(self.low, other.high, -1), end(self.high, other.low, 1))
+
+
+def in_order(quantiles: Sequence[Estimate]) -> list[Estimate]:
+    """Estimates of rising quantiles, with their values and each of their ends rising too.
+
+    Each has its own weight on the model, so close ones can cross. Sorting undoes that, and takes none of
+    the three curves farther from the true one (Chernozhukov, Fernández-Val and Galichon's rearrangement).
+    """
+    values = sorted(each.value for each in quantiles)
+    lows = sorted((each.low for each in quantiles), key=lambda end: -inf if end is None else end)
+    highs = sorted((each.high for each in quantiles), key=lambda end: inf if end is None else end)
+    return list(map(Estimate, values, lows, highs))
 
 
 class FrameSample:

@@ -59,9 +59,9 @@ class Grains:
 class GrainNumber:
     """G from the mean of `value` (grains per mm², or mm per intercept) over some fields.
 
-    `low` and `high` bound its 95% interval. They are None for one field, and one of them is None where the
-    fields differ so much that the interval of the mean reaches zero. `relative_accuracy` is E112's %RA:
-    half the interval of `value`, as a percentage of it.
+    `low` and `high` bound its 95% interval. They are None for one field or a stack's planes, and one of them
+    is None where the fields differ so much that the interval of the mean reaches zero.
+    `relative_accuracy` is E112's %RA: half the interval of `value`, as a percentage of it.
     """
 
     number: float
@@ -88,13 +88,18 @@ def whole_grains(inside: int, cut: int) -> float:
     return inside + (cut - corners) / 2 + corners / 4
 
 
-def grain_number(values: Sequence[float], convert: Callable[[float], float]) -> GrainNumber | None:
-    """G of the mean of the fields' values, with its Student interval. Both are converted to G last."""
+def grain_number(
+    values: Sequence[float], convert: Callable[[float], float], *, independent: bool = True
+) -> GrainNumber | None:
+    """G of the mean of the fields' values, and a Student interval if they are an `independent` sample.
+
+    Both are converted to G last.
+    """
     mean = float(np.mean(values)) if values else 0
     if mean == 0:
         return None
-    if len(values) == 1:
-        return GrainNumber(convert(mean), None, None, mean, 1, None)
+    if len(values) == 1 or not independent:
+        return GrainNumber(convert(mean), None, None, mean, len(values), None)
     from scipy.special import stdtrit  # slow to import, and `segment` never gets here
 
     half = stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(len(values))

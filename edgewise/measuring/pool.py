@@ -185,8 +185,8 @@ class Pool:
             if (lines := field.intercepts).count
         ]
         return GrainSize(
-            planimetric=grain_number(densities, planimetric_number),
-            intercept=grain_number(lengths, intercept_number),
+            planimetric=grain_number(densities, planimetric_number, independent=not self._has_sections),
+            intercept=grain_number(lengths, intercept_number, independent=not self._has_sections),
             grains=count,
             hits=sum(field.intercepts.count for field in fields),
             share=sum(field.grains.share * field.area for field in fields)

@@ -23,7 +23,8 @@ from .terminal import progress_bar
     metavar="FACTOR",
     help="For objects this many times as large as those traced.",
 )
-def export(model: Path, output: Path, scale: float) -> None:
+@click.option("--overwrite", is_flag=True, help="Replace another file of that name.")
+def export(model: Path, output: Path, scale: float, overwrite: bool) -> None:
     """Write a model's maps for other programs, as ONNX or a BioImage.IO package."""
     from edgewise.exporting.bioimageio import to_bioimageio
     from edgewise.exporting.onnx_file import about, to_onnx
@@ -37,6 +38,8 @@ def export(model: Path, output: Path, scale: float) -> None:
     opened = opened if scale == 1 else opened.scaled(scale)
     name = output.stem.removesuffix(".bioimageio")
     content = to_onnx(opened) if ending == ".onnx" else to_bioimageio(opened, name)
+    if output.exists() and not overwrite and output.read_bytes() != content:
+        raise InputError(f"{output} exists and may hold your own work: add --overwrite, or write elsewhere")
     with replacing(output) as partial:
         partial.write_bytes(content)
     click.echo("\n".join([f"Wrote {output}", *about(opened)]))

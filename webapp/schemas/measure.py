@@ -80,7 +80,7 @@ class SummaryOut(Out):
     classes: list[ClassOut] = Field(description="Those of all images, and then those of each group.")
     differences: list[Difference]
     frames_for: dict[int, int] = Field(
-        description="About how many more frames bring the count and D50 within ± so many percent."
+        description="About how many more frames bring count, D50 and grains per area within ± so many %."
     )
     mean_area: float | None
     histogram: str | None = Field(description="An SVG element.")

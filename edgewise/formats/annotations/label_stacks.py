@@ -15,7 +15,7 @@ from edgewise.annotations import Annotation
 from edgewise.formats.annotations.json_files import Record
 from edgewise.formats.files import replacing
 from edgewise.linking.stack import Arrangement, LinkedStack
-from edgewise.units import conversion
+from edgewise.units import PixelSize, conversion
 
 _AXES: dict[Arrangement, str] = {"z": "ZYX", "time": "TYX", "both": "TZYX", "separate": "ZYX"}
 _KEY = "edgewise"
@@ -49,6 +49,7 @@ class StackFacts(Record):
     edgewise: Literal["stack"]
     pages: Arrangement
     guessed: bool
+    pixel_size: PixelSize | None = None
     z_spacing: float | None
     time_step: float | None
     parents: dict[int, int]
@@ -69,25 +70,17 @@ def write_label_stack(
     path: Path, stack: LinkedStack, planes: Iterable[np.ndarray], links: Sequence[Annotation]
 ) -> None:
     """Write a stack's labels, given as `planes`, in 32 bits, with its calibration and the user's `links`."""
-    facts = {
-        "edgewise": "stack",
-        "pages": stack.pages,
-        "guessed": stack.guessed,
-        "z_spacing": stack.image.z_spacing,
-        "time_step": stack.image.time_step,
-        "parents": stack.parents,
-        "classes": stack.classes,
-        "reviewed": stack.reviewed,
-        "links": [
-            {
-                "origin": "accepted" if each.is_trusted else "rejected",
-                "plane": each.plane,
-                "to_plane": each.to_plane,
-                "ends": [each.geometry.coords[0], each.geometry.coords[-1]],
-            }
-            for each in links
-        ],
-    }
+    facts = StackFacts(
+        edgewise="stack",
+        pages=stack.pages,
+        guessed=stack.guessed,
+        pixel_size=stack.image.pixel_size,
+        z_spacing=stack.image.z_spacing,
+        time_step=stack.image.time_step,
+        parents=dict(stack.parents),
+        classes=dict(stack.classes),
+        reviewed={plane: list(numbers) for plane, numbers in stack.reviewed.items()},
+    ).model_dump()
     # Each line of the description is split at its equals sign.
     write_hyperstack(path, stack, planes, np.uint32, **{_KEY: json.dumps(facts).replace("=", r"\u003d")})
 

@@ -76,7 +76,7 @@ def read_tiff(path: Path, indices: bool = False, scene: int | None = None) -> St
             orientation=int(orientation) if orientation in TURNS else 1,
             pixel_size=pixel_size,
             channel_names=tiff_metadata.channel_names(tiff, series),
-            data_bar=tiff_metadata.data_bar(tiff, series),
+            data_bar=tiff_metadata.data_bar(tiff, series, values),
             z_spacing=tiff_metadata.z_spacing(tiff, series),
             time_step=tiff_metadata.time_step(tiff, series),
             scene_name=series.name if len(scenes) > 1 else "",

@@ -7,11 +7,12 @@ from functools import lru_cache
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
 from tifffile import RESUNIT, TiffFile, TiffPageSeries
 
 from edgewise import limits
 from edgewise.formats.images.microscopes import micrometres, seconds
-from edgewise.image import PixelSize
+from edgewise.image import Array, PixelSize
 from edgewise.units import METRES, PIXELS, named_unit
 
 _METRIC_TAGS = {RESUNIT.CENTIMETER: "cm", RESUNIT.MILLIMETER: "mm", RESUNIT.MICROMETER: "µm"}
@@ -20,6 +21,8 @@ _MM_PER_INCH = 25.4
 _SCREEN_DPI = (50, 400)
 _ROUND_DPI = (1, 72, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600, 1200, 2400)
 _ZEISS_WIDTH = 1024  # Zeiss's "pixel size" is for an image of this width, whatever was stored.
+_FLAT = 0.97  # of a row of the caption's frame; the scan shows at its ends
+_THICKEST_FRAME = 4  # pixels
 
 
 def pixel_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:
@@ -32,12 +35,32 @@ def pixel_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:
     return None
 
 
-def data_bar(tiff: TiffFile, series: TiffPageSeries) -> int:
-    """The number of rows that an FEI microscope has added below the image, for its caption."""
+def data_bar(tiff: TiffFile, series: TiffPageSeries, values: Array) -> int:
+    """The number of last rows that hold an FEI or a Zeiss microscope's caption."""
+    if tiff.is_sem and series.axes in ("YX", "YXS"):
+        return _framed_bar(values)
     fei, height = _fei_tag(tiff, series), series.keyframe.imagelength
     scanned = fei.get("Image", {}).get("ResolutionY")
     rows = height - scanned if isinstance(scanned, int) else fei.get("PrivateFei", {}).get("DatabarHeight")
     return rows if isinstance(rows, int) and 0 < rows < height else 0
+
+
+def _framed_bar(values: Array) -> int:
+    """Zeiss paints its caption over the scan, and no tag says where: find the top of its frame.
+
+    That is a row of one tone from side to side, just above another such row of a very different tone.
+    """
+    height = values.shape[0]
+    lowest = values[(slice(height - height // 4, height), *[slice(None)] * (len(values.shape) - 1))]
+    rows = np.atleast_3d(lowest)[..., 0].astype(np.float32)
+    tones = np.median(rows, axis=1)
+    is_flat = np.mean(rows == tones[:, None], axis=1) > _FLAT
+    contrast = rows.max(initial=0) / 2
+    for top in np.flatnonzero(is_flat).tolist():
+        below = slice(top + 1, top + 1 + _THICKEST_FRAME)
+        if (is_flat[below] & (np.abs(tones[below] - tones[top]) > contrast)).any():
+            return len(rows) - top
+    return 0
 
 
 def z_spacing(tiff: TiffFile, series: TiffPageSeries) -> float | None:

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -8,6 +8,7 @@ from benchmarks.spot_checks import checked
 from edgewise.annotations import Annotation
 from edgewise.image import PixelSize, as_image
 from edgewise.measuring.checked_numbers import check_status, checked_numbers, differences
+from edgewise.measuring.distribution import PERCENTS
 from edgewise.measuring.frame_sampling import draw_frames, next_frame
 from edgewise.measuring.measurement import measure_labels
 from edgewise.measuring.options import MeasuringOptions
@@ -86,6 +87,41 @@ def test_the_promised_number_of_frames_gives_the_wanted_precision(specimen):
         later = correction(20 + correction(20, seed).frames_for(0.05), seed)
         margins.append(max((e.high - e.low) / 2 / e.value for e in (later.count, later.d_value(50))))
     assert np.median(margins) == pytest.approx(0.05, abs=0.01)
+
+
+def test_the_promised_number_of_frames_also_serves_g(specimen):
+    rng = np.random.default_rng(0)
+    truth = [  # The model has the count right, but not the areas.
+        replace(
+            each, objects=each.objects | {"area": each.objects["area"] * rng.lognormal(0, 0.5, each.count)}
+        )
+        for each in specimen[0]
+    ]
+
+    def correction(frames, seed):
+        return Study(checked(truth, specimen[0], frames, np.random.default_rng(seed))).overall.correction
+
+    margins = []
+    for seed in range(5):
+        first = correction(20, seed)
+        assert first.frames_for(0.08) == 0
+        g = correction(20 + first.frames_for(0.08, grains=True), seed).grain_number
+        margins.append((2 ** (g.high - g.value) - 2 ** (g.low - g.value)) / 2)
+    assert 0.05 < np.median(margins) <= 0.08
+
+
+@pytest.mark.parametrize("seed", [10, 15, 27])
+def test_the_intervals_of_rising_percentiles_rise(specimen, seed):
+    """In these draws, of a model that invents small objects, two neighbours cross when taken one by one."""
+    truth = [
+        replace(each, objects=each.objects | {"origin": np.full(each.count, "reviewed")})
+        for each in specimen[1]
+    ]
+    correction = Study(checked(truth, specimen[0], 8, np.random.default_rng(seed))).overall.correction
+    alone = np.array([astuple(correction.d_value(percent)) for percent in PERCENTS])
+    given = np.array([astuple(correction.estimates[f"d{percent}"]) for percent in PERCENTS])
+    assert (np.diff(alone, axis=0) < 0).any()
+    assert given.tolist() == np.sort(alone, axis=0).tolist()
 
 
 def test_no_number_is_corrected_by_too_few_frames_or_for_images_that_had_no_chance(specimen):

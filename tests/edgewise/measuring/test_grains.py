@@ -6,10 +6,12 @@ import shapely
 from scipy.spatial import KDTree
 from skimage.segmentation import find_boundaries
 
-from edgewise.image import PixelSize, as_image
+from edgewise.image import Image, PixelSize, as_image
+from edgewise.linking.stack import LinkedStack
 from edgewise.measuring.grains import LINES, grain_number, intercept_number, planimetric_number
 from edgewise.measuring.measurement import measure_labels
 from edgewise.measuring.options import MeasuringOptions
+from edgewise.measuring.stack_measurement import measure_stack
 from edgewise.measuring.study import Study
 
 
@@ -131,3 +133,15 @@ def test_the_interval_is_taken_before_converting():
 def test_an_interval_that_reaches_zero_is_open():
     assert grain_number([100, 900], planimetric_number).low is None
     assert grain_number([0.01, 0.09], intercept_number).high is None
+
+
+def test_the_planes_of_a_stack_give_g_but_no_interval():
+    planes = [grid(20, 20), grid(20, 40), grid(40, 40)]
+    image = Image(np.array(planes)[..., None], pixel_size=PixelSize(1, 1, "µm"))
+    linked, separate = (
+        Study([], stacks=[measure_stack(LinkedStack(image, pages, planes))]).overall.grain_size
+        for pages in ("z", "separate")
+    )
+    assert separate.intercept.low < separate.intercept.number
+    for own, other in (linked.planimetric, separate.planimetric), (linked.intercept, separate.intercept):
+        assert own == replace(other, low=None, high=None, relative_accuracy=None)

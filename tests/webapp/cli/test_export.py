@@ -28,6 +28,15 @@ def test_export_says_what_the_file_leaves_out_and_refuses_what_it_cannot_write(m
     assert [path.name for path in Path().iterdir()] == ["new"]
 
 
+def test_export_replaces_a_different_file_only_when_told_to(model_path):
+    Path("cells.onnx").write_text("mine")
+    assert "add --overwrite" in invoke("export -o cells.onnx", model_path).stderr
+    assert Path("cells.onnx").read_text() == "mine"
+    assert invoke("export -o cells.onnx --overwrite", model_path).exit_code == 0
+    assert invoke("export -o cells.onnx", model_path).exit_code == 0, "the same again loses nothing"
+    assert onnx.load("cells.onnx").producer_name == "Edgewise"
+
+
 def test_a_training_set_goes_only_into_an_empty_folder(scene):
     tifffile.imwrite("a.tif", scene.image.pixels[..., 0])
     tifffile.imwrite("a_labels.tif", scene.labels)

@@ -65,12 +65,12 @@ def test_a_series_is_tracked_written_and_measured(frames, model):
     for number, begin, end, _ in tracks:
         assert np.flatnonzero((masks == number).any(axis=(1, 2))).tolist() == list(range(begin, end + 1))
 
-    run("measure s.tif --labels out/s_labels.tif -o sizes --pixel-size 0.5um")
+    run("measure s.tif --labels out/s_labels.tif -o sizes")  # It knows what `segment` was told.
     assert column("sizes/times.csv", "time") == [str(120 * t) for t in range(6)]
     speeds = [float(each) for each in column("sizes/paths.csv", "speed") if each]
     assert np.median(speeds) == pytest.approx(1.5 / 120, 0.1)
     assert "Objects over time" in Path("sizes/report.html").read_text("utf-8")
-    run("measure s.tif --labels out -o outlines --pixel-size 0.5um")  # The GeoJSON comes first.
+    run("measure s.tif --labels out -o outlines")  # The GeoJSON comes first.
     assert Path("outlines/tracks.csv").read_bytes() == Path("sizes/tracks.csv").read_bytes()
 
 
@@ -93,6 +93,19 @@ def test_a_z_stack_is_measured_with_its_spacing_or_in_voxels():
     run("segment m.edgewise s.tif -o out --plane 0")
     assert tifffile.imread("out/s_plane0_labels.tif").ndim == 2
     assert np.array_equal(tifffile.imread("out/s_labels.tif"), labels)
+
+
+def test_another_programs_label_stack_calibrates_an_image_that_is_not(frames):
+    labels = np.zeros(frames.shape, np.uint16)
+    labels[1:4, 10:20, 10:20] = 7
+    about = {"axes": "ZYX", "spacing": 2, "unit": "um"}
+    tifffile.imwrite("l.tif", labels, imagej=True, resolution=(2, 2), metadata=about)
+    run("measure s.tif --labels l.tif -o own --pages z")
+    run("measure s.tif --labels l.tif -o given --pages z --pixel-size 1um")
+    assert column("own/volumes.csv", "volume") + column("given/volumes.csv", "volume") == ["150", "600"]
+
+    stack = LinkedStack(Image(frames[..., None]), "z", list(labels))
+    assert edgewise.measure(edgewise.read_image("l.tif"), stack)["volume"].tolist() == [150]
 
 
 def test_a_file_with_both_axes_keeps_its_shape(frames):

@@ -70,7 +70,6 @@ def of_project(project: Project, *, wait: bool = False) -> ProjectMeasurementsOu
 
 
 def _summary(study: Study) -> SummaryOut:
-    correction = study.overall.correction
     return SummaryOut.of(
         study,
         size=study.options.size,
@@ -82,11 +81,18 @@ def _summary(study: Study) -> SummaryOut:
             for pool in study.classes_by_group
         ],
         differences=differences(study),
-        frames_for={each: correction.frames_for(each / 100) for each in _PRECISIONS} if correction else {},
+        frames_for=_frames_for(study),
         mean_area=study.overall.mean("area"),
         histogram=charts.histogram(study),
         cumulative_curve=charts.cumulative_curve(study),
     )
+
+
+def _frames_for(study: Study) -> dict[int, int]:
+    if (correction := study.overall.correction) is None:
+        return {}
+    grains = study.gives_grain_size and study.overall.grain_size is not None
+    return {percent: correction.frames_for(percent / 100, grains=grains) for percent in _PRECISIONS}
 
 
 def _checks(pool: Pool, study: Study) -> dict[str, Any]:

@@ -56,10 +56,12 @@ function Bar({ number }) {
 function Outlook({ summary }) {
   const frames = summary.frames_for[precision.value];
   const options = Object.keys(summary.frames_for).map((percent) => [percent, `±${percent}%`]);
+  const hasGrains = summary.overall.checked.some(({ name }) => name === "g_planimetric");
+  const numbers = hasGrains ? "the count, D50 and grains per mm²" : "the count and D50";
   return html`<div class="row outlook">
     <${Select} aria-label="Wanted precision" value=${precision.value} options=${options}
       onChange=${(/** @type {string} */ chosen) => (precision.value = chosen)} />
-    <span>${frames ? `on the count and D50 takes about ${plural(frames, "more frame")}.` : "on the count and D50 is reached."}</span>
+    <span>on ${numbers} ${frames ? `takes about ${plural(frames, "more frame")}` : "is reached"}.</span>
   </div>`;
 }
 

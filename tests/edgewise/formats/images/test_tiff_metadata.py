@@ -76,6 +76,15 @@ def test_a_dpi_or_a_tag_that_does_not_fit_is_no_calibration(opened, options):
     assert (image.pixel_size, image.data_bar) == (None, 0)
 
 
+def test_a_zeiss_caption_is_found_by_its_frame(opened):
+    pixels = np.random.default_rng(0).integers(256, size=(384, 512), dtype=np.uint8)
+    tag = zeiss("0", "AP_IMAGE_PIXEL_SIZE", "Image Pixel Size = 12.5 nm")
+    pixels[300:320] = 0  # a pore from side to side
+    assert opened(pixels, tag).data_bar == 0
+    pixels[350:383, 1:-1], pixels[351:382, 2:-2] = 0, 243
+    assert (opened(pixels, tag).data_bar, opened(pixels, {}).data_bar) == (34, 0)
+
+
 def test_what_a_data_bar_shows_is_neither_learned_nor_found(opened, scene, tracings):
     pixels = scene.image.pixels[..., 0]
     white, cells = (

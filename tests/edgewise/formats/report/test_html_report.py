@@ -50,6 +50,16 @@ def test_the_methods_state_rules_units_model_and_counts(report):
         assert stated in page
 
 
+def test_the_first_column_says_whether_its_rows_are_groups_or_classes(report):
+    def classed(name):
+        plain = measured(name)
+        return replace(plain, objects=plain.objects | {"class": np.array(["a", "a", "b", "b"])})
+
+    images = classed("x_1"), classed("y_1")
+    for group_by, heading in (None, "Class"), ("class", "Class"), ("{group}_*", "Group or class"):
+        assert f"<th>{heading}</th><th>Sized</th>" in report(*images, group_by=group_by)
+
+
 def test_names_stay_text(report):
     page = report(measured(f"{MARKUP}_1"), measured("b_1"), title=MARKUP, model=MARKUP, group_by="{group}_*")
     assert "<img" not in page
