@@ -17,10 +17,11 @@ import tifffile
 from use_install import serving
 
 import edgewise
-from edgewise import synthetic, synthetic_series
+from edgewise import synthetic, synthetic_classes, synthetic_series
 
 DOCS = Path(__file__).parent.parent / "docs"
-BLOCK = re.compile(r"^```(sh|python|csv)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+SHAPE = 160, 160
+BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # These need the benchmarks' data, another machine or the cluster extra, or start a server that never ends.
 LEFT_OUT = re.compile(r"-m benchmarks|^ssh |^dask |^edgewise (demo|serve)", re.MULTILINE)
 
@@ -30,36 +31,35 @@ def write_inputs(place: Path) -> None:
         (place / name).parent.mkdir(parents=True, exist_ok=True)
         return place / name
 
-    def prepare(pixels: np.ndarray, labels: np.ndarray, *models: str) -> list[edgewise.Annotation]:
-        tracings = synthetic.rough_tracings(labels, 6)
-        model = edgewise.train([pixels], [tracings], quick=True)
-        for name in models:
-            model.save(at(f"{name}.edgewise"))
-        return tracings
-
-    cells, labels = synthetic.cells((160, 160))
-    tracings = prepare(cells, labels, "cells", "nuclei")
-    calibrated = {"imagej": True, "resolution": (2, 2), "metadata": {"unit": "um"}}
+    cells, labels = synthetic.cells(SHAPE)
+    tracings = synthetic.rough_tracings(labels, 6)
+    edgewise.train([cells], [tracings], quick=True).save(at("cells.edgewise"))
     for name in "a", "cells", "images/a", "cells/control/a", "cells/treated/b":
-        tifffile.imwrite(at(f"{name}.tif"), cells, **calibrated)
+        tifffile.imwrite(at(f"{name}.tif"), cells)
     tifffile.imwrite(at("masks/a.tif"), labels)
-    for name in "a.geojson", "tracings/a.geojson", "RoiSet.zip":
+    for name in "a.geojson", "tracings/a.geojson", "outlines/a.geojson", "outlines/b.geojson", "RoiSet.zip":
         edgewise.write_annotations(at(name), tracings, cells)
     x, y = tracings[0].geometry.centroid.coords[0]
     PIL.Image.fromarray(np.roll(cells, (60 - int(y), 60 - int(x)), (0, 1))).save(at("cells.png"))
 
-    frames, tracks, _ = synthetic_series.dividing_cells(4, (160, 160))
+    tissue, outer, inner = synthetic_classes.cells_with_nuclei()
+    tifffile.imwrite(at("tissue/a.tif"), tissue)
+    nested = [
+        *synthetic_classes.classed_tracings(outer, "cell"),
+        *synthetic_classes.classed_tracings(inner, "nucleus"),
+    ]
+    edgewise.write_annotations(at("traced/a.geojson"), nested, tissue)
+
+    frames, tracks, _ = synthetic_series.dividing_cells(4, SHAPE)
     tifffile.imwrite(at("embryo.tif"), frames, imagej=True, metadata={"axes": "TYX"})
     edgewise.write_annotations(at("embryo.geojson"), synthetic.rough_tracings(tracks[0], 6), frames[0])
 
-    prepare(*synthetic.grains((160, 160)), "steel")
-    prepare(*synthetic.pebbles((160, 160)), "stones")
-    for number in range(2):
-        PIL.Image.fromarray(synthetic.grains((160, 160), number)[0]).save(at(f"fields/{number}.png"))
-        stones, labels = synthetic.pebbles((160, 160), number)
-        PIL.Image.fromarray(stones).save(at(f"photos/pile_{number}.jpg"))
+    for name, generate in ("fields/steel.png", synthetic.grains), ("photos/pile.jpg", synthetic.pebbles):
+        pixels, labels = generate(SHAPE)
+        PIL.Image.fromarray(pixels).save(at(name))
         outlines = synthetic.rough_tracings(labels, 12)
-        edgewise.write_annotations(at(f"outlines/pile_{number}.geojson"), outlines, stones)
+        edgewise.write_annotations(at(f"outlines/{Path(name).stem}.geojson"), outlines, pixels)
+    at("scales.csv").write_text("image,pixel_width,unit\na.tif,0.5,um\nb.tif,0.5,um\npile.jpg,2,mm\n")
 
 
 def run_block(language: str, text: str, place: Path) -> None:
@@ -68,9 +68,7 @@ def run_block(language: str, text: str, place: Path) -> None:
     def run(*line: str) -> None:
         subprocess.run(line, cwd=place, env=environment, check=True)
 
-    if language == "csv":
-        (place / "scales.csv").write_text(text)
-    elif language == "sh":
+    if language == "sh":
         run("bash", "-ec", text)
     elif "sys.argv" in text:
         with serving(f"serve {place / 'workspace'}") as link:
