@@ -22,6 +22,7 @@ _OUTWARD = np.roll(_ALONG, 1, axis=0)
 _MAX_SLIDE = 0.35
 _TOLERANCE = 0.1
 _SHORTEST_SMOOTHED = 16
+_STRIP = 2**19  # pixels, which stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,9 @@ def trace(labels: np.ndarray) -> Rings:
     chain = _graph(np.arange(len(side)), successor)
     walk = csgraph.breadth_first_order(chain, heads[0], return_predecessors=False)
     rank = np.argsort(ranked)
-    return Rings(pixel[walk], side[walk], rank[ring[walk]], np.cumsum(starts_part) - 1, label[starts_part])
+    return Rings(
+        pixel.take(walk, axis=0), side[walk], rank[ring[walk]], np.cumsum(starts_part) - 1, label[starts_part]
+    )
 
 
 def corners(rings: Rings) -> tuple[np.ndarray, np.ndarray]:
@@ -90,18 +93,18 @@ def smoothed(rings: Rings, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarr
             values = (values[before] + values + values[after]) / 3
         return values
 
-    outward = _OUTWARD[rings.side]
+    outward = _OUTWARD.take(rings.side, axis=0)
     middle = rings.pixel + outward / 2
     # Points are complex numbers here. Blurring what the first blur removed undoes its shrinking.
-    position = middle @ (1, 1j)
+    position = middle.view(complex)[:, 0]
     target = blur(position)
     target += blur(position - target)
     normal = (target[after] - target[before]) * 1j
-    facing = (normal.conj() * (outward @ (1, 1j))).real
+    facing = (normal.conj() * (_OUTWARD @ (1, 1j))[rings.side]).real
     slide = (normal.conj() * (target - position)).real / np.maximum(facing, 0.3)
 
-    beyond = rings.pixel + outward
-    on_image_edge = ((beyond < 0) | (beyond >= shape)).any(axis=1)
+    row, col = (rings.pixel + outward).T
+    on_image_edge = (row < 0) | (col < 0) | (row >= shape[0]) | (col >= shape[1])
     slide[on_image_edge | (np.bincount(rings.ring) < _SHORTEST_SMOOTHED)[rings.ring]] = 0
     points = middle + outward * np.clip(slide, -_MAX_SLIDE, _MAX_SLIDE).round(2)[:, None]
     lines = shapely.simplify(
@@ -112,23 +115,41 @@ def smoothed(rings: Rings, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarr
 
 def _cracks(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The (N, 2) pixel and (N,) side of every crack, sorted by side, row and column."""
-    found, total = [], 0
-    for side in range(4):
-        exposed = labels != 0
-        turned = np.rot90(labels, side)
-        np.rot90(exposed, side)[1:] &= turned[1:] != turned[:-1]
-        total += int(np.count_nonzero(exposed))
+    (height, width), flat = labels.shape, labels.ravel()
+    found: list[list[np.ndarray]] = [[], [], [], []]
+    total = 0
+
+    def add(side: int, pixels: np.ndarray) -> None:
+        nonlocal total
+        found[side].append(pixels[flat[pixels] != 0])
+        total += len(found[side][-1])
         limits.check(total, limits.MAX_OUTLINE_LENGTH, "pixels of outline")
-        found.append(np.flatnonzero(exposed))
-    pixel = np.column_stack(np.divmod(np.concatenate(found), labels.shape[1]))
-    return pixel, np.repeat(np.arange(4), [len(pixels) for pixels in found])
+
+    add(0, np.arange(width))
+    step = max(_STRIP // width, 1)
+    for top in range(0, height, step):
+        strip, start = labels[top : top + step + 1], top * width
+        above = np.flatnonzero(strip[1:] != strip[:-1]) + start
+        add(0, above + width)
+        add(2, above)
+        run = flat[start : start + step * width]
+        ends = np.empty(len(run), bool)
+        np.not_equal(run[1:], run[:-1], out=ends[:-1])
+        ends[width - 1 :: width] = True
+        last = np.flatnonzero(ends) + start
+        add(1, last)
+        add(3, np.r_[start, last[:-1] + 1])
+    add(2, np.arange(flat.size - width, flat.size))
+    sides = [np.concatenate(parts) for parts in found]
+    pixel = np.column_stack(np.divmod(np.concatenate(sides), width))
+    return pixel, np.repeat(np.arange(4), [len(pixels) for pixels in sides])
 
 
 def _link(pixel: np.ndarray, side: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The crack that follows each, and the 4-connected part that each borders."""
     strides = np.array([shape[1] + 2, 1])
     per_side = (shape[0] + 2) * strides[0]
-    place = pixel @ strides
+    place = pixel[:, 0] * strides[0] + pixel[:, 1]
     keys = side * per_side + place
 
     def find(sides: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import DTypeLike
 from shapely.geometry.base import BaseGeometry
 
 from edgewise.errors import InputError
@@ -20,7 +21,9 @@ FLOOR = 0.5  # of the weakest training image's span
 _TRACED_RANGE = 2, 98  # percentiles
 SLACK = 0.3  # of the span; on the side of the median that shows only noise, a ratio would mean nothing
 SAME_UNITS = 1.5  # the misfit, as a logarithm, that another exposure may explain
-_STRIP = 2**19  # values
+_CLIP = -3, 4
+_STRIP = 2**20  # values
+_REMEMBERED_PIXELS = 110_000_000  # of an image whose coarse windows are kept
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,13 @@ class Stretched:
         """The window's (h, w, C) float32 pixels. A coarse window is resampled from the means of blocks."""
         block = max(int(window.downscale / 2), 1)
         height, width = (math.ceil(side / block) for side in self.image.shape)
-        return replace(window, downscale=window.downscale / block).resample(
-            partial(self._blocks, block), (height, width)
-        )
+        in_blocks = replace(window, downscale=window.downscale / block)
+        resample = partial(in_blocks.resample, partial(self._blocks, block), (height, width))
+        if block == 1 or math.prod(self.image.shape) > _REMEMBERED_PIXELS:
+            return resample()
+        # It is small beside the pixels that it is made from, and each fine-tuned model asks for it again.
+        key = window, *self.channels, self.low.tobytes(), self.span.tobytes()
+        return self.image.cache.get(key, resample).copy()
 
     def _blocks(self, block: int, rows: slice, cols: slice) -> np.ndarray:
         raw = self._window(*(slice(side.start * block, side.stop * block) for side in (rows, cols)))
@@ -46,8 +53,16 @@ class Stretched:
             return np.moveaxis(self._planes(raw), 0, 2)
         # Strips that fit the cache spare a large photo from being held as floats.
         strips = np.split(raw, range(0, len(raw), block * math.ceil(_STRIP / (block * raw[0].size)))[1:])
-        means = parallel_map(lambda strip: _means(_means(self._planes(strip), block, 1), block, 2), strips)
-        return np.moveaxis(np.concatenate(means, axis=1), 0, 2)
+        return np.moveaxis(
+            np.concatenate(parallel_map(partial(self._block_means, block), strips), axis=1), 0, 2
+        )
+
+    def _block_means(self, block: int, raw: np.ndarray) -> np.ndarray:
+        """(C, h, w). Where no value is clipped, rows are averaged before they are stretched."""
+        ends = self._planes(np.broadcast_to([[[raw.min()], [raw.max()]]], (1, 2, raw.shape[2])))
+        if raw.dtype.kind == "f" or np.isin(ends, _CLIP).any():
+            return _means(_means(self._planes(raw), block, 1), block, 2)
+        return _means(self._planes(_means(raw, block, 0, self.low.dtype)), block, 2)
 
     def _window(self, rows: slice, cols: slice) -> np.ndarray:
         """Raw values, with the specimen mirrored in place of a data bar, as it is beyond any other edge."""
@@ -64,13 +79,13 @@ class Stretched:
             if raw.dtype.kind == "f":
                 np.nan_to_num(plane, copy=False, posinf=1, neginf=0)
         # A few very bright pixels must not swamp the filters round them.
-        return np.clip(planes, -3, 4, out=planes)
+        return np.clip(planes, *_CLIP, out=planes)
 
 
-def _means(planes: np.ndarray, count: int, axis: int) -> np.ndarray:
+def _means(planes: np.ndarray, count: int, axis: int, dtype: DTypeLike = np.float32) -> np.ndarray:
     """Of every `count` values along an axis, and of the rest at its end."""
     values = np.moveaxis(planes, axis, 0)
-    sums = values[::count].copy("K")
+    sums = values[::count].astype(dtype)
     for first in range(1, count):
         sums[: len(values[first::count])] += values[first::count]
     sums[:-1] /= count

@@ -7,6 +7,8 @@ from itertools import pairwise, product
 
 import numpy as np
 import shapely
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from edgewise.annotated_plane import AnnotatedPlane
 from edgewise.annotations import Annotation
@@ -69,11 +71,9 @@ def _windows(
     wanted = [each for each in annotated.annotations if only is None or each in only]
     shapes = [each.geometry for each in wanted if each.kind != "excluded"]
     margins = np.array([-1, -1, 1, 1]) * surround * downscale
-    boxes = shapely.box(*(shapely.bounds(shapes).reshape(-1, 4) + margins).T)
-    while len(merged := shapely.envelope(shapely.get_parts(shapely.union_all(boxes)))) < len(boxes):
-        boxes = merged
+    boxes = _clusters(shapely.bounds(shapes).reshape(-1, 4) + margins, surround * downscale)
     windows = []
-    for bounds in sorted(shapely.bounds(boxes).tolist()):
+    for bounds in sorted(boxes.tolist()):
         whole = ScaledWindow.around(bounds, downscale).within(annotated.image.shape)
         if min(whole.shape) > 1:
             rows, cols = _spans(whole.top, whole.height), _spans(whole.left, whole.width)
@@ -81,6 +81,27 @@ def _windows(
                 windows.append(ScaledWindow(top, left, height, width, downscale))
     tree = shapely.STRtree(shapes)
     return [window for window in windows if len(tree.query(window.box))]
+
+
+def _clusters(boxes: np.ndarray, margin: float) -> np.ndarray:
+    """The (N, 4) boxes, with any that meet replaced by the box round them until none do.
+
+    Each is at least two margins wide, so those that start in one cell of that size meet without a test.
+    """
+    x, y = boxes[:, :2].T // max(2 * margin, 1e-6)
+    groups = np.unique(x + 1j * y, return_inverse=True)[1]
+    while len(boxes):
+        order = np.argsort(groups)
+        firsts = np.flatnonzero(np.diff(groups[order], prepend=-1))
+        boxes = np.c_[
+            np.minimum.reduceat(boxes[order, :2], firsts), np.maximum.reduceat(boxes[order, 2:], firsts)
+        ]
+        shapes = shapely.box(*boxes.T)
+        pairs = shapely.STRtree(shapes).query(shapes)
+        if pairs.shape[1] == len(boxes):
+            break
+        groups = csgraph.connected_components(sparse.csr_array((np.ones(pairs.shape[1]), tuple(pairs))))[1]
+    return boxes
 
 
 def _spans(first: int, length: int) -> list[tuple[int, int]]:

@@ -5,19 +5,26 @@ import numpy as np
 
 from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.detector import Maps
+from edgewise.objects.upsampling import bands
+from edgewise.runtime.threads import parallel_map
 
-_NEIGHBOURS = (0, 1), (1, 1), (1, 0), (1, -1)
-_FAINTEST = 0.05
+_FAINTEST = np.float32(0.05)
 
 
 def suppress_non_maxima(maps: Maps, window: ScaledWindow, rows: slice, cols: slice) -> np.ndarray:
     """In a window, the boundary's strength from 0 to 255 where it peaks along its normal, and 0 elsewhere."""
-    direction = np.rint(maps.angle / (np.pi / 4)).astype(np.int8, order="C") % 4
-    coordinates = window.coordinates(
+    direction = np.rint(maps.angle / (np.pi / 4)).astype(np.int8, order="C") & 3
+    at_rows, at_cols = window.coordinates(
         slice(rows.start - 1, rows.stop + 1), slice(cols.start - 1, cols.stop + 1)
     )
     boundary = np.pad(maps.boundary, 1, "edge").astype(np.float32, order="C", copy=False)
-    return _ridges(boundary, direction, *_spline(coordinates[0]), *_spline(coordinates[1]))
+    out, across = np.empty((len(at_rows) - 2, len(at_cols) - 2), np.uint8), _spline(at_cols)
+
+    def fill(band: slice) -> None:
+        _ridges(boundary, direction, *_spline(at_rows[band.start : band.stop + 2]), *across, out[band])
+
+    parallel_map(fill, bands(out))
+    return out
 
 
 def _spline(coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -28,7 +35,7 @@ def _spline(coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     nearest = np.rint(coordinates)
     off = coordinates - nearest
     weights = (0.5 - off) ** 2 / 2, 0.75 - off**2, (0.5 + off) ** 2 / 2
-    return nearest.astype(np.intp), np.array(weights, np.float32)
+    return nearest.astype(np.uint32), np.array(weights, np.float32)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -39,23 +46,49 @@ def _ridges(
     down: np.ndarray,
     cols: np.ndarray,
     across: np.ndarray,
-) -> np.ndarray:
-    """Only the last three rows of the enlarged boundary are held, so a large photo costs little memory."""
-    out = np.zeros((len(rows) - 2, len(cols) - 2), np.uint8)
-    line, held = np.zeros(boundary.shape[1], np.float32), np.zeros((3, len(cols)), np.float32)
-    for r, i in enumerate(rows):
+    out: np.ndarray,
+) -> None:
+    """Each row of the maps is widened once, and three rows of the enlarged boundary are held at a time."""
+    wide, held = np.zeros((3, len(cols)), np.float32), np.zeros((3, len(cols)), np.float32)
+    normals, widened, turned = np.zeros(len(cols), np.int8), 0, -1
+    for r in range(len(rows)):
+        i = np.intp(rows[r])
+        for k in range(max(widened, i), i + 3):
+            _widen(boundary[k], cols, across, wide[k % 3])
+        widened = i + 3
+        first, second, third, line = wide[i % 3], wide[(i + 1) % 3], wide[(i + 2) % 3], held[r % 3]
         w0, w1, w2 = down[0, r], down[1, r], down[2, r]
-        for j in range(len(line)):
-            line[j] = w0 * boundary[i, j] + w1 * boundary[i + 1, j] + w2 * boundary[i + 2, j]
-        for c, j in enumerate(cols):
-            held[r % 3, c] = across[0, c] * line[j] + across[1, c] * line[j + 1] + across[2, c] * line[j + 2]
+        for c in range(len(line)):
+            line[c] = w0 * first[c] + w1 * second[c] + w2 * third[c]
         if r < 2:
             continue
-        middle = r - 1
-        for c in range(1, len(cols) - 1):
-            here = held[middle % 3, c]
-            if here > _FAINTEST:
-                dr, dc = _NEIGHBOURS[direction[rows[middle], cols[c]]]
-                if here > held[(middle + dr) % 3, c + dc] and here >= held[(middle - dr) % 3, c - dc]:
-                    out[middle - 1, c - 1] = int(min(here, 1) * 255 + 0.5)
-    return out
+        if turned != rows[r - 1]:
+            turned = np.intp(rows[r - 1])
+            for c in range(len(cols)):
+                normals[c] = direction[turned, cols[c]]
+        _peaks(held[(r - 2) % 3], held[(r - 1) % 3], line, normals, out[r - 2])
+
+
+@numba.njit(cache=True, nogil=True)
+def _widen(row: np.ndarray, cols: np.ndarray, across: np.ndarray, out: np.ndarray) -> None:
+    second, third = row[1:], row[2:]
+    for c in range(len(cols)):
+        j = cols[c]
+        out[c] = across[0, c] * row[j] + across[1, c] * second[j] + across[2, c] * third[j]
+
+
+@numba.njit(cache=True, nogil=True)
+def _peaks(
+    above: np.ndarray, middle: np.ndarray, below: np.ndarray, normals: np.ndarray, out: np.ndarray
+) -> None:
+    """A normal counts eighths of a turn from the row's direction. Without branches, this is vectorised."""
+    for c in range(len(out)):
+        here, normal = middle[c + 1], normals[c + 1]
+        peaks = (
+            (normal == 0) & (here > middle[c + 2]) & (here >= middle[c])
+            | (normal == 1) & (here > below[c + 2]) & (here >= above[c])
+            | (normal == 2) & (here > below[c + 1]) & (here >= above[c + 1])
+            | (normal == 3) & (here > below[c]) & (here >= above[c + 2])
+        )
+        strength = np.int32(min(here, np.float32(1)) * np.float32(255) + np.float32(0.5))
+        out[c] = strength if peaks & (here > _FAINTEST) else 0
