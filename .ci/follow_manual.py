@@ -9,15 +9,18 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
 import tifffile
+from scipy import ndimage
+from skimage.segmentation import find_boundaries
 from use_install import serving
 
 import edgewise
-from edgewise import synthetic, synthetic_classes, synthetic_series
+from edgewise import synthetic
 
 DOCS = Path(__file__).parent.parent / "docs"
 SHAPE = 160, 160
@@ -42,17 +45,20 @@ def write_inputs(place: Path) -> None:
     x, y = tracings[0].geometry.centroid.coords[0]
     PIL.Image.fromarray(np.roll(cells, (60 - int(y), 60 - int(x)), (0, 1))).save(at("cells.png"))
 
-    tissue, outer, inner = synthetic_classes.cells_with_nuclei()
+    plain, outer = synthetic.cells(diameter=56)
+    inner = outer * (ndimage.distance_transform_edt(~find_boundaries(outer)) > 15)
+    tissue = plain // 2 + np.uint8(100) * (inner > 0)
     tifffile.imwrite(at("tissue/a.tif"), tissue)
     nested = [
-        *synthetic_classes.classed_tracings(outer, "cell"),
-        *synthetic_classes.classed_tracings(inner, "nucleus"),
+        replace(each, class_name=name)
+        for name, level in (("cell", outer), ("nucleus", inner))
+        for each in synthetic.rough_tracings(level)
     ]
     edgewise.write_annotations(at("traced/a.geojson"), nested, tissue)
 
-    frames, tracks, _ = synthetic_series.dividing_cells(4, SHAPE)
+    frames = np.stack([np.roll(cells, 2 * t, axis=1) for t in range(4)])
     tifffile.imwrite(at("embryo.tif"), frames, imagej=True, metadata={"axes": "TYX"})
-    edgewise.write_annotations(at("embryo.geojson"), synthetic.rough_tracings(tracks[0], 6), frames[0])
+    edgewise.write_annotations(at("embryo.geojson"), tracings, cells)
 
     for name, generate in ("fields/steel.png", synthetic.grains), ("photos/pile.jpg", synthetic.pebbles):
         pixels, labels = generate(SHAPE)

@@ -1,6 +1,7 @@
 """Run every benchmark, each in a process of its own: python -m benchmarks DATA."""
 
 import importlib
+import inspect
 import pkgutil
 import subprocess
 import sys
@@ -11,10 +12,12 @@ def run_all(data: Path) -> list[str]:
     """Return the names of those that failed."""
     failed = []
     for module in pkgutil.iter_modules([str(Path(__file__).parent)], "benchmarks."):
-        if not module.name.endswith("__") and hasattr(importlib.import_module(module.name), "main"):
+        if module.name.endswith("__"):
+            continue
+        if main := getattr(importlib.import_module(module.name), "main", None):
             print(f"\n# {module.name}\n", flush=True)
-            call = f"import pathlib, sys, {module.name} as it; it.main(pathlib.Path(sys.argv[1]))"
-            if subprocess.run([sys.executable, "-c", call, data], check=False).returncode:
+            arguments = [str(data)] if "data" in inspect.signature(main).parameters else []
+            if subprocess.run([sys.executable, "-m", module.name, *arguments], check=False).returncode:
                 failed.append(module.name)
     return failed
 

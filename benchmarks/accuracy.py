@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,22 +13,33 @@ from shapely import affinity
 
 import edgewise
 from benchmarks.running import row, table
-from benchmarks.sets import outer_ring, read_part, read_tracings, sets, snap_errors
+from benchmarks.sets import (
+    Scene,
+    outer_ring,
+    outline_error,
+    precisions_of,
+    read_part,
+    read_tracings,
+    sets,
+    snap_errors,
+)
 from edgewise import geometry, synthetic
 from edgewise.annotations import Annotation
 from edgewise.fine_tuning import Checkpoint, TrainingSet, fine_tune
 from edgewise.image import Image, as_image
 from edgewise.image.scaled_window import resize
-from edgewise.measuring.accuracy import average_precision, outline_error, overlaps
+from edgewise.measuring.accuracy import overlaps
 
 SEEDS = 0, 1, 2
+LEAST_TRACED = 150  # pixels; nobody traces less
+_NOTICEABLE = 0.25  # pixels by which an outline is worse than its tracing
 
 
 @dataclass(frozen=True)
 class Task:
     images: Sequence[Image]
     annotations: Sequence[Sequence[Annotation]]
-    unseen: Sequence[tuple[Image, np.ndarray]]
+    unseen: Sequence[Scene]
 
     @classmethod
     def read(cls, folder: Path, budget: str = "more") -> "Task":
@@ -40,10 +52,7 @@ class Task:
         return self.score_of(edgewise.train(self.images, self.annotations, quick=quick, seed=seed))
 
     def score_of(self, model: edgewise.Model) -> tuple[float, float]:
-        counts = np.sum(
-            [overlaps(truth, model.segment(image)).counts() for image, truth in self.unseen], axis=0
-        )
-        precision = average_precision(counts)
+        precision = precisions_of(model, self.unseen)
         return precision[0], precision.mean()
 
 
@@ -112,10 +121,9 @@ def oversized_area(folder: Path) -> float:
     model, found, true = edgewise.train(task.images, task.annotations), 0, 0
     for image, truth in task.unseen:
         labels = model.segment(image)
-        pairs = overlaps(truth, labels)
-        matched = pairs.iou > 0.5
-        true += np.isin(truth, pairs.true_ids[pairs.true_index[matched]]).sum()
-        found += np.isin(labels, pairs.found_ids[pairs.found_index[matched]]).sum()
+        true_ids, found_ids = overlaps(truth, labels).matches().T
+        true += np.isin(truth, true_ids).sum()
+        found += np.isin(labels, found_ids).sum()
     return found / true
 
 
@@ -124,15 +132,13 @@ def careful_movement(folder: Path) -> float:
     images, drawn = [], []
     for image, truth in read_part(folder, "train"):
         outlines = [
-            replace(each, origin="traced") for each in true_outlines(truth) if each.geometry.area > 150
+            replace(each, origin="traced")
+            for each in true_outlines(truth)
+            if each.geometry.area > LEAST_TRACED
         ]
         images.append(image)
         drawn.append(outlines[:: math.ceil(len(outlines) / 10)])
-    pairs = (
-        pair
-        for both in zip(drawn, edgewise.snap(images, drawn), strict=True)
-        for pair in zip(*both, strict=True)
-    )
+    pairs = zip(chain(*drawn), chain(*edgewise.snap(images, drawn)), strict=True)
     return float(np.mean([outline_error(outer_ring(a.geometry), outer_ring(b.geometry)) for a, b in pairs]))
 
 
@@ -141,15 +147,8 @@ def snapping(data: Path) -> None:
     rows = []
     for folder in dict.fromkeys([*sets(data), *(part.parent for part in sorted(data.glob("*/train")))]):
         before, after = snap_errors(folder).T
-        rows.append(
-            [
-                before.mean(),
-                after.mean(),
-                after.mean() / before.mean(),
-                np.mean(after > before + 0.25),
-                careful_movement(folder),
-            ]
-        )
+        left, worse = after.mean() / before.mean(), np.mean(after > before + _NOTICEABLE)
+        rows.append([before.mean(), after.mean(), left, worse, careful_movement(folder)])
         row(folder.name, *rows[-1])
         if len(rows) == len(sets(data)):
             row("**Mean**", *(f"**{mean:.3f}**" for mean in np.mean(rows, axis=0)))
@@ -176,11 +175,8 @@ def main(data: Path) -> None:
     table("`ap50` / `map`", *(folder.name for folder in folders), "Mean")
     for results in zip(*map(conditions, folders), strict=True):
         scores = np.array([score for _, score in results])
-        row(
-            results[0][0],
-            *("{:.2f} / {:.2f}".format(*each) for each in scores),
-            "**{:.3f} / {:.3f}**".format(*scores.mean(axis=0)),
-        )
+        cells = ("{:.2f} / {:.2f}".format(*each) for each in scores)
+        row(results[0][0], *cells, "**{:.3f} / {:.3f}**".format(*scores.mean(axis=0)))
     row("Area found over true, tracings 10% too wide", *map(oversized_area, folders), "")
 
 

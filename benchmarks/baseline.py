@@ -45,10 +45,8 @@ def accuracy(folder: Path, budget: str, images: int | None = None) -> np.ndarray
     area = float(np.median([len(_fill(shape)[0]) for shape in shapes if shape["type"] == "Polygon"]))
     counts = []
     for path in sorted((folder / "test" / "images").iterdir())[:images]:
-        bank, truth = (
-            _features(_read_image(path)),
-            read_labels(folder / "test" / "truth" / f"{path.stem}.png"),
-        )
+        bank = _features(_read_image(path))
+        truth = read_labels(folder / "test" / "truth" / f"{path.stem}.png")
         found = _candidates(_predict(three_class, bank), _predict(two_class, bank), area)
         counts.append([overlaps(truth, labels).counts() for labels in found])
     return max(map(average_precision, np.sum(counts, axis=0)), key=lambda ap: ap[0])

@@ -14,31 +14,27 @@ import numpy as np
 
 import edgewise
 from benchmarks import sets
-from benchmarks.accuracy import Task
+from benchmarks.accuracy import LEAST_TRACED, Task
 from benchmarks.running import row, table
 from edgewise import synthetic
-from edgewise.image import Image, as_image
+from edgewise.image import as_image
 from edgewise.measuring.accuracy import overlaps
 
 TRACINGS = 3
-_LEAST_AREA = 150  # Nobody traces less.
-
-Labelled = list[tuple[Image, np.ndarray]]
 
 
-def task_on(labelled: Labelled, missed_by: edgewise.Model | None = None) -> Task:
+def task_on(labelled: list[sets.Scene], missed_by: edgewise.Model | None = None) -> Task:
     """Tracings of random objects in the first image, or of those that a model misses, if it misses any."""
     (image, truth), *unseen = labelled
-    wanted = truth * (np.bincount(truth.ravel())[truth] >= _LEAST_AREA)
+    wanted = truth * (np.bincount(truth.ravel())[truth] >= LEAST_TRACED)
     drawn = synthetic.rough_tracings(wanted, TRACINGS)
     if missed_by:
-        pairs = overlaps(truth, missed_by.segment(image))
-        missed = wanted * ~np.isin(wanted, pairs.true_ids[pairs.true_index[pairs.iou > 0.5]])
+        missed = wanted * ~np.isin(wanted, overlaps(truth, missed_by.segment(image)).matches()[:, 0])
         drawn = synthetic.rough_tracings(missed, TRACINGS) or drawn
     return Task([image], [drawn], unseen)
 
 
-def scores(base: edgewise.Model, labelled: Labelled) -> Iterator[float]:
+def scores(base: edgewise.Model, labelled: list[sets.Scene]) -> Iterator[float]:
     """The `ap50` of each column."""
 
     def built(task: Task) -> float:

@@ -14,10 +14,11 @@ from pathlib import Path
 import numpy as np
 
 import edgewise
+from benchmarks.generated.classed import cells_with_nuclei, classed_tracings, two_kinds
+from benchmarks.generated.stained_tissue import section
 from benchmarks.running import row, table
-from benchmarks.sets import read_part, read_tracings
-from benchmarks.stained_tissue import section
-from edgewise import synthetic, synthetic_classes
+from benchmarks.sets import precisions, read_part, read_tracings
+from edgewise import synthetic
 from edgewise.geometry import rasterize
 from edgewise.image import Image
 from edgewise.measuring.accuracy import average_precision, overlaps
@@ -30,23 +31,20 @@ SIDE = 384, 384
 
 def matches(truth: np.ndarray, found: np.ndarray) -> dict[int, int]:
     """The found label of each true one that has a match."""
-    pairs = overlaps(truth, found)
-    same = pairs.iou > 0.5
-    true, own = pairs.true_ids[pairs.true_index[same]], pairs.found_ids[pairs.found_index[same]]
-    return dict(zip(true.tolist(), own.tolist(), strict=True))
+    return dict(overlaps(truth, found).matches().tolist())
 
 
 def class_scores(model: edgewise.Model, unseen: Sequence[Scene]) -> tuple[float, float, float]:
     """`class_accuracy`, the share of errors that the classes' doubts lead one to expect, and `map`."""
-    right, doubts, counts = [], [], []
+    right, doubts, pairs = [], [], []
     for image, truth, names in unseen:
         objects = model.objects(image)
         found = rasterize([each.geometry for each in objects], truth.shape)
-        counts.append(overlaps(truth, found).counts())
+        pairs.append((truth, found))
         for true, own in matches(truth, found).items():
             right.append(objects[own - 1].class_name == names[true])
             doubts.append(objects[own - 1].class_doubt or 0)
-    return float(np.mean(right)), float(np.mean(doubts)), average_precision(np.sum(counts, axis=0)).mean()
+    return float(np.mean(right)), float(np.mean(doubts)), precisions(pairs).mean()
 
 
 def on_set(folder: Path, each_class: int | None) -> tuple[float, float, float]:
@@ -69,8 +67,7 @@ def on_generated(make: Callable[..., Scene]) -> tuple[float, float, float]:
     """The scores on six generated images, from ten tracings on each of three others."""
     scenes = [make(seed=seed) for seed in range(9)]
     tracings = [
-        synthetic_classes.classed_tracings(labels, names, wobble=1, shift=1)
-        + synthetic.background_strokes(labels)
+        classed_tracings(labels, names, wobble=1, shift=1) + synthetic.background_strokes(labels)
         for _, labels, names in scenes[:3]
     ]
     model = edgewise.train([pixels for pixels, _, _ in scenes[:3]], tracings, pretrained="off")
@@ -79,12 +76,10 @@ def on_generated(make: Callable[..., Scene]) -> tuple[float, float, float]:
 
 def nested_scores(count: int, seed: int = 0) -> tuple[float, float, float]:
     """`ap50` of cells and of nuclei, and the share of found nuclei with the right parent."""
-    (pixels, cells, nuclei), *unseen = (
-        synthetic_classes.cells_with_nuclei((512, 512), 10 * seed + n) for n in range(5)
-    )
-    tracings = synthetic_classes.classed_tracings(cells, "cell", count)
+    (pixels, cells, nuclei), *unseen = (cells_with_nuclei((512, 512), 10 * seed + n) for n in range(5))
+    tracings = classed_tracings(cells, "cell", count)
     within = nuclei * np.isin(cells, [int(each.name or 0) for each in tracings])
-    tracings += synthetic_classes.classed_tracings(within, "nucleus", count)
+    tracings += classed_tracings(within, "nucleus", count)
     model = edgewise.train([pixels], [tracings])
     counts, right = [], []
     for pixels, cells, nuclei in unseen:
@@ -110,10 +105,7 @@ def main(data: Path) -> None:
         row(f"{folder.name}, two of each class", *on_set(folder, 2))
     row("stained sections", *on_generated(section))
     for difference in "brightness", "texture", "surroundings":
-        row(
-            f"differing in {difference}",
-            *on_generated(partial(synthetic_classes.two_kinds, difference, SIDE)),
-        )
+        row(f"differing in {difference}", *on_generated(partial(two_kinds, difference, SIDE)))
     table("Cells traced", "ap50 of cells", "ap50 of nuclei", "parents right")
     for count in 3, 8:
         row(str(count), *np.mean([nested_scores(count, seed) for seed in range(2)], axis=0))

@@ -1,11 +1,6 @@
-"""How quickly the correcting tools answer in Chromium: with a model in use, and among thousands of outlines.
+"""How quickly the correcting tools answer in Chromium: with a model, and among thousands of outlines."""
 
-python -m benchmarks.correcting DATA. DATA is not read.
-"""
-
-import sys
 import tempfile
-from pathlib import Path
 
 import numpy as np
 import shapely
@@ -67,7 +62,7 @@ def time_crowd(editor: Editor, count: int) -> None:
     time_edits(editor, f"Delete, {count:,} outlines in view", "annotations", "Delete")
 
 
-def main(data: Path) -> None:
+def main() -> None:
     pixels, labels = synthetic.cells((SIDE, SIDE), cover=0.1)
     found = list(geometry.vectorize(labels).values())
     alone = [area for area in found if area.dwithin(found, 12).sum() == 1 and area.area > 400][:REPEATS]
@@ -86,4 +81,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

@@ -50,10 +50,8 @@ class Click:
 
 def clicks_in(folder: Path) -> Iterator[Click]:
     """Clicks and boxes on a set's training images. Weaker and mis-scaled models give more kinds of miss."""
-    rng, (best, *weaker) = (
-        np.random.default_rng(0),
-        (trained(folder, name) for name in ("more", "few", "first")),
-    )
+    rng = np.random.default_rng(0)
+    best, *weaker = (trained(folder, budget) for budget in ("more", "few", "first"))
     models = [best, *(replace(model, partner=None) for model in weaker)]
     for image, truth in read_part(folder, "train"):
         objects, scenes = objects_of(truth), [scene_of(model, image) for model in models]
@@ -111,7 +109,7 @@ def fit(clicks: Sequence[Click]) -> Layers:
     ]
 
 
-def main(data: Path) -> None:
+def refit(data: Path) -> None:
     clicks = {folder.name: list(clicks_in(folder)) for folder in sets(data)}
     table("Missed objects outlined", "Clicks", "By the best shape", "By a network fitted on the other sets")
     for name, own in clicks.items():
@@ -122,4 +120,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    refit(Path(sys.argv[1]))

@@ -3,7 +3,6 @@
 The images are generated, with objects about 100 pixels across.
 """
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -69,7 +68,7 @@ def photo(place: Path) -> tuple[Path, Path, list[Annotation]]:
     return place / "photo.jpg", *trained(place / "stones.edgewise", stones, labels)
 
 
-def main(data: Path) -> None:
+def main() -> None:
     table("Large images", "Seconds", "Peak GB")
     for name, make in ("20,000 × 20,000 TIFF", slide), ("50-megapixel JPEG", photo):
         with TemporaryDirectory() as place:
@@ -79,4 +78,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

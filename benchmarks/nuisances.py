@@ -13,11 +13,9 @@ import PIL.ImageFont
 
 import edgewise
 from benchmarks.running import row, table
-from benchmarks.sets import read_part, read_tracings, sets
-from edgewise.image import Image, PixelSize, as_image
-from edgewise.measuring.accuracy import score_labels
+from benchmarks.sets import Scene, precisions_of, read_part, read_tracings, sets
+from edgewise.image import PixelSize, as_image
 
-Scene = tuple[Image, np.ndarray]
 MICRON = PixelSize(1, 1, "µm")
 
 
@@ -87,17 +85,13 @@ CHANGES: dict[str, Callable[[Scene], Scene]] = {
 }
 
 
-def ap50(model: edgewise.Model, scenes: list[Scene]) -> float:
-    return score_labels([(truth, model.segment(image)) for image, truth in scenes])["ap50"] or 0
-
-
 def main(data: Path) -> None:
     table("`ap50`", *CHANGES)
     for folder in sets(data):
         images, tracings = read_tracings(folder)
         model = edgewise.train([replace(image, pixel_size=MICRON) for image in images], tracings)
         scenes = read_part(folder, "test")
-        row(folder.name, *(ap50(model, list(map(change, scenes))) for change in CHANGES.values()))
+        row(folder.name, *(precisions_of(model, map(change, scenes))[0] for change in CHANGES.values()))
 
 
 if __name__ == "__main__":

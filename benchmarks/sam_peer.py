@@ -11,6 +11,7 @@ from edgewise.pretrained import weights
 
 SIDE = 1024
 POINTS_PER_SIDE = 32
+MIN_IOU, MIN_STABILITY = 0.8, 0.95
 STABILITY_OFFSET = 1.0
 BOX_NMS_IOU = 0.7
 POINTS_PER_BATCH = 16  # bounds the memory, and does not change the result
@@ -31,7 +32,7 @@ def to_pixel_values(rgb: np.ndarray) -> torch.Tensor:
 
 
 @torch.inference_mode()
-def segment(rgb: np.ndarray, *, min_iou: float = 0.8, min_stability: float = 0.95) -> np.ndarray:
+def segment(rgb: np.ndarray) -> np.ndarray:
     """Labels for an (H, W, 3) image, uint8 or from 0 to 1. Where masks overlap, the smaller lies on top."""
     model = published_model()
     maps = model.get_image_embeddings(to_pixel_values(rgb / 255 if rgb.dtype == np.uint8 else rgb))
@@ -42,7 +43,7 @@ def segment(rgb: np.ndarray, *, min_iou: float = 0.8, min_stability: float = 0.9
         ious = result.iou_scores.flatten()
         logits = interpolate(result.pred_masks.flatten(0, 2)[:, None], rgb.shape[:2], mode="bilinear")[:, 0]
         stability = (logits > STABILITY_OFFSET).sum((1, 2)) / (logits > -STABILITY_OFFSET).sum((1, 2))
-        good = (ious > min_iou) & (stability >= min_stability)
+        good = (ious > MIN_IOU) & (stability >= MIN_STABILITY)
         masks += list((logits[good] > 0).numpy())
         scores += ious[good].tolist()
 

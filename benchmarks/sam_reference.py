@@ -17,7 +17,7 @@ FIXTURE = Path(__file__).parent.parent / "tests/edgewise/pretrained/reference.np
 ZOOM = 8
 
 
-def main() -> None:
+def write_fixture() -> None:
     pixels, truth = synthetic.pebbles((128, 128), seed=0, diameter=20)
     rgb = ndimage.zoom(pixels / np.float32(255), (ZOOM, ZOOM, 1), order=1)
     boxes = ZOOM * np.array([[[r.start, c.start], [r.stop, c.stop]] for r, c in ndimage.find_objects(truth)])
@@ -55,4 +55,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    write_fixture()

@@ -4,7 +4,6 @@ Commands are timed from start to exit, with compiled kernels unless a row says o
 """
 
 import math
-import sys
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -87,7 +86,7 @@ def trained(path: Path, pixels: np.ndarray, labels: np.ndarray) -> tuple[Path, l
     return path, tracings
 
 
-def main(data: Path) -> None:
+def main() -> None:
     with TemporaryDirectory() as name:
         place = Path(name)
         cells, labels = synthetic.cells(PATTERN, diameter=40, dtype=np.uint16)
@@ -97,4 +96,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

@@ -1,5 +1,6 @@
 """Reads a benchmark set: its images, true labels and rough tracings."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,10 @@ from edgewise import geometry
 from edgewise.annotations import Annotation
 from edgewise.formats.annotations.masks import read_labels
 from edgewise.image import Image
-from edgewise.measuring.accuracy import outline_error, overlaps
+from edgewise.measuring.accuracy import average_precision, mean_distance, overlaps
+
+Scene = tuple[Image, np.ndarray]
+"""An image and its true labels."""
 
 
 def sets(data: Path) -> list[Path]:
@@ -22,7 +26,7 @@ def sets(data: Path) -> list[Path]:
     return [test.parent for test in sorted(data.glob("*/test"))]
 
 
-def read_part(folder: Path, part: str) -> list[tuple[Image, np.ndarray]]:
+def read_part(folder: Path, part: str) -> list[Scene]:
     """The "train" or "test" images, each with its true labels."""
     paths = sorted((folder / part / "images").iterdir())
     return [
@@ -37,6 +41,26 @@ def read_tracings(folder: Path, budget: str = "more") -> tuple[list[Image], list
     images = [edgewise.read_image(path) for path in paths]
     files = [folder / f"tracings-{budget}" / f"{path.stem}.geojson" for path in paths]
     return images, list(map(edgewise.read_annotations, files, images))
+
+
+def precisions(pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """The AP of (truth, found) label images together, at each IoU: the first is `ap50`, the mean `map`."""
+    return average_precision(np.sum([overlaps(*pair).counts() for pair in pairs], axis=0))
+
+
+def precisions_of(model: edgewise.Model, scenes: Iterable[Scene]) -> np.ndarray:
+    """The `precisions` of what a model finds."""
+    return precisions((truth, model.segment(image)) for image, truth in scenes)
+
+
+def outline_error(a: np.ndarray, b: np.ndarray) -> float:
+    """Mean distance between two closed (N, 2) curves, taken both ways."""
+    return mean_distance(_densified(a), _densified(b))
+
+
+def _densified(ring: np.ndarray) -> np.ndarray:
+    closed = shapely.LinearRing(ring)
+    return shapely.get_coordinates(closed.interpolate(np.arange(0, closed.length, 0.25)))
 
 
 def snap_errors(folder: Path, budget: str = "more", **options: Any) -> np.ndarray:

@@ -15,14 +15,11 @@ import PIL.Image
 
 import edgewise
 from benchmarks.running import row, table
-from benchmarks.sets import read_part, read_tracings, sets
+from benchmarks.sets import Scene, precisions, read_part, read_tracings, sets
 from edgewise.image import Image
-from edgewise.measuring.accuracy import average_precision, overlaps
+from edgewise.measuring.accuracy import SMALLEST_OBJECT
 
 FACTORS = 2**-0.5, 1, 2**0.5
-SMALLEST = 25  # pixels in an object that counts
-
-Scenes = Sequence[tuple[Image, np.ndarray]]
 
 
 class SizeScores(NamedTuple):
@@ -46,17 +43,16 @@ def resampled(image: Image, truth: np.ndarray, factor: float) -> tuple[np.ndarra
 def d50(labels: Sequence[np.ndarray]) -> float:
     """The median equivalent diameter by number."""
     areas = np.concatenate([np.bincount(each.ravel())[1:] for each in labels])
-    return float(np.sqrt(np.median(areas[areas >= SMALLEST]) * 4 / np.pi))
+    return float(np.sqrt(np.median(areas[areas >= SMALLEST_OBJECT]) * 4 / np.pi))
 
 
-def size_scores(models: Sequence[edgewise.Model], unseen: Scenes) -> SizeScores:
+def size_scores(models: Sequence[edgewise.Model], unseen: Sequence[Scene]) -> SizeScores:
     """Segment the unseen images at each of the `FACTORS`, with one model for all or one for each."""
     rows = []
     for factor in FACTORS:
         images, truths = zip(*(resampled(*scene, factor) for scene in unseen), strict=True)
         found = [model.segment(image) for model, image in zip(cycle(models), images)]
-        counts = np.sum([overlaps(*pair).counts() for pair in zip(truths, found, strict=True)], axis=0)
-        rows.append((average_precision(counts).mean(), d50(found), d50(truths)))
+        rows.append((precisions(zip(truths, found, strict=True)).mean(), d50(found), d50(truths)))
     (fine, same, coarse), own, true = np.transpose(rows)
     response = np.log(own[2] / own[0]) / np.log(true[2] / true[0])
     return SizeScores(fine, same, coarse, response, own[1] / true[1] - 1)

@@ -69,11 +69,9 @@ def _cells(truth: list[Measurement], found: list[Measurement], draws: int) -> It
     widths = [(each.high - each.low) / 2 / each.value for each in medians if each and each.low and each.high]
     yield f"{np.median(widths):.0%}"
 
-    right, before, numbers = (
-        _pooled_g(true),
-        _pooled_g(unchecked),
-        [each.grain_number for each in corrections],
-    )
+    right = _pooled_g(true)
+    before = _pooled_g(unchecked)
+    numbers = [each.grain_number for each in corrections]
     error = np.mean([abs(each.value - right) for each in numbers if each])
     yield from (f"{before - right:+.2f}, {error:.2f}", _holding(numbers, right))
     yield _holding([each.mean() for each in corrections], true.mean("equivalent_diameter"))

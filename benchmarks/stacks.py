@@ -8,8 +8,9 @@ import numpy as np
 import tifffile
 
 import edgewise
+from benchmarks.generated.series import dividing_cells
 from benchmarks.running import command, row, table
-from edgewise import synthetic, synthetic_series
+from edgewise import synthetic
 from edgewise.measuring import score_labels
 
 _SIDE, _TILE = 1024, 256
@@ -30,7 +31,7 @@ def accuracy(data: Path, work: Path) -> None:
 
 def length(work: Path, counts: tuple[int, ...] = (50, 500)) -> None:
     """Print what series of so many megapixels cost. A short one is tiled, and played to and fro."""
-    frames, truth, _ = synthetic_series.dividing_cells(20, (_TILE, _TILE))
+    frames, truth, _ = dividing_cells(20, (_TILE, _TILE))
     model = work / "cells.edgewise"
     edgewise.train([frames[0]], [synthetic.rough_tracings(truth[0], 10)], pretrained="off").save(model)
     table("Planes", "Command", "Seconds", "Peak GB")

@@ -2,17 +2,18 @@
 
 import itertools
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import edgewise
+from benchmarks.generated.series import dividing_cells, flickering
 from benchmarks.running import row, table
-from edgewise import synthetic, synthetic_series
+from edgewise import synthetic
 from edgewise.image import Image
 from edgewise.linking.sections import PlaneObjects, shared_pixels
 from edgewise.linking.stack import link_stack
+from edgewise.measuring.accuracy import SMALLEST_OBJECT
 
 SERIES: dict[str, tuple[dict[str, Any], float]] = {
     "Moving, touching, dividing": ({}, 0),
@@ -23,7 +24,6 @@ SERIES: dict[str, tuple[dict[str, Any], float]] = {
 """The generator's options, and the rate of each simulated mistake. At 0 a trained model finds the objects."""
 
 _SEEDS = range(10, 14)  # The constants were chosen on others.
-_SMALLEST = 25  # pixels; a sliver at the image's edge is not asked for
 
 
 def tally(
@@ -39,7 +39,7 @@ def tally(
         covered = {
             a: b for a, b, pixels in zip(*shared_pixels(true, labels), strict=True) if pixels > area[a] / 2
         }
-        under.append({a: covered.get(a, 0) for a in np.flatnonzero(area >= _SMALLEST).tolist() if a})
+        under.append({a: covered.get(a, 0) for a in np.flatnonzero(area >= SMALLEST_OBJECT).tolist() if a})
     for here, there in itertools.pairwise(under):
         for track in here.keys() & there.keys():
             counts.update(links=1, links_kept=int(here[track] == there[track] != 0))
@@ -60,14 +60,14 @@ def tally(
     return counts
 
 
-def main(data: Path | None = None) -> None:
+def main() -> None:
     table("Series", "Links kept", "Divisions kept", "Tracks found / true")
     for name, (options, rate) in SERIES.items():
         n, model = Counter[str](), None
         for seed in _SEEDS:
-            frames, truth, mothers = synthetic_series.dividing_cells(seed=seed, **options)
+            frames, truth, mothers = dividing_cells(seed=seed, **options)
             if rate:
-                found = synthetic_series.flickering(truth, seed, rate=rate)
+                found = flickering(truth, seed, rate=rate)
                 planes = [PlaneObjects(labels, scores, scores < 0) for labels, scores in found]
                 stack = link_stack(Image(frames[..., None]), planes, pages="time")
             else:
@@ -76,12 +76,8 @@ def main(data: Path | None = None) -> None:
                 stack = edgewise.segment_stack(model, frames)
             n += tally(truth, mothers, stack.to_array(), dict(stack.parents))
         links, divisions = n["links_kept"] / n["links"], n["divisions_kept"] / n["divisions"]
-        row(
-            name,
-            f"{links:.1%}",
-            f"{divisions:.0%} of {n['divisions']}",
-            f"{n['tracks_found']} / {n['tracks']}",
-        )
+        tracks = f"{n['tracks_found']} / {n['tracks']}"
+        row(name, f"{links:.1%}", f"{divisions:.0%} of {n['divisions']}", tracks)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ def main(data: Path, parts: Iterable[str] = PARTS, *, write: bool = False) -> No
     """Print each part's table; with `write`, also save its pictures in the docs."""
     for name in parts:
         result = PARTS[name](data)
-        print(f"## {name}\n\n{result.markdown}\n", flush=True)
+        print(f"\n## {name}")
+        result.show()
         if write:
             result.save_pictures()

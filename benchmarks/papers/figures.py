@@ -49,15 +49,8 @@ def shifted_tracings(_: Path) -> Result:
             strips["Naive"].append(panel(naive[near], 96))
             strips["Algorithm 2"].append(panel(ours[near], 96))
         pictures[f"papers-figure-1-{name}"] = sheet([f"{shift} px up" for shift in _SHIFTS], strips)
-    header = [
-        "Picture",
-        "Shift, px",
-        "Width, naive",
-        "Width, Algorithm 2",
-        "Nodes, naive",
-        "Nodes, Algorithm 2",
-    ]
-    return Result([*header, "Homogeneity before", "After"], rows, pictures)
+    header = ["Picture", "Shift, px", "Width, naive", "Width, Algorithm 2", "Nodes, naive"]
+    return Result([*header, "Nodes, Algorithm 2", "Homogeneity before", "After"], rows, pictures)
 
 
 def examples(_: Path) -> Result:
@@ -100,9 +93,8 @@ def _detect(pixels: np.ndarray, tracings: Sequence[Annotation], settings: Settin
     coordinates = np.meshgrid(
         *prediction.window.coordinates(slice(0, height), slice(0, width)), indexing="ij"
     )
-    return ndimage.map_coordinates(prediction.maps.boundary, coordinates, order=1), len(
-        model.detector.boundary.value
-    )
+    boundary = ndimage.map_coordinates(prediction.maps.boundary, coordinates, order=1)
+    return boundary, len(model.detector.boundary.value)
 
 
 def _ridge(boundary: np.ndarray, labels: np.ndarray) -> tuple[float, float]:

@@ -1,7 +1,6 @@
 """The papers' learners and routes to objects as the product runs them: how well, and how fast."""
 
 from collections import defaultdict
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -12,9 +11,8 @@ import numpy as np
 import edgewise
 from benchmarks.papers.result import Result
 from benchmarks.running import timed
-from benchmarks.sets import read_part, read_tracings, sets
+from benchmarks.sets import precisions_of, read_part, read_tracings, sets
 from edgewise import synthetic
-from edgewise.measuring.accuracy import score_labels
 
 _TIMED: dict[str, dict[str, Any]] = {
     "Forest, watershed": {"method": "forest", "selection": "extended"},
@@ -35,21 +33,18 @@ def accuracy(data: Path) -> Result:
     """Object AP at IoU 0.5 on each set's first three unseen images."""
     scores = defaultdict(list)
     for folder in sets(data):
-        default = _train(folder, quick=True)
-        forest = _train(folder, method="forest", selection="extended")
+        forest = partial(_train, folder, method="forest", selection="extended")
         models = {
-            "The default, quick": default,
-            "with watershed and merging": _with_objects(default, "watershed"),
-            "with polar contours": _with_objects(default, "polar"),
-            "Forest, watershed and merging": forest,
-            "Forest, polar contours": _with_objects(forest, "polar"),
+            "The default, quick": _train(folder, quick=True),
+            "with watershed and merging": _train(folder, quick=True, objects="watershed"),
+            "with polar contours": _train(folder, quick=True, objects="polar"),
+            "Forest, watershed and merging": forest(),
+            "Forest, polar contours": forest(objects="polar"),
             "OD-MoE, from three label masks": _train(folder, method="od-moe"),
         }
         unseen = read_part(folder, "test")[:3]
         for name, model in models.items():
-            scores[name].append(
-                score_labels((truth, model.segment(image)) for image, truth in unseen)["ap50"] or 0.0
-            )
+            scores[name].append(precisions_of(model, unseen)[0])
     rows = [[name, *values, f"**{fmean(values):.2f}**"] for name, values in scores.items()]
     return Result(["Method", *(folder.name for folder in sets(data)), "Mean"], rows)
 
@@ -83,7 +78,3 @@ def _train(folder: Path, **options: Any) -> edgewise.Model:
             map(edgewise.read_annotations, sorted((folder / "train" / "truth").iterdir()), images)
         )
     return edgewise.train(images, annotations, **options)
-
-
-def _with_objects(model: edgewise.Model, objects: str) -> edgewise.Model:
-    return replace(model, settings=model.settings.model_copy(update={"objects": objects}))

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import PIL.Image
 
+from benchmarks.running import row, table
+
 _IMAGES = Path(__file__).parents[2] / "docs" / "images"
 
 
@@ -17,11 +19,10 @@ class Result:
     rows: Sequence[Sequence[object]]
     pictures: Mapping[str, PIL.Image.Image] = field(default_factory=dict)
 
-    @property
-    def markdown(self) -> str:
-        lines = [self.header, ["---"] * len(self.header), *self.rows]
-        cells = [[f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in line] for line in lines]
-        return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+    def show(self) -> None:
+        table(*self.header)
+        for cells in self.rows:
+            row(*cells)
 
     def save_pictures(self) -> None:
         for stem, picture in self.pictures.items():

@@ -58,9 +58,10 @@ def write_stack(
 
     Examples
     --------
-    >>> from edgewise import synthetic, synthetic_series
-    >>> frames, truth, _ = synthetic_series.dividing_cells(3, (128, 128))
-    >>> model = edgewise.train([frames[0]], [synthetic.rough_tracings(truth[0], 4)], quick=True)
+    >>> from edgewise import synthetic
+    >>> pixels, truth = synthetic.cells((128, 128))
+    >>> model = edgewise.train([pixels], [synthetic.rough_tracings(truth, 4)], quick=True)
+    >>> frames = np.stack([np.roll(pixels, 2 * t, axis=1) for t in range(3)])
     >>> stack = edgewise.segment_stack(model, frames, pages="time")
     >>> edgewise.write_stack("results", "cells", ["labels", "imagej"], stack).names
     ['cells_labels.tif', 'cells_rois.zip']

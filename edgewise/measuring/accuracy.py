@@ -135,12 +135,7 @@ def label_score(truth: np.ndarray, found: np.ndarray) -> float:
 def boundary_distance(truth: np.ndarray, found: np.ndarray) -> float | None:
     """Mean distance in pixels from each image's boundaries to the other's; None if either has none."""
     true_edges, found_edges = _edges(truth), _edges(found)
-    return _mean_distance(true_edges, found_edges) if len(true_edges) and len(found_edges) else None
-
-
-def outline_error(a: np.ndarray, b: np.ndarray) -> float:
-    """Mean distance between two closed (N, 2) curves, taken both ways."""
-    return _mean_distance(_densify(a), _densify(b))
+    return mean_distance(true_edges, found_edges) if len(true_edges) and len(found_edges) else None
 
 
 def score_labels(pairs: Iterable[tuple[Planes, Planes]]) -> dict[str, float | None]:
@@ -196,14 +191,8 @@ def _edges(labels: np.ndarray) -> np.ndarray:
     return np.vstack([below + np.array([0.5, 0]), beside + np.array([0, 0.5])])
 
 
-def _densify(ring: np.ndarray) -> np.ndarray:
-    closed = np.vstack([ring, ring[:1]])
-    along = np.r_[0, np.cumsum(np.hypot(*np.diff(closed, axis=0).T))]
-    at = np.arange(0, along[-1], 0.25)
-    return np.c_[np.interp(at, along, closed[:, 0]), np.interp(at, along, closed[:, 1])]
-
-
-def _mean_distance(a: np.ndarray, b: np.ndarray) -> float:
+def mean_distance(a: np.ndarray, b: np.ndarray) -> float:
+    """The mean distance from each of two sets of (N, 2) points to the nearest of the other."""
     return (_mean_nearest(a, b) + _mean_nearest(b, a)) / 2
 
 

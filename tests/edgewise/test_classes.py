@@ -7,6 +7,7 @@ import shapely
 from scipy import ndimage
 
 import edgewise
+from benchmarks.generated.classed import cells_with_nuclei, classed_tracings, two_kinds
 from edgewise import ObjectClass, geometry, tiling
 from edgewise.class_training import with_classes
 from edgewise.classes import checked, classes_of, marked
@@ -14,7 +15,6 @@ from edgewise.classifying.learner import with_neighbours
 from edgewise.fine_tuning import Checkpoint, TrainingSet, fine_tune
 from edgewise.formats import model_file
 from edgewise.image import as_image
-from edgewise.synthetic_classes import cells_with_nuclei, classed_tracings, two_kinds
 
 
 def outlines_of(labels, names):

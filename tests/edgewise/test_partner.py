@@ -10,6 +10,7 @@ import shapely
 from scipy import ndimage
 
 import edgewise
+from benchmarks.generated.classed import classed_tracings
 from edgewise import Annotation, InputError, geometry, synthetic, tiling
 from edgewise.class_training import with_classes
 from edgewise.image import as_image
@@ -17,7 +18,6 @@ from edgewise.measuring.accuracy import overlaps, score_labels
 from edgewise.objects.sam_candidates import SamCandidates
 from edgewise.pretrained import weights
 from edgewise.pretrained.masks import Mask
-from edgewise.synthetic_classes import classed_tracings
 
 
 def score(model, pixels, labels):

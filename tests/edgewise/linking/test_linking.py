@@ -8,8 +8,8 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.generated.series import dividing_cells, flickering
 from benchmarks.tracking import tally
-from edgewise import synthetic_series
 from edgewise.annotations import Annotation
 from edgewise.geometry import renumbered
 from edgewise.image import Image
@@ -107,8 +107,8 @@ def test_objects_through_z_are_followed_through_time():
 
 
 def test_most_links_and_divisions_survive_a_flickering_segmenter():
-    _, truth, mothers = synthetic_series.dividing_cells(20, (160, 160))
-    found = synthetic_series.flickering(truth, rate=0.02)
+    _, truth, mothers = dividing_cells(20, (160, 160))
+    found = flickering(truth, rate=0.02)
     stack = linked(PlaneObjects(labels, scores, scores < 0) for labels, scores in found)
     counts = tally(truth, mothers, stack.to_array().astype(int), stack.parents)
     assert (stack.pages, stack.guessed) == ("time", True)

@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from benchmarks.sets import outline_error
 from edgewise.errors import InputError
 from edgewise.measuring.accuracy import (
     boundary_distance,
     label_score,
-    outline_error,
     overlaps,
     pixel_scores,
     score_labels,

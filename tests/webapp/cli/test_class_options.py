@@ -9,8 +9,8 @@ import tifffile
 from click.testing import CliRunner
 
 import edgewise
+from benchmarks.generated.classed import cells_with_nuclei, classed_tracings
 from edgewise.class_training import with_classes
-from edgewise.synthetic_classes import cells_with_nuclei, classed_tracings
 from edgewise.webapp.cli import main
 
 TRAIN = "train cells.tif --tracings cells.geojson -o m.edgewise --quick"

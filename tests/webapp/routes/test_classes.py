@@ -16,9 +16,9 @@ import shapely
 from shapely.geometry import mapping, shape
 
 import edgewise
+from benchmarks.generated.classed import two_kinds
 from edgewise.class_training import with_classes
 from edgewise.geometry import vectorize
-from edgewise.synthetic_classes import two_kinds
 from edgewise.webapp import close_app, create_app, state
 
 CLASSES = "/api/projects/1/classes"

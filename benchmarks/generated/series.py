@@ -55,9 +55,8 @@ def dividing_cells(
 
     def born(centre: np.ndarray, radius: float, age: float) -> _Cell:
         looks = rng.uniform((0, 1, 0.4), (np.pi, 1.25, 0.8))
-        return _Cell(
-            first + len(parents) if age == 0 else len(cells) + 1, centre, np.zeros(2), radius, age, *looks
-        )
+        number = first + len(parents) if age == 0 else len(cells) + 1
+        return _Cell(number, centre, np.zeros(2), radius, age, *looks)
 
     first = round(cover * np.prod(far + margin) / (np.pi * diameter**2 / 4)) + 1
     for _ in range(first - 1):
@@ -74,11 +73,8 @@ def dividing_cells(
             cell.turn, cell.age = cell.turn + rng.normal(0, 0.15), cell.age + 1 / _CYCLE
             if cell.age > 1:
                 cells.remove(cell)
-                apart = (
-                    rng.uniform(0.7, 1.4)
-                    * cell.grown_radius
-                    * np.array([np.sin(cell.turn), np.cos(cell.turn)])
-                )
+                heading = np.array([np.sin(cell.turn), np.cos(cell.turn)])
+                apart = rng.uniform(0.7, 1.4) * cell.grown_radius * heading
                 for side in apart, -apart:
                     cells.append(born(cell.centre + side, cell.grown_radius * rng.lognormal(0, 0.04), 0))
                     parents[cells[-1].number] = cell.number
@@ -86,12 +82,8 @@ def dividing_cells(
     number = np.zeros(first + len(parents), int)
     seen = np.setdiff1d(labels, 0)
     number[seen] = np.arange(1, len(seen) + 1)
-    labels = number[labels].astype(np.int32)
-    return (
-        pixels,
-        labels,
-        {int(number[c]): int(number[m]) for c, m in parents.items() if number[c] and number[m]},
-    )
+    mothers = {int(number[c]): int(number[m]) for c, m in parents.items() if number[c] and number[m]}
+    return pixels, number[labels].astype(np.int32), mothers
 
 
 def flickering(
@@ -137,9 +129,8 @@ def _jostle(cells: list[_Cell], rounds: int) -> None:
     for _ in range(rounds):
         between = centres[:, None] - centres
         distance = np.linalg.norm(between, axis=2) + 1e-9
-        centres += (between * (0.4 * (0.9 * (radii[:, None] + radii) / distance - 1).clip(0))[..., None]).sum(
-            1
-        )
+        push = 0.4 * (0.9 * (radii[:, None] + radii) / distance - 1).clip(0)
+        centres += (between * push[..., None]).sum(axis=1)
     for cell, centre in zip(cells, centres, strict=True):
         cell.centre = centre
 
