@@ -6,10 +6,15 @@ import numpy as np
 import pytest
 
 import edgewise
-from benchmarks.nuisances import CHANGES, MICRON, ap50, magnified, scale_bar
+from benchmarks.nuisances import CHANGES, MICRON, magnified, scale_bar
+from benchmarks.sets import precisions_of
 from edgewise import InputError, synthetic
 from edgewise.image import PixelSize, as_image
 from edgewise.image.scale_bars import scale_bars
+
+
+def ap50(model, scenes):
+    return precisions_of(model, scenes)[0]
 
 
 def dim_cells(seed, **options):
