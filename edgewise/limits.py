@@ -27,6 +27,8 @@ MAX_CLOSE_EDGES, MAX_CLOSE_EDGES_EACH = 200_000, 4
 """Pairs of one shape's edges whose boxes overlap: so many in any shape, and so many more for each vertex."""
 MAX_COORDINATE = 1e7
 """How far from the image's corner a vertex may lie, in pixels."""
+MIN_STEP, MAX_STEP = 1e-12, 1e12
+"""A pixel's side, or the distance or time between planes, in any unit."""
 
 _FREE_CONTAINERS = 100_000
 

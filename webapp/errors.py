@@ -11,6 +11,7 @@ from sqlalchemy.orm.exc import ObjectDeletedError, StaleDataError
 
 from edgewise.errors import InputError
 from edgewise.formats.annotations.mask_values import UnclearMask
+from edgewise.formats.files import whole_characters
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +56,7 @@ def storage_trouble(error: BaseException | None) -> str | None:
 def explain(error: Exception) -> tuple[int, str]:
     """Return an HTTP status and a line for the user. What nobody foresaw goes only to the log."""
     if isinstance(error, InputError):
-        return {NotFound: 404, Conflict: 409}.get(type(error), 422), str(error)
+        return {NotFound: 404, Conflict: 409}.get(type(error), 422), whole_characters(str(error))
     if isinstance(error, ObjectDeletedError | StaleDataError):
         return 404, "An image or a model that this needed was deleted meanwhile. Try again."
     if trouble := storage_trouble(error):

@@ -43,7 +43,7 @@ class Lens(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    step: float = Field(gt=0, le=100_000)
+    step: float = Field(ge=0.01, le=100_000)
     size: float = Field(gt=0, le=2 * _SIZE)
     full_scale: tuple[Annotated[float, Field(gt=0)], ...] = Field(
         min_length=1, max_length=limits.MAX_CHANNELS

@@ -42,6 +42,11 @@ def decoding(what: str) -> Iterator[None]:
         raise InputError(f"the {what} is cut short or damaged{detail}") from error
 
 
+def whole_characters(text: str) -> str:
+    """The text with "\ufffd" for each half of a character, which an escape can state but UTF-8 cannot."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def read_head(path: Path, limit: int = limits.MAX_IMAGE_BYTES) -> bytes:
     """The first bytes of a file, which tell its format. An empty one, or one above `limit`, is refused."""
     with path.open("rb") as file:

@@ -47,6 +47,7 @@ VERSION = 2
 MAX_BYTES = 512 * 2**20
 _MANIFEST = "manifest.json"
 
+_Count = Annotated[int, Field(ge=0, lt=2**53)]
 File = str | PathLike[str] | IO[bytes]
 WhyAlone = Literal["untried", "off", "unavailable", "no help"]
 """Why a model does without SAM."""
@@ -75,7 +76,7 @@ class BuiltOn(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     fingerprint: str = Field(pattern="^[0-9a-f]{64}$")
-    outlines: NonNegativeInt
+    outlines: _Count
     new_look: bool
 
 
@@ -107,7 +108,7 @@ class Manifest(Header):
 
     settings: Settings
     quick: bool
-    outlines: int = Field(ge=0)
+    outlines: _Count
     image_channels: int = Field(ge=1, le=limits.MAX_CHANNELS)
     channels: list[NonNegativeInt] = Field(min_length=1, max_length=limits.MAX_CHANNELS)
     step: float = Field(ge=0.01, le=10_000)

@@ -73,7 +73,7 @@ class _Ours(OwnFields):
     zoom: float | None = Field(None, gt=0)
     band: float | None = Field(None, gt=0)
     baseline: Baseline | None = None
-    to_plane: NonNegativeInt | None = None
+    to_plane: int | None = Field(None, ge=0, lt=limits.MAX_PLANES)
 
 
 class _Properties(Record):

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from pydantic_core import to_json
 
 from edgewise import limits
 from edgewise.errors import InputError
+from edgewise.formats.files import whole_characters
 
 _Item = TypeVar("_Item")
 Items = Annotated[list[_Item], Field(fail_fast=True)]
@@ -56,7 +58,10 @@ def read_json(path: Path) -> Any:
     data = path.read_bytes()
     limits.check_json(data)
     try:
-        return json.loads(data)
+        text = data.decode(json.detect_encoding(data))
+        if re.search(r"\\u[dD][89a-fA-F]", text):
+            text = whole_characters(json.dumps(json.loads(text), ensure_ascii=False))
+        return json.loads(text)
     except UnicodeDecodeError as error:
         raise InputError("the text is not UTF-8: save it again as UTF-8") from error
     except json.JSONDecodeError as error:

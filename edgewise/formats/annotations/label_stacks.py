@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import tifffile
 from pydantic import Field, NonNegativeInt
 from shapely import LineString
 
+from edgewise import limits
 from edgewise.annotations import Annotation
 from edgewise.formats.annotations.json_files import Record
 from edgewise.formats.files import replacing
@@ -40,6 +41,10 @@ class _Link(Record):
         )
 
 
+_Number = Annotated[int, Field(ge=0, lt=2**32)]
+_Step = Annotated[float, Field(ge=limits.MIN_STEP, le=limits.MAX_STEP)]
+
+
 class StackFacts(Record):
     """What Edgewise's own label stacks say of themselves.
 
@@ -50,12 +55,11 @@ class StackFacts(Record):
     pages: Arrangement
     guessed: bool
     pixel_size: PixelSize | None = None
-    z_spacing: float | None
-    time_step: float | None
-    parents: dict[int, int]
-    classes: dict[int, str]
-    reviewed: dict[int, list[int]]
-    links: list[_Link] = Field(default_factory=list)
+    z_spacing: _Step | None
+    time_step: _Step | None
+    parents: dict[_Number, _Number]
+    classes: dict[_Number, str]
+    reviewed: dict[int, list[_Number]]
 
 
 def stack_facts(path: Path) -> StackFacts | None:

@@ -12,7 +12,7 @@ from edgewise.errors import InputError
 from edgewise.formats.annotations import vertices
 from edgewise.formats.annotations.format import Format
 from edgewise.formats.annotations.source_file import Source
-from edgewise.formats.files import decoding, refusing_as
+from edgewise.formats.files import decoding, refusing_as, whole_characters
 from edgewise.image import Image
 
 _CLASS_FILES = ("data.yaml", "dataset.yaml", "classes.txt", "obj.names")
@@ -66,7 +66,8 @@ def _class_names(files: Mapping[str, Path]) -> dict[str, str]:
             )
         if isinstance(listed, list | dict):
             pairs = listed.items() if isinstance(listed, dict) else enumerate(listed)
-            return {str(key): label for key, label in pairs if isinstance(label, str) and label.strip()}
+            named = {str(key): label for key, label in pairs if isinstance(label, str) and label.strip()}
+            return {key: whole_characters(label) for key, label in named.items()}
     return {}
 
 

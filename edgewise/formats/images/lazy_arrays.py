@@ -29,8 +29,11 @@ class Mapped:
         self.shape, self.dtype = shape, dtype
         self._path, self._offset, self._strides = path.absolute(), offset, strides
         size = math.prod(shape) * dtype.itemsize
-        span = sum((n - 1) * step for n, step in zip(shape, strides, strict=True)) if strides else 0
-        if min(shape) < 1 or offset + max(size, span + dtype.itemsize) > path.stat().st_size:
+        spans = [(n - 1) * step for n, step in zip(shape, strides, strict=True)] if strides else []
+        # numpy does not check that an offset lies after the start.
+        first = offset + sum(span for span in spans if span < 0)
+        end = offset + sum(span for span in spans if span > 0) + dtype.itemsize
+        if min(shape) < 1 or first < 0 or max(first + size, end) > path.stat().st_size:
             raise InputError("the file is cut short or damaged: it lacks some of the pixels that it states")
 
     def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:

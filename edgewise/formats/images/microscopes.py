@@ -106,4 +106,4 @@ def _length(length: Measure, unit: str) -> float | None:
 
 def _usable(amount: float) -> float | None:
     """An amount without its sign, and without the last digits, which a change of unit has made."""
-    return float(f"{abs(amount):.12g}") if 0 < abs(amount) < math.inf else None
+    return float(f"{abs(amount):.12g}") if limits.MIN_STEP <= abs(amount) <= limits.MAX_STEP else None

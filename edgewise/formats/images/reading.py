@@ -10,7 +10,7 @@ import numpy as np
 
 from edgewise import limits
 from edgewise.errors import InputError
-from edgewise.formats.files import StrPath, read_head, refusing_as, version_of
+from edgewise.formats.files import StrPath, read_head, refusing_as, version_of, whole_characters
 from edgewise.formats.images import czi, gatan, lif, mrc, nd2, ome_zarr, pillow_formats, tiff, unread_formats
 from edgewise.formats.images.pixel_layout import TURNS, ImageFormat, Scene, Stored, Upright
 from edgewise.formats.images.scenes import locate, scene_name
@@ -84,7 +84,7 @@ def read_image(
         _log.warning(
             "%s: Read only one of its %d scenes. Choose one by its number, from 0.", name, stored.scenes
         )
-    size, names = stored.pixel_size, stored.channel_names
+    size, names = stored.pixel_size, tuple(map(whole_characters, stored.channel_names))
     if size and TURNS[stored.orientation].transposed:
         size = PixelSize(size.y, size.x, size.unit)
     return Image(
@@ -102,7 +102,7 @@ def read_image(
         data_bar=stored.data_bar if stored.orientation == 1 and source.shape[1] == as_stored.size("Y") else 0,
         z_spacing=stored.z_spacing if stored.size("Z") > 1 else None,
         time_step=stored.time_step if stored.size("T") > 1 else None,
-        scene_name=stored.scene_name,
+        scene_name=whole_characters(stored.scene_name),
     ).at_plane(MAX_PROJECTION if plane == "max" else int(plane))
 
 

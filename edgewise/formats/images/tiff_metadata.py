@@ -11,6 +11,7 @@ import numpy as np
 from tifffile import RESUNIT, TiffFile, TiffPageSeries
 
 from edgewise import limits
+from edgewise.formats.files import whole_characters
 from edgewise.formats.images.microscopes import micrometres, seconds
 from edgewise.image import Array, PixelSize
 from edgewise.units import METRES, PIXELS, named_unit
@@ -30,7 +31,8 @@ def pixel_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:
     for source in _ome_size, _aperio_size, _fei_size, _zeiss_size, _lsm_size, _imagej_size, _tagged_size:
         with suppress(ValueError, TypeError, LookupError, ZeroDivisionError):
             size = source(tiff, series)
-            if size and size.unit != PIXELS and 0 < size.x < math.inf and 0 < size.y < math.inf:
+            sides = (size.x, size.y) if size and size.unit != PIXELS else (0,)
+            if all(limits.MIN_STEP <= side <= limits.MAX_STEP for side in sides):
                 return size
     return None
 
@@ -230,4 +232,4 @@ def _tidy(number: float) -> float:
 
 def _unescaped(written: object) -> str:
     """ImageJ writes each character beyond ASCII as Java does in source code."""
-    return re.sub(r"\\u([0-9A-Fa-f]{4})", lambda escape: chr(int(escape[1], 16)), str(written))
+    return whole_characters(re.sub(r"\\u([0-9A-Fa-f]{4})", lambda code: chr(int(code[1], 16)), str(written)))
