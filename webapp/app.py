@@ -61,7 +61,7 @@ class _App(APIFlask):
 
 
 class _Json(JSONProvider):
-    """Several times faster than the standard library's. It writes NaN as null, and refuses broken Unicode."""
+    """JSON by pydantic, which is several times faster, writes NaN as null, and refuses broken Unicode."""
 
     def dumps(self, obj: Any, **kwargs: Any) -> str:
         return pydantic_core.to_json(obj, inf_nan_mode="null").decode()
@@ -102,7 +102,7 @@ def close_app(app: APIFlask, *, patience: float = 10) -> None:
     app.config["WORKSPACE"].release()
 
 
-def _overrule_registry() -> None:
+def _reset_mime_types() -> None:
     """Give files Python's own types. Any program can change Windows', and a wrong one blanks the page."""
     built_in = mimetypes.MimeTypes().types_map[True]
     for suffix, kind in (built_in | {".js": "text/javascript", ".woff2": "font/woff2"}).items():
@@ -110,7 +110,7 @@ def _overrule_registry() -> None:
 
 
 def _build(workspace: Workspace, host: str) -> APIFlask:
-    _overrule_registry()
+    _reset_mime_types()
     app = _App(
         "edgewise.webapp",
         title="Edgewise",

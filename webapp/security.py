@@ -60,7 +60,7 @@ def _admit() -> ResponseReturnValue | None:
 
 
 def _is_our_host() -> bool:
-    """A foreign name may have been pointed at this machine (DNS rebinding). A bare address cannot be."""
+    """Whether the Host is a name of ours, or a bare address. Any other name may be DNS rebinding."""
     try:
         name = urlsplit(f"//{request.host}").hostname or ""
         return name in current_app.config["HOSTS"] or bool(
@@ -71,7 +71,7 @@ def _is_our_host() -> bool:
 
 
 def _is_our_origin() -> bool:
-    """Browsers send Sec-Fetch-Site to localhost and over HTTPS; elsewhere, Origin with every write."""
+    """Whether no other site sent this. Only localhost and HTTPS get Sec-Fetch-Site; all get Origin."""
     if site := request.headers.get("Sec-Fetch-Site"):
         return site in ("same-origin", "none")
     return request.origin in (None, f"http://{request.host}", f"https://{request.host}")
@@ -82,7 +82,7 @@ def _is_token(offered: str | None) -> bool:
 
 
 def _cookie_name() -> str:
-    """Cookies ignore the port, so two servers on one machine need two names."""
+    """A name with the port in it, since two servers on one machine share their cookies."""
     return f"edgewise-{request.environ['SERVER_PORT']}"
 
 

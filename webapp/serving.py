@@ -80,7 +80,7 @@ def listen(app: Flask, host: str, port: int) -> BaseWSGIServer:
         recv_bytes=2**18,
         ident="Edgewise",
     )
-    server.channel_class = _wary_channel(app.config["TOKEN"])
+    server.channel_class = _guarded_channel(app.config["TOKEN"])
     return server
 
 
@@ -120,8 +120,8 @@ class _NoRoom(Error):
         return "507 Insufficient Storage", [("Content-Type", "application/json")], body
 
 
-def _wary_channel(token: str) -> type[HTTPChannel]:
-    """Waitress stores a whole body before the app sees its request, so only the token earns a large one."""
+def _guarded_channel(token: str) -> type[HTTPChannel]:
+    """A channel that takes a large body only with the token: waitress stores it before the app is asked."""
 
     class Parser(HTTPRequestParser):
         adj: Adjustments
@@ -149,7 +149,7 @@ def _wary_channel(token: str) -> type[HTTPChannel]:
 
 
 def _stop(app: Flask, *_: object) -> None:
-    """Waitress waits for its requests, so those that are waiting for news get some."""
+    """Stop the server. Waitress waits for its requests, so the long polls are answered first."""
     with app.app_context():
         memory().notifier.announce()
     raise KeyboardInterrupt

@@ -51,8 +51,8 @@ def spot_check_advice(mistakes: float, objects: int, images: float) -> str | Non
     if finishing < _CLEARLY_MORE * checking:
         return None
     return (
-        f"Finishing would take roughly {_rough(finishing):,} more corrections. If you need counts and sizes "
-        f"rather than every outline, a spot check gives them with an interval for about {_rough(checking)}."
+        f"Finishing all images would take roughly {_rough(finishing):,} more corrections. "
+        f"If you need only counts and sizes, a spot check takes about {_rough(checking)}."
     )
 
 

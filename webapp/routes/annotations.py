@@ -5,7 +5,6 @@ from flask import Response
 
 from ..responses import bulk
 from ..schemas.annotations import AnnotationsOut, ChangeOut, ChangeSetIn, CompleteIn, StepIn, StepOut
-from ..schemas.base import PlaneQuery
 from ..schemas.checks import CheckIn
 from ..schemas.jobs import JobOut
 from ..services import images, jobs, projects
@@ -13,62 +12,58 @@ from ..services.annotating import annotations, history
 from ..services.editing import changes
 from ..state import goes_first
 from ..tables import ImagePlane
+from .planes import on_plane
 
 bp = APIBlueprint("annotations", __name__)
 
 
 @bp.get("/images/<int:image_id>/annotations")
-@bp.input(PlaneQuery, location="query", arg_name="query")
+@on_plane(bp)
 @bp.output(AnnotationsOut)
-def list_annotations(image_id: int, query: PlaneQuery) -> Response:
+def list_annotations(row: ImagePlane) -> Response:
     """Return all annotations on one plane of the image."""
-    row = images.get_plane(image_id, query.plane)
     return bulk(dict(history.describe(row)), annotations=annotations.as_json(row).values())
 
 
 @bp.post("/images/<int:image_id>/changes")
 @bp.input(ChangeSetIn, arg_name="change")
-@bp.input(PlaneQuery, location="query", arg_name="query")
+@on_plane(bp)
 @bp.output(ChangeOut)
 @bp.doc(responses={409: "An annotation has changed since the revision given"})
 @goes_first()
-def apply_changes(image_id: int, change: ChangeSetIn, query: PlaneQuery) -> Response:
+def apply_changes(row: ImagePlane, change: ChangeSetIn) -> Response:
     """Apply a change set as one undo step, and snap its tracings."""
-    row = images.get_plane(image_id, query.plane)
     return _answer(row, changes.apply(row, change))
 
 
 @bp.post("/images/<int:image_id>/undo")
 @bp.input(StepIn, arg_name="step")
-@bp.input(PlaneQuery, location="query", arg_name="query")
+@on_plane(bp)
 @bp.output(ChangeOut)
 @bp.doc(responses={409: "There is nothing to undo, or the image has changed since the revision given"})
 @goes_first()
-def undo(image_id: int, step: StepIn, query: PlaneQuery) -> Response:
+def undo(row: ImagePlane, step: StepIn) -> Response:
     """Take back the image's latest step, or the one that is named."""
-    row = images.get_plane(image_id, query.plane)
     return _answer(row, changes.travel(row, step, back=True))
 
 
 @bp.post("/images/<int:image_id>/redo")
 @bp.input(StepIn, arg_name="step")
-@bp.input(PlaneQuery, location="query", arg_name="query")
+@on_plane(bp)
 @bp.output(ChangeOut)
 @bp.doc(responses={409: "There is nothing to redo, or the image has changed since the revision given"})
 @goes_first()
-def redo(image_id: int, step: StepIn, query: PlaneQuery) -> Response:
+def redo(row: ImagePlane, step: StepIn) -> Response:
     """Make the step that was last taken back again, or the one that is named."""
-    row = images.get_plane(image_id, query.plane)
     return _answer(row, changes.travel(row, step, back=False))
 
 
 @bp.get("/images/<int:image_id>/steps/<step_id>")
-@bp.input(PlaneQuery, location="query", arg_name="query")
+@on_plane(bp)
 @bp.output(StepOut)
 @goes_first()
-def read_step(image_id: int, step_id: str, query: PlaneQuery) -> Response:
+def read_step(row: ImagePlane, step_id: str) -> Response:
     """Return what undoing a step would do, or redoing it if it is undone. Nothing is changed."""
-    row = images.get_plane(image_id, query.plane)
     states = history.other_side(row, step_id)
     here = [state for state in states.values() if state and state["plane"] == row.annotation_plane]
     present = annotations.json_of(here)
@@ -77,21 +72,19 @@ def read_step(image_id: int, step_id: str, query: PlaneQuery) -> Response:
 
 @bp.post("/images/<int:image_id>/complete")
 @bp.input(CompleteIn, arg_name="marking")
-@bp.input(PlaneQuery, location="query", arg_name="query")
+@on_plane(bp)
 @bp.output(ChangeOut)
-def mark_complete(image_id: int, marking: CompleteIn, query: PlaneQuery) -> Response:
+def mark_complete(row: ImagePlane, marking: CompleteIn) -> Response:
     """Say that every object in the image is outlined, or take that back."""
-    row = images.get_plane(image_id, query.plane)
     return _answer(row, changes.mark_complete(row, marking))
 
 
 @bp.post("/images/<int:image_id>/check")
 @bp.input(CheckIn, arg_name="check")
-@bp.input(PlaneQuery, location="query", arg_name="query")
+@on_plane(bp)
 @bp.output(ChangeOut)
-def check_frame(image_id: int, check: CheckIn, query: PlaneQuery) -> Response:
+def check_frame(row: ImagePlane, check: CheckIn) -> Response:
     """Finish a spot check: accept the frame's remaining proposals, and say that its objects are right."""
-    row = images.get_plane(image_id, query.plane)
     return _answer(row, changes.check_frame(row, check))
 
 

@@ -22,7 +22,7 @@ def start_checks(project_id: int, wanted: StartChecksIn) -> JobOut:
 @bp.post("/projects/<int:project_id>/checks/frame")
 @bp.output(NextFrameOut)
 def take_frame(project_id: int) -> NextFrameOut:
-    """The frame to check next, the same until it is done. Learning waits for up to five minutes."""
+    """Return the frame to check next, the same until it is done. Learning waits for up to five minutes."""
     return checks.hand_out(projects.get(project_id))
 
 

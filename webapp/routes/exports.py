@@ -1,5 +1,6 @@
 """Running the model on all images; results, and whole projects, as files."""
 
+import io
 import json
 
 from apiflask import APIBlueprint
@@ -26,8 +27,8 @@ def export_image(image_id: int, query: ExportQuery) -> Response:
 
     The header Edgewise-Notes is a JSON list of sentences about what the format could not hold.
     """
-    file, name, notes = exports.export_image(images.get(image_id), query)
-    response = download(file, name)
+    data, name, notes = exports.export_image(images.get(image_id), query)
+    response = download(io.BytesIO(data), name)
     response.headers["Edgewise-Notes"] = json.dumps(notes)
     return response
 

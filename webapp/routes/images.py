@@ -8,6 +8,8 @@ from ..schemas.base import Listing, PlaneQuery
 from ..schemas.images import ImageIn, ImageOut, ImagePatch, ImagesPatch, PositionQuery, ValueOut
 from ..services import images, projects
 from ..services.imaging import pixels, pyramid
+from ..tables import ImagePlane
+from .planes import on_plane
 
 bp = APIBlueprint("images", __name__)
 
@@ -41,11 +43,11 @@ def update_images(project_id: int, patch: ImagesPatch) -> list[ImageOut]:
 
 
 @bp.get("/images/<int:image_id>")
-@bp.input(PlaneQuery, location="query", arg_name="query")
+@on_plane(bp)
 @bp.output(ImageOut)
-def read_image(image_id: int, query: PlaneQuery) -> ImageOut:
+def read_image(row: ImagePlane) -> ImageOut:
     """Read an image's facts and state."""
-    return images.describe(images.get_plane(image_id, query.plane))
+    return images.describe(row)
 
 
 @bp.patch("/images/<int:image_id>")
@@ -76,11 +78,10 @@ def restore_image(image_id: int) -> ImageOut:
 
 
 @bp.get("/images/<int:image_id>/tiles/<int:z>/<int:x>/<int:y>")
-@bp.input(PlaneQuery, location="query", arg_name="query")
+@on_plane(bp)
 @bp.output(FILE, content_type="image/png")
-def read_tile(image_id: int, z: int, x: int, y: int, query: PlaneQuery) -> Response:
+def read_tile(row: ImagePlane, z: int, x: int, y: int) -> Response:
     """Return one tile of the image as it is displayed."""
-    row = images.get_plane(image_id, query.plane)
     return picture(pyramid.tile(row, z, x, y), "image/png", key=pyramid.view_key(row))
 
 

@@ -3,24 +3,25 @@
 from apiflask import APIBlueprint, EmptySchema
 
 from ..schemas import review as schemas
-from ..schemas.base import PlaneQuery
 from ..services import images, projects
 from ..services.editing import corrections
 from ..services.learning import fitting, guidance
 from ..services.predicting import clicks, review
 from ..state import goes_first
+from ..tables import ImagePlane
+from .planes import on_plane
 
 bp = APIBlueprint("review", __name__)
 
 
 @bp.post("/images/<int:image_id>/corrections")
 @bp.input(schemas.CorrectionIn, arg_name="edit")
-@bp.input(PlaneQuery, location="query", arg_name="query")
+@on_plane(bp)
 @bp.output(schemas.CorrectionOut)
 @goes_first()
-def compute_correction(image_id: int, edit: schemas.CorrectionIn, query: PlaneQuery) -> schemas.CorrectionOut:
+def compute_correction(row: ImagePlane, edit: schemas.CorrectionIn) -> schemas.CorrectionOut:
     """Return the change set that splits, merges, redraws or makes a hole. Nothing is saved."""
-    return corrections.correct(images.get_plane(image_id, query.plane), edit)
+    return corrections.correct(row, edit)
 
 
 @bp.get("/images/<int:image_id>/pick")
@@ -30,21 +31,20 @@ def compute_correction(image_id: int, edit: schemas.CorrectionIn, query: PlaneQu
 def pick_object(image_id: int, spot: schemas.SpotQuery) -> schemas.PickOut:
     """Return the outline of the object at a point. Nothing is saved."""
     prompt = schemas.PickIn(clicks=[schemas.Click(x=spot.x, y=spot.y)], zoom=spot.zoom, inner=spot.inner)
-    return _pick(image_id, spot.plane, prompt)
+    return _pick(images.get_plane(image_id, spot.plane), prompt)
 
 
 @bp.post("/images/<int:image_id>/pick")
 @bp.input(schemas.PickIn, arg_name="prompt")
-@bp.input(PlaneQuery, location="query", arg_name="query")
+@on_plane(bp)
 @bp.output(schemas.PickOut)
 @goes_first()
-def pick_by_prompt(image_id: int, prompt: schemas.PickIn, query: PlaneQuery) -> schemas.PickOut:
+def pick_by_prompt(row: ImagePlane, prompt: schemas.PickIn) -> schemas.PickOut:
     """Return the outline that a box or several clicks give. Nothing is saved."""
-    return _pick(image_id, query.plane, prompt)
+    return _pick(row, prompt)
 
 
-def _pick(image_id: int, plane: int | None, prompt: schemas.PickIn) -> schemas.PickOut:
-    row = images.get_plane(image_id, plane)
+def _pick(row: ImagePlane, prompt: schemas.PickIn) -> schemas.PickOut:
     fitting.ask_for_weights(projects.get(row.project_id))
     return clicks.object_at(row, prompt)
 
@@ -68,11 +68,11 @@ def list_places(image_id: int, near: schemas.PlacesQuery) -> schemas.PlacesOut:
 
 @bp.post("/images/<int:image_id>/visits")
 @bp.input(schemas.VisitIn, arg_name="visit")
-@bp.input(PlaneQuery, location="query", arg_name="query")
+@on_plane(bp)
 @bp.output(EmptySchema, status_code=204)
-def note_visit(image_id: int, visit: schemas.VisitIn, query: PlaneQuery) -> None:
+def note_visit(row: ImagePlane, visit: schemas.VisitIn) -> None:
     """Tell review what came of a place, so that it learns which kinds are worth showing."""
-    review.note_visit(images.get_plane(image_id, query.plane), visit)
+    review.note_visit(row, visit)
 
 
 @bp.get("/projects/<int:project_id>/score")

@@ -2,12 +2,13 @@
 
 from apiflask import APIBlueprint
 
-from ..schemas.base import PlaneQuery
 from ..schemas.jobs import JobOut
 from ..schemas.stacks import EarlierQuery, OutlinesOut, SectionsOut, StackOut
 from ..services import images, jobs
 from ..services.learning import linking
 from ..services.predicting import links
+from ..tables import ImagePlane
+from .planes import on_plane
 
 bp = APIBlueprint("stacks", __name__)
 
@@ -27,11 +28,11 @@ def link_stack(image_id: int) -> JobOut:
 
 
 @bp.get("/images/<int:image_id>/sections")
-@bp.input(PlaneQuery, location="query", arg_name="query")
+@on_plane(bp)
 @bp.output(SectionsOut)
-def list_sections(image_id: int, query: PlaneQuery) -> SectionsOut:
+def list_sections(row: ImagePlane) -> SectionsOut:
     """Return the number of each object on a plane, by the linking that the stack was last read with."""
-    return links.on_plane(images.get_plane(image_id, query.plane))
+    return links.on_plane(row)
 
 
 @bp.get("/images/<int:image_id>/sections/earlier")
@@ -43,8 +44,8 @@ def list_earlier_sections(image_id: int, query: EarlierQuery) -> OutlinesOut:
 
 
 @bp.get("/images/<int:image_id>/sections/mended")
-@bp.input(PlaneQuery, location="query", arg_name="query")
+@on_plane(bp)
 @bp.output(OutlinesOut)
-def list_mended_sections(image_id: int, query: PlaneQuery) -> OutlinesOut:
+def list_mended_sections(row: ImagePlane) -> OutlinesOut:
     """Return the objects that the planes round this one add to it, or reshape by much."""
-    return links.mended(images.get_plane(image_id, query.plane))
+    return links.mended(row)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from edgewise.annotations import Kind
 
-from .base import ClientId, Id, In, Name, Out
+from .base import ClientId, Id, In, Name, Out, SeenRevision
 from .geometry import Geometry, LineString
 
 StoredOrigin = Literal["traced", "snapped", "as_drawn", "accepted", "edited", "imported", "rejected"]
@@ -59,7 +59,7 @@ class AnnotationUpdate(Reference):
 class ChangeSetIn(In):
     id: ClientId = Field(description="Sending the same id again changes nothing, so a retry is safe.")
     label: Name = Field("Edit", description='What the step is called in "Undo ...".')
-    revision: Id | None = Field(None, description="The image's revision as the client has it, for `missed`.")
+    revision: SeenRevision = None
     created: list[AnnotationIn] = Field([], fail_fast=True)
     updated: list[AnnotationUpdate] = Field([], fail_fast=True)
     deleted: list[Reference] = Field([], fail_fast=True)
@@ -75,7 +75,7 @@ class StepIn(In):
 
 class CompleteIn(In):
     id: ClientId
-    revision: Id | None = Field(None, description="The image's revision as the client has it, for `missed`.")
+    revision: SeenRevision = None
     complete: bool = True
     accept_model_id: Id | None = Field(None, description="Also accept this model's remaining proposals.")
 

@@ -13,6 +13,9 @@ Id = Annotated[int, Field(ge=0, le=MAX_ID)]
 ClientId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=255)]
 Text = Annotated[str, StringConstraints(max_length=1024)]
+SeenRevision = Annotated[
+    Id | None, Field(description="The image's revision as the client has it, for `missed`.")
+]
 ImageIds = Annotated[
     Annotated[list[Id], Field(fail_fast=True)] | None,
     Field(description="All of the project's images if not given."),

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from .base import ClientId, Id, In, Out
+from .base import ClientId, Id, In, Out, SeenRevision
 
 _BOX = "Left, top, right and bottom. An object is the frame's if its centroid lies in it."
 
@@ -24,6 +24,6 @@ class NextFrameOut(Out):
 
 class CheckIn(In):
     id: ClientId
-    revision: Id | None = Field(None, description="The image's revision as the client has it, for `missed`.")
+    revision: SeenRevision = None
     box: tuple[int, int, int, int] = Field(description=_BOX)
     accept_model_id: Id | None = Field(None, description="The model whose proposals were on show.")

@@ -55,7 +55,7 @@ def _drop_rows(which: ColumnElement[bool]) -> Sequence[ImageRow]:
 
 
 def _remove_files(rows: Sequence[ImageRow]) -> None:
-    """Images with equal content share one file, which stays for as long as any of them does."""
+    """Remove dropped images' files and caches, unless an image with equal content still uses them."""
     in_use = set(db.session.scalars(select(ImageRow.sha256)))
     unused = [row for row in rows if row.sha256 not in in_use]
     for row in rows:

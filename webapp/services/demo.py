@@ -38,7 +38,7 @@ def prepare() -> str | None:
 
 
 def _add_samples() -> None:
-    """The last one is listed first, and opens."""
+    """Add the sample projects. The last one is listed first, and opens."""
     _add("Gravel (photograph)", {"gravel.png": _png(skimage.data.gravel())})
     _add("Coins (photograph)", {"coins.png": _png(skimage.data.coins())}, _A_COIN)
     grains = [synthetic.grains(_SHAPE, seed, diameter=55) for seed in range(2)]
@@ -77,7 +77,7 @@ def _png(pixels: np.ndarray) -> bytes:
 
 
 def _tiff(pixels: np.ndarray, pixel_size: float, unit: str) -> bytes:
-    """As ImageJ writes it, which keeps colours together and stains apart."""
+    """A TIFF as ImageJ writes it, which keeps colours together and stains apart."""
     if pixels.ndim == 3 and pixels.dtype != np.uint8:
         pixels = np.moveaxis(pixels, 2, 0)
     file = io.BytesIO()

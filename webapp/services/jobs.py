@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 Handler = Callable[[Job, Progress], dict[str, Any]]
 
 ACTIVE = ("queued", "running")
-IS_TRAINING = Job.kind.startswith("train_")
+IS_TRAINING = Job.kind.in_(("train_quick", "train_full"))
 _MAX_ATTEMPTS = 3  # A job may be what keeps killing the server.
 _KEPT = 10  # Finished jobs of one kind in a project, with their files.
 _NOTIFY_SECONDS = 0.25

@@ -64,7 +64,7 @@ def set_deleted(project: Project, deleted: bool) -> None:
 
 
 def _patched(stored: dict[str, Any], patch: Settings) -> dict[str, Any]:
-    """A new value that no method reads is refused. What only the last method read is reset."""
+    """The settings after a patch. A new value that no method reads is refused, and an old one is reset."""
     settings = Settings(**stored | patch.model_dump(exclude_unset=True))
     for name, error in misfits(settings).items():
         if getattr(settings, name) != stored.get(name):
@@ -77,7 +77,7 @@ def _snapping_part(settings: dict[str, Any]) -> list[Any]:
 
 
 def _outdate_snapping(project: Project, settings: dict[str, Any]) -> None:
-    """Only a return to the default snapping is known to be a gain. No other change leads to advice."""
+    """Mark the snapped outlines as worth snapping again, but only after a return to the default snapping."""
     is_gain = settings["selection"] == "auto" != project.settings["selection"]
     its_images = AnnotationRow.image_id.in_(select(ImageRow.id).filter_by(project_id=project.id))
     snapped = sqlalchemy.update(AnnotationRow).where(its_images, AnnotationRow.origin == "snapped")

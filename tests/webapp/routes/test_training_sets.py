@@ -32,3 +32,10 @@ def test_the_classes_keep_the_projects_order_colours_and_thresholds(client, untr
         for each in side["annotations"]
     }
     assert found == {(400, 1, 1, 2, 3), (900, 3, 4, 5, 6)}
+
+
+def test_a_refused_training_set_is_no_failure_of_the_learning(client, untrained, image, settle, status):
+    job = client.post("/api/projects/1/training-set", json={"format": "coco"}).json
+    settle()
+    assert "mark one complete" in client.get(f"/api/jobs/{job['id']}").json["error"]
+    assert status()["training"] is None

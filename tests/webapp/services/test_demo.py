@@ -1,9 +1,5 @@
-import shapely
-
-from edgewise.annotations import Annotation
 from edgewise.webapp.services import demo, images, projects
 from edgewise.webapp.services.annotating import annotations
-from edgewise.webapp.services.editing import changes
 
 
 def test_the_demo_opens_ready_to_trace_and_keeps_the_users_work(client, settle):
@@ -20,7 +16,7 @@ def test_the_demo_opens_ready_to_trace_and_keeps_the_users_work(client, settle):
     assert len(client.get(f"/api/images/{image_id}/proposals?wait=20").json["proposals"]) > 30
 
     last = images.listing(projects.get(second["id"]))[-1]
-    changes.add(last, [Annotation(shapely.box(5, 5, 40, 40), origin="as_drawn")], "Trace")
+    client.post(f"/api/images/{last.id}/complete", json={"id": "b"})
     client.delete(f"/api/projects/{listed[-1]['id']}")
     assert demo.prepare() == f"#/projects/{second['id']}/images/{last.id}"
     assert len(projects.listing()) == len(listed) - 1

@@ -95,10 +95,9 @@ def has_outlines(project: Project) -> bool:
 
 def excluded(row: OnPlane, plane: int | None) -> list[shapely.Geometry]:
     """Return the excluded regions of a plane."""
-    regions = annotations_of(
-        _select(row.project_id, (AnnotationRow.image_id == row.id) & (AnnotationRow.kind == "excluded"))
-    )
-    return [region.geometry for region in regions.values() if region.plane == plane]
+    condition = (AnnotationRow.image_id == row.id) & (AnnotationRow.kind == "excluded")
+    regions = annotations_of(_select(row.project_id, condition)).values()
+    return [region.geometry for region in regions if region.plane == plane]
 
 
 def regions(row: OnPlane) -> dict[str, Annotation]:
@@ -110,10 +109,8 @@ def regions(row: OnPlane) -> dict[str, Annotation]:
 
 def as_json(row: OnPlane, ids: Iterable[str] | None = None) -> dict[str, str]:
     """Return the plane's annotations, or of them only `ids`, each as the text of an `AnnotationOut`."""
-    records = _select(
-        row.project_id, _shown(row) if ids is None else _shown(row) & _among(AnnotationRow.id, ids)
-    )
-    return json_of(records)
+    condition = _shown(row) if ids is None else _shown(row) & _among(AnnotationRow.id, ids)
+    return json_of(_select(row.project_id, condition))
 
 
 def json_of(records: Sequence[State]) -> dict[str, str]:
@@ -139,6 +136,15 @@ def state_of(annotation: Annotation) -> State:
     if annotation.origin != "proposed":
         state |= {"doubt": None, "class_doubt": None}
     return state | {name: shapely.to_wkb(getattr(annotation, name)) for name in _SHAPES}
+
+
+def annotations_of(records: Sequence[State]) -> dict[str, Annotation]:
+    """Return the annotations that states store, by id. Those that an earlier release logged lack fields."""
+    geometries, tracings = (_shapes(records, name) for name in _SHAPES)
+    return {
+        record["id"]: Annotation(shape, tracing=tracing, **{name: record.get(name) for name in _PLAIN_FIELDS})
+        for record, shape, tracing in zip(records, geometries, tracings, strict=True)
+    }
 
 
 def annotation_of(state: State) -> Annotation:
@@ -259,17 +265,3 @@ def _select(project_id: int, condition: ColumnElement[bool]) -> list[State]:
 
 def _shapes(records: Sequence[State], name: str) -> Sequence[Any]:
     return shapely.from_wkb([record[name] for record in records]) if records else []
-
-
-def _plain_fields(record: State) -> dict[str, Any]:
-    """States that an earlier release logged lack the later fields."""
-    return {name: record.get(name) for name in _PLAIN_FIELDS}
-
-
-def annotations_of(records: Sequence[State]) -> dict[str, Annotation]:
-    """Return the annotations that states store, by id."""
-    geometries, tracings = (_shapes(records, name) for name in _SHAPES)
-    return {
-        record["id"]: Annotation(geometry, tracing=tracing, **_plain_fields(record))
-        for record, geometry, tracing in zip(records, geometries, tracings, strict=True)
-    }

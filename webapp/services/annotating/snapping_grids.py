@@ -26,18 +26,15 @@ _BAND_WINDOW = 1024  # The band of a larger tracing is shown from a thinned imag
 
 def in_view(row: OnPlane, view: shapely.Polygon) -> GridsOut:
     """Return the grids of the latest snapped tracings in view."""
-    revisions = annotations.revisions(row)
     snapped = [
-        (id, each)
-        for id, each in annotations.load(row).items()
-        if each.origin == "snapped" and each.tracing and id in revisions and each.geometry.intersects(view)
+        (id, revision, each)
+        for id, (revision, each) in annotations.load_revised(row).items()
+        if each.origin == "snapped" and each.tracing and each.geometry.intersects(view)
     ]
 
-    def grid(id: str, annotation: Annotation) -> GridOut:
-        key = (row.id, id, revisions[id])
-        return memory().snapping_grids.get(
-            key, lambda: _grid(id, revisions[id], snapping.snap(row, annotation))
-        )
+    def grid(id: str, revision: int, annotation: Annotation) -> GridOut:
+        key = row.id, id, revision
+        return memory().snapping_grids.get(key, lambda: _grid(id, revision, snapping.snap(row, annotation)))
 
     shown = [grid(*each) for each in snapped[-_MOST_GRIDS:]]
     return GridsOut(grids=shown, omitted=len(snapped) - len(shown))

@@ -42,7 +42,7 @@ def identified(project_id: int, states: Mapping[str, State | None]) -> dict[str,
 
 
 def _renamed(text: str, catalogue: classes.Catalogue) -> str:
-    """A baseline's objects have the names that their classes had when it was stored."""
+    """A baseline with its objects' classes as they are called now. It stores the names of its time."""
     baseline = json.loads(text)
     names = {
         name: catalogue.marks(id)["class_name"] or "" for name, id in baseline.get("class_ids", {}).items()

@@ -83,13 +83,6 @@ def apply(row: OnPlane, change: ChangeSetIn) -> Outcome:
     return Outcome(ids, None if expected is None else expected + bool(moved) + bool(replaced), warnings)
 
 
-def add(row: OnPlane, added: Iterable[Annotation], label: str, *, batch: str | None = None) -> None:
-    """Add annotations as they are, in one step."""
-    new = _new_states(row, added)
-    with writing():
-        history.record(row, new, label, batch=batch)
-
-
 def travel(row: OnPlane, request: StepIn, *, back: bool) -> Outcome:
     """Undo or redo a step, and return what that touched."""
     with writing():
@@ -138,9 +131,8 @@ def check_frame(row: OnPlane, request: CheckIn) -> Outcome:
         remaining = results.proposals(row, models.get(model_id, row.project_id) if model_id else None)
         inside = [each for each in remaining.values() if frame.covers(each.geometry.centroid)]
         accepted = [replace(each, origin="accepted") for each in inside]
-        new = _new_states(row, [*accepted, Annotation(frame, "check", "as_drawn")]) | _predicted_in(
-            row, frame
-        )
+        new = _new_states(row, [*accepted, Annotation(frame, "check", "as_drawn")])
+        new |= _predicted_in(row, frame)
     with writing():
         if step := history.find(row, request.id):
             return Outcome(history.still_touched(step), None)

@@ -28,9 +28,8 @@ def correct(row: OnPlane, request: CorrectionIn) -> CorrectionOut:
     """Apply a tool to the outlines and proposals under its stroke. Proposals that change become outlines."""
     if request.id and history.find(row, request.id):
         return CorrectionOut(change={"id": request.id, "created": []}, consumed=[], reason=None)
-    # Revisions are read first, so that an edit made meanwhile ends in a conflict.
-    revisions, size = annotations.revisions(row), (row.height, row.width)
-    outlines = {id: each for id, each in annotations.load(row).items() if each.is_outline and id in revisions}
+    revised, size = annotations.load_revised(row), (row.height, row.width)
+    outlines = {id: each for id, (_, each) in revised.items() if each.is_outline}
     catalogue = classes.of(row.project_id)
     objects = _seen_proposals(request, list(outlines.values()), size, catalogue) | outlines
     selected = objects.get(request.selected or "")
@@ -59,9 +58,9 @@ def correct(row: OnPlane, request: CorrectionIn) -> CorrectionOut:
             first = drawn.pop(0)
             if name == old.class_name:  # Its stored class stays, even one that has been merged.
                 del first["class_name"], first["class_id"]
-            updated.append({"id": id, "revision": revisions[id]} | first)
+            updated.append({"id": id, "revision": revised[id][0]} | first)
         else:
-            deleted.append({"id": id, "revision": revisions[id]})
+            deleted.append({"id": id, "revision": revised[id][0]})
         created += [{"id": history.new_id()} | piece for piece in drawn]
     edit = {"label": request.tool.capitalize(), "created": created, "updated": updated, "deleted": deleted}
     return CorrectionOut(change={"id": request.id or history.new_id()} | edit, consumed=consumed, reason=None)
@@ -112,13 +111,8 @@ def _near(objects: dict[str, Annotation], stroke: BaseGeometry) -> list[str]:
 
 
 def _snapped(row: OnPlane, request: CorrectionIn, inside: str | None) -> BaseGeometry:
-    piece = Annotation(
-        LineString(request.stroke),
-        kind="boundary",
-        plane=row.annotation_plane,
-        zoom=request.zoom,
-        inside=inside,
-    )
+    line, plane = LineString(request.stroke), row.annotation_plane
+    piece = Annotation(line, "boundary", plane=plane, zoom=request.zoom, inside=inside)
     return snapping.snap(row, piece).outline.geometry
 
 

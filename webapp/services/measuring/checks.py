@@ -61,7 +61,7 @@ def _checkable(project: Project) -> list[ImagePlane]:
 def _store_baselines(
     project: Project, strata: list[dict[OnPlane, Measurement]], version: ModelVersion | None
 ) -> None:
-    """They are no step of the history, and no reason to train again. The project's state seeds the draw."""
+    """Draw and store the frames, seeded by the project's state. It is no undo step, and trains nothing."""
     project = projects.get(project.id)
     revision, rng = project.revision, np.random.default_rng([project.id, project.revision])
     number = version.number if version else None
@@ -77,7 +77,7 @@ def _store_baselines(
 
 
 def hand_out(project: Project) -> NextFrameOut:
-    """The frame whose turn it is. Learning waits meanwhile, so that its proposals stay as they are."""
+    """Return the frame whose turn it is. Learning waits meanwhile, so that its proposals stay as they are."""
     started = [
         (row, checks)
         for row in _checkable(project)

@@ -155,7 +155,7 @@ class Measurer:
         return StackResult(row, self.version, with_proposals=choices(self.project).proposals)
 
     def _measure(self, row: ImagePlane, progress: Progress) -> Measurement:
-        """With the id of each object's annotation or proposal as one more column."""
+        """Measure one plane, with the id of each object's annotation or proposal as one more column."""
         result = self._result(row, part_of(progress, 0, 0.5))
         image, shapes = pixels.open_image(row), list(result.values())
         measured = measure_annotations(image, shapes, progress=part_of(progress, 0.5, 1))
@@ -168,7 +168,7 @@ class Measurer:
 
     @cached_property
     def _class_keys(self) -> list[str]:
-        """Of single planes, and of whole stacks, which are linked after the thresholds are applied."""
+        """The classes' part of the cache keys: of single planes, and of stacks, which thresholds change."""
         return [
             classifying.key(self.project.id, self.version, with_thresholds=each) for each in (False, True)
         ]

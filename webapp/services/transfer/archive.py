@@ -96,7 +96,7 @@ def unpack(stream: IO[bytes]) -> Project:
 
 
 def _describe(project: Project, rows: list[ImageRow], revision: int) -> Manifest:
-    """`revision` is the project's from before its annotations were read."""
+    """The project's manifest. `revision` is the project's from before its annotations were read."""
     versions = [version for version in reversed(models.listing(project)) if models.path_of(version).exists()]
     catalogue = classes.of(project.id)
     return Manifest(
@@ -146,12 +146,9 @@ def _store(
         if drawn:
             annotations.store(row, {history.new_id(): annotations.state_of(each) for each in drawn})
     for entry, model in zip(manifest.models, trained, strict=True):
-        columns = entry.model_dump(
-            exclude={"current", "base", "up_to_date", "number", "created_at", "class_names"}
-        )
-        version = models.add(
-            project, model, revision=project.revision if entry.up_to_date else None, **columns
-        )
+        columns = entry.model_dump(include={"sha256", "name", "uploaded", "exported", "outlines", "scores"})
+        revision = project.revision if entry.up_to_date else None
+        version = models.add(project, model, revision=revision, **columns)
         version.class_ids = {then: ids[now] for then, now in entry.class_names.items() if now in ids}
         version.number = entry.number or version.number
         version.created_at = entry.created_at or version.created_at

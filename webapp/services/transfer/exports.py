@@ -37,7 +37,7 @@ from ..predicting.stacks import StackResult
 
 def export_image(
     row: ImageRow, query: ExportQuery, progress: Progress = silent
-) -> tuple[io.BytesIO, str, list[str]]:
+) -> tuple[bytes, str, list[str]]:
     """Return one image's result, a name for the file, and sentences about what it could not hold.
 
     Several files come as a zip: those of a whole stack or, with `all_planes`, of the planes with work.
@@ -48,19 +48,19 @@ def export_image(
     if shown.is_whole:
         with exporter.stack(shown, file_name(stem), [format], part_of(progress, 0.05, 1)) as (folder, files):
             if len(files.names) == 1:
-                return io.BytesIO((folder / files.names[0]).read_bytes()), files.names[0], files.notes
+                return (folder / files.names[0]).read_bytes(), files.names[0], files.notes
             with new_zip(packed := io.BytesIO()) as zipped:
                 for name in files.names:
                     zipped.write(folder / name, name)
-        return io.BytesIO(packed.getvalue()), f"{stem} {format} planes.zip", files.notes
+        return packed.getvalue(), f"{stem} {format} planes.zip", files.notes
     parts = exporter.parts(shown, format, silent, all_planes=query.all_planes)
     if len(parts) == 1:
         with scratch(workspace().root, RESULT_SUFFIXES[format]) as path:
             notes = write_result(path, format, exporter.result(parts[0], format, silent))
-            return io.BytesIO(path.read_bytes()), stem + parts[0].tag + RESULT_SUFFIXES[format], notes
+            return path.read_bytes(), stem + parts[0].tag + RESULT_SUFFIXES[format], notes
     with new_zip(packed := io.BytesIO()) as zipped:
         notes = exporter.add(zipped, file_name(stem), parts, format, silent)
-    return io.BytesIO(packed.getvalue()), f"{stem} {format} planes.zip", notes
+    return packed.getvalue(), f"{stem} {format} planes.zip", notes
 
 
 def start(project: Project, wanted: ExportIn) -> Job:
@@ -70,17 +70,16 @@ def start(project: Project, wanted: ExportIn) -> Job:
 
 def start_image(row: ImageRow, query: ExportQuery) -> Job:
     """Queue the job that exports one image, and return it."""
-    return jobs.submit(
-        projects.get(row.project_id), "export_image", image_id=row.id, query=query.model_dump()
-    )
+    project = projects.get(row.project_id)
+    return jobs.submit(project, "export_image", image_id=row.id, query=query.model_dump())
 
 
 @jobs.handler("export_image")
 def _export_image(job: Job, progress: Progress) -> dict[str, Any]:
     query = ExportQuery(**job.arguments["query"])
-    file, name, notes = export_image(images.get(job.arguments["image_id"]), query, progress)
+    data, name, notes = export_image(images.get(job.arguments["image_id"]), query, progress)
     with jobs.writing_output(job) as output:
-        output.write_bytes(file.getbuffer())
+        output.write_bytes(data)
     return {"filename": name, "notes": notes}
 
 
@@ -92,10 +91,9 @@ def _export_project(job: Job, progress: Progress) -> dict[str, Any]:
     exporter, stems = _exporter(project, wanted, part_of(progress, 0, TRAINING_SHARE)), stems_of(rows)
     datasets, notes = defaultdict[str, list[_Part]](list), list[str]()
 
-    def export(row: OnPlane, progress: Progress) -> None:
+    def export(row: ImageRow, progress: Progress) -> None:
         if row.is_stack:
-            stem = stems[row.at(None).row]
-            with exporter.stack(row, stem, sorted(set(wanted.formats)), progress) as (folder, files):
+            with exporter.stack(row, stems[row], sorted(set(wanted.formats)), progress) as (folder, files):
                 for name in files.names:
                     zipped.write(folder / name, name)
             return notes.extend(f"{row.full_name}: {note}" for note in files.notes)
@@ -106,7 +104,7 @@ def _export_project(job: Job, progress: Progress) -> dict[str, Any]:
                 for part in parts:
                     datasets[part.tag].append(part)
             else:
-                added = exporter.add(zipped, stems[row.at(None).row], parts, format, progress)
+                added = exporter.add(zipped, stems[row], parts, format, progress)
                 notes.extend(f"{row.full_name}: {note}" for note in added)
 
     def dataset(parts: list[_Part]) -> Iterator[tuple[Image, list[Annotation]]]:
@@ -161,23 +159,23 @@ class _Exporter:
     ) -> Iterator[tuple[Path, Written]]:
         """A scratch folder with the files of a whole stack. Work on its projection gets files of its own."""
         result = StackResult(row, self.version, with_proposals=self.with_proposals)
-        stack = result.linked(part_of(progress, 0, 0.7))
+        stack, writing = result.linked(part_of(progress, 0, 0.7)), part_of(progress, 0.7, 1)
 
         def boundary_map(plane: int) -> np.ndarray:
             return boundaries.whole(row.at(plane), segmenting.required(self.version), silent)[:, :]
 
         with workspace().scratch_folder() as folder:
             Path(folder, stem).parent.mkdir(parents=True, exist_ok=True)
-            more: Any = {"others": result.others, "boundaries": boundary_map}
-            files = write_stack(folder, stem, formats, stack, **more, progress=part_of(progress, 0.7, 1))
+            files = write_stack(
+                folder, stem, formats, stack, others=result.others, boundaries=boundary_map, progress=writing
+            )
             part = _Part(row.at(MAX_PROJECTION), [MAX_PROJECTION], file_names.plane_tag(MAX_PROJECTION))
             for format in formats if MAX_PROJECTION in row.annotated_planes else []:
                 if format in RESULT_SUFFIXES and not holds_planes(format):
                     files.names.append(stem + part.tag + RESULT_SUFFIXES[format])
                     flat = self.result(part, format, silent)
-                    files.notes.extend(
-                        map(part.about, write_result(Path(folder, files.names[-1]), format, flat))
-                    )
+                    notes = write_result(Path(folder, files.names[-1]), format, flat)
+                    files.notes.extend(map(part.about, notes))
             yield Path(folder), files
 
     def parts(
