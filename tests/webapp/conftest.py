@@ -9,6 +9,7 @@ from uuid import uuid4
 
 import imageio.v3 as iio
 import pytest
+import tifffile
 from shapely import box
 from shapely.geometry import mapping
 
@@ -47,7 +48,8 @@ def client(app):
 
 @pytest.fixture
 def project(client):
-    return client.post("/api/projects", json={"name": "Nuclei"}).json
+    """It does without SAM, which is slow, unless a test asks for it."""
+    return client.post("/api/projects", json={"name": "Nuclei", "settings": {"pretrained": "off"}}).json
 
 
 @pytest.fixture
@@ -61,6 +63,17 @@ def upload(client, project):
         )
 
     return upload
+
+
+@pytest.fixture
+def upload_stack(client, project):
+    """Adds an array to the project as an ImageJ TIFF with these axes, and gives the image."""
+
+    def upload_stack(pixels, name="stack.tif", axes="ZYX"):
+        tifffile.imwrite(file := io.BytesIO(), pixels, imagej=True, metadata={"axes": axes})
+        return client.post("/api/projects/1/images", data={"file": (io.BytesIO(file.getvalue()), name)}).json
+
+    return upload_stack
 
 
 @pytest.fixture
@@ -94,6 +107,37 @@ def settle(app):
         assert state.scheduler().wait_until_idle(120, horizon=5), "the background work never ended"
 
     return settle
+
+
+@pytest.fixture
+def run_job(client, settle):
+    """Starts one of the project's jobs, such as "exports", and gives it as it has ended."""
+
+    def run_job(route, **body):
+        started = client.post(f"/api/projects/1/{route}", json=body)
+        assert started.status_code == 202, started.json
+        settle()
+        return client.get(f"/api/jobs/{started.json['id']}").json
+
+    return run_job
+
+
+@pytest.fixture
+def job_file(client, run_job):
+    """The same for a job that must succeed, and gives the bytes of its file."""
+
+    def job_file(route, **body):
+        job = run_job(route, **body)
+        assert job["state"] == "done", job
+        return client.get(f"/api/jobs/{job['id']}/file", buffered=True).data
+
+    return job_file
+
+
+@pytest.fixture
+def archived_copy(client, job_file):
+    """Packs the project, unpacks it as a new one, and gives that."""
+    return lambda: client.post("/api/archives", data={"file": (io.BytesIO(job_file("archive")), "a")}).json
 
 
 @pytest.fixture

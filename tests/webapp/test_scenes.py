@@ -31,7 +31,9 @@ def succeed(line):
     return result.stdout
 
 
-def test_an_upload_gives_an_image_for_each_scene_which_an_archive_keeps(client, project, tmp_path, settle):
+def test_an_upload_gives_an_image_for_each_scene_which_an_archive_keeps(
+    client, project, tmp_path, archived_copy
+):
     files.write_czi(tmp_path / "a.czi")
     for _ in range(2):
         sent = client.post(
@@ -42,11 +44,7 @@ def test_an_upload_gives_an_image_for_each_scene_which_an_archive_keeps(client, 
     expected = {f"a_scene{n}.czi": SCENES[n, 0, 0, :, 0, 0].tolist() for n in (0, 1)}
     assert first_values(client, project["id"]) == expected
 
-    job = client.post(f"/api/projects/{project['id']}/archive").json
-    settle()
-    archive = client.get(f"/api/jobs/{job['id']}/file").data
-    copy = client.post("/api/archives", data={"file": (io.BytesIO(archive), "a.edgewise-project")}).json
-    assert first_values(client, copy["id"]) == expected
+    assert first_values(client, archived_copy()["id"]) == expected
 
 
 def test_an_image_from_before_scenes_stays_on_its_tiffs_largest_series(client, project, tmp_path):

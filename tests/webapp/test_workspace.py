@@ -140,14 +140,12 @@ def test_a_full_disk_refuses_writes_but_still_shows_everything(
     assert client.post("/api/images/1/changes", json=EDIT).json["outlines"] == 2
 
 
-def test_a_job_that_a_full_disk_kept_from_starting_can_be_asked_for_again(client, untrained, image, settle):
+def test_a_job_that_a_full_disk_kept_from_starting_can_be_asked_for_again(client, untrained, image, run_job):
     job = jobs.create(projects.get(1), "archive", {})
     with disk_full():
         jobs.run(job, lambda *_: {}, silent)
     assert "full" in client.get("/api/jobs/1").json["error"]
-    again = client.post("/api/projects/1/archive").json
-    settle()
-    assert client.get(f"/api/jobs/{again['id']}").json["state"] == "done"
+    assert run_job("archive")["state"] == "done"
 
 
 def test_a_database_that_turns_read_only_says_so(client, untrained, draw):

@@ -250,13 +250,7 @@ def test_resnapping_is_one_step_over_all_images_and_spares_edits(
     before = shapes()
     client.post("/api/projects/1/resnap")
     settle()
-    assert [old == new for old, new in zip(before, shapes(), strict=True)] == [
-        False,
-        False,
-        True,
-        False,
-        False,
-    ]
+    assert [index for index, now in enumerate(shapes()) if now == before[index]] == [2]
     assert client.get("/api/projects/1/status").json["resnap"] == 0
     send(client, "undo")
     assert shapes() == before

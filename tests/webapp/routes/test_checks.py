@@ -17,19 +17,13 @@ from edgewise.webapp.cli import main
 class User:
     """Checks a project of two groups of an image each. Its model sees nothing of the objects' left third."""
 
-    def __init__(self, client, upload, draw, settle, folder):
-        self.client, self.draw, self.settle, self.truth = client, draw, settle, {}
+    def __init__(self, client, upload, draw, job_file, folder):
+        self.client, self.draw, self.job, self.truth = client, draw, job_file, {}
         for seed, name in enumerate(["a_1.png", "b_1.png"], 1):
             pixels, labels = synthetic.cells((448, 448), seed=seed)
             pixels[:, :150] = pixels[labels == 0].mean()
             iio.imwrite(folder / name, pixels.squeeze())
             self.truth[upload(pixels, name).json["id"]] = list(geometry.vectorize(labels).values())
-
-    def job(self, path, **body):
-        job = self.client.post(f"/api/projects/1/{path}", json=body).json
-        self.settle()
-        assert self.client.get(f"/api/jobs/{job['id']}").json["error"] is None
-        return self.client.get(f"/api/jobs/{job['id']}/file", buffered=True).data
 
     def frame(self):
         return self.client.post("/api/projects/1/checks/frame").json["frame"]
@@ -56,13 +50,13 @@ class User:
 
 
 @pytest.fixture
-def user(client, held_model, image, upload, draw, settle, tmp_path):
+def user(client, held_model, image, upload, draw, job_file, tmp_path):
     client.delete(f"/api/images/{image['id']}")
     (tmp_path / "images").mkdir()
-    return User(client, upload, draw, settle, tmp_path / "images")
+    return User(client, upload, draw, job_file, tmp_path / "images")
 
 
-def test_checks_correct_the_count_and_a_model_that_learned_from_them_changes_nothing(user, client):
+def test_checks_correct_the_count_and_a_model_that_learned_from_them_changes_nothing(user, client, settle):
     true_count = sum(map(len, user.truth.values()))
     unchecked = user.summary()["overall"]
     assert unchecked["status"].startswith("Not checked") and not unchecked["shows_sampling"]
@@ -75,21 +69,21 @@ def test_checks_correct_the_count_and_a_model_that_learned_from_them_changes_not
 
     client.delete("/api/projects/1/checks/frame")
     client.patch("/api/projects/1", json={"auto_train": True})
-    user.settle()
+    settle()
     assert client.get("/api/projects/1/status").json["model"]["number"] > score["models"][0]
     assert user.numbers() == before
     assert client.get("/api/projects/1/score").json["checked"] == score
 
 
-def test_learning_waits_while_frames_are_checked(user, client, trainer, status):
+def test_learning_waits_while_frames_are_checked(user, client, trainer, status, settle):
     user.job("checks")
     user.frame()
     client.patch("/api/projects/1", json={"auto_train": True})
     user.check(2)
-    user.settle()
+    settle()
     assert trainer.runs == []
     client.delete("/api/projects/1/checks/frame")
-    user.settle()
+    settle()
     assert [kind for kind, _ in trainer.runs] == ["quick"]
 
 
@@ -123,7 +117,7 @@ def test_an_added_image_needs_frames_of_its_own(user, upload):
     assert user.numbers() and user.summary()["overall"]["coverage"]["checked"] == 10
 
 
-def test_an_export_and_an_archive_give_the_same_numbers(user, client, tmp_path):
+def test_an_export_and_an_archive_give_the_same_numbers(user, client, tmp_path, archived_copy):
     client.put("/api/projects/1/measuring", json={"options": {"group_by": "{group}_*"}})
     user.job("checks")
     user.check(17)
@@ -141,8 +135,7 @@ def test_an_export_and_an_archive_give_the_same_numbers(user, client, tmp_path):
     groups = list(csv.DictReader((tmp_path / "out" / "groups.csv").open(encoding="utf-8-sig")))
     assert groups[0]["checked_count"] == rows[0]["checked"]
 
-    copy = client.post("/api/archives", data={"file": (io.BytesIO(user.job("archive")), "a.zip")}).json
-    assert user.numbers(copy["id"]) == user.numbers()
+    assert user.numbers(archived_copy()["id"]) == user.numbers()
 
     exported = tmp_path / "export" / "a_1.geojson"
     document = json.loads(exported.read_text())

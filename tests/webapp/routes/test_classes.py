@@ -19,7 +19,7 @@ import edgewise
 from benchmarks.generated.classed import two_kinds
 from edgewise.class_training import with_classes
 from edgewise.geometry import vectorize
-from edgewise.webapp import close_app, create_app, state
+from edgewise.webapp import close_app, create_app
 
 CLASSES = "/api/projects/1/classes"
 
@@ -51,11 +51,6 @@ def names(client, image=1):
 def counts(client, image=1):
     summary = client.get(f"/api/images/{image}/measurements").json["summary"]
     return {each["name"]: each["counts"]["counted"] for each in summary["classes"]}
-
-
-def finish(client, job):
-    assert state.scheduler().wait_until_idle(120, horizon=5)
-    return client.get(f"/api/jobs/{job.json['id']}/file").data
 
 
 def test_late_edits_and_undo_outlast_renames_merges_and_deletions(client, untrained, image, add, edit):
@@ -96,7 +91,9 @@ def test_classes_that_contradict_each_other_are_refused(client, add):
     assert client.get("/api/projects/1").json["classes"] == before
 
 
-def test_a_large_nucleus_leaves_its_cell_whole_and_an_archive_keeps_all(client, untrained, image, add, edit):
+def test_a_large_nucleus_leaves_its_cell_whole_and_an_archive_keeps_all(
+    client, untrained, image, add, edit, archived_copy
+):
     cell = add("cell", colour="#123456")
     nucleus = add("nucleus", inside=cell)
     add("large", threshold={"column": "area", "value": 500, "among": cell})
@@ -117,9 +114,7 @@ def test_a_large_nucleus_leaves_its_cell_whole_and_an_archive_keeps_all(client, 
     client.post("/api/projects/2/imports", data={"file": (io.BytesIO(exported), "scene.geojson")})
     assert (names(client, 2), counts(client, 2)) == (["cell", "cell", "nucleus"], {"cell": 2, "nucleus": 1})
 
-    archive = finish(client, client.post("/api/projects/1/archive"))
-    copy = client.post("/api/archives", data={"file": (io.BytesIO(archive), "a.edgewise-project")}).json
-    assert copy["classes"] == client.get("/api/projects/1").json["classes"]
+    assert archived_copy()["classes"] == client.get("/api/projects/1").json["classes"]
     assert counts(client, 3) == {"cell": 1, "nucleus": 1, "large": 1}
 
 
@@ -128,7 +123,6 @@ def test_proposals_follow_a_changed_class_without_a_new_detector(
 ):
     pixels, labels, truth = two_kinds("brightness")
     upload(pixels := pixels[..., [0, 1, 1]])
-    client.patch("/api/projects/1", json={"settings": {"pretrained": "off"}})
     ids, shapes = {name: add(name) for name in "ab"}, vectorize(labels)
     chosen = [label for name in "ab" for label in [each for each in shapes if truth[each] == name][:3]]
     created = [square(0, geometry=mapping(shapes[each]), class_id=ids[truth[each]]) for each in chosen]
@@ -161,7 +155,6 @@ def test_proposals_follow_a_changed_class_without_a_new_detector(
 
 
 def test_changed_classes_push_out_no_older_version(client, image, tracings, add, edit, settle):
-    client.patch("/api/projects/1", json={"settings": {"pretrained": "off"}})
     for each in tracings[:2]:
         edit(created=[square(0, geometry=mapping(each.geometry))])
         settle()
@@ -220,13 +213,13 @@ def test_the_class_names_of_a_released_workspace_become_classes(tmp_path):
     assert found == expected
 
 
-def test_a_rename_leaves_the_checked_numbers_as_they_are(client, untrained, image, add, edit):
+def test_a_rename_leaves_the_checked_numbers_as_they_are(client, untrained, image, add, edit, run_job):
     ids = add("live"), add("dead")
     boxes = [shapely.box(x, y, x + 12, y + 12) for x in range(4, 250, 25) for y in range(4, 250, 25)]
     edit(
         created=[square(0, geometry=mapping(each), class_id=ids[n % 3 == 0]) for n, each in enumerate(boxes)]
     )
-    finish(client, client.post("/api/projects/1/checks", json={}))
+    run_job("checks")
     for _ in range(8):
         frame = client.post("/api/projects/1/checks/frame").json["frame"]
         client.post("/api/images/1/check", json={"id": uuid4().hex, "box": frame["box"]})

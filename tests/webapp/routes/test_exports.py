@@ -21,10 +21,9 @@ from edgewise.webapp.services.transfer import exports
 from edgewise.webapp.workspace import workspace
 
 
-def finished(client, settle, response):
-    assert response.status_code == 202
-    settle()
-    return client.get(f"/api/jobs/{response.json['id']}").json
+def members(zipped):
+    with zipfile.ZipFile(io.BytesIO(zipped)) as file:
+        return {name: file.read(name) for name in file.namelist()}
 
 
 def test_the_labels_of_an_untouched_image_are_the_models(client, image, held_model, model, scene):
@@ -48,17 +47,14 @@ def test_every_format_holds_the_same_result(client, draw, held_model, tmp_path):
     assert iio.imread(client.get("/api/images/1/export?format=png&proposals=false").data).max() == 1
 
 
-def test_names_stay_text_in_headers_and_in_the_zip(client, untrained, upload, scene, settle):
+def test_names_stay_text_in_headers_and_in_the_zip(client, untrained, upload, scene, job_file):
     for name in "a.png", "a.tif", "b.png":
         upload(scene.image.pixels, name, folder="../..")
     client.patch("/api/images/3", json={"name": '../<img onerror>\r\nX-Evil: 1".png'})
     single = client.get("/api/images/3/export")
     assert "X-Evil" not in single.headers
     assert "/" not in single.headers["Content-Disposition"]
-    job = finished(
-        client, settle, client.post("/api/projects/1/exports", json={"formats": ["labels", "coco"]})
-    )
-    names = zipfile.ZipFile(io.BytesIO(client.get(f"/api/jobs/{job['id']}/file").data)).namelist()
+    names = zipfile.ZipFile(io.BytesIO(job_file("exports", formats=["labels", "coco"]))).namelist()
     assert len(set(names)) == 4
     assert not any(".." in name or "<" in name or name.startswith("/") for name in names)
 
@@ -67,51 +63,35 @@ def test_names_stay_text_in_headers_and_in_the_zip(client, untrained, upload, sc
     ("route", "body"),
     [("exports", {}), ("exports", {"formats": ["coco"], "proposals": False}), ("segment", {})],
 )
-def test_a_job_goes_on_past_an_image_that_fails(
-    client, upload, image, held_model, scene, settle, route, body
-):
+def test_a_job_goes_on_past_an_image_that_fails(upload, image, held_model, scene, route, body, run_job):
     upload(scene.image.pixels[::-1], "lost.png")
     pixels.path_of(images.get(2)).unlink()
-    job = finished(client, settle, client.post(f"/api/projects/1/{route}", json=body))
+    job = run_job(route, **body)
     assert (job["state"], job["progress"], job["result"]["images"]) == ("done", 1, 1)
     assert "missing" in job["result"]["failed"][0]["error"]
 
 
 @pytest.fixture
-def stack(client, untrained):
+def stack(client, untrained, upload_stack):
     """Image 1 opens on its empty plane 0, and has one outline on plane 2 and two on the projection."""
-    tifffile.imwrite(
-        file := io.BytesIO(), np.zeros((3, 40, 60), np.uint8), imagej=True, metadata={"axes": "ZYX"}
-    )
-    client.post("/api/projects/1/images", data={"file": (io.BytesIO(file.getvalue()), "s.tif")})
+    upload_stack(np.zeros((3, 40, 60), np.uint8), "s.tif")
     for id, plane, left in ("a", 2, 5), ("b", -1, 5), ("c", -1, 30):
-        created = {
-            "id": id,
-            "kind": "object",
-            "origin": "as_drawn",
-            "geometry": mapping(box(left, 5, left + 9, 20)),
-        }
+        created = {"id": id, "origin": "as_drawn", "geometry": mapping(box(left, 5, left + 9, 20))}
         response = client.post(f"/api/images/1/changes?plane={plane}", json={"id": id, "created": [created]})
         assert response.status_code == 200
 
 
-def members(response):
-    with response, zipfile.ZipFile(io.BytesIO(response.data)) as zipped:
-        return {name: zipped.read(name) for name in zipped.namelist()}
-
-
-def test_all_planes_and_the_work_on_the_projection_are_exported(client, stack, settle):
-    assert len(members(client.get("/api/images/1/export?format=imagej"))) == 3
+def test_all_planes_and_the_work_on_the_projection_are_exported(client, stack, job_file):
+    assert len(members(client.get("/api/images/1/export?format=imagej").data)) == 3
     zipped = client.get("/api/images/1/export?format=png&all_planes=true")
     assert "png planes.zip" in zipped.headers["Content-Disposition"]
-    masks = members(zipped)
+    masks = members(zipped.data)
     counts = {name: iio.imread(data).max() for name, data in masks.items()}
     assert {name: count for name, count in counts.items() if count} == {
         "s_plane2_labels.png": 1,
         "s_planemax_labels.png": 2,
     }
-    job = finished(client, settle, client.post("/api/projects/1/exports", json={"formats": ["png", "coco"]}))
-    files = members(client.get(f"/api/jobs/{job['id']}/file"))
+    files = members(job_file("exports", formats=["png", "coco"]))
     counts = {name: len(json.loads(files[name])["annotations"]) for name in files.keys() - masks}
     assert {name: count for name, count in counts.items() if count} == {
         "s_plane2_coco.json": 1,
@@ -127,20 +107,16 @@ def test_one_plane_alone_says_what_lies_on_the_others(client, stack):
 
 
 @pytest.mark.parametrize("format", ["labels", "coco"])
-def test_the_writers_notes_come_with_the_zip(client, untrained, draw, settle, format):
-    draw(
-        [
-            Annotation(box(5, 5, 9, 9), origin="as_drawn"),
-            Annotation(box(0, 0, 20, 20), "excluded", "as_drawn"),
-        ]
-    )
-    job = finished(client, settle, client.post("/api/projects/1/exports", json={"formats": [format]}))
+def test_the_writers_notes_come_with_the_zip(client, untrained, draw, format, run_job):
+    draw([Annotation(box(5, 5, 9, 9), origin="as_drawn")])
+    draw([Annotation(box(0, 0, 20, 20), "excluded", "as_drawn")])
+    job = run_job("exports", formats=[format])
     notes = job["result"]["notes"]
     assert notes[0].startswith("scene.png: Left out 1 of the objects")
-    assert members(client.get(f"/api/jobs/{job['id']}/file"))["notes.txt"].decode().splitlines() == notes
+    assert members(client.get(f"/api/jobs/{job['id']}/file").data)["notes.txt"].decode().splitlines() == notes
 
 
-def test_the_cache_can_be_deleted_during_an_export(client, image, held_model, settle, monkeypatch):
+def test_the_cache_can_be_deleted_during_an_export(client, image, held_model, monkeypatch, job_file):
     write, cache = exports.write_result, workspace().cache
 
     def write_and_delete(*arguments):
@@ -150,16 +126,7 @@ def test_the_cache_can_be_deleted_during_an_export(client, image, held_model, se
 
     monkeypatch.setattr(exports, "write_result", write_and_delete)
     labels = client.get("/api/images/1/export").data
-    job = finished(client, settle, client.post("/api/projects/1/exports", json={}))
-    assert members(client.get(f"/api/jobs/{job['id']}/file")) == {"scene_labels.tif": labels}
-
-
-def test_an_archive_comes_back_as_a_new_project(client, untrained, draw, settle):
-    draw([Annotation(box(5, 5, 30, 30), origin="as_drawn")])
-    job = finished(client, settle, client.post("/api/projects/1/archive"))
-    packed = client.get(f"/api/jobs/{job['id']}/file").data
-    assert client.post("/api/archives", data={"file": (io.BytesIO(packed), "x")}).json["id"] == 2
-    assert client.get("/api/projects/2/images").json[0]["outlines"] == 1
+    assert members(job_file("exports")) == {"scene_labels.tif": labels}
 
 
 def test_the_boundary_map_is_the_models(client, image, held_model, model, scene, monkeypatch):
@@ -169,7 +136,7 @@ def test_the_boundary_map_is_the_models(client, image, held_model, model, scene,
 
 
 def test_the_command_line_trains_the_browsers_model_from_an_export(
-    client, draw, upload, scene, tracings, settle, tmp_path
+    client, draw, upload, scene, tracings, tmp_path, job_file
 ):
     other, labels = synthetic.cells((128, 160), seed=3)
     (tmp_path / "images").mkdir()
@@ -180,18 +147,14 @@ def test_the_command_line_trains_the_browsers_model_from_an_export(
     }.items():
         iio.imwrite(tmp_path / "images" / name, values.squeeze())
         upload(values, name)
-    client.patch("/api/projects/1", json={"settings": {"seed": 7}})
+    client.patch("/api/projects/1", json={"settings": {"seed": 7, "pretrained": "auto"}})
     draw(tracings)
     draw([*synthetic.rough_tracings(labels, 3), Annotation(box(0, 0, 20, 9), "excluded", "as_drawn")], 2)
     traced = {each.name for each in tracings}
     outlines = vectorize(scene.labels, smooth=True)
     accepted, rejected, *_ = (outline for label, outline in outlines.items() if str(label) not in traced)
     draw([Annotation(accepted, origin="accepted"), Annotation(rejected, origin="rejected")])
-    job = finished(client, settle, client.post("/api/projects/1/exports", json={"formats": ["geojson"]}))
-    zipfile.ZipFile(io.BytesIO(client.get(f"/api/jobs/{job['id']}/file").data)).extractall(
-        tmp_path / "export"
-    )
-
+    zipfile.ZipFile(io.BytesIO(job_file("exports", formats=["geojson"]))).extractall(tmp_path / "export")
     arguments = tmp_path / "images", "--tracings", tmp_path / "export", "-o", tmp_path / "m.edgewise"
     result = CliRunner().invoke(main, ["train", *map(str, arguments), "--seed", "7"])
     assert result.exit_code == 0, result.output

@@ -33,6 +33,10 @@ def send(client, files, **fields):
     return client.post("/api/projects/1/imports", data={"file": streams, **fields})
 
 
+def listed(client, image_id):
+    return client.get(f"/api/images/{image_id}/annotations").json["annotations"]
+
+
 def states(client):
     return [(each["outlines"], each["complete"]) for each in client.get("/api/projects/1/images").json]
 
@@ -77,9 +81,7 @@ def test_rough_shapes_are_snapped_and_finished_ones_kept(
     write_annotations(path := tmp_path / "anything.zip", tracings[:3], scene.image)
     assert send(client, {path.name: path.read_bytes()}, mode=mode, image_id=2).status_code == 200
     settle()
-    assert [each["origin"] for each in client.get("/api/images/2/annotations").json["annotations"]] == [
-        origin
-    ] * 3
+    assert [each["origin"] for each in listed(client, 2)] == [origin] * 3
     assert client.post("/api/images/2/undo", json={"id": "back"}).json["outlines"] == 0
 
 
@@ -100,11 +102,9 @@ def test_two_images_of_one_name_and_folder_are_not_guessed(client, upload, scene
     assert [outlines for outlines, _ in states(client)] == [scene.labels.max(), 0, 0]
 
 
-def test_one_coco_file_reaches_all_of_its_images(client, mask, scene, settle):
+def test_one_coco_file_reaches_all_of_its_images(client, mask, scene, job_file):
     send(client, {"a_labels.png": mask, "b_labels.png": mask})
-    job = client.post("/api/projects/1/exports", json={"formats": ["coco"]}).json
-    settle()
-    zipped = zipfile.ZipFile(io.BytesIO(client.get(f"/api/jobs/{job['id']}/file", buffered=True).data))
+    zipped = zipfile.ZipFile(io.BytesIO(job_file("exports", formats=["coco"])))
     answer = send(client, {"all.json": zipped.read("annotations_coco.json")}, mode="finished").json
     assert (answer["images"], answer["annotations"]) == (2, 2 * scene.labels.max())
 
@@ -158,8 +158,7 @@ def send_shapes(client, scene, tmp_path):
 
 
 def corners(client):
-    listed = client.get("/api/images/1/annotations").json["annotations"]
-    return sorted(shapely.geometry.shape(each["geometry"]).bounds[0] for each in listed)
+    return sorted(shapely.geometry.shape(each["geometry"]).bounds[0] for each in listed(client, 1))
 
 
 @pytest.mark.parametrize(("existing", "expected"), [("add", [10, 53, 90, 130]), ("replace", [10, 53, 130])])
@@ -203,12 +202,10 @@ def test_a_mask_of_a_few_objects_does_not_complete_its_image(client, scene):
     assert states(client)[0] == (2, False)
 
 
-def test_a_stack_opens_on_the_plane_that_its_shapes_lie_on(client, scene, tmp_path):
-    stack = np.stack([scene.image.pixels[..., 0]] * 3)
+def test_a_stack_opens_on_the_plane_that_its_shapes_lie_on(client, tmp_path, upload_stack):
+    stack = np.zeros((3, 64, 64), np.uint8)
+    upload_stack(stack, "z.tif")
     tifffile.imwrite(tmp_path / "z.tif", stack, imagej=True, metadata={"axes": "ZYX"})
-    client.post(
-        "/api/projects/1/images", data={"file": (io.BytesIO((tmp_path / "z.tif").read_bytes()), "z.tif")}
-    )
     write_annotations(tmp_path / "z.zip", [square(10, 10, plane=2)], read_image(tmp_path / "z.tif"))
     assert send(client, {"z.zip": (tmp_path / "z.zip").read_bytes()}).json["other_planes"] == {"3": 2}
     assert states(client)[2] == (1, False)
@@ -230,15 +227,12 @@ def test_files_are_told_apart_by_the_names_that_they_come_with(client):
 
 
 @pytest.mark.parametrize("format", ["labels", "geojson", "imagej", "coco", "labelme"])
-def test_the_zip_of_all_images_finds_namesakes_and_planes(client, upload, scene, tmp_path, settle, format):
+def test_the_zip_of_all_images_finds_namesakes_and_planes(
+    client, upload, scene, format, upload_stack, job_file
+):
     upload(scene.image.pixels[::-1], "a.tif")
     upload(scene.image.pixels[:, ::-1], "a.png", folder="other")
-    tifffile.imwrite(
-        tmp_path / "z.tif", np.stack([scene.labels] * 3).astype("u1"), imagej=True, metadata={"axes": "ZYX"}
-    )
-    client.post(
-        "/api/projects/1/images", data={"file": (io.BytesIO((tmp_path / "z.tif").read_bytes()), "z.tif")}
-    )
+    upload_stack(np.stack([scene.labels] * 3).astype("u1"), "z.tif")
     places = ["1/{}", "2/{}", "3/{}", "4/{}", "5/{}?plane=1", "5/{}?plane=2", "5/{}?plane=-1"]
 
     def listed():
@@ -247,19 +241,13 @@ def test_the_zip_of_all_images_finds_namesakes_and_planes(client, upload, scene,
         ]
 
     def change(place, **fields):
-        assert (
-            client.post(
-                f"/api/images/{place.format('changes')}", json={"id": uuid4().hex, **fields}
-            ).status_code
-            == 200
-        )
+        sent = client.post(f"/api/images/{place.format('changes')}", json={"id": uuid4().hex, **fields})
+        assert sent.status_code == 200
 
     for number, place in enumerate(places):
         geometry = square(10 * number, 10).geometry.__geo_interface__
         change(place, created=[{"id": f"s{number}", "origin": "as_drawn", "geometry": geometry}])
-    job = client.post("/api/projects/1/exports", json={"formats": [format], "proposals": False}).json
-    settle()
-    zipped = client.get(f"/api/jobs/{job['id']}/file", buffered=True).data
+    zipped = job_file("exports", formats=[format], proposals=False)
     for place, (drawn,) in zip(places, listed(), strict=True):
         change(place, deleted=[{"id": drawn["id"], "revision": drawn["revision"]}])
 
@@ -268,20 +256,12 @@ def test_the_zip_of_all_images_finds_namesakes_and_planes(client, upload, scene,
     assert lefts == [[10 * number] for number in range(len(places))]
 
 
-def listed(client, image_id):
-    return client.get(f"/api/images/{image_id}/annotations").json["annotations"]
-
-
 @pytest.mark.parametrize("format", ["imagej", "coco", "labelme", "labels", "geojson"])
 def test_an_export_of_outlines_that_are_cut_back_is_already_there(client, draw, image, format):
     discs = [shapely.Point(xy).buffer(12) for xy in ((30.3, 30.2), (80.4, 30.1), (95.2, 33.7), (40.1, 80.3))]
     regions = [shapely.box(34.5, 5.2, 60, 60), shapely.box(37.2, 77.4, 43.3, 83.1)]
-    draw(
-        [
-            *(Annotation(each, origin="edited") for each in discs),
-            *(Annotation(each, "excluded", "as_drawn") for each in regions),
-        ]
-    )
+    draw(Annotation(each, origin="edited") for each in discs)
+    draw(Annotation(each, "excluded", "as_drawn") for each in regions)
     before = listed(client, image["id"])
     exported = client.get(f"/api/images/{image['id']}/export?format={format}&proposals=false").data
     answer = send(client, {"export": exported}, image_id=image["id"], complete=False).json

@@ -1,12 +1,12 @@
 import csv
 import io
 import re
+from functools import partial
 
 import numpy as np
 import PIL.Image
 import pytest
 import shapely
-import tifffile
 from click.testing import CliRunner
 
 from edgewise.annotations import Annotation
@@ -31,16 +31,9 @@ def choose(client, project):
 
 
 @pytest.fixture
-def run(client, project, settle):
-    """Runs a measuring job, and gives the answer to the request for its file."""
-
-    def run(**wanted):
-        job = client.post(f"/api/projects/{project['id']}/measure", json=wanted).json
-        settle()
-        assert client.get(f"/api/jobs/{job['id']}").json["error"] is None
-        return client.get(f"/api/jobs/{job['id']}/file", buffered=True)
-
-    return run
+def run(job_file):
+    """Runs a measuring job, and gives its file."""
+    return partial(job_file, "measure")
 
 
 def set_scale(client, image, x, y, unit="µm"):
@@ -99,7 +92,7 @@ def test_the_grain_size_has_the_default_of_the_command_line(
     paths = [str(tmp_path / "scene.png"), "--labels", str(tmp_path), "-o", str(tmp_path)]
     printed = CliRunner().invoke(main, ["measure", *paths, "--pixel-size=1um"]).output
     assert ("G, planimetric" in printed) == given
-    assert (tmp_path / "groups.csv").read_bytes() == run(file="groups.csv").data
+    assert (tmp_path / "groups.csv").read_bytes() == run(file="groups.csv")
 
 
 @pytest.mark.parametrize("quick", [True, False])
@@ -109,28 +102,18 @@ def test_an_image_that_cannot_be_measured_is_named_and_stops_no_other(
     if not quick:
         monkeypatch.setattr(measure, "_QUICK_TO_MEASURE", 0)
     upload(scene.image.pixels.repeat(3, axis=2) // np.uint8([1, 2, 3]), "a colour photo.png")
-    table = csv.DictReader(io.StringIO(run(file="images.csv").data.decode("utf-8-sig")))
+    table = csv.DictReader(io.StringIO(run(file="images.csv").decode("utf-8-sig")))
     assert [row["image"] for row in table] == ["scene.png"]
     answer = client.get(f"/api/projects/{project['id']}/measurements").json
     assert [each["id"] for each in answer["images"]] == [image["id"]]
-    for text in answer["summary"]["notes"][0], run(file="report.html").text:
+    for text in answer["summary"]["notes"][0], run(file="report.html").decode():
         assert re.search(r"left out: a colour photo\.png \(.*channel", text)
 
 
-def test_the_model_of_a_report_is_never_pruned(client, image, draw, tracings, run):
-    draw(tracings)
-    run(file="report.html")
-    assert models.current(image["project_id"]).exported
-
-
 @pytest.mark.usefixtures("untrained")
-def test_a_download_is_of_the_plane_that_is_asked_for(client, project, run):
-    tifffile.imwrite(
-        stack := io.BytesIO(), np.zeros((2, 40, 40), np.uint8), imagej=True, metadata={"axes": "ZYX"}
-    )
-    stack.seek(0)
-    client.post(f"/api/projects/{project['id']}/images", data={"file": (stack, "stack.tif")})
-    (row,) = csv.DictReader(io.StringIO(run(file="images.csv", plane=1).data.decode("utf-8-sig")))
+def test_a_download_is_of_the_plane_that_is_asked_for(run, upload_stack):
+    upload_stack(np.zeros((2, 40, 40), np.uint8))
+    (row,) = csv.DictReader(io.StringIO(run(file="images.csv", plane=1).decode("utf-8-sig")))
     assert row["plane"] == "1"
 
 
@@ -165,11 +148,13 @@ def test_images_of_one_name_are_told_apart_and_shared_folders_dropped(client, pr
     ]
 
 
-def test_the_command_line_gives_the_same_tables(client, image, scene, tracings, draw, choose, run, tmp_path):
+def test_the_command_line_gives_the_same_tables(
+    client, image, scene, tracings, draw, choose, run, tmp_path, run_job
+):
     draw(tracings)
     set_scale(client, image, 0.5, 0.6)
     choose(proposals=True, border="correct", weight="area", min_size=3)
-    tables = {name: run(file=name).data for name in ("objects.csv", "images.csv", "groups.csv")}
+    tables = {name: run(file=name) for name in ("objects.csv", "images.csv", "groups.csv")}
     origins = [
         row["origin"] for row in csv.DictReader(io.StringIO(tables["objects.csv"].decode("utf-8-sig")))
     ]
@@ -183,9 +168,10 @@ def test_the_command_line_gives_the_same_tables(client, image, scene, tracings, 
     assert CliRunner().invoke(main, ["measure", *paths, *options]).exit_code == 0
     assert {name: (tmp_path / name).read_bytes() for name in tables} == tables
 
-    report = run(file="report.html")
+    report = client.get(f"/api/jobs/{run_job('measure', file='report.html')['id']}/file", buffered=True)
     assert "Nuclei_report.html" in report.headers["Content-Disposition"]
     assert "Model: version" in report.text
+    assert models.current(image["project_id"]).exported, "a report's model must never be pruned"
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,10 @@ def test_a_misfit_is_refused_but_the_method_can_always_change(client, project):
     new = client.post("/api/projects", json={"name": "New", "settings": {"alpha": 1}})
     assert "method = od-moe" in new.json["message"]
     patch(method="od-moe", alpha=1, features="dog", seed=3)
-    assert patch(method="forest").json["settings"] == Settings(method="forest", seed=3).model_dump()
+    assert (
+        patch(method="forest").json["settings"]
+        == Settings(method="forest", seed=3, pretrained="off").model_dump()
+    )
 
 
 def test_a_project_stored_with_a_misfit_learns_without_it(app):

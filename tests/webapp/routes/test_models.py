@@ -62,7 +62,7 @@ def test_a_patch_resumes_training_after_a_restore(client, status, trainer, outli
 
 
 def test_resuming_refines_an_uploaded_model_also_after_a_restore_and_in_an_archive(
-    client, status, held_model, draw, tracings, settle
+    client, status, held_model, draw, tracings, settle, archived_copy
 ):
     def after(method, path):
         assert client.open(f"/api/{path}", method=method).status_code < 300
@@ -76,10 +76,7 @@ def test_resuming_refines_an_uploaded_model_also_after_a_restore_and_in_an_archi
     assert after("DELETE", "projects/1/base") == (2, None)
     assert after("POST", f"models/{refined['id']}/restore") == (10, held_model["id"])
 
-    job = client.post("/api/projects/1/archive").json
-    settle()
-    packed = io.BytesIO(client.get(f"/api/jobs/{job['id']}/file").data)
-    copy = client.post("/api/archives", data={"file": (packed, "a.edgewise-project")}).json
+    copy = archived_copy()
     assert client.get(f"/api/projects/{copy['id']}/status").json["base"]["name"] == held_model["name"]
 
 

@@ -94,6 +94,7 @@ def test_a_stroke_that_changes_nothing_says_why(client, image, tool, stroke):
 
 
 def test_pick_and_wire_work_before_there_is_a_model(client, image, scene):
+    client.patch("/api/projects/1", json={"settings": {"pretrained": "auto"}})
     nucleus = max(geometry.vectorize(scene.labels).values(), key=lambda area: area.area)
     spot = {"x": nucleus.centroid.x, "y": nucleus.centroid.y, "zoom": 2}
     picked = client.get(f"/api/images/{image['id']}/pick", query_string=spot).json

@@ -8,7 +8,7 @@ import shapely
 from shapely.geometry import mapping
 
 
-def test_the_classes_keep_the_projects_order_colours_and_thresholds(client, untrained, image, settle):
+def test_the_classes_keep_the_projects_order_colours_and_thresholds(client, untrained, image, job_file):
     rule = {"column": "area", "value": 500}
     listed = [{"name": "live", "colour": "#010203"}, {"name": "dead"}]
     for each in [*listed, {"name": "big", "colour": "#040506", "threshold": rule}]:
@@ -20,10 +20,7 @@ def test_the_classes_keep_the_projects_order_colours_and_thresholds(client, untr
     ]
     client.post("/api/images/1/changes", json={"id": "squares", "created": created})
     client.post("/api/images/1/complete", json={"id": "complete"})
-    job = client.post("/api/projects/1/training-set", json={"format": "coco"}).json
-    settle()
-    files = zipfile.ZipFile(io.BytesIO(client.get(f"/api/jobs/{job['id']}/file").data))
-
+    files = zipfile.ZipFile(io.BytesIO(job_file("training-set", format="coco")))
     sides = [json.loads(files.read(f"annotations/instances_{side}.json")) for side in ("train", "val")]
     assert [[each["name"] for each in side["categories"]] for side in sides] == [["live", "dead", "big"]] * 2
     found = {
@@ -34,8 +31,6 @@ def test_the_classes_keep_the_projects_order_colours_and_thresholds(client, untr
     assert found == {(400, 1, 1, 2, 3), (900, 3, 4, 5, 6)}
 
 
-def test_a_refused_training_set_is_no_failure_of_the_learning(client, untrained, image, settle, status):
-    job = client.post("/api/projects/1/training-set", json={"format": "coco"}).json
-    settle()
-    assert "mark one complete" in client.get(f"/api/jobs/{job['id']}").json["error"]
+def test_a_refused_training_set_is_no_failure_of_the_learning(untrained, image, status, run_job):
+    assert "mark one complete" in run_job("training-set", format="coco")["error"]
     assert status()["training"] is None

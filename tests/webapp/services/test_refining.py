@@ -69,6 +69,7 @@ def test_without_weights_the_model_says_that_our_learner_works_alone(
     client, project, draw, tracings, settle, status, monkeypatch, tmp_path
 ):
     monkeypatch.setenv(weights.FOLDER_VARIABLE, str(tmp_path))
+    client.patch("/api/projects/1", json={"settings": {"pretrained": "auto"}})
     draw(tracings)
     settle()
     assert client.get(f"/api/projects/{project['id']}/model").status_code == 200
@@ -76,7 +77,7 @@ def test_without_weights_the_model_says_that_our_learner_works_alone(
 
 
 def test_a_model_that_lacks_its_weights_is_refused_once_and_an_edit_does_without(
-    client, project, upload, taught, draw, stones, settle, status, monkeypatch, tmp_path
+    client, project, upload, taught, draw, stones, settle, status, monkeypatch, tmp_path, run_job
 ):
     (model := tmp_path / "m.edgewise").write_bytes(client.get(f"/api/projects/{project['id']}/model").data)
     settle()
@@ -85,9 +86,7 @@ def test_a_model_that_lacks_its_weights_is_refused_once_and_an_edit_does_without
     assert status()["lacks_weights"]
 
     upload(synthetic.pebbles((96, 96), 2)[0], "unseen.png")
-    job = client.post(f"/api/projects/{project['id']}/segment").json
-    settle()
-    assert "This model needs the weights" in client.get(f"/api/jobs/{job['id']}").json["error"]
+    assert "This model needs the weights" in run_job("segment")["error"]
 
     for name in "ab":
         tifffile.imwrite(tmp_path / f"{name}.tif", stones[0])

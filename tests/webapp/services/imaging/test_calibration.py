@@ -44,15 +44,9 @@ def test_a_workspace_loses_its_invented_pixel_sizes_and_keeps_the_typed_ones(app
 
 
 @pytest.mark.parametrize(("version", "sizes"), [(1, RENEWED), (2, [FROM_DPI, FROM_DPI, TYPED])])
-def test_only_a_first_version_archive_loses_them(client, project, ids, settle, version, sizes):
-    job = client.post(f"/api/projects/{project['id']}/archive").json
-    settle()
+def test_only_a_first_version_archive_loses_them(client, ids, version, sizes, job_file):
     packed = io.BytesIO()
-    with (
-        client.get(f"/api/jobs/{job['id']}/file") as response,
-        zipfile.ZipFile(io.BytesIO(response.data)) as source,
-        zipfile.ZipFile(packed, "w") as target,
-    ):
+    with zipfile.ZipFile(io.BytesIO(job_file("archive"))) as source, zipfile.ZipFile(packed, "w") as target:
         for name in source.namelist():
             data = source.read(name)
             target.writestr(

@@ -21,7 +21,7 @@ from edgewise.webapp.workspace import workspace
 
 
 @pytest.fixture
-def packed(client, project, image, draw, upload, tracings, model_path, settle):
+def packed(client, project, image, draw, upload, tracings, model_path, job_file):
     """The archive of a project with outlines, a model, and a second image that is in the bin."""
     address = f"/api/projects/{project['id']}"
     client.post(f"{address}/models", data={"file": (io.BytesIO(model_path.read_bytes()), "kept.edgewise")})
@@ -32,10 +32,7 @@ def packed(client, project, image, draw, upload, tracings, model_path, settle):
     )
     client.patch(address, json={"settings": {"seed": 7}})
     client.delete(f"/api/images/{upload(np.zeros((8, 8), np.uint8)).json['id']}")
-    job = client.post(f"{address}/archive").json
-    settle()
-    with client.get(f"/api/jobs/{job['id']}/file") as response:
-        return response.data
+    return job_file("archive")
 
 
 def contents(project):
@@ -76,29 +73,25 @@ def test_another_workspace_gets_the_whole_project(packed, project, tmp_path):
         close_app(other)
 
 
-def test_the_score_comes_along(client, draw, tracings, settle, model, monkeypatch):
+def test_the_score_comes_along(client, draw, tracings, settle, model, monkeypatch, archived_copy):
     monkeypatch.setattr("edgewise.train", lambda *_, **__: model)
     monkeypatch.setattr(guidance, "held_out_score", lambda *_, **__: Score(40, 40, 30, 22, 0.8, None, None))
     draw(tracings[:4])
     settle()
     guidance.assess(1, silent)
-    job = client.post("/api/projects/1/archive").json
-    settle()
-    send(client, client.get(f"/api/jobs/{job['id']}/file", buffered=True).data)
+    archived_copy()
     original, copy = (client.get(f"/api/projects/{id}/score").json for id in (1, 2))
     assert "it found 8 fewer" in original["advice"]
     assert copy == original
 
 
-def test_model_versions_keep_their_numbers_and_dates(client, project, model_path, settle):
+def test_model_versions_keep_their_numbers_and_dates(client, project, model_path, archived_copy):
     for name in "first", "second":
         client.post("/api/projects/1/models", data={"file": (io.BytesIO(model_path.read_bytes()), name)})
     with writing():
         for version, number in zip(models.listing(projects.get(1)), (19, 7), strict=True):
             version.number = number
-    job = client.post("/api/projects/1/archive").json
-    settle()
-    send(client, client.get(f"/api/jobs/{job['id']}/file", buffered=True).data)
+    archived_copy()
     original, copy = (
         [(each.number, each.name, each.created_at) for each in models.listing(projects.get(id))]
         for id in (1, 2)
