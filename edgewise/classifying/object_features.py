@@ -122,7 +122,8 @@ def _planes(pixels: np.ndarray, *, is_resampled: bool) -> np.ndarray:
     down, right = np.gradient(levels[1])
     tensor = down**2 + right**2, right**2 - down**2, 2 * down * right
     fine = np.abs(smooth - blur(channels, 2 * _BLURS[1]))
-    return np.stack([*smooth, *fine, levels[1], *np.abs(bands), *bands**3, *tensor], axis=2)
+    cubes = bands * bands * bands  # The power of a negative number is a hundred times slower.
+    return np.stack([*smooth, *fine, levels[1], *np.abs(bands), *cubes, *tensor], axis=2)
 
 
 def _shape(areas: np.ndarray, whole: np.ndarray, moments: np.ndarray) -> np.ndarray:

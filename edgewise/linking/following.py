@@ -4,6 +4,7 @@ A trail may go on to one detection, to two that touch (a split), or share one wi
 or it is missed. Backwards in time both daughters of a division are known before they meet.
 """
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -90,7 +91,7 @@ def follow(found: Detections, motion: Motion) -> list[Trail]:
                 middle, size = found.united(members)
                 _advance(own, frame, members, middle - motion.drift[frame], size, motion)
                 own[0].doubt[frame] = doubt
-                own[0].radius += (np.linalg.norm(found.radius[members]) - own[0].radius) / 2 * (len(own) == 1)
+                own[0].radius += (math.hypot(*found.radius[members]) - own[0].radius) / 2 * (len(own) == 1)
                 free -= set(members)
         born = [Trail(centre[n], found.size[n], found.radius[n], frame, {frame: [n]}) for n in sorted(free)]
         trails += born
@@ -145,13 +146,14 @@ def _explain(
     gain = miss[own[:, 0]] + merging * miss[own[:, 1]] + birth[:, 0] + splitting * birth[:, 1] - cost
     able = np.flatnonzero((gain > 0) & ~(merging & (splitting | found.fixed[members[:, 0]])))
     chosen, doubt = _best_disjoint(np.hstack([own, members - start + len(active)])[able], gain[able])
+    links = zip(own[able[chosen]].tolist(), members[able[chosen]].tolist(), doubt.tolist(), strict=True)
     return [
         (
-            sorted((active[n] for n in sorted(set(own[k]))), key=lambda trail: -trail.size),
-            sorted(set(members[k])),
+            sorted((active[n] for n in sorted(set(trails))), key=lambda trail: -trail.size),
+            sorted(set(seen)),
             d,
         )
-        for k, d in zip(able[chosen], doubt.tolist(), strict=True)
+        for trails, seen, d in links
     ]
 
 
@@ -184,7 +186,8 @@ def _advance(
     host, *others = own
     host.seen[frame] = members
     host.split_for = host.split_for + 1 if len(members) > 1 else 0
-    step = centre - np.average([each.centre for each in own], axis=0, weights=[each.size for each in own])
+    centres, sizes = [each.centre for each in own], [each.size for each in own]
+    step = centre - (np.average(centres, axis=0, weights=sizes) if others else host.centre)
     for each in own:
         each.velocity = 0.7 * step / (each.at - frame) + 0.3 * each.velocity
         each.centre, each.at = each.centre + step, frame

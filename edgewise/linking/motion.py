@@ -45,6 +45,8 @@ class Detections:
 
     def united(self, members: list[int]) -> tuple[np.ndarray, float]:
         """Return the centre and the size of some detections taken as one."""
+        if len(members) == 1:
+            return self.centre[members[0]], float(self.size[members[0]])
         size = self.size[members]
         return size @ self.centre[members] / size.sum(), float(size.sum())
 

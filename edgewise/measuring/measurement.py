@@ -1,5 +1,6 @@
 """Measure every object of one image, strip by strip, before any rule or filter is applied."""
 
+import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 
 import numpy as np
+import shapely
 from shapely.geometry.base import BaseGeometry
 
 from edgewise.annotations import Annotation
@@ -150,10 +152,10 @@ def measure_annotations(
     outer = [item.geometry for item in objects if not item.inside]
     inner = [item.geometry for item in objects if item.inside]
     excluded = excluded_regions(annotations, image.plane)
-    measured = _measure(image, _painter(outer, image), excluded, progress)
+    measured = _measure_shapes(image, "outer", outer, excluded, progress)
     table = measured.objects | _unnested(measured.count)
     if inner:
-        table = _with_inner(table, _measure(image, _painter(inner, image), excluded, silent), inner, outer)
+        table = _with_inner(table, _measure_shapes(image, "inner", inner, excluded, silent), inner, outer)
     found = [objects[label - 1] for label in table["object"]]
     columns = {
         "class": np.array([item.class_name or "" for item in found], str),
@@ -165,8 +167,20 @@ def measure_annotations(
     return replace(measured, objects=table | columns, checks=checks_of(annotations, image), colours=colours)
 
 
-def _painter(shapes: Sequence[BaseGeometry], image: Image) -> Callable[[int, int], np.ndarray]:
-    return lambda top, bottom: rasterize(shapes, (bottom - top, image.width), origin=(top, 0))
+def _measure_shapes(
+    image: Image, level: str, shapes: list[BaseGeometry], excluded: list[BaseGeometry], progress: Progress
+) -> Measurement:
+    """The image remembers the last of each level, as classes and thresholds change more often than shapes."""
+
+    def paint(top: int, bottom: int) -> np.ndarray:
+        return rasterize(shapes, (bottom - top, image.width), origin=(top, 0))
+
+    drawn = shapely.to_wkb(np.fromiter(shapes + excluded, object))
+    key = len(shapes), hashlib.sha256(b"".join(drawn)).digest()
+    last = image.cache.get(("measurement", level), dict)
+    if key not in last:
+        last = image.cache.put(("measurement", level), {key: _measure(image, paint, excluded, progress)})
+    return last[key]
 
 
 def _unnested(count: int) -> Columns:

@@ -67,12 +67,17 @@ def tally(labels: np.ndarray, above: np.ndarray, pixels: np.ndarray, rim: np.nda
     inside = np.flatnonzero(runs.label > 0)
     order = inside[np.argsort(runs.label[inside], kind="stable")]
     runs = replace(runs, row=runs.row + top)[order]
+    channels = np.ascontiguousarray(pixels.reshape(labels.size, -1).T)
 
-    def along_runs(values: np.ndarray, combine: np.ufunc = np.add) -> np.ndarray:
-        return combine.reduceat(values.reshape(labels.size, -1), first, dtype=float)[order]
+    def along_runs(combine: np.ufunc, dtype: type | None = None) -> np.ndarray:
+        return np.array([combine.reduceat(each, first, dtype=dtype)[order] for each in channels], float).T
 
-    padded = np.pad(np.vstack([above, labels]), ((0, 0), (1, 1)))
-    entries = [labels != padded[1 - down :, 1 - across :][:height, :width] for down, across in _STEPS]
+    def count(is_set: np.ndarray) -> np.ndarray:
+        return np.diff(np.searchsorted(np.flatnonzero(is_set), np.r_[first, labels.size]))[order]
+
+    padded = np.zeros((height + 1, width + 2), labels.dtype)
+    padded[0, 1:-1], padded[1:, 1:-1] = above, labels
+    entries = [count(labels != padded[1 - down :, 1 - across :][:height, :width]) for down, across in _STEPS]
     length = (runs.stop - runs.start).astype(float)
     row, col = runs.row.astype(float), (runs.start + runs.stop - 1) / 2
     moments = np.stack([row, col, row**2, col**2 + (length**2 - 1) / 12, row * col], axis=1)
@@ -81,10 +86,10 @@ def tally(labels: np.ndarray, above: np.ndarray, pixels: np.ndarray, rim: np.nda
         {
             "pixels": length,
             "moments": moments * length[:, None],
-            "entries": np.hstack([along_runs(entry) for entry in entries]),
-            "rim": along_runs(rim)[:, 0],
-            "total": along_runs(pixels),
-            **{name: along_runs(pixels, combine) for name, combine in _COMBINE.items()},
+            "entries": np.column_stack(entries),
+            "rim": count(rim),
+            "total": along_runs(np.add, float),
+            **{name: along_runs(combine) for name, combine in _COMBINE.items()},
         },
     )
     hulls = Hulls.of_runs(runs, owner)
