@@ -38,13 +38,13 @@ def decoding(what: str) -> Iterator[None]:
         raise InputError(f"the reader of the {what} is missing: install Edgewise again ({error})") from error
     except Exception as error:
         # Raw bytes say nothing to a user, and a path may be the server's own.
-        detail = "" if {"/", "\\"} & set(str(error)) else f" ({error})"
+        detail = "" if not str(error) or {"/", "\\"} & set(str(error)) else f" ({error})"
         raise InputError(f"the {what} is cut short or damaged{detail}") from error
 
 
-def whole_characters(text: str) -> str:
+def whole_characters(text: object) -> str:
     """The text with "\ufffd" for each half of a character, which an escape can state but UTF-8 cannot."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return str(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def read_head(path: Path, limit: int = limits.MAX_IMAGE_BYTES) -> bytes:
