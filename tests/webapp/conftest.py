@@ -166,7 +166,7 @@ class Trainer:
             progress(0.5)
             time.sleep(0.005)
         self.runs.append((kind, outlines))
-        return replace(self.model, quick=quick, outlines=outlines)
+        return replace(self.model, settings=settings, quick=quick, outlines=outlines)
 
 
 @pytest.fixture

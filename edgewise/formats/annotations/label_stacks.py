@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+import shapely
 import tifffile
-from pydantic import Field, NonNegativeInt
-from shapely import LineString
+from pydantic import Field
 
 from edgewise import limits
 from edgewise.annotations import Annotation
@@ -25,24 +25,29 @@ _COMPRESSED: dict[str, Any] = {
     "compression": "zlib",
     "compressionargs": {"level": 1},
 }
+_Number = Annotated[int, Field(ge=0, lt=2**32)]
+_Step = Annotated[float, Field(ge=limits.MIN_STEP, le=limits.MAX_STEP)]
+_Coordinate = Annotated[float, Field(ge=-limits.MAX_COORDINATE, le=limits.MAX_COORDINATE)]
 
 
 class _Link(Record):
     """A link that the user has cut or joined."""
 
     origin: Literal["accepted", "rejected"]
-    plane: NonNegativeInt
-    to_plane: NonNegativeInt
-    ends: tuple[tuple[float, float], tuple[float, float]]
+    plane: _Number
+    to_plane: _Number
+    ends: tuple[tuple[_Coordinate, _Coordinate], tuple[_Coordinate, _Coordinate]]
+
+    @classmethod
+    def of(cls, link: Annotation) -> Self:
+        ends, origin = shapely.get_coordinates(link.geometry), "accepted" if link.is_trusted else "rejected"
+        planes = {"plane": link.plane, "to_plane": link.to_plane}
+        return cls.model_validate({"origin": origin, "ends": ends[[0, -1]].tolist(), **planes})
 
     def annotation(self) -> Annotation:
         return Annotation(
-            LineString(self.ends), "link", self.origin, plane=self.plane, to_plane=self.to_plane
+            shapely.LineString(self.ends), "link", self.origin, plane=self.plane, to_plane=self.to_plane
         )
-
-
-_Number = Annotated[int, Field(ge=0, lt=2**32)]
-_Step = Annotated[float, Field(ge=limits.MIN_STEP, le=limits.MAX_STEP)]
 
 
 class StackFacts(Record):
@@ -60,6 +65,7 @@ class StackFacts(Record):
     parents: dict[_Number, _Number]
     classes: dict[_Number, str]
     reviewed: dict[int, list[_Number]]
+    links: list[_Link] = Field(default_factory=list)
 
 
 def stack_facts(path: Path) -> StackFacts | None:
@@ -84,6 +90,7 @@ def write_label_stack(
         parents=dict(stack.parents),
         classes=dict(stack.classes),
         reviewed={plane: list(numbers) for plane, numbers in stack.reviewed.items()},
+        links=[_Link.of(each) for each in links],
     ).model_dump()
     # Each line of the description is split at its equals sign.
     write_hyperstack(path, stack, planes, np.uint32, **{_KEY: json.dumps(facts).replace("=", r"\u003d")})

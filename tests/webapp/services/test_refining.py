@@ -35,8 +35,8 @@ def proposals(client, image_id, wait=20):
     return client.get(f"/api/images/{image_id}/proposals", query_string={"wait": wait}).json
 
 
-def test_a_draft_shows_while_sam_works_and_then_the_models_own_labels(
-    client, project, upload, taught, monkeypatch
+def test_a_draft_shows_while_sam_works_and_an_edit_keeps_sam_and_needs_no_draft(
+    client, project, upload, taught, draw, stones, settle, status, monkeypatch
 ):
     pixels, may_go_on, find = synthetic.pebbles((160, 160), 1)[0], threading.Event(), masks._find
     monkeypatch.setattr(masks, "_find", lambda *job: may_go_on.wait(60) and find(*job))
@@ -56,8 +56,6 @@ def test_a_draft_shows_while_sam_works_and_then_the_models_own_labels(
     )
     assert len(overlaps(labels, shown).matches(0.9)) == labels.max() == len(np.unique(shown)) - 1
 
-
-def test_an_edit_keeps_the_partner_and_needs_no_draft(client, taught, draw, stones, settle, status):
     draw(synthetic.rough_tracings(stones[1], 5)[4:], taught)
     settle()
     model = status()["model"]
