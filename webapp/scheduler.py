@@ -21,6 +21,7 @@ from edgewise.runtime.progress import Progress, on_heartbeat
 log = logging.getLogger(__name__)
 
 _LONGEST_HOLD = 0.2  # seconds for which an edit holds up other work
+_LONGEST_WAY = 1.0  # seconds for which an awaited task holds up the lanes that give way
 _LULL = 0.3  # seconds after awaited work; enough for the page to ask for what comes next
 
 
@@ -38,22 +39,28 @@ class Priority(Enum):
 
 @dataclass(frozen=True)
 class Lane:
-    """A kind of background work. It has threads of its own, so a long task blocks no other kind."""
+    """A kind of background work. It has threads of its own, so a long task blocks no other kind.
+
+    One that `gives_way` also pauses for awaited tasks, so it should make nothing that those wait for.
+    """
 
     name: str
     priority: Priority
     threads: int = 1
     newest_first: bool = False
+    gives_way: bool = False
 
 
-VIEWED_IMAGE = Lane("viewed image", Priority.AWAITED, newest_first=True)
+VIEWED_IMAGE = Lane("viewed image", Priority.AWAITED, threads=2, newest_first=True)
 QUICK_TRAINING = Lane("quick training", Priority.AWAITED)
 REFINING = Lane("refining", Priority.NORMAL, newest_first=True)
 EMBEDDING = Lane("embedding", Priority.NORMAL, newest_first=True)
 JOBS = Lane("jobs", Priority.NORMAL, threads=2)
 WARM_UP = Lane("warm-up", Priority.NORMAL)
-FULL_TRAINING = Lane("full training", Priority.IDLE)
-SNAPPER = Lane("snapper", Priority.IDLE)
+NEXT_IMAGE = Lane("next image", Priority.NORMAL)
+FULL_TRAINING = Lane("full training", Priority.IDLE, gives_way=True)
+SNAPPER = Lane("snapper", Priority.IDLE, gives_way=True)
+REPLAY = Lane("replay", Priority.IDLE)
 NEIGHBOURS = Lane("neighbouring images", Priority.IDLE, newest_first=True)
 
 
@@ -65,6 +72,7 @@ class _Task:
     due: float
     future: Future[None] = field(default_factory=Future)
     cancelled: bool = False
+    started: float = -math.inf
 
 
 class Scheduler:
@@ -91,6 +99,14 @@ class Scheduler:
                 threads[-1].start()
             self._changed.notify_all()
             return task.future
+
+    def join(self, lane: Lane, key: Hashable, run: Callable[[], object]) -> Future[None]:
+        """Return the future of the running task with this key, or else `submit` one."""
+        with self._changed:
+            for task in self._running.values():
+                if (task.lane, task.key) == (lane, key) and not task.future.done():
+                    return task.future
+            return self.submit(lane, key, run)
 
     def cancel(self, lane: Lane, key: Hashable) -> None:
         """Drop the waiting task with this key, and stop the running one at its next heartbeat."""
@@ -147,11 +163,24 @@ class Scheduler:
     def _wait_for_edits(self, thread: int, watch: Progress) -> None:
         """Edits do not wait for each other, and a stream of them cannot starve the rest."""
         watch(0)
+        if (task := self._running.get(thread)) and task.lane.gives_way:
+            self._give_way(watch)
         if self._edits and thread not in self._edits:
             latest = time.monotonic() + _LONGEST_HOLD
             with self._edit_ended:
                 while (left := min(latest, max(self._edits.values(), default=0)) - time.monotonic()) > 0:
                     self._edit_ended.wait(left)
+
+    def _give_way(self, watch: Progress) -> None:
+        """A long awaited task is not waited out, as it may need something that this one holds."""
+        with self._changed:
+            while (left := self._awaited_since() + _LONGEST_WAY - time.monotonic()) > 0:
+                self._changed.wait(left)
+                watch(0)
+
+    def _awaited_since(self) -> float:
+        awaited = (task for task in self._running.values() if task.lane.priority is Priority.AWAITED)
+        return max((task.started for task in awaited), default=-math.inf)
 
     def _active(self, horizon: float = 0) -> list[_Task]:
         soon = time.monotonic() + horizon
@@ -168,6 +197,7 @@ class Scheduler:
                 if due := [task for task, start in starts.items() if start <= now]:
                     task = (max if lane.newest_first else min)(due, key=lambda task: task.due)
                     self._running[threading.get_ident()] = self._queue.pop((lane, task.key))
+                    task.started = now
                     return task
                 self._changed.wait(min(starts.values()) - now if starts else None)
             return None

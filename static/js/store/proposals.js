@@ -7,6 +7,7 @@ import { refresher } from "./refresher.js";
 
 /** Up to this many pixels, an image's proposals are fetched whole, so that panning never waits. */
 const SMALL_IMAGE = 6e6;
+/** From one request to the next, at least, while parts of the view are still to come. */
 const PENDING_MS = 150;
 
 /** @param {unknown} a @param {unknown} b @returns {boolean} */
@@ -73,6 +74,7 @@ export function createProposals({ api, open, edits: { revision, unsaved } }) {
     asked = wanted(0.25);
     const [left, top, right, bottom] = asked;
     segmenting.value = pending.peek() > 0 || proposedBy.peek() !== open.modelId.peek();
+    const asking = performance.now();
     const answer = await api
       .get(imagePath(image, "proposals"), { left, top, right, bottom }, cancelled)
       .catch((error) => {
@@ -94,7 +96,7 @@ export function createProposals({ api, open, edits: { revision, unsaved } }) {
       answered.value = [left, top, right, bottom];
     }
     if (answer.pending) {
-      await pause(PENDING_MS);
+      await pause(asking + PENDING_MS - performance.now());
       loader.refresh();
     }
   });

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import edgewise
@@ -13,7 +15,8 @@ from edgewise.model import Model
 from edgewise.pretrained import weights
 from edgewise.runtime.progress import Progress
 
-from ...state import memory
+from ...scheduler import REPLAY
+from ...state import alone, memory, scheduler
 from ...tables import Job, Project
 from .. import classes, jobs, models, projects
 from ..annotating import annotations
@@ -89,13 +92,11 @@ def _with_current_partner(project: Project, model: Model) -> Model:
 
 def _quick_model(project: Project, training_set: TrainingSet, progress: Progress) -> Model:
     """Fine-tuning goes over the project's outlines alone, and so would forget a base."""
-    alike = [
-        checkpoint
-        for (id, _), checkpoint in memory().checkpoints.items()
-        if id == project.id and checkpoint.model.settings == projects.settings_of(project)
-    ]
-    if not project.base_id and (fine_tuned := fine_tune(alike, training_set)):
-        return _keep(project, fine_tuned)
+    settings = projects.settings_of(project)
+    with alone("checkpoints", project.id):
+        alike = [each for each in _checkpoints(project.id).values() if each.model.settings == settings]
+        if not project.base_id and (fine_tuned := fine_tune(alike, training_set)):
+            return _keep(project, fine_tuned)
     model = _train(project, training_set.images, training_set.annotations, progress, quick=True)
     return _keep(project, Checkpoint(model, training_set)) if _is_fine_tuned(project) else model
 
@@ -111,7 +112,7 @@ def prepare_fine_tuning(project_id: int) -> None:
     if version and project.auto_train and _is_fine_tuned(project):
         training_set = _latest_training_set(project)
         if version.revision == projects.get(project_id).revision:
-            _keep(project, Checkpoint(models.load(version), training_set).prepared())
+            _keep(project, Checkpoint(models.load(version), training_set))
 
 
 def _latest_training_set(project: Project) -> TrainingSet:
@@ -121,5 +122,19 @@ def _latest_training_set(project: Project) -> TrainingSet:
 
 
 def _keep(project: Project, checkpoint: Checkpoint) -> Model:
+    """The slow part of its first fine-tuning is done while the user draws the next stroke."""
     memory().checkpoints.put((project.id, id(checkpoint)), checkpoint)
+    if checkpoint.replay is None:
+        scheduler().submit(REPLAY, project.id, partial(_prepare_latest, project.id))
     return checkpoint.model
+
+
+def _prepare_latest(project_id: int) -> None:
+    with alone("checkpoints", project_id):
+        for key, latest in islice(_checkpoints(project_id).items(), 1):
+            memory().checkpoints.put(key, latest.prepared())
+
+
+def _checkpoints(project_id: int) -> dict[tuple[int, int], Checkpoint]:
+    """A project's checkpoints by their keys, the latest first."""
+    return {key: each for key, each in memory().checkpoints.items() if key[0] == project_id}

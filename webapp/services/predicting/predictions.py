@@ -18,15 +18,17 @@ from edgewise.errors import InputError
 from edgewise.runtime.progress import heartbeat
 
 from ...errors import NotFound
-from ...scheduler import NEIGHBOURS, REFINING, VIEWED_IMAGE, Lane
+from ...scheduler import NEIGHBOURS, NEXT_IMAGE, REFINING, VIEWED_IMAGE, Lane
 from ...state import SHAPE_BYTES, memory, scheduler
-from ...tables import ModelVersion, OnPlane
+from ...tables import ImageRow, ModelVersion, OnPlane
 from ...workspace import workspace
 from .. import images, models, projects
 from ..imaging import pixels
 from . import map_caches
 
 PREFETCH_DELAY = 1.0
+_PAINTING_SECONDS = 0.05
+_QUEUED_TILES = 3  # so that the lane has work while the page draws the last answer
 
 
 @dataclass(frozen=True)
@@ -94,18 +96,21 @@ def wait_for_tiles(
     missing = [tile for tile in unfinished if not is_ready(row, version, tile, draft=True)]
     if missing or (unfinished and not ahead):
         lane, tiles = (NEIGHBOURS if ahead else VIEWED_IMAGE, missing) if missing else (REFINING, unfinished)
-        for future in wait_for([_start(lane, row, version, tiles[0])], seconds).done:
+        queued = tiles[: _QUEUED_TILES if lane is VIEWED_IMAGE else 1]
+        *_, first = (_start(lane, row, version, tile) for tile in reversed(queued))  # The newest goes first.
+        for future in wait_for([first], seconds).done:
             future.result()
     return ready_pieces(row, version, wanted)
 
 
 def ready_pieces(row: OnPlane, version: ModelVersion, wanted: list[tiling.Tile]) -> list[Piece]:
     """Return those of the wanted pieces that are in the cache: finished, or else as drafts."""
-    return [
-        piece(row, version, tile, draft=draft)
-        for tile in wanted
-        if is_ready(row, version, tile, draft=(draft := not is_ready(row, version, tile)))
-    ]
+    ready = []
+    for tile in wanted:
+        draft = not is_ready(row, version, tile)
+        if not draft or is_ready(row, version, tile, draft=True):
+            ready.append(piece(row, version, tile, draft=draft))
+    return ready
 
 
 def anticipate(project_id: int, seconds: float) -> None:
@@ -120,26 +125,44 @@ def anticipate(project_id: int, seconds: float) -> None:
 
 
 def note_viewed(row: OnPlane) -> None:
-    """Remember the image in view, and queue its neighbours for the user's next pause."""
+    """Remember the image in view, and queue its neighbours for the user's next pause.
+
+    For a user who has just stepped here from a neighbour, the image beyond is begun at once.
+    """
+    before, _ = memory().last_viewed.get(row.project_id, (row.id, row.plane))
     memory().last_viewed[row.project_id] = row.id, row.plane
+    if before != row.id:
+        scheduler().submit(NEXT_IMAGE, row.project_id, partial(_step_on, before, row.id), _PAINTING_SECONDS)
     scheduler().submit(NEIGHBOURS, row.project_id, partial(_prefetch, row.id), delay=PREFETCH_DELAY)
 
 
+def _step_on(before: int, image_id: int) -> None:
+    neighbours = _neighbours(image_id)
+    if neighbours.pop(before, None):
+        for row in neighbours.values():
+            if (version := models.current(row.project_id)) and len(whole := plan(row, version)) == 1:
+                _prepare(row.id, row.plane, version.id, whole[0], may_draft=True)
+
+
 def _prefetch(image_id: int) -> None:
-    row = images.get(image_id)
-    project = projects.get(row.project_id)
-    rows = images.listing(project)
-    place = rows.index(row)
-    for neighbour in (*rows[place + 1 : place + 2], *rows[max(place - 1, 0) : place]):
-        version = models.current(project.id)
+    for row in _neighbours(image_id).values():
+        version = models.current(row.project_id)
         is_busy = any(map(scheduler().is_busy, (VIEWED_IMAGE, REFINING)))
-        if version and not is_busy and len(whole := plan(neighbour, version)) == 1:
-            piece(neighbour, version, whole[0])
+        if version and not is_busy and len(whole := plan(row, version)) == 1:
+            piece(row, version, whole[0])
+
+
+def _neighbours(image_id: int) -> dict[int, ImageRow]:
+    """The images after and before one in the list, by id."""
+    row = images.get(image_id)
+    rows = images.listing(projects.get(row.project_id))
+    place = rows.index(row)
+    return {each.id: each for each in (*rows[place + 1 : place + 2], *rows[max(place - 1, 0) : place])}
 
 
 def _start(lane: Lane, row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> Future[None]:
     prepare = partial(_prepare, row.id, row.plane, version.id, tile, lane is not REFINING)
-    return scheduler().submit(lane, _path(row, version, tile, False), prepare)
+    return scheduler().join(lane, (_path(row, version, tile, False), version.id), prepare)
 
 
 def _prepare(image_id: int, plane: int, version_id: int, tile: tiling.Tile, may_draft: bool) -> None:
