@@ -79,6 +79,27 @@ def test_idle_work_starts_once_the_awaited_work_is_cancelled(app):
     assert all(isinstance(each.exception(), lanes.Cancelled) for each in (running, waiting))
 
 
+def test_idle_work_that_has_begun_gives_way_to_awaited_work_which_can_be_joined(app, monkeypatch):
+    monkeypatch.setattr(lanes, "_LONGEST_WAY", 60)
+    begun, started, done = threading.Event(), threading.Event(), []
+
+    def idle():
+        begun.set()
+        started.wait(30)
+        parallel_map(done.append, "ab")
+
+    paused = scheduler().submit(lanes.FULL_TRAINING, 1, idle)
+    assert begun.wait(30)
+    awaited = scheduler().submit(lanes.VIEWED_IMAGE, 1, lambda: endless(started))
+    assert started.wait(30)
+    assert scheduler().join(lanes.VIEWED_IMAGE, 1, lambda: done.append("again")) is awaited
+    assert not scheduler().wait_until_idle(A_MOMENT)
+    assert done == []
+    scheduler().cancel(lanes.VIEWED_IMAGE, 1)
+    paused.result(30)
+    assert sorted(done) == ["a", "b"]
+
+
 def test_closing_stops_what_is_running(app):
     started = threading.Event()
     running = scheduler().submit(lanes.JOBS, 1, lambda: endless(started))

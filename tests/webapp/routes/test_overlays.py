@@ -72,6 +72,11 @@ def test_the_next_image_is_segmented_ahead(client, upload, image, scene, held_mo
     proposals(client)
     settle()
     assert [results.is_ready(images.get(id), models.get(held_model["id"])) for id in (2, 3)] == [True, False]
+    monkeypatch.setattr(predictions, "PREFETCH_DELAY", 3600)
+    monkeypatch.setattr(predictions, "_PAINTING_SECONDS", 0)
+    client.get("/api/images/2/proposals")
+    settle()
+    assert results.is_ready(images.get(3), models.get(held_model["id"])), "a step waited for a pause"
 
 
 def test_boundaries_lie_where_the_model_puts_them(client, image, held_model, model, scene):
