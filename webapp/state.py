@@ -46,6 +46,9 @@ class Memory:
         self.displays = Cache[list[Channel]](weightless, most=10_000)
         # Each annotation of an image and its revision, so that after an edit only that one is read.
         self.annotations = Cache[dict[str, Any]](lambda known: SHAPE_BYTES * len(known), most=4)
+        self.layers = Cache[dict[int, Any]](  # the same for whole stacks, by plane
+            lambda layers: SHAPE_BYTES * sum(len(each.annotations) for each in layers.values()), most=2
+        )
         self.snapping_grids = Cache[Any](lambda grid: _GRID_ROW_BYTES * len(grid.grid), most=1000)
         self.resnap_shifts = Cache[float](most=10)
         self.models = Cache[Model](most=6)
@@ -53,6 +56,7 @@ class Memory:
         self.refitted_models = Cache[Any](weightless, most=3)
         self.stack_models = Cache[Model](weightless, most=4)  # each at the scale of one stack
         self.compared_stacks = Cache[Any](lambda compared: compared.nbytes, most=8)  # `stacks`
+        self.linkings = Cache[Any](weightless, most=2)  # `stacks`
         self.shown_links = Cache[Any](weightless, most=4)  # `links`
         # By the project's id and their own. The older ones serve after an undo.
         self.checkpoints = Cache[Checkpoint](lambda each: nbytes((each.model, each.replay)), most=8)

@@ -1,8 +1,8 @@
 """What linking needs of a stack: each plane's objects, called sections, and how they overlap and touch."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -155,29 +155,73 @@ class Sections:
         return plane, int(index - self.starts[plane]) + 1
 
 
-def compare_planes(planes: Sequence[PlaneObjects], *, progress: Progress = silent) -> Sections:
-    """Return the sections of a stack. Each plane is asked for once, and only a few are held at a time."""
-    starts, columns, overlaps, contacts = [0], [], [_NO_PAIRS], []
-    earlier = deque[tuple[np.ndarray, int]](maxlen=REACH)
-    for index in range(len(planes)):
-        objects, start = planes[index], starts[-1]
-        labels, count = objects.labels, len(objects.scores)
-        scores = np.where(objects.fixed, 1.0, objects.scores)
-        classes = np.full(count, "") if objects.classes is None else objects.classes
-        values = np.zeros(count, np.int64) if objects.values is None else objects.values.astype(np.int64)
-        given = scores, objects.fixed.astype(bool), classes, values
-        columns.append((np.full(count, index), *_shapes(labels, count), *given))
-        for before, its_start in earlier:
-            first, second, pixels = shared_pixels(before, labels)
-            overlaps.append(Pairs(first + its_start - 1, second + start - 1, pixels))
-        first, second, pixels = _contacts(labels)
-        contacts.append(Pairs(first + start - 1, second + start - 1, pixels))
-        earlier.append((labels, start))
-        starts.append(start + count)
-        progress((index + 1) / len(planes))
-    pairs = (Pairs(*map(np.concatenate, zip(*each, strict=True))) for each in (overlaps, contacts))
-    fields: list[Any] = [*map(np.concatenate, zip(*columns, strict=True)), *pairs]
-    return Sections(labels.shape, np.array(starts), *fields)
+def compare_planes(
+    planes: Sequence[PlaneObjects],
+    *,
+    former: Sections | None = None,
+    changed: Container[int] = (),
+    progress: Progress = silent,
+) -> Sections:
+    """Return the sections of a stack. Each plane is asked for once, and only a few are held at a time.
+
+    With the `former` sections of the stack, only the planes round those that have `changed` are asked for.
+    """
+    starts, parts, read = [0], list[_Part](), lru_cache(REACH + 1)(planes.__getitem__)
+    for plane in range(len(planes)):
+        near = range(max(plane - REACH, 0), plane + 1)
+        if former and not any(each in changed for each in near):
+            part, shape = _part_of(former, plane), former.shape
+        else:
+            *earlier, objects = map(read, near)
+            part, shape = _compared(objects, earlier), objects.labels.shape
+        parts.append(part._replace(pairs=[_moved(pairs, starts[-1]) for pairs in part.pairs]))
+        starts.append(starts[-1] + len(part.columns[0]))
+        progress((plane + 1) / len(planes))
+    columns, pairs = (zip(*each, strict=True) for each in zip(*parts, strict=True))
+    fields: list[Any] = [*map(np.concatenate, columns), *map(_joined, pairs)]
+    return Sections(shape, np.array(starts), np.repeat(np.arange(len(planes)), np.diff(starts)), *fields)
+
+
+class _Part(NamedTuple):
+    """One plane's share of `Sections`: the columns from `area` on, and its overlaps and contacts.
+
+    The pairs count from the plane's first section, so those of earlier planes are negative.
+    """
+
+    columns: list[np.ndarray]
+    pairs: list[Pairs]
+
+
+def _compared(objects: PlaneObjects, earlier: Sequence[PlaneObjects]) -> _Part:
+    labels, count = objects.labels, len(objects.scores)
+    scores = np.where(objects.fixed, 1.0, objects.scores)
+    classes = np.full(count, "") if objects.classes is None else objects.classes
+    values = np.zeros(count, np.int64) if objects.values is None else objects.values.astype(np.int64)
+    overlaps, start = [_NO_PAIRS], -sum(len(each.scores) for each in earlier)
+    for each in earlier:
+        first, second, pixels = shared_pixels(each.labels, labels)
+        overlaps.append(Pairs(first + start - 1, second - 1, pixels))
+        start += len(each.scores)
+    columns = [*_shapes(labels, count), scores, objects.fixed.astype(bool), classes, values]
+    return _Part(columns, [_joined(overlaps), _moved(_contacts(labels), -1)])
+
+
+def _part_of(sections: Sections, plane: int) -> _Part:
+    start, stop = sections.starts[plane : plane + 2]
+    names = "area", "centre", "on_border", "score", "fixed", "class_name", "value"
+    pairs = []
+    for each in sections.overlaps, sections.contacts:
+        own = slice(*np.searchsorted(each.second, (start, stop)))
+        pairs.append(_moved(Pairs(*(column[own] for column in each)), -start))
+    return _Part([getattr(sections, name)[start:stop] for name in names], pairs)
+
+
+def _moved(pairs: Pairs, by: int) -> Pairs:
+    return Pairs(pairs.first + by, pairs.second + by, pairs.pixels)
+
+
+def _joined(pairs: Iterable[Pairs]) -> Pairs:
+    return Pairs(*map(np.concatenate, zip(*pairs, strict=True)))
 
 
 def shared_pixels(first: np.ndarray, second: np.ndarray) -> Pairs:

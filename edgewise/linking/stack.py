@@ -99,6 +99,7 @@ def link_stack(
     planes: Sequence[PlaneObjects],
     *,
     sections: Sections | None = None,
+    linking: Linking | None = None,
     pages: Pages | None = None,
     cut: Iterable[tuple[Place, Place]] = (),
     joined: Iterable[tuple[Place, Place]] = (),
@@ -110,6 +111,8 @@ def link_stack(
     ----------
     sections
         `compare_planes(planes)`, if it is at hand. No pixels are read then.
+    linking
+        That of an earlier call with the same arguments, if it is at hand.
     pages
         What the planes are. By default what the file says, or else what they look like.
     cut, joined
@@ -122,7 +125,7 @@ def link_stack(
     is_given = pages != "separate" and has_identities(sections)
     if pages == "separate":
         linking = unlinked(sections)
-    else:
+    elif linking is None:
         pixel = micrometres(image.pixel_size)
         z_scale = image.z_spacing / pixel if image.z_spacing and pixel else 1
         linking = link(sections, image.depth, cut=cut, joined=joined, z_scale=z_scale)

@@ -28,6 +28,8 @@ import { refresher } from "./refresher.js";
 const AHEAD = 4;
 /** Linking waits for a pause in the edits. */
 const CALM_MS = 700;
+/** A shape's section is looked for only in the bands of so many rows that it meets. */
+const BAND = 32;
 
 /**
  * The open stack: what its pages are, and which shapes of its planes are one object.
@@ -125,14 +127,24 @@ export function createStack({ api, open, submit }) {
   /** The way from a shape to its section. It goes by place, so it holds for what was edited or found since. */
   const sectionOf = computed(() => {
     const all = sections.value ?? [];
+    const bandOf = (/** @type {number} */ y) => Math.max(Math.floor(y / BAND), 0);
+    /** The sections' indices. @type {number[][]} */
+    const bands = [];
+    all.forEach(({ point: [, y] }, index) => {
+      bands[bandOf(y)] ??= [];
+      bands[bandOf(y)].push(index);
+    });
     /** @type {WeakMap<Geometry, Section | undefined>} */
     const known = new WeakMap();
     return (/** @type {Pick<Shape, "geometry">} */ { geometry }) => {
       if (all.length && !known.has(geometry)) {
         const [left, top, right, bottom] = boxOf(linesOf(geometry).flat());
-        const inside = (/** @type {Section} */ { point: [x, y] }) =>
+        const isInside = (/** @type {Point} */ [x, y]) =>
           x > left && x < right && y > top && y < bottom && contains(geometry, [x, y]);
-        known.set(geometry, all.find(inside));
+        const inside = bands
+          .slice(bandOf(top), bandOf(bottom) + 1)
+          .flatMap((band) => band.filter((index) => isInside(all[index].point)));
+        known.set(geometry, all[Math.min(...inside)]);
       }
       return known.get(geometry);
     };

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import pydantic_core
 import shapely
@@ -32,6 +32,17 @@ _SHAPES = ("geometry", "tracing")
 _TABLE = AnnotationRow.metadata.tables["annotation"]
 _IS_OUTLINE = (AnnotationRow.kind == "object") & AnnotationRow.origin.not_in(("rejected", "proposed"))
 
+LINKS = -2
+"""The `Layer` of a stack's links. It is no plane's number."""
+_LAYER = case((AnnotationRow.kind == "link", LINKS), else_=AnnotationRow.plane)
+
+
+class Layer(NamedTuple):
+    """The annotations of one plane, by id. The `stamp`, their count and latest revision, names this state."""
+
+    stamp: tuple[int, int]
+    annotations: dict[str, Annotation]
+
 
 def load(row: OnPlane, *, all_planes: bool = False) -> dict[str, Annotation]:
     """Return an image's annotations by id, from the earliest to the latest."""
@@ -49,6 +60,22 @@ def load_revised(row: OnPlane, *, all_planes: bool = False) -> dict[str, tuple[i
         }
         memory().annotations.put(key, known)
     return {id: known[id] for id in present if id in known}
+
+
+def load_layers(row: OnPlane) -> dict[int, Layer]:
+    """Return a stack's annotations by plane, and its links as `LINKS`. Only changed layers are read."""
+    key, here = (row.id, repr(classes.of(row.project_id).all)), AnnotationRow.image_id == row.id
+    known = memory().layers.get(key, dict)
+    query = select(_LAYER, func.count(), func.max(AnnotationRow.revision)).where(here).group_by(_LAYER)
+    stamps = {plane: (count, latest) for plane, count, latest in db.session.execute(query)}
+    layers = {plane: each for plane, each in known.items() if each.stamp == stamps.get(plane)}
+    records = defaultdict(list)
+    if changed := stamps.keys() - layers.keys():
+        for record in _select(row.project_id, here & _among(_LAYER, changed)):
+            records[LINKS if record["kind"] == "link" else record["plane"]].append(record)
+    for plane, some in records.items():
+        layers[plane] = Layer((len(some), max(each["revision"] for each in some)), annotations_of(some))
+    return memory().layers.put(key, dict(sorted(layers.items())))
 
 
 def revisions(row: OnPlane, *, all_planes: bool = False) -> dict[str, int]:

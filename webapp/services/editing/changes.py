@@ -128,8 +128,7 @@ def check_frame(row: OnPlane, request: CheckIn) -> Outcome:
     new: dict[str, State | None] = {}
     if boxes.index(list(request.box)) in checks.waiting:
         model_id, frame = request.accept_model_id, shapely.box(*request.box)
-        remaining = results.proposals(row, models.get(model_id, row.project_id) if model_id else None)
-        inside = [each for each in remaining.values() if frame.covers(each.geometry.centroid)]
+        inside = results.proposals_in(row, models.get(model_id, row.project_id) if model_id else None, frame)
         accepted = [replace(each, origin="accepted") for each in inside]
         new = _new_states(row, [*accepted, Annotation(frame, "check", "as_drawn")])
         new |= _predicted_in(row, frame)

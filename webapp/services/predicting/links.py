@@ -118,8 +118,8 @@ def earlier(row: OnPlane, *, in_time: bool) -> OutlinesOut:
 
 def mended(row: OnPlane) -> OutlinesOut:
     """Return the objects that the planes round this one add to it, or reshape by much."""
-    result, shown = StackResult(row, models.current(row.project_id)), _shown(row)
-    if not (row.is_stack and shown and shown.key == result.key):
+    shown = _shown(row) if row.is_stack else None
+    if not shown or (result := StackResult(row, models.current(row.project_id))).key != shown.key:
         return OutlinesOut(sections=[])
     planes, linking = result.planes, shown.linking
     found = linking.numbers(row.plane)[planes[row.plane].labels]

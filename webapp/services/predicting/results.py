@@ -17,6 +17,7 @@ from ...schemas.overlays import FoundClass, FoundClassesOut
 from ...tables import ModelVersion, OnPlane
 from .. import classes, images, models
 from ..annotating import annotations
+from ..imaging import pixels
 from . import classifying, predictions
 
 MOST_IN_VIEW = 20_000
@@ -58,6 +59,19 @@ def proposals(
     if row.complete:
         return {}
     return _remaining(row, found(row, version, progress) if version else {}, stored)
+
+
+def proposals_in(row: OnPlane, version: ModelVersion | None, box: shapely.Polygon) -> list[Annotation]:
+    """Return the remaining proposals whose centroid lies in a box. The model runs only on tiles near it."""
+    if row.complete:
+        return []
+    proposed: dict[str, Annotation] = {}
+    if version:
+        margin = models.load_for(row, version).suited_to(pixels.open_image(row)).margin
+        tiles = predictions.plan(row, version, box.buffer(margin))
+        proposed = classed(row, version, [predictions.piece(row, version, tile) for tile in tiles])
+    near = {id: each for id, each in proposed.items() if box.intersects(each.geometry.envelope)}
+    return [each for each in _remaining(row, near).values() if box.covers(each.geometry.centroid)]
 
 
 def result(

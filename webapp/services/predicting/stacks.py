@@ -1,8 +1,9 @@
 """A whole stack's result: the results of its planes, linked. Only a few planes are held at a time."""
 
 import hashlib
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 
 import shapely
 
@@ -28,10 +29,15 @@ _ROUGHLY = 0.4  # pixels; the outlines that are kept are only looked at
 
 @dataclass(frozen=True)
 class Compared:
-    """What takes long in linking: a stack's sections, and for each its outline as WKB."""
+    """What takes long in linking: a stack's sections, and for each its outline as WKB.
+
+    `seen` names all that they depend on, but for the annotations, which have `stamps` by plane.
+    """
 
     sections: Sections
     outlines: list[bytes]
+    seen: str
+    stamps: dict[int, tuple[int, int]]
 
     @property
     def nbytes(self) -> int:
@@ -50,18 +56,14 @@ class StackResult:
 
     def __init__(self, row: OnPlane, version: ModelVersion | None, *, with_proposals: bool = True) -> None:
         self.row, self._version, self._with_proposals = row, version, with_proposals
-        revised = annotations.load_revised(row, all_planes=True)
-        self._stored = {id: each for id, (_, each) in revised.items()}
-        self._by_plane = defaultdict[int | None, dict[str, Annotation]](dict)
-        for id, each in self._stored.items():
-            if each.kind != "link":
-                self._by_plane[each.plane][id] = each
+        self._layers = annotations.load_layers(row)
+        stamps = {plane: layer.stamp for plane, layer in self._layers.items()}
+        self._stamps = {plane: stamp for plane, stamp in stamps.items() if plane >= 0}
         proposer = version and version.id if with_proposals else "none"
         classes = classifying.key(row.project_id, version, with_thresholds=True)
-        seen = row.id, pixels.key(row.at(0)), row.pages == "separate", proposer, classes
-        revisions = [(id, revision, each.kind) for id, (revision, each) in revised.items()]
-        self._shapes_key = _digest(seen, [each for each in revisions if each[2] != "link"])
-        self.key = _digest(seen, revisions, row.pages, row.z_spacing, row.time_step)
+        self._seen = _digest(row.id, pixels.key(row.at(0)), row.pages == "separate", proposer, classes)
+        self._shapes_key = _digest(self._seen, self._stamps)
+        self.key = _digest(self._seen, stamps, row.pages, row.z_spacing, row.time_step)
 
     @property
     def is_compared(self) -> bool:
@@ -71,7 +73,7 @@ class StackResult:
     @property
     def others(self) -> list[Annotation]:
         """What is no part of the linked stack: strokes, regions, links, inner objects, the projection."""
-        stored = self._stored.values()
+        stored = (each for layer in self._layers.values() for each in layer.annotations.values())
         return [each for each in stored if not each.is_result or each.inside or each.plane == MAX_PROJECTION]
 
     @property
@@ -81,7 +83,7 @@ class StackResult:
 
     def excluded(self, plane: int) -> list[shapely.Geometry]:
         """Return the regions that are left out of a plane."""
-        return [each.geometry for each in self._by_plane[plane].values() if each.kind == "excluded"]
+        return [each.geometry for each in self._stored(plane).values() if each.kind == "excluded"]
 
     def compared(self, progress: Progress = silent) -> Compared:
         """Return the sections. The planes that the model has not seen yet are segmented, and stay cached."""
@@ -95,24 +97,38 @@ class StackResult:
     def linked(self, progress: Progress = silent) -> LinkedStack:
         """Return the objects through z and the tracks through time, under the user's links."""
         sections, planes = self.compared(progress).sections, self.planes
-        cut, joined = user_links(self._stored.values(), planes)
-        image = pixels.open_stack(self.row.at(0))
-        return link_stack(image, planes, sections=sections, pages=self.row.pages, cut=cut, joined=joined)
+        cut, joined = user_links(self._stored(annotations.LINKS).values(), planes)
+        image, known = pixels.open_stack(self.row.at(0)), dict(memory().linkings.items()).get(self.key)
+        stack = link_stack(
+            image, planes, sections=sections, linking=known, pages=self.row.pages, cut=cut, joined=joined
+        )
+        memory().linkings.put(self.key, stack.linking)
+        return stack
+
+    def _stored(self, plane: int) -> dict[str, Annotation]:
+        return self._layers[plane].annotations if plane in self._layers else {}
 
     def _compare(self, progress: Progress) -> Compared:
-        outlines = list[bytes]()
+        """After an edit that leaves the model as it is, only the planes round it are read again."""
+        former = next((each for _, each in memory().compared_stacks.items() if each.seen == self._seen), None)
+        outlines, changed = dict[int, Sequence[bytes]](), set[int]()
+        if former:
+            outlines |= enumerate(former.outlines[a:b] for a, b in pairwise(former.sections.starts))
+            changed |= {plane for plane, _ in former.stamps.items() ^ self._stamps.items()}
 
         def read(plane: int) -> PlaneObjects:
             objects = self._objects(plane)
             shapes = [each.geometry for each in objects.outlines]
-            outlines.extend(shapely.to_wkb(shapely.simplify(shapes, _ROUGHLY)) if shapes else [])
+            outlines[plane] = shapely.to_wkb(shapely.simplify(shapes, _ROUGHLY)) if shapes else []
             return objects
 
-        return Compared(compare_planes(OnDemand(self.row.planes, read), progress=progress), outlines)
+        planes, known = OnDemand(self.row.planes, read), former.sections if former else None
+        sections = compare_planes(planes, former=known, changed=changed, progress=progress)
+        return Compared(sections, list(chain(*outlines.values())), self._seen, self._stamps)
 
     def _objects(self, plane: int) -> PlaneObjects:
         heartbeat()
-        shown, stored = self.row.at(plane), self._by_plane[plane]
+        shown, stored = self.row.at(plane), self._stored(plane)
         result = results.result(shown, self._version, with_proposals=self._with_proposals, stored=stored)
         outer = [each for each in result.values() if not each.inside]
         objects = counted_objects(outer, image := pixels.open_image(shown))
