@@ -44,8 +44,8 @@ class Memory:
         # An open image is small: the engine keeps the pixels of only the latest ones.
         self.images = Cache[Image](weightless, most=10_000)
         self.displays = Cache[list[Channel]](weightless, most=10_000)
-        # Each annotation of an image and its revision, so that after an edit only that one is read.
-        self.annotations = Cache[dict[str, Any]](lambda known: SHAPE_BYTES * len(known), most=4)
+        # `annotations`, by the image's id and its plane, or None for all planes.
+        self.annotations = Cache[Any](lambda loaded: SHAPE_BYTES * len(loaded.by_id), most=128)
         self.layers = Cache[dict[int, Any]](  # the same for whole stacks, by plane
             lambda layers: SHAPE_BYTES * sum(len(each.annotations) for each in layers.values()), most=2
         )

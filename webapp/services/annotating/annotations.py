@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -28,6 +29,7 @@ _PLAIN_FIELDS = (
     *("kind", "origin", "name", "plane", "zoom", "band", "baseline", "to_plane"),
     *("class_name", "colour", "inside", "doubt", "class_doubt"),
 )
+_RECENT_IMAGES = 50
 _SHAPES = ("geometry", "tracing")
 _TABLE = AnnotationRow.metadata.tables["annotation"]
 _IS_OUTLINE = (AnnotationRow.kind == "object") & AnnotationRow.origin.not_in(("rejected", "proposed"))
@@ -44,27 +46,51 @@ class Layer(NamedTuple):
     annotations: dict[str, Annotation]
 
 
+@dataclass(frozen=True)
+class _Loaded:
+    """Annotations by id, and the revision of each, as of an image's `revision` and a project's `classes`."""
+
+    revision: int = -1
+    classes: str = ""
+    by_id: dict[str, Annotation] = field(default_factory=dict)
+    revisions: dict[str, int] = field(default_factory=dict)
+
+
 def load(row: OnPlane, *, all_planes: bool = False) -> dict[str, Annotation]:
     """Return an image's annotations by id, from the earliest to the latest."""
-    return {id: each for id, (_, each) in load_revised(row, all_planes=all_planes).items()}
+    return dict(_load(row, all_planes).by_id)
 
 
-def load_revised(row: OnPlane, *, all_planes: bool = False) -> dict[str, tuple[int, Annotation]]:
-    """Return the same, each after its revision."""
-    key = row.id, repr(classes.of(row.project_id).all)
-    known, present = memory().annotations.get(key, dict), revisions(row, all_planes=all_planes)
-    if changed := [id for id, revision in present.items() if id not in known or known[id][0] != revision]:
-        fresh = states(row, changed)
-        known |= {
-            id: (fresh[id]["revision"], each) for id, each in annotations_of(list(fresh.values())).items()
-        }
-        memory().annotations.put(key, known)
-    return {id: known[id] for id in present if id in known}
+def load_revised(row: OnPlane) -> dict[str, tuple[int, Annotation]]:
+    """Return those of a plane, each after its revision."""
+    loaded = _load(row, False)
+    return {id: (loaded.revisions[id], each) for id, each in loaded.by_id.items()}
+
+
+def _load(row: OnPlane, all_planes: bool, now: tuple[int, str] | None = None) -> _Loaded:
+    """Only what has changed is read. `now` is the image's revision and the `_classes`, if just read."""
+    revision, listed = now or (
+        db.session.scalar(select(ImageRow.revision).filter_by(id=row.id)) or 0,
+        _classes(row.project_id),
+    )
+    key = row.id, None if all_planes else row.annotation_plane
+    known = memory().annotations.get(key, _Loaded)
+    if known.classes != listed:
+        known = _Loaded()
+    if known.revision == revision:
+        return known
+    present = revisions(row, all_planes=all_planes)
+    fresh = states(row, [id for id, own in present.items() if known.revisions.get(id) != own])
+    found = known.by_id | annotations_of(list(fresh.values()))
+    present |= {id: state["revision"] for id, state in fresh.items()}
+    loaded = _Loaded(revision, listed, {id: found[id] for id in present if id in found}, present)
+    # A transaction may yet be rolled back, and its revision be given to another edit.
+    return loaded if db.session.info.get("writing") else memory().annotations.put(key, loaded)
 
 
 def load_layers(row: OnPlane) -> dict[int, Layer]:
     """Return a stack's annotations by plane, and its links as `LINKS`. Only changed layers are read."""
-    key, here = (row.id, repr(classes.of(row.project_id).all)), AnnotationRow.image_id == row.id
+    key, here = (row.id, _classes(row.project_id)), AnnotationRow.image_id == row.id
     known = memory().layers.get(key, dict)
     query = select(_LAYER, func.count(), func.max(AnnotationRow.revision)).where(here).group_by(_LAYER)
     stamps = {plane: (count, latest) for plane, count, latest in db.session.execute(query)}
@@ -78,6 +104,10 @@ def load_layers(row: OnPlane) -> dict[int, Layer]:
     return memory().layers.put(key, dict(sorted(layers.items())))
 
 
+def _classes(project_id: int) -> str:
+    return repr(classes.of(project_id).all)
+
+
 def revisions(row: OnPlane, *, all_planes: bool = False) -> dict[str, int]:
     """Return each annotation's revision by id, from the earliest to the latest."""
     query = select(_TABLE.c.id, _TABLE.c.revision).where(
@@ -86,11 +116,15 @@ def revisions(row: OnPlane, *, all_planes: bool = False) -> dict[str, int]:
     return dict(db.session.connection().execute(query.order_by(_TABLE.c.order)).all())
 
 
-def training_set(
-    project: Project, *, latest: int | None = None
-) -> tuple[list[Image], list[list[Annotation]]]:
+def training_set(project: Project) -> tuple[list[Image], list[list[Annotation]]]:
     """Return the `annotated` images, opened, and the annotations of each."""
-    rows, drawn = annotated(project, latest=latest)
+    rows, drawn = annotated(project)
+    return [pixels.open_image(row) for row in rows], drawn
+
+
+def recent_training_set(project: Project) -> tuple[list[Image], list[list[Annotation]]]:
+    """Return the same of the images last worked on, for what must keep up with the edits."""
+    rows, drawn = annotated(project, latest=_RECENT_IMAGES)
     return [pixels.open_image(row) for row in rows], drawn
 
 
@@ -109,6 +143,9 @@ def annotated(
         for row in db.session.scalars(recent.where(_holding(condition)).limit(latest))
     }
     rows = sorted(found, key=lambda row: (row.folder, row.name, row.id))
+    if latest:  # These are asked for after every edit.
+        listed = _classes(project.id)
+        return rows, [list(_load(row, True, (row.revision, listed)).by_id.values()) for row in rows]
     by_image = defaultdict(list)
     for record in _select(project.id, _among(AnnotationRow.image_id, [row.id for row in rows])):
         by_image[record["image_id"]].append(record)

@@ -16,7 +16,6 @@ from ..imaging import pixels
 from . import annotations
 from .annotations import State
 
-_FITTED_IMAGES = 50
 _MANY = 64  # A snapper learns from a sample of this many tracings,
 _DRIFT = 0.1  # which hardly changes until their number has changed by this share.
 _MOST_IN_REQUEST = 50  # More tracings than this in one change set are left to a job.
@@ -39,7 +38,7 @@ def latest_fit(project: Project) -> Fit:
 
 def refit(project: Project, *, lazily: bool = False) -> Fit:
     """Fit the snapper again. `lazily` keeps one that knows many tracings, about as many as there are."""
-    images, drawn = annotations.training_set(project, latest=_FITTED_IMAGES)
+    images, drawn = annotations.recent_training_set(project)
     tracings = sum(is_traced(annotation) for each in drawn for annotation in each)
     fit = latest_fit(project)
     if not (lazily and fit.tracings >= _MANY and abs(tracings - fit.tracings) <= _DRIFT * fit.tracings):

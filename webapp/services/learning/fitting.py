@@ -21,8 +21,6 @@ from ...tables import Job, Project
 from .. import classes, jobs, models, projects
 from ..annotating import annotations
 
-_QUICK_IMAGES = 50  # The quick model learns from the images last worked on: about so many.
-
 
 def full_model(project: Project, progress: Progress) -> Model:
     """Return the full model of all the project's annotations."""
@@ -117,7 +115,7 @@ def prepare_fine_tuning(project_id: int) -> None:
 
 def _latest_training_set(project: Project) -> TrainingSet:
     """A tracing is saved before it is snapped. A model that learned it in between could not be fine-tuned."""
-    images, drawn = annotations.training_set(project, latest=_QUICK_IMAGES)
+    images, drawn = annotations.recent_training_set(project)
     return TrainingSet(images, [[each for each in some if not each.is_rough] for some in drawn])
 
 

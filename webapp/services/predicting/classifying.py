@@ -21,16 +21,15 @@ from .. import classes, models, projects
 from ..annotating import annotations
 from ..imaging import pixels
 
-_RECENT_IMAGES = 50  # Until the next training, the classes are learned from the images last worked on.
 _QUICK_PIXELS = 25_000_000
 
 _Key = TypeVar("_Key")
 
 
-def refitted(project: Project, version: ModelVersion, *, latest: int | None = None) -> Model:
+def refitted(project: Project, version: ModelVersion, *, recent: bool = False) -> Model:
     """Return a version's model with the project's classes as they are now. It finds the same objects."""
     listed, model = classes.of(project.id).classes, models.load_to_refine(version)
-    images, drawn = annotations.training_set(project, latest=latest)
+    images, drawn = (annotations.recent_training_set if recent else annotations.training_set)(project)
     return with_classes(model, images, [[a for a in some if not a.is_rough] for some in drawn], listed)
 
 
@@ -115,6 +114,6 @@ def _up_to_date(version: ModelVersion) -> tuple[Model, dict[str, int]]:
 
     def refit() -> tuple[Model, dict[str, int]]:
         ids = classes.of(project.id).ids
-        return refitted(project, version, latest=_RECENT_IMAGES), ids
+        return refitted(project, version, recent=True), ids
 
     return memory().refitted_models.get((version.id, project.revision), refit)

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 import tifffile
 
-from edgewise.webapp.services import projects
+from edgewise.webapp.database import writing
+from edgewise.webapp.services import images, projects
 from edgewise.webapp.services.annotating import annotations, snapping
-from edgewise.webapp.services.learning import fitting, training
+from edgewise.webapp.services.learning import training
 
 
 def test_an_addition_tops_the_model_up_and_an_undo_brings_back_the_one_before(
@@ -28,13 +29,27 @@ def test_an_addition_tops_the_model_up_and_an_undo_brings_back_the_one_before(
 def test_the_quick_model_sees_outlines_however_many_empty_images_came_after(
     client, status, outline, upload, settle, monkeypatch
 ):
-    monkeypatch.setattr(fitting, "_QUICK_IMAGES", 1)
+    monkeypatch.setattr(annotations, "_RECENT_IMAGES", 1)
     empty = upload(np.zeros((64, 64), np.uint8), "empty.png").json
     outline()
     client.post(f"/api/images/{empty['id']}/complete", json={"id": "all", "complete": True})
     settle()
     assert status()["training"]["state"] == "done"
     assert status()["model"]["revision"] == status()["revision"]
+
+
+def test_what_is_learned_from_follows_each_commit_and_no_edit_that_failed(client, untrained, draw, tracings):
+    draw(tracings[:3])
+    project, row = projects.get(1), images.get(1)
+    first, second, third = annotations.load(row)
+    with pytest.raises(ZeroDivisionError), writing():
+        annotations.store(row, {first: None})
+        assert list(annotations.load(row)) == [second, third]
+        raise ZeroDivisionError
+    with writing():
+        annotations.store(row, {second: None})
+    assert list(annotations.load(row)) == [first, third]
+    assert annotations.recent_training_set(project)[1] == annotations.training_set(project)[1]
 
 
 @pytest.fixture
