@@ -104,6 +104,24 @@ def test_a_cut_is_undone_keeps_the_colours_and_travels_in_an_archive(client, lab
     assert Stack(client, settle, image).linked()["count"] == 3
 
 
+def test_the_links_follow_each_edit_of_a_plane(client, labelled):
+    stack = labelled("ZYX")
+
+    def change(**edits):
+        client.post(f"{stack.path}/changes?plane=1", json={"id": uuid4().hex, **edits})
+
+    def on_planes():
+        stack.linked()
+        return [len(stack.sections(plane)) for plane in range(FRAMES)]
+
+    last = on_planes() and stack.sections(4)
+    change(created=[{"id": uuid4().hex, "origin": "as_drawn", "geometry": mapping(box(40, 10, 50, 20))}])
+    assert on_planes() == [2, 3, 2, 2, 2] and stack.sections(4) == last
+    oldest = client.get(f"{stack.path}/annotations?plane=1").json["annotations"][0]
+    change(deleted=[{"id": oldest["id"], "revision": oldest["revision"]}])
+    assert on_planes() == [2, 2, 2, 2, 2] and [45, 15] in [each["point"] for each in stack.sections(1)]
+
+
 def test_a_division_that_was_joined_comes_back_from_an_export_or_that_says_so(client, labelled, add_stack):
     def lineage(stack):
         tracks = client.get(f"{stack.path}/measurements").json["stack"]["tracks"]
