@@ -131,7 +131,7 @@ class Model(ModelParts):
         model, gauge = self._at_magnification_of(image), self.gauge
         if gauge is None:
             return model
-        scale, has_many_small, probe = gauge.read(self.contrast.stretch(image), model.downscale)
+        scale, has_many_small, probes = gauge.read(self.contrast.stretch(image), model.downscale)
         if self.partner and scale == STEP:  # That may be a few boulders, and SAM would lose the small stones.
             scale = 1
         scaled = model.scaled(scale)
@@ -139,7 +139,7 @@ class Model(ModelParts):
             scaled,
             classifier=(scaled if max(scale, 1 / scale) > _SURELY_RESCALED else model).classifier,
             other_scales=(COARSE, FINE) if self.other_scales and has_many_small else self.other_scales,
-            probe=probe if gauge.detector is self.detector and gauge.tree is self.source else None,
+            probes=probes if gauge.detector is self.detector and gauge.tree is self.source else (),
         )
 
     def _at_magnification_of(self, image: Image) -> Self:
@@ -291,8 +291,9 @@ class Model(ModelParts):
 
         def pass_at(scale: float) -> Pass:
             window = ScaledWindow.around(bounds, model.downscale * scale)
-            if model.probe and model.probe.covers(image, window) and not more:
-                return model.probe
+            for probe in () if more else model.probes:
+                if probe.covers(image, window):
+                    return probe
             return Pass.over(
                 stretched, window, self.detector, Generous(self.source, more) if more else self.source
             )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 
 import numpy as np
@@ -134,6 +134,7 @@ def _scout(seen: Sequence[tuple[Annotation, Stretched, BaseGeometry]]) -> float:
     scouts = [(replace(each, band=None), source, ground) for each, source, ground in seen[::every]]
     size = float(np.median([_size(each) for each, _, _ in scouts]))
 
+    @cache
     def distance(downscale: float) -> float:
         strips = [
             Stroke.lay(each, source, ground, _fitting_downscale(each, downscale)).strips[0]
@@ -142,10 +143,12 @@ def _scout(seen: Sequence[tuple[Annotation, Stretched, BaseGeometry]]) -> float:
         return path_selection.distance(strips) * downscale
 
     downscale = max(size / _FINEST, 1)
-    error, trusted = distance(downscale), downscale > 1
-    while size / downscale > 40 and (wider := distance(2 * downscale)) > max(1.6 * error, 5 * downscale):
-        error, downscale, trusted = wider, 2 * downscale, True
-    return error * trusted / size**path_selection.GROWTH
+    while size / downscale > 40:
+        wider = distance(2 * downscale)
+        if wider <= 5 * downscale or wider <= 1.6 * distance(downscale):
+            break
+        downscale *= 2
+    return distance(downscale) / size**path_selection.GROWTH if downscale > 1 else 0
 
 
 def _step(annotation: Annotation, error: float) -> float:

@@ -4,6 +4,8 @@ A description is a (len(POINTS), C + 3, N) array for N points. At each place on 
 channels, edge strength, local contrast, and how far the colour there is from the colour at the centre.
 """
 
+from typing import NamedTuple
+
 import numba
 import numpy as np
 
@@ -15,6 +17,7 @@ MARGIN = 40
 
 SIGMAS = 0.6, 1.1, 2.0
 REACH = 15
+_PADDING = REACH + 1  # even, so that a pixel keeps its place in its block
 # (row, col, level of smoothing); each stands for its four quarter turns.
 _ARMS = [(0, 1, 0), (0, 2, 0), (2, 2, 0), (0, 4, 1), (3, 3, 1), (0, 7, 1), (3, 6, 1), (6, 3, 1)]
 _ARMS += [(0, 10, 2), (5, 9, 2), (9, 5, 2), (0, 15, 2), (7, 13, 2), (13, 7, 2)]
@@ -26,16 +29,23 @@ TURNED = np.array([POINTS @ turn for turn in _TURNS])
 
 def planes_of(pixels: np.ndarray) -> np.ndarray:
     """The (levels, C + 2, H, W) planes that the ring descriptor reads, from (H, W, C) pixels."""
-    colour = np.moveaxis(pixels, 2, 0)
-    fine = blur(colour, 0.6)
-    edge = np.sqrt(sum(np.square(slope).mean(axis=0) for slope in np.gradient(fine, axis=(1, 2))))
-    detail = fine.mean(axis=0)
-    detail -= blur(detail, 6)
-    base = np.concatenate([colour, [edge / (edge + 0.05), detail / (np.sqrt(blur(detail**2, 6)) + 0.02)]])
+    base = _unsmoothed(pixels)
     planes = np.empty((len(SIGMAS), *base.shape), np.float32)
     for level, sigma in zip(planes, SIGMAS, strict=True):
         blur(base, sigma, out=level)
     return planes
+
+
+def _unsmoothed(pixels: np.ndarray) -> np.ndarray:
+    """(C + 2, H, W): the channels, edge strength and local contrast."""
+    base = np.empty((pixels.shape[2] + 2, *pixels.shape[:2]), np.float32)
+    base[:-2] = np.moveaxis(pixels, 2, 0)
+    fine = blur(base[:-2], 0.6)
+    _edge_strength(fine, base[-2])
+    detail = fine.mean(axis=0)
+    detail -= blur(detail, 6)
+    np.divide(detail, np.sqrt(blur(detail**2, 6)) + 0.02, out=base[-1])
+    return base
 
 
 def describe_points(
@@ -62,29 +72,54 @@ def describe_points(
     return out
 
 
-def lattice_of(planes: np.ndarray) -> np.ndarray:
-    """Planes as `describe_row` takes them: padded, with even and odd columns apart."""
-    levels, count, height, width = planes.shape
-    lattice = np.empty((2, levels, count, height + 2 * REACH, (width + 1) // 2 + REACH), np.float32)
-    _deal_columns(planes, lattice)
-    return lattice
+class Lattice(NamedTuple):
+    """Padded planes, dealt out by each pixel's place in its 2 × 2 block.
 
+    The four pixels of a block see the ring descriptor in its four quarter turns. Blurring what is predicted
+    from them thus averages over the turns, for the price of one. In the lattice, a point of the ring lies
+    at one offset from all the pixels that share a turn, so describing them is copying a run of values.
 
-def describe_row(lattice: np.ndarray, row: int, *, checkerboard: bool = False) -> np.ndarray:
-    """The ring descriptors of a row's even pixels and then its odd ones, padded to equal numbers.
-
-    The four pixels of each 2 × 2 block see the ring descriptor in its four quarter turns. Blurring what is
-    predicted from them thus averages over the turns, for the price of one. If `checkerboard`, only the
-    block's diagonal is described, half a turn apart: even pixels in even rows, and odd ones in odd rows.
+    Attributes
+    ----------
+    values : (2, 2, levels, C + 2, rows, cols) ndarray of float32
     """
-    odd_row = row % 2
-    turns = {odd_row: 2 * odd_row} if checkerboard else {0: odd_row, 1: odd_row + 2}  # by the column's parity
-    count = len(turns) * (lattice.shape[4] - REACH)
-    out = np.empty((len(POINTS), lattice.shape[2] + 1, count), np.float32)
-    points = [np.add(TURNED[turn], (row + REACH, odd + REACH, 0)) for odd, turn in turns.items()]
-    _gather_row(lattice, np.array(points), out)
-    _differences(out)
-    return out
+
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, pixels: np.ndarray) -> "Lattice":
+        """The lattice of (H, W, C) pixels."""
+        base = _unsmoothed(pixels)
+        rows, cols = ((side + 1) // 2 + _PADDING for side in pixels.shape[:2])
+        values = np.empty((2, 2, len(SIGMAS), len(base), rows, cols), np.float32)
+        for level, sigma in enumerate(SIGMAS):
+            for index, plane in enumerate(base):
+                _deal(blur(plane, sigma), values, level, index)
+        return cls(values)
+
+    def offsets(self, place: tuple[int, int], turn: int) -> np.ndarray:
+        """(len(POINTS), C + 2): where in the flat values the first pixel of a place finds its ring."""
+        down, right, level = (TURNED[turn] + (place[0] + _PADDING, place[1] + _PADDING, 0)).T[..., None]
+        index = down % 2, right % 2, level, np.arange(self.values.shape[3]), down // 2, right // 2
+        return np.ravel_multi_index(index, self.values.shape)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def describe_run(values: np.ndarray, offsets: np.ndarray, inputs: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` with some `inputs` of the ring descriptors of the pixels from the start of flat `values`."""
+    channels = offsets.shape[1] - 2
+    for row in range(len(inputs)):
+        point, cue = divmod(inputs[row], channels + 3)
+        target = out[row]
+        if cue < channels + 2:
+            source = values[offsets[point, cue] :]
+            for n in range(min(len(target), len(source))):
+                target[n] = source[n]
+            continue
+        target[:] = 0
+        for channel in range(channels):
+            _add_distance(target, values[offsets[point, channel] :], values[offsets[0, channel] :])
+        _saturate(target, channels)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -106,36 +141,62 @@ def _gather_points(
                 out[k, p, n] = upper + (lower - upper) * down
 
 
-@numba.njit(cache=True, nogil=True)
-def _deal_columns(planes: np.ndarray, lattice: np.ndarray) -> None:
-    height, width = planes.shape[2:]
-    for odd, level, p, row in np.ndindex(lattice.shape[:4]):
-        source, target = planes[level, p, min(max(row - REACH, 0), height - 1)], lattice[odd, level, p, row]
-        for n in range(len(target)):
-            target[n] = source[min(max(2 * n + odd - REACH, 0), width - 1)]
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _edge_strength(colour: np.ndarray, out: np.ndarray) -> None:
+    """The root mean square of the channels' gradients, squashed to under 1."""
+    channels, height, width = colour.shape
+    for row in range(height):
+        above, below, squares = max(row - 1, 0), min(row + 1, height - 1), out[row]
+        squares[:] = 0
+        for plane in colour:
+            line = plane[row]
+            _add_squared_slope(squares, plane[above], plane[below], below - above)
+            _add_squared_slope(squares[1:-1], line, line[2:], 2)
+            squares[0] += (line[1] - line[0]) ** 2
+            squares[-1] += (line[-1] - line[-2]) ** 2
+        for n in range(width):
+            edge = np.sqrt(squares[n] / np.float32(channels))
+            squares[n] = edge / (edge + np.float32(0.05))
+
+
+@numba.njit(inline="always")
+def _add_squared_slope(total: np.ndarray, before: np.ndarray, after: np.ndarray, distance: int) -> None:
+    for n in range(len(total)):
+        slope = (after[n] - before[n]) * np.float32(1 / distance)
+        total[n] += slope * slope
 
 
 @numba.njit(cache=True, nogil=True)
-def _gather_row(lattice: np.ndarray, points: np.ndarray, out: np.ndarray) -> None:
-    half = out.shape[2] // len(points)
-    for part in range(len(points)):
-        for k in range(points.shape[1]):
-            row, col, level = points[part, k, 0], points[part, k, 1], points[part, k, 2]
-            for p in range(lattice.shape[2]):
-                source, target = lattice[col % 2, level, p, row, col // 2 :], out[k, p, part * half :]
-                for n in range(half):
-                    target[n] = source[n]
+def _deal(plane: np.ndarray, values: np.ndarray, level: int, index: int) -> None:
+    height, width = plane.shape
+    rim, pairs = _PADDING // 2, width // 2
+    for row in range(2 * values.shape[4]):
+        source = plane[min(max(row - _PADDING, 0), height - 1)]
+        even, odd = values[row % 2, 0, level, index, row // 2], values[row % 2, 1, level, index, row // 2]
+        for target in even, odd:
+            target[:rim], target[rim + pairs :] = source[0], source[-1]
+        even, odd = even[rim:], odd[rim:]
+        for n in range(pairs):
+            even[n], odd[n] = source[2 * n], source[2 * n + 1]
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _differences(out: np.ndarray) -> None:
     channels = out.shape[1] - 3
     for k in range(len(out)):
-        total = out[k, -1]
-        total[:] = 0
+        out[k, -1] = 0
         for channel in range(channels):
-            there, centre = out[k, channel], out[0, channel]
-            for n in range(len(total)):
-                total[n] += abs(there[n] - centre[n])
-        for n in range(len(total)):
-            total[n] /= total[n] + np.float32(0.1 * channels)
+            _add_distance(out[k, -1], out[k, channel], out[0, channel])
+        _saturate(out[k, -1], channels)
+
+
+@numba.njit(inline="always")
+def _add_distance(total: np.ndarray, there: np.ndarray, centre: np.ndarray) -> None:
+    for n in range(min(len(total), len(there), len(centre))):
+        total[n] += abs(there[n] - centre[n])
+
+
+@numba.njit(inline="always")
+def _saturate(total: np.ndarray, channels: int) -> None:
+    for n in range(len(total)):
+        total[n] /= total[n] + np.float32(0.1 * channels)

@@ -7,6 +7,8 @@ from itertools import product
 import numpy as np
 from scipy import ndimage
 
+from edgewise.geometry.regions import extents_of
+
 _PURE = 0.03  # of a channel's range: how near to its darkest or brightest value paint lies, even in a JPEG
 _MARGIN = 0.25  # of the height, at the top and the bottom, where bars are put
 _LENGTH = 0.03, 0.6  # of the width
@@ -55,10 +57,11 @@ def scale_bars(pixels: np.ndarray) -> list[ScaleBar]:
     pixels, margin = np.moveaxis(planes, 0, 2), int(_MARGIN * len(pixels))
     low, high = (end(planes, axis=(1, 2)).astype(float) for end in (np.min, np.max))
     pure = np.array([low + _PURE * (high - low), high - _PURE * (high - low)])
-    bars = []
+    # Two rows more on each side show which marks reach on into the middle.
+    rims, bars = np.moveaxis(np.delete(planes, np.s_[margin + 2 : -margin - 2], axis=1), 0, 2), []
     for colour in product((False, True), repeat=len(planes)):
-        ink = Paint(colour, np.choose(colour, pure).tolist()).covers(pixels)
-        if _has_a_run(ink) and len(boxes := _bars_in(ink)):
+        ink = Paint(colour, np.choose(colour, pure).tolist()).covers(rims)
+        if _has_a_run(ink) and len(boxes := _bars_in(ink, len(pixels))):
             # Thin lettering is blended with the specimen, but still outdoes all in the middle of the image.
             middle = planes[:, margin : len(pixels) - margin]
             darkest, brightest = middle.min(axis=(1, 2)), middle.max(axis=(1, 2))
@@ -77,14 +80,15 @@ def _has_a_run(ink: np.ndarray) -> bool:
 
 def _marks(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each connected mark's top, left, bottom and right, and its area."""
-    labels, _ = ndimage.label(ink)
-    boxes = [[rows.start, cols.start, rows.stop, cols.stop] for rows, cols in ndimage.find_objects(labels)]
-    return np.array(boxes), np.bincount(labels[ink])[1:]
+    areas, boxes = extents_of(ndimage.label(ink)[0])
+    return boxes[1:], areas[1:]
 
 
-def _bars_in(ink: np.ndarray) -> np.ndarray:
-    height, width = ink.shape
+def _bars_in(ink: np.ndarray, height: int) -> np.ndarray:
+    """The bars' boxes in an image of that `height`, from the ink of its top and its bottom."""
     marks, areas = _marks(ink)
+    marks[:, ::2] += (marks[:, ::2] > len(ink) / 2) * (height - len(ink))
+    width = ink.shape[1]
     top, left, bottom, right = marks.T
     tall, long = bottom - top, right - left
     fits = (long >= max(_LENGTH[0] * width, _SHORTEST)) & (long <= _LENGTH[1] * width)

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
 
+from edgewise.features.blur import blur
 from edgewise.runtime.progress import Progress
 from edgewise.settings import Settings
 
@@ -77,8 +79,8 @@ class Maps:
     ----------
     boundary
         0 to 1: how surely a boundary passes here.
-    angle
-        Its normal in radians, as atan2(row, col).
+    normals
+        Its `angle`, or None if that is to be read off the boundary when it is needed.
     inside
         0 to 1: how surely this belongs to an object.
     depth
@@ -86,9 +88,23 @@ class Maps:
     """
 
     boundary: np.ndarray
-    angle: np.ndarray
+    normals: np.ndarray | None
     inside: np.ndarray
     depth: np.ndarray
+
+    def __getitem__(self, rows: slice) -> "Maps":
+        normals = None if self.normals is None else self.normals[rows]
+        return Maps(self.boundary[rows], normals, self.inside[rows], self.depth[rows])
+
+    @cached_property
+    def angle(self) -> np.ndarray:
+        """The boundary's normal in radians, as atan2(row, col): where it falls off fastest on both sides."""
+        if self.normals is not None:
+            return self.normals
+        smooth = np.pad(blur(self.boundary, 1), 1, "edge")
+        down_less_across = smooth[2:, 1:-1] + smooth[:-2, 1:-1] - smooth[1:-1, 2:] - smooth[1:-1, :-2]
+        diagonal = smooth[2:, 2:] + smooth[:-2, :-2] - smooth[2:, :-2] - smooth[:-2, 2:]
+        return np.arctan2(-diagonal / 2, down_less_across) / 2
 
     @property
     def elevation(self) -> np.ndarray:

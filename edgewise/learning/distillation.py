@@ -48,7 +48,8 @@ def taught(
     rate = _OWN_SHARE * count / max(sum(example.labels.size for example in surroundings), 1)
     for example in surroundings:
         samples += _own_answers(network, example, int(rate * example.labels.size), data.rng)
-    tuned = fit_network(samples, steps, jitter_for(data.outlines), data.rng, progress, start=network.layers)
+    jitter = jitter_for(data.outlines)
+    tuned = fit_network(samples, steps, jitter, data.rng, progress, start=network.layers, gently=True)
     layers = [old + np.float32(weight) * (new - old) for old, new in zip(network.layers, tuned, strict=True)]
     return RingNetwork(layers, checkerboard=data.quick)
 

@@ -1,5 +1,6 @@
 """The default learner's training samples: where they are taken, how they are varied, what they teach."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ INSIDE = 1
 _OUTSIDE = 3  # pixels beyond an outline that are known not to be that object
 _SHARES = np.array([1, 0.25, 0.15])  # outlined, background, unknown
 _BOUNDARY_SIGMA = 1.1
+_ENOUGH = 5000  # samples to estimate the covariance of the inputs
 # How far samples are varied: scale and contrast as logarithms, brightness and tint in standard deviations.
 _SCALE = -0.45, 0.45
 _CONTRAST = -0.8, 0.4
@@ -40,6 +42,12 @@ class Samples:
     def thinned(self, every: int) -> "Samples":
         """A copy of one sample in `every`."""
         return Samples(*(column[::every].copy() for column in vars(self).values()))
+
+
+def some_inputs(parts: Sequence[Samples]) -> np.ndarray:
+    """The descriptions of an even choice of the samples, enough to show how the inputs go together."""
+    every = math.ceil(sum(len(part.y) for part in parts) / _ENOUGH)
+    return np.concatenate([part.x[::every] for part in parts])
 
 
 def draw_samples(

@@ -3,25 +3,33 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
+import numba
 import numpy as np
 
 from edgewise.features import ring_descriptor
 from edgewise.features.blur import blur
+from edgewise.learning.dense_layer import aligned_zeros, apply_layer, in_fours
 from edgewise.learning.detector import Maps, TrainingData
-from edgewise.learning.perceptron import HIDDEN, Layers, fit_network, forward, sigmoid
+from edgewise.learning.perceptron import HIDDEN, Layers, fit_network, inputs_of, sigmoid
 from edgewise.learning.pixel_samples import Samples, draw_samples
+from edgewise.learning.pruning import pruned
 from edgewise.learning.saved_arrays import stored_array
-from edgewise.runtime.progress import Progress, heartbeat
+from edgewise.runtime.progress import Progress, heartbeat, part_of
 from edgewise.runtime.threads import parallel_map
 from edgewise.settings import Settings
 
-_QUICK = 24_000, 600  # samples, steps
-_FULL = 200_000, 4000
+_QUICK = 24_000, 300, 300  # samples, and steps before and after pruning
+_FULL = 200_000, 2000, 4000
+_INPUTS = 96  # that are left by pruning. This many cost no accuracy, and 64 do.
 _FINE_TUNING_STEPS = 80
 _STRIP = 2**18  # pixels that one thread takes at a time
+_RUN = 512  # pixels that go through the network together, within the processor's cache
+_TURNS = {(0, 0): 0, (1, 0): 1, (0, 1): 2, (1, 1): 3}  # of the ring, by a pixel's place in its 2 × 2 block
+_DIAGONAL_TURNS = {(0, 0): 0, (1, 1): 2}
 
 
 @dataclass(frozen=True)
@@ -37,14 +45,20 @@ class RingNetwork:
 
     @classmethod
     def fit(cls, data: TrainingData, progress: Progress) -> Self:
-        """A network trained on augmented samples of the examples."""
-        count, steps = _QUICK if data.quick else _FULL
+        """A network trained on augmented samples: first on all their inputs, then on those that matter."""
+        count, first_steps, last_steps = _QUICK if data.quick else _FULL
         samples = draw_samples(data.examples, count, data.outlines, data.fills_image, data.rng)
-        return cls(fit_network(samples, steps, jitter_for(data.outlines), data.rng, progress))
+        jitter, rng = jitter_for(data.outlines), data.rng
+        start = pruned(
+            fit_network(samples, first_steps, jitter, rng, part_of(progress, 0, 0.5)), samples, _INPUTS
+        )
+        return cls(fit_network(samples, last_steps, jitter, rng, part_of(progress, 0.5, 1), start=start))
 
     def fine_tuned(self, samples: Sequence[Samples], outlines: int, rng: np.random.Generator) -> Self:
         """This network after a few more steps, for a user who is waiting to see what it finds."""
-        layers = fit_network(samples, _FINE_TUNING_STEPS, jitter_for(outlines), rng, start=self.layers)
+        layers = fit_network(
+            samples, _FINE_TUNING_STEPS, jitter_for(outlines), rng, start=self.layers, gently=True
+        )
         return replace(self, layers=layers, checkerboard=True)
 
     def maps(self, pixels: np.ndarray) -> Maps:
@@ -54,21 +68,27 @@ class RingNetwork:
         edges = [*(height // count // 2 * 2 * np.arange(count)), height]
         logits = np.hstack(parallel_map(lambda rows: self._logits(pixels, *rows), pairwise(edges)))
         boundary, inside, depth = sigmoid(blur(logits, 0.9))  # averages the ring descriptor's four turns
-        return Maps(boundary, ridge_angle(boundary), inside, depth)
+        return Maps(boundary, None, inside, depth)
 
     def _logits(self, pixels: np.ndarray, start: int, stop: int) -> np.ndarray:
         top = max(start - self.margin, 0)
-        lattice = ring_descriptor.lattice_of(ring_descriptor.planes_of(pixels[top : stop + self.margin]))
-        logits = np.zeros((stop - start, 2, math.ceil(pixels.shape[1] / 2), 3), np.float32)
-        for row, out in enumerate(logits, start - top):
+        lattice = ring_descriptor.Lattice.of(pixels[top : stop + self.margin])
+        stride = lattice.values.shape[-1]
+        values = lattice.values.ravel()[(start - top) // 2 * stride :]
+        logits = np.zeros((3, stop - start, pixels.shape[1]), np.float32)
+        for place, turn in (_DIAGONAL_TURNS if self.checkerboard else _TURNS).items():
             heartbeat()
-            described = ring_descriptor.describe_row(lattice, row, checkerboard=self.checkerboard)
-            answers = forward(self.layers, described.reshape(-1, described.shape[2]).T)
-            if self.checkerboard:  # the blur that follows spreads each answer over the gaps
-                out[row % 2] = 2 * answers
-            else:
-                out[:] = answers.reshape(out.shape)
-        return logits.transpose(3, 0, 2, 1).reshape(3, len(logits), -1)[..., : pixels.shape[1]]
+            own = logits[:, place[0] :: 2, place[1] :: 2]
+            answers = np.empty((3, own.shape[1], stride), np.float32)
+            _answer(values, lattice.offsets(place, turn), *self._packed, answers.reshape(3, -1))
+            own[:] = answers[..., : own.shape[2]]
+        return 2 * logits if self.checkerboard else logits  # The blur spreads each answer over the gaps.
+
+    @cached_property
+    def _packed(self) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+        """The inputs in use, and the layers without the others."""
+        inputs = inputs_of(self.layers)
+        return inputs, tuple(map(in_fours, [self.layers[0][[*inputs, -1]], *self.layers[1:]]))
 
     def importance(self) -> dict[str, float]:
         """Each channel's and cue's share of the first layer's squared weights."""
@@ -91,14 +111,28 @@ class RingNetwork:
         return cls(layers, stored_array(arrays, "checkered", np.bool_, (1,)).item())
 
 
+@numba.njit(cache=True, nogil=True)
+def _answer(
+    values: np.ndarray,
+    offsets: np.ndarray,
+    inputs: np.ndarray,
+    layers: tuple[np.ndarray, ...],
+    logits: np.ndarray,
+) -> None:
+    """Fill the (3, N) `logits` of the first N pixels of a lattice's flat `values`, a run at a time."""
+    rows = max(len(layers[0]), *HIDDEN)
+    here, there = aligned_zeros(rows, _RUN), aligned_zeros(rows, _RUN)
+    for start in range(0, logits.shape[1], _RUN):
+        ring_descriptor.describe_run(values[start:], offsets, inputs, here)
+        for depth, layer in enumerate(layers):
+            apply_layer(layer, here, there, depth < len(HIDDEN))
+            here, there = there, here
+        for index in range(len(logits)):
+            target = logits[index, start : start + _RUN]
+            for n in range(len(target)):
+                target[n] = here[index, n]
+
+
 def jitter_for(outlines: int) -> float:
     """The noise on the inputs that keeps a network from learning so many outlines by heart."""
     return max(0.7 / outlines ** (1 / 3), 0.2)
-
-
-def ridge_angle(boundary: np.ndarray) -> np.ndarray:
-    """The direction in which the map falls off fastest on both sides."""
-    smooth = np.pad(blur(boundary, 1), 1, "edge")
-    vertical_less_horizontal = smooth[2:, 1:-1] + smooth[:-2, 1:-1] - smooth[1:-1, 2:] - smooth[1:-1, :-2]
-    diagonal = smooth[2:, 2:] + smooth[:-2, :-2] - smooth[2:, :-2] - smooth[:-2, 2:]
-    return np.arctan2(-diagonal / 2, vertical_less_horizontal) / 2

@@ -4,14 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numba
 import numpy as np
 from scipy import ndimage
 
+from edgewise.geometry.regions import areas_of
 from edgewise.image.contrast import Stretched
 from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.detector import Example, Maps, TrainingData
 from edgewise.objects.candidate_scorer import CandidateScorer
-from edgewise.objects.candidates import basins_of, candidates_of, neighbours_apart
+from edgewise.objects.candidates import basins_of, candidates_of
 from edgewise.objects.segmentation import Segmentation
 from edgewise.objects.smoothing import smoothed
 from edgewise.objects.watershed import watershed
@@ -65,18 +67,24 @@ class MergeTree:
 def without_gaps(labels: np.ndarray, maps: Maps, size: float, fills_image: bool) -> np.ndarray:
     """Return labels in which what no object claimed has gone to its neighbours, unless it is too large."""
     gaps = ndimage.label(labels == 0)[0]
-    areas = np.bincount(gaps.ravel())
-    closing = areas < (4 * size**2 if fills_image else 0.15 * _surrounding_area(labels, gaps))
+    if fills_image:
+        closing = areas_of(gaps) < 4 * size**2
+    else:
+        around = _surrounding_label(labels, gaps)
+        closing = (around > 0) & (areas_of(gaps) < 0.15 * areas_of(labels)[around])
     closing[0] = True
-    return watershed(maps.elevation, labels, closing[gaps])
+    return watershed(maps.elevation, labels, closing.take(gaps)) if closing[1:].any() else labels
 
 
-def _surrounding_area(labels: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    """For each gap, the area of the one object that lies round it, or 0."""
-    here, there = neighbours_apart(labels)
-    gap, label = gaps.take(here) + gaps.take(there), labels.take(here) + labels.take(there)
-    gap, label = gap[gap > 0], label[gap > 0]
-    lowest, highest = np.full(gaps.max() + 1, labels.max() + 1), np.zeros(gaps.max() + 1, int)
-    np.minimum.at(lowest, gap, label)
-    np.maximum.at(highest, gap, label)
-    return np.bincount(labels.ravel())[highest] * (lowest == highest)
+@numba.njit(cache=True, nogil=True)
+def _surrounding_label(labels: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """For each gap, the one object that lies round it. It is 0 if there is none, and -1 if there are more."""
+    surrounding = np.zeros(gaps.max() + 1, np.int32)
+    height, width = labels.shape
+    for row in range(height):
+        for col in range(width):
+            for i, j in (min(row + 1, height - 1), col), (row, min(col + 1, width - 1)):
+                if gaps[row, col] != gaps[i, j]:
+                    gap, label = gaps[row, col] + gaps[i, j], labels[row, col] + labels[i, j]
+                    surrounding[gap] = label if surrounding[gap] in (0, label) else -1
+    return surrounding

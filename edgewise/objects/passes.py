@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from edgewise.geometry.regions import areas_of
 from edgewise.image import Image
 from edgewise.image.contrast import Stretched
 from edgewise.image.scaled_window import ScaledWindow
@@ -75,7 +76,7 @@ class Pass:
 
 def diameters_of(labels: np.ndarray) -> np.ndarray:
     """The equivalent diameter of each of the labels 1..n."""
-    return np.sqrt(np.bincount(labels.ravel())[1:] * 4 / np.pi)
+    return np.sqrt(areas_of(labels)[1:] * 4 / np.pi)
 
 
 def combined(main: Segmentation, other: Segmentation, size: float) -> Segmentation:

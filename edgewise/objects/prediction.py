@@ -35,7 +35,7 @@ class Prediction:
             return self.window, self.maps
         rows = math.ceil(self.data_bar_top / self.window.downscale) - self.window.top
         window = replace(self.window, height=min(max(rows, 2), self.window.height))
-        return window, Maps(**{name: plane[: window.height] for name, plane in vars(self.maps).items()})
+        return window, self.maps[: window.height]
 
     def ridges(self, rows: slice, cols: slice) -> np.ndarray:
         """The thin boundaries in a window of the image, as uint8 strength."""

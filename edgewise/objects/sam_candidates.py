@@ -1,7 +1,10 @@
 """SAM's masks of every size in a window, laid on our learner's maps and described by both."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from operator import call
+from typing import Any
 
 import numba
 import numpy as np
@@ -39,9 +42,11 @@ class SamCandidates:
     def of(cls, source: Stretched, zoom: float, window: ScaledWindow, maps: Maps) -> "SamCandidates":
         """The candidates in a window. SAM's finest level has `zoom` pixels to one of the window's."""
         tiles = _tiles_under(source, zoom, window)
-        parallel_map(lambda job: job[0].encoded(job[1]), [job for job in tiles if not _is_known(*job)])
+        # Prompting a tile reads its neighbours too, so all are encoded first.
+        encoding = [partial(mosaic.encoded, tile) for mosaic, tile in tiles if not _is_known(mosaic, tile)]
+        jobs: list[Callable[[], Any]] = [*encoding, *(partial(masks_of, *each) for each in tiles)]
         masks, boxes, logits, measures = [], [], [], []
-        for (mosaic, _), found in zip(tiles, parallel_map(lambda job: masks_of(*job), tiles), strict=True):
+        for (mosaic, _), found in zip(tiles, parallel_map(call, jobs)[len(encoding) :], strict=True):
             for mask in found:
                 if mosaic is tiles[0][0] or np.count_nonzero(mask.logits > 0) >= _SMALLEST_COARSE:
                     box, values = _laid_on(mask, window)

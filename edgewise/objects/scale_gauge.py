@@ -34,10 +34,13 @@ class Spot(NamedTuple):
     downscale: float
     xy: tuple[float, float]
 
+    def whole(self, steps: int) -> ScaledWindow:
+        """All of the image, so many `STEP`s coarser."""
+        return ScaledWindow.around((0, 0, *self.image.image.shape[::-1]), self.downscale * STEP**steps)
+
     def window(self, steps: int) -> ScaledWindow:
-        """The probe's window so many `STEP`s coarser. That of a small image is all of it."""
-        image = self.image.image
-        whole = ScaledWindow.around((0, 0, image.width, image.height), self.downscale * STEP**steps)
+        """The probe's window at that scale. That of a small image is all of it."""
+        whole = self.whole(steps)
         if math.prod(whole.shape) <= _WHOLE_SIDE**2:
             return whole
         height = min(whole.height, max(_PROBE_SIDE, _PROBE_SIDE**2 // whole.width))
@@ -48,11 +51,11 @@ class Spot(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """An image's scale, whether it has many far smaller objects, and the pass that showed it, if new."""
+    """An image's scale, whether it has many far smaller objects, and any new passes over all of it."""
 
     scale: float
     has_many_small: bool
-    probe: Pass | None
+    probes: tuple[Pass, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +102,8 @@ class Gauge:
             return np.array([steps, probes[steps].has_many_small(size)])
 
         steps, has_many_small = image.cache.get((self._fingerprint, downscale), search).tolist()
-        return Reading(STEP**steps, bool(has_many_small), probes.get(steps))
+        whole = (probe for at, probe in probes.items() if spot.window(at) == spot.whole(at))
+        return Reading(STEP**steps, bool(has_many_small), tuple(whole))
 
     def to_arrays(
         self, detector: Detector | None = None, source: CandidateSource | None = None

@@ -8,39 +8,52 @@ _LEVELS = 1024
 
 def watershed(elevation: np.ndarray, seeds: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """The seeded watershed of int32 `seeds` over the `mask`. `elevation` is taken to lie in -1..1."""
-    levels = np.pad(((elevation.clip(-1, 1) + 1) * (_LEVELS / 2 - 1)).astype(np.int32), 1)
-    labels = np.pad(np.where(mask, seeds, -1).astype(np.int32), 1, constant_values=-1)
-    _watershed(levels.ravel(), labels.ravel(), labels.shape[1])
+    elevation, seeds = np.ascontiguousarray(elevation, np.float32), np.ascontiguousarray(seeds, np.int32)
+    levels, labels = _framed(elevation, seeds, np.ascontiguousarray(mask))
+    _flood(levels.ravel(), labels.ravel(), np.uint32(labels.shape[1]))
     return np.maximum(labels[1:-1, 1:-1], 0)
 
 
 @numba.njit(cache=True, nogil=True)
-def _watershed(levels: np.ndarray, labels: np.ndarray, width: int) -> None:
-    """Each level keeps a first-in, first-out list of pixels, linked through `following`."""
-    first, last = np.full(_LEVELS, -1, np.int32), np.full(_LEVELS, -1, np.int32)
-    following = np.full(len(labels), -1, np.int32)
-    for pixel in range(len(labels)):
-        if labels[pixel] > 0 and (
-            labels[pixel - width] == 0
-            or labels[pixel - 1] == 0
-            or labels[pixel + 1] == 0
-            or labels[pixel + width] == 0
+def _framed(elevation: np.ndarray, seeds: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Levels and labels within a frame of one pixel. The label is -1 where no water may go."""
+    height, width = mask.shape
+    levels = np.zeros((height + 2, width + 2), np.uint16)
+    labels = np.full(levels.shape, -1, np.int32)
+    for row in range(height):
+        for col in range(width):
+            above_lowest = min(max(elevation[row, col], np.float32(-1)), np.float32(1)) + np.float32(1)
+            levels[row + 1, col + 1] = above_lowest * np.float32(_LEVELS / 2 - 1) if above_lowest > 0 else 0
+            labels[row + 1, col + 1] = seeds[row, col] if mask[row, col] else -1
+    return levels, labels
+
+
+@numba.njit(cache=True, nogil=True)
+def _flood(levels: np.ndarray, labels: np.ndarray, width: np.uint32) -> None:
+    """Each level keeps a first-in, first-out list of pixels, linked through `following`.
+
+    The lists' heads come after the pixels. Unsigned indices and few branches halve the time.
+    """
+    count, one = len(labels), np.uint32(1)
+    following, last = (
+        np.zeros(count + _LEVELS, np.uint32),
+        np.arange(count, count + _LEVELS).astype(np.uint32),
+    )
+    for index in range(width, count - width):
+        at = np.uint32(index)
+        if labels[at] > 0 and not (
+            labels[at - width] and labels[at - one] and labels[at + one] and labels[at + width]
         ):
-            _push(first, last, following, levels[pixel], pixel)
+            following[last[levels[at]]] = last[levels[at]] = at
+    dry = np.empty(4, np.uint32)
     for level in range(_LEVELS):
-        pixel = first[level]
-        while pixel >= 0:
-            for step in (-width, -1, 1, width):
-                if labels[pixel + step] == 0:
-                    labels[pixel + step] = labels[pixel]
-                    _push(first, last, following, max(levels[pixel + step], level), pixel + step)
-            pixel = following[pixel]
-
-
-@numba.njit(inline="always")
-def _push(first: np.ndarray, last: np.ndarray, following: np.ndarray, level: int, pixel: int) -> None:
-    if first[level] < 0:
-        first[level] = pixel
-    else:
-        following[last[level]] = pixel
-    last[level] = pixel
+        at = following[count + level]
+        while at:
+            found = np.uint64(0)
+            for beside in at - width, at - one, at + one, at + width:
+                dry[found] = beside
+                found += np.uint64(labels[beside] == 0)
+            for k in range(found):
+                labels[dry[k]], own = labels[at], np.uint32(max(levels[dry[k]], level))
+                following[last[own]] = last[own] = dry[k]
+            at = following[at]

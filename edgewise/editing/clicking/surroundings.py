@@ -86,7 +86,7 @@ class Scene:
             size=self.size / window.downscale,
             colours=colours,
             edges=edges,
-            maps=Maps(boundary=boundary, angle=half, inside=inside, depth=depth),
+            maps=Maps(boundary=boundary, normals=None, inside=inside, depth=depth),
             free=window.rasterize([self.taken[index] for index in taken]) == 0,
             proposed=window.rasterize([self.proposals[index].geometry for index in proposed]),
             scores=np.array([0, *(0.5 if doubt is None else 1 - doubt for doubt in doubts)]),

@@ -6,7 +6,6 @@ from scipy.sparse import csgraph
 from skimage import segmentation
 
 from edgewise.learning.detector import Maps
-from edgewise.objects.candidates import neighbours_apart
 from edgewise.papers.od_moe.threshold import without_specks
 
 _LEVELS = np.linspace(0.04, 0.28, 7)
@@ -28,7 +27,7 @@ def watershed_objects(maps: Maps, size: float, fills_image: bool) -> np.ndarray:
         inside = np.bincount(basins.ravel(), maps.inside.ravel() - 0.5) > 0
         basins = basins * inside[basins]
 
-    here, there = neighbours_apart(basins)
+    here, there = _neighbours_apart(basins)
     first, second = basins.take(here), basins.take(there)
     strength = np.maximum(boundary.take(here), boundary.take(there))
     region = np.arange(basins.max() + 1)
@@ -52,3 +51,11 @@ def _join_weak(a: np.ndarray, b: np.ndarray, strength: np.ndarray, level: float,
     pairs = np.minimum(a, b)[between], np.maximum(a, b)[between]
     weakness = sparse.csr_array((level - strength[between], pairs), shape=(count, count))
     return csgraph.connected_components(weakness > 0, directed=False)[1]
+
+
+def _neighbours_apart(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Flat indices of every two neighbouring pixels that differ in label."""
+    width, flat = labels.shape[1], labels.ravel()
+    above, left = np.flatnonzero(labels[:-1] != labels[1:]), np.flatnonzero(flat[:-1] != flat[1:])
+    left = left[left % width != width - 1]
+    return np.r_[above, left], np.r_[above + width, left + 1]

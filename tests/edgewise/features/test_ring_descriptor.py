@@ -1,8 +1,13 @@
+from itertools import pairwise
+
 import numpy as np
+import pytest
 from scipy import ndimage
 
 from edgewise.features import ring_descriptor
 from edgewise.features.blur import blur
+from edgewise.learning.perceptron import HIDDEN, forward, sigmoid
+from edgewise.learning.ring_network import RingNetwork
 
 
 def test_blur_is_gaussian():
@@ -11,13 +16,25 @@ def test_blur_is_gaussian():
     assert np.allclose(blur(planes, 2), expected, atol=1e-5)
 
 
-def test_a_row_is_described_as_its_points_are_in_training():
-    planes = ring_descriptor.planes_of(np.random.default_rng(0).random((40, 41, 3), np.float32))
+def test_edge_strength_is_that_of_numpys_gradient():
+    pixels = np.random.default_rng(0).random((9, 12, 3), np.float32)
+    slopes = np.gradient(blur(np.moveaxis(pixels, 2, 0), 0.6), axis=(1, 2))
+    edge = np.sqrt(np.square(slopes).sum(axis=0).mean(axis=0))
+    assert np.allclose(ring_descriptor.planes_of(pixels)[0, 3], blur(edge / (edge + 0.05), 0.6), atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(2, 2, 1), (21, 37, 3), (170, 12, 1)])
+def test_a_pruned_network_answers_each_pixel_as_it_was_described_in_training(shape):
+    rng = np.random.default_rng(0)
+    pixels, inputs = rng.random(shape, np.float32), len(ring_descriptor.POINTS) * (shape[2] + 3)
+    layers = [rng.normal(0, 0.2, (a + 1, b)).astype(np.float32) for a, b in pairwise((inputs, *HIDDEN, 3))]
+    layers[0][rng.permutation(inputs)[99:]] = 0
+    centres = np.argwhere(np.ones(shape[:2]))
     quarter = np.array([[0.0, 1], [-1, 0]])
-    for row, col in [(20, 20), (20, 21), (21, 20), (21, 21), (0, 0)]:
-        axes = np.linalg.matrix_power(quarter, row % 2 + 2 * (col % 2))[None]
-        point = ring_descriptor.describe_points(
-            planes, np.array([[row, col]], float), axes, np.ones(1), np.zeros((1, 3))
-        )
-        whole = ring_descriptor.describe_row(ring_descriptor.lattice_of(planes), row)
-        assert np.allclose(whole[..., col % 2 * 21 + col // 2], point[..., 0], atol=1e-5)
+    axes = np.array([np.linalg.matrix_power(quarter, row % 2 + 2 * (col % 2)) for row, col in centres])
+    unchanged = np.ones(len(centres)), np.zeros((len(centres), shape[2]))
+    planes = ring_descriptor.planes_of(pixels)
+    described = ring_descriptor.describe_points(planes, centres.astype(float), axes, *unchanged)
+    logits = forward(layers, described.reshape(inputs, -1).T).T.reshape(3, *shape[:2])
+    maps = RingNetwork(layers).maps(pixels)
+    assert np.allclose([maps.boundary, maps.inside, maps.depth], sigmoid(blur(logits, 0.9)), atol=1e-3)
