@@ -3,30 +3,41 @@
 The result depends on the order of the edits, so it is a preview, shown while the full model is on its way.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, compress, repeat
 from typing import cast
 
 import numpy as np
 import shapely
+from scipy import ndimage
 
-from edgewise.annotated_plane import Annotations, annotated_planes_of
+from edgewise.annotated_plane import AnnotatedPlane, Annotations, annotated_planes_of
 from edgewise.annotations import Annotation
 from edgewise.class_training import levels
-from edgewise.image import Image
+from edgewise.image import Image, PixelSize
+from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.detector import Example
-from edgewise.learning.pixel_samples import Samples, draw_samples
+from edgewise.learning.pixel_samples import Samples, located_samples
 from edgewise.learning.ring_network import RingNetwork
-from edgewise.learning.training_patches import examples_of
+from edgewise.learning.training_patches import Patch, example_of, patches_of
 from edgewise.model import Model
 from edgewise.objects.candidate_scorer import most_telling
-from edgewise.runtime.threads import serial_blas
+from edgewise.runtime.threads import parallel_map, serial_blas
 from edgewise.training import PIXELS, contacts_for, maps_of
 
 _MOST_EDITS = 0.25  # Past this share of the outlines, the scale and the layout need working out again.
 _OLD_SAMPLES = 16_000
 _NEW_SAMPLES = 2000
 _NEW_PIXELS = 150_000
+_MANY = 30  # outlines
+_RIM = 3  # working pixels
+
+_Place = tuple[int, int, PixelSize | None]
+"""What tells the planes of images apart."""
+
+Edits = dict[_Place, list[Annotation]]
 
 
 class TrainingSet:
@@ -36,33 +47,55 @@ class TrainingSet:
         self.images, self.annotations = images, annotations
         outer, inner = levels(annotations)
         self.annotated_planes = annotated_planes_of(images, outer)
-        self.inner = set(_bytes_of([each for drawn in inner or () for each in drawn if each.is_outline]))
-        self.outlines = sum(len(annotated.shapes("object")) for annotated in self.annotated_planes)
-        self._by_key = {
-            (
-                id(annotated.image.source),
-                annotated.image.plane,
-                annotated.image.pixel_size,
-                each.kind,
-                each.origin,
-                shape,
-            ): each
-            for annotated in self.annotated_planes
-            for each, shape in zip(annotated.annotations, _bytes_of(annotated.annotations), strict=True)
+        self.inner = {
+            key[2] for key in _keys_of([each for drawn in inner or () for each in drawn if each.is_outline])
         }
+        self.outlines = sum(len(annotated.shapes("object")) for annotated in self.annotated_planes)
+        self._by_place = defaultdict[_Place, dict[int, Annotation]](dict)
+        for annotated in self.annotated_planes:
+            drawn = annotated.annotations
+            self._by_place[_place_of(annotated)].update(zip(map(id, drawn), drawn, strict=True))
 
-    def not_in(self, other: "TrainingSet") -> list[Annotation]:
-        """The annotations that the other set lacks."""
-        return [each for key, each in self._by_key.items() if key not in other._by_key]
+    def not_in(self, other: "TrainingSet") -> Edits:
+        """The annotations that the other set lacks. It is quick where both hold the very same objects."""
+        edits = {}
+        for place, ours in self._by_place.items():
+            theirs = other._by_place.get(place, {})
+            if unshared := [each for id, each in ours.items() if id not in theirs]:
+                known = set(_keys_of([each for id, each in theirs.items() if id not in ours]))
+                if lacking := list(compress(unshared, (key not in known for key in _keys_of(unshared)))):
+                    edits[place] = lacking
+        return edits
 
 
 @dataclass(frozen=True)
-class ReplayBuffer:
-    """What a model was taught. Fine-tuning goes over it again, so that the model does not forget it."""
+class Lesson:
+    """An example that a model was taught, and its samples, which lie `at` these flat indices of it.
 
-    examples: list[Example]
-    contacts: list[Example]
-    samples: list[Samples]
+    A pasted example is of no `place` and no `window`.
+    """
+
+    example: Example
+    samples: Samples
+    at: np.ndarray
+    place: _Place | None = None
+    window: ScaledWindow | None = None
+
+    def chosen(self, which: slice | np.ndarray) -> "Lesson":
+        """The lesson with only some of its samples."""
+        samples = Samples(*(column[which].copy() for column in vars(self.samples).values()))
+        return replace(self, samples=samples, at=self.at[which])
+
+    def without(self, gone: Edits) -> "Lesson":
+        """The lesson with nothing known about what lay under some outlines and along their rims."""
+        window, example = self.window, self.example
+        if window is None or self.place not in gone:
+            return self
+        under = window.rasterize([each.geometry for each in gone[self.place]]) > 0
+        if not under.any():
+            return self
+        kept = self.chosen(~ndimage.maximum_filter(under, 2 * _RIM + 1).take(self.at))
+        return replace(kept, example=replace(example, labels=example.labels * ~under))
 
 
 @dataclass(frozen=True)
@@ -74,13 +107,13 @@ class Checkpoint:
     edits
         How many annotations it has gained or lost by fine-tuning.
     replay
-        None until `prepared`.
+        What it was taught. Fine-tuning goes over that again, lest it be forgotten. None until `prepared`.
     """
 
     model: Model
     training_set: TrainingSet
     edits: int = 0
-    replay: ReplayBuffer | None = None
+    replay: list[Lesson] | None = None
 
     def prepared(self) -> "Checkpoint":
         """The checkpoint with the slow part of its first fine-tuning done."""
@@ -90,84 +123,107 @@ class Checkpoint:
 def fine_tune(checkpoints: Iterable[Checkpoint], training_set: TrainingSet) -> Checkpoint | None:
     """The checkpoint that is fewest edits away, fine-tuned. None if a model must be trained anew."""
     ways = [
-        (
-            checkpoint,
-            training_set.not_in(checkpoint.training_set),
-            checkpoint.training_set.not_in(training_set),
-        )
-        for checkpoint in checkpoints
+        (each, training_set.not_in(each.training_set), each.training_set.not_in(training_set))
+        for each in checkpoints
     ]
     ways = [way for way in ways if _can_learn(*way, training_set)]
     if not ways:
         return None
-    checkpoint, new, gone = min(ways, key=lambda way: len(way[1]) + len(way[2]))
+    checkpoint, new, gone = min(ways, key=lambda way: len(_listed(*way[1:])))
     outlines = checkpoint.model.outlines + training_set.outlines - checkpoint.training_set.outlines
     model, replay = (
         replace(checkpoint.model, quick=True, outlines=outlines, other_scales=()),
-        None if gone else checkpoint.replay,
+        checkpoint.replay,
     )
     if new or gone:
+        if replay is None or (gone and not _can_forget(gone, training_set)):
+            replay = _recall(model, training_set)
+        else:
+            replay = [lesson.without(gone) for lesson in replay]
         rng = np.random.default_rng([model.settings.seed, checkpoint.edits])
-        model, replay = _learn(model, replay or _recall(model, training_set), training_set, new, rng)
-    return Checkpoint(model, training_set, checkpoint.edits + len(new) + len(gone), replay)
+        model, replay = _learn(model, replay, training_set, new, rng)
+    return Checkpoint(model, training_set, checkpoint.edits + len(_listed(new, gone)), replay)
 
 
-def _can_learn(
-    checkpoint: Checkpoint, new: list[Annotation], gone: list[Annotation], training_set: TrainingSet
-) -> bool:
+def _can_learn(checkpoint: Checkpoint, new: Edits, gone: Edits, training_set: TrainingSet) -> bool:
     """One outline less changes little. A stroke or a rejection is taken back for its effect to go."""
     return (
-        checkpoint.edits + len(new) + len(gone) <= _MOST_EDITS * checkpoint.model.outlines
-        and all(each.is_outline for each in gone)
+        checkpoint.edits + len(_listed(new, gone)) <= _MOST_EDITS * checkpoint.model.outlines
+        and all(each.is_outline for each in _listed(gone))
         and training_set.inner == checkpoint.training_set.inner
-        and not any(each.is_rough or each.kind == "excluded" for each in new)
+        and not any(each.is_rough or each.kind == "excluded" for each in _listed(new))
         and all(image.channels <= checkpoint.model.contrast.image_channels for image in training_set.images)
+    )
+
+
+def _can_forget(gone: Edits, training_set: TrainingSet) -> bool:
+    """Whether dropping the outlines' samples will do.
+
+    One of few has probably been pasted into other examples, and in a complete region it leaves background.
+    """
+    return training_set.outlines >= _MANY and not any(
+        annotated.meeting(each.geometry, "complete")
+        for annotated in training_set.annotated_planes
+        for each in gone.get(_place_of(annotated), ())
     )
 
 
 @serial_blas()
 def _learn(
-    model: Model,
-    replay: ReplayBuffer,
-    training_set: TrainingSet,
-    new: list[Annotation],
-    rng: np.random.Generator,
-) -> tuple[Model, ReplayBuffer]:
-    fresh = examples_of(
-        training_set.annotated_planes,
-        model.contrast,
-        model.downscale,
-        model.pixel_size,
-        _NEW_PIXELS,
-        rng,
-        only=set(new),
-    )
-    samples = draw_samples(fresh, _NEW_SAMPLES, model.outlines, model.fills_image, rng) if fresh else []
-    detector = cast(RingNetwork, model.detector).fine_tuned(replay.samples + samples, model.outlines, rng)
+    model: Model, replay: list[Lesson], training_set: TrainingSet, new: Edits, rng: np.random.Generator
+) -> tuple[Model, list[Lesson]]:
+    planes = {_place_of(annotated): annotated for annotated in training_set.annotated_planes}
+    edited = [replace(planes[place], annotations=drawn) for place, drawn in new.items()]
+    patches = [
+        Patch(planes[_place_of(annotated)], window)
+        for annotated, window in patches_of(edited, model.downscale, model.pixel_size, _NEW_PIXELS, rng)
+    ]
+    fresh = _lessons(model, patches, _NEW_SAMPLES, rng) if patches else []
+    samples = [lesson.samples for lesson in replay + fresh if len(lesson.at)]
+    detector = cast(RingNetwork, model.detector).fine_tuned(samples, model.outlines, rng)
 
     # From now on the new annotations weigh no more than the old ones.
-    every = _NEW_SAMPLES * model.outlines // (_OLD_SAMPLES * max(len(new), 1))
-    kept = [part.thinned(max(every, 1)) for part in samples]
-    replay = ReplayBuffer(replay.examples + fresh, replay.contacts, replay.samples + kept)
+    every = _NEW_SAMPLES * model.outlines // (_OLD_SAMPLES * max(len(_listed(new)), 1))
+    replay = replay + [lesson.chosen(np.s_[:: max(every, 1)]) for lesson in fresh]
 
     source = model.source
-    if any(annotation.origin == "rejected" for annotation in new):  # Only the source learns from these.
-        telling = most_telling(replay.examples) + replay.contacts
+    if any(each.origin == "rejected" for each in _listed(new)):  # Only the source learns from these.
+        telling = most_telling([lesson.example for lesson in replay if lesson.window])
+        telling += [lesson.example for lesson in replay if not lesson.window]
         source = source.refitted(telling, maps_of(detector, telling))
     return replace(model, detector=detector, source=source), replay
 
 
 @serial_blas()
-def _recall(model: Model, training_set: TrainingSet) -> ReplayBuffer:
+def _recall(model: Model, training_set: TrainingSet) -> list[Lesson]:
     rng = np.random.default_rng(model.settings.seed)
-    examples = examples_of(
-        training_set.annotated_planes, model.contrast, model.downscale, model.pixel_size, PIXELS, rng
-    )
-    contacts = [] if model.fills_image else contacts_for(examples, model.outlines, rng)
-    samples = draw_samples(examples + contacts, _OLD_SAMPLES, model.outlines, model.fills_image, rng)
-    return ReplayBuffer(examples, contacts, samples)
+    patches = patches_of(training_set.annotated_planes, model.downscale, model.pixel_size, PIXELS, rng)
+    return _lessons(model, patches, _OLD_SAMPLES, rng, pasting=not model.fills_image)
 
 
-def _bytes_of(annotations: list[Annotation]) -> list[bytes]:
-    """Shapes themselves are slow to compare."""
-    return shapely.to_wkb([each.geometry for each in annotations]).tolist()
+def _lessons(
+    model: Model, patches: list[Patch], count: int, rng: np.random.Generator, *, pasting: bool = False
+) -> list[Lesson]:
+    """Those of the patches and then any pasted ones, with about `count` samples in all."""
+    examples = parallel_map(lambda patch: example_of(patch, model.contrast), patches)
+    examples += contacts_for(examples, model.outlines, rng) if pasting else []
+    drawn = located_samples(examples, count, model.outlines, model.fills_image, rng)
+    places = [(_place_of(annotated), window) for annotated, window in patches]
+    return [
+        Lesson(example, *samples, *place)
+        for example, samples, place in zip(examples, drawn, chain(places, repeat(())), strict=False)
+    ]
+
+
+def _listed(*edits: Edits) -> list[Annotation]:
+    return [each for some in edits for drawn in some.values() for each in drawn]
+
+
+def _place_of(annotated: AnnotatedPlane) -> _Place:
+    return id(annotated.image.source), annotated.image.plane, annotated.image.pixel_size
+
+
+def _keys_of(annotations: list[Annotation]) -> list[tuple[str, str, bytes]]:
+    """What annotations teach. Shapes themselves are slow to compare."""
+    shapes = shapely.to_wkb([each.geometry for each in annotations])
+    return [(each.kind, each.origin, shape) for each, shape in zip(annotations, shapes, strict=True)]

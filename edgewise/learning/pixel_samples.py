@@ -39,10 +39,6 @@ class Samples:
     weight: np.ndarray
     guessed: np.ndarray
 
-    def thinned(self, every: int) -> "Samples":
-        """A copy of one sample in `every`."""
-        return Samples(*(column[::every].copy() for column in vars(self).values()))
-
 
 def some_inputs(parts: Sequence[Samples]) -> np.ndarray:
     """The descriptions of an even choice of the samples, enough to show how the inputs go together."""
@@ -53,7 +49,14 @@ def some_inputs(parts: Sequence[Samples]) -> np.ndarray:
 def draw_samples(
     examples: Sequence[Example], count: int, outlines: int, fills_image: bool, rng: np.random.Generator
 ) -> list[Samples]:
-    """About `count` samples, in a part for each example that got any.
+    """About `count` samples, in a part for each example that got any."""
+    return [part for part, at in located_samples(examples, count, outlines, fills_image, rng) if len(at)]
+
+
+def located_samples(
+    examples: Sequence[Example], count: int, outlines: int, fills_image: bool, rng: np.random.Generator
+) -> list[tuple[Samples, np.ndarray]]:
+    """Each example's part of about `count` samples, and their flat indices in it.
 
     Untraced pixels are offered as background the more, the more `outlines` show what an object is, and
     never where objects fill the image.
@@ -63,7 +66,9 @@ def draw_samples(
     shares = _SHARES * (1, 1, (not fills_image) * min(0.1 + outlines / 15, 1))
     rates = count * shares / shares.sum() / np.maximum(totals, 1e-9)
 
-    def draw(job: tuple[Example, tuple[np.ndarray, np.ndarray], np.random.Generator]) -> Samples:
+    def draw(
+        job: tuple[Example, tuple[np.ndarray, np.ndarray], np.random.Generator],
+    ) -> tuple[Samples, np.ndarray]:
         example, (targets, chances), own = job
         expected = np.cumsum(rates @ chances.reshape(3, -1))
         at = np.searchsorted(expected, np.arange(own.random(), expected[-1]))
@@ -72,10 +77,9 @@ def draw_samples(
         x = describe_varied(example.pixels, np.column_stack(np.unravel_index(at, example.labels.shape)), own)
         if fills_image:  # beyond an outline lies another object, of unknown depth
             weight[(example.labels.take(at) == 0) & ~example.background.take(at), INSIDE:] = 0
-        return Samples(x, targets.reshape(-1, 3)[at], weight, guessed)
+        return Samples(x, targets.reshape(-1, 3)[at], weight, guessed), at
 
-    parts = parallel_map(draw, zip(examples, taught, rng.spawn(len(examples)), strict=True))
-    return [part for part in parts if len(part.y)]
+    return parallel_map(draw, zip(examples, taught, rng.spawn(len(examples)), strict=True))
 
 
 def _teach(example: Example) -> tuple[np.ndarray, np.ndarray]:

@@ -1,9 +1,10 @@
 """Cuts training patches out of the annotated images."""
 
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise, product
+from itertools import compress, count, pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -11,7 +12,6 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from edgewise.annotated_plane import AnnotatedPlane
-from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.geometry import curves
 from edgewise.image.contrast import Contrast
@@ -22,6 +22,14 @@ from edgewise.runtime.threads import parallel_map
 
 _LONGEST_SIDE = 640
 _STROKE_RADIUS = 2  # working pixels
+_SURROUND = 32  # likewise
+
+
+class Patch(NamedTuple):
+    """A window on an annotated plane."""
+
+    annotated: AnnotatedPlane
+    window: ScaledWindow
 
 
 def examples_of(
@@ -32,30 +40,40 @@ def examples_of(
     budget: int,
     rng: np.random.Generator,
     *,
-    only: Container[Annotation] | None = None,
-    surround: int = 32,
+    surround: int = _SURROUND,
 ) -> list[Example]:
-    """Patches round all annotations, or `only` some. Past `budget` pixels, a random choice of them.
+    """Patches round all annotations. Past `budget` pixels, a random choice of them.
 
     Each working pixel spans `downscale` pixels of `pixel_size` µm, at whatever magnification an image has.
     The patches reach `surround` working pixels beyond the annotations.
     """
-    pieces = [
-        (annotated, window)
+    patches = patches_of(annotated_planes, downscale, pixel_size, budget, rng, surround=surround)
+    return parallel_map(lambda patch: example_of(patch, contrast), patches)
+
+
+def patches_of(
+    annotated_planes: Sequence[AnnotatedPlane],
+    downscale: float,
+    pixel_size: float | None,
+    budget: int,
+    rng: np.random.Generator,
+    *,
+    surround: int = _SURROUND,
+) -> list[Patch]:
+    """Where `examples_of` takes its examples."""
+    patches = [
+        Patch(annotated, window)
         for annotated in annotated_planes
-        for window in _windows(
-            annotated, downscale * magnification(annotated.image, pixel_size), only, surround
-        )
+        for window in _windows(annotated, downscale * magnification(annotated.image, pixel_size), surround)
     ]
-    if not pieces:
+    if not patches:
         return []
-    order = rng.permutation(len(pieces))
-    areas = np.array([np.prod(pieces[index][1].shape) for index in order])
-    outlined = [bool(pieces[i][0].meeting(pieces[i][1].box, "object")) for i in order]
+    order = rng.permutation(len(patches)).tolist()
+    areas = np.array([math.prod(patches[index].window.shape) for index in order])
     affordable = np.cumsum(areas) - areas < budget
-    affordable[np.argmax(outlined)] = True
-    chosen = [pieces[index] for index in np.sort(order[affordable])]
-    return parallel_map(lambda piece: _example(*piece, contrast), chosen)
+    outlined = (bool(patches[i].annotated.meeting(patches[i].window.box, "object")) for i in order)
+    affordable[next(compress(count(), outlined), 0)] = True
+    return [patches[index] for index in sorted(compress(order, affordable))]
 
 
 def check_boundaries(examples: Sequence[Example]) -> None:
@@ -64,12 +82,9 @@ def check_boundaries(examples: Sequence[Example]) -> None:
         raise InputError("no outline shows a boundary: trace an object that is not excluded or all edge")
 
 
-def _windows(
-    annotated: AnnotatedPlane, downscale: float, only: Container[Annotation] | None, surround: int
-) -> list[ScaledWindow]:
+def _windows(annotated: AnnotatedPlane, downscale: float, surround: int) -> list[ScaledWindow]:
     """Windows that do not overlap: one for each cluster of annotations, or several for a large one."""
-    wanted = [each for each in annotated.annotations if only is None or each in only]
-    shapes = [each.geometry for each in wanted if each.kind != "excluded"]
+    shapes = [each.geometry for each in annotated.annotations if each.kind != "excluded"]
     margins = np.array([-1, -1, 1, 1]) * surround * downscale
     boxes = _clusters(shapely.bounds(shapes).reshape(-1, 4) + margins, surround * downscale)
     windows = []
@@ -110,7 +125,9 @@ def _spans(first: int, length: int) -> list[tuple[int, int]]:
     return [(first + start, stop - start) for start, stop in pairwise(cuts)]
 
 
-def _example(annotated: AnnotatedPlane, window: ScaledWindow, contrast: Contrast) -> Example:
+def example_of(patch: Patch, contrast: Contrast) -> Example:
+    """The pixels of a patch, and what its annotations say about them."""
+    annotated, window = patch
     near = partial(annotated.meeting, window.box)
     outlines = near("object")
     valid = window.rasterize(annotated.shapes("excluded")) == 0

@@ -6,9 +6,10 @@ import pytest
 import shapely
 
 import edgewise
-from edgewise import Annotation, geometry, synthetic
+from edgewise import Annotation, fine_tuning, geometry, synthetic
 from edgewise.fine_tuning import Checkpoint, TrainingSet, fine_tune
 from edgewise.image import as_image
+from edgewise.learning.pixel_samples import INSIDE
 from edgewise.measuring.accuracy import score_labels
 
 
@@ -96,12 +97,17 @@ def test_some_additions_need_training_anew(checkpoint, more):
     assert plus(checkpoint, *more) is None
 
 
-def test_a_deleted_outline_is_taught_no_more(checkpoint):
+@pytest.mark.parametrize("many", [30, 10], ids=["among few", "among many"])
+def test_a_deleted_outline_is_taught_no_more(checkpoint, many, monkeypatch):
+    monkeypatch.setattr(fine_tuning, "_MANY", many)
     first, _ = checkpoint.training_set.annotations
     wrong = plus(checkpoint, Annotation(DISCS[0], origin="accepted"))
     later = with_annotations(wrong, first[1:], [])
     assert later.model.outlines == 15
-    assert sum(len(np.unique(each.labels)) - 1 for each in later.replay.examples) == 15
+    traced = [lesson for lesson in later.replay if lesson.window]
+    assert sum(len(np.unique(each.example.labels)) - 1 for each in traced) == 15
+    for each in traced:
+        assert np.array_equal(each.samples.y[:, INSIDE], each.example.labels.take(each.at) > 0)
     pixels, labels = synthetic.cells(seed=5)
     assert score_labels([(labels, later.model.segment(pixels))])["ap50"] > 0.85
 
