@@ -14,7 +14,7 @@ from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.units import METRES, PIXELS
 
-COLOURS = "#22b39e", "#e02a00", "#a6ee00", "#5560f0", "#eec4ff", "#c9a060", "#a03c64", "#aaffdd"
+COLOURS = "#22b39e", "#e02a00", "#96dc00", "#5560f0", "#eec4ff", "#c9a060", "#a03c64", "#aaffdd"
 """Far from each other, also with any kind of colour blindness, and from the page's outlines and proposals."""
 
 MAX_CLASSES = 256

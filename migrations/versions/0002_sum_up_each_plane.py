@@ -10,7 +10,7 @@ from alembic import op
 revision = "0002"
 down_revision = "0001"
 
-_COLOURS = "#22b39e", "#e02a00", "#a6ee00", "#5560f0", "#eec4ff", "#c9a060", "#a03c64", "#aaffdd"
+_COLOURS = "#22b39e", "#e02a00", "#96dc00", "#5560f0", "#eec4ff", "#c9a060", "#a03c64", "#aaffdd"
 _MAX_CLASSES = 256
 
 

@@ -1,8 +1,11 @@
+/** Of a message that starts with a word, and not with a file's name. */
+const FIRST_LETTER = /^(?=(the|there|this|too|no|nothing) )./;
+
 /** A refusal by the server or, with status 0, no answer from it. The message is fit to show. */
 export class ApiError extends Error {
   /** @param {string} message @param {number} status @param {any} [detail] */
   constructor(message, status, detail) {
-    super(message);
+    super(message.replace(FIRST_LETTER, (letter) => letter.toUpperCase()));
     this.detail = detail;
     this.status = status;
   }
@@ -15,26 +18,23 @@ export class ApiError extends Error {
 
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
 
+/** A path with those values of a query added that are not null. @param {string} path @param {Query} query */
+function withQuery(path, query) {
+  const given = Object.entries(query).flatMap(([key, value]) =>
+    value == null ? [] : [[key, String(value)]],
+  );
+  return given.length ? `${path}${path.includes("?") ? "&" : "?"}${new URLSearchParams(given)}` : path;
+}
+
+/** The URL of an API route. @param {string} path Below /api. @param {Query} [query] */
+export const apiUrl = (path, query = {}) => `/api${withQuery(path, query)}`;
+
 /**
- * The URL of an API route, with the query's values that are not null.
- * @param {string} path Below /api. @param {Query} [query] Null and undefined are left out.
+ * The path of an image's route on the plane that it is shown on.
+ * @param {{id: number, plane?: number} | null} image @param {Query} [query]
  */
-export function apiUrl(path, query = {}) {
-  const given = Object.entries(query).filter(([, value]) => value != null);
-  const search = new URLSearchParams(given.map(([key, value]) => [key, String(value)]));
-  const joint = path.includes("?") ? "&" : "?";
-  return `/api${path}${given.length ? `${joint}${search}` : ""}`;
-}
-
-/** The path of an image's route on the plane that it is shown on. @param {{id: number, plane?: number} | null} image */
-export function imagePath(image, route = "") {
-  const query = image?.plane === undefined ? "" : `?plane=${image.plane}`;
-  return `/images/${image?.id}${route && `/${route}`}${query}`;
-}
-
-/** Of a message that starts with a word, and not with a file's name. */
-const FIRST_LETTER = /^(?=(the|there|this|too|no|nothing) )./;
-const capital = (/** @type {string} */ letter) => letter.toUpperCase();
+export const imagePath = (image, route = "", query = {}) =>
+  withQuery(`/images/${image?.id}${route && `/${route}`}`, { plane: image?.plane, ...query });
 
 /** @param {Response} response */
 const readJson = (response) => (response.status === 204 ? null : response.json());
@@ -59,7 +59,7 @@ async function request(url, options, read = readJson) {
     throw new ApiError("The server does not answer. Is Edgewise still running?", 0);
   }
   const { message = response.statusText, detail } = await response.json().catch(() => ({}));
-  throw new ApiError(message.replace(FIRST_LETTER, capital), response.status, detail);
+  throw new ApiError(message, response.status, detail);
 }
 
 /** @param {string} method */
@@ -84,8 +84,8 @@ export const api = {
   post: sender("POST"),
   put: sender("PUT"),
   patch: sender("PATCH"),
-  /** @param {string} path */
-  delete: (path) => request(apiUrl(path), { method: "DELETE" }),
+  /** @param {string} path @param {Query} [query] */
+  delete: (path, query = {}) => request(apiUrl(path, query), { method: "DELETE" }),
 };
 
 /** A promise that resolves after a delay. @param {number} milliseconds */

@@ -24,7 +24,7 @@ export const classesHaveKeys = () => store.classes.value.some(({ key, threshold 
 
 /** @type {import("./ui/action.js").Action} */
 export const classKeys = {
-  label: "Pick a class, or give it to the selection",
+  label: "Pick or give a class",
   icon: "CircleDot",
   keys: DIGITS,
   enabled: classesHaveKeys,

@@ -20,3 +20,9 @@ export function moment(timestamp) {
 /** The first few names, and how many more there are. @param {string[]} names */
 export const some = (names) =>
   `${names.slice(0, 3).join(", ")}${names.length > 3 ? ` and ${whole(names.length - 3)} more` : ""}`;
+
+/** The first few notes, and how many more there are. @param {string[]} notes @param {string} whereElse The rest are to be found. */
+export function fewNotes(notes, whereElse = "") {
+  const more = notes.length > 3 ? ` And ${plural(notes.length - 3, "more note")}${whereElse}.` : "";
+  return notes.slice(0, 3).join(" ") + more;
+}

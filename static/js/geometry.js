@@ -96,6 +96,9 @@ export function boxOf(points, margin = 0) {
   return [left - margin, top - margin, right + margin, bottom + margin];
 }
 
+/** The bounding box of a geometry. @param {Geometry} geometry */
+export const boundsOf = (geometry) => boxOf(linesOf(geometry).flat());
+
 /** The centre of a box. @param {Box} box @returns {Point} */
 export const middleOf = ([left, top, right, bottom]) => [(left + right) / 2, (top + bottom) / 2];
 

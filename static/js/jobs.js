@@ -1,11 +1,10 @@
 import { ApiError, api, apiUrl, pause } from "./api.js";
-import { plural } from "./format-text.js";
+import { fewNotes, plural } from "./format-text.js";
 import { toast } from "./ui/toasts.js";
 
 /** @import { Job } from "./types.js" */
 
 const POLL_MS = 250;
-const MOST_NOTES = 3;
 
 /** Whether a job is queued or running. @param {Job | null | undefined} job */
 export const isActive = (job) => job?.state === "queued" || job?.state === "running";
@@ -39,21 +38,13 @@ function save(href, name = "") {
   Object.assign(document.createElement("a"), { href, download: name }).click();
 }
 
-/** Say what a file could not hold. @param {string[]} notes @param {string} whereElse For those that do not fit. */
-function tell(notes, whereElse = "") {
-  const more = notes.length - MOST_NOTES;
-  const rest =
-    more > 0 ? ` There ${more === 1 ? "is" : "are"} ${plural(more, "more note")}.${whereElse}` : "";
-  if (notes.length) toast(notes.slice(0, MOST_NOTES).join(" ") + rest);
-}
-
 /** Save a file that the server may take a while over, or refuse. @param {string} path @param {import("./api.js").Query} [query] */
 export async function download(path, query) {
   const { file, notes } = await api.file(path, query);
   const href = URL.createObjectURL(file);
   save(href, file.name);
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  tell(notes);
+  if (notes.length) toast(fewNotes(notes));
 }
 
 /**
@@ -64,6 +55,6 @@ export async function downloadResult(job, onProgress) {
   const done = await finished(job, onProgress);
   if (!done) return false;
   save(apiUrl(`/jobs/${job.id}/file`));
-  tell(done.result?.notes ?? [], " See notes.txt in the zip.");
+  if (done.result?.notes?.length) toast(fewNotes(done.result.notes, ", in the zip’s notes.txt"));
   return true;
 }

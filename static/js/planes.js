@@ -1,7 +1,6 @@
 // Moving through the planes of the open stack.
 import { computed, effect, signal } from "../vendor/preact.js";
 import { contains } from "./geometry.js";
-import { isOutline } from "./store/optimistic.js";
 import { refresher } from "./store/refresher.js";
 import { store } from "./store.js";
 
@@ -46,9 +45,8 @@ export function selectOnPlane(plane, point) {
 effect(() => {
   const at = awaited.value;
   if (!at) return;
-  const shapes = [...store.annotations.value.values(), ...store.proposals.value.values()];
   const isThere = store.image.value?.plane === at.plane;
-  const shape = isThere && shapes.find((each) => isOutline(each) && contains(each.geometry, at.point));
+  const shape = isThere && store.objects.value.find(({ geometry }) => contains(geometry, at.point));
   if (shape) queueMicrotask(() => store.select([shape])); // A new plane empties the selection.
   if (shape || aimedPlane.value !== at.plane) awaited.value = null;
 });

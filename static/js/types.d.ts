@@ -30,7 +30,8 @@ export interface Shape {
   to_plane?: number | null;
   zoom?: number | null;
   band?: number | null;
-  doubt?: number;
+  /** Null for a proposal that came in a mask. */
+  doubt?: number | null;
 }
 
 export type Update = Partial<Shape> & { id: string };

@@ -5,16 +5,14 @@ import { thumbnailUrl } from "../map/tiles.js";
 import { Button, TaskButton } from "../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
 import { Empty, Note } from "../ui/panel-blocks.js";
-import { toast } from "../ui/toasts.js";
+import { offerUndo, toast } from "../ui/toasts.js";
 import { useGet } from "../ui/use-loaded.js";
 
 /** Delete a project or an image, and offer the way back. @param {string} path @param {string} name @param {() => void} onChange */
 export async function moveToBin(path, name, onChange) {
   await api.delete(path);
   onChange();
-  toast(`Deleted ${name}.`, {
-    action: { label: "Undo", run: () => api.post(`${path}/restore`).then(onChange) },
-  });
+  offerUndo(`Deleted ${name}.`, () => api.post(`${path}/restore`).then(onChange));
 }
 
 /** @typedef {(import("../types.js").Image | import("../types.js").Project) & {deleted_at: string}} Deleted */

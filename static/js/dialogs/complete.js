@@ -16,16 +16,16 @@ function Question({ title, onBackground, onAccept, waiting, children }) {
   <//>`;
 }
 
-/** Also while they have not arrived, as just after an image is opened, or out of view on a large one. */
-function mayHaveProposals() {
-  if (store.modelId.peek() === null || store.obstacle.peek()) return store.proposals.peek().size > 0;
-  const unknown = store.segmenting.peek() || store.proposedBy.peek() === null || store.onlyInView.peek();
-  return unknown || store.proposals.peek().size > 0;
-}
+/** Whether proposals may be missing: they have not arrived, or lie out of view on a large image. */
+const mayHaveMore = () =>
+  store.modelId.peek() !== null &&
+  !store.obstacle.peek() &&
+  (store.segmenting.peek() || store.proposedBy.peek() === null || store.onlyInView.peek());
 
 /** Mark the open image complete, or unmark it. Asks first about remaining proposals, which would become background. */
 export function toggleComplete() {
-  if (store.isComplete.peek() || !mayHaveProposals()) return store.markComplete(!store.isComplete.peek());
+  const [isComplete, shown] = [store.isComplete.peek(), store.proposals.peek().size];
+  if (isComplete || !(shown || mayHaveMore())) return store.markComplete(!isComplete);
   const shownModel = store.proposedBy.peek() ?? store.modelId.peek() ?? undefined;
   /** @param {number} [modelId] */
   function finish(modelId) {
@@ -37,9 +37,10 @@ export function toggleComplete() {
     if (shownModel === undefined) store.accept([...store.proposals.peek().values()]); // They are all imported.
     finish(shownModel);
   }
-  const title = `Mark this ${(store.image.peek()?.planes ?? 1) > 1 ? "plane" : "image"} complete`;
-  dialog.value = html`<${Question} title=${title} onBackground=${() => finish()} onAccept=${acceptAll}>
-    This image may still have proposals that nobody has reviewed.<//>`;
+  const noun = store.hasPlanes.peek() ? "plane" : "image";
+  const left = mayHaveMore() ? "may have proposals" : `has ${plural(shown, "proposal")}`;
+  const text = `This ${noun} ${left} that nobody has reviewed.`;
+  dialog.value = html`<${Question} title="Mark this ${noun} complete" onBackground=${() => finish()} onAccept=${acceptAll}>${text}<//>`;
 }
 
 const awaitsProposals = () =>

@@ -6,7 +6,7 @@ import { downloadModel } from "../model-actions.js";
 import { store } from "../store.js";
 import { Button, Checkbox, Radios, Segmented, TaskButton } from "../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
-import { Note } from "../ui/panel-blocks.js";
+import { Note, Refusal } from "../ui/panel-blocks.js";
 import { useGet } from "../ui/use-loaded.js";
 import { FOR_OTHERS, MapsChoices, TRAINING_SET, TrainingSetChoices } from "./export-for-others.js";
 
@@ -31,7 +31,7 @@ const WHOLES = [
 ];
 
 function Export() {
-  const [format, setFormat] = useState("labels");
+  const [chosen, setFormat] = useState("labels");
   const [all, setAll] = useState(false);
   const [proposals, setProposals] = useState(true);
   const [trainingSet, setTrainingSet] = useState(TRAINING_SET);
@@ -42,27 +42,28 @@ function Export() {
   /** @type {{data?: {name: string, label: string, suffix: string | null}[]}} */
   const { data: formats = [] } = useGet("/formats");
   const further = formats.filter(({ name, suffix }) => suffix && !RESULTS.some(([known]) => known === name));
-  const hasStacks = (all ? (store.images.value ?? []) : [store.image.value]).some(
-    (image) => (image?.planes ?? 1) > 1,
-  );
+  const hasStacks = all ? store.images.value?.some(({ planes }) => planes > 1) : store.hasPlanes.value;
   const results = [
     ...RESULTS,
     ...(store.classes.value.some(store.liesInside) ? [INNER] : []),
     ...(hasStacks ? [TRACKING] : []),
     ...further.map(({ name, label, suffix }) => [name, label, suffix]),
   ];
+  const options = [...results, ...WHOLES, ...FOR_OTHERS];
+  const format = options.some(([name]) => name === chosen) ? chosen : "labels";
   const isResult = results.some(([name]) => name === format);
 
-  async function save() {
+  /** @param {string} path @param {object} [body] */
+  const byJob = async (path, body) => downloadResult(await api.post(path, body), setJob);
+
+  function save() {
     if (format === "model") return downloadModel();
     if (format === "maps") return download(`${project}/model`, { format: mapFile });
-    if (format === "training-set")
-      return downloadResult(await api.post(`${project}/training-set`, trainingSet), setJob);
-    if (format === "archive") return downloadResult(await api.post(`${project}/archive`), setJob);
-    if (all)
-      return downloadResult(await api.post(`${project}/exports`, { formats: [format], proposals }), setJob);
-    const path = `${imagePath(store.image.value, "export")}&${new URLSearchParams({ format, proposals: `${proposals}`, all_planes: "true" })}`;
-    return hasStacks ? downloadResult(await api.post(path), setJob) : download(path);
+    if (format === "training-set") return byJob(`${project}/training-set`, trainingSet);
+    if (format === "archive") return byJob(`${project}/archive`);
+    if (all) return byJob(`${project}/exports`, { formats: [format], proposals });
+    const path = imagePath(store.image.value, "export", { format, proposals, all_planes: true });
+    return hasStacks ? byJob(path) : download(path);
   }
 
   /** The dialog stays, with the user's choices, unless there is a file. Once it is closed, a failure is a toast. */
@@ -87,7 +88,7 @@ function Export() {
     [true, count === 1 ? "The project, as a zip" : `All ${plural(count, "image")}, as a zip`],
   ];
   return html`<${Dialog} title="Export" footer=${footer} wide>
-    <${Radios} label="What to export" value=${format} options=${[...results, ...WHOLES, ...FOR_OTHERS]} onChange=${setFormat} />
+    <${Radios} label="What to export" value=${format} options=${options} onChange=${setFormat} />
     ${
       isResult &&
       html`<${Segmented} label="Images" value=${all} options=${scopes} onChange=${setAll} />
@@ -98,7 +99,7 @@ function Export() {
     ${isResult && hasStacks && html`<small>A stack is exported whole, with one number for each object or track, unless it is open on its projection. File names count planes from 0.</small>`}
     ${isResult && html`<small>Tables of sizes and the report are in the Measure tab.</small>`}
     ${store.outbox.entries.value.length > 0 && html`<${Note} warning>Some edits are not saved yet, and would be missing.<//>`}
-    ${problem && html`<div role="alert"><${Note} warning>${problem}<//></div>`}
+    ${problem && html`<${Refusal}>${problem}<//>`}
   <//>`;
 }
 

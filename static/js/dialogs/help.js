@@ -17,14 +17,16 @@ const shortcut = (keys) => (keys.length > 2 ? `${keys[0]} to ${keys.at(-1)}` : k
 
 /** Open the help, with the shortcuts of `actions`. @param {Record<string, Action[]>} actions */
 export function showHelp(actions) {
+  const { Tools, Editing, Viewing, ...special } = actions;
+  const groups = { Tools, "Mouse and pen": GESTURES, Editing, Viewing, ...special };
   dialog.value = html`<${Dialog} title="How Edgewise works" wide>
     <p class="muted">
       Draw roughly round a few objects, and each stroke snaps onto the boundary. The model learns by itself and
-      proposes the rest. Accept, reject or fix its proposals; each verdict teaches it. When the Model tab's score is good
-      enough, measure and export.
+      proposes the rest. Accept, reject or fix its proposals; each verdict teaches it. Then check a few frames
+      in the Measure tab, and export.
     </p>
     <div class="shortcuts">
-      ${Object.entries({ ...actions, "Mouse and pen": GESTURES }).map(
+      ${Object.entries(groups).map(
         ([group, members]) => html`<section><h3>${group}</h3><ul>
           ${members.map(
             ({ label, icon, keys }) => html`<li class="row">

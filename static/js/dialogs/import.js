@@ -1,12 +1,12 @@
 import { html, useState } from "../../vendor/preact.js";
 import { api } from "../api.js";
 import { formOf } from "../file-picking.js";
-import { plural, some, whole } from "../format-text.js";
+import { fewNotes, plural, some, whole } from "../format-text.js";
 import { finished } from "../jobs.js";
 import { store } from "../store.js";
 import { Button, Checkbox, Radios, TaskButton } from "../ui/controls.js";
 import { closeDialog, Dialog, dialog } from "../ui/dialog.js";
-import { Note } from "../ui/panel-blocks.js";
+import { Refusal } from "../ui/panel-blocks.js";
 import { toast } from "../ui/toasts.js";
 
 /** @import { Picked } from "../file-picking.js" */
@@ -27,7 +27,7 @@ import { toast } from "../ui/toasts.js";
 
 const MODES = [
   ["finished", "Finished outlines", "Keep them exactly as they are."],
-  ["rough", "Rough tracings", "Snap them onto the true boundaries. The originals are kept."],
+  ["rough", "Rough tracings", "Snap them onto the boundaries. The originals are kept."],
 ];
 const EXISTING = [
   ["add", "Add to the outlines", "An object that is outlined already gets the imported outline instead."],
@@ -42,8 +42,7 @@ function summary({ images, annotations, repeated, replaced, other_planes: planes
     repeated && `${whole(repeated)} ${repeated === 1 ? "was" : "were"} there already.`,
     replaced && `Replaced ${plural(replaced, "earlier shape")}.`,
     stacks.length && `On ${some(stacks)} they lie on another plane than was shown.`,
-    ...notes.slice(0, 3),
-    notes.length > 3 && `There are ${notes.length - 3} more such notes.`,
+    fewNotes(notes),
   ]
     .filter(Boolean)
     .join(" ");
@@ -104,7 +103,7 @@ function Import({ projectId, files }) {
     }
     <${Checkbox} checked=${complete} onChange=${setComplete}>They outline every object: mark the images complete<//>
     ${image && html`<${Checkbox} checked=${here} onChange=${setHere}>Put them on the open image, instead of pairing by name<//>`}
-    ${problem && html`<div role="alert"><${Note} warning><strong>Nothing was imported</strong><p>${problem}</p><//></div>`}
+    ${problem && html`<${Refusal}><strong>Nothing was imported</strong><p>${problem}</p><//>`}
   <//>`;
 }
 

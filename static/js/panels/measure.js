@@ -25,17 +25,12 @@ const allImages = signal(false);
 const onePlane = signal(false);
 
 const FILES = [
-  ["report.html", "Report", "FileText", "One HTML file with overlays, charts, tables and methods"],
-  ["objects.csv", "Objects", "Table", "A CSV with one row per object"],
-  ["images.csv", "Images", "Table", "A CSV with one row per image"],
-  ["groups.csv", "Groups", "Table", "A CSV of pooled results"],
-  ["classes.csv", "Classes", "Table", "A CSV with one row per class and group"],
-  [
-    "checks.csv",
-    "Checks",
-    "Table",
-    "A CSV of the checked numbers and the differences between groups, with intervals",
-  ],
+  ["report.html", "Report", "One HTML file with overlays, charts, tables and methods"],
+  ["objects.csv", "Objects", "A CSV with one row per object"],
+  ["images.csv", "Images", "A CSV with one row per image"],
+  ["groups.csv", "Groups", "A CSV of pooled results"],
+  ["classes.csv", "Classes", "A CSV with one row per class and group"],
+  ["checks.csv", "Checks", "A CSV of the checked numbers and group differences, with intervals"],
 ];
 
 /** The Measure tab. */
@@ -58,9 +53,9 @@ function Measuring({ image }) {
   const shown = isWhole ? { id: image.id, plane: 0 } : image;
   const path = all
     ? `/projects/${image.project_id}/measurements`
-    : `${imagePath(shown, "measurements")}${isWhole ? "&all_planes=true" : ""}`;
+    : imagePath(shown, "measurements", { all_planes: isWhole });
   const status = store.status.value;
-  const job = status?.jobs.find(({ kind }) => kind === "measure");
+  const job = store.jobOf("measure");
   // While the user checks, the numbers follow the frames and not each edit, and never wait to be asked for.
   const checking = all && Boolean(frame.value);
   const edits = all
@@ -129,6 +124,16 @@ function Measuring({ image }) {
   }
 
   const [report, ...tables] = FILES;
+  const files = [report, ...stackFiles(stacks), ...tables]
+    .filter(([file]) => file !== "checks.csv" || summary?.overall.coverage.checked)
+    .filter(([file]) => file !== "classes.csv" || Number(summary?.classes.length) > 1);
+  /** @param {string[]} entry */
+  const fileButton = ([
+    file,
+    label,
+    tip,
+  ]) => html`<${Button} tip=${tip} disabled=${Boolean(job)} onClick=${() => run(file)}
+    ...${file === report[0] ? { kind: "primary", icon: "FileText" } : { icon: "Table" }}>${label}<//>`;
   const parts = { summary, options: choices?.options, choose };
   const flat = html`<${GrainSize} ...${parts} /><${Distribution} ...${parts} />`;
   return html`<div class="measure" aria-busy=${loading}>
@@ -152,16 +157,7 @@ function Measuring({ image }) {
         ${all ? measured.images.length > 0 && html`<${ImageTable} measured=${measured} />` : !isWhole && html`<${ObjectTable} measured=${measured} />`}
         <${Section} title="Download for ${scope.toLowerCase()}">
           <div class="measure-files">
-            ${[report, ...stackFiles(stacks), ...tables]
-              .filter(([file]) => file !== "checks.csv" || summary.overall.coverage.checked)
-              .filter(([file]) => file !== "classes.csv" || summary.classes.length > 1)
-              .map(
-                (
-                  [file, label, icon, tip],
-                  index,
-                ) => html`<${Button} kind=${index ? "" : "primary"} icon=${icon}
-                tip=${tip} disabled=${Boolean(job)} onClick=${() => run(file)}>${label}<//>`,
-              )}
+            ${files.map(fileButton)}
           </div>
           ${progress}
         <//>`

@@ -32,10 +32,9 @@ function Trouble() {
 
 /** What outlines the objects, or why nothing can. @param {{model: Model}} props */
 function InUse({ model }) {
-  const { lacks_weights: lacksWeights, jobs } = store.status.value ?? {};
-  if (!lacksWeights)
-    return model.description.in_use && html`<p class="muted">${model.description.in_use}</p>`;
-  if (jobs?.some(({ kind }) => kind === "weights"))
+  const { in_use: inUse } = model.description;
+  if (!store.status.value?.lacks_weights) return inUse && html`<p class="muted">${inUse}</p>`;
+  if (store.jobOf("weights"))
     return html`<p class="muted">This model needs SAM 2.1, which is being downloaded.</p>`;
   return html`<${Note} warning><p>This model cannot find objects without the weights of SAM 2.1, which are not on
     this computer. Bring them as the manual says, or switch SAM off under Advanced and let it learn again.</p><//>`;

@@ -2,6 +2,7 @@ import { effect, html, useState } from "../../vendor/preact.js";
 import { percent, whole } from "../format-text.js";
 import { toFeature } from "../map/coordinates.js";
 import { objectColor } from "../map/object-colors.js";
+import { useOverlays } from "../map/overlays.js";
 import { COLORS, hairStyle } from "../map/styles.js";
 import { acceptConfident, confident, mostDoubt } from "../review/accept-confident.js";
 import { amount, setAmount } from "../review/amount.js";
@@ -17,9 +18,8 @@ import {
 } from "../review/review-queue.js";
 import { store } from "../store.js";
 import { ActionButton } from "../ui/action.js";
-import { Button, Checkbox, Slider, Spinner } from "../ui/controls.js";
+import { Button, Checkbox, Slider, Spinner, setter } from "../ui/controls.js";
 import { Empty, Note, Section, Stat } from "../ui/panel-blocks.js";
-import { useOverlays } from "../ui/use-overlays.js";
 import { activeTab } from "./active-tab.js";
 import { Inspector, inspected } from "./review/inspector.js";
 import { DoubtfulLinks } from "./review/links.js";
@@ -48,23 +48,14 @@ function HowToFix({ stop }) {
     <small>To fix it: <kbd>S</kbd> split, <kbd>M</kbd> merge, <kbd>R</kbd> redraw, <kbd>T</kbd> trace.</small>`;
 }
 
-function SpotCheckAdvice() {
-  const measure = () => {
-    activeTab.value = "Measure";
-  };
-  return (
-    advice.value &&
-    html`<div class="section stack"><${Note}>${advice.value}<//>
-      <${Button} icon="ScanSearch" onClick=${measure}>Go to the spot check<//></div>`
-  );
-}
+const SpotCheckAdvice = () =>
+  advice.value &&
+  html`<div class="section"><${Note}><p>${advice.value}</p>
+    <${Button} icon="ScanSearch" onClick=${() => (activeTab.value = "Measure")}>Go to the spot check<//><//></div>`;
 
 function Tour() {
   const stop = current.value;
   const stops = upcoming(LISTED);
-  const setAdvancing = (/** @type {boolean} */ on) => {
-    advancing.value = on;
-  };
   return html`<${Section} title="Most doubtful first"
     actions=${html`<${ActionButton} action=${nextReviewItem} kind="primary">Next<//>`}>
     ${
@@ -77,7 +68,7 @@ function Tour() {
     ${
       stops.length > 0 &&
       !isLikely(stop ?? stops[0]) &&
-      html`<p class="muted">The clear mistakes are done. It is now quicker to look over the image and click what has no tint (<kbd>C</kbd>).</p>`
+      html`<p class="muted">The clear mistakes are done. Now look for objects without a tint: press <kbd>C</kbd> and click them.</p>`
     }
     <ol class="stops">
       ${stops.map((next) => html`<li><button type="button" class="stop row" onClick=${() => goTo(next)}><${Summary} stop=${next} /></button></li>`)}
@@ -93,7 +84,7 @@ function Tour() {
           : "Nothing is left. If every object is outlined, mark the image complete."
       }</p>`
     }
-    <${Checkbox} checked=${advancing.value} onChange=${setAdvancing}>Go on after Accept or Reject<//>
+    <${Checkbox} checked=${advancing.value} onChange=${setter(advancing)}>Go on after Accept or Reject<//>
   <//>`;
 }
 
@@ -111,26 +102,15 @@ function Amount() {
 function Confident() {
   const [shown, setShown] = useState(false);
   const chosen = confident.value;
-  useOverlays(
-    (show) => {
-      if (shown)
-        show(
-          hairStyle(COLORS.correctedGrid, 0.45),
-          chosen.map(({ geometry }) => toFeature(geometry)),
-        );
-    },
-    [shown, chosen],
-  );
-  /** @param {number} doubt */
-  const slide = (doubt) => {
-    mostDoubt.value = doubt;
-  };
+  const features = () => chosen.map(({ geometry }) => toFeature(geometry));
+  useOverlays((show) => shown && show(hairStyle(COLORS.complete, 0.45), features()), [shown, chosen]);
+
   return html`<div onPointerEnter=${() => setShown(true)} onPointerLeave=${() => setShown(false)}>
     <${Section} title="Confident proposals"
       actions=${html`<${ActionButton} action=${acceptConfident}>Accept ${whole(chosen.length)}<//>`}>
       <label class="slider">
         <span class="muted">Doubt up to</span>
-        <${Slider} min="0.05" max="1" step="0.05" value=${mostDoubt.value} onInput=${slide} />
+        <${Slider} min="0.05" max="1" step="0.05" value=${mostDoubt.value} onInput=${setter(mostDoubt)} />
         <span class="number">${percent(mostDoubt.value)}</span>
       </label>
     <//>
@@ -146,29 +126,20 @@ export function ReviewPanel() {
 }
 
 function Proposals() {
-  if (store.isComplete.value && store.stack.value) {
-    return html`<${Empty} icon="CircleCheck" title="This plane is complete"
-      text="Every object on it is outlined. Go on to the next plane with the ↑ key." />`;
-  }
   if (store.isComplete.value) {
-    return html`<${Empty} icon="CircleCheck" title="This image is complete"
-      text="Every object in it is outlined. Go on to the next image with the → key." />`;
+    const [noun, key] = store.hasPlanes.value ? ["plane", "↑"] : ["image", "→"];
+    return html`<${Empty} icon="CircleCheck" title="This ${noun} is complete"
+      text="Every object is outlined. Go on to the next ${noun} with the ${key} key." />`;
   }
-  if (!store.modelId.value) {
+  const [hasModel, proposed] = [Boolean(store.modelId.value), store.proposals.value.size];
+  if (!hasModel && !proposed) {
     return html`<${Empty} icon="ScanSearch" title="Nothing to review yet"
       text="Trace an object or two. The model then proposes the rest, and you check the doubtful ones here." />`;
   }
-  const proposals = [...store.proposals.value.values()];
-  const counts = {
-    outlined: store.history.value?.outlines ?? 0,
-    proposed: proposals.length,
-    doubtful: proposals.length - confident.value.length,
-  };
+  const outlined = store.history.value?.outlines ?? 0;
+  const counts = { outlined, proposed, doubtful: proposed - confident.value.length };
   return html`<div class="section stats review-counts">
       ${Object.entries(counts).map(([label, count]) => html`<${Stat} label=${label} value=${whole(count)} />`)}
     </div>
-    <${Amount} />
-    <${Confident} />
-    <${SpotCheckAdvice} />
-    <${Tour} />`;
+    ${hasModel ? html`<${Amount} /><${Confident} /><${SpotCheckAdvice} /><${Tour} />` : html`<${Confident} />`}`;
 }

@@ -1,9 +1,10 @@
 // The links of a stack that are most likely wrong, and the way from one to the next.
+
 import { computed, effect, signal } from "../../vendor/preact.js";
 import { line } from "../geometry.js";
 import { toDots, toFeature } from "../map/coordinates.js";
-import { overlaysHidden } from "../map/layers.js";
-import { addOverlay, flyTo } from "../map/map.js";
+import { flyTo } from "../map/map.js";
+import { drawOverlays } from "../map/overlays.js";
 import { COLORS, dotStyle, lineStyle } from "../map/styles.js";
 import { activeTab } from "../panels/active-tab.js";
 import { store } from "../store.js";
@@ -89,14 +90,11 @@ effect(() => {
   if (activeTab.value !== "Review" || store.selection.value.length) currentLink.value = null;
 });
 
-const solid = addOverlay(lineStyle(COLORS.selected, { width: 2.5 }));
-const dotted = addOverlay(lineStyle(COLORS.selected, { width: 2, dash: [1, 6] }));
-const dot = addOverlay(dotStyle(COLORS.selected, 3));
-effect(() => {
-  for (const source of [solid, dotted, dot]) if (!source.isEmpty()) source.clear();
-  if (!ends.value || overlaysHidden.value) return;
+drawOverlays((show) => {
+  if (!ends.value) return;
   const { here, there } = ends.value;
-  solid.addFeatures([here.geometry, line([there.point, here.point])].map(toFeature));
-  dotted.addFeature(toFeature(there.geometry));
-  dot.addFeature(toDots([here.point]));
+  const link = line([there.point, here.point]);
+  show(lineStyle(COLORS.selected, { width: 2.5 }), [here.geometry, link].map(toFeature));
+  show(lineStyle(COLORS.selected, { width: 2, dash: [1, 6] }), [toFeature(there.geometry)]);
+  show(dotStyle(COLORS.selected, 3), [toDots([here.point])]);
 });

@@ -1,10 +1,11 @@
 // The review queue: the places that are left to review, and the way from one to the next.
+
 import { effect, signal } from "../../vendor/preact.js";
 import { api, imagePath } from "../api.js";
-import { boxOf, centroidOf, contains, linesOf, middleOf } from "../geometry.js";
+import { boundsOf, centroidOf, contains, middleOf } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
-import { overlaysHidden } from "../map/layers.js";
-import { addOverlay, flyTo } from "../map/map.js";
+import { flyTo } from "../map/map.js";
+import { drawOverlays } from "../map/overlays.js";
 import { COLORS, lineStyle } from "../map/styles.js";
 import { activeTab } from "../panels/active-tab.js";
 import { isOutline } from "../store/optimistic.js";
@@ -31,7 +32,10 @@ export const current = signal(/** @type {Stop | null} */ (null));
 export const advancing = signal(true);
 /** Where the tour has been. They are known again by position, which outlasts the model. */
 const visited = signal(/** @type {ReviewItem[]} */ ([]));
-const ring = addOverlay(lineStyle(COLORS.selected, { width: 2, dash: [2, 6] }));
+drawOverlays((show) => {
+  if (current.value && !current.value.proposal)
+    show(lineStyle(COLORS.selected, { width: 2, dash: [2, 6] }), [toFeature(current.value.geometry)]);
+});
 
 /** @param {AbortSignal} [cancelled] */
 async function fetchQueue(cancelled) {
@@ -87,13 +91,12 @@ function hasPaid({ proposal, geometry, point, classId }) {
       there.some(isOutline) ||
       objects.some((shape) => isOutline(shape) && contains(geometry, centroidOf(shape.geometry)))
     );
-  const corners = (/** @type {Shape} */ shape) => boxOf(linesOf(shape.geometry).flat());
-  const seen = corners(proposal);
+  const seen = boundsOf(proposal.geometry);
   return there.some(
     (shape) =>
       !isOutline(shape) ||
       store.learnedClass(shape)?.id !== classId ||
-      corners(shape).some((at, i) => Math.abs(at - seen[i]) > 0.1),
+      boundsOf(shape.geometry).some((at, i) => Math.abs(at - seen[i]) > 0.1),
   );
 }
 
@@ -175,12 +178,7 @@ function wasJudged({ id }) {
 
 effect(() => {
   const stop = current.value;
-  ring.clear();
-  if (!stop) return;
-  if (isAt(stop)) {
-    if (!stop.proposal && !overlaysHidden.value) ring.addFeature(toFeature(stop.geometry));
-    return;
-  }
+  if (!stop || isAt(stop)) return;
   current.value = null;
   // The verdict that took it out of the selection is submitted just after.
   queueMicrotask(() => {

@@ -8,7 +8,6 @@ import { flyTo } from "../map/map.js";
 import { takeBackPoint } from "../map/strokes.js";
 import { activeTab } from "../panels/active-tab.js";
 import { openImage } from "../route.js";
-import { isOutline } from "../store/optimistic.js";
 import { isProposal } from "../store/selection.js";
 import { store } from "../store.js";
 import { activeTool } from "../tools/tool.js";
@@ -43,7 +42,7 @@ const shows = (wanted) =>
 export const isAtFrame = computed(() => Boolean(frame.value) && shows(frame.value));
 
 /** Whether all that Enter would accept is on show. */
-export const isFrameReady = computed(
+const isFrameReady = computed(
   () =>
     isAtFrame.value &&
     !moving.value &&
@@ -56,8 +55,7 @@ export const isFrameReady = computed(
 export const inFrame = computed(() => {
   if (!frame.value || !isAtFrame.value) return [];
   const [left, top, right, bottom] = frame.value.box;
-  return [...store.annotations.value.values(), ...store.proposals.value.values()]
-    .filter(isOutline)
+  return store.objects.value
     .map((shape) => ({ shape, centroid: centroidOf(shape.geometry) }))
     .filter(({ centroid: [x, y] }) => left <= x && x < right && top <= y && y < bottom);
 });
@@ -119,7 +117,7 @@ export async function startChecking(draw) {
 
 /** @type {Action} */
 export const confirmFrame = {
-  label: "Accept the frame, and go to the next",
+  label: "Accept the frame, and go on",
   icon: "Check",
   keys: ["Enter"],
   enabled: () => isFrameReady.value && !store.selection.value.some(isProposal),

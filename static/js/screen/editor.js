@@ -52,18 +52,11 @@ function stepTab({ key, currentTarget }) {
 function Panel() {
   const active = activeTab.value;
   /** @param {keyof typeof PANELS} tab */
-  function open(tab) {
-    activeTab.value = tab;
-  }
+  const button = (tab) => html`<button type="button" role="tab" aria-selected=${tab === active}
+    tabindex=${tab === active ? 0 : -1} onClick=${() => (activeTab.value = tab)}>${tab}</button>`;
+
   return html`<aside class="panel" aria-label="Panel">
-    <div class="tabs" role="tablist" onKeyDown=${stepTab}>
-      ${TABS.map(
-        (
-          tab,
-        ) => html`<button type="button" role="tab" aria-selected=${tab === active} tabindex=${tab === active ? 0 : -1}
-          onClick=${() => open(tab)}>${tab}</button>`,
-      )}
-    </div>
+    <div class="tabs" role="tablist" onKeyDown=${stepTab}>${TABS.map(button)}</div>
     <div class="tab-panel" role="tabpanel" aria-label=${active} tabindex="0" key=${active}><${PANELS[active]} /></div>
   </aside>`;
 }

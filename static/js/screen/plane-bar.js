@@ -5,7 +5,7 @@ import { store } from "../store.js";
 import { alongTime, link } from "../tools/link.js";
 import { activeTool } from "../tools/tool.js";
 import { ActionButton } from "../ui/action.js";
-import { Button, IconButton, Segmented, Slider, Spinner } from "../ui/controls.js";
+import { Button, IconButton, Segmented, Slider, Spinner, setter } from "../ui/controls.js";
 
 /** @import { Action } from "../ui/action.js" */
 /** @import { Image } from "../types.js" */
@@ -72,7 +72,7 @@ export function PlaneBar() {
     ${
       pages === "both" && activeTool.value === link
         ? html`<${Segmented} label="Links to edit" value=${alongTime.value} options=${[[false, "In z"], [true, "In time"]]}
-            onChange=${(/** @type {boolean} */ chosen) => (alongTime.value = chosen)} />`
+            onChange=${setter(alongTime)} />`
         : html`<div class="linking"><${Linking} image=${image} /></div>`
     }
   </div>`;

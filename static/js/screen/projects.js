@@ -61,7 +61,7 @@ const Welcome = () => html`<div class="welcome">
   <p class="muted">Start a project, or drop a folder of images anywhere on this page.</p>
   <${Starters} kind="large" />
   <ol>
-    <li><${Empty} icon="Lasso" title="Trace roughly" text="Draw quickly round a few objects. Each stroke snaps onto the true boundary." /></li>
+    <li><${Empty} icon="Lasso" title="Trace roughly" text="Draw quickly round a few objects. Each stroke snaps onto the boundary." /></li>
     <li><${Empty} icon="Sparkles" title="Review proposals" text="The model learns as you draw. Accept, reject or fix what it finds." /></li>
     <li><${Empty} icon="ChartColumn" title="Measure and export" text="Run it on every image, and take away outlines, sizes and the model." /></li>
   </ol>

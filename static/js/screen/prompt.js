@@ -21,7 +21,7 @@ import { store } from "../store.js";
 import { activeTool } from "../tools/tool.js";
 import { trace } from "../tools/trace.js";
 import { ActionButton } from "../ui/action.js";
-import { Button, Icon, IconButton } from "../ui/controls.js";
+import { Button, Icon, IconButton, Spinner } from "../ui/controls.js";
 
 /** @import { Shape } from "../types.js" */
 
@@ -48,8 +48,8 @@ function describe(shapes) {
   const own = store.classOf(first);
   const isGuess = own && own === store.learnedClass(first) && store.classDoubt(first) > 0;
   const named = own && `${own.name}${isGuess ? `, ${percent(1 - store.classDoubt(first))} sure` : ""}`;
-  const what = isProposal(first) ? `Proposal · ${percent(first.doubt ?? 0)} doubt` : NAMES[first.kind];
-  return [what, named].filter(Boolean).join(" · ");
+  const doubt = first.doubt != null && `${percent(first.doubt)} doubt`;
+  return [isProposal(first) ? "Proposal" : NAMES[first.kind], doubt, named].filter(Boolean).join(" · ");
 }
 
 const Next = () => html`<${ActionButton} action=${nextReviewItem} kind="quiet">Next<//>`;
@@ -70,9 +70,7 @@ const advice = (icon, text) => html`<${Icon} name=${icon} /><p>${text}</p>`;
 function resnapOffer() {
   const count = store.status.value?.resnap;
   if (!count || declinedIn.value === store.key.value) return null;
-  const decline = () => {
-    declinedIn.value = store.key.value;
-  };
+  const decline = () => (declinedIn.value = store.key.value);
   return html`${advice("Magnet", `${plural(count, "earlier tracing")} would snap better now.`)}
     <${Button} onClick=${() => resnap()}>Re-snap all<//><${IconButton} icon="X" label="Not now" onClick=${decline} />`;
 }
@@ -91,6 +89,8 @@ function nextStep() {
   }
   if (traced && traced < BEGINNER)
     return advice("Sparkles", "The model learns from every stroke. Trace a few more that look different.");
+  if (proposals && store.pending.value && store.status.value?.model?.description.pretrained === "used")
+    return html`<${Spinner} /><p>These proposals are a draft, which SAM is refining.</p>`;
   const offer = resnapOffer();
   const review =
     proposals > 0 && html`<p class="number">${plural(proposals, "proposal")} to review</p><${Next} />`;

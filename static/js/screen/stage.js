@@ -33,11 +33,8 @@ const ZoomLevel = () => percent(zoom.value);
 
 function completeness() {
   const { planes = 1, plane = 0 } = store.image.value ?? {};
-  return store.isComplete.value
-    ? planes > 1 && plane >= 0
-      ? "Plane complete"
-      : "Complete"
-    : "Mark complete";
+  if (!store.isComplete.value) return "Mark complete";
+  return planes > 1 && plane >= 0 ? "Plane complete" : "Complete";
 }
 
 const Corner = () => html`<div class="stage-bar corner floating">

@@ -107,8 +107,7 @@ export function createClasses({ api, open, edits, proposed }) {
 
   /** Send a change of the list, and load the project again. @param {(path: string) => Promise<any>} send */
   async function changeList(send) {
-    const path = `/projects/${open.projectId.peek()}`;
-    const answer = await send(`${path}/classes`);
+    const answer = await send(`/projects/${open.projectId.peek()}/classes`);
     await open.reloadProject();
     return answer;
   }
@@ -139,8 +138,7 @@ export function createClasses({ api, open, edits, proposed }) {
     /** @param {number} id @param {Partial<ObjectClass>} fields */
     updateClass: (id, fields) => changeList((path) => api.patch(`${path}/${id}`, fields)),
     /** Merge a class `into` another, or delete it. @param {number} id @param {number} [into] */
-    removeClass: (id, into) =>
-      changeList((path) => api.delete(`${path}/${id}${into ? `?into=${into}` : ""}`)),
+    removeClass: (id, into) => changeList((path) => api.delete(`${path}/${id}`, { into })),
     /** @param {number} id */
     restoreClass: (id) => changeList((path) => api.post(`${path}/${id}/restore`)),
   };

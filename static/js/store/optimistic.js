@@ -1,5 +1,5 @@
 // Optimistic updates: what the server is expected to make of the writes that wait for it.
-import { boxOf, contains, linesOf, meets } from "../geometry.js";
+import { boundsOf, boxOf, contains, linesOf, meets } from "../geometry.js";
 
 /** @import { Geometry, History, Shape } from "../types.js" */
 /** @import { Entry, Patch } from "./outbox.js" */
@@ -98,6 +98,6 @@ export function optimisticReplacements({ geometry }, shapes) {
   const around = boxOf(points, Math.max(box[2] - box[0], box[3] - box[1]));
   const replaced = [...shapes.values()]
     .filter((old) => isOutline(old) && meets(around, boxOf(linesOf(old.geometry)[0].slice(0, 1))))
-    .filter((old) => meets(box, boxOf(linesOf(old.geometry).flat())) && lookSame(geometry, old.geometry));
+    .filter((old) => meets(box, boundsOf(old.geometry)) && lookSame(geometry, old.geometry));
   return Object.fromEntries(replaced.map(({ id }) => [id, null]));
 }

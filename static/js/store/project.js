@@ -148,6 +148,9 @@ export function createProject({ api }) {
     trouble,
     online: computed(() => !trouble.value),
     modelId: computed(() => status.value?.model?.id ?? null),
+    hasPlanes: computed(() => (image.value?.planes ?? 1) > 1),
+    /** The queued or running job of a kind. @param {string} wanted */
+    jobOf: (wanted) => status.value?.jobs.find(({ kind }) => kind === wanted),
     /** Differs between workspaces, where ids do not. */
     key: computed(() => (project.value ? `${project.value.id} ${project.value.created_at}` : "")),
     stackViewKey,

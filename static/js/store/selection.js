@@ -1,4 +1,5 @@
 import { computed, signal } from "../../vendor/preact.js";
+import { isOutline } from "./optimistic.js";
 
 /** @import { ReadonlySignal } from "@preact/signals" */
 /** @import { Change, Geometry, ObjectClass, Shape } from "../types.js" */
@@ -55,6 +56,8 @@ export function createSelection({ planeKey, annotations, proposals, submit, lear
   planeKey.subscribe(() => (picked.value = []));
 
   return {
+    /** The outlines and proposals on show. */
+    objects: computed(() => [...annotations.value.values(), ...proposals.value.values()].filter(isOutline)),
     selection,
     select,
     submit: submitAndDeselect,

@@ -1,6 +1,6 @@
 import { computed, effect, signal } from "../../vendor/preact.js";
 import { imagePath } from "../api.js";
-import { boxOf, contains, line, linesOf } from "../geometry.js";
+import { boundsOf, contains, line } from "../geometry.js";
 import { refresher } from "./refresher.js";
 
 /** @import { Geometry, Point, Shape } from "../types.js" */
@@ -138,7 +138,7 @@ export function createStack({ api, open, submit }) {
     const known = new WeakMap();
     return (/** @type {Pick<Shape, "geometry">} */ { geometry }) => {
       if (all.length && !known.has(geometry)) {
-        const [left, top, right, bottom] = boxOf(linesOf(geometry).flat());
+        const [left, top, right, bottom] = boundsOf(geometry);
         const isInside = (/** @type {Point} */ [x, y]) =>
           x > left && x < right && y > top && y < bottom && contains(geometry, [x, y]);
         const inside = bands

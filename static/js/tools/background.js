@@ -1,4 +1,4 @@
-import { boxOf, contains, distance, line, linesOf, meets } from "../geometry.js";
+import { boundsOf, boxOf, contains, distance, line, meets } from "../geometry.js";
 import { layers } from "../map/layers.js";
 import { drawnProposals } from "../map/shapes.js";
 import { captureStrokes } from "../map/strokes.js";
@@ -20,7 +20,7 @@ function crossedBy(points) {
     return Array.from({ length: count }, (_, k) => ({ point: at(k), length: length / count }));
   });
   return [...(layers.proposals.shown.peek() ? drawnProposals.peek().values() : [])].filter(({ geometry }) => {
-    const box = boxOf(linesOf(geometry).flat());
+    const box = boundsOf(geometry);
     if (!meets(box, around)) return false;
     const run = steps.reduce((sum, { point, length }) => sum + (contains(geometry, point) ? length : 0), 0);
     return run > CROSSING * Math.min(box[2] - box[0], box[3] - box[1]);

@@ -1,4 +1,4 @@
-import { boxOf, line, linesOf, meets } from "../geometry.js";
+import { boundsOf, boxOf, line, meets } from "../geometry.js";
 import { toFeature } from "../map/coordinates.js";
 import { addLiveOverlay, zoom } from "../map/map.js";
 import { drawnProposals } from "../map/shapes.js";
@@ -27,7 +27,7 @@ function proposalsNear(points) {
     ...new Map([...drawnProposals.peek(), ...highlighted, ...store.annotations.peek()]).values(),
   ]
     .filter(({ kind }) => kind === "object")
-    .map((shape) => ({ shape, box: boxOf(linesOf(shape.geometry).flat()) }));
+    .map((shape) => ({ shape, box: boundsOf(shape.geometry) }));
   const drawn = boxOf(points, REACH);
   const touched = shapes
     .filter(({ box }) => meets(box, drawn))

@@ -2,9 +2,8 @@ import { effect, signal } from "../../vendor/preact.js";
 import { api, imagePath } from "../api.js";
 import { contains, distance, line, linesOf, nearestOn } from "../geometry.js";
 import { toDots, toFeature } from "../map/coordinates.js";
-import { overlaysHidden } from "../map/layers.js";
-import { addOverlay } from "../map/map.js";
 import { colorOf, editsLinks } from "../map/object-colors.js";
+import { drawOverlays } from "../map/overlays.js";
 import { shapeAt } from "../map/shapes.js";
 import { captureStrokes } from "../map/strokes.js";
 import { COLORS, dotStyle, lineStyle } from "../map/styles.js";
@@ -13,6 +12,7 @@ import { toast } from "../ui/toasts.js";
 import { activeTool } from "./tool.js";
 import { trace } from "./trace.js";
 
+/** @import { Feature } from "../../vendor/ol.js" */
 /** @import { Outlined, Section } from "../store/stack.js" */
 /** @import { Point } from "../types.js" */
 
@@ -60,35 +60,26 @@ function edit(earlier, from, to) {
   store.setLink(section.point, other, !linked);
 }
 
-/** Show the earlier objects, and a line from each to what it has become. @param {() => Outlined[]} earlier @param {AbortSignal} signal */
-function showLinks(earlier, signal) {
-  const ghosts = addOverlay([], signal);
-  const lines = addOverlay(lineStyle(COLORS.selected, { width: 1.5 }), signal);
-  const linked = addOverlay(dotStyle(COLORS.selected, 2.5), signal);
-  const beginning = addOverlay(dotStyle(COLORS.doubt, 4, COLORS.selected), signal);
-  const stop = effect(() => {
-    for (const source of [ghosts, lines, linked, beginning]) source.clear();
-    const before = earlier();
-    if (overlaysHidden.value || !before.length) return;
-    ghosts.addFeatures(
-      before.map((each) => {
-        const feature = toFeature(each.geometry);
-        feature.setStyle(lineStyle(colorOf(each), { width: 1.5, dash: [0.5, 4] }).slice(1));
-        return feature;
-      }),
-    );
-    const pairs = (store.sections.value ?? []).map((each) => [
-      each.point,
-      predecessorOf(each, before)?.point,
-    ]);
-    const points = (/** @type {boolean} */ wanted) =>
-      toDots(pairs.flatMap(([point, from]) => (point && Boolean(from) === wanted ? [point] : [])));
-    lines.addFeatures(pairs.flatMap(([to, from]) => (to && from ? toFeature(line([from, to])) : [])));
-    linked.addFeature(points(true));
-    beginning.addFeature(points(false));
+/** Show the earlier objects, and a line from each to what it has become. @param {{value: Outlined[]}} earlier */
+const showLinks = (earlier) =>
+  drawOverlays((show) => {
+    if (!earlier.value.length) return;
+    const ghosts = earlier.value.map((each) => {
+      const feature = toFeature(each.geometry);
+      feature.setStyle(lineStyle(colorOf(each), { width: 1.5, dash: [0.5, 4] }).slice(1));
+      return feature;
+    });
+    const [lines, linked, beginning] = /** @type {[Feature[], Point[], Point[]]} */ ([[], [], []]);
+    for (const section of store.sections.value ?? []) {
+      const from = predecessorOf(section, earlier.value)?.point;
+      if (from) lines.push(toFeature(line([from, section.point])));
+      (from ? linked : beginning).push(section.point);
+    }
+    show([], ghosts);
+    show(lineStyle(COLORS.selected, { width: 1.5 }), lines);
+    show(dotStyle(COLORS.selected, 2.5), [toDots(linked)]);
+    show(dotStyle(COLORS.doubt, 4, COLORS.selected), [toDots(beginning)]);
   });
-  signal.addEventListener("abort", stop);
-}
 
 /** @type {import("./tool.js").Tool} */
 export const link = {
@@ -97,7 +88,7 @@ export const link = {
   slot: [1, 9],
   key: "J",
   hint: "Click an object to cut it from the plane before. Drag from it to a dotted outline to join them.",
-  isOffered: () => (store.image.value?.planes ?? 1) > 1 && store.stack.value?.pages !== "separate",
+  isOffered: () => store.hasPlanes.value && store.stack.value?.pages !== "separate",
 
   activate(stopped) {
     if (!link.isOffered?.()) {
@@ -114,10 +105,13 @@ export const link = {
       });
       return () => (isWanted = false);
     });
-    stopped.addEventListener("abort", stop);
+    const hideLinks = showLinks(earlier);
     editsLinks.value = true;
-    stopped.addEventListener("abort", () => (editsLinks.value = false));
-    showLinks(() => earlier.value, stopped);
+    stopped.addEventListener("abort", () => {
+      stop();
+      hideLinks();
+      editsLinks.value = false;
+    });
     captureStrokes(stopped, {
       color: COLORS.selected,
       onClick(point) {

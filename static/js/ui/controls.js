@@ -57,6 +57,11 @@ export function EyeSwitch({ visible, ...rest }) {
     role="switch" aria-checked=${visible} ...${rest} />`;
 }
 
+/** An `onChange` that sets a signal. @template T @param {import("@preact/signals").Signal<T>} target */
+export const setter = (target) => (/** @type {T} */ value) => {
+  target.value = value;
+};
+
 /** A labelled control. @param {{label: string, tip?: string, children: Children}} props */
 export function Field({ label, tip, children }) {
   return html`<label class="field"><span data-tip=${tip}>${label}</span>${children}</label>`;

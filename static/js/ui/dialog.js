@@ -62,3 +62,13 @@ export function ask({ title, label, value = "", verb }, submit) {
  */
 export const askToRename = (noun, name, rename) =>
   ask({ title: `Rename ${noun}`, label: "Name", value: name, verb: "Rename" }, rename);
+
+/**
+ * Ask before doing something. `run` is not called if the user cancels.
+ * @param {{title: string, verb: string, paragraphs: string[]}} question @param {() => unknown} run
+ */
+export function askToConfirm({ title, verb, paragraphs }, run) {
+  const footer = html`<${Button} onClick=${closeDialog}>Cancel<//>
+    <${Button} kind="primary" onClick=${() => [closeDialog(), run()]}>${verb}<//>`;
+  dialog.value = html`<${Dialog} title=${title} footer=${footer}>${paragraphs.map((text) => html`<p>${text}</p>`)}<//>`;
+}

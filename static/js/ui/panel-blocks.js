@@ -15,10 +15,10 @@ export function Section({ title, actions, children }) {
 const leftOpen = new Set();
 
 /** A section that starts closed, and is found again as it was left. @param {{title: string, children: Children}} props */
-export function Disclosure({ title, children, ...rest }) {
+export function Disclosure({ title, children }) {
   /** @param {{currentTarget: HTMLDetailsElement}} event */
   const remember = ({ currentTarget }) => (currentTarget.open ? leftOpen.add(title) : leftOpen.delete(title));
-  return html`<details class="section" open=${leftOpen.has(title)} onToggle=${remember} ...${rest}>
+  return html`<details class="section" open=${leftOpen.has(title)} onToggle=${remember}>
     <summary><strong class="grow">${title}</strong><${Icon} name="ChevronDown" /></summary>
     <div class="stack">${children}</div>
   </details>`;
@@ -35,6 +35,14 @@ export function Note({ warning, children }) {
     <${Icon} name=${warning ? "TriangleAlert" : "Info"} /><div class="stack grow">${children}</div>
   </div>`;
 }
+
+/** Why something was refused. It scrolls into view. @param {{children: Children}} props */
+export function Refusal({ children }) {
+  return html`<div role="alert" ref=${bringIntoView}><${Note} warning>${children}<//></div>`;
+}
+
+/** A `ref` that scrolls its element into view. @param {HTMLElement | null} element */
+export const bringIntoView = (element) => element?.scrollIntoView({ block: "center" });
 
 /** One figure in a `.stats` grid. @param {{label: string, value: Children}} props */
 export function Stat({ label, value }) {

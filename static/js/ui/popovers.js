@@ -28,15 +28,12 @@ export function Menu({ label, items }) {
   /** @param {{currentTarget: HTMLElement}} event */
   const position = ({ currentTarget: menu }) =>
     requestAnimationFrame(() => menu.previousElementSibling && place(menu, menu.previousElementSibling));
+  /** @param {MenuItem} item */
+  const entry = ({ label, icon, run, disabled }) => html`<button type="button" class="row" popovertarget=${id}
+    popovertargetaction="hide" disabled=${disabled} onClick=${run}><${Icon} name=${icon} class="muted" />${label}</button>`;
+
   return html`<${IconButton} icon="Ellipsis" label=${label} popovertarget=${id} data-tip=${undefined} />
-    <div id=${id} popover="auto" class="menu floating" onbeforetoggle=${position}>
-      ${items.map(
-        (
-          item,
-        ) => html`<button type="button" class="row" popovertarget=${id} popovertargetaction="hide" disabled=${item.disabled}
-          onClick=${item.run}><${Icon} name=${item.icon} class="muted" />${item.label}</button>`,
-      )}
-    </div>`;
+    <div id=${id} popover="auto" class="menu floating" onbeforetoggle=${position}>${items.map(entry)}</div>`;
 }
 
 /** The one tooltip, for any element with `data-tip` and, optionally, `data-keys`. */

@@ -22,6 +22,9 @@ export function toast(text, options = {}) {
   );
 }
 
+/** Say what was done, with a button that takes it back. @param {string} text @param {() => unknown} run */
+export const offerUndo = (text, run) => toast(text, { action: { label: "Undo", run } });
+
 /** The messages that `toast` shows. */
 export function Toasts() {
   /** @param {Toast} shown */

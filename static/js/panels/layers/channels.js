@@ -7,7 +7,7 @@ import { store } from "../../store.js";
 import { EyeSwitch, Input, Slider } from "../../ui/controls.js";
 import { Section } from "../../ui/panel-blocks.js";
 import { Menu } from "../../ui/popovers.js";
-import { toast } from "../../ui/toasts.js";
+import { offerUndo, toast } from "../../ui/toasts.js";
 
 /** @import { Channel, Image } from "../../types.js" */
 
@@ -99,9 +99,9 @@ async function applyToAll(source) {
   await set((target) => displayFor(source, target));
   const deeper = alike.filter(({ info }) => info.dtype !== source.info.dtype).length;
   const exception = deeper ? ` ${deeper} of another bit depth took only the colours.` : "";
-  toast(`Used for ${plural(alike.length, "other image")}.${exception}`, {
-    action: { label: "Undo", run: () => set(({ display }) => display) },
-  });
+  offerUndo(`Used for ${plural(alike.length, "other image")}.${exception}`, () =>
+    set(({ display }) => display),
+  );
 }
 
 /** The display controls of each channel. */

@@ -1,11 +1,10 @@
 import { html, signal } from "../../../vendor/preact.js";
 import { askForClass, DIGITS } from "../../class-actions.js";
 import { whole } from "../../format-text.js";
-import { isOutline } from "../../store/optimistic.js";
 import { store } from "../../store.js";
 import { Button, Field, Icon, IconButton, Input, Segmented, Select } from "../../ui/controls.js";
 import { Note, Section } from "../../ui/panel-blocks.js";
-import { toast } from "../../ui/toasts.js";
+import { offerUndo } from "../../ui/toasts.js";
 import { setThreshold, ThresholdEditor } from "./threshold.js";
 
 /** @import { ObjectClass } from "../../types.js" */
@@ -28,7 +27,7 @@ async function remove(own, heir) {
   const done = heir
     ? `Merged “${own.name}” into “${heir.name}”.`
     : `Deleted “${own.name}”. Its outlines stay.`;
-  toast(done, { action: { label: "Undo", run: () => store.restoreClass(own.id) } });
+  offerUndo(done, () => store.restoreClass(own.id));
 }
 
 /** @param {{own: ObjectClass}} props */
@@ -93,8 +92,7 @@ export function Classes() {
   const classes = store.classes.value;
   const add = html`<${IconButton} icon="Plus" label="Add a class" onClick=${askForClass} />`;
   if (!classes.length) return html`<${Section} title="Classes" actions=${add} />`;
-  const shapes = [...store.annotations.value.values(), ...store.proposals.value.values()].filter(isOutline);
-  const found = shapes.map(store.classOf);
+  const found = store.objects.value.map(store.classOf);
   const isUntaught =
     store.showsClasses.value && !found.some(Boolean) && classes.some(({ threshold }) => !threshold);
   return html`<${Section} title="Classes" actions=${add}>

@@ -3,7 +3,7 @@ import { plural } from "../../format-text.js";
 import { colorsObjects } from "../../map/object-colors.js";
 import { goToPlane, objectNoun } from "../../planes.js";
 import { store } from "../../store.js";
-import { Button, Checkbox, Field, Segmented, Select } from "../../ui/controls.js";
+import { Button, Checkbox, Field, Segmented, Select, setter } from "../../ui/controls.js";
 import { Note, Section } from "../../ui/panel-blocks.js";
 
 /** @import { Image } from "../../types.js" */
@@ -48,7 +48,7 @@ function Planes({ image }) {
   const projected = plane === PROJECTION;
   return html`<${Segmented} label="Show" value=${projected} options=${[[false, "One plane"], [true, "Maximum projection"]]}
       onChange=${(/** @type {boolean} */ all) => goToPlane(all ? PROJECTION : Math.floor(planes / 2))} />
-    ${!projected && html`<${Checkbox} checked=${colorsObjects.value} onChange=${(/** @type {boolean} */ on) => (colorsObjects.value = on)}>One colour for each ${objectNoun.value}<//>`}
+    ${!projected && html`<${Checkbox} checked=${colorsObjects.value} onChange=${setter(colorsObjects)}>One colour for each ${objectNoun.value}<//>`}
     ${
       others.length > 0 &&
       html`<${Field} label="Also traced">

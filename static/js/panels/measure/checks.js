@@ -2,8 +2,8 @@ import { html, signal } from "../../../vendor/preact.js";
 import { plural, whole } from "../../format-text.js";
 import { frame, startChecking, stopChecking } from "../../review/spot-check.js";
 import { store } from "../../store.js";
-import { Button, Icon, Select, TaskButton } from "../../ui/controls.js";
-import { closeDialog, Dialog, dialog } from "../../ui/dialog.js";
+import { Button, Icon, Select, setter, TaskButton } from "../../ui/controls.js";
+import { askToConfirm } from "../../ui/dialog.js";
 import { JobProgress } from "../../ui/job-progress.js";
 import { Disclosure } from "../../ui/panel-blocks.js";
 import { grade, rounded } from "./numbers.js";
@@ -60,7 +60,7 @@ function Outlook({ summary }) {
   const numbers = hasGrains ? "the count, D50 and grains per mm²" : "the count and D50";
   return html`<div class="row outlook">
     <${Select} aria-label="Wanted precision" value=${precision.value} options=${options}
-      onChange=${(/** @type {string} */ chosen) => (precision.value = chosen)} />
+      onChange=${setter(precision)} />
     <span>on ${numbers} ${frames ? `takes about ${plural(frames, "more frame")}` : "is reached"}.</span>
   </div>`;
 }
@@ -74,16 +74,14 @@ function shortGroups({ groups }) {
   return html`<small>${who} not checked yet: that takes at least ${plural(frames, "more frame")}.</small>`;
 }
 
-/** @param {() => unknown} start */
-function askToStartAgain(start) {
-  const footer = html`<${Button} onClick=${closeDialog}>Cancel<//>
-    <${Button} kind="primary" onClick=${() => [closeDialog(), start()]}>Start again<//>`;
-  dialog.value = html`<${Dialog} title="Check the present result?" footer=${footer}>
-    <p>The checks so far stay valid as the model learns. Start again only if it has become much better: its
-      intervals will then narrow faster.</p>
-    <p>Your outlines are kept, but the frames so far will no longer count. This cannot be undone.</p>
-  <//>`;
-}
+const STARTING_AGAIN = {
+  title: "Check the present result?",
+  verb: "Start again",
+  paragraphs: [
+    "The checks so far stay valid as the model learns. Start again only if it has become much better: its intervals will then narrow faster.",
+    "Your outlines are kept, but the frames so far will no longer count. This cannot be undone.",
+  ],
+};
 
 /**
  * Whether the numbers are checked, their intervals, and the way to check them.
@@ -92,7 +90,7 @@ function askToStartAgain(start) {
 export function SpotCheck({ summary, isProject, onStart }) {
   const { overall } = summary;
   const { checked, waiting, missing, new_images: unframed } = overall.coverage;
-  const job = store.status.value?.jobs.find(({ kind }) => kind === "check");
+  const job = store.jobOf("check");
   const headlines = overall.checked.filter(({ name }) => HEADLINES.includes(name));
   /** @param {boolean} again */
   function start(again) {
@@ -109,7 +107,7 @@ export function SpotCheck({ summary, isProject, onStart }) {
         tip="Correct a few small, random frames, and the numbers are corrected for the model’s errors">
         ${checked ? "Check more frames" : "Check this result"}
       <//>
-      ${checked > 0 && html`<${Button} kind="quiet" onClick=${() => askToStartAgain(() => start(true))}>Start again<//>`}
+      ${checked > 0 && html`<${Button} kind="quiet" onClick=${() => askToConfirm(STARTING_AGAIN, () => start(true))}>Start again<//>`}
     </div>`;
   }
 

@@ -1,7 +1,7 @@
 import { Feature, MultiLineString } from "../../../vendor/ol.js";
 import { toDots, toMap } from "../../map/coordinates.js";
+import { useOverlays } from "../../map/overlays.js";
 import { COLORS, dotStyle, lineStyle } from "../../map/styles.js";
-import { useOverlays } from "../../ui/use-overlays.js";
 
 /**
  * Draw the grain size test lines with their hits, and a black dot on each object that does not count.

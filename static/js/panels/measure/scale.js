@@ -7,7 +7,7 @@ import { Button, checkNumber, DECIMAL, Field, Input, Select } from "../../ui/con
 import { closeDialog, Dialog, dialog } from "../../ui/dialog.js";
 import { Section } from "../../ui/panel-blocks.js";
 import { Menu } from "../../ui/popovers.js";
-import { toast } from "../../ui/toasts.js";
+import { offerUndo, toast } from "../../ui/toasts.js";
 import { unitOptions } from "./numbers.js";
 import { enqueue } from "./request-queue.js";
 
@@ -99,9 +99,7 @@ async function copy(image, targets) {
   const size = await enqueue(() => sizeOf(image));
   if (!size) return toast("Give this image a pixel size first.");
   await store.updateImages(targets, { pixel_size: size });
-  toast(`Set the pixel size of ${plural(targets.length, "image")}.`, {
-    action: { label: "Undo", run: undo },
-  });
+  offerUndo(`Set the pixel size of ${plural(targets.length, "image")}.`, undo);
 }
 
 /** The line is for the image that it is drawn on, which need not be the one that was open before. */

@@ -4,13 +4,13 @@ import { plural, whole } from "../../format-text.js";
 import { boxArea, line } from "../../geometry.js";
 import { toFeature } from "../../map/coordinates.js";
 import { flyTo } from "../../map/map.js";
+import { useOverlays } from "../../map/overlays.js";
 import { COLORS, lineStyle } from "../../map/styles.js";
 import { goToPlane, selectOnPlane } from "../../planes.js";
 import { openImage } from "../../route.js";
 import { store } from "../../store.js";
 import { Field, Input } from "../../ui/controls.js";
 import { Note, Section, Stat } from "../../ui/panel-blocks.js";
-import { useOverlays } from "../../ui/use-overlays.js";
 import { rounded } from "./numbers.js";
 import { enqueue } from "./request-queue.js";
 import { chart, PREVIEW, withUnit } from "./results.js";
@@ -36,14 +36,12 @@ const depth = () => store.stack.peek()?.depth ?? 1;
 
 /** The tables that these stacks have to download, as in the Measure tab's list. @param {StackSummary[]} stacks */
 export const stackFiles = (stacks) => [
-  ...(stacks.some(hasZ)
-    ? [["volumes.csv", "Volumes", "Table", "A CSV with one row per object through z"]]
-    : []),
+  ...(stacks.some(hasZ) ? [["volumes.csv", "Volumes", "A CSV with one row per object through z"]] : []),
   ...(stacks.some(hasTime)
     ? [
-        ["tracks.csv", "Tracks", "Table", "A CSV with each track’s parent, duration, path length and speed"],
-        ["paths.csv", "Paths", "Table", "A CSV with each track’s place and speed in each frame"],
-        ["times.csv", "Over time", "Table", "A CSV of count and size in each frame"],
+        ["tracks.csv", "Tracks", "A CSV with each track’s parent, duration, path length and speed"],
+        ["paths.csv", "Paths", "A CSV with each track’s place and speed in each frame"],
+        ["times.csv", "Over time", "A CSV of count and size in each frame"],
       ]
     : []),
 ];

@@ -3,23 +3,19 @@ import { api } from "../../api.js";
 import { plural } from "../../format-text.js";
 import { store } from "../../store.js";
 import { Button } from "../../ui/controls.js";
-import { closeDialog, Dialog, dialog } from "../../ui/dialog.js";
+import { askToConfirm } from "../../ui/dialog.js";
 import { versionName } from "./versions.js";
 
 /** @import { Model } from "../../types.js" */
 
 /** @param {Model} base */
 function askToStartAfresh(base) {
-  function start() {
-    closeDialog();
-    return api.delete(`/projects/${store.projectId.peek()}/base`);
-  }
-  const footer = html`<${Button} onClick=${closeDialog}>Cancel<//>
-    <${Button} kind="primary" onClick=${start}>Start afresh<//>`;
-  dialog.value = html`<${Dialog} title="Learn from your outlines alone?" footer=${footer}>
-    <p>The next model will know nothing of the ${plural(base.outlines, "outline")} behind ${versionName(base)}.</p>
-    <p>That one stays under Versions. Restore it to build on it again.</p>
-  <//>`;
+  const paragraphs = [
+    `The next model will know nothing of the ${plural(base.outlines, "outline")} behind ${versionName(base)}.`,
+    "That one stays under Versions. Restore it to build on it again.",
+  ];
+  const start = () => api.delete(`/projects/${store.projectId.peek()}/base`);
+  askToConfirm({ title: "Learn from your outlines alone?", verb: "Start afresh", paragraphs }, start);
 }
 
 /** The uploaded model that learning refines, if any, and the way to do without it. */

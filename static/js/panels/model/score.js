@@ -67,13 +67,13 @@ export function HeldOutScore() {
       ${!isOwn && html`<small>By an earlier version, of ${plural(latest.outlines, "outline")}.</small>`}
       ${leavesOutSam && html`<small>By our learner alone: this test leaves out SAM.</small>`}
       <div class="stats">
-        <${Stat} label="of all objects found" value="unchecked" />
+        <${Stat} label="of traced ones" value=${percent(latest.share)} />
         ${latest.overlap !== null && html`<${Stat} label="overlap" value=${percent(latest.overlap)} />`}
         ${latest.false_objects !== null && html`<${Stat} label=${`false, of ${latest.checked}`} value=${latest.false_objects} />`}
       </div>`
     }
     <${Curve} curve=${curve} />
-    ${latest && html`<small>Traced objects are the easy ones. To learn how many of all it finds, check the result in the Measure tab.</small>`}
+    ${latest && html`<small>Traced objects are the easy ones: how many of all it finds is unchecked. Check the result in the Measure tab.</small>`}
     <p class="muted">${advice}</p>
   <//>`;
 }

@@ -33,7 +33,7 @@ async function segmentAll() {
 
 /** The button that segments every image, and its progress. */
 export function SegmentAll() {
-  const job = store.status.value?.jobs.find(({ kind }) => kind === "segment");
+  const job = store.jobOf("segment");
   const names = new Map(store.images.value?.map(({ id, name }) => [id, name]));
   const unusual = guidance.value?.unusual.filter(({ image_id }) => names.has(image_id)) ?? [];
   const { images, result } = segmented.value ?? {};

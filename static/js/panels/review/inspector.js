@@ -4,12 +4,12 @@ import { imagePath } from "../../api.js";
 import { percent, plural } from "../../format-text.js";
 import { distance, line } from "../../geometry.js";
 import { toDots, toFeature, toMap, toMapGeometry } from "../../map/coordinates.js";
+import { useOverlays } from "../../map/overlays.js";
 import { COLORS, dotStyle, faded, hairStyle, lineStyle } from "../../map/styles.js";
 import { store } from "../../store.js";
 import { Button, IconButton, Slider, Spinner } from "../../ui/controls.js";
 import { Note, Section, Stat } from "../../ui/panel-blocks.js";
 import { useGet } from "../../ui/use-loaded.js";
-import { useOverlays } from "../../ui/use-overlays.js";
 
 /** @import { Style } from "../../../vendor/ol.js" */
 /** @import { Point, Shape } from "../../types.js" */

@@ -4,7 +4,7 @@ import { COLORS } from "../../map/styles.js";
 import { currentLink, goToLink, linkReview, upcomingLinks } from "../../review/doubtful-links.js";
 import { store } from "../../store.js";
 import { ActionButton } from "../../ui/action.js";
-import { Section } from "../../ui/panel-blocks.js";
+import { bringIntoView, Section } from "../../ui/panel-blocks.js";
 import { Thumbnail } from "./thumbnail.js";
 
 /** @import { Link } from "../../store/stack.js" */
@@ -26,9 +26,6 @@ function Summary({ link: { kind, doubt, earlier, later } }) {
       <small>${kind === "z" ? "Planes" : "Frames"} ${from} and ${to} · ${percent(doubt)} doubt</small>
     </div>`;
 }
-
-/** @param {HTMLElement | null} element */
-const bringIntoView = (element) => element?.scrollIntoView({ block: "center" });
 
 /** The Review tab's part on a stack's links. Nothing, for an image without links. */
 export function DoubtfulLinks() {

@@ -1,5 +1,5 @@
 import { html } from "../../../vendor/preact.js";
-import { boxOf, linesOf, middleOf } from "../../geometry.js";
+import { boundsOf, linesOf, middleOf } from "../../geometry.js";
 import { tileUrl } from "../../map/tiles.js";
 import { store } from "../../store.js";
 
@@ -12,8 +12,7 @@ export function Thumbnail({ geometry, color, plane }) {
   const open = /** @type {Image} */ (store.image.value);
   // The key of another plane's view is not known here, so its tiles are not kept by the browser.
   const image = plane === undefined ? open : { ...open, plane, view_key: "" };
-  const rings = linesOf(geometry);
-  const box = boxOf(rings.flat());
+  const [rings, box] = [linesOf(geometry), boundsOf(geometry)];
   const side = 1.4 * Math.max(box[2] - box[0], box[3] - box[1], 12);
   const [left, top] = middleOf(box).map((middle) => middle - side / 2);
   const level = Math.min(Math.max(Math.floor(Math.log2(side / THUMBNAIL_PIXELS)), 0), image.max_zoom);
