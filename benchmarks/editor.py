@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import tifffile
-from playwright.sync_api import FilePayload, Page
+from playwright.sync_api import Download, FilePayload, Page
 from shapely import get_coordinates
 from waitress.wasyncore import close_all
 
@@ -87,9 +87,34 @@ class Editor:
 
     def create(self, *files: FilePayload, name: str = "Nuclei") -> None:
         """Make a project of these images, and open it."""
-        project = self.api("POST", "/projects", {"name": name})["id"]
-        images = [self.api("POST", f"/projects/{project}/images", multipart={"file": file}) for file in files]
-        self.open(project, images[0]["id"] if images else None)
+        self.project_id = self.api("POST", "/projects", {"name": name})["id"]
+        images = [self.upload(file) for file in files]
+        self.open(self.project_id, images[0]["id"] if images else None)
+
+    def upload(self, file: FilePayload | Path, route: str = "images") -> Any:
+        """Add an image to the project or, by their routes, "models" or "imports"."""
+        if isinstance(file, Path):
+            file = {"name": file.name, "mimeType": "application/octet-stream", "buffer": file.read_bytes()}
+        return self.api("POST", f"/projects/{self.project_id}/{route}", multipart={"file": file})
+
+    def pause_learning(self) -> None:
+        self.api("PATCH", f"/projects/{self.project_id}", {"auto_train": False})
+
+    def download(self, button: str = "Download") -> Download:
+        with self.page.expect_download() as started:
+            self.page.get_by_role("button", name=button, exact=True).click()
+        return started.value
+
+    def export(self, choice: str, folder: Path, *, zipped: bool = False) -> Path:
+        """Save a file from the Export dialog."""
+        self.press("e")
+        if zipped:
+            self.page.get_by_role("button", name="as a zip").click()
+        self.page.get_by_role("radio", name=choice).check()
+        file = self.download()
+        file.save_as(path := folder / file.suggested_filename)
+        self.page.get_by_role("dialog").wait_for(state="detached")
+        return path
 
     def open(self, project_id: int, image_id: int | None) -> None:
         self.project_id, self.image_id = project_id, image_id

@@ -45,9 +45,9 @@ def tab(page, server, expected_errors):
 
 @pytest.fixture
 def editor(tab, scene):
-    """A new project, open on the scene. Learning is paused, or it would go on behind later tests."""
+    """A new project, open on the scene. It does without SAM, and its learning is paused, to save time."""
     tab.create(as_upload("nuclei.tif", scene.image.pixels[..., 0]))
-    tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False})
+    tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False, "settings": {"pretrained": "off"}})
     return tab
 
 
@@ -70,7 +70,6 @@ def held(page):
 @pytest.fixture
 def trained(editor, model_path):
     """The same with the scene's model, which stays in use: its proposals are on show and do not change."""
-    file = {"name": "cells.edgewise", "mimeType": "application/zip", "buffer": model_path.read_bytes()}
-    editor.api("POST", f"/projects/{editor.project_id}/models", multipart={"file": file})
+    editor.upload(model_path, "models")
     editor.proposals()
     return editor

@@ -31,7 +31,7 @@ def test_od_moe_is_chosen_trained_and_explained(editor, scene):
     expect(page.get_by_role("img", name="Image, detail up to σ = 2 px")).to_be_visible()
     editor.press("Escape")
 
-    editor.api("PATCH", f"/projects/{editor.project_id}", {"auto_train": False})
+    editor.pause_learning()
     page.get_by_role("button", name="Restore defaults").click()
     editor.until("store.project.value.settings.method === 'auto'")
     expect(page.get_by_label("Kernel width θ")).to_have_value("")

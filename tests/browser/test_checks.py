@@ -19,8 +19,7 @@ def test_checking_frames_corrects_the_count_and_narrows_its_interval(tab, model_
         uploads.append(as_upload(f"{seed}.tif", pixels))
         truths.append(list(geometry.vectorize(labels).values()))
     tab.create(*uploads)
-    file = {"name": "cells.edgewise", "mimeType": "application/zip", "buffer": model_path.read_bytes()}
-    tab.api("POST", f"/projects/{tab.project_id}/models", multipart={"file": file})
+    tab.upload(model_path, "models")
     tab.proposals()
     page.get_by_role("tab", name="Measure").click()
     status, prompt = page.locator(".spot-check [role=status]"), page.locator(".prompt")

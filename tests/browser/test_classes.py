@@ -21,7 +21,7 @@ def test_classes_are_picked_given_changed_elsewhere_and_counted(tab, held):
         pixels[30:60, 10 + 45 * index : 40 + 45 * index] = 200, 60 * index
     tab.create(as_upload("cells.tif", pixels.transpose(2, 0, 1), imagej=True, metadata={"axes": "CYX"}))
     page, classes = tab.page, f"/projects/{tab.project_id}/classes"
-    tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False})
+    tab.pause_learning()
     tab.add(Annotation(shapely.box(x, 30, x + 30, 60), origin="as_drawn") for x in (10, 55, 100))
     bar = page.get_by_role("group", name="Classes")
     expect(bar).to_be_hidden()
@@ -85,12 +85,7 @@ def test_review_counts_a_changed_class_as_a_mistake_and_a_confirmed_one_as_none(
 ):
     examples = [replace(each, class_name="live") for each in tracings[:2]]
     with_classes(model, [scene.image], [examples]).save(tmp_path / "live.edgewise")
-    file = {
-        "name": "live",
-        "mimeType": "application/zip",
-        "buffer": (tmp_path / "live.edgewise").read_bytes(),
-    }
-    editor.api("POST", f"/projects/{editor.project_id}/models", multipart={"file": file})
+    editor.upload(tmp_path / "live.edgewise", "models")
     editor.api("POST", f"/projects/{editor.project_id}/classes", {"name": "dead"})
     editor.proposals()
     editor.until("store.classes.value.length === 2")

@@ -15,14 +15,6 @@ def error(line, truth):
     return shapely.distance(points, truth.boundary).mean()
 
 
-def export(page, choice):
-    page.get_by_role("button", name="Export", exact=True).click()
-    page.get_by_role("radio", name=choice).check()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download", exact=True).click()
-    return download.value
-
-
 def test_from_a_rough_stroke_to_the_same_labels_on_the_command_line(tab, scene, tmp_path):
     page = tab.page
     unseen = synthetic.cells((256, 256), seed=1)[0]
@@ -53,10 +45,11 @@ def test_from_a_rough_stroke_to_the_same_labels_on_the_command_line(tab, scene, 
     tab.until("store.annotations.value.size === 3 && store.proposals.value.size")
     assert tab.saved() == saved
 
-    export(page, "The model For").save_as(tmp_path / "nuclei.edgewise")
+    model = tab.export("The model For", tmp_path)
     page.get_by_role("link", name="b.tif").click()
-    in_browser = tifffile.imread(export(page, "Labels, TIFF").path())
-    arguments = ["segment", tmp_path / "nuclei.edgewise", tmp_path / "b.tif", "-o", tmp_path / "out"]
+    tab.until("store.image.value.name === 'b.tif'")
+    in_browser = tifffile.imread(tab.export("Labels, TIFF", tmp_path))
+    arguments = ["segment", model, tmp_path / "b.tif", "-o", tmp_path / "out"]
     assert CliRunner().invoke(main, list(map(str, arguments))).exit_code == 0
     assert in_browser.max() > 5
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "out" / "b_labels.tif"), in_browser)

@@ -17,7 +17,7 @@ def measuring(tab):
     """The Measure tab on the first of two images, which is a grid of 20-pixel squares cut by every edge."""
     blank = np.zeros((280, 280), np.uint8)
     tab.create(as_upload("steel_1.tif", blank), as_upload("iron_1.tif", blank + 1))
-    tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False})
+    tab.pause_learning()
     corners = range(-7, 280, 20)
     squares = [
         shapely.box(x, y, x + 20, y + 20) & shapely.box(0, 0, 280, 280) for y in corners for x in corners
@@ -143,7 +143,5 @@ def test_rules_are_kept_and_hold_for_downloads(measuring, expected_errors):
     page.get_by_role("tab", name="Measure").click()
     button(page, "All images").click()
     expect(page.get_by_role("row", name="steel 169 22.6", exact=True)).to_be_visible()
-    with page.expect_download() as download:
-        button(page, "Images").click()
-    with download.value.path().open(encoding="utf-8-sig") as file:
+    with measuring.download("Images").path().open(encoding="utf-8-sig") as file:
         assert {row["group"]: row["counted"] for row in csv.DictReader(file)} == {"steel": "169", "iron": "0"}

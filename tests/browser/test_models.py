@@ -71,8 +71,7 @@ def test_segment_all_and_resnap_run_to_their_end(trained, tracings):
     page.get_by_role("tab", name="Model").click()
     page.get_by_role("button", name="Segment all images").click()
     expect(page.get_by_text("Segmented 1 image")).to_have_text("Segmented 1 image.")
-    later = as_upload("later.tif", np.zeros((40, 60), np.uint8))
-    trained.api("POST", f"/projects/{trained.project_id}/images", multipart={"file": later})
+    trained.upload(as_upload("later.tif", np.zeros((40, 60), np.uint8)))
     trained.until("store.images.value.length === 2")
     expect(page.get_by_text("Segmented")).to_have_count(0)
     page.get_by_role("tabpanel").get_by_role("button", name="Re-snap all").click()
@@ -82,7 +81,7 @@ def test_segment_all_and_resnap_run_to_their_end(trained, tracings):
 def test_segment_all_names_the_images_that_failed(trained, server, expected_errors):
     expected_errors.append("422")  # Its tiles.
     lost = as_upload("lost.tif", np.full((41, 61), 7, np.uint8))
-    trained.api("POST", f"/projects/{trained.project_id}/images", multipart={"file": lost})
+    trained.upload(lost)
     trained.until("store.images.value.length === 2")
     (server.workspace / "images" / sha256(lost["buffer"]).hexdigest()).unlink()
     trained.page.get_by_role("tab", name="Model").click()

@@ -105,31 +105,18 @@ def assert_results(folder, truth):
 def test_everything_counts_the_same_objects(trained, truth, scene, tmp_path):
     page, count = trained.page, len(areas(truth))
 
-    def download(button, folder, name=None):
-        with page.expect_download() as started:
-            page.get_by_role("button", name=button, exact=True).click()
-        started.value.save_as(path := tmp_path / folder / (name or started.value.suggested_filename))
-        return path
-
-    def export(label):
-        page.get_by_role("button", name="Export").first.click()
-        page.get_by_role("radio", name=label).check()
-        path = download("Download", label)
-        expect(page.get_by_role("dialog")).to_be_hidden()
-        return path
-
     page.get_by_role("tab", name="Measure").click()
     expect(page.locator(".measure .stat", has_text="Objects").locator("strong")).to_have_text(str(count))
     for button in "Objects", "Images", "Groups":
-        download(button, "tab", f"{button.lower()}.csv")
-    download("Report", "tab", "report.html")
+        trained.download(button).save_as(tmp_path / "tab" / f"{button.lower()}.csv")
+    trained.download("Report").save_as(tmp_path / "tab" / "report.html")
     assert_results(tmp_path / "tab", truth)
     assert classes(tmp_path / "tab") == [
         (area, "large" if area > LARGE else "small") for area in areas(truth)
     ]
-    assert_shows(iio.imread(export("Overlay picture")), truth)
+    assert_shows(iio.imread(trained.export("Overlay picture", tmp_path)), truth)
 
-    exported = {label: export(label) for label in EXPORTS}
+    exported = {label: trained.export(label, tmp_path / label) for label in EXPORTS}
     assert {label: EXPORTS[label](path) for label, path in exported.items()} == dict.fromkeys(EXPORTS, count)
     numbered = np.bincount(iio.imread(exported["Labels, TIFF"]).ravel())
     assert all(numbered[int(row["object"])] == int(row["area"]) for row in rows(tmp_path / "tab/objects.csv"))

@@ -13,9 +13,8 @@ def test_a_training_set_and_the_models_maps_are_downloaded(trained):
     page = trained.page
 
     def downloaded():
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Download").click()
-        return download.value.suggested_filename, zipfile.ZipFile(download.value.path())
+        file = trained.download()
+        return file.suggested_filename, zipfile.ZipFile(file.path())
 
     trained.add(Annotation(box(left, 9, left + 20, 29), origin="as_drawn") for left in (10, 100, 200))
     trained.saved()

@@ -1,6 +1,4 @@
 import json
-import zipfile
-from uuid import uuid4
 
 import numpy as np
 import pytest
@@ -121,44 +119,6 @@ def test_going_back_closes_a_dialog(tab):
     expect(tab.page.get_by_role("dialog")).to_be_visible()
     tab.page.go_back()
     expect(tab.page.get_by_role("dialog")).to_have_count(0)
-
-
-def test_an_export_has_the_work_on_other_planes(tab, tmp_path):
-    tifffile.imwrite(tmp_path / "s.tif", np.zeros((5, 90, 120), np.uint8))
-    tab.create({"name": "s.tif", "mimeType": "image/tiff", "buffer": (tmp_path / "s.tif").read_bytes()})
-    tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False})
-    square = {"origin": "as_drawn", "geometry": shapely.geometry.mapping(shapely.box(5, 5, 30, 30))}
-    for plane, kind in (1, "object"), (3, "object"), (3, "complete"):
-        change = {"id": uuid4().hex, "created": [square | {"id": uuid4().hex, "kind": kind}]}
-        tab.api("POST", f"/images/{tab.read('store.imageId.value')}/changes?plane={plane}", change)
-    tab.press("e")
-    with tab.page.expect_download() as download:
-        tab.page.get_by_role("button", name="Download", exact=True).click()
-    assert tifffile.imread(download.value.path()).any(axis=(1, 2)).tolist() == [0, 1, 0, 1, 0]
-
-
-def test_all_images_export_as_a_zip_and_the_project_as_an_archive_that_opens(trained, tmp_path):
-    page = trained.page
-    trained.read("store.accept([...store.proposals.value.values()].slice(0, 2))")
-
-    def export(choice):
-        page.get_by_role("radio", name=choice).check()
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Download", exact=True).click()
-        download.value.save_as(path := tmp_path / download.value.suggested_filename)
-        return path
-
-    trained.press("e")
-    page.get_by_role("button", name="as a zip").click()
-    assert "nuclei.geojson" in zipfile.ZipFile(export("GeoJSON")).namelist()
-    trained.press("e")
-    archive = export("The whole project")
-
-    page.get_by_role("link", name="Edgewise").click()
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name="Import an archive").click()
-    chooser.value.set_files(archive)
-    trained.until(f"store.projectId.value > {trained.project_id} && store.annotations.value.size === 2")
 
 
 def test_a_long_list_holds_only_the_rows_in_view_and_can_be_searched(tab):

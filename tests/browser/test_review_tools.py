@@ -113,8 +113,7 @@ def test_a_double_click_outlines_an_object_once(trained, nucleus, held):
 
 
 def test_a_correction_is_saved_though_its_image_was_left(editor, held):
-    other = as_upload("other.tif", np.zeros((200, 200), np.uint8))
-    editor.api("POST", f"/projects/{editor.project_id}/images", multipart={"file": other})
+    editor.upload(as_upload("other.tif", np.zeros((200, 200), np.uint8)))
     add_squares(editor)
     editor.press("m")
     with held("**/corrections*"):
@@ -125,8 +124,7 @@ def test_a_correction_is_saved_though_its_image_was_left(editor, held):
 
 
 def test_a_click_is_saved_though_its_image_was_left(trained, nucleus, held):
-    other = as_upload("other.tif", np.zeros((200, 200), np.uint8))
-    trained.api("POST", f"/projects/{trained.project_id}/images", multipart={"file": other})
+    trained.upload(as_upload("other.tif", np.zeros((200, 200), np.uint8)))
     trained.press("c")
     with held("**/pick?*"):
         trained.click(nucleus.centroid.coords[0])

@@ -21,20 +21,8 @@ EXPORTS = {
     "LabelMe": True,
     "CVAT XML": True,
 }
+ZIPPED = "Labels, TIFF", "ImageJ ROIs", "COCO"  # One file for each image, a zip in a zip, and one for all.
 RING = shapely.box(2, 2, 26, 26).difference(shapely.box(10, 10, 18, 18))
-
-
-def export(editor, choice, folder, *, zipped=False):
-    page = editor.page
-    editor.press("e")
-    if zipped:
-        page.get_by_role("button", name="as a zip").click()
-    page.get_by_role("radio", name=choice).check()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download", exact=True).click()
-    download.value.save_as(path := folder / download.value.suggested_filename)
-    expect(page.get_by_role("dialog")).to_have_count(0)
-    return path
 
 
 def drop(page, path):
@@ -108,15 +96,12 @@ def test_every_export_comes_back_as_it_went_out(worked, scene, tmp_path):
     page, own = worked.page, (worked.project_id, worked.image_id)
     expected = objects(worked, worked.project_id)
     assert {origin for *_, origin in expected} == {"snapped", "accepted", "as_drawn", "proposed"}
-    exports = []
-    for choice, exactly in EXPORTS.items():
-        for zipped in (False, True):
-            (folder := tmp_path / choice / str(zipped)).mkdir(parents=True)
-            exports.append((export(worked, choice, folder, zipped=zipped), exactly))
+    exports = [(worked.export(choice, tmp_path / choice), exactly) for choice, exactly in EXPORTS.items()]
+    zips = [(worked.export(choice, tmp_path / choice, zipped=True), EXPORTS[choice]) for choice in ZIPPED]
 
     worked.create(as_upload("nuclei.tif", scene.image.pixels[..., 0]))
-    worked.api("PATCH", f"/projects/{worked.project_id}", {"auto_train": False})
-    for path, exactly in exports:
+    worked.pause_learning()
+    for path, exactly in exports + zips:
         for give in (drop, choose):  # The second comes on top of the first.
             give(page, path)
             confirm(page)
@@ -128,20 +113,21 @@ def test_every_export_comes_back_as_it_went_out(worked, scene, tmp_path):
         assert worked.saved() == []
 
     worked.open(*own)
-    for path, _ in exports[::2]:
+    for path, _ in exports:
         drop(page, path)
         confirm(page)
     assert_same(objects(worked, own[0]), expected, exactly=True)
 
 
-@pytest.mark.parametrize("give", [drop, choose])
-def test_an_archive_comes_back_as_a_project(worked, tmp_path, give):
-    archive = export(worked, "The whole project", tmp_path)
-    worked.page.get_by_role("link", name="Edgewise").click()
-    give(worked.page, archive)
-    worked.until(f"store.projectId.value > {worked.project_id} && store.annotations.value.size")
-    found = objects(worked, worked.read("store.projectId.value"))
-    assert_same(found, objects(worked, worked.project_id), exactly=True)
+def test_an_archive_comes_back_as_a_project(worked, tmp_path):
+    archive, latest = worked.export("The whole project", tmp_path), worked.project_id
+    for give in drop, choose:
+        worked.page.get_by_role("link", name="Edgewise").click()
+        worked.until("store.projectId.value === null")
+        give(worked.page, archive)
+        worked.until(f"store.projectId.value > {latest} && store.annotations.value.size")
+        latest = worked.read("store.projectId.value")
+        assert_same(objects(worked, latest), objects(worked, worked.project_id), exactly=True)
 
 
 def test_a_mask_of_classes_is_asked_about_and_completes_nothing(editor, scene, tmp_path, expected_errors):

@@ -41,7 +41,7 @@ def test_what_was_asked_of_a_stopped_server_is_done_when_it_returns(tab, server,
     expected_errors.append("net::ERR_")
     page = tab.page
     tab.create(*(as_upload(f"{n}.tif", scene.image.pixels[n:, :, 0]) for n in range(3)))
-    tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False})
+    tab.pause_learning()
     last = tab.read("store.images.value[2].id")
     squares = [
         {"geometry": mapping(shapely.box(x, 80, x + 40, 120)), "origin": "imported"} for x in (80, 120)
@@ -74,7 +74,7 @@ def test_without_the_server_saved_work_stays_on_show_and_cannot_be_undone(
 ):
     expected_errors += ["net::ERR_", "422"]
     tab.create(*(as_upload(f"{n}.tif", scene.image.pixels[n:, :, 0]) for n in range(2)))
-    tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False})
+    tab.pause_learning()
     tab.add([Annotation(shapely.box(100, 100, 140, 140), origin="as_drawn")])
     before = tab.saved()
 

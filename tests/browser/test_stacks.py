@@ -1,7 +1,5 @@
 """A time series in the page: scrubbing, links, and measuring all of it."""
 
-import io
-
 import numpy as np
 import tifffile
 from playwright.sync_api import expect
@@ -9,14 +7,14 @@ from playwright.sync_api import expect
 from benchmarks.editor import as_upload
 
 
-def test_a_series_is_imported_scrubbed_relinked_measured_and_exported(tab, held):
+def test_a_series_is_imported_scrubbed_relinked_measured_and_exported(tab, held, tmp_path):
     page, labels = tab.page, np.zeros((6, 96, 96), np.uint8)
     for t in range(6):
         labels[t, 20:36, 10 + 3 * t : 26 + 3 * t], labels[t, 60:76, 50:66] = 1, 2
     tab.create(as_upload("cells.tif", 100 * labels, metadata=None, photometric="minisblack"))
-    tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False})
+    tab.pause_learning()
     file = as_upload("cells_labels.tif", labels, metadata=None, photometric="minisblack")
-    tab.api("POST", f"/projects/{tab.project_id}/imports", multipart={"file": file})
+    tab.upload(file, "imports")
     bar = page.get_by_role("group", name="Planes")
     expect(bar).to_contain_text("2 tracks")
     expect(page.get_by_label("Pages are")).to_contain_text("Guessed: time points")
@@ -48,7 +46,4 @@ def test_a_series_is_imported_scrubbed_relinked_measured_and_exported(tab, held)
     moving.click()
     tab.until("store.selection.value.length")
 
-    tab.press("e")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download", exact=True).click()
-    assert np.array_equal(tifffile.imread(io.BytesIO(download.value.path().read_bytes())), labels)
+    assert np.array_equal(tifffile.imread(tab.export("Labels, TIFF", tmp_path)), labels)

@@ -28,13 +28,8 @@ def test_a_stroke_is_closed_or_open_by_its_shape_and_alt_keeps_it_as_drawn(edito
     editor.page.keyboard.down("Alt")
     editor.page.mouse.up()
 
-    closed, opened, cut, kept = editor.saved()
-    assert [each["kind"] for each in (closed, opened, cut, kept)] == [
-        "object",
-        "boundary",
-        "object",
-        "object",
-    ]
+    closed, _, cut, kept = editor.saved()
+    assert [kind for kind, _ in kinds(editor)] == ["object", "boundary", "object", "object"]
     assert (closed["origin"], kept["origin"]) == ("snapped", "as_drawn")
     assert shape(cut["geometry"]).bounds[1] >= 0
     assert shape(kept["geometry"]).hausdorff_distance(shapely.Polygon(SQUARE)) < 1
@@ -109,12 +104,8 @@ def test_background_strokes_and_regions_are_drawn_undone_and_redone_across_a_rel
     editor.draw(SQUARE)
     editor.press("x")
     editor.draw([(180, 200), (210, 215), (240, 230)])
-    background, complete, excluded = editor.saved()
-    assert [each["kind"] for each in (background, complete, excluded)] == [
-        "background",
-        "complete",
-        "excluded",
-    ]
+    background, _, excluded = editor.saved()
+    assert [kind for kind, _ in kinds(editor)] == ["background", "complete", "excluded"]
     assert shape(excluded["geometry"]).area == pytest.approx(60 * 30, rel=0.05)
 
     editor.page.reload()
@@ -176,8 +167,10 @@ def test_proposals_are_accepted_and_rejected_and_the_rest_go_with_marking_comple
 
 
 def test_marking_a_large_image_complete_asks_about_proposals_out_of_view(trained):
+    none = {"model_id": trained.read("store.modelId.value"), "pending": 0, "omitted": 0, "proposals": []}
+    trained.page.route("**/proposals?*", lambda route: route.fulfill(json=none | {"revision": 0}))
     blank = as_upload("large.tif", np.zeros((2400, 2600), np.uint8), compression="zlib")
-    image = trained.api("POST", f"/projects/{trained.project_id}/images", multipart={"file": blank})
+    image = trained.upload(blank)
     trained.until("store.images.value.length === 2")
     trained.open(trained.project_id, image["id"])
     trained.until("store.proposedBy.value && !store.segmenting.value && !store.proposals.value.size")

@@ -3,7 +3,6 @@
 from base64 import b64encode
 from pathlib import Path
 
-import pytest
 import shapely
 from shapely.geometry import mapping
 
@@ -33,10 +32,7 @@ def lone_nuclei(labels):
     ]
 
 
-@pytest.mark.parametrize("seed", [0])
-def test_both_tabs_and_the_database_agree_with_what_the_user_saw(
-    tab, scene, model_path, expected_errors, seed
-):
+def test_both_tabs_and_the_database_agree_with_what_the_user_saw(tab, scene, model_path, expected_errors):
     expected_errors += ["409", "422"]
     project = tab.api("POST", "/projects", {"name": "Nuclei"})["id"]
     files = (as_upload(name, scene.image.pixels[..., 0]) for name in ("a.tif", "b.tif"))
@@ -51,7 +47,7 @@ def test_both_tabs_and_the_database_agree_with_what_the_user_saw(
     done = tab.page.evaluate(
         "async (setting) => (await import('/two_tabs.js')).work(setting)",
         {
-            "seed": seed,
+            "seed": 0,
             "count": 250,
             "projectId": project,
             "imageIds": images,

@@ -150,7 +150,7 @@ def test_guessed_axes_are_shown_and_can_be_changed(tab, expected_errors):
 def test_a_stack_opens_where_it_was_first_traced_and_is_listed_as_traced(tab):
     page = tab.page
     tab.create(as_upload("z.tif", np.zeros((3, 64, 64), np.uint8), imagej=True, metadata={"axes": "ZYX"}))
-    tab.api("PATCH", f"/projects/{tab.project_id}", {"auto_train": False})
+    tab.pause_learning()
     page.get_by_role("button", name="Maximum projection").click()
     tab.until("store.image.value.plane === -1 && store.history.value")
     tab.draw([(10, 10), (40, 10), (40, 40), (10, 40), (10, 12)])

@@ -26,7 +26,7 @@ class ProposalsQuery(ViewQuery):
 class ProposalOut(Out):
     id: str = Field(description="Stays the same for as long as the model does.")
     geometry: Geometry
-    doubt: float
+    doubt: float | None = Field(description="Null for one that was imported in a mask.")
     class_name: str | None
     class_id: int | None = Field(description="As predicted, before any threshold.")
     class_doubt: float | None

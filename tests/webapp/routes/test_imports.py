@@ -190,6 +190,8 @@ def test_an_imported_proposal_keeps_its_doubt_until_it_is_accepted(client, send_
 
     send_shapes([square(50, 10, origin="proposed", doubt=0.125)], name, mode="finished")
     assert client.get("/api/images/1/proposals").json["proposals"][-1]["doubt"] == exported()[-1] == 0.125
+    places = client.get("/api/images/1/places").json["places"]
+    assert [60, 20] in [place["point"] for place in places if place["proposal_id"]]
     client.post("/api/images/1/complete", json={"id": "all", "accept_model_id": held_model["id"]})
     assert set(exported()) == {None}
 

@@ -22,8 +22,6 @@ from . import classifying, predictions
 
 MOST_IN_VIEW = 20_000
 """Once a view of a large image has this many proposals, its outer parts are left out."""
-_UNKNOWN_DOUBT = 0.5
-
 Stored = dict[str, Annotation]
 """A plane's annotations, where they are to be those of an earlier moment."""
 
@@ -58,7 +56,7 @@ def proposals(
     """Return the remaining proposals of the whole image, by id: the model's, and those that were imported."""
     if row.complete:
         return {}
-    return _remaining(row, found(row, version, progress) if version else {}, stored)
+    return still_open(row, found(row, version, progress) if version else {}, stored)
 
 
 def proposals_in(row: OnPlane, version: ModelVersion | None, box: shapely.Polygon) -> list[Annotation]:
@@ -71,7 +69,7 @@ def proposals_in(row: OnPlane, version: ModelVersion | None, box: shapely.Polygo
         tiles = predictions.plan(row, version, box.buffer(margin))
         proposed = classed(row, version, [predictions.piece(row, version, tile) for tile in tiles])
     near = {id: each for id, each in proposed.items() if box.intersects(each.geometry.envelope)}
-    return [each for each in _remaining(row, near).values() if box.covers(each.geometry.centroid)]
+    return [each for each in still_open(row, near).values() if box.covers(each.geometry.centroid)]
 
 
 def result(
@@ -97,9 +95,8 @@ def in_view(
     """Return a `ProposalsOut` of what is ready within `seconds`: other fields, and proposals as JSON."""
     version = models.current(row.project_id)
     if version is None:
-        return {"model_id": None, "revision": row.revision, "pending": 0, "omitted": 0}, _as_json(
-            row, _remaining(row, {})
-        )
+        fields = {"model_id": None, "revision": row.revision, "pending": 0, "omitted": 0}
+        return fields, _as_json(row, still_open(row, {}))
     visible = predictions.plan(row, version, view)
     wanted = _as_many_as_can_be_shown(row, version, visible)
     pieces = predictions.wait_for_tiles(row, version, wanted, seconds, ahead=ahead)
@@ -107,12 +104,10 @@ def in_view(
     row = images.get_plane(row.id, row.plane)  # The user may have worked on during the wait.
     if not ahead:
         predictions.note_viewed(row)
-    proposed = classed(row, version, pieces)
+    shown = _as_json(row, still_open(row, classed(row, version, pieces)))
     finished = sum(not piece.is_draft for piece in pieces)
     counts = {"pending": len(wanted) - finished, "omitted": len(visible) - len(wanted)}
-    return {"model_id": version.id, "revision": row.revision, **counts}, _as_json(
-        row, _remaining(row, proposed)
-    )
+    return {"model_id": version.id, "revision": row.revision, **counts}, shown
 
 
 def classes_in_view(row: OnPlane, model_id: int | None, view: shapely.Polygon) -> FoundClassesOut:
@@ -130,7 +125,7 @@ def classes_in_view(row: OnPlane, model_id: int | None, view: shapely.Polygon) -
     settled = result(row, version, with_proposals=False, with_thresholds=False, stored=stored)
     rules: dict[str | None, int] = {each.name: each.id for each in catalogue.live if each.threshold}
     if rules:
-        proposed = _remaining(row, proposed)
+        proposed = still_open(row, proposed)
         try:
             ruled = classifying.ruled_in_view(row, proposed | settled, view)
         except InputError as error:
@@ -145,10 +140,10 @@ def classes_in_view(row: OnPlane, model_id: int | None, view: shapely.Polygon) -
     return FoundClassesOut(classes=found, obstacle=obstacle)
 
 
-def _remaining(
+def still_open(
     row: OnPlane, proposed: dict[str, Annotation], stored: Stored | None = None
 ) -> dict[str, Annotation]:
-    """What is still open of the model's proposals and of the imported ones, which they give way to."""
+    """Return what is still open of the model's proposals and of the imported ones, which they give way to."""
     stored = annotations.load(row) if stored is None else stored
     settled = [each for each in stored.values() if each.origin != "proposed"]
     imported = remaining(
@@ -162,7 +157,7 @@ def _as_json(row: OnPlane, proposals: dict[str, Annotation]) -> list[str]:
     ids = classes.of(row.project_id).ids
     shapes = annotations.geojson([proposal.geometry for proposal in proposals.values()])
     return [
-        f'{{"id":"{id}","doubt":{_UNKNOWN_DOUBT if each.doubt is None else each.doubt:.4f},'
+        f'{{"id":"{id}","doubt":{"null" if each.doubt is None else round(each.doubt, 4)},'
         f'"class_name":{json.dumps(each.class_name)},"class_id":{ids.get(each.class_name or "", "null")},'
         f'"class_doubt":{json.dumps(each.class_doubt)},"geometry":{shape}}}'
         for (id, each), shape in zip(proposals.items(), shapes, strict=True)

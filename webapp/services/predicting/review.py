@@ -7,7 +7,6 @@ import numpy as np
 import shapely
 from shapely.geometry import mapping
 
-from edgewise.editing.remaining_proposals import remaining
 from edgewise.guidance.review_history import Visit, spot_check_advice
 from edgewise.guidance.review_queue import review_queue, search_area
 from edgewise.snapping.livewire import wire_tree
@@ -64,10 +63,13 @@ def next_places(row: OnPlane, near: PlacesQuery) -> PlacesOut:
     version = models.current(row.project_id)
     if version is None or row.complete:
         return PlacesOut(places=[])
-    seen, settled = map_caches.of(row, version, exact=True), list(annotations.load(row).values())
+    seen = map_caches.of(row, version, exact=True)
     area = search_area(seen, near.x, near.y)
     pieces = [predictions.piece(row, version, tile) for tile in predictions.plan(row, version, area.box)]
-    proposals = remaining(results.classed(row, version, pieces), settled)
+    stored = annotations.load(row)
+    still_open = results.still_open(row, results.classed(row, version, pieces), stored)
+    proposals = {id: each for id, each in still_open.items() if each.doubt is not None}  # A mask's have none.
+    settled = [each for id, each in stored.items() if id not in proposals]
     ids, visited = list(proposals), list[_Visited](memory().visits.get(row.project_id, []))
     here = [each for each in visited if each.where == (row.id, row.plane)]
     elsewhere = [each for each in visited if each.where != (row.id, row.plane)][-_FROM_OTHER_IMAGES:]
