@@ -61,6 +61,7 @@ class Memory:
         # By the project's id and their own. The older ones serve after an undo.
         self.checkpoints = Cache[Checkpoint](lambda each: nbytes((each.model, each.replay)), most=8)
         self.predictions = Cache[Any](lambda tile: tile.nbytes)
+        self.kept_maps = Cache[Any](lambda kept: nbytes(kept[0]), most=4)  # for `keeping_predictions`
         # By the image's id, its `pixels.key` and the version's number.
         self.map_caches = Cache[MapCache](lambda map_cache: nbytes(map_cache.whole), most=3)
 

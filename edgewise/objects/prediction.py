@@ -1,8 +1,11 @@
 """A detector's maps of a window of an image."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,7 +13,23 @@ from edgewise.image.contrast import Stretched
 from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.detector import Detector, Maps
 from edgewise.objects.non_maximum_suppression import suppress_non_maxima
+from edgewise.runtime.cache import Cache
 from edgewise.runtime.threads import serial_blas
+
+_kept = ContextVar[Cache[Any] | None]("where predictions are kept", default=None)
+
+
+@contextmanager
+def keeping_predictions(cache: Cache[Any]) -> Iterator[None]:
+    """Let the work inside keep its predictions, each first in a tuple, and use those that were kept before.
+
+    That spares the detector where only the way from maps to objects changes, as with another amount.
+    """
+    before = _kept.set(cache)
+    try:
+        yield
+    finally:
+        _kept.reset(before)
 
 
 @dataclass(frozen=True)
@@ -24,7 +43,19 @@ class Prediction:
     @classmethod
     def of(cls, stretched: Stretched, window: ScaledWindow, detector: Detector) -> Self:
         """The maps of a window, which is grown by a pixel if the detector needs that."""
-        window, image = window.on_blocks(), stretched.image
+        window, kept = window.on_blocks(), _kept.get()
+        if kept is None:
+            return cls._anew(stretched, window, detector)
+        image, exposure = stretched.image, (*stretched.channels, *stretched.low, *stretched.span)
+        # The value holds on to what the key names by its id.
+        return kept.get(
+            (id(image), id(detector), window, exposure),
+            lambda: (cls._anew(stretched, window, detector), image, detector),
+        )[0]
+
+    @classmethod
+    def _anew(cls, stretched: Stretched, window: ScaledWindow, detector: Detector) -> Self:
+        image = stretched.image
         with serial_blas():
             maps = detector.maps(stretched.read(window))
         return cls(window, maps, image.field_height if image.data_bar else None)

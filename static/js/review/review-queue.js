@@ -19,6 +19,8 @@ import { toast } from "../ui/toasts.js";
 
 /** From this chance of a mistake, a place is worth flying to. What is left is found sooner by eye. */
 const LIKELY = 0.75;
+/** After an edit the new model comes first, and would outdate the list at once. */
+const CALM_MS = 500;
 
 /** Whether a place is worth flying to. @param {ReviewItem | undefined} place */
 export const isLikely = (place) => (place?.worth ?? 0) >= LIKELY;
@@ -159,8 +161,9 @@ effect(() => {
 });
 
 effect(() => {
-  if (activeTab.value === "Review" && store.revision.value !== undefined && store.proposedBy.value)
-    loader.refresh();
+  if (activeTab.value !== "Review" || store.revision.value === undefined || !store.proposedBy.value) return;
+  const timer = setTimeout(loader.refresh, reviewQueue.peek() ? CALM_MS : 0);
+  return () => clearTimeout(timer);
 });
 
 /** Whether the user is still at a stop, and has not dealt with it. @param {Stop} stop */

@@ -1,6 +1,7 @@
 import io
 
 import edgewise
+from edgewise.learning.ring_network import RingNetwork
 from edgewise.webapp.services import models, projects
 
 
@@ -19,6 +20,16 @@ def test_the_amount_changes_the_proposals_and_stays_with_the_model(client, proje
     assert len(client.get(f"{base}/models").json) <= 3
     saved = edgewise.load_model(io.BytesIO(client.get(f"{base}/model").data))
     assert (saved.amount, saved.segment(scene.image).max()) == (-1, fewest)
+
+
+def test_another_amount_does_not_run_the_detector_again(client, image, held_model, monkeypatch):
+    def proposed(amount):
+        client.put("/api/projects/1/model/amount", json={"amount": amount})
+        return len(client.get("/api/images/1/proposals?wait=20").json["proposals"])
+
+    usual = proposed(0)
+    monkeypatch.delattr(RingNetwork, "maps")
+    assert proposed(1) >= usual > proposed(-1)
 
 
 def test_a_newly_trained_version_keeps_the_amount(project, model):

@@ -15,6 +15,7 @@ import shapely
 from edgewise import tiling
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
+from edgewise.objects.prediction import keeping_predictions
 from edgewise.runtime.progress import heartbeat
 
 from ...errors import NotFound
@@ -141,7 +142,7 @@ def _step_on(before: int, image_id: int) -> None:
     if neighbours.pop(before, None):
         for row in neighbours.values():
             if (version := models.current(row.project_id)) and len(whole := plan(row, version)) == 1:
-                _prepare(row.id, row.plane, version.id, whole[0], may_draft=True)
+                piece(row, version, whole[0], draft=_waits_for_sam(row, version, whole[0]))
 
 
 def _prefetch(image_id: int) -> None:
@@ -169,8 +170,12 @@ def _prepare(image_id: int, plane: int, version_id: int, tile: tiling.Tile, may_
     row = images.get_plane(image_id, plane)
     version = models.current(row.project_id)
     if version and version.id == version_id:
-        draft = may_draft and models.load_for(row, version).waits_for_sam(pixels.open_image(row), *tile)
-        piece(row, version, tile, draft=draft)
+        with keeping_predictions(memory().kept_maps):
+            piece(row, version, tile, draft=may_draft and _waits_for_sam(row, version, tile))
+
+
+def _waits_for_sam(row: OnPlane, version: ModelVersion, tile: tiling.Tile) -> bool:
+    return models.load_for(row, version).waits_for_sam(pixels.open_image(row), *tile)
 
 
 def _path(row: OnPlane, version: ModelVersion, tile: tiling.Tile, draft: bool) -> Path:
