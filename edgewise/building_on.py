@@ -91,9 +91,8 @@ def build_on(
     model = replace(base, other_scales=()) if quick else base
     if is_new_look := novelty > _NEW_LOOK:
         model = replace(_at_size(base, sizes, pixel_size), other_scales=(), partner=None, why_alone="untried")
-        lesson = replace(
-            _Lesson.of(model, planes, settings, quick), surroundings=[]
-        )  # Its answers are noise.
+        # The base's answers on images of a new look are noise, and so not worth keeping.
+        lesson = replace(_Lesson.of(model, planes, settings, quick), surroundings=[])
     progress(0.2)
 
     new = max(mistakes * outlines, _FOUND_WEIGHT * (outlines - _FEW_FOUND))
@@ -185,12 +184,12 @@ def _mistakes(found: np.ndarray, example: Example) -> int:
     on_background = np.bincount(found.ravel(), example.background.ravel())[1:]
     wrong = np.count_nonzero(on_background > _ON_BACKGROUND * np.bincount(found.ravel())[1:])
     if example.rejected is not None:
-        wrong += np.count_nonzero(overlaps(example.rejected, found).iou > 0.5)
-    return int(len(pairs.true_ids) - np.count_nonzero(pairs.iou > 0.5) + wrong)
+        wrong += len(overlaps(example.rejected, found).matches())
+    return int(len(pairs.true_ids) - len(pairs.matches()) + wrong)
 
 
 def _downscale_on(annotated: AnnotatedPlane, model: Model) -> float:
-    """The gauge's, unless the outlines belie it: in images of a new look it may settle on any scale."""
+    """The downscale for an image: the gauge's, unless the outlines belie it, as in a new look they may."""
     gauged, stated = (each.suited_to(annotated.image) for each in (model, replace(model, gauge=None)))
     if sizes := list(map(curves.diameter, annotated.shapes("object"))):
         off, off_as_stated = np.abs(np.log(np.median(sizes) / np.array([gauged.size, stated.size])))

@@ -35,7 +35,7 @@ class PixelSize:
 
 
 def _folded(written: str) -> str:
-    """Unicode has two signs each for micro and for ångström."""
+    """A unit without case, spacing or variants: Unicode has two signs each for micro and for ångström."""
     letters = re.sub(r"[\s.-]", "", unicodedata.normalize("NFKC", written).casefold())
     return re.sub("m[eè]tre", "meter", letters)
 
@@ -59,6 +59,11 @@ def conversion(source: str, target: str) -> float | None:
     if source in METRES and target in METRES:
         return METRES[source] / METRES[target]
     return None
+
+
+def tidied(number: float) -> float:
+    """A number without the last digits, which a change of unit has made."""
+    return float(f"{number:.12g}")
 
 
 def micrometres(size: PixelSize | None) -> float | None:

@@ -25,6 +25,7 @@ from edgewise.formats.images.reading import (
 from edgewise.formats.images.scenes import scene_name
 from edgewise.image import Image, PixelSize
 from edgewise.linking.page_axis import Pages
+from edgewise.wording import listed
 
 _OWN_SUFFIXES = (".csv", ".html", ".json", ".geojson", ".roi", ".edgewise", ".edgewise-project")
 _NAMED_IN_A_NOTE = 20
@@ -74,8 +75,8 @@ def find_images(paths: Iterable[Path], *, skip: Sequence[Path] = ()) -> dict[str
     """
     named = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - a link keeps its own name
     folders = [path for path in named if _is_folder(path)]
-    listed = _images_among({file for folder in folders for file in _visible_files(folder, skip)})
-    wanted = [scene for file in _without_companions(listed) for scene in _scenes(file)]
+    found = _images_among({file for folder in folders for file in _visible_files(folder, skip)})
+    wanted = [scene for file in _without_companions(found) for scene in _scenes(file)]
     wanted = _without_companions(wanted)
     # Where images share a stem, their companions are named after the unique ones.
     wanted = _without_companions(
@@ -153,9 +154,9 @@ def _images_among(files: set[Path]) -> set[Path]:
             continue
         passed_over.append(file_names.readable(file.name))
     if passed_over:
-        more = len(passed_over) - _NAMED_IN_A_NOTE
-        shown = ", ".join(passed_over[:_NAMED_IN_A_NOTE]) + (f" and {more:,} more" if more > 0 else "")
-        _log.warning("Passed over, as no image or as another copy of one: %s", shown)
+        _log.warning(
+            "Passed over, as no image or as another copy of one: %s", listed(passed_over, _NAMED_IN_A_NOTE)
+        )
     return images
 
 

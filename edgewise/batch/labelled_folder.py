@@ -90,9 +90,8 @@ class LabelledFolder:
     def draw(self, stem: str, plane: int, longest_side: int, colours: Mapping[str, str]) -> PIL.Image.Image:
         """A picture of a plane that has been measured, with its objects in their classes' `colours`."""
         objects: Array | list[Annotation]
-        if stem not in self._sources and (
-            stack := self._last_stack.get(stem) or self._stack_of(stem, silent)
-        ):
+        stack = None if stem in self._sources else self._last_stack.get(stem) or self._stack_of(stem, silent)
+        if stack:
             self._last_stack = {stem: stack}
             image, objects, names = stack.image.at_plane(plane), stack.labels[plane], stack.classes
         else:

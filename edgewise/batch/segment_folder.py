@@ -260,13 +260,12 @@ class Batch:
         heartbeat()
         assert result.labels is not None
         if self._tells_classes_apart:
-            measure_annotations(result.image, result.annotations).save(outputs.measurement)
+            measured = measure_annotations(result.image, result.annotations)
         else:
             labels = range(1, len(result.annotations) + 1)
             classes = {label: lone for lone in self.model.classes for label in labels}
-            measure_labels(result.image, result.labels, origin="model", classes=classes).save(
-                outputs.measurement
-            )
+            measured = measure_labels(result.image, result.labels, origin="model", classes=classes)
+        measured.save(outputs.measurement)
         outputs.publish(recipe, job.path, list(names.values()))
         return _Done(kept=False, notes=tuple(notes))
 

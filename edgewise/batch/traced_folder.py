@@ -16,7 +16,8 @@ from edgewise.formats.annotations.pairing import Ambiguous, images_for, pair, pl
 from edgewise.formats.annotations.reading import read_annotations
 from edgewise.formats.annotations.source_file import open_source
 from edgewise.formats.files import refusing_as
-from edgewise.image import MAX_PROJECTION, Image
+from edgewise.image import Image
+from edgewise.wording import listed
 
 _NAMED_IN_A_NOTE = 10
 
@@ -93,10 +94,8 @@ def pair_by_plane(
         raise InputError(
             f"nothing in {folder} is named after an image, as {required.format(min(images))} would be"
         )
-    taken, beside = (
-        set(paired.values()),
-        {each.resolve() for each in {path.parent for path in images.values()}},
-    )
+    taken = set(paired.values())
+    beside = {each.resolve() for each in {path.parent for path in images.values()}}
     _note_unpaired(
         paths,
         {name: file for name, file in files.items() if name not in taken and _is_annotation(file, beside)},
@@ -109,7 +108,7 @@ def pair_by_plane(
 
 def plane_names(planes: Iterable[int]) -> str:
     """Planes as --plane takes them, for a sentence: "plane 3", or "planes max, 3, 19"."""
-    names = ["max" if plane == MAX_PROJECTION else str(plane) for plane in sorted(set(planes))]
+    names = [file_names.plane_name(plane) for plane in sorted(set(planes))]
     return f"plane{'s' if len(names) > 1 else ''} {', '.join(names)}"
 
 
@@ -123,12 +122,11 @@ def _note_unpaired(images: Mapping[str, str], files: Mapping[str, Path]) -> None
     with suppress(InputError):  # A damaged file that no image needs must not stop the run.
         files = {name: files[name] for name, targets in images_for(images, files).items() if not targets}
     if names := [file_names.readable(name) for name in files]:
-        more = f" and {len(names) - _NAMED_IN_A_NOTE:,} more" if len(names) > _NAMED_IN_A_NOTE else ""
-        _log.warning("Not used, as named after no image: %s%s", ", ".join(names[:_NAMED_IN_A_NOTE]), more)
+        _log.warning("Not used, as named after no image: %s", listed(names, _NAMED_IN_A_NOTE))
 
 
 def _is_annotation(file: Path, image_folders: Collection[Path]) -> bool:
-    """By its name. Beside the images, a picture is one only if it is named as a mask."""
+    """Whether a file is named as annotations are. Beside the images, a picture must be named as a mask."""
     if file.suffix.lower() in masks.EXTENSIONS:
         is_beside = file.parent.resolve() in image_folders
         return not is_view(file.name) and (not is_beside or described_stem(file.name) is not None)

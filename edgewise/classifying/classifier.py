@@ -90,7 +90,7 @@ class Lens(BaseModel):
 
 
 def _channels(image: Image, count: int) -> list[int]:
-    """A grey picture stands for one with three equal channels."""
+    """The image's channel for each of the lens's. A grey picture stands for three equal channels."""
     return [channel % image.channels for channel in range(count)]
 
 

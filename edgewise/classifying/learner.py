@@ -12,7 +12,7 @@ from scipy.special import softmax
 from edgewise.classifying.object_features import Kind
 from edgewise.runtime.threads import serial_blas
 
-_SAY = {
+_PRIOR_WEIGHTS = {
     Kind.SHAPE: 1.1,
     Kind.INTENSITY: 0.9,
     Kind.CONTRAST: 0.7,
@@ -27,14 +27,14 @@ _LEAST_SPREAD = 0.02  # Features are logarithms, so a smaller difference than th
 _SIZE_SPREAD = 0.3, 0.15, 0.15, 0, 0.15  # by which the first columns vary with the distance or the section
 _LEAST_RELEVANCE = 0.15  # so that a few examples rule out no feature
 _FARTHEST = 4  # standard deviations
-_REACH = 3  # of the kernel, in standard deviations
-_NOISE = 0.7
+_LENGTH_SCALE = 3  # of the kernel, in standard deviations
+_NOISE = 0.7  # the variance of an example's score
 _SAME_IMAGE = 0.1  # the variance that examples share because they lie on one image
 _SHARPNESS = 5  # log odds between the scores 0 and 1
 _FOLDS = 5
 _AT_ONCE = 2048
 _NEIGHBOURS, _NEARBY = 10, 3  # how many count, and within about how many diameters
-_PERSUASION = 0.8
+_NEIGHBOUR_POWER = 0.8  # of the neighbours' votes, where classes gather fully
 
 
 class _Fit(NamedTuple):
@@ -114,7 +114,8 @@ class Learner:
     @cached_property
     def _fits(self) -> list[_Fit]:
         standard, counts = self._standard(self.features), np.bincount(self.labels, minlength=self.classes)
-        say = np.array([_SAY[kind] for kind in Kind])[self.kinds] / np.bincount(self.kinds)[self.kinds]
+        prior = np.array([_PRIOR_WEIGHTS[kind] for kind in Kind])[self.kinds]
+        prior /= np.bincount(self.kinds)[self.kinds]
         # The examples of a rare class are each trusted more, so that it is not drowned.
         noise = np.diag(_NOISE * counts[self.labels] / counts.mean())
         noise += _SAME_IMAGE * (self.images[:, None] == self.images)
@@ -122,7 +123,7 @@ class Learner:
         for target in np.eye(self.classes)[:, self.labels]:
             # The share of each feature's variance that lies between the class and the rest.
             relevance = ((target - target.mean()) @ standard / len(target)) ** 2 / max(target.var(), 1e-9)
-            weights = say * (relevance + _LEAST_RELEVANCE) ** 3
+            weights = prior * (relevance + _LEAST_RELEVANCE) ** 3
             weights = np.sqrt(weights / weights.sum())
             examples = standard * weights
             factor = linalg.cho_factor(_kernel(examples, examples) + noise)
@@ -132,7 +133,7 @@ class Learner:
 
 def _kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     squares = (first**2).sum(axis=1)[:, None] + (second**2).sum(axis=1) - 2 * first @ second.T
-    return _REACH**2 * np.exp(squares / (-2 * _REACH**2)) + 1
+    return _LENGTH_SCALE**2 * np.exp(squares / (-2 * _LENGTH_SCALE**2)) + 1
 
 
 def with_neighbours(probabilities: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -150,5 +151,5 @@ def with_neighbours(probabilities: np.ndarray, places: np.ndarray) -> np.ndarray
     own = probabilities - mean
     moran = (own * (votes - total * mean)).sum() / ((total * own**2).sum() + 1e-9)
     gathering = np.clip(4 * (moran - count**-0.5), 0, 1)
-    leaning = probabilities * (votes + 1 / classes) ** (_PERSUASION * gathering)
+    leaning = probabilities * (votes + 1 / classes) ** (_NEIGHBOUR_POWER * gathering)
     return leaning / leaning.sum(axis=1, keepdims=True)

@@ -1,5 +1,1 @@
 """What a click or a correcting stroke does to the objects."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -39,7 +39,7 @@ def redraw(
         raise InputError("The outline already runs there.")
 
     neighbours = {i: shape for i, shape in enumerate(shapes) if i != index}
-    inherited = _bequeath(tidy(lost), ring, neighbours)
+    inherited = _share_out(tidy(lost), ring, neighbours)
     changed: Replacements = {index: [new]}
     for i, shape in neighbours.items():
         if i in inherited or shape.intersection(gained).area >= SPECK:
@@ -95,7 +95,7 @@ def _reroute(part: Polygon, stroke: LineString) -> BaseGeometry:
     return max(closed, key=lambda shape: overlap(shape, part))
 
 
-def _bequeath(
+def _share_out(
     lost: BaseGeometry, old: LinearRing, neighbours: dict[int, BaseGeometry]
 ) -> dict[int, BaseGeometry]:
     """Share out a lost area: each point goes to whoever lay across the nearest bit of the old edge."""

@@ -79,7 +79,7 @@ def to_bioimageio(model: Model, name: str) -> bytes:
 
 
 def _title(name: str) -> str:
-    """A package's name has 5 to 64 characters, and only plain ones."""
+    """A name that the format allows: 5 to 64 characters, and only plain ones."""
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     return " ".join([*re.findall(r"[\w+()-]+", plain[:50]), "(Edgewise)"])
 

@@ -12,9 +12,10 @@ import yaml
 from edgewise.annotations import Annotation
 from edgewise.exporting.training_set import TrainingSet
 from edgewise.formats.annotations import coco, vertices
+from edgewise.formats.file_names import plane_name
 from edgewise.formats.tables import write_rows
 from edgewise.geometry import rasterize, renumbered
-from edgewise.image import MAX_PROJECTION, Image, as_image, display
+from edgewise.image import Image, as_image, display
 from edgewise.runtime.progress import Progress, silent
 
 _CELLPOSE_CHANNELS = 3
@@ -24,19 +25,9 @@ def write_training_set(folder: Path, tool: str, data: TrainingSet, progress: Pro
     """Fill an empty folder for one of the `TOOLS`, and return notes."""
     write, usage = TOOLS[tool]
     notes = data.notes + write(folder, data, progress)
-    sources = (
-        (
-            stem,
-            side,
-            crop.image.name,
-            "max" if crop.image.plane == MAX_PROJECTION else crop.image.plane,
-            *crop.box,
-        )
-        for side, stem, crop in data.each()
-    )
-    write_rows(
-        folder / "sources.csv", ["file", "split", "image", "plane", "left", "top", "right", "bottom"], sources
-    )
+    header = ["file", "split", "image", "plane", "left", "top", "right", "bottom"]
+    sources = [(stem, side, c.image.name, plane_name(c.image.plane), *c.box) for side, stem, c in data.each()]
+    write_rows(folder / "sources.csv", header, sources)
     lines = [data.summary, *notes, "sources.csv says where each image was cut from.", "", usage]
     (folder / "README.txt").write_text("".join(f"{line}\n" for line in lines), "utf-8")
     return notes
@@ -70,10 +61,8 @@ def _cellpose(folder: Path, data: TrainingSet, progress: Progress) -> list[str]:
 
 def _yolo(folder: Path, data: TrainingSet, progress: Progress) -> list[str]:
     for side, stem, crop in data.each():
-        lines = []
-        for each, parts in zip(
-            crop.objects, vertices.rings_of([o.geometry for o in crop.objects]), strict=True
-        ):
+        lines, rings = [], vertices.rings_of([each.geometry for each in crop.objects])
+        for each, parts in zip(crop.objects, rings, strict=True):
             shares = _one_ring([ring for part in parts for ring in part]) / crop.shape[::-1]
             numbers = " ".join(f"{share:.6f}" for share in shares.clip(0, 1).ravel())
             lines.append(f"{data.classes.index(_class_of(each))} {numbers}\n")
@@ -88,11 +77,8 @@ def _yolo(folder: Path, data: TrainingSet, progress: Progress) -> list[str]:
 def _coco(folder: Path, data: TrainingSet, progress: Progress) -> list[str]:
     def entries(side: str) -> Iterator[tuple[Image, list[Annotation]]]:
         for stem, crop in data.sides[side].items():
-            blank = as_image(np.broadcast_to(0, crop.shape))
-            yield (
-                replace(blank, name=f"{stem}.png"),
-                [replace(each, plane=None, tracing=None) for each in crop.objects],
-            )
+            blank = replace(as_image(np.broadcast_to(0, crop.shape)), name=f"{stem}.png")
+            yield blank, [replace(each, plane=None, tracing=None) for each in crop.objects]
 
     for side in data.sides:
         coco.write_dataset(
@@ -143,10 +129,7 @@ def _new(path: Path) -> Path:
 
 
 TOOLS: dict[str, tuple[Callable[[Path, TrainingSet, Progress], list[str]], str]] = {
-    "cellpose": (
-        _cellpose,
-        "python -m cellpose --train --dir train --test_dir val --min_train_masks 1",
-    ),
+    "cellpose": (_cellpose, "python -m cellpose --train --dir train --test_dir val --min_train_masks 1"),
     "yolo": (_yolo, "yolo segment train data=data.yaml model=yolo11n-seg.pt"),
     "coco": (_coco, "annotations/instances_train.json describes images/train, and likewise for val."),
 }

@@ -84,6 +84,6 @@ def _listed(names: set[str | None]) -> list[str]:
 
 
 def _stem(image: Image, number: int) -> str:
-    """The number makes it unique, and keeps it from ending as a tool's own files do, such as in _masks."""
+    """A crop's file stem. The number makes it unique, and keeps it from ending as in _masks."""
     plain = re.sub(r"[^\w-]+", "_", PurePath(image.name).stem)[:50].strip("_-")
     return f"{plain or 'image'}_{number:04d}"

@@ -57,14 +57,25 @@ def with_tag_last(name: str) -> str:
     return _MASK_WORD_FIRST.sub(r"\2_\1\3", name)
 
 
+def is_hidden(path: str) -> bool:
+    """Whether a member of a zip is a hidden file, or among those that macOS adds."""
+    parts = PureWindowsPath(path).parts
+    return not parts or parts[-1].startswith(".") or "__MACOSX" in parts
+
+
 def is_mask_folder(name: str) -> bool:
     """Whether a folder is named as those that hold the masks of the images in another."""
     return bool(_MASK_FOLDER.fullmatch(folded(name)))
 
 
+def plane_name(plane: int) -> str:
+    """A plane as --plane takes it: its number, or "max" for the projection."""
+    return "max" if plane < 0 else str(plane)
+
+
 def plane_tag(plane: int) -> str:
     """What follows a stack's stem in the name of a file that holds one plane of it."""
-    return f"_plane{'max' if plane < 0 else plane}"
+    return f"_plane{plane_name(plane)}"
 
 
 def split_plane(stem: str) -> tuple[str, int | None]:

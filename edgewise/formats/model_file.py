@@ -159,7 +159,7 @@ def unpack(file: File) -> tuple[Manifest, dict[str, np.ndarray]]:
 
 
 def _array(member: bytes) -> np.ndarray:
-    """Unlike `np.load`, this sets no memory aside for whatever size a header claims."""
+    """The array of a .npy file. Unlike `np.load`, this sets no memory aside for what a header claims."""
     stream = io.BytesIO(member)
     np.lib.format.read_magic(stream)
     shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)

@@ -129,7 +129,7 @@ def _draw_scale_bar(picture: PIL.Image.Image, per_pixel: float, unit: str) -> No
 
 
 def _draw_text(draw: ImageDraw.ImageDraw, text: str, middle: int, baseline: int, size: int) -> None:
-    """The font that comes with Pillow has no µ, so that is drawn as a u with a tail."""
+    """Draw centred white text. Pillow's own font has no µ, so that is drawn as a u with a tail."""
     before, micro, after = text.replace("μ", "µ").replace("Å", "A").partition("µ")
     text = before + ("u" if micro else "") + after
     left = round(middle - draw.textlength(text, font_size=size) / 2)

@@ -13,9 +13,10 @@ from edgewise.formats import overlay
 from edgewise.formats.annotations import imagej, labelme, masks
 from edgewise.formats.annotations.registry import FORMATS
 from edgewise.formats.annotations.stacks import counted_on_planes
+from edgewise.formats.file_names import plane_name
 from edgewise.formats.files import StrPath, replacing
 from edgewise.geometry import row_runs
-from edgewise.image import MAX_PROJECTION, Array, Image, as_image, display
+from edgewise.image import Array, Image, as_image, display
 
 PICTURES = ("overlay", "boundaries")
 """What can be written besides the annotation formats, and is never read."""
@@ -87,7 +88,7 @@ def write_annotations(
     result = Result(as_image(image), annotations)
     objects = [each for each in annotations if each.is_result]
     if objects and not holds_planes(format) and not any(each.lies_on(result.image.plane) for each in objects):
-        plane = "max" if objects[0].plane == MAX_PROJECTION else objects[0].plane
+        plane = plane_name(objects[0].plane or 0)
         raise InputError(f"{format} holds one plane, and no object lies on this one: choose plane {plane}")
     return write_result(Path(path), format, result, strokes=True, keep_ids=keep_ids)
 

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from itertools import chain
@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from edgewise.formats.file_names import plane_name
 from edgewise.formats.files import replacing
-from edgewise.image import MAX_PROJECTION
 from edgewise.measuring.checked_numbers import CheckedNumber, checked_numbers, differences
 from edgewise.measuring.distribution import PERCENTS
 from edgewise.measuring.measured_field import Field, Level
@@ -38,15 +38,12 @@ def write_objects(path: Path, study: Study) -> None:
     fields = [field.of(Level.BOTH) for field in study.fields]
     nested = any((field.objects["inside"] != "").any() for field in fields)
     header = [*_object_header(channels, nested=nested), *(_PLACE if study.stacks else ())]
-    rows = (
-        (*row, *place)
-        for field in fields
-        for place, columns in [
-            (_place(field, study).values(), object_columns(field, channels, nested=nested))
-        ]
-        for row in zip(*(column.tolist() for column in columns.values()), strict=True)
-    )
-    write_rows(path, header, rows)
+
+    def rows(field: Field) -> Iterator[Sequence[Cell]]:
+        place, columns = _place(field, study).values(), object_columns(field, channels, nested=nested)
+        return ((*row, *place) for row in zip(*(each.tolist() for each in columns.values()), strict=True))
+
+    write_rows(path, header, chain.from_iterable(map(rows, fields)))
 
 
 def write_images(path: Path, study: Study) -> None:
@@ -109,9 +106,7 @@ def tables_of(study: Study) -> dict[str, Callable[[Path, Study], None]]:
 
 def _write_stack_table(name: str, path: Path, study: Study) -> None:
     tables = [stack_columns(stack, name) for stack in study.stacks if getattr(stack, name)]
-    header = list(
-        dict.fromkeys(column for table in sorted(tables, key=len, reverse=True) for column in table)
-    )
+    header = _header(tables)
 
     def rows(table: dict[str, np.ndarray]) -> Iterator[Sequence[Cell]]:
         empty = np.full(len(table["image"]), np.nan)
@@ -136,7 +131,7 @@ def stack_columns(stack: StackTables, name: str) -> dict[str, np.ndarray]:
 def _place(field: Field, study: Study) -> dict[str, Cell]:
     """Where a field lies in its stack, if the study has stacks."""
     measured = field.measurement
-    place = "max" if measured.plane == MAX_PROJECTION else measured.plane, measured.z, measured.t
+    place = plane_name(measured.plane), measured.z, measured.t
     return dict(zip(_PLACE, place, strict=True)) if study.stacks else {}
 
 
@@ -166,11 +161,10 @@ def object_columns(field: Field, channels: int, *, nested: bool = False) -> dict
 
 def _image_record(pool: Pool, study: Study) -> dict[str, Cell]:
     (field,) = pool.fields
-    plane = field.measurement.plane
     record: dict[str, Cell] = {
         "image": field.measurement.name,
         "group": field.group,
-        "plane": "max" if plane == MAX_PROJECTION else plane,
+        "plane": plane_name(field.measurement.plane),
         **_place(field, study),
         "pixel_width": field.pixel_width,
         "pixel_height": field.pixel_height,
@@ -209,7 +203,7 @@ def _class_record(pool: Pool) -> dict[str, Cell]:
 
 
 def _check_record(pool: Pool) -> dict[str, Cell]:
-    """Whatever the checks, the columns before these are of the objects as they were found."""
+    """The columns that say that those before them are uncorrected, and how far checks have come."""
     return {"numbers": "as found, unchecked", "frames_checked": pool.coverage.checked}
 
 
@@ -244,8 +238,13 @@ def _grain_record(pool: Pool, study: Study, *, intervals: bool) -> dict[str, Cel
     return record
 
 
+def _header(tables: Iterable[Collection[str]]) -> list[str]:
+    """All the names of some tables' columns, in the order of the widest."""
+    return list(dict.fromkeys(name for table in sorted(tables, key=len, reverse=True) for name in table))
+
+
 def _write_records(path: Path, records: list[dict[str, Cell]]) -> None:
-    header = list(dict.fromkeys(name for record in sorted(records, key=len, reverse=True) for name in record))
+    header = _header(records)
     write_rows(path, header, ([record.get(name) for name in header] for record in records))
 
 
@@ -262,7 +261,7 @@ def write_rows(path: Path, header: list[str], rows: Iterable[Sequence[Cell]]) ->
 
 
 def _cell(value: Cell) -> str:
-    """Numbers stay numbers, and an apostrophe keeps a spreadsheet from running text as a formula."""
+    """A value as a CSV's text. An apostrophe keeps a spreadsheet from running text as a formula."""
     if isinstance(value, str):
         return _FORMULA.sub("'", value)
     if isinstance(value, int):

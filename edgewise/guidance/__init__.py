@@ -1,5 +1,1 @@
 """Where to look next, and how good the model is."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgewise.learning.perceptron import sigmoid
+from edgewise.measuring.frame_sampling import OBJECTS_PER_FRAME
 
 Signs = tuple[float, float]
 """Of a place: the log odds of a mistake before any visit, and the log of its size over a typical object's."""
 
 _PRECISION = np.diag([0.15, 4.0, 2.0])  # of the priors on the change of the intercept and the signs' weights
 _MEMORY = 0.93  # what is left of a visit's weight after another, since the model learns meanwhile
-_LEAST_FRAMES, _FRAME_OBJECTS = 20, 5  # of a spot check
+_USUAL_FRAMES = 20  # of a spot check
 _CLEARLY_MORE = 3  # times the work of a spot check
 
 
@@ -47,7 +48,7 @@ def spot_check_advice(mistakes: float, objects: int, images: float) -> str | Non
     `mistakes` are expected among the `objects` at hand, and so many `images` like it are unfinished.
     """
     finishing = mistakes * images
-    checking = _LEAST_FRAMES * (1 + _FRAME_OBJECTS * min(mistakes / max(objects, 1), 1))
+    checking = _USUAL_FRAMES * (1 + OBJECTS_PER_FRAME * min(mistakes / max(objects, 1), 1))
     if finishing < _CLEARLY_MORE * checking:
         return None
     return (

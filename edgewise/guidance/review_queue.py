@@ -35,6 +35,9 @@ MISSED_BY_DEPTH_IF_FILLED = MistakeCurve(even_odds=0.0, steepness=9)
 
 _SIDE = 1280  # of the area that is searched, in working pixels
 _NOTABLE_CLASS_DOUBT = 0.2
+_SMALL, _LARGE = 0.5, 1.7  # times the usual diameter
+_IRREGULAR = 0.85  # solidity
+_UNSURE = 0.3  # doubt
 _LEAST_DEPTH = 0.04
 _LEAST_CHANCE = 0.3  # of an empty spot that is shown
 
@@ -93,14 +96,16 @@ def _doubts(annotations: Sequence[Annotation], proposals: Sequence[Annotation]) 
     found = []
     for index, proposal in enumerate(proposals):
         shape, doubt, usual = proposal.geometry, proposal.doubt or 0, medians.get(bool(proposal.inside), 0)
-        if diameter(shape) < 0.5 * usual:
+        if diameter(shape) < _SMALL * usual:
             reason = "Much smaller than most: a fragment, or no object?"
-        elif shape.area < 0.85 * shape.convex_hull.area:
+        elif shape.area < _IRREGULAR * shape.convex_hull.area:
             reason = "An irregular shape: two objects in one?"
-        elif diameter(shape) > 1.7 * usual:
+        elif diameter(shape) > _LARGE * usual:
             reason = "Much larger than most: several objects in one?"
+        elif doubt > _UNSURE:
+            reason = "The model is unsure of this outline."
         else:
-            reason = "The model is unsure of this outline." if doubt > 0.3 else "This one is probably right."
+            reason = "This one is probably right."
         wrong_shape, wrong_class = expit(WRONG_BY_DOUBT.log_odds(np.array(doubt))), proposal.class_doubt or 0
         if wrong_class > max(wrong_shape, _NOTABLE_CLASS_DOUBT):
             reason = f"Its class is in doubt: is it “{proposal.class_name or 'no class'}”?"

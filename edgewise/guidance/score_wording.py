@@ -30,13 +30,13 @@ def advise(score: Score | None, traced: int) -> tuple[Verdict, str]:
         return "pending", "The model is tested on objects that it has not seen whenever you pause."
     if score.tested < _ENOUGH_TO_TELL:
         return "helps", f"Keep tracing: {score.tested} objects are too few to tell how good the model is."
-    if score.share >= 0.9:
+    if score.share >= _MOST_FOUND:
         if score.checked is None:
             return (
                 "good",
                 "It finds most objects like those you traced. Only a spot check shows what it misses.",
             )
-        if (score.false_objects or 0) <= 0.1 * score.checked:
+        if (score.false_objects or 0) <= _FEW_FALSE * score.checked:
             return "good", "It finds what you trace, and little else. Check the result in the Measure tab."
         return "helps", "It finds what you trace, but other things too. Draw background strokes over those."
     gain = score.found - score.found_with_half
@@ -58,10 +58,7 @@ def checked_advice(score: CheckedScore) -> tuple[Verdict, str]:
             f"Check more frames: {score.objects} objects are too few to tell how good the model is.",
         )
     if score.found < _MOST_FOUND * score.objects:
-        return (
-            "helps",
-            "It misses or misshapes objects. Trace more of the kinds that you had to correct.",
-        )
+        return "helps", "It misses or misshapes objects. Trace more of the kinds that you had to correct."
     if score.false_objects > _FEW_FALSE * score.proposed:
         return "helps", "It finds the objects, but other things too. Draw background strokes over those."
     return "good", "In random frames it finds nearly every object, and little else."

@@ -16,14 +16,16 @@ from edgewise.linking.motion import Detections, Motion
 from edgewise.runtime.progress import heartbeat
 
 MOST_MISSED = 4  # frames in a row
-_MOST_HIDDEN = 5
+_MOST_HIDDEN = 5  # frames within another's detection
 _MISS = 3.5  # Costs are negative log-likelihoods.
+_MISS_OF_A_SPECK = 2.0
 _BIRTH = 8.5
 _SPLIT_OR_MERGE = 4.5
 _STALE = 1.0  # for each frame since a trail was seen
 _STILL_SPLIT = 1.0  # for each frame in a row that the pieces are apart
 _TOUCHING = 1.3  # the distance of two that may be merged, over the sum of their radii
-_NEAREST = 6
+_OLDEST = 4  # frames of a piece's own past that count against a split
+_NEAREST = 6  # detections that a trail may go on to
 
 
 @dataclass(eq=False)
@@ -134,14 +136,12 @@ def _explain(
     # What the edge of the image cuts changes its size quickly.
     ratio = (targets.size[target] / sources.size[source]) ** np.where(found.on_border[members[:, 0]], 0.5, 1)
     speed = np.linalg.norm(velocity, axis=1)[own].mean(axis=1)
-    cost = motion.cost(targets.centre[target] - sources.centre[source], ratio, frames, speed) + _STALE * (
-        frames - 1
-    )
-    cost += _SPLIT_OR_MERGE * (merging | splitting) + _STILL_SPLIT * splitting * (
-        split_for[own[:, 0]] + motion.age[members].min(axis=1).clip(max=4)
-    )
+    cost = motion.cost(targets.centre[target] - sources.centre[source], ratio, frames, speed)
+    cost += _STALE * (frames - 1)
+    apart_for = split_for[own[:, 0]] + motion.age[members].min(axis=1).clip(max=_OLDEST)
+    cost += _SPLIT_OR_MERGE * (merging | splitting) + _STILL_SPLIT * splitting * apart_for
     # A trail of one sighting may be a speck, and has less claim than one that is established.
-    miss = np.array([_MISS if len(each.seen) > 1 else _MISS - 1.5 for each in active])
+    miss = np.array([_MISS if len(each.seen) > 1 else _MISS_OF_A_SPECK for each in active])
     birth = _BIRTH * (0.5 + found.score[members] / 2)
     gain = miss[own[:, 0]] + merging * miss[own[:, 1]] + birth[:, 0] + splitting * birth[:, 1] - cost
     able = np.flatnonzero((gain > 0) & ~(merging & (splitting | found.fixed[members[:, 0]])))

@@ -41,15 +41,8 @@ def with_identities(
     begins = dict(zip(number[::-1].tolist(), frame[::-1].tolist(), strict=True))
     ends = dict(zip(number.tolist(), frame.tolist(), strict=True))
     first, second, doubt = linking.pairs
-    divides = np.array(
-        [
-            mother != daughter and ends[a] < begins[b]
-            for mother, daughter, a, b in np.c_[
-                automatic[first], automatic[second], number[first], number[second]
-            ].tolist()
-        ],
-        bool,
-    )
+    in_turn = [ends[a] < begins[b] for a, b in np.c_[number[first], number[second]].tolist()]
+    divides = (automatic[first] != automatic[second]) & np.array(in_turn, bool)
     parents = dict(zip(number[second[divides]].tolist(), number[first[divides]].tolist(), strict=True))
     own = divides | ((number[first] == number[second]) & (value[first] * value[second] == 0))
     earlier, later = _successive(sections, value)

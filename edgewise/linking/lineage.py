@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import special
@@ -16,6 +16,8 @@ _BRIEF = 3  # frames; what is seen beside another object for no longer is a piec
 _DIVISION = 9.0  # the highest cost of one
 _OFF_CENTRE, _PLAY = 2.5, 0.3  # the cost of daughters whose middle is off their mother, and its play in radii
 _UNEQUAL, _NOT_ADDING_UP = 0.4, 0.5  # usual log ratios: of the daughters' sizes, and of their sum to hers
+_LATE, _SISTER_FIRST = 1.0, 2.0  # the costs of each frame without a daughter, and of an older sister
+_FROM_OUTSIDE = 3.0  # the cost of a daughter on the image's edge, who may just have wandered in
 _MOTHER_MISSED = 2  # frames; a nucleus in mitosis looks unlike those that were traced
 
 
@@ -37,7 +39,7 @@ class Spot:
     members: list[int]
     previous: "Spot | None" = None
     doubt: float = 0.0
-    hidden: dict[int, tuple[int, np.ndarray]] | None = None
+    hidden: dict[int, tuple[int, np.ndarray]] = field(default_factory=dict)
 
 
 def trace_lineage(found: Detections, cut: np.ndarray, joined: np.ndarray) -> list[Spot]:
@@ -51,7 +53,7 @@ def trace_lineage(found: Detections, cut: np.ndarray, joined: np.ndarray) -> lis
     spots = {trail: _spots(trail) for trail in believed}
     for cost, mother, daughters in _divisions(spots, found, motion):
         for daughter in daughters:
-            daughter.previous, daughter.hidden = mother, None
+            daughter.previous, daughter.hidden = mother, {}
             daughter.doubt = float(special.expit((cost - _DIVISION) / 2 + 1))
     every = sorted((spot for own in spots.values() for spot in own), key=lambda spot: spot.frame)
     _apply_edits(every, cut, joined)
@@ -112,15 +114,10 @@ def _spots(trail: Trail) -> list[Spot]:
         spot = Spot(frame, members)
         if spots:
             spot.previous, spot.doubt = spots[-1], trail.doubt[spots[-1].frame]
-            between = (
-                trail.hidden.keys() & range(spots[-1].frame + 1, frame) if frame > spots[-1].frame + 1 else ()
-            )
-            spot.hidden = {
-                at: (host.seen[at][0], centre)
-                for at in between
-                for host, centre in [trail.hidden[at]]
-                if at in host.seen
-            } or None
+            for at in filter(trail.hidden.__contains__, range(spots[-1].frame + 1, frame)):
+                host, centre = trail.hidden[at]
+                if at in host.seen:
+                    spot.hidden[at] = host.seen[at][0], centre
         spots.append(spot)
     return spots
 
@@ -169,7 +166,7 @@ def _divisions(
 def _division_cost(
     mother: Spot, orphan: Spot, sister: Spot, following: dict[Spot, Spot], found: Detections, motion: Motion
 ) -> float:
-    """Daughters are alike, smaller than their mother, and lie to either side of where she was."""
+    """How unlikely a division is. Daughters are alike, share her size, and lie to either side of her."""
     if sister not in following and sister.frame < found.frames - 2:
         return np.inf
     (origin, whole), (one, size), (other, sisters) = (
@@ -188,9 +185,9 @@ def _division_cost(
         + max(np.linalg.norm(one - other) / radius - 3, 0) ** 2
         + 2 * np.log1p((np.log(size / sisters) / _UNEQUAL) ** 2)
         + 2 * np.log1p((np.log((size + sisters) / whole) / _NOT_ADDING_UP) ** 2)
-        + 1.0 * late
-        + 2.0 * (sister.frame < orphan.frame)
-        + 3.0 * found.on_border[orphan.members].any()
+        + _LATE * late
+        + _SISTER_FIRST * (sister.frame < orphan.frame)
+        + _FROM_OUTSIDE * found.on_border[orphan.members].any()
     )
 
 
@@ -207,8 +204,8 @@ def _apply_edits(spots: list[Spot], cut: np.ndarray, joined: np.ndarray) -> None
         # A track that began from nothing becomes a daughter. Otherwise the two tracks were swapped.
         if left and left is not earlier and len(rivals) == 1:
             rivals[0].previous = left if left.frame < rivals[0].frame else None
-            rivals[0].doubt, rivals[0].hidden = 0.5, None
-        later.previous, later.doubt, later.hidden = earlier, 0.0, later.hidden if left is earlier else None
+            rivals[0].doubt, rivals[0].hidden = 0.5, {}
+        later.previous, later.doubt, later.hidden = earlier, 0.0, later.hidden if left is earlier else {}
         given.add(later)
     for first, second in cut.tolist():
         earlier, later = spot_of[first], spot_of[second]

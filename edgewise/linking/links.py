@@ -12,8 +12,11 @@ from edgewise.linking.motion import Detections
 from edgewise.linking.sections import Sections, pooled
 from edgewise.linking.volumes import join_sections, within_volumes
 
+LinkKind = Literal["z", "time", "division"]
 Place = tuple[int, int]
 """A section's plane and label."""
+
+_SURE = 0.7  # the IoU from which a link through z is in no doubt
 
 
 class Link(NamedTuple):
@@ -21,7 +24,7 @@ class Link(NamedTuple):
 
     earlier: Place
     later: Place
-    kind: Literal["z", "time", "division"]
+    kind: LinkKind
     doubt: float
 
 
@@ -75,16 +78,12 @@ class Linking:
         first, second, doubt = self.pairs
         wanted = np.flatnonzero(doubt >= least_doubt)
         frame, place = self.sections.plane // self.depth, self.sections.place
-        return [
-            Link(
-                place(a),
-                place(b),
-                "z" if frame[a] == frame[b] else "time" if self.number[a] == self.number[b] else "division",
-                float(doubt[n]),
-            )
-            for n in wanted[np.argsort(-doubt[wanted], kind="stable")]
-            for a, b in [(first[n], second[n])]
-        ]
+        links = []
+        for n in wanted[np.argsort(-doubt[wanted], kind="stable")]:
+            a, b = first[n], second[n]
+            in_time: LinkKind = "time" if self.number[a] == self.number[b] else "division"
+            links.append(Link(place(a), place(b), "z" if frame[a] == frame[b] else in_time, float(doubt[n])))
+        return links
 
 
 def link(
@@ -152,7 +151,7 @@ def _z_links(sections: Sections, depth: int, group: np.ndarray, joined: np.ndarr
     own = own[np.lexsort((-iou[own], sections.plane[second[own]], first[own]))]
     own = own[np.diff(first[own], prepend=-1) > 0]
     own = own[~np.isin(first[own] << 32 | second[own], joined[:, 0] << 32 | joined[:, 1])]
-    doubt = np.r_[np.clip(1 - iou[own] / 0.7, 0, 1), np.zeros(len(joined))]
+    doubt = np.r_[np.clip(1 - iou[own] / _SURE, 0, 1), np.zeros(len(joined))]
     return np.r_[first[own], joined[:, 0]], np.r_[second[own], joined[:, 1]], doubt
 
 
@@ -210,7 +209,7 @@ def _gaps(spots: list[Spot], track: np.ndarray, found: Detections, z_scale: floa
             share = (frame - before.frame) / (spot.frame - before.frame)
             source, origin = (before.frame, start) if share <= 0.5 else (spot.frame, stop)
             centre, host, rest, wider = start + share * (stop - start), 0, start, 1.0
-            if spot.hidden and frame in spot.hidden:
+            if frame in spot.hidden:
                 whole, centre = spot.hidden[frame]
                 part = min(size / found.size[whole], 0.5)
                 rest = (found.centre[whole] - part * centre) / (1 - part)

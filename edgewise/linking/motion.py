@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 _LEAST_STEP = 0.13  # radii
 _LEAST_CHANGE = 0.11  # in the logarithm of the size
 _SIGMAS_TO_P80 = 1.8  # the 80th percentile of the length of a Gaussian step in the plane
-_ALIKE = 0.4
+_ALIKE = 0.4  # the most by which the logarithms of two look-alikes' sizes differ
 _RESTLESS = 0.3  # of an object's speed: what that adds to the error of its predicted position
 
 
@@ -83,9 +83,8 @@ class Motion:
         """Return the motion of the detections that are each other's nearest in successive frames."""
         drift, following = np.zeros((found.frames, 3)), np.full(len(found.size), -1)
         age, radius = np.zeros(len(found.size), int), float(np.median(found.radius))
-        for frame, (start, middle, stop) in enumerate(
-            np.lib.stride_tricks.sliding_window_view(found.starts, 3)
-        ):
+        for frame in range(found.frames - 1):
+            start, middle, stop = found.starts[frame : frame + 3]
             here, there = found.centre[start:middle], found.centre[middle:stop]
             shift = _common_shift(here, there, found.radius[start:middle])
             first, second = mutual_nearest(here + shift, there)

@@ -17,6 +17,7 @@ _RELATED = 0.65  # the distance to the nearest object on the next page, over tha
 _STILL = 0.3  # the same distance in radii, below which chance is no explanation
 _SWELLING = 0.3  # the change in an object's radius, over the distance that it moves
 _STEADY = 0.12  # the change in the logarithm of its area
+_DISPLACED = 0.38  # the share of the field by which objects are moved, to see what chance gives
 _LAG = 4  # pages
 
 
@@ -58,7 +59,7 @@ def guess_pages(sections: Sections) -> Pages:
         if believed[here].any() and len(there):
             tree, centres = KDTree(sections.centre[there]), sections.centre[here[believed[here]]]
             near += tree.query(centres)[0].tolist()
-            by_chance += tree.query((centres - low + 0.38 * extent) % extent + low)[0].tolist()
+            by_chance += tree.query((centres - low + _DISPLACED * extent) % extent + low)[0].tolist()
     radius = np.sqrt(np.maximum(sections.area, 1) / np.pi)
     if not near or np.median(near) > max(_RELATED * np.median(by_chance), _STILL * np.median(radius)):
         return "separate"

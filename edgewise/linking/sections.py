@@ -9,6 +9,7 @@ import numpy as np
 
 from edgewise.annotations import Annotation
 from edgewise.geometry import rasterize
+from edgewise.geometry.runs import find_runs, paired_runs
 from edgewise.runtime.progress import Progress, silent
 
 REACH = 2
@@ -226,10 +227,9 @@ def _joined(pairs: Iterable[Pairs]) -> Pairs:
 
 def shared_pixels(first: np.ndarray, second: np.ndarray) -> Pairs:
     """Return the labels of two arrays of one shape that lie on each other, without the background."""
-    first, second = first.ravel(), second.ravel()
-    runs = np.flatnonzero(np.r_[True, (first[1:] != first[:-1]) | (second[1:] != second[:-1])])
-    both = (first[runs] > 0) & (second[runs] > 0)
-    return pooled(first[runs[both]], second[runs[both]], np.diff(runs, append=len(first))[both])
+    first, second, lengths = paired_runs(first, second)
+    both = (first > 0) & (second > 0)
+    return pooled(first[both], second[both], lengths[both])
 
 
 def pooled(first: np.ndarray, second: np.ndarray, values: np.ndarray) -> Pairs:
@@ -243,13 +243,10 @@ _NO_PAIRS = Pairs(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
 
 def _shapes(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each label's area and centre, and whether it meets the edge of the image."""
-    begins = np.ones(labels.shape, bool)
-    begins[:, 1:] = labels[:, 1:] != labels[:, :-1]
-    runs = np.flatnonzero(begins)
-    length, (row, col) = np.diff(runs, append=labels.size), np.divmod(runs, labels.shape[1])
+    runs = find_runs(labels)
     area, *sums = (
-        np.bincount(labels[row, col], length * each, count + 1)[1:]
-        for each in (1, row, col + (length - 1) / 2)
+        np.bincount(runs.label, (runs.stop - runs.start) * each, count + 1)[1:]
+        for each in (1, runs.row, (runs.start + runs.stop - 1) / 2)
     )
     rim = np.r_[labels[0], labels[-1], labels[:, 0], labels[:, -1]]
     centre = np.column_stack(sums) / np.maximum(area, 1)[:, None]
@@ -258,9 +255,7 @@ def _shapes(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.
 
 def _contacts(labels: np.ndarray) -> Pairs:
     down, across = labels[1:] != labels[:-1], labels[:, 1:] != labels[:, :-1]
-    here, there = (
-        np.r_[labels[1:][down], labels[:, 1:][across]],
-        np.r_[labels[:-1][down], labels[:, :-1][across]],
-    )
+    here = np.r_[labels[1:][down], labels[:, 1:][across]]
+    there = np.r_[labels[:-1][down], labels[:, :-1][across]]
     low, high = np.minimum(here, there), np.maximum(here, there)
     return pooled(low[low > 0], high[low > 0], np.ones(np.count_nonzero(low)))

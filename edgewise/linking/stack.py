@@ -68,10 +68,8 @@ class LinkedStack:
     def shape(self) -> tuple[int, ...]:
         """That of `to_array`."""
         image = self.image
-        return (
-            *((image.time_points, image.depth) if self.pages == "both" else (image.planes,)),
-            *image.shape,
-        )
+        pages = (image.time_points, image.depth) if self.pages == "both" else (image.planes,)
+        return *pages, *image.shape
 
     def annotations(self, plane: int) -> list[Annotation]:
         """Return a plane's objects, named by their numbers. The user's outlines keep their exact shapes."""

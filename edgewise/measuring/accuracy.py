@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from skimage import measure
 
 from edgewise.errors import InputError
+from edgewise.geometry.runs import paired_runs
 
 Planes = np.ndarray | Sequence[np.ndarray]
 """One label image, or a stack of them."""
@@ -61,12 +62,7 @@ def overlaps(truth: np.ndarray, found: np.ndarray) -> Overlaps:
     """The overlaps of two label images of one shape. Labels may be any integers; 0 is background."""
     if truth.shape != found.shape:
         raise InputError(f"the labels have shape {found.shape}, but the truth has shape {truth.shape}")
-    # There are far fewer runs, along which neither label changes, than pixels.
-    truth, found = truth.ravel(), found.ravel()
-    begins = np.ones(truth.size, bool)
-    begins[1:] = (truth[1:] != truth[:-1]) | (found[1:] != found[:-1])
-    first = np.flatnonzero(begins)
-    return _overlaps_of_runs(truth[first], found[first], np.diff(first, append=truth.size))
+    return _overlaps_of_runs(*paired_runs(truth, found))  # There are far fewer runs than pixels.
 
 
 def _through_planes(planes: Sequence[Overlaps]) -> Overlaps:

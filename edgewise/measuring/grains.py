@@ -7,8 +7,8 @@ from math import log10
 import numpy as np
 
 from edgewise.geometry import to_xy
+from edgewise.geometry.runs import find_runs
 from edgewise.measuring.properties import Columns
-from edgewise.measuring.runs import find_runs
 
 LINES = 7
 """How many test lines run across an image, and how many down it."""

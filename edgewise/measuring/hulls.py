@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from edgewise.measuring.runs import Runs
+from edgewise.geometry.runs import Runs
 
 
 class Hulls:

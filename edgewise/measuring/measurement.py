@@ -45,7 +45,7 @@ class Measurement:
         How many pixels are not excluded.
     objects
         The columns of `properties.properties`, with `class`, `name`, `origin` and `uncut_weight` (see
-        `border.border_weights`). Lengths are in pixel widths. An inner object has the class that it lies
+        `border_weights`). Lengths are in pixel widths. An inner object has the class that it lies
         `inside` and the number of its `parent`, or 0; an outer one has its number of `children`.
     segments
         What the grain size test lines pass through; see `grains.line_segments`.
@@ -101,8 +101,8 @@ class Measurement:
             shape=tuple(header["shape"]),
             pixel_size=PixelSize(**header["pixel_size"]),
             segments=objects.pop("segments"),
-            objects=_unnested(len(objects["object"])) | objects,
-            checks=Checks(**header["checks"]) if header.get("checks") else None,
+            objects=objects,
+            checks=Checks(**header["checks"]) if header["checks"] else None,
         )
         return cls(**header)
 

@@ -96,7 +96,7 @@ class MeasuringOptions:
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
-    """Each wildcard but the last takes as little as it can and never gives back, so matching is linear."""
+    """A name pattern as a regular expression. No wildcard but the last gives back, so matching is linear."""
     head, *rest = re.split(r"(\*|\{group\})", pattern)
     *steps, last = (
         ("(.+?)" if wildcard == _GROUP else ".*?") + re.escape(text)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgewise.geometry import to_xy
+from edgewise.geometry.runs import find_runs
 from edgewise.measuring.hulls import Hulls
-from edgewise.measuring.runs import find_runs
 
 Columns = dict[str, np.ndarray]
 """A table with one row per object. Intensities are (n, channels) and everything else is (n,)."""

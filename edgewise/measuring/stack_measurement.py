@@ -11,9 +11,9 @@ import numpy as np
 from shapely.geometry.base import BaseGeometry
 
 from edgewise.geometry import rasterize
+from edgewise.geometry.runs import find_runs
 from edgewise.linking.stack import Arrangement, LinkedStack
 from edgewise.measuring.measurement import Measurement, ObjectOrigin, measure_labels
-from edgewise.measuring.runs import find_runs
 from edgewise.measuring.surfaces import count_entries
 from edgewise.runtime.progress import Progress, silent
 

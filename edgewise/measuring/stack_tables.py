@@ -11,6 +11,7 @@ from edgewise.measuring.properties import Columns
 from edgewise.measuring.stack_measurement import StackMeasurement
 from edgewise.measuring.surfaces import surface_weights
 from edgewise.units import PIXELS, conversion
+from edgewise.wording import counted
 
 VOXELS = "voxel"
 
@@ -58,10 +59,10 @@ class StackTables:
     def summary(self) -> str:
         """What was found, in a few words."""
         if self.has_time:
-            found = f"{_counted(self.count, 'track')} with {_counted(self.divisions, 'division')}"
-            return f"{found} through {_counted(len(self.times['t']), 'time point')}"
+            found = f"{counted(self.count, 'track')} with {counted(self.divisions, 'division')}"
+            return f"{found} through {counted(len(self.times['t']), 'time point')}"
         where = f"through {len(self.fields):,} planes" if self.has_z else f"on {len(self.fields):,} pages"
-        return f"{_counted(self.count, 'object')} {where}"
+        return f"{counted(self.count, 'object')} {where}"
 
     @property
     def guess(self) -> str:
@@ -98,10 +99,9 @@ class StackTables:
         length = PIXELS if self.unit == VOXELS else self.unit
         quantities = {f"{self.size_name.title()} ({self.size_unit})": self.sized}
         if self.has_z:
-            quantities[f"Surface ({length}²)"] = self.volumes["surface"][self._is_sized]
-            quantities[f"Equivalent diameter ({length})"] = self.volumes["equivalent_diameter"][
-                self._is_sized
-            ]
+            surface, diameter = (self.volumes[name] for name in ("surface", "equivalent_diameter"))
+            quantities[f"Surface ({length}²)"] = surface[self._is_sized]
+            quantities[f"Equivalent diameter ({length})"] = diameter[self._is_sized]
         if self.has_time:
             moving = np.isfinite(self.tracks["speed"])
             quantities[f"Speed of a track ({length}/{self.time_unit})"] = self.tracks["speed"][moving]
@@ -220,6 +220,7 @@ class StackTables:
         high = combined(np.c_[z + 1, sections["box"][:, 2:]], np.maximum)
         volume = voxels * self.spacing.prod()
         surface = combined(sections["entries"]) @ surface_weights(self.spacing)
+        extents = (high - low) * self.spacing
         diameter = np.cbrt(6 * volume / np.pi)
         widest = np.lexsort((-sections["size"], np.cumsum(begins)))[first]
         is_reviewed = combined(sections["origin"] == "reviewed", np.logical_and)
@@ -236,9 +237,7 @@ class StackTables:
             "surface": surface,
             "equivalent_diameter": diameter,
             "sphericity": np.minimum(np.pi * diameter**2 / surface, 1),
-            **dict(
-                zip(("extent_x", "extent_y", "extent_z"), ((high - low) * self.spacing).T[::-1], strict=True)
-            ),
+            **{f"extent_{axis}": extents[:, "zyx".index(axis)] for axis in "xyz"},
             "mean": total / voxels[:, None],
             "total": total,
             "min": combined(sections["min"], np.minimum),
@@ -249,7 +248,3 @@ class StackTables:
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return part / np.where(whole > 0, whole, np.nan)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -17,11 +17,11 @@ from edgewise.measuring.properties import LENGTH_POWERS
 from edgewise.measuring.stack_measurement import StackMeasurement
 from edgewise.measuring.stack_tables import StackTables
 from edgewise.units import METRES, PIXELS
+from edgewise.wording import listed
 
 ALL = "All images"
 
 _FILLED = 0.9
-_NAMES_SHOWN = 3
 _UNIT_FORMS = "", " {}", " {}²"  # by the power of length
 
 
@@ -116,15 +116,15 @@ class Study:
             objects = field.measurement.objects
             colours |= field.measurement.colours
             insides |= zip(objects["class"].tolist(), objects["inside"].tolist(), strict=True)
-        listed = {each.name: each for each in self._given_classes}
-        others = sorted(insides.keys() - listed.keys() - {""})
-        if len(listed) + len(others) > MAX_CLASSES:  # Such labels name objects, and not kinds.
+        given = {each.name: each for each in self._given_classes}
+        others = sorted(insides.keys() - given.keys() - {""})
+        if len(given) + len(others) > MAX_CLASSES:  # Such labels name objects, and not kinds.
             return []
-        colours |= {name: each.colour for name, each in listed.items() if each.colour}
-        insides = {name: each.inside or "" for name, each in listed.items()} | insides
+        colours |= {name: each.colour for name, each in given.items() if each.colour}
+        insides = {name: each.inside or "" for name, each in given.items()} | insides
         spare = cycle([colour for colour in COLOURS if colour not in colours.values()] or COLOURS)
         classes: list[tuple[str, str | None, str]] = [
-            (name, colours.get(name) or next(spare), insides[name]) for name in (*listed, *others)
+            (name, colours.get(name) or next(spare), insides[name]) for name in (*given, *others)
         ]
         has_unclassed = any((field.objects["class"] == "").any() for field in self.fields)
         return [*classes, ("", None, "")] if classes and has_unclassed else classes
@@ -149,14 +149,14 @@ class Study:
         for stack in self.stacks:
             for note in stack.notes:
                 noted[note].append(stack.name)
-        notes = [f"{_listed(names)}: {note}" for note, names in noted.items()]
+        notes = [f"{listed(names)}: {note}" for note, names in noted.items()]
         if self.stacks and not self.pools_sections:
-            names = _listed([stack.name for stack in self.stacks])
+            names = listed([stack.name for stack in self.stacks])
             notes.append(f"The pooled results are of the single images, without {names}.")
         elif any(stack.has_z or stack.has_time for stack in self.stacks):
             notes.append("Areas, D values and their counts are of sections: an object has one on each plane.")
         if self.failed:
-            notes.append(f"Could not be measured, and left out: {_listed(self.failed)}.")
+            notes.append(f"Could not be measured, and left out: {listed(self.failed)}.")
         if strays := [field for field in self._pooled if field.unit != self.unit]:
             notes.append(f"Left out of the pooled results for want of a pixel size: {_names(strays)}.")
         if self.options.unit not in (None, self.unit):
@@ -207,9 +207,4 @@ def _common_unit(measurements: Sequence[Measurement], wanted: str | None) -> str
 
 
 def _names(fields: list[Field]) -> str:
-    return _listed([field.measurement.title for field in fields])
-
-
-def _listed(names: Sequence[str]) -> str:
-    shown = ", ".join(names[:_NAMES_SHOWN])
-    return shown if len(names) <= _NAMES_SHOWN else f"{shown} and {len(names) - _NAMES_SHOWN:,} more"
+    return listed([field.measurement.title for field in fields])

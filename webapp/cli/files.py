@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from edgewise.wording import counted
+
 from . import options
-from .terminal import counted, show
+from .terminal import show
 
 if TYPE_CHECKING:
     from edgewise.batch.inputs import Reader

@@ -5,8 +5,10 @@ from typing import Any
 
 import click
 
+from edgewise.wording import counted
+
 from . import class_options, options
-from .terminal import counted, progress_bar
+from .terminal import progress_bar
 
 
 @click.command()

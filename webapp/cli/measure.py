@@ -9,6 +9,7 @@ import click
 from edgewise.errors import InputError
 from edgewise.measuring.options import Border, MeasuringOptions, Size, Weight
 from edgewise.runtime.progress import part_of
+from edgewise.wording import counted
 
 from .options import (
     DECIMAL,
@@ -20,7 +21,7 @@ from .options import (
     output_folder,
     stack_options,
 )
-from .terminal import counted, progress_bar, report_failures
+from .terminal import progress_bar, report_failures
 
 if TYPE_CHECKING:
     from edgewise.batch.inputs import Reader

@@ -11,7 +11,7 @@ import click
 
 from edgewise.errors import InputError
 from edgewise.settings import Settings, choose_settings, described_settings
-from edgewise.units import METRES, named_unit, typed_number
+from edgewise.units import METRES, named_unit, tidied, typed_number
 
 if TYPE_CHECKING:
     from edgewise.batch.inputs import Reader
@@ -227,7 +227,7 @@ def _parse_amount(text: str, units: dict[str, float], option: str) -> float:
         unit = named_unit(match[2]).replace("µ", "u")
         amount = DECIMAL.convert(match[1], None, None) * units.get(unit, units.get(unit.lower(), 0))
         if 1e-9 < amount < 1e12:
-            return float(f"{amount:.12g}")
+            return tidied(amount)
     raise click.BadParameter(
         f"{text!r} is not a positive number with one of the units {', '.join(units)}", param_hint=option
     )

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from edgewise.wording import counted
+
 from . import class_options, options
-from .terminal import counted, progress_bar, report_failures
+from .terminal import progress_bar, report_failures
 
 if TYPE_CHECKING:
     from edgewise.batch.inputs import Reader

@@ -29,11 +29,6 @@ def progress_bar(title: str) -> Iterator[Progress]:
         yield lambda share: bar.update(task, completed=share)
 
 
-def counted(number: int, thing: str) -> str:
-    """Return a number with its noun, such as "1 image" or "2 images"."""
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
-
-
 def show(facts: Mapping[str, Any], *, as_json: bool) -> None:
     """Print facts as one JSON object, or as a table of names and values."""
     if as_json:

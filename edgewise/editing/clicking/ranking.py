@@ -16,6 +16,8 @@ WEIGHTS = Path(__file__).with_name("ranking.npz")
 """Written by benchmarks/fit_clicks.py."""
 
 _WEAK = 0.3  # a boundary
+# Among the planes of `_measures`: those that are read on a shape's rim, those off it, and the colours.
+_ON_RIM, _OFF_RIM, _COLOURS = slice(6), [0, 3, 4, 5, 6, 7, 8], slice(9, -1)
 
 
 def merits(inputs: np.ndarray) -> np.ndarray:
@@ -110,10 +112,10 @@ def _measures(around: Surroundings, shapes: Sequence[Shape], trust: np.ndarray) 
     spread = np.sqrt(np.maximum(rr * cc - rc**2, 1e-3))
     size = np.log(2 * radius / around.size)
     noise = [
-        np.sqrt(np.maximum(zone[:, -1] - np.square(zone[:, 9:-1]).sum(axis=1), 1e-4))
+        np.sqrt(np.maximum(zone[:, -1] - np.square(zone[:, _COLOURS]).sum(axis=1), 1e-4))
         for zone in (core, beyond)
     ]
-    contrast = np.linalg.norm(core[:, 9:-1] - beyond[:, 9:-1], axis=1)
+    contrast = np.linalg.norm(core[:, _COLOURS] - beyond[:, _COLOURS], axis=1)
     return [
         size,
         np.abs(size),
@@ -127,9 +129,9 @@ def _measures(around: Surroundings, shapes: Sequence[Shape], trust: np.ndarray) 
         np.log(length / (2 * np.pi * radius) + 0.1),
         walls / length,
         np.minimum(5 * cut / length, 1),
-        *core[:, [0, 3, 4, 5, 6, 7, 8]].T,
-        *rim[:, :6].T,
-        *beyond[:, [0, 3, 4, 5, 6, 7, 8]].T,
+        *core[:, _OFF_RIM].T,
+        *rim[:, _ON_RIM].T,
+        *beyond[:, _OFF_RIM].T,
         *(np.log(contrast / each + 0.1) for each in noise),
         np.log(noise[0] / noise[1]),
     ]

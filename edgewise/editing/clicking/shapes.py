@@ -57,7 +57,7 @@ def shapes_round(
     """
     shapes = [Shape(mask.logits > 0, "sam", mask) for mask in sam_masks]
     shapes += [*_tree_nodes(around), *_floods(around), *_contours(around)]
-    if around.model[0]:
+    if around.model.exists:
         shapes += _among_proposals(around, shapes)
     if oval is not None:
         shapes.append(Shape(oval, "oval"))

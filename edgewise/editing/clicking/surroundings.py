@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -23,6 +24,14 @@ _REACH = 84  # working pixels to each side
 _MOST_STEPS = 8  # times as far, for a large object
 _WORKING_SIZE = 32  # across a typical object, while there is no model
 _SCREEN_SIZE = 60  # With nothing else to go by, objects are taken to be so many screen pixels across.
+
+
+class ModelFacts(NamedTuple):
+    """What the ranking of shapes is told of the model."""
+
+    exists: bool = False
+    fills_image: bool = False
+    has_partner: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,7 +100,7 @@ class Scene:
             proposed=window.rasterize([self.proposals[index].geometry for index in proposed]),
             scores=np.array([0, *(0.5 if doubt is None else 1 - doubt for doubt in doubts)]),
             is_cut=np.r_[window.box.bounds[:2], np.subtract(image.shape[::-1], window.box.bounds[2:])] > 0,
-            model=(bool(model), bool(model and model.fills_image), bool(model and model.partner)),
+            model=ModelFacts(True, model.fills_image, bool(model.partner)) if model else ModelFacts(),
         )
 
     def _maps(self, window: ScaledWindow, step: int) -> list[np.ndarray]:
@@ -122,8 +131,6 @@ class Surroundings:
         The proposals' labels, and each label's score.
     is_cut : (4,) ndarray of bool
         Whether the image goes on beyond the left, top, right and bottom.
-    model
-        Whether there is a model, whether its objects fill the image, and whether SAM is its partner.
     """
 
     window: ScaledWindow
@@ -136,7 +143,7 @@ class Surroundings:
     proposed: np.ndarray
     scores: np.ndarray
     is_cut: np.ndarray
-    model: tuple[bool, bool, bool]
+    model: ModelFacts
 
     @property
     def seed(self) -> tuple[int, int]:

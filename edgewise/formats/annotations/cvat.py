@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import shapely
-from shapely import MultiPolygon, affinity
+from shapely import affinity
 from shapely.geometry.base import BaseGeometry
 
 from edgewise import limits
@@ -72,12 +72,11 @@ def _read(source: Source, image: Image) -> vertices.Shapes:
         groups[group].append(geometry)
         own[group] = shape.findtext(f"attribute[@name='{_OWN}']")
     for key, members in groups.items():
-        whole = members[0] if len(members) == 1 else MultiPolygon(list(shapely.get_parts(members)))
+        text = own[key]
         with decoding("CVAT file"):
-            fields = (
-                OwnFields.check(json.loads(text), f"the attribute {_OWN}") if (text := own[key]) else None
-            )
-        yield restored(vertices.classified(whole, key[0], colour=colours.get(key[0])), fields, image)
+            fields = OwnFields.check(json.loads(text), f"the attribute {_OWN}") if text else None
+        annotation = vertices.classified(vertices.grouped(members), key[0], colour=colours.get(key[0]))
+        yield restored(annotation, fields, image)
 
 
 def _write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:

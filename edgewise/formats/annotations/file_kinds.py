@@ -47,7 +47,7 @@ def companions(pictures: Iterable[str], images: Iterable[str] = ()) -> set[str]:
 
 
 def described_stem(path: str) -> str | None:
-    """The `names.stem` of the image that this would be a companion of: "a" for A_labels.tif."""
+    """The `file_names.stem` of the image that this would be a companion of: "a" for A_labels.tif."""
     name = PurePosixPath(file_names.folded(path)).name
     for stem in (file_names.stem(name), file_names.stem(file_names.with_tag_last(name))):
         if tag := next(

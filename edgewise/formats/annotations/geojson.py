@@ -19,7 +19,7 @@ from edgewise.errors import InputError
 from edgewise.formats.annotations import qupath, vertices
 from edgewise.formats.annotations.format import Format
 from edgewise.formats.annotations.json_files import Items, Record, write_json
-from edgewise.formats.annotations.own_fields import OwnFields, fields_of, given, restored
+from edgewise.formats.annotations.own_fields import OwnFields, fields_of, restored, without_none
 from edgewise.formats.annotations.source_file import Source
 from edgewise.formats.annotations.stacks import counted_on_planes
 from edgewise.formats.overlay import PALETTE
@@ -167,7 +167,7 @@ def write(path: Path, annotations: Sequence[Annotation], image: Image) -> None:
                 feature = _feature(each, parts, image)
                 yield {"index": index, "feature": feature} if aside else feature
 
-    others = given(edgewise_aside=list(features(aside=True)) or None)
+    others = without_none(edgewise_aside=list(features(aside=True)) or None)
     write_json(path, {"type": "FeatureCollection"}, features=features(aside=False), **others)
 
 
@@ -230,13 +230,13 @@ def _feature(annotation: Annotation, parts: list[list[Any]], image: Image) -> di
     class_name = vertices.class_of(annotation)
     tracing = shapely.get_coordinates(annotation.tracing).tolist() or None
     baseline = annotation.baseline and json.loads(annotation.baseline)
-    more = given(zoom=annotation.zoom, band=annotation.band, tracing=tracing, baseline=baseline)
+    more = without_none(zoom=annotation.zoom, band=annotation.band, tracing=tracing, baseline=baseline)
     color = vertices.rgb(annotation.colour) if annotation.colour else _color(class_name or "")
-    properties = given(
+    properties = without_none(
         objectType="annotation",
         name=annotation.name,
         classification={"name": class_name, "color": color} if class_name else None,
-        edgewise=fields_of(annotation, class_name) | more | given(to_plane=annotation.to_plane),
+        edgewise=fields_of(annotation, class_name) | more | without_none(to_plane=annotation.to_plane),
     )
     return {"type": "Feature", "geometry": geometry, "properties": properties}
 

@@ -23,6 +23,7 @@ from edgewise.formats.annotations import cellpose, vertices
 from edgewise.formats.annotations.format import Format
 from edgewise.formats.annotations.own_fields import OwnFields, fields_of, restored
 from edgewise.formats.annotations.source_file import Source
+from edgewise.formats.file_names import is_hidden
 from edgewise.formats.files import decoding, refusing_as
 from edgewise.formats.images.pixel_layout import TURNS
 from edgewise.geometry import checked_xy, polygons_of, rasterize, vectorize
@@ -48,7 +49,7 @@ def read_roi(path: Path, image: Image) -> vertices.Shapes:
 def read_zip(path: Path, image: Image) -> vertices.Shapes:
     """The shapes of a ROI Manager's zip."""
     with decoding("zip file"), zipfile.ZipFile(path) as archive:
-        entries = [entry for entry in archive.infolist() if _is_roi(PurePosixPath(entry.filename))]
+        entries = [entry for entry in archive.infolist() if _is_roi(entry.filename)]
         if not entries and archive.infolist():
             raise InputError("there are no ROIs in the archive")
         limits.check(len(entries), limits.MAX_OBJECTS, "shapes")
@@ -96,8 +97,8 @@ def write_zip(path: Path, annotations: Sequence[Annotation], image: Image) -> No
             archive.writestr(zipfile.ZipInfo(f"{name}.roi"), roi.tobytes())
 
 
-def _is_roi(entry: PurePosixPath) -> bool:
-    return entry.suffix.lower() == ".roi" and not entry.name.startswith(".") and "__MACOSX" not in entry.parts
+def _is_roi(entry: str) -> bool:
+    return entry.lower().endswith(".roi") and not is_hidden(entry)
 
 
 def _annotation(
@@ -124,7 +125,7 @@ def _annotation(
 
 
 def _plane(roi: ImagejRoi, image: Image) -> int | None:
-    """Positions count from 1. A plain stack has one position, which counts through channels too."""
+    """The plane that a ROI names. Positions count from 1, and a plain stack's through channels too."""
     if roi.z_position > 0 or roi.t_position > 0:
         return vertices.plane_at(image, max(roi.z_position - 1, 0), max(roi.t_position - 1, 0))
     if roi.position > 0:
@@ -175,7 +176,7 @@ def _bezier(handles: list[list[float]]) -> list[list[float]]:
 
 
 def _oval(corner: np.ndarray, size: np.ndarray) -> BaseGeometry:
-    """ImageJ measures an oval's pixels. Only in a small one do they differ much from the ellipse."""
+    """An oval ROI: an ellipse, or if it is small its pixels, which are what ImageJ measures."""
     oval = vertices.ellipse(corner + size / 2, size / 2)
     if not 0 < size.min() <= size.max() <= _SMALL_OVAL or (corner % 1).any() or (size % 1).any():
         return oval
@@ -192,7 +193,7 @@ def _even_odd(rings: list[BaseGeometry]) -> BaseGeometry:
 
 
 def _vertices(roi: ImagejRoi) -> np.ndarray:
-    """A spline-fitted ROI stores only its handles, so the curve is fitted again as ImageJ does."""
+    """A ROI's (N, 2) x, y. A spline stores only its handles, and is fitted again as ImageJ does."""
     xy = checked_xy(roi.coordinates())
     if not roi.options & ROI_OPTIONS.SPLINE_FIT or len(xy) < 3:
         return xy

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import PIL.Image
 import shapely
-from shapely import LineString, MultiPolygon
+from shapely import LineString
 from shapely.geometry.base import BaseGeometry
 
 from edgewise import limits
@@ -66,7 +66,7 @@ def read(file: File, image: Image) -> vertices.Shapes:
         alone = shape.group_id is None or isinstance(geometry, LineString)
         groups.setdefault(number if alone else (shape.label, shape.group_id), (shape, []))[1].append(geometry)
     for shape, members in groups.values():
-        geometry = members[0] if len(members) == 1 else MultiPolygon(list(shapely.get_parts(members)))
+        geometry = vertices.grouped(members)
         annotation = vertices.classified(geometry, shape.label, name=shape.description or None)
         yield restored(annotation, shape.edgewise, image)
 

@@ -30,7 +30,7 @@ from edgewise.formats.annotations.mask_values import (
     objects_and_classes,
     thresholded,
 )
-from edgewise.formats.annotations.own_fields import given
+from edgewise.formats.annotations.own_fields import without_none
 from edgewise.formats.annotations.source_file import Source
 from edgewise.formats.files import StrPath, decoding, read_head, refusing_as, replacing
 from edgewise.formats.images.lazy_arrays import Mapped
@@ -237,7 +237,7 @@ def _classes(objects: Mapping[int, Annotation]) -> dict[str, list[dict[str, Any]
     members: dict[str, dict[str, Any]] = {}
     for value, each in objects.items():
         if each.class_name:
-            of_class = given(name=each.class_name, colour=each.colour, inside=each.inside)
+            of_class = without_none(name=each.class_name, colour=each.colour, inside=each.inside)
             members.setdefault(each.class_name, {"of_class": of_class, "values": []})["values"].append(value)
     return {"classes": list(members.values())} if members else {}
 
@@ -269,7 +269,7 @@ def _both(key: tuple[slice, ...] | slice) -> tuple[slice, ...]:
 
 
 def _own(path: Path) -> _Own | None:
-    """None for another program's mask."""
+    """What one of Edgewise's own masks says of itself; None for another program's."""
     with suppress(Exception):  # Whatever is wrong with a file shows when its pixels are read.
         if read_head(path).startswith(b"\x89PNG"):
             with PngImageFile(path) as picture:
@@ -312,7 +312,7 @@ def _is_label_stack(source: Upright) -> bool:
 
 
 def _without_ripples(source: Upright) -> Stored:
-    """Of what a lossy format holds, only a mask of two tones can be got back."""
+    """A mask of two tones from a lossy format, which can hold no other."""
     values = _ids(source[0, :, :])
     hard = values if len(np.unique(values)) < 3 else thresholded(values, colours=source.shape[3] == 3)
     if hard is None:

@@ -39,13 +39,13 @@ class OwnFields(Record):
 def fields_of(annotation: Annotation, written_class: str | None) -> dict[str, Any]:
     """The `OwnFields` to write with an annotation whose class is written as `written_class`."""
     implied = vertices.classified(annotation.geometry, written_class)
-    return given(
+    return without_none(
         origin=annotation.origin,
         plane=annotation.plane,
         doubt=annotation.doubt,
         class_doubt=annotation.class_doubt,
         given_class=annotation.given_class,
-        of_class=class_record(annotation),
+        of_class=_class_record(annotation),
         proposed_as=_moments(annotation.geometry) if annotation.origin == "proposed" else None,
         is_object=implied.kind != annotation.kind or None,
         class_name=annotation.class_name if implied.class_name != annotation.class_name else None,
@@ -53,9 +53,9 @@ def fields_of(annotation: Annotation, written_class: str | None) -> dict[str, An
     )
 
 
-def class_record(annotation: Annotation) -> dict[str, str] | None:
+def _class_record(annotation: Annotation) -> dict[str, str] | None:
     """An annotation's class as the fields of an `ObjectClass`, if there is more to it than a name."""
-    marks = given(colour=annotation.colour, inside=annotation.inside)
+    marks = without_none(colour=annotation.colour, inside=annotation.inside)
     return {"name": annotation.class_name, **marks} if annotation.class_name and marks else None
 
 
@@ -93,7 +93,7 @@ def restored(
     )
 
 
-def given(**fields: Any) -> dict[str, Any]:
+def without_none(**fields: Any) -> dict[str, Any]:
     """The fields that are not None, with numpy's numbers as Python's."""
     return {
         key: value.item() if hasattr(value, "item") else value

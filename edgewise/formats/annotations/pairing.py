@@ -146,9 +146,8 @@ def _by_name(
         folder = _folders(file)[-1:]
         for base, plane, ending in _readings(file):
             keys = by_base.get(base, {})
-            if (
-                folder in folders
-            ):  # What lies in a folder named like that of some images is for those under it.
+            # What lies in a folder named like that of some images is for those under it.
+            if folder in folders:
                 keys = mirrors.get((base, folder)) or {
                     key: rank for key, rank in keys.items() if folder[0] in _folders(images[key])
                 }

@@ -111,6 +111,11 @@ def area(parts: Iterable[Iterable[ArrayLike]]) -> Polygon | MultiPolygon:
     return MultiPolygon(polygons) if len(polygons) > 1 else Polygon(*polygons)
 
 
+def grouped(members: Sequence[BaseGeometry]) -> BaseGeometry:
+    """The one shape of a group: its only member, or all their polygons."""
+    return members[0] if len(members) == 1 else MultiPolygon(list(shapely.get_parts(members)))
+
+
 def ellipse(centre: ArrayLike, radii: ArrayLike) -> Polygon:
     """A polygon with the area of an upright ellipse."""
     angles, step = np.linspace(0, 2 * np.pi, 96, endpoint=False, retstep=True)

@@ -2,12 +2,12 @@
 
 import shutil
 import zipfile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from edgewise import limits
 from edgewise.errors import InputError
-from edgewise.formats import file_names
 from edgewise.formats.annotations import file_kinds, imagej, registry
+from edgewise.formats.file_names import folded, is_hidden
 from edgewise.formats.files import decoding, read_head
 
 
@@ -19,15 +19,15 @@ def unpack(path: Path, folder: Path) -> dict[str, Path] | None:
     if not read_head(path).startswith(imagej.ZIP_SIGNATURE):
         return None
     with decoding("zip file"), zipfile.ZipFile(path) as zipped:
-        visible = [entry for entry in zipped.infolist() if _is_visible(entry)]
+        visible = [each for each in zipped.infolist() if not (each.is_dir() or is_hidden(each.filename))]
         if any(entry.filename == "project.json" for entry in visible):
             raise InputError("this is a whole project: import it from the list of projects")
-        if any(file_names.folded(entry.filename).endswith(".roi") for entry in visible):
+        if any(folded(entry.filename).endswith(".roi") for entry in visible):
             return None
         entries = [
             entry
             for entry in visible
-            if file_names.folded(entry.filename).endswith((*registry.ENDINGS, *registry.SIDE_FILES))
+            if folded(entry.filename).endswith((*registry.ENDINGS, *registry.SIDE_FILES))
             and not file_kinds.is_view(entry.filename)
         ]
         if not entries:
@@ -42,8 +42,3 @@ def unpack(path: Path, folder: Path) -> dict[str, Path] | None:
             with zipped.open(entry) as packed, unpacked[entry.filename].open("wb") as file:
                 shutil.copyfileobj(packed, file)
     return unpacked
-
-
-def _is_visible(entry: zipfile.ZipInfo) -> bool:
-    name = PurePosixPath(entry.filename)
-    return not entry.is_dir() and not name.name.startswith(".") and "__MACOSX" not in name.parts

@@ -19,19 +19,8 @@ from edgewise.formats.images import microscopes
 from edgewise.formats.images.lazy_arrays import Mapped
 from edgewise.formats.images.pixel_layout import Stored
 
-_DTYPES = {
-    1: "i2",
-    2: "f4",
-    6: "u1",
-    7: "i4",
-    9: "i1",
-    10: "u2",
-    11: "u4",
-    12: "f8",
-    14: "u1",
-    39: "i8",
-    40: "u8",
-}
+_SIGNED, _FLOATS = {9: "i1", 1: "i2", 7: "i4", 39: "i8"}, {2: "f4", 12: "f8"}  # by Gatan's numbers
+_DTYPES = _SIGNED | _FLOATS | {6: "u1", 14: "u1", 10: "u2", 11: "u4", 40: "u8"}
 _BGRA = 23
 
 _parsing = threading.Lock()  # The parser keeps the file's version in its module.

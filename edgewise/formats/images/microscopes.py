@@ -15,7 +15,7 @@ from edgewise.formats.files import decoding
 from edgewise.formats.images.lazy_arrays import Selected
 from edgewise.formats.images.pixel_layout import ImageFormat, Scene, Stored, check_pixels
 from edgewise.image import Array, PixelSize
-from edgewise.units import conversion, named_unit
+from edgewise.units import conversion, named_unit, tidied
 
 POSITION = "P"
 """The letter of an axis along which each index is a scene."""
@@ -105,5 +105,5 @@ def _length(length: Measure, unit: str) -> float | None:
 
 
 def _usable(amount: float) -> float | None:
-    """An amount without its sign, and without the last digits, which a change of unit has made."""
-    return float(f"{abs(amount):.12g}") if limits.MIN_STEP <= abs(amount) <= limits.MAX_STEP else None
+    """An amount without its sign; None if it is beyond the limits."""
+    return tidied(abs(amount)) if limits.MIN_STEP <= abs(amount) <= limits.MAX_STEP else None

@@ -11,9 +11,8 @@ from edgewise.formats.images.lazy_arrays import Mapped
 from edgewise.formats.images.pixel_layout import Stored
 
 _USUAL_AXES = np.array([1, 2, 3], "<i4").tobytes()
-_IMOD_STAMP = slice(
-    40, 44
-)  # in the header's spare bytes. The lowest bit after it says that bytes are signed.
+# In the header's spare bytes. The lowest bit after it says that bytes are signed.
+_IMOD_STAMP = slice(40, 44)
 
 
 def _read(path: Path) -> Iterator[Stored]:

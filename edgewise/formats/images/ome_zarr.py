@@ -23,21 +23,8 @@ ENDINGS = (".zarr", ".zarr.zip", ".ozx")
 
 _METADATA = ("zarr.json", ".zgroup", ".zattrs", ".zarray")
 # Other codecs may run code from the file, as pickle does.
-_CODECS = {
-    "blosc",
-    "bytes",
-    "bz2",
-    "crc32c",
-    "delta",
-    "gzip",
-    "lz4",
-    "lzma",
-    "sharding_indexed",
-    "shuffle",
-    "transpose",
-    "zlib",
-    "zstd",
-}
+_COMPRESSORS = {"blosc", "bz2", "gzip", "lz4", "lzma", "zlib", "zstd"}
+_CODECS = _COMPRESSORS | {"bytes", "crc32c", "delta", "sharding_indexed", "shuffle", "transpose"}
 # Empty chunks are not stored, so a small store can state any size. Beyond these, it must hold its share.
 _FREE_BYTES, _FREE_CHUNKS = 2**28, 2048
 _BEST_COMPRESSION, _LEAST_CHUNK_BYTES = 10_000, 16
@@ -45,11 +32,9 @@ _BEST_COMPRESSION, _LEAST_CHUNK_BYTES = 10_000, 16
 
 def is_zarr(path: Path) -> bool:
     """Whether a path is a Zarr folder, or a zip of one."""
-    return (
-        any((path / name).is_file() for name in _METADATA)
-        if path.is_dir()
-        else path.is_file() and _root(path) is not None
-    )
+    if path.is_dir():
+        return any((path / name).is_file() for name in _METADATA)
+    return path.is_file() and _root(path) is not None
 
 
 def _root(path: Path) -> str | None:

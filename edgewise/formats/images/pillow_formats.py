@@ -76,7 +76,7 @@ def read_picture(file: IO[bytes], format: str, *, indices: bool = False) -> Stor
 
 
 def _is_only_alpha(picture: PIL.Image.Image) -> bool:
-    """A layer that was painted in one colour may have that colour where it is transparent too."""
+    """Whether a picture has one colour throughout, so that its shapes are in its transparency alone."""
     if picture.mode not in ("LA", "RGBA"):
         return False
     *colours, alpha = (len(set(band.getextrema())) > 1 for band in picture.split())
@@ -84,7 +84,7 @@ def _is_only_alpha(picture: PIL.Image.Image) -> bool:
 
 
 def _frames(picture: PIL.Image.Image, *, indices: bool, animated: bool) -> Stored:
-    """An animation's frames are planes. The further frames of a photograph are only previews."""
+    """A picture's values, with an animation's frames as planes. A photograph's others are previews."""
     if picture.mode in _GREY_MODES or (indices and picture.mode == "P"):
         mode = picture.mode
     else:
@@ -104,7 +104,7 @@ def _frames(picture: PIL.Image.Image, *, indices: bool, animated: bool) -> Store
 
 
 def _deep_png(data: bytes) -> Stored:
-    """Pillow keeps only 8 of 16 bits where there are several samples."""
+    """The values of a 16-bit PNG with several samples, of which Pillow would keep only 8 bits."""
     values = imagecodecs.png_decode(data)
     samples = values.shape[2]
     return Stored(values, "YXS", alpha=() if samples == 3 else (samples - 1,), is_rgb=samples >= 3)

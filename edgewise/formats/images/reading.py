@@ -217,7 +217,7 @@ def describe(image: Image) -> dict[str, Any]:
 
 
 class _FileSource:
-    """Decodes its file again if other images have needed the memory. It pickles as its path."""
+    """A file's pixels, decoded again if other images have needed the memory. It pickles as its path."""
 
     def __init__(self, stored: Stored, path: Path, scene: int | None) -> None:
         upright = Upright(stored)
@@ -251,7 +251,7 @@ _reopened = Cache[object](weightless, most=1)
 
 
 def _reopen(path: Path, axes: str, scene: int | None, modified: int) -> object:
-    """A worker that is sent tile after tile of one image opens it once, unless it is `modified`."""
+    """A pickled `_FileSource`. A worker that gets tile after tile opens it once, unless it is `modified`."""
     return _reopened.get(
         (path, axes, scene, modified), lambda: read_image(path, axes=axes, scene=scene).source
     )

@@ -115,7 +115,7 @@ def _open(path: Path) -> TiffFile:
 
 
 def _check_no_loop(path: Path) -> None:
-    """Each page points to the next. tifffile follows a loop for ever, unless it closes within 100 pages."""
+    """Refuse pages that point to each other in a loop: tifffile follows one of over 100 for ever."""
     # Of these three kinds, it would read all pages on opening.
     with TiffFile(path, is_lsm=False, is_ndpi=False, is_scanimage=False) as tiff:
         file, layout = tiff.filehandle, tiff.tiff

@@ -14,7 +14,7 @@ from edgewise import limits
 from edgewise.formats.files import whole_characters
 from edgewise.formats.images.microscopes import micrometres, seconds
 from edgewise.image import Array, PixelSize
-from edgewise.units import METRES, PIXELS, named_unit
+from edgewise.units import METRES, PIXELS, named_unit, tidied
 
 _METRIC_TAGS = {RESUNIT.CENTIMETER: "cm", RESUNIT.MILLIMETER: "mm", RESUNIT.MICROMETER: "µm"}
 _MM_PER_INCH = 25.4
@@ -127,7 +127,7 @@ def _ome_pixels(tiff: TiffFile, series: TiffPageSeries) -> ElementTree.Element |
 
 
 def _ome_root(tiff: TiffFile) -> ElementTree.Element:
-    """Empty if the file has no OME metadata, or none that can be read: tifffile passes over that too."""
+    """The OME metadata. Empty if there is none that can be read: tifffile passes over that too."""
     return _parsed(tiff.ome_metadata or "")
 
 
@@ -157,7 +157,7 @@ def _aperio_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize | None:
 
 
 def _fei_tag(tiff: TiffFile, series: TiffPageSeries) -> dict[str, Any]:
-    """Empty if another program has changed the image's width, and left the tag as it was."""
+    """FEI's metadata. Empty if another program has changed the image's width and left the tag as it was."""
     fei, width = tiff.fei_metadata or {}, series.keyframe.imagewidth
     return fei if fei.get("Image", {}).get("ResolutionX", width) == width else {}
 
@@ -173,7 +173,7 @@ def _zeiss_size(tiff: TiffFile, series: TiffPageSeries) -> PixelSize:
     side, unit = side * (1 if "ap_image_pixel_size" in tag else shrinkage), named_unit(unit)
     # The named values have four digits. The fourth unnamed one is the pixel size in metres, with seven.
     exact = sum(tag.get("", ())[3:4]) * shrinkage / METRES[unit]
-    side = _tidy(exact) if math.isclose(exact, side, rel_tol=1e-3) else side
+    side = tidied(exact) if math.isclose(exact, side, rel_tol=1e-3) else side
     return PixelSize(side, side, unit)
 
 
@@ -218,18 +218,13 @@ def _is_round(dpi: float) -> bool:
 
 def _in_one_unit(x: float, x_unit: str, y: float, y_unit: str) -> PixelSize:
     x_unit, y_unit = named_unit(x_unit), named_unit(y_unit)
-    return PixelSize(x, y if y_unit == x_unit else _tidy(y * METRES[y_unit] / METRES[x_unit]), x_unit)
+    return PixelSize(x, y if y_unit == x_unit else tidied(y * METRES[y_unit] / METRES[x_unit]), x_unit)
 
 
 def _from_metres(x: float, y: float) -> PixelSize:
-    return PixelSize(_tidy(x / METRES["µm"]), _tidy(y / METRES["µm"]), "µm")
-
-
-def _tidy(number: float) -> float:
-    """Without the last digits, which a change of unit has made."""
-    return float(f"{number:.12g}")
+    return PixelSize(tidied(x / METRES["µm"]), tidied(y / METRES["µm"]), "µm")
 
 
 def _unescaped(written: object) -> str:
-    """ImageJ writes each character beyond ASCII as Java does in source code."""
+    """Text with its \\u escapes undone, in which ImageJ writes each character beyond ASCII."""
     return whole_characters(re.sub(r"\\u([0-9A-Fa-f]{4})", lambda code: chr(int(code[1], 16)), str(written)))

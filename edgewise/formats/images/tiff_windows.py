@@ -41,7 +41,7 @@ def decoding_tiff() -> Iterator[None]:
 
 
 def _refuse_padding(record: logging.LogRecord) -> bool:
-    """Only tifffile's log tells of padding. What else it logs, we check and refuse in one line."""
+    """Turn tifffile's log of a padded strip into a refusal. Its other messages we check and word anew."""
     if _is_decoding.get() and re.search(r"truncated (strip|tile)", record.getMessage()):
         raise InputError("the TIFF file is cut short or damaged: a strip or tile lacks pixels")
     return not _is_decoding.get()

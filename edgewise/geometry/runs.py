@@ -25,3 +25,12 @@ def find_runs(labels: np.ndarray) -> Runs:
     first = np.flatnonzero(begins)
     row, start = np.divmod(first, labels.shape[1])
     return Runs(labels[row, start], row, start, start + np.diff(first, append=labels.size))
+
+
+def paired_runs(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Both labels and the length of each run along which neither of two arrays of one shape changes."""
+    first, second = first.ravel(), second.ravel()
+    begins = np.ones(first.size, bool)
+    begins[1:] = (first[1:] != first[:-1]) | (second[1:] != second[:-1])
+    starts = np.flatnonzero(begins)
+    return first[starts], second[starts], np.diff(starts, append=first.size)
