@@ -1,10 +1,10 @@
 """Run every benchmark, each in a process of its own: python -m benchmarks DATA."""
 
 import importlib
-import inspect
 import pkgutil
 import subprocess
 import sys
+from inspect import signature
 from pathlib import Path
 
 
@@ -16,7 +16,8 @@ def run_all(data: Path) -> list[str]:
             continue
         if main := getattr(importlib.import_module(module.name), "main", None):
             print(f"\n# {module.name}\n", flush=True)
-            arguments = [str(data)] if "data" in inspect.signature(main).parameters else []
+            needs_data = any(each.default is each.empty for each in signature(main).parameters.values())
+            arguments = [str(data)] if needs_data else []
             if subprocess.run([sys.executable, "-m", module.name, *arguments], check=False).returncode:
                 failed.append(module.name)
     return failed

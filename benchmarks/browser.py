@@ -1,15 +1,13 @@
 """How long the user waits, timed inside Chromium from the input event to the frame that shows the result.
 
-python -m benchmarks.browser DATA. The images are generated and the tracings simulated, so DATA is not read.
+The images are generated and the tracings simulated.
 """
 
 import io
 import math
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -204,7 +202,7 @@ def editor_of(*arguments: str) -> Iterator[Editor]:
         yield Editor(page, f"{server.address}/?token={token}")
 
 
-def main(data: Path) -> None:
+def main() -> None:
     with tempfile.TemporaryDirectory() as workspace, editor_of("serve", workspace) as editor:
         tracings = fill_project(editor)
         running.table("In Chromium", "Times", "Median (ms)", "95th percentile (ms)", "Target (ms)")
@@ -220,4 +218,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

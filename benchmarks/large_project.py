@@ -1,6 +1,5 @@
 """How a server answers with many images, and with many outlines in one. The images are generated."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -118,7 +117,7 @@ def many_planes(server: Server, folder: Path, count: int = 500) -> None:
     report(server, "Export the label stack", partial(server.finish, "/api/images/1/export"))
 
 
-def main(data: Path) -> None:
+def main() -> None:
     table("Large projects", "Seconds", "Peak GB")
     for work in many_images, many_tracings, many_outlines, many_planes:
         with TemporaryDirectory() as folder, running.server("serve", Path(folder, "workspace")) as server:
@@ -126,4 +125,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

@@ -3,7 +3,6 @@
 The inputs are generated 16-bit nuclei with their true labels. A command's time includes its start-up.
 """
 
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -83,7 +82,7 @@ def measure(place: Path, side: int, diameter: float, *, warm_up: bool) -> dict[s
     return seconds
 
 
-def main(data: Path) -> None:
+def main() -> None:
     with TemporaryDirectory() as place:
         small = measure(Path(place, "small"), 1000, 28, warm_up=True)
         large = measure(Path(place, "large"), 5000, 20, warm_up=False)
@@ -93,4 +92,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

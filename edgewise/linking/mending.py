@@ -77,10 +77,8 @@ class Mender:
 
     def _fill(self, labels: np.ndarray, z: int, gaps: list[Gap]) -> None:
         """Paint missed objects on the background, with their shapes from the nearest frame."""
-        depth, boxes = (
-            self._linking.depth,
-            lru_cache(1)(lambda at: ndimage.find_objects(self._numbered(at).labels)),
-        )
+        depth = self._linking.depth
+        boxes = lru_cache(1)(lambda at: ndimage.find_objects(self._numbered(at).labels))
         for gap in gaps:
             source = gap.source * depth + z - gap.shift[0]
             if source // depth != gap.source or gap.number not in self._linking.numbers(source):

@@ -105,10 +105,8 @@ def write_hyperstack(
     if size:
         in_microns = conversion(size.unit, "µm")
         unit = "um" if in_microns else size.unit.encode("ascii", "replace").decode()
-        resolution, fields["unit"] = (
-            (1 / (size.x * (in_microns or 1)), 1 / (size.y * (in_microns or 1))),
-            unit,
-        )
+        resolution = (1 / (size.x * (in_microns or 1)), 1 / (size.y * (in_microns or 1)))
+        fields["unit"] = unit
     if image.z_spacing and stack.pages in ("z", "both"):
         fields |= {"spacing": image.z_spacing} | ({} if fields.get("unit") == "um" else {"zunit": "um"})
     if image.time_step and stack.pages in ("time", "both"):

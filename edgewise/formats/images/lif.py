@@ -65,10 +65,8 @@ def _scenes(path: Path, image: Any, axes: list[_Axis]) -> Iterator[Stored]:
     stride = offsets[1] - offsets[0] if len(offsets) > 1 else 0
     if offsets != [offsets[0] + stride * index for index in range(len(offsets))]:
         raise InputError(f"the channels of {image.path} are stored unevenly: export it as TIFF in LAS X")
-    names, steps = (
-        _channel_names(image.xml_element, channels, axes),
-        {a.letter: a.step for a in axes if a.step},
-    )
+    names = _channel_names(image.xml_element, channels, axes)
+    steps = {a.letter: a.step for a in axes if a.step}
     letters, shape, strides, *_ = zip(
         *axes, _Axis("S" if is_rgb else "C", len(channels), stride), strict=True
     )

@@ -93,10 +93,8 @@ class _Frames:
         self.shape = stated.heightPx, stated.widthPx, stated.channelCount or 1, file.components_per_channel
         self.dtype = file.dtype
         self._file, self._lock = file, threading.Lock()
-        self._is_packed, self._unpacked = (
-            stated.compressionType is not None,
-            Cache[np.ndarray](most=_KEPT_FRAMES),
-        )
+        self._is_packed = stated.compressionType is not None
+        self._unpacked = Cache[np.ndarray](most=_KEPT_FRAMES)
         if stated.compressionType == "lossy":
             raise InputError("the ND2 file has lossy compression: export it as TIFF in NIS-Elements")
         size = max(math.prod(self.shape) * self.dtype.itemsize, stated.heightPx * stated.widthBytes)
