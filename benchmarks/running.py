@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import requests
 import shapely
@@ -61,9 +61,12 @@ class Server:
 
     def call(self, method: str, path: str, **request: Any) -> Any:
         answer = self.session.request(method, self.address + path, timeout=600, **request)
-        answer.raise_for_status()
+        if not answer.ok:
+            raise requests.HTTPError(f"{method} {path}: {answer.status_code} {answer.text}", response=answer)
         return (
-            json.loads(answer.content) if "json" in answer.headers.get("Content-Type", "") else answer.content
+            json.loads(answer.content)
+            if "json" in answer.headers.get("Content-Type", "") and answer.content
+            else answer.content
         )
 
     def trace(self, image_id: int, shape: shapely.Geometry) -> None:
@@ -96,11 +99,13 @@ class Server:
 
 
 @contextmanager
-def server(*arguments: object, **environment: str) -> Iterator[Server]:
+def server(
+    *arguments: object, log: IO[str] | int = subprocess.DEVNULL, **environment: str
+) -> Iterator[Server]:
     """`edgewise serve` or `edgewise demo`, from the moment that it has served its page."""
     line = [sys.executable, "-c", _EDGEWISE, *map(str, arguments), "--port=0", "--no-browser"]
     with subprocess.Popen(
-        line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, env=os.environ | environment
+        line, stdout=subprocess.PIPE, stderr=log, text=True, env=os.environ | environment
     ) as process:
         try:
             links = (re.search(r"(http://\S+)/\?token=(\w+)", text) for text in process.stdout or ())

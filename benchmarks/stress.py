@@ -1,12 +1,11 @@
 """Nothing is lost: kill a real server at random moments, and let eight clients work on one at once.
 
-    python -m benchmarks.stress [KILLS] [SECONDS]
+    python -m benchmarks.stress [KILLS] [EDITS]
 
-It makes its own images, talks only to servers that it starts on 127.0.0.1, and exits non-zero on any loss.
+It makes its own images, talks only to servers that it starts on 127.0.0.1, and exits non-zero on any loss,
+any failed job and any error in the server's log.
 """
 
-import hashlib
-import io
 import os
 import random
 import signal
@@ -21,82 +20,85 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from threading import Event
 from typing import Any
-from uuid import uuid4
 
-import PIL.Image
 import requests
-from shapely.geometry import mapping
 
 from benchmarks import running
 from benchmarks.running import Server
-from edgewise import synthetic
+from benchmarks.stress_users import PROJECT, Annotator, Curator, check_frame, unless_refused
 
 _CLIENTS = 8
-_SHAPE = (256, 256)
+_PLANES = 3
+_OF_IMAGES = "proposals", "classes", "places", "measurements?plane=0"
+_OF_STACKS = "stack", "sections?plane=1", "sections/mended?plane=1", "measurements"
+_OF_PROJECT = "status", "score", "measurements"
 
 Action = Callable[[Server], object]
 
 
-class User:
-    """Draws on one image, and remembers what the server has acknowledged and what it has yet to."""
+class Team:
+    """A new project with a model and spot checks, and those who work on it. Every third image is a stack."""
 
-    def __init__(self, server: Server, seed: int) -> None:
-        self.random = random.Random(seed)
-        self.uploads: dict[int, str] = {}
-        self.image_id = self.upload(server, seed)
-        self.tracings = synthetic.rough_tracings(synthetic.cells(_SHAPE, seed)[1], 15, seed)
-        self.outlines: set[str] = set()
-        self.unanswered: dict[str, Any] | None = None
-        self.edits = 0
+    def __init__(self, server: Server, annotators: int, **settings: str) -> None:
+        server.call("POST", "/api/projects", json={"name": "Stress", "settings": settings})
+        self.curator = Curator(server)
+        self.annotators = [
+            Annotator(server, seed, _PLANES if seed % 3 == 1 else 1, self.curator)
+            for seed in range(annotators)
+        ]
+        self.random = random.Random(0)
+        # Its strokes are never undone, so there is always something to learn from.
+        first = Annotator(server, annotators, 1, self.curator)
+        for _ in range(4):
+            first.send(server, first.stroke(server, 0))
+        self.everyone = [*self.annotators, first]
+        server.finish(f"{PROJECT}/checks")
 
-    def upload(self, server: Server, seed: int | None = None) -> int:
-        pixels, _ = synthetic.cells(_SHAPE, self.random.getrandbits(30) if seed is None else seed)
-        PIL.Image.fromarray(pixels.squeeze()).save(data := io.BytesIO(), "PNG")
-        image = server.call(
-            "POST", "/api/projects/1/images", files={"file": (f"{uuid4()}.png", data.getvalue())}
-        )
-        self.uploads[image["id"]] = hashlib.sha256(data.getvalue()).hexdigest()
-        return image["id"]
+    @property
+    def edits(self) -> Counter[str]:
+        return sum((each.edits.copy() for each in self.everyone), self.curator.edits.copy())
 
-    def edit(self, server: Server) -> None:
-        """One stroke or deletion, or the one that got no answer again, as the page would."""
-        if self.unanswered is None:
-            change: dict[str, Any] = {"id": uuid4().hex, "created": [], "deleted": []}
-            if len(self.outlines) > self.random.randrange(4, 15):
-                doomed = self.random.choice(self._stored(server))
-                change["deleted"] = [{"id": doomed["id"], "revision": doomed["revision"]}]
-            else:
-                stroke = mapping(self.random.choice(self.tracings).geometry)
-                change["created"] = [{"id": uuid4().hex, "geometry": stroke}]
-            self.unanswered = change
-        answer = server.call("POST", f"/api/images/{self.image_id}/changes", json=self.unanswered)
-        self.outlines |= {each["id"] for each in answer["annotations"]}
-        self.outlines -= set(answer["deleted"])
-        self.unanswered = None
-        self.edits += 1
+    @property
+    def actions(self) -> list[tuple[Action, float]]:
+        """What each thread repeats, and its pause in seconds."""
+        return [
+            *((each.edit, 0.1) for each in self.annotators),
+            (self.curator.edit, 0.3),
+            (lambda server: check_frame(server, self.everyone), 1),
+            (self.look, 0.1),
+            (self.start_job, 3),
+        ]
 
-    def check(self, server: Server, workspace: Path) -> None:
-        """All that was acknowledged is there, and only the unanswered edit may or may not be."""
-        pending = self.unanswered or {"created": [], "deleted": []}
-        unsure = {each["id"] for each in pending["created"] + pending["deleted"]}
-        if lost := ({each["id"] for each in self._stored(server)} ^ self.outlines) - unsure:
-            raise RuntimeError(f"acknowledged edits are lost: {lost}")
-        listed = {image["id"] for image in server.call("GET", "/api/projects/1/images")}
-        for image_id, digest in self.uploads.items():
-            stored = (workspace / "images" / digest).read_bytes()
-            if image_id not in listed or hashlib.sha256(stored).hexdigest() != digest:
-                raise RuntimeError(f"acknowledged image {image_id} is lost")
+    def look(self, server: Server) -> None:
+        seen = self.random.choice(self.annotators)
+        routes = _OF_IMAGES + (_OF_STACKS if seen.planes > 1 else ())
+        paths = [f"{seen.path}/{each}" for each in routes] + [f"{PROJECT}/{each}" for each in _OF_PROJECT]
+        unless_refused(server, "GET", self.random.choice(paths))
 
-    def _stored(self, server: Server) -> list[dict[str, Any]]:
-        return server.call("GET", f"/api/images/{self.image_id}/annotations")["annotations"]
+    def start_job(self, server: Server) -> None:
+        export = {"formats": ["labels", "geojson"], "image_ids": [1, 2]}
+        jobs = [(f"{PROJECT}/exports", export), (f"{PROJECT}/archive", None), ("/api/images/2/link", None)]
+        path, body = self.random.choice(jobs)
+        server.call("POST", path, json=body)
+
+    def verify(self, server: Server, workspace: Path) -> None:
+        self.curator.verify(server)
+        for each in self.everyone:
+            each.verify(server, workspace)
 
 
 @contextmanager
 def _running(workspace: Path) -> Iterator[Server]:
-    """A server that ends by being killed, after which its database must be sound."""
-    with running.server("serve", workspace) as server:
-        yield server
-        os.kill(server.pid, signal.SIGKILL)
+    """A server that ends by being killed, after which its database must be sound and its log clean."""
+    with tempfile.TemporaryFile("w+") as log:
+        try:
+            with running.server("serve", workspace, log=log) as server:
+                yield server
+                os.kill(server.pid, signal.SIGKILL)
+        finally:
+            log.seek(0)
+            if "Traceback" in (said := log.read()):
+                raise RuntimeError(f"the server logged an error:\n{said}")
     # Read-only, so that the next server still has the write-ahead log to recover from.
     address = (workspace / "edgewise.sqlite").as_uri() + "?mode=ro"
     with closing(sqlite3.connect(address, uri=True)) as database:
@@ -105,97 +107,88 @@ def _running(workspace: Path) -> Iterator[Server]:
         raise RuntimeError(f"the database is damaged: {faults}")
 
 
-def _repeat(action: Action, server: Server, stop: Event, pause: float) -> None:
-    """Until `stop`. Only after that may the server fail to answer, and it may never answer with an error."""
-    try:
-        action(server)
-        while not stop.wait(pause):
+@contextmanager
+def _working(server: Server, actions: list[tuple[Action, float]]) -> Iterator[Event]:
+    """Repeat each action in a thread until the event is set, which an error does too."""
+    stop = Event()
+
+    def repeat(action: Action, pause: float) -> None:
+        try:
             action(server)
-    except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
-        if not stop.is_set():
-            raise
+            while not stop.wait(pause):
+                action(server)
+        except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError):
+            if not stop.is_set():  # Only after that may the server fail to answer.
+                raise
+        finally:
+            stop.set()
+
+    with ThreadPoolExecutor(len(actions)) as pool:
+        work = [pool.submit(repeat, *each) for each in actions]
+        try:
+            yield stop
+        finally:
+            stop.set()
+    for each in work:
+        each.result()
+
+
+def _await_edits(team: Team, count: int, stop: Event) -> None:
+    wanted = team.edits.total() + count
+    while team.edits.total() < wanted and not stop.wait(0.05):
+        pass
 
 
 def _active_jobs(server: Server) -> list[str]:
-    jobs = server.call("GET", "/api/projects/1/jobs")
+    """Return their kinds. None may have failed, but for one that was killed three times and is given up."""
+    jobs: list[dict[str, Any]] = server.call("GET", f"{PROJECT}/jobs")
+    if failed := [job for job in jobs if job["error"] and "server stopped" not in job["error"]]:
+        raise RuntimeError(f"jobs failed: {failed}")
     return [job["kind"] for job in jobs if job["state"] in ("queued", "running")]
 
 
-def _finish_jobs(server: Server) -> list[dict[str, Any]]:
-    """Wait for them all. None may fail, but for one that was killed three times and is given up."""
+def _finish(server: Server, team: Team, workspace: Path) -> None:
+    """All is there, the full model can be had, and every job ends."""
+    team.verify(server, workspace)
+    server.call("GET", f"{PROJECT}/model")
     while _active_jobs(server):
         time.sleep(0.2)
-    jobs = server.call("GET", "/api/projects/1/jobs")
-    if failed := [job for job in jobs if job["error"] and "server stopped" not in job["error"]]:
-        raise RuntimeError(f"jobs failed: {failed}")
-    return jobs
-
-
-def _export(server: Server) -> dict[str, Any]:
-    return server.call(
-        "POST", "/api/projects/1/exports", json={"formats": ["labels", "geojson"], "image_ids": [1, 2]}
-    )
+    team.verify(server, workspace)
 
 
 def kill_repeatedly(workspace: Path, kills: int) -> str:
     with _running(workspace) as server:
-        server.call("POST", "/api/projects", json={"name": "Kills"})
-        users = [User(server, seed) for seed in range(2)]
+        team = Team(server, 3, pretrained="off")
     moments, interrupted = random.Random(0), Counter[str]()
-    actions: list[tuple[Action, float]] = [(users[0].edit, 0.0), (users[1].edit, 0.1), (users[1].upload, 0.3)]
-    for kill in range(kills):
-        with ThreadPoolExecutor() as pool, _running(workspace) as server:
-            for user in users:
-                user.check(server, workspace)
-            if kill % 4:  # Most kills should hit a server that is already warm and training.
-                users[0].edit(server)
-            if kill % 5 == 0:
-                _export(server)
-            stop = Event()
-            work = [pool.submit(_repeat, action, server, stop, pause) for action, pause in actions]
-            time.sleep(moments.uniform(0.05, 3))
-            interrupted.update(_active_jobs(server))
-            stop.set()
-        for each in work:
-            each.result()
+    for _ in range(kills):
+        with _running(workspace) as server:
+            team.verify(server, workspace)
+            with _working(server, [*team.actions, (team.annotators[0].upload, 5)]) as stop:
+                _await_edits(team, moments.randrange(1, 40), stop)
+                interrupted.update(_active_jobs(server))
+                time.sleep(moments.uniform(0, 0.1))
+                stop.set()
+                os.kill(server.pid, signal.SIGKILL)
+        interrupted["edit"] += sum(each.unanswered is not None for each in team.annotators)
     with _running(workspace) as server:
-        for user in users:
-            user.edit(server)
-            user.check(server, workspace)
-        server.call("GET", "/api/projects/1/model")
-        _finish_jobs(server)
-    edits, uploads = sum(user.edits for user in users), sum(len(user.uploads) for user in users)
-    return f"{kills} kills, {edits} edits, {uploads} uploads, interrupted {dict(interrupted)}: nothing lost"
+        _finish(server, team, workspace)
+    return f"{kills} kills, edits {dict(team.edits)}, interrupted {dict(interrupted)}: nothing lost"
 
 
-def crowd(workspace: Path, seconds: float) -> str:
-    with ThreadPoolExecutor(2 * _CLIENTS) as pool, _running(workspace) as server:
-        server.call("POST", "/api/projects", json={"name": "Crowd"})
-        users = [User(server, seed) for seed in range(_CLIENTS)]
-        users[0].edit(server)
-
-        def look(server: Server) -> None:
-            server.call("GET", "/api/projects/1/status")
-            server.call("GET", f"/api/images/{random.choice(users).image_id}/proposals")
-
-        actions = [*((user.edit, 0.05) for user in users), (look, 0.1), (look, 0.1), (_export, seconds / 3)]
-        stop = Event()
-        work = [pool.submit(_repeat, action, server, stop, pause) for action, pause in actions]
-        time.sleep(seconds)
-        stop.set()
-        for each in work:
-            each.result()
-        for user in users:
-            user.check(server, workspace)
-        exports = sum(job["kind"] == "export" for job in _finish_jobs(server))
-    return f"{_CLIENTS} clients, {sum(user.edits for user in users)} edits, {exports} exports: no error"
+def crowd(workspace: Path, edits: int) -> str:
+    with _running(workspace) as server:
+        team = Team(server, _CLIENTS)
+        with _working(server, team.actions) as stop:
+            _await_edits(team, edits, stop)
+        _finish(server, team, workspace)
+    return f"{_CLIENTS} clients, edits {dict(team.edits)}: nothing lost, no error"
 
 
-def main(data: Path | None = None, kills: int = 100, seconds: int = 30) -> None:
-    for trial, size in (kill_repeatedly, kills), (crowd, seconds):
+def main(kills: int = 100, edits: int = 2000) -> None:
+    for trial, size in (kill_repeatedly, kills), (crowd, edits):
         with tempfile.TemporaryDirectory() as folder:
             print(trial(Path(folder), size), flush=True)
 
 
 if __name__ == "__main__":
-    main(None, *map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[1:]))
