@@ -33,6 +33,7 @@ class ArchivedImage(In):
     time_step: Spacing | None = None
     pixel_size: PixelSize | None
     display: list[Channel] = Field(fail_fast=True)
+    annotated: bool = Field(False, description="Whether its annotations must be in the archive.")
 
 
 class ArchivedScore(ScorePoint, In):

@@ -2,11 +2,11 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import select
 
@@ -32,6 +32,8 @@ from ..schemas.classes import ClassIn, ClassPatch, ClassThreshold, ProjectClass
 from ..tables import Project
 
 _KEYS = "123456789"
+
+_Result = TypeVar("_Result")
 
 
 class Catalogue:
@@ -120,6 +122,17 @@ class Catalogue:
 def of(project_id: int) -> Catalogue:
     """Return a project's classes as they are now."""
     return Catalogue(db.session.scalar(select(Project.classes).filter_by(id=project_id)) or [])
+
+
+def under_steady_names(project_id: int, work: Callable[[], _Result]) -> tuple[_Result, dict[str, int]]:
+    """Return what `work` gives, and the ids of the class names in that.
+
+    If a class is renamed or removed meanwhile, its name is ambiguous, and so the work is done again.
+    """
+    while True:
+        before, result = of(project_id).ids, work()
+        if before.items() <= (ids := of(project_id).ids).items():
+            return result, ids
 
 
 def create(project: Project, new: ClassIn) -> ProjectClass:

@@ -20,6 +20,8 @@ from benchmarks.generated.classed import two_kinds
 from edgewise.class_training import with_classes
 from edgewise.geometry import vectorize
 from edgewise.webapp import close_app, create_app
+from edgewise.webapp.services.annotating import annotations
+from edgewise.webapp.services.predicting import classifying
 
 CLASSES = "/api/projects/1/classes"
 
@@ -234,3 +236,40 @@ def test_a_rename_leaves_the_checked_numbers_as_they_are(client, untrained, imag
     assert (before[1]["count"], before[1]["share"]) == pytest.approx((34, 34))
     client.patch(f"{CLASSES}/{ids[1]}", json={"name": "dying"})
     assert checked() == before
+
+
+@pytest.fixture
+def rename_after(client, monkeypatch):
+    """Has another tab rename the first class as soon as a function has next returned."""
+
+    def arrange(module, function):
+        def renaming(*arguments, **options):
+            monkeypatch.setattr(module, function, original)
+            result = original(*arguments, **options)
+            client.patch(f"{CLASSES}/1", json={"name": "renamed"})
+            return result
+
+        original = getattr(module, function)
+        monkeypatch.setattr(module, function, renaming)
+
+    return arrange
+
+
+def test_a_rename_while_proposals_are_accepted_adds_no_class(
+    client, image, model, scene, tracings, rename_after
+):
+    with_classes(model, [scene.image], [[replace(tracings[0], class_name="old")]]).save(file := io.BytesIO())
+    client.post("/api/projects/1/models", data={"file": (io.BytesIO(file.getvalue()), "a.edgewise")})
+    rename_after(classifying, "predicted")
+    client.post("/api/images/1/complete", json={"id": "all", "accept_model_id": 1})
+    assert set(names(client)) == {"renamed", None}
+
+
+def test_a_rename_while_a_project_is_packed_adds_no_class(
+    client, untrained, image, add, edit, rename_after, job_file
+):
+    edit(created=[square(0, class_id=add("old"))])
+    rename_after(annotations, "load")
+    packed = job_file("archive")
+    copy = client.post("/api/archives", data={"file": (io.BytesIO(packed), "a.edgewise-project")}).json
+    assert ([each["name"] for each in copy["classes"]], names(client, 2)) == (["renamed"], ["renamed"])

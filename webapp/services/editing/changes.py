@@ -1,7 +1,7 @@
 """The one way to edit annotations: change sets, each of them one step of an image's history."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 import shapely
@@ -16,7 +16,7 @@ from ...errors import Conflict
 from ...schemas.annotations import ChangeSetIn, CompleteIn, StepIn
 from ...schemas.checks import CheckIn
 from ...tables import OnPlane
-from .. import images, models
+from .. import classes, images, models
 from ..annotating import annotations, history, repeats, snapping, stored_classes, strokes
 from ..annotating.annotations import State
 from ..imaging import pixels
@@ -97,12 +97,12 @@ def travel(row: OnPlane, request: StepIn, *, back: bool) -> Outcome:
 
 def mark_complete(row: OnPlane, request: CompleteIn) -> Outcome:
     """Say that every object is outlined, or take that back."""
-    seen, added = row.revision, []
+    seen, model_id, added = row.revision, request.accept_model_id, {}
     is_current = request.revision in (None, seen)
-    if request.complete and not row.complete and request.accept_model_id is not None:
-        remaining = results.proposals(row, models.get(request.accept_model_id, row.project_id))
-        added = [replace(proposal, origin="accepted") for proposal in remaining.values()]
-    new = _new_states(row, [*added, Annotation(image_box((row.height, row.width)), "complete", "as_drawn")])
+    if request.complete and not row.complete and model_id is not None:
+        version = models.get(model_id, row.project_id)
+        added = _with_class_ids(row, lambda: _accepted(row, results.proposals(row, version).values()))
+    new = added | _new_states(row, [Annotation(image_box((row.height, row.width)), "complete", "as_drawn")])
     with writing():
         if step := history.find(row, request.id):
             return Outcome(history.still_touched(step), None)
@@ -128,10 +128,11 @@ def check_frame(row: OnPlane, request: CheckIn) -> Outcome:
     new: dict[str, State | None] = {}
     if boxes.index(list(request.box)) in checks.waiting:
         model_id, frame = request.accept_model_id, shapely.box(*request.box)
-        inside = results.proposals_in(row, models.get(model_id, row.project_id) if model_id else None, frame)
-        accepted = [replace(each, origin="accepted") for each in inside]
-        new = _new_states(row, [*accepted, Annotation(frame, "check", "as_drawn")])
-        new |= _predicted_in(row, frame)
+        version = models.get(model_id, row.project_id) if model_id else None
+        new = _with_class_ids(
+            row, lambda: _accepted(row, results.proposals_in(row, version, frame)) | _predicted_in(row, frame)
+        )
+        new |= _new_states(row, [Annotation(frame, "check", "as_drawn")])
     with writing():
         if step := history.find(row, request.id):
             return Outcome(history.still_touched(step), None)
@@ -153,6 +154,16 @@ def _predicted_in(row: OnPlane, frame: shapely.Polygon) -> dict[str, State | Non
     }
     states = annotations.states(row, names)
     return {id: state | {"class_id": None, "class_name": names[id]} for id, state in states.items()}
+
+
+def _accepted(row: OnPlane, proposals: Iterable[Annotation]) -> dict[str, State | None]:
+    return _new_states(row, (replace(each, origin="accepted") for each in proposals))
+
+
+def _with_class_ids(row: OnPlane, find: Callable[[], dict[str, State | None]]) -> dict[str, State | None]:
+    """The states that `find` gives, with ids for their classes, whose names may change before the write."""
+    states, ids = classes.under_steady_names(row.project_id, find)
+    return {id: state and state | {"class_id": ids.get(state["class_name"])} for id, state in states.items()}
 
 
 def _new_states(row: OnPlane, added: Iterable[Annotation]) -> dict[str, State | None]:

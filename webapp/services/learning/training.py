@@ -158,14 +158,19 @@ def _fall_back(project: Project) -> None:
 
 
 def _fit(job: Job, progress: Progress, *, quick: bool) -> dict[str, Any]:
+    def fit() -> tuple[Model | None, int, ModelVersion | None]:
+        """The model, the revision that it learned from, and any version that finds the same objects."""
+        project = projects.get(job.project_id)
+        revision, version = project.revision, models.current(project.id)
+        if (
+            version
+            and (quick or not version.quick)
+            and classes.only_classes_changed(project, version.revision)
+        ):
+            return classifying.refitted(project, version), revision, version
+        return (fitting.quick_model if quick else fitting.full_model)(project, progress), revision, None
+
+    (model, revision, version), ids = classes.under_steady_names(job.project_id, fit)
     project = projects.get(job.project_id)
-    revision, version, before = project.revision, models.current(project.id), classes.of(project.id).ids
-    if version and (quick or not version.quick) and classes.only_classes_changed(project, version.revision):
-        model: Model | None = classifying.refitted(project, version)
-    else:
-        model, version = (fitting.quick_model if quick else fitting.full_model)(project, progress), None
-    ids = classes.of(project.id).ids
-    if not before.items() <= ids.items():  # A class was renamed meanwhile, so its names are ambiguous.
-        return _fit(job, progress, quick=quick)
     published = model and models.publish(project, model, revision=revision, like=version, class_ids=ids)
     return {"model_id": published and published.id}

@@ -14,7 +14,7 @@ from edgewise.runtime.progress import Progress, part_of
 from ...database import writing
 from ...schemas.checks import FrameOut, NextFrameOut, StartChecksIn
 from ...tables import ImagePlane, Job, ModelVersion, OnPlane, Project
-from .. import images, jobs, projects
+from .. import classes, images, jobs, projects
 from ..annotating import annotations, history
 from ..imaging import pixels
 from ..learning import training
@@ -40,8 +40,10 @@ def start(project: Project, wanted: StartChecksIn) -> Job:
 def _run(job: Job, progress: Progress) -> dict[str, Any]:
     project, wanted = projects.get(job.project_id), StartChecksIn(**job.arguments)
     version = training.final_version(project, part_of(progress, 0, 0.2))
-    measurer, rows = measure.Measurer(project, version), _checkable(project)
-    study, measured, failed = measurer.study(rows, part_of(progress, 0.2, 0.8))
+    rows = _checkable(project)
+    (study, measured, failed), _ = classes.under_steady_names(
+        project.id, lambda: measure.Measurer(project, version).study(rows, part_of(progress, 0.2, 0.8))
+    )
     if not any(field.measurement.count for field in study.fields):
         raise InputError("There are no objects to check yet. Trace a few first.")
     strata = defaultdict[str, dict[OnPlane, Measurement]](dict)
@@ -50,7 +52,7 @@ def _run(job: Job, progress: Progress) -> dict[str, Any]:
             strata[field.group if len(study.groups) <= _MOST_GROUPS else ""][row] = field.measurement
     with writing():
         _store_baselines(project, list(strata.values()), version)
-    measurer.study(_checkable(project), part_of(progress, 0.8, 1))
+    measure.Measurer(project, version).study(_checkable(project), part_of(progress, 0.8, 1))
     return outcome(rows, failed)
 
 

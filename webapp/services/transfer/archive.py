@@ -52,6 +52,10 @@ def start(project: Project) -> Job:
 
 
 @jobs.handler("archive")
+def _run(job: Job, progress: Progress) -> dict[str, Any]:
+    return classes.under_steady_names(job.project_id, lambda: _pack(job, progress))[0]
+
+
 def _pack(job: Job, progress: Progress) -> dict[str, Any]:
     project = projects.get(job.project_id)
     revision, rows = project.revision, images.listing(project)
@@ -73,6 +77,9 @@ def _pack(job: Job, progress: Progress) -> dict[str, Any]:
             progress((number + 1) / len(rows))
         with alone("model files"):
             manifest = _describe(projects.get(project.id), rows, revision)
+            written = set(archive.namelist())
+            for number, entry in enumerate(manifest.images):
+                entry.annotated = f"annotations/{number}.geojson" in written
             for sha256 in {each.sha256 for each in manifest.models}:
                 archive.write(workspace().models / sha256, f"models/{sha256}")
         archive.writestr(_MANIFEST, manifest.model_dump_json(indent=1), zipfile.ZIP_DEFLATED)
@@ -192,10 +199,10 @@ class _Unpacker:
         image = read_image(original, plane=entry.plane, axes=entry.axes, name=entry.name, scene=entry.scene)
         if len(entry.display) != image.channels:
             raise InputError(f"the archive's display settings do not fit {entry.name}")
-        row = ImageRow(**images.facts(image) | entry.model_dump())
+        row = ImageRow(**images.facts(image) | entry.model_dump(exclude={"annotated"}))
         if version == 1:
             calibration.renew_archived(row, original)
-        if (name := f"annotations/{number}.geojson") not in self._members:
+        if (name := f"annotations/{number}.geojson") not in self._members and not entry.annotated:
             return row, []
         geojson = self._unpack(name, workspace().root, limits.MAX_ANNOTATION_BYTES)
         drawn = import_annotations(geojson, image, name=f"the annotations of {entry.name}").annotations
