@@ -18,6 +18,7 @@ from .scheduler import Scheduler
 
 SHAPE_BYTES = 2000
 """About what one annotation takes in memory."""
+_RECORD_BYTES = 500  # One object of a baseline, as lists.
 _GRID_ROW_BYTES = 600  # One row of both grids, as lists.
 
 alone = KeyedLock()
@@ -48,6 +49,10 @@ class Memory:
         self.annotations = Cache[Any](lambda loaded: SHAPE_BYTES * len(loaded.by_id), most=128)
         self.layers = Cache[dict[int, Any]](  # the same for whole stacks, by plane
             lambda layers: SHAPE_BYTES * sum(len(each.annotations) for each in layers.values()), most=2
+        )
+        # By an image's id and revision, as each spot check's turn depends on those of all images.
+        self.checks = Cache[Any](
+            lambda checks: _RECORD_BYTES * (len(checks.baseline.objects.x) + 1 if checks else 1)
         )
         self.snapping_grids = Cache[Any](lambda grid: _GRID_ROW_BYTES * len(grid.grid), most=1000)
         self.resnap_shifts = Cache[float](most=10)

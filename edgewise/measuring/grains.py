@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import log10
 
 import numpy as np
@@ -52,7 +53,13 @@ class Grains:
     count: float
     share: float
     seam: float
-    intercepts: Intercepts
+    _chords: "_Chords"
+    _shape: tuple[int, int]
+
+    @cached_property
+    def intercepts(self) -> Intercepts:
+        """The test lines and their hits, which most classes are too sparse to be asked for."""
+        return self._chords.intercepts(self._shape, self.seam)
 
 
 @dataclass(frozen=True)
@@ -133,7 +140,8 @@ def grains_of(grains: Columns, segments: np.ndarray, shape: tuple[int, int], *, 
         count=whole_grains(len(grains["object"]) - cut, cut),
         share=min(float(area) / field_area, 1.0) if field_area else 0.0,
         seam=seam,
-        intercepts=chords.intercepts(shape, seam),
+        _chords=chords,
+        _shape=shape,
     )
 
 

@@ -43,7 +43,7 @@ class Field:
     ) -> None:
         self.measurement, self._wanted_unit = measurement, unit
         self.options = options
-        self.only = only
+        self.only, self._others = only, dict[Level | str, Field]()
         self.group = options.group(measurement.name, measurement.folder)
 
         own = measurement.pixel_size
@@ -83,7 +83,11 @@ class Field:
 
     def of(self, only: Level | str) -> "Field":
         """The same image with the objects of another level or class."""
-        return self if only == self.only else Field(self.measurement, self.options, self._wanted_unit, only)
+        if only == self.only:
+            return self
+        if only not in self._others:
+            self._others[only] = Field(self.measurement, self.options, self._wanted_unit, only)
+        return self._others[only]
 
     @cached_property
     def border_weights(self) -> np.ndarray:

@@ -174,7 +174,8 @@ class Pool:
     @cached_property
     def grain_size(self) -> GrainSize | None:
         """G from the grains' own area and line length. None without a pixel size, or with too few grains."""
-        mm, fields = conversion(self.fields[0].unit, "mm"), self.grain_fields
+        mm = conversion(self.fields[0].unit, "mm")
+        fields = self.grain_fields if mm else []
         count = sum(field.grains.count for field in fields)
         if mm is None or count < LEAST_GRAINS:
             return None

@@ -8,11 +8,12 @@ import numpy as np
 from edgewise.errors import InputError
 from edgewise.measuring.frame_sampling import draw_frames, next_frame
 from edgewise.measuring.measurement import Measurement
-from edgewise.measuring.spot_checks import checks_of
+from edgewise.measuring.spot_checks import Checks, checks_of
 from edgewise.runtime.progress import Progress, part_of
 
 from ...database import writing
 from ...schemas.checks import FrameOut, NextFrameOut, StartChecksIn
+from ...state import memory
 from ...tables import ImagePlane, Job, ModelVersion, OnPlane, Project
 from .. import classes, images, jobs, projects
 from ..annotating import annotations, history
@@ -80,12 +81,7 @@ def _store_baselines(
 
 def hand_out(project: Project) -> NextFrameOut:
     """Return the frame whose turn it is. Learning waits meanwhile, so that its proposals stay as they are."""
-    started = [
-        (row, checks)
-        for row in _checkable(project)
-        if (regions := list(annotations.regions(row).values()))
-        and (checks := checks_of(regions, pixels.open_image(row)))
-    ]
+    started = [(row, checks) for row in _checkable(project) if (checks := _checks_on(row))]
     checked = sum(len(checks.checked) for _, checks in started)
     turn = next_frame([checks for _, checks in started])
     if turn is None:
@@ -94,3 +90,11 @@ def hand_out(project: Project) -> NextFrameOut:
     row, checks = started[turn[0]]
     box = checks.baseline.boxes((row.height, row.width))[turn[1]].tolist()
     return NextFrameOut(checked=checked, frame=FrameOut(image_id=row.id, plane=row.plane, box=box))
+
+
+def _checks_on(row: ImagePlane) -> Checks | None:
+    def read() -> Checks | None:
+        regions = list(annotations.regions(row).values())
+        return checks_of(regions, pixels.open_image(row)) if regions else None
+
+    return memory().checks.get((row.id, row.revision, pixels.plane_key(row)), read)
