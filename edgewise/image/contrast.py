@@ -22,6 +22,7 @@ _TRACED_RANGE = 2, 98  # percentiles
 SLACK = 0.3  # of the span; on the side of the median that shows only noise, a ratio would mean nothing
 SAME_UNITS = 1.5  # the misfit, as a logarithm, that another exposure may explain
 _CLIP = -3, 4
+_BAND = 1024  # rows that one thread reads
 _STRIP = 2**20  # values
 _REMEMBERED_PIXELS = 110_000_000  # of an image whose coarse windows are kept
 
@@ -48,14 +49,18 @@ class Stretched:
         return self.image.cache.get(key, resample).copy()
 
     def _blocks(self, block: int, rows: slice, cols: slice) -> np.ndarray:
-        raw = self._window(*(slice(side.start * block, side.stop * block) for side in (rows, cols)))
         if block == 1:
-            return np.moveaxis(self._planes(raw), 0, 2)
-        # Strips that fit the cache spare a large photo from being held as floats.
-        strips = np.split(raw, range(0, len(raw), block * math.ceil(_STRIP / (block * raw[0].size)))[1:])
-        return np.moveaxis(
-            np.concatenate(parallel_map(partial(self._block_means, block), strips), axis=1), 0, 2
-        )
+            return np.moveaxis(self._planes(self._window(rows, cols)), 0, 2)
+        height, across = math.ceil(_BAND / block), slice(cols.start * block, cols.stop * block)
+
+        def band(top: int) -> np.ndarray:
+            raw = self._window(slice(top * block, min(top + height, rows.stop) * block), across)
+            # Strips that fit the cache spare a large photo from being held as floats.
+            strips = np.split(raw, range(0, len(raw), block * math.ceil(_STRIP / (block * raw[0].size)))[1:])
+            return np.concatenate([self._block_means(block, strip) for strip in strips], axis=1)
+
+        bands = parallel_map(band, range(rows.start, rows.stop, height))
+        return np.moveaxis(np.concatenate(bands, axis=1), 0, 2)
 
     def _block_means(self, block: int, raw: np.ndarray) -> np.ndarray:
         """(C, h, w). Where no value is clipped, rows are averaged before they are stretched."""

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -23,7 +24,8 @@ def test_coarse_windows_agree_where_they_overlap_and_keep_their_place(downscale,
     assert np.allclose(everything[-1, -1], (700, 802), atol=downscale)
 
 
-def test_a_hot_or_missing_pixel_counts_only_for_its_own_area():
-    pixels = np.full((64, 64, 2), 500.0)
-    pixels[20, 20], pixels[40, 40] = 1e9, np.nan
+@pytest.mark.parametrize(("dtype", "hot", "missing"), [(float, 1e9, np.nan), (np.uint16, 65535, 0)])
+def test_a_hot_or_missing_pixel_counts_only_for_its_own_area(dtype, hot, missing):
+    pixels = np.full((64, 64, 2), 500, dtype)
+    pixels[20, 20], pixels[40, 40] = hot, missing
     assert np.allclose(read(pixels, ScaledWindow(0, 0, 4, 4, 16)), 500, atol=15)

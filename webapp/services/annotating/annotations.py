@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+import numpy as np
 import pydantic_core
 import shapely
 from sqlalchemy import ColumnElement, Select, case, delete, func, insert, select
@@ -48,12 +49,12 @@ class Layer(NamedTuple):
 
 @dataclass(frozen=True)
 class _Loaded:
-    """Annotations by id, and the revision of each, as of an image's `revision` and a project's `classes`."""
+    """Annotations by id, with their orders and revisions, as of an image's `revision` and the `classes`."""
 
     revision: int = -1
     classes: str = ""
     by_id: dict[str, Annotation] = field(default_factory=dict)
-    revisions: dict[str, int] = field(default_factory=dict)
+    stamps: dict[str, tuple[int, int]] = field(default_factory=dict)
 
 
 def load(row: OnPlane, *, all_planes: bool = False) -> dict[str, Annotation]:
@@ -61,10 +62,18 @@ def load(row: OnPlane, *, all_planes: bool = False) -> dict[str, Annotation]:
     return dict(_load(row, all_planes).by_id)
 
 
+def load_near(row: OnPlane, shapes: Sequence[shapely.Geometry]) -> dict[str, Annotation]:
+    """Return those of a plane's annotations whose bounding boxes meet those of any of the shapes."""
+    loaded = _load(row, False).by_id
+    ids, stored = list(loaded), np.fromiter((each.geometry for each in loaded.values()), object)
+    near = np.unique(shapely.STRtree(shapes).query(stored)[0])
+    return {ids[index]: loaded[ids[index]] for index in near.tolist()}
+
+
 def load_revised(row: OnPlane) -> dict[str, tuple[int, Annotation]]:
     """Return those of a plane, each after its revision."""
     loaded = _load(row, False)
-    return {id: (loaded.revisions[id], each) for id, each in loaded.by_id.items()}
+    return {id: (loaded.stamps[id][1], each) for id, each in loaded.by_id.items()}
 
 
 def _load(row: OnPlane, all_planes: bool, now: tuple[int, str] | None = None) -> _Loaded:
@@ -77,13 +86,19 @@ def _load(row: OnPlane, all_planes: bool, now: tuple[int, str] | None = None) ->
     known = memory().annotations.get(key, _Loaded)
     if known.classes != listed:
         known = _Loaded()
-    if known.revision == revision:
+    if known.revision >= revision:
         return known
-    present = revisions(row, all_planes=all_planes)
-    fresh = states(row, [id for id, own in present.items() if known.revisions.get(id) != own])
-    found = known.by_id | annotations_of(list(fresh.values()))
-    present |= {id: state["revision"] for id, state in fresh.items()}
-    loaded = _Loaded(revision, listed, {id: found[id] for id in present if id in found}, present)
+    here = AnnotationRow.image_id == row.id if all_planes else _shown(row)
+    count = db.session.scalar(select(func.count()).where(here))
+    fresh = _select(row.project_id, here & (AnnotationRow.revision > known.revision))
+    stamps = known.stamps | {state["id"]: (state["order"], state["revision"]) for state in fresh}
+    if len(stamps) != count:  # Some have been deleted.
+        for id in stamps.keys() - db.session.connection().scalars(select(_TABLE.c.id).where(here)).all():
+            del stamps[id]
+    found = known.by_id | annotations_of(fresh)
+    loaded = _Loaded(
+        revision, listed, {id: found[id] for id in sorted(stamps, key=stamps.__getitem__)}, stamps
+    )
     # A transaction may yet be rolled back, and its revision be given to another edit.
     return loaded if db.session.info.get("writing") else memory().annotations.put(key, loaded)
 

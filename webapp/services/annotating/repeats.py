@@ -22,9 +22,9 @@ def replacements(
     that lies inside others repeats only its like.
     """
     fresh = annotations.annotations_of([state | {"id": id} for id, state in new.items()])
-    stored: dict[str, Annotation] = {}
+    stored, shapes = dict[str, Annotation](), [each.geometry for each in fresh.values()]
     for plane in {each.plane for each in fresh.values() if each.is_outline}:
-        stored |= annotations.load(row.at(plane) if row.planes > 1 else row)
+        stored |= annotations.load_near(row.at(plane) if row.planes > 1 else row, shapes)
     old = {id: each for id, each in stored.items() if id not in new and id not in settled}
     planes = defaultdict[tuple[int, bool], dict[str, Annotation]](dict)
     for id, each in (old | fresh).items():

@@ -35,11 +35,13 @@ def tile(row: OnPlane, version_id: int | None, zxy: tuple[int, int, int], color:
     pieces = _pieces(row, version, rows, cols) if version else []
     strongest = np.zeros((_SIZE, _SIZE), np.uint8)
     for piece in pieces:
-        corner = [piece.tile[0].start - rows.start, piece.tile[1].start - cols.start]
-        points = (piece.points + np.array(corner, np.int32)) // rows.step
-        inside = ((points >= 0) & (points < _SIZE)).all(axis=1)
-        shades = _OPACITY[piece.strength[inside]] * _HUES + piece.direction[inside] // (256 // _HUES)
-        np.maximum.at(strongest, tuple(points[inside].T), shades)
+        down, right = (
+            (piece.points[:, axis].astype(np.int32) + (piece.tile[axis].start - side.start)) // side.step
+            for axis, side in enumerate((rows, cols))
+        )
+        shades = _OPACITY.take(piece.strength) * _HUES + piece.direction // (256 // _HUES)
+        shown = (shades >= _HUES) & (np.minimum(down, right) >= 0) & (np.maximum(down, right) < _SIZE)
+        np.maximum.at(strongest.ravel(), (down * _SIZE + right)[shown], shades[shown])
     picture = PIL.Image.fromarray(strongest)
     hues = _RAINBOW if color is None else [ImageColor.getrgb(f"#{color}")] * _HUES
     picture.putpalette(list(chain(*hues)) * _OPACITIES)

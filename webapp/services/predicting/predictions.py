@@ -1,6 +1,7 @@
 """What a model finds in an image, piece by piece. It is all cache, keyed by the pixels and the model."""
 
 import io
+import operator
 from concurrent.futures import Future
 from concurrent.futures import wait as wait_for
 from contextlib import suppress
@@ -15,8 +16,9 @@ import shapely
 from edgewise import tiling
 from edgewise.annotations import Annotation
 from edgewise.errors import InputError
-from edgewise.objects.prediction import keeping_predictions
-from edgewise.runtime.progress import heartbeat
+from edgewise.objects.prediction import Prediction, keeping_predictions
+from edgewise.objects.segmentation import Segmentation
+from edgewise.runtime.threads import parallel_map
 
 from ...errors import NotFound
 from ...scheduler import NEIGHBOURS, NEXT_IMAGE, REFINING, VIEWED_IMAGE, Lane
@@ -188,28 +190,35 @@ def _find(row: OnPlane, version: ModelVersion, tile: tiling.Tile, draft: bool) -
     found = tiling.segment_tile(
         replace(model.suited_to(image), partner=None) if draft else model, image, tile
     )
-    prediction = found.prediction
-    assert prediction
-    heartbeat()
+    assert found.prediction
     if found.labels.shape == (row.height, row.width):
-        map_caches.keep(row, version, prediction)
-    strength = prediction.ridges(*tile)
-    ridge = np.unravel_index(np.flatnonzero(strength > 0), strength.shape)
-    angle = prediction.angle_at(ridge[0] + tile[0].start, ridge[1] + tile[1].start)
-    proposals = found.proposals()
-    shapes = [each.geometry.wkb for each in proposals]
-    np.savez(
-        data := io.BytesIO(),
-        shapes=np.frombuffer(b"".join(shapes), np.uint8),
-        ends=np.cumsum([0, *map(len, shapes)]),
-        points=np.transpose(ridge).astype(np.uint16),
-        strength=strength[ridge],
-        direction=(angle % np.pi * (255 / np.pi)).astype(np.uint8),
-        allow_pickle=False,
-        doubt=np.array([each.doubt for each in proposals], float),
-        inside=np.array([each.inside or "" for each in proposals], str),
-    )
+        map_caches.keep(row, version, found.prediction)
+    packing = partial(_packed_proposals, found), partial(_packed_ridges, found.prediction, tile)
+    proposals, ridges = parallel_map(operator.call, packing)
+    np.savez(data := io.BytesIO(), allow_pickle=False, **proposals, **ridges)
     return data.getvalue()
+
+
+def _packed_proposals(found: Segmentation) -> dict[str, np.ndarray]:
+    proposals = found.proposals()
+    shapes = shapely.to_wkb(np.fromiter((each.geometry for each in proposals), object)).tolist()
+    return {
+        "shapes": np.frombuffer(b"".join(shapes), np.uint8),
+        "ends": np.cumsum([0, *map(len, shapes)]),
+        "doubt": np.array([each.doubt for each in proposals], float),
+        "inside": np.array([each.inside or "" for each in proposals], str),
+    }
+
+
+def _packed_ridges(prediction: Prediction, tile: tiling.Tile) -> dict[str, np.ndarray]:
+    strength = prediction.ridges(*tile)
+    rows, cols = np.divmod(at := np.flatnonzero(strength > 0), strength.shape[1])
+    angle = prediction.angle_at(rows + tile[0].start, cols + tile[1].start)
+    return {
+        "points": np.c_[rows, cols].astype(np.uint16),
+        "strength": strength.take(at),
+        "direction": (angle % np.pi * (255 / np.pi)).astype(np.uint8),
+    }
 
 
 def _unpack(data: bytes, version: ModelVersion, tile: tiling.Tile, draft: bool) -> Piece:
