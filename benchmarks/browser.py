@@ -194,8 +194,15 @@ def time_long_list(editor: Editor) -> None:
 
 @contextmanager
 def editor_of(*arguments: str) -> Iterator[Editor]:
-    """A dark 1280 × 720 tab on the server that these arguments to `edgewise` start."""
-    with running.server(*arguments) as server, sync_playwright() as playwright:
+    """A tab on the server that these arguments to `edgewise` start."""
+    with running.server(*arguments) as server, tab_on(server) as editor:
+        yield editor
+
+
+@contextmanager
+def tab_on(server: running.Server) -> Iterator[Editor]:
+    """A dark tab of 1280 × 720."""
+    with sync_playwright() as playwright:
         token = str(server.session.headers["Authorization"]).removeprefix("Bearer ")
         browser = playwright.chromium.launch(executable_path=system_chromium())
         page = browser.new_page(viewport={"width": 1280, "height": 720}, color_scheme="dark")

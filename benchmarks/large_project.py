@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import tifffile
@@ -100,26 +99,9 @@ def many_outlines(server: Server, folder: Path) -> None:
     report(server, "Undo it", partial(server.call, "POST", "/api/images/1/undo", json={"id": "undo"}))
 
 
-def many_planes(server: Server, folder: Path, count: int = 500) -> None:
-    """A z-stack of a megapixel, with a quick model that is held. Every eighth plane has new objects."""
-    server.call("POST", "/api/projects", json={"name": "Many planes"})
-    cells, labels = synthetic.cells((1000, 1000))
-    planes = (np.roll(cells, plane % 8 + plane // 8 * 137, axis=1) for plane in range(count))
-    stated: Any = {"shape": (count, *cells.shape), "dtype": cells.dtype, "metadata": {"axes": "ZYX"}}
-    tifffile.imwrite(folder / "z.tif", planes, imagej=True, **stated)
-    server.upload(1, folder / "z.tif")
-    edgewise.train([cells], [synthetic.rough_tracings(labels, 9)], quick=True).save(folder / "m.edgewise")
-    with (folder / "m.edgewise").open("rb") as file:
-        server.call("POST", "/api/projects/1/models", files={"file": file})
-    report(server, f"Segment {count} planes of a megapixel", partial(server.finish, "/api/images/1/link"))
-    report(server, "Link them", partial(server.call, "GET", "/api/images/1/stack"))
-    report(server, "Measure them", partial(server.finish, "/api/projects/1/measure", file="volumes.csv"))
-    report(server, "Export the label stack", partial(server.finish, "/api/images/1/export"))
-
-
 def main() -> None:
     table("Large projects", "Seconds", "Peak GB")
-    for work in many_images, many_tracings, many_outlines, many_planes:
+    for work in many_images, many_tracings, many_outlines:
         with TemporaryDirectory() as folder, running.server("serve", Path(folder, "workspace")) as server:
             work(server, Path(folder))
 

@@ -85,14 +85,15 @@ class Server:
         with path.open("rb") as file:
             return self.call("POST", f"/api/projects/{project_id}/images", files={"file": file})
 
-    def finish(self, path: str, **arguments: Any) -> None:
-        """Start a job, and wait for its end."""
+    def finish(self, path: str, **arguments: Any) -> int:
+        """Start a job, wait for its end, and return its id."""
         job = self.call("POST", path, json=arguments)
         while job["state"] in ("queued", "running"):
-            time.sleep(0.1)
+            time.sleep(0.03)
             job = self.call("GET", f"/api/jobs/{job['id']}")
         if job["state"] != "done" or job["result"].get("failed"):
             raise RuntimeError(job)
+        return job["id"]
 
     def peak_gigabytes(self) -> float:
         return _peak_gigabytes(Path(f"/proc/{self.pid}/status").read_text())

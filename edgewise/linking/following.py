@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, sparse, special
+from scipy import sparse, special
 from scipy.spatial import KDTree
 
 from edgewise.linking.motion import Detections, Motion
@@ -161,6 +161,8 @@ def _best_disjoint(uses: np.ndarray, gain: np.ndarray) -> tuple[np.ndarray, np.n
     """The rows of greatest total gain that use nothing twice, and how nearly each lost to another."""
     if not len(gain):
         return np.zeros(0, int), np.zeros(0)
+    from scipy import optimize  # slow to import, and every command loads this module
+
     rows = np.arange(len(gain)).repeat(uses.shape[1])
     matrix = (sparse.csr_array((np.ones(uses.size), (uses.ravel(), rows))) > 0).astype(float)
     # The relaxed problem is nearly always whole-numbered, and much quicker. The rest is rounded greedily.
