@@ -6,7 +6,7 @@ The result depends on the order of the edits, so it is a preview, shown while th
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, compress, repeat
+from itertools import compress
 from typing import cast
 
 import numpy as np
@@ -208,11 +208,10 @@ def _lessons(
     examples = parallel_map(lambda patch: example_of(patch, model.contrast), patches)
     examples += contacts_for(examples, model.outlines, rng) if pasting else []
     drawn = located_samples(examples, count, model.outlines, model.fills_image, rng)
-    places = [(_place_of(annotated), window) for annotated, window in patches]
-    return [
-        Lesson(example, *samples, *place)
-        for example, samples, place in zip(examples, drawn, chain(places, repeat(())), strict=False)
-    ]
+    lessons = [Lesson(example, *samples) for example, samples in zip(examples, drawn, strict=True)]
+    for index, (annotated, window) in enumerate(patches):
+        lessons[index] = replace(lessons[index], place=_place_of(annotated), window=window)
+    return lessons
 
 
 def _listed(*edits: Edits) -> list[Annotation]:

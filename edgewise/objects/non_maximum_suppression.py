@@ -52,7 +52,7 @@ def _ridges(
     wide, held = np.zeros((3, len(cols)), np.float32), np.zeros((3, len(cols)), np.float32)
     normals, widened, turned = np.zeros(len(cols), np.int8), 0, -1
     for r in range(len(rows)):
-        i = np.intp(rows[r])
+        i = rows[r]
         for k in range(max(widened, i), i + 3):
             _widen(boundary[k], cols, across, wide[k % 3])
         widened = i + 3
@@ -63,7 +63,7 @@ def _ridges(
         if r < 2:
             continue
         if turned != rows[r - 1]:
-            turned = np.intp(rows[r - 1])
+            turned = rows[r - 1]
             for c in range(len(cols)):
                 normals[c] = direction[turned, cols[c]]
         _peaks(held[(r - 2) % 3], held[(r - 1) % 3], line, normals, out[r - 2])

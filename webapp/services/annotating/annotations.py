@@ -220,9 +220,10 @@ def state_of(annotation: Annotation) -> State:
 def annotations_of(records: Sequence[State]) -> dict[str, Annotation]:
     """Return the annotations that states store, by id. Those that an earlier release logged lack fields."""
     geometries, tracings = (_shapes(records, name) for name in _SHAPES)
+    plain: Iterable[State] = ({name: record.get(name) for name in _PLAIN_FIELDS} for record in records)
     return {
-        record["id"]: Annotation(shape, tracing=tracing, **{name: record.get(name) for name in _PLAIN_FIELDS})
-        for record, shape, tracing in zip(records, geometries, tracings, strict=True)
+        record["id"]: Annotation(shape, tracing=tracing, **fields)
+        for record, shape, tracing, fields in zip(records, geometries, tracings, plain, strict=True)
     }
 
 
