@@ -7,7 +7,7 @@ start-up. An action in the page is timed from the input event to the painted fra
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -80,7 +80,7 @@ def in_python(inputs: Inputs) -> Times:
     place, image = inputs.place, edgewise.read_image(inputs.place / "image.tif")
     shapes = geometry.vectorize(inputs.labels, smooth=True).values()
     outlines = [edgewise.Annotation(shape, origin="imported") for shape in shapes]
-    model = replace(edgewise.load_model(place / "classes.edgewise"), probe=None)
+    model = edgewise.load_model(place / "classes.edgewise")
     yield "Classify the objects", timed(lambda: model.classify(image, outlines))[0]
     yield "Measure them", timed(lambda: edgewise.measure(image, outlines))[0]
 
