@@ -28,7 +28,6 @@ from edgewise.objects.amount import Generous, thinned
 from edgewise.objects.passes import COARSE, FINE, Pass, combined
 from edgewise.objects.prediction import Prediction
 from edgewise.objects.sam_candidates import are_known
-from edgewise.objects.scale_search import STEP
 from edgewise.objects.segmentation import Segmentation
 from edgewise.pretrained.mosaic import Mosaic, lattice_downscale
 from edgewise.runtime.progress import Progress, silent
@@ -131,15 +130,14 @@ class Model(ModelParts):
         model, gauge = self._at_magnification_of(image), self.gauge
         if gauge is None:
             return model
-        scale, has_many_small, probes = gauge.read(self.contrast.stretch(image), model.downscale)
-        if self.partner and scale == STEP:  # That may be a few boulders, and SAM would lose the small stones.
-            scale = 1
+        stretched = self.contrast.stretch(image)
+        scale, has_many_small, probe = gauge.read(stretched, model.downscale, beside_sam=bool(self.partner))
         scaled = model.scaled(scale)
         return replace(
             scaled,
             classifier=(scaled if max(scale, 1 / scale) > _SURELY_RESCALED else model).classifier,
             other_scales=(COARSE, FINE) if self.other_scales and has_many_small else self.other_scales,
-            probes=probes if gauge.detector is self.detector and gauge.tree is self.source else (),
+            probe=probe if gauge.detector is self.detector and gauge.tree is self.source else None,
         )
 
     def _at_magnification_of(self, image: Image) -> Self:
@@ -291,9 +289,8 @@ class Model(ModelParts):
 
         def pass_at(scale: float) -> Pass:
             window = ScaledWindow.around(bounds, model.downscale * scale)
-            for probe in () if more else model.probes:
-                if probe.covers(image, window):
-                    return probe
+            if model.probe and model.probe.covers(image, window) and not more:
+                return model.probe
             return Pass.over(
                 stretched, window, self.detector, Generous(self.source, more) if more else self.source
             )

@@ -38,7 +38,7 @@ class ModelParts:
         What finds each image's scale. None if the model keeps to its own.
     other_scales : tuple of float
         Of the further passes for very large or small objects, as multiples of `downscale`.
-    probes : tuple of Pass
+    probe : Pass or None
         The pass that settled an image's scale, which `find` need not repeat.
     partner : Partner or None
         What it knows of SAM, if that refines its objects.
@@ -58,7 +58,7 @@ class ModelParts:
     pixel_size: float | None = None
     gauge: Gauge | None = None
     other_scales: tuple[float, ...] = ()
-    probes: tuple[Pass, ...] = field(default=(), repr=False)
+    probe: Pass | None = field(default=None, repr=False)
     partner: Partner | None = None
     why_alone: model_file.WhyAlone = "untried"
     built_on: model_file.BuiltOn | None = None

@@ -62,7 +62,7 @@ def segment_stack(
 def suited_to_stack(model: Model, image: Image) -> Model:
     """Return the model at one scale for all of a stack's planes: the median of those of three."""
     planes = sorted({int(share * image.planes) for share in _PROBED})
-    suited = [replace(model.suited_to(image.at_plane(plane)), probes=()) for plane in planes]
+    suited = [replace(model.suited_to(image.at_plane(plane)), probe=None) for plane in planes]
     return sorted(suited, key=lambda each: each.downscale)[len(suited) // 2]
 
 

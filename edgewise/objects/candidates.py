@@ -87,8 +87,10 @@ def candidates_of(maps: Maps, basins: np.ndarray, *, merge: bool = True) -> Cand
     """The merge tree of int32 `basins`, numbered 1..n: in rounds, neighbours join at their weakest border."""
     count = int(basins.max()) + 1
     capacity = 2 * count
-    planes = (np.ascontiguousarray(plane, np.float32) for plane in (maps.boundary, maps.inside, maps.depth))
-    body, pairs, border = graph_of(np.ascontiguousarray(basins, np.int32), *planes, capacity)
+    boundary, inside, depth = (
+        np.ascontiguousarray(plane, np.float32) for plane in (maps.boundary, maps.inside, maps.depth)
+    )
+    body, pairs, border = graph_of(np.ascontiguousarray(basins, np.int32), boundary, inside, depth, capacity)
     rim = np.column_stack([np.bincount(pairs.ravel(), sums.repeat(2), capacity) for sums in border.T])
     seams = np.tile([0.0, 1.0], (capacity, 1))
 

@@ -34,13 +34,10 @@ class Spot(NamedTuple):
     downscale: float
     xy: tuple[float, float]
 
-    def whole(self, steps: int) -> ScaledWindow:
-        """All of the image, so many `STEP`s coarser."""
-        return ScaledWindow.around((0, 0, *self.image.image.shape[::-1]), self.downscale * STEP**steps)
-
     def window(self, steps: int) -> ScaledWindow:
-        """The probe's window at that scale. That of a small image is all of it."""
-        whole = self.whole(steps)
+        """The probe's window so many `STEP`s coarser. That of a small image is all of it."""
+        image = self.image.image
+        whole = ScaledWindow.around((0, 0, image.width, image.height), self.downscale * STEP**steps)
         if math.prod(whole.shape) <= _WHOLE_SIDE**2:
             return whole
         height = min(whole.height, max(_PROBE_SIDE, _PROBE_SIDE**2 // whole.width))
@@ -51,11 +48,11 @@ class Spot(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """An image's scale, whether it has many far smaller objects, and any new passes over all of it."""
+    """An image's scale, whether it has many far smaller objects, and the pass that showed it, if new."""
 
     scale: float
     has_many_small: bool
-    probes: tuple[Pass, ...]
+    probe: Pass | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,29 +78,31 @@ class Gauge:
         sizes = TracedSizes.fit(censuses)
         return cls(sizes, detector, tree) if sizes else None
 
-    def read(self, stretched: Stretched, downscale: float) -> Reading:
-        """The scale of an image's middle, as a multiple of `downscale`. The image remembers it."""
+    def read(self, stretched: Stretched, downscale: float, *, beside_sam: bool = False) -> Reading:
+        """The scale of an image's middle, as a multiple of `downscale`. The image remembers each probe."""
         image, size, probes = stretched.image, self.tree.scorer.size, dict[int, Pass]()
         spot = Spot(stretched, downscale, (image.width / 2, image.field_height / 2))
         # An image must have room for two objects side by side to show that they are large.
         most_size = max(size * downscale, min(image.shape) / 2)
 
+        def probe(steps: int) -> np.ndarray:
+            found = probes[steps] = Pass.over(stretched, spot.window(steps), self.detector, self.tree)
+            return np.array([found.has_many_small(size), *astuple(_census(found))])
+
         @cache
-        def census_at(steps: int) -> Census:
+        def seen_at(steps: int) -> tuple[bool, Census]:
+            """Whether there are many small objects, and the census."""
             if steps and not _LEAST_SIZE <= size * downscale * STEP**steps <= most_size:
-                return Census(0, 0, 0)
-            probes[steps] = Pass.over(stretched, spot.window(steps), self.detector, self.tree)
-            return _census(probes[steps])
+                return False, Census(0, 0, 0)
+            many, *census = image.cache.get(
+                (self._fingerprint, downscale, steps), lambda: probe(steps)
+            ).tolist()
+            return bool(many), Census(*census)
 
-        def search() -> np.ndarray:
-            steps = best_steps(self.sizes, census_at)
-            if steps > 0 and probes[0].has_many_small(size) and probes[steps].has_many_small(size):
-                steps = 0  # The sizes are mixed, and the coarse pass will find the large ones.
-            return np.array([steps, probes[steps].has_many_small(size)])
-
-        steps, has_many_small = image.cache.get((self._fingerprint, downscale), search).tolist()
-        whole = (probe for at, probe in probes.items() if spot.window(at) == spot.whole(at))
-        return Reading(STEP**steps, bool(has_many_small), tuple(whole))
+        steps = best_steps(self.sizes, lambda steps: seen_at(steps)[1], beside_sam=beside_sam)
+        if steps > 0 and seen_at(0)[0] and seen_at(steps)[0]:
+            steps = 0  # The sizes are mixed, and the coarse pass will find the large ones.
+        return Reading(STEP**steps, seen_at(steps)[0], probes.get(steps))
 
     def to_arrays(
         self, detector: Detector | None = None, source: CandidateSource | None = None

@@ -31,20 +31,24 @@ _QUALITY_WEIGHT = 150  # the cost of lost quality, for each unit of `TracedSizes
 class Census:
     """The objects found at one scale: their mean log diameter in working pixels, and their mean quality.
 
-    Larger objects weigh more, since the smallest come and go with the scale.
+    Larger objects weigh more, since the smallest come and go with the scale. `error` is the standard error
+    of `log_diameter`, which is large where a few boulders lie among pebbles.
     """
 
     log_diameter: float
     quality: float
     count: int
+    error: float = 0
 
     @classmethod
     def of(cls, diameters: np.ndarray, quality: np.ndarray) -> Self:
         """Return the summary of one pass's objects, in which the larger ones count for more."""
         if not len(diameters):
             return cls(0, 0, 0)
-        log_diameter = np.average(np.log(diameters), weights=diameters**_SIZE_POWER)
-        return cls(float(log_diameter), float(np.average(quality, weights=diameters)), len(diameters))
+        logs, shares = np.log(diameters), diameters**_SIZE_POWER / np.sum(diameters**_SIZE_POWER)
+        mean = float(logs @ shares)
+        error = float(np.linalg.norm((logs - mean) * shares))
+        return cls(mean, float(np.average(quality, weights=diameters)), len(diameters), error)
 
 
 @dataclass(frozen=True)
@@ -90,17 +94,25 @@ class TracedSizes:
         steps = (census.log_diameter - self.log_diameter) / (self.sensitivity * math.log(STEP))
         return steps * math.sqrt(census.count / (census.count + _FEW))
 
+    def may_be_chance(self, census: Census) -> bool:
+        """Whether many fair objects are larger than the traced ones by no more than chance explains."""
+        is_fair = census.count >= _CROWD and census.quality > self.quality - _HOPELESS_LOSS
+        return is_fair and 0 < census.log_diameter - self.log_diameter < 2 * census.error
+
     def misfit(self, census: Census) -> float:
         """In squared steps: how unlike the traced images' objects these are."""
         loss = max(self.quality - census.quality - _USUAL_LOSS, 0)
         return self.steps_off(census) ** 2 + (loss / _TELLING_LOSS) ** 2 if census.count else math.inf
 
 
-def best_steps(traced: TracedSizes, census: Callable[[int], Census]) -> int:
+def best_steps(traced: TracedSizes, census: Callable[[int], Census], *, beside_sam: bool = False) -> int:
     """How many `STEP`s larger than the traced ones an image's objects are, from -4 to 4.
 
     The search goes where the sizes point, and tries the far scales only if it ends on a poor fit. It asks
     `census` for a scale more than once. An image without good objects at any scale stays at the traced one.
+
+    SAM sees large objects at any scale, but a coarser one loses the small ones. So `beside_sam`, it takes
+    more than a step, and more than a few boulders.
     """
 
     def cost(steps: int) -> float:
@@ -116,10 +128,14 @@ def best_steps(traced: TracedSizes, census: Callable[[int], Census]) -> int:
             steps = following
         return steps
 
+    if beside_sam and traced.may_be_chance(census(0)):
+        return 0
     best = descend(0)
     if traced.misfit(census(best)) > _POOR_FIT:
         best = min(best, descend(min(_FAR_STEPS, key=cost)), key=cost)
         best = min((best, max(best - 1, -_MOST_STEPS), min(best + 1, _MOST_STEPS)), key=cost)
+    if beside_sam and best == 1:
+        return 0
     is_good = census(best).quality > traced.quality - _HOPELESS_LOSS
     is_crowd = census(best).count >= _CROWD and traced.misfit(census(best)) <= _POOR_FIT
     return best if is_good and (census(0).count or is_crowd) else 0
