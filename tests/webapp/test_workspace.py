@@ -23,6 +23,7 @@ from edgewise.runtime.progress import silent
 from edgewise.webapp import close_app, create_app, migrating, serving
 from edgewise.webapp.database import db
 from edgewise.webapp.services import jobs, projects
+from tests.app_client import opened
 
 FIXTURE = Path(__file__).parent / "first_version"
 OUTLINE = Annotation(box(5, 5, 30, 30), origin="as_drawn")
@@ -39,17 +40,6 @@ def closed(app, untrained, draw, settle):
     settle()
     close_app(app)
     return app.config["WORKSPACE"].root
-
-
-@contextmanager
-def opened(folder):
-    app = create_app(folder)
-    client = app.test_client()
-    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {app.config['TOKEN']}"
-    try:
-        yield client
-    finally:
-        close_app(app)
 
 
 def execute(database, sql):

@@ -13,6 +13,7 @@ import edgewise
 from edgewise import InputError
 from edgewise.formats.annotations.masks import read_labels
 from edgewise.measuring.accuracy import overlaps
+from tests.second_version import MODELS, found_by, recorded
 
 SAVED = Path(__file__).parent / "first_version"
 
@@ -49,6 +50,16 @@ def test_models_of_the_first_version_give_the_results_that_they_gave(method):
     found = model.segment(edgewise.read_image(SAVED / "cells.png"))
     pairs = overlaps(read_labels(SAVED / f"{method}_labels.png"), found)
     assert (pairs.iou > 0.98).sum() == len(pairs.true_ids) == len(pairs.found_ids) > 3
+
+
+@pytest.mark.parametrize(
+    ("name", "parts"),
+    [("nested", ["gauge", "classifier", "inner", "built_on", "amount"]), ("partnered", ["partner"])],
+)
+def test_models_of_the_second_version_open_whole_and_give_the_results_that_they_gave(name, parts):
+    model = edgewise.load_model(MODELS / f"{name}.edgewise")
+    assert all(getattr(model, part) for part in parts)
+    assert found_by(model, edgewise.read_image(MODELS / f"{name}.png")) == recorded(MODELS)[name]
 
 
 @pytest.mark.parametrize(
