@@ -78,7 +78,7 @@ def contents(client, project_id):
 
 
 def recorded(folder):
-    """The results that were saved with a folder's fixtures. Another processor may round a little otherwise."""
+    """The results that were saved with a folder's fixtures. Other processors round a little otherwise."""
     text = (folder / "results.json").read_text()
     return json.loads(text, parse_float=lambda number: pytest.approx(float(number), rel=0.02))
 
