@@ -75,10 +75,12 @@ def test_the_arrow_keys_stay_within_a_search(tab):
     assert tab.read("store.image.value.name") == "3 odd.tif"
 
 
-def test_the_offer_to_snap_again_leaves_next_in_reach(trained):
+def test_the_offer_to_snap_again_leaves_next_in_reach_and_a_draft_is_called_one(trained):
     trained.read("(store.listening.value = false, store.status.value = { ...store.status.value, resnap: 4 })")
     expect(trained.page.get_by_role("button", name="Re-snap all")).to_be_visible()
     expect(trained.page.locator(".prompt").get_by_role("button", name="Next")).to_be_visible()
+    trained.read("(store.status.value.model.description.pretrained = 'used', store.pending.value = 1)")
+    expect(trained.page.locator(".prompt")).to_contain_text("a draft")
 
 
 def test_tracing_click_by_click(editor):

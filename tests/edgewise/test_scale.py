@@ -27,13 +27,13 @@ def middling_tracings(generate):
 
 @pytest.fixture(scope="module")
 def trained():
-    """The full model of each generator, trained when it is first asked for."""
+    """The full model of each generator, without SAM, trained when it is first asked for."""
     models = {}
 
     def model_of(generate):
         if generate not in models:
             image, drawn = middling_tracings(generate)
-            models[generate] = edgewise.train([image], [drawn])
+            models[generate] = edgewise.train([image], [drawn], pretrained="off")
         return models[generate]
 
     return model_of

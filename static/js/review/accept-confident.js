@@ -14,7 +14,7 @@ export const confident = computed(() =>
 
 /** @type {import("../ui/action.js").Action} */
 export const acceptConfident = {
-  label: "Accept all confident proposals",
+  label: "Accept confident proposals",
   icon: "CheckCheck",
   keys: ["Shift+A"],
   enabled: () => confident.value.length > 0,

@@ -45,7 +45,7 @@ function describe(shapes) {
   const [first] = shapes;
   if (shapes.length > 1)
     return shapes.every(isProposal) ? plural(shapes.length, "proposal") : `${shapes.length} selected`;
-  const own = store.classOf(first);
+  const own = store.showsClasses.value && store.classOf(first);
   const isGuess = own && own === store.learnedClass(first) && store.classDoubt(first) > 0;
   const named = own && `${own.name}${isGuess ? `, ${percent(1 - store.classDoubt(first))} sure` : ""}`;
   const doubt = first.doubt != null && `${percent(first.doubt)} doubt`;

@@ -25,6 +25,9 @@ const REMOVALS = { removed_border: "on the border", removed_small: "too small", 
 /** @param {Pool["d_values"][number] | undefined} value */
 const flagged = (value) => `${rounded(value?.size)}${value?.too_small ? "†" : ""}`;
 
+/** Whether a note explains the mark on a D value. It is shown beside those that have it. @param {string} note */
+const isFootnote = (note) => note.startsWith("†");
+
 /** @param {Pool} pool */
 const median = (pool) => flagged(pool.d_values.find((value) => value.percent === 50));
 
@@ -48,8 +51,8 @@ export function Overview({ summary, preview, children, label = "Objects" }) {
   const removed = Object.entries(REMOVALS).flatMap(([name, why]) =>
     counts[name] ? `${whole(counts[name])} ${why}` : [],
   );
-  const notes =
-    preview && counts.model_only && !overall.checked.length ? [PREVIEW, ...summary.notes] : summary.notes;
+  const notes = summary.notes.filter((note) => !isFootnote(note) || median(overall).endsWith("†"));
+  if (preview && counts.model_only && !overall.checked.length) notes.unshift(PREVIEW);
   const grains = summary.gives_grain_size && overall.grain_size;
   /** The checked number, if there is one. @param {string} name @param {string} found */
   const best = (name, found) => {
@@ -102,6 +105,7 @@ export function Distribution({ summary, options, choose }) {
     ${chart(summary.histogram)}
     ${chart(summary.cumulative_curve)}
     ${values.length ? table(header, values) : html`<p class="muted">The rules leave no objects to take sizes from.</p>`}
+    ${summary.notes.filter(isFootnote).map((note) => html`<small>${note}</small>`)}
     ${
       fit &&
       html`<small>Rosin-Rammler: x<sub>c</sub> = ${rounded(fit.size)} ${unit}, n = ${rounded(fit.uniformity)},
