@@ -225,6 +225,7 @@ def on_the_series(inputs: Inputs, running: Server, editor: Editor) -> Times:
 def measure(inputs: Inputs, running: Server, editor: Editor, *, commands: bool = True) -> Times:
     for part in on_one_image, on_the_folder, on_the_series:
         yield from part(inputs, running, editor)
+        editor.page.goto("about:blank")
     yield from ((f"{name} (command)", seconds) for name, seconds in (as_commands(inputs) if commands else ()))
     yield from ((f"{name} (Python)", seconds) for name, seconds in in_python(inputs))
 

@@ -123,7 +123,8 @@ def _planes(pixels: np.ndarray, *, is_resampled: bool) -> np.ndarray:
     tensor = down**2 + right**2, right**2 - down**2, 2 * down * right
     fine = np.abs(smooth - blur(channels, 2 * _BLURS[1]))
     cubes = bands * bands * bands  # The power of a negative number is a hundred times slower.
-    return np.stack([*smooth, *fine, levels[1], *np.abs(bands), *cubes, *tensor], axis=2)
+    planes = np.array([*smooth, *fine, levels[1], *np.abs(bands), *cubes, *tensor])
+    return np.ascontiguousarray(planes.transpose(1, 2, 0))
 
 
 def _shape(areas: np.ndarray, whole: np.ndarray, moments: np.ndarray) -> np.ndarray:
