@@ -118,6 +118,7 @@ def classes_in_view(row: OnPlane, model_id: int | None, view: shapely.Polygon) -
     proposed: dict[str, Annotation] = {}
     if version:
         wanted = _as_many_as_can_be_shown(row, version, predictions.plan(row, version, view))
+        wanted.sort(key=lambda tile: (tile[0].start, tile[1].start))  # as they are measured for the tables
         proposed = classed(row, version, predictions.ready_pieces(row, version, wanted))
     catalogue = classes.of(row.project_id)
     ids, ruled, obstacle = catalogue.ids, dict[str, Annotation](), None
