@@ -44,7 +44,7 @@ def in_server(name: str, path: Path, model: Path, tracings: list[Annotation]) ->
             running.call("POST", "/api/projects/1/models", files={"file": model.read_bytes()})
             running.finish("/api/projects/1/exports", formats=_FORMATS)
 
-        steps: dict[str, Callable[[], None]] = {
+        steps: dict[str, Callable[[], object]] = {
             "upload and zoom in": view,
             "trace ten and see proposals": trace,
             "segment and export four formats": export,
