@@ -17,10 +17,10 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 import shapely
-from scipy import ndimage
 
 from edgewise.annotations import Annotation
 from edgewise.classes import ObjectClass
+from edgewise.geometry.regions import boxes_of
 from edgewise.image import Image
 from edgewise.objects.segmentation import Segmentation
 from edgewise.runtime.progress import Progress, silent
@@ -134,10 +134,7 @@ def _own_objects(model: Segmenter, image: Image, tile: Tile) -> Segmentation:
         segmentation = model.find(image, *window)
         if window == tile:
             return segmentation
-        boxes = (
-            np.reshape([_corners(box) for box in ndimage.find_objects(segmentation.labels)], (-1, 2, 2))
-            + start
-        )
+        boxes = boxes_of(segmentation.labels)[1:].reshape(-1, 2, 2) + start
         centres = boxes.mean(axis=1)
         owned = ((low <= centres) & (centres < high)).all(axis=1)
         cut = (boxes == [start, stop]) & [start > 0, stop < image.shape]

@@ -25,3 +25,22 @@ def extents_of(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def areas_of(labels: np.ndarray) -> np.ndarray:
     """The number of pixels of each label from 0."""
     return extents_of(np.ascontiguousarray(labels, np.int32))[0]
+
+
+def boxes_of(labels: np.ndarray) -> np.ndarray:
+    """The (top, left, bottom, right) of each label from 0."""
+    return extents_of(np.ascontiguousarray(labels, np.int32))[1]
+
+
+def relabelled(labels: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """`numbers[labels]`, where the background stays 0 and there is a number for each label."""
+    out = np.zeros(labels.shape, numbers.dtype)
+    _relabel(np.ascontiguousarray(labels, np.int32).ravel(), numbers, out.ravel())
+    return out
+
+
+@numba.njit(cache=True, nogil=True)
+def _relabel(labels: np.ndarray, numbers: np.ndarray, out: np.ndarray) -> None:
+    for at in range(len(labels)):
+        if labels[at] > 0:
+            out[at] = numbers[labels[at]]

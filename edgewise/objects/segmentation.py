@@ -10,6 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 from edgewise import geometry
 from edgewise.annotations import Annotation
+from edgewise.geometry.regions import relabelled
 from edgewise.objects.prediction import Prediction
 
 Table = dict[str, np.ndarray]
@@ -53,7 +54,8 @@ class Segmentation:
 
     def select(self, kept: np.ndarray, dtype: DTypeLike = np.int32) -> Self:
         """Return the objects for which the (n,) booleans are true, numbered from 1 again."""
-        labels = self.labels if kept.all() else geometry.renumbered(self.labels, kept, dtype)
+        numbers = np.r_[0, np.cumsum(kept) * kept].astype(dtype)
+        labels = self.labels if kept.all() else relabelled(self.labels, numbers)
         table = {name: column[kept] for name, column in self.table.items()}
         return replace(self, labels=labels.astype(dtype, copy=False), table=table, annotations=None)
 

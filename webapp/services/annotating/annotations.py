@@ -19,7 +19,7 @@ from edgewise.image import Image
 
 from ...database import db
 from ...schemas.annotations import AnnotationOut
-from ...state import memory
+from ...state import alone, memory
 from ...tables import AnnotationRow, ImageRow, OnPlane, Project, Step
 from .. import classes
 from ..imaging import pixels
@@ -83,11 +83,19 @@ def _load(row: OnPlane, all_planes: bool, now: tuple[int, str] | None = None) ->
         _classes(row.project_id),
     )
     key = row.id, None if all_planes else row.annotation_plane
-    known = memory().annotations.get(key, _Loaded)
-    if known.classes != listed:
-        known = _Loaded()
-    if known.revision >= revision:
-        return known
+    with alone("annotations", key):  # Training sets are quick to compare only if they share their objects.
+        known = memory().annotations.get(key, _Loaded)
+        if known.classes == listed and known.revision >= revision:
+            return known
+        by_id, stamps = _updated(known if known.classes == listed else _Loaded(), row, all_planes)
+        loaded = _Loaded(revision, listed, by_id, stamps)
+        # A transaction may yet be rolled back, and its revision be given to another edit.
+        return loaded if db.session.info.get("writing") else memory().annotations.put(key, loaded)
+
+
+def _updated(
+    known: _Loaded, row: OnPlane, all_planes: bool
+) -> tuple[dict[str, Annotation], dict[str, tuple[int, int]]]:
     here = AnnotationRow.image_id == row.id if all_planes else _shown(row)
     count = db.session.scalar(select(func.count()).where(here))
     fresh = _select(row.project_id, here & (AnnotationRow.revision > known.revision))
@@ -96,11 +104,7 @@ def _load(row: OnPlane, all_planes: bool, now: tuple[int, str] | None = None) ->
         for id in stamps.keys() - db.session.connection().scalars(select(_TABLE.c.id).where(here)).all():
             del stamps[id]
     found = known.by_id | annotations_of(fresh)
-    loaded = _Loaded(
-        revision, listed, {id: found[id] for id in sorted(stamps, key=stamps.__getitem__)}, stamps
-    )
-    # A transaction may yet be rolled back, and its revision be given to another edit.
-    return loaded if db.session.info.get("writing") else memory().annotations.put(key, loaded)
+    return {id: found[id] for id in sorted(stamps, key=stamps.__getitem__)}, stamps
 
 
 def load_layers(row: OnPlane) -> dict[int, Layer]:
