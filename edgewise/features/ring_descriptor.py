@@ -10,6 +10,7 @@ import numba
 import numpy as np
 
 from edgewise.features.blur import blur
+from edgewise.runtime.progress import heartbeat
 
 CUES = "edge strength", "local contrast", "difference from the centre"
 MARGIN = 40
@@ -17,6 +18,7 @@ MARGIN = 40
 
 SIGMAS = 0.6, 1.1, 2.0
 REACH = 15
+_POINTS_AT_ONCE = 2000  # so that training can soon be paused
 _PADDING = REACH + 1  # even, so that a pixel keeps its place in its block
 # (row, col, level of smoothing); each stands for its four quarter turns.
 _ARMS = [(0, 1, 0), (0, 2, 0), (2, 2, 0), (0, 4, 1), (3, 3, 1), (0, 7, 1), (3, 6, 1), (6, 3, 1)]
@@ -60,16 +62,20 @@ def describe_points(
     gain, offset : (N,) and (N, C) ndarray
         A colour becomes `colour * gain + offset`.
     """
-    channels = planes.shape[1] - 2
-    out = np.empty((len(POINTS), channels + 3, len(centres)), np.float32)
-    _gather_points(np.ascontiguousarray(np.moveaxis(planes, 1, 3)), POINTS, centres, axes, out)
-    gain = gain.astype(np.float32)
-    out[:, :channels] *= gain
-    out[:, :channels] += offset.T.astype(np.float32)
-    edge = out[:, channels]
-    edge *= gain / (1 + edge * (gain - 1))
-    _differences(out)
-    return out
+    channels, values = planes.shape[1] - 2, np.ascontiguousarray(np.moveaxis(planes, 1, 3))
+    described = np.empty((len(POINTS), channels + 3, len(centres)), np.float32)
+    for start in range(0, len(centres), _POINTS_AT_ONCE):
+        heartbeat()
+        some = slice(start, start + _POINTS_AT_ONCE)
+        out, own_gain = np.empty_like(described[..., some], order="C"), gain[some].astype(np.float32)
+        _gather_points(values, POINTS, centres[some], axes[some], out)
+        out[:, :channels] *= own_gain
+        out[:, :channels] += offset[some].T.astype(np.float32)
+        edge = out[:, channels]
+        edge *= own_gain / (1 + edge * (own_gain - 1))
+        _differences(out)
+        described[..., some] = out
+    return described
 
 
 class Lattice(NamedTuple):

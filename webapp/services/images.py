@@ -80,7 +80,8 @@ def add(
         for scene in image_files.scene_numbers(path, name):
             its_name = name if scene is None else scene_name(name, scene)[-255:]
             try:
-                scenes[its_name, scene] = facts(image_files.read_image(path, name=its_name, scene=scene))
+                image = image_files.read_image(path, name=its_name, scene=scene)
+                scenes[its_name, scene] = facts(image)
             except InputError as error:  # Damage that shows only in the pixels names the scratch file.
                 raise InputError(str(error).replace(path.name, its_name)) from error
         with alone("image files"):
@@ -90,6 +91,8 @@ def add(
                     _row(project, file | {"name": its_name, "scene": scene}, known)
                     for (its_name, scene), known in scenes.items()
                 ]
+    if project.image_count == 1 and not rows[-1].axes:  # The page opens a project's first image at once.
+        pixels.adopt(rows[-1], image)
     return rows[0]
 
 

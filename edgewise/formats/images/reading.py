@@ -216,6 +216,14 @@ def describe(image: Image) -> dict[str, Any]:
     }
 
 
+def moved(image: Image, path: Path) -> Image | None:
+    """An image whose file is now at `path`, with the pixels that were decoded. None if it reads by window."""
+    source = image.source
+    assert isinstance(source, _FileSource)
+    held = [each.stored for _, each in source._decoded.items() if type(each.stored.values) is np.ndarray]
+    return replace(image, source=_FileSource(held[0], path.absolute(), source._scene)) if held else None
+
+
 class _FileSource:
     """A file's pixels, decoded again if other images have needed the memory. It pickles as its path."""
 

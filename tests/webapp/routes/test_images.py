@@ -8,6 +8,9 @@ import tifffile
 from shapely import box
 
 from edgewise.annotations import Annotation
+from edgewise.formats.images import pillow_formats
+from edgewise.webapp.services import images
+from edgewise.webapp.services.imaging import pixels
 
 pytestmark = pytest.mark.usefixtures("untrained")
 
@@ -27,6 +30,17 @@ def test_a_file_that_is_no_image_leaves_nothing(client, tmp_path):
     assert answer.json["message"].startswith("notes.png: not an image")
     assert client.get("/api/projects/1/images").json == []
     assert list((tmp_path / "workspace/images").iterdir()) == []
+
+
+def test_a_projects_first_image_is_decoded_once_and_again_when_memory_is_short(
+    client, image, scene, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.delattr(pillow_formats, "read_picture")
+        opened = pixels.open_image(images.get(1))
+        assert np.array_equal(opened.pixels, scene.image.pixels)
+    opened.source._decoded._drop(None)
+    assert np.array_equal(opened.pixels, scene.image.pixels)
 
 
 def test_several_files_in_one_upload_are_refused_and_not_dropped(client):

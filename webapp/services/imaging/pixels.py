@@ -7,7 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from edgewise.errors import InputError
-from edgewise.formats.images.reading import read_image
+from edgewise.formats.images.reading import moved, read_image
 from edgewise.image import Image, PixelSize
 from edgewise.image.display import Channel, default_channels
 from edgewise.linking.page_axis import with_pages
@@ -49,6 +49,12 @@ def open_stack(row: OnPlane) -> Image:
     return replace(
         image, z_spacing=row.z_spacing or image.z_spacing, time_step=row.time_step or image.time_step
     )
+
+
+def adopt(row: OnPlane, uploaded: Image) -> None:
+    """Keep the pixels that were decoded to check an upload, so that opening it need not do that again."""
+    if image := moved(uploaded, path_of(row)):
+        memory().images.get((row.sha256, row.scene, row.axes), lambda: image)
 
 
 def _read(row: OnPlane) -> Image:
