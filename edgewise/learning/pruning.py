@@ -1,4 +1,4 @@
-"""Makes a network read fewer inputs. Neighbouring samples are alike, so a third can stand for them all."""
+"""Makes a network read fewer inputs. Neighbouring samples are alike, so half can stand for them all."""
 
 from collections.abc import Sequence
 

@@ -24,7 +24,7 @@ from edgewise.settings import Settings
 
 _QUICK = 24_000, 300, 300  # samples, and steps before and after pruning
 _FULL = 200_000, 2000, 4000
-_INPUTS = 96  # that are left by pruning. This many cost no accuracy, and 64 do.
+_INPUTS = 128  # that pruning leaves. On held-out images this many cost no accuracy, and 96 a little.
 _FINE_TUNING_STEPS = 80
 _STRIP = 2**18  # pixels that one thread takes at a time
 _RUN = 512  # pixels that go through the network together, within the processor's cache

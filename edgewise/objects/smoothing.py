@@ -42,5 +42,5 @@ def _shares(labels: np.ndarray, label: int, sigma: float, firm: np.ndarray, area
     blur_plane(mask, gaussian(sigma), shares)
     for at in np.ndindex(mask.shape):
         shares[at] += firm[at] * (mask[at] - shares[at])
-        held += shares[at] > 0.5
+        held += int(shares[at] > 0.5)
     return shares if held >= 0.8 * area else mask  # Otherwise it is thin, not ragged.
