@@ -33,7 +33,8 @@ from edgewise.editing.click_to_outline import shapes_of, surroundings_of
 from edgewise.editing.clicking import ranking
 from edgewise.editing.clicking.prompt import Prompt
 from edgewise.editing.clicking.surroundings import Scene
-from edgewise.learning.perceptron import Layers, forward
+from edgewise.learning.dense_layer import Layers
+from edgewise.learning.perceptron import forward
 
 _MISSED, _ANY = 24, 10  # the most clicks on an image: on the objects that one model missed, and on any
 _NETWORKS = 4

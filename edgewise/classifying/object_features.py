@@ -268,10 +268,11 @@ def _gather(
         _quantiles(samples, around[n])
         own, ground = quantiles[n, channels, 2], around[n, 2]
         around[n, -1] = np.mean(np.abs(samples - own) < np.abs(samples - ground))
-        for zone in range(6):
-            zones[n, zone] /= max(counts[zone], 1)
-        if counts[_RIM] == 0:
-            zones[n, _RIM] = zones[n, _CORE]
+        for k in range(depth):  # numba takes seconds to compile this with whole rows
+            for zone in range(6):
+                zones[n, zone, k] /= max(counts[zone], 1)
+            if counts[_RIM] == 0:
+                zones[n, _RIM, k] = zones[n, _CORE, k]
     return zones, quantiles, around, moments
 
 

@@ -1,9 +1,12 @@
-"""One layer of a perceptron, as a kernel that other kernels can call on a few hundred pixels at a time."""
+"""One layer of a perceptron, on a few hundred samples at a time. It outruns BLAS on products so small."""
 
 import numba
 import numpy as np
 
 _LINE = 64  # bytes
+
+Layers = list[np.ndarray]
+"""Each is (inputs + 1, outputs), with the biases in the last row."""
 
 Four = tuple[float, float, float, float]
 
@@ -24,7 +27,7 @@ def aligned_zeros(rows: int, cols: int) -> np.ndarray:
 
 @numba.njit(cache=True, nogil=True, fastmath={"contract"})
 def apply_layer(layer: np.ndarray, x: np.ndarray, out: np.ndarray, rectify: bool) -> None:
-    """Write the answers to the first rows of `x` into the first rows of `out`. A column is a pixel.
+    """Write the answers to the first rows of `x` into the first rows of `out`. A column is a sample.
 
     Four inputs feed four outputs at a time, so that their sixteen weights stay in registers.
     """
@@ -43,6 +46,32 @@ def apply_layer(layer: np.ndarray, x: np.ndarray, out: np.ndarray, rectify: bool
         for row in range(j, j + 4 * rectify):
             for n in range(x.shape[1]):
                 out[row, n] = max(out[row, n], np.float32(0))
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
+def layer_gradient(x: np.ndarray, errors: np.ndarray, slopes: np.ndarray) -> None:
+    """Write the slope of the loss for each of a layer's weights, from its inputs and its outputs' errors."""
+    zero = np.float32(0)
+    for j in range(0, len(errors), 4):
+        for i in range(0, len(x), 4):
+            a = b = c = d = zero, zero, zero, zero
+            for n in range(x.shape[1]):
+                values, (p, q, r, s) = _four(x, i, n), _four(errors, j, n)
+                a, b = _plus_times(a, values, p), _plus_times(b, values, q)
+                c, d = _plus_times(c, values, r), _plus_times(d, values, s)
+            for k in range(4):
+                out = slopes[i + k]
+                out[j], out[j + 1], out[j + 2], out[j + 3] = a[k], b[k], c[k], d[k]
+    for j in range(len(errors)):
+        total = zero
+        for n in range(x.shape[1]):
+            total += errors[j, n]
+        slopes[-1, j] = total
+
+
+@numba.njit(inline="always")
+def _plus_times(total: Four, a: Four, b: float) -> Four:
+    return total[0] + a[0] * b, total[1] + a[1] * b, total[2] + a[2] * b, total[3] + a[3] * b
 
 
 @numba.njit(inline="always")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgewise.learning.perceptron import Layers
+from edgewise.learning.dense_layer import Layers
 from edgewise.learning.pixel_samples import Samples, some_inputs
 
 _RIDGE = 1e-3  # of an input's variance

@@ -12,9 +12,9 @@ import numpy as np
 
 from edgewise.features import ring_descriptor
 from edgewise.features.blur import blur
-from edgewise.learning.dense_layer import aligned_zeros, apply_layer, in_fours
+from edgewise.learning.dense_layer import Layers, aligned_zeros, apply_layer, in_fours
 from edgewise.learning.detector import Maps, TrainingData
-from edgewise.learning.perceptron import HIDDEN, Layers, fit_network, inputs_of, sigmoid
+from edgewise.learning.perceptron import HIDDEN, fit_network, inputs_of, sigmoid
 from edgewise.learning.pixel_samples import Samples, draw_samples
 from edgewise.learning.pruning import pruned
 from edgewise.learning.saved_arrays import stored_array
@@ -22,8 +22,9 @@ from edgewise.runtime.progress import Progress, heartbeat, part_of
 from edgewise.runtime.threads import parallel_map
 from edgewise.settings import Settings
 
-_QUICK = 24_000, 300, 300  # samples, and steps before and after pruning
-_FULL = 200_000, 2000, 4000
+_QUICK = 24_000, 600  # samples, steps
+_FULL = 200_000, 2000
+_PRUNED_STEPS = 4000
 _INPUTS = 128  # that pruning leaves. On held-out images this many cost no accuracy, and 96 a little.
 _FINE_TUNING_STEPS = 80
 _STRIP = 2**18  # pixels that one thread takes at a time
@@ -45,14 +46,17 @@ class RingNetwork:
 
     @classmethod
     def fit(cls, data: TrainingData, progress: Progress) -> Self:
-        """A network trained on augmented samples: first on all their inputs, then on those that matter."""
-        count, first_steps, last_steps = _QUICK if data.quick else _FULL
+        """A network trained on augmented samples, and pruned. A full one then learns on with what is left."""
+        count, steps = _QUICK if data.quick else _FULL
         samples = draw_samples(data.examples, count, data.outlines, data.fills_image, data.rng)
-        jitter, rng = jitter_for(data.outlines), data.rng
-        start = pruned(
-            fit_network(samples, first_steps, jitter, rng, part_of(progress, 0, 0.5)), samples, _INPUTS
-        )
-        return cls(fit_network(samples, last_steps, jitter, rng, part_of(progress, 0.5, 1), start=start))
+        jitter, rng, share = jitter_for(data.outlines), data.rng, 1 if data.quick else 0.4
+        layers = fit_network(samples, steps, jitter, rng, part_of(progress, 0, share))
+        layers = pruned(layers, samples, _INPUTS)
+        if not data.quick:
+            layers = fit_network(
+                samples, _PRUNED_STEPS, jitter, rng, part_of(progress, share, 1), start=layers
+            )
+        return cls(layers)
 
     def fine_tuned(self, samples: Sequence[Samples], outlines: int, rng: np.random.Generator) -> Self:
         """This network after a few more steps, for a user who is waiting to see what it finds."""

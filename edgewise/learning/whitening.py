@@ -25,8 +25,10 @@ class Whitening:
         return cls(mean, axes / spread / deviation, (axes * spread * deviation).T)
 
     def apply(self, x: np.ndarray) -> np.ndarray:
-        """The (N, K) whitened components of (N, D) inputs."""
-        return x @ self.onto - self.mean @ self.onto
+        """The (K, N) whitened components of (D, N) inputs."""
+        components = self.onto.T @ x
+        components -= (self.mean @ self.onto)[:, None]
+        return components
 
     def widen(self, layer: np.ndarray) -> np.ndarray:
         """The layer that gives from the inputs what this one gives from the components."""

@@ -10,7 +10,8 @@ import numpy as np
 
 from edgewise.editing.clicking.shapes import Shape, Source
 from edgewise.editing.clicking.surroundings import Surroundings
-from edgewise.learning.perceptron import Layers, forward
+from edgewise.learning.dense_layer import Layers
+from edgewise.learning.perceptron import forward
 
 WEIGHTS = Path(__file__).with_name("ranking.npz")
 """Written by benchmarks/fit_clicks.py."""
