@@ -24,18 +24,18 @@ def extents_of(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def areas_of(labels: np.ndarray) -> np.ndarray:
     """The number of pixels of each label from 0."""
-    return extents_of(np.ascontiguousarray(labels, np.int32))[0]
+    return extents_of(_for_kernels(labels))[0]
 
 
 def boxes_of(labels: np.ndarray) -> np.ndarray:
     """The (top, left, bottom, right) of each label from 0."""
-    return extents_of(np.ascontiguousarray(labels, np.int32))[1]
+    return extents_of(_for_kernels(labels))[1]
 
 
 def relabelled(labels: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     """`numbers[labels]`, where the background stays 0 and there is a number for each label."""
     out = np.zeros(labels.shape, numbers.dtype)
-    _relabel(np.ascontiguousarray(labels, np.int32).ravel(), numbers, out.ravel())
+    _relabel(_for_kernels(labels).ravel(), numbers, out.ravel())
     return out
 
 
@@ -44,3 +44,7 @@ def _relabel(labels: np.ndarray, numbers: np.ndarray, out: np.ndarray) -> None:
     for at in range(len(labels)):
         if labels[at] > 0:
             out[at] = numbers[labels[at]]
+
+
+def _for_kernels(labels: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(labels, np.uint8 if labels.dtype == np.uint8 else np.int32)

@@ -91,7 +91,7 @@ def combined(main: Segmentation, other: Segmentation, size: float) -> Segmentati
     wins = ((other.table["score"] - _BETTER_BY) * area > total) & (sure < size**2 / 3)
     if not wins.any():
         return main
-    labels = np.where(np.r_[False, wins].take(other.labels), other.labels + main.count, main.labels)
+    labels = np.where(np.r_[False, wins].take(other.labels), other.labels + np.int32(main.count), main.labels)
     left = areas_of(labels)[1 : main.count + 1]
     table = {name: np.concatenate([column, other.table[name]]) for name, column in main.table.items()}
     return replace(main, labels=labels, table=table).select(np.r_[2 * left > areas_of(main.labels)[1:], wins])

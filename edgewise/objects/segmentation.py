@@ -52,8 +52,10 @@ class Segmentation:
         (top, left), (height, width) = self.origin, self.labels.shape
         return slice(top, top + height), slice(left, left + width)
 
-    def select(self, kept: np.ndarray, dtype: DTypeLike = np.int32) -> Self:
+    def select(self, kept: np.ndarray, dtype: DTypeLike | None = None) -> Self:
         """Return the objects for which the (n,) booleans are true, numbered from 1 again."""
+        if dtype is None:
+            dtype = np.uint8 if self.labels.dtype == np.uint8 else np.int32
         numbers = np.r_[0, np.cumsum(kept) * kept].astype(dtype)
         labels = self.labels if kept.all() else relabelled(self.labels, numbers)
         table = {name: column[kept] for name, column in self.table.items()}

@@ -7,6 +7,7 @@ from edgewise.image.scaled_window import ScaledWindow
 from edgewise.runtime.threads import parallel_map
 
 _BAND = 2**22  # pixels
+_LARGE = 2**23
 
 
 def upsample_labels(
@@ -15,11 +16,13 @@ def upsample_labels(
     """The labels on the image's pixels, by a vote of the four nearest in the window, and which remain.
 
     A vote counts by nearness, and by that pixel's `say`, which is positive and least on a boundary.
-    Also returns, for each label from 0, whether it won any pixel.
+    Also returns, for each label from 0, whether it won any pixel. The labels are int32, but bytes for a
+    large window with few objects, where fresh memory would take most of the time.
     """
     labels, say = np.ascontiguousarray(labels, np.int32), np.ascontiguousarray(say, np.float32)
     at_rows, at_cols = window.coordinates(rows, cols)
-    voted, present = np.zeros((len(at_rows), len(at_cols)), np.int32), np.zeros(labels.max() + 1, bool)
+    present, shape = np.zeros(labels.max() + 1, bool), (len(at_rows), len(at_cols))
+    voted = np.zeros(shape, np.uint8 if shape[0] * shape[1] > _LARGE and len(present) <= 256 else np.int32)
     parallel_map(lambda part: _vote(labels, say, at_rows[part], at_cols, voted[part], present), bands(voted))
     return voted, present
 

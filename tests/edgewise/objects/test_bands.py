@@ -7,7 +7,9 @@ from edgewise.image import as_image, contrast
 from edgewise.image.scaled_window import ScaledWindow
 from edgewise.learning.detector import Maps
 from edgewise.objects import upsampling
+from edgewise.objects.passes import combined
 from edgewise.objects.prediction import Prediction
+from edgewise.objects.segmentation import Segmentation
 
 
 def test_a_large_image_comes_out_the_same_however_its_rows_are_shared_out(monkeypatch):
@@ -27,8 +29,17 @@ def test_a_large_image_comes_out_the_same_however_its_rows_are_shared_out(monkey
 
     at_once = results()
     monkeypatch.setattr(upsampling, "_BAND", 7 * 260)
+    monkeypatch.setattr(upsampling, "_LARGE", 0)
     monkeypatch.setattr(contours, "_STRIP", 5 * 260)
     monkeypatch.setattr(contrast, "_BAND", 40)
     for one, other in zip(at_once, results(), strict=True):
         assert one.any()
         assert np.array_equal(one, other)
+
+
+def test_two_passes_whose_labels_are_bytes_may_hold_more_objects_than_a_byte():
+    main, other = np.zeros((2, 1, 400), np.uint8)
+    main[0, :200] = other[0, 200:] = range(1, 201)
+    table = {"score": np.ones(200)}
+    found = combined(Segmentation(main, table), Segmentation(other, table), 10)
+    assert found.labels.tolist() == [list(range(1, 401))]

@@ -18,6 +18,7 @@ from edgewise.annotations import Annotation
 from edgewise.errors import InputError
 from edgewise.objects.prediction import Prediction, keeping_predictions
 from edgewise.objects.segmentation import Segmentation
+from edgewise.objects.upsampling import bands
 from edgewise.runtime.threads import parallel_map
 
 from ...errors import NotFound
@@ -212,7 +213,9 @@ def _packed_proposals(found: Segmentation) -> dict[str, np.ndarray]:
 
 def _packed_ridges(prediction: Prediction, tile: tiling.Tile) -> dict[str, np.ndarray]:
     strength = prediction.ridges(*tile)
-    rows, cols = np.divmod(at := np.flatnonzero(strength > 0), strength.shape[1])
+    width = strength.shape[1]
+    at = np.concatenate([np.flatnonzero(strength[band] > 0) + band.start * width for band in bands(strength)])
+    rows, cols = np.divmod(at, width)
     angle = prediction.angle_at(rows + tile[0].start, cols + tile[1].start)
     return {
         "points": np.c_[rows, cols].astype(np.uint16),
