@@ -14,7 +14,7 @@ from edgewise.features.blur import gaussian
 from edgewise.features.ring_descriptor import REACH, SIGMAS, TURNED
 from edgewise.image import Image
 from edgewise.image.scaled_window import ScaledWindow
-from edgewise.learning.ring_network import RingNetwork
+from edgewise.learning.ring_network import SURE, RingNetwork
 from edgewise.model import Model
 from edgewise.pretrained.graph import Graph
 
@@ -137,7 +137,8 @@ def _logits(planes: Term, network: RingNetwork, channels: int) -> Term:
     """The (3, 1, H, W) answers to the ring descriptors. As in `RingNetwork`, row by row to spare memory."""
     padded = planes.pad(REACH, 2).pad(REACH, 3)
     places = padded.reshape(0, -1).op("Transpose")
-    height, width, cols = padded.length(2), padded.length(3), planes.length(3).range()
+    height, width = padded.length(2), padded.length(3)
+    rows, cols = planes.length(2).range(), planes.length(3).range()
     # These are by the row's parity and the column's.
     turns, gains = (
         ([[0, 0], [2, 2]], 2 * np.eye(2)) if network.checkerboard else ([[0, 2], [1, 3]], np.ones((2, 2)))
@@ -154,8 +155,12 @@ def _logits(planes: Term, network: RingNetwork, channels: int) -> Term:
     for layer in network.layers:
         x = x @ layer[:-1] + layer[-1]
         x = x if layer is network.layers[-1] else x.op("Relu")
-    x *= row.apply("Gather", gains[..., None], row % 2).take(cols % 2, 0)
 
     each_row = body.proto(row_logits=(x.name, [None, len(MAPS)]))
-    logits = planes.length(2).range().op("Scan", body=each_row, num_scan_inputs=1)
+    logits = rows.op("Scan", body=each_row, num_scan_inputs=1)
+    if network.sparing:
+        first = logits.take(rows // 2 * 2, 0).take(cols // 2 * 2, 1)
+        doubt = (first.cut(0, 1, 2) + SURE).op("Max", SURE - abs(first.cut(1, 2, 2))).op("Clip", 0.0, 1.0)
+        logits = first + doubt * (logits - first)
+    logits *= logits.apply("Gather", gains[..., None], rows % 2).take(cols % 2, 1)
     return logits.op("Transpose", perm=[2, 0, 1]).op("Unsqueeze", [1])

@@ -4,7 +4,7 @@ A description is a (len(POINTS), C + 3, N) array for N points. At each place on 
 channels, edge strength, local contrast, and how far the colour there is from the colour at the centre.
 """
 
-from typing import NamedTuple
+import math
 
 import numba
 import numpy as np
@@ -15,6 +15,9 @@ from edgewise.runtime.progress import heartbeat
 CUES = "edge strength", "local contrast", "difference from the centre"
 MARGIN = 40
 """A pixel further away than this hardly changes a description."""
+
+GROUP = 4
+"""The blocks in a row that are described together."""
 
 SIGMAS = 0.6, 1.1, 2.0
 REACH = 15
@@ -78,54 +81,60 @@ def describe_points(
     return described
 
 
-class Lattice(NamedTuple):
-    """Padded planes, dealt out by each pixel's place in its 2 × 2 block.
+def lattice_of(pixels: np.ndarray) -> np.ndarray:
+    """The (2, 2, levels, C + 2, rows, cols) planes, padded, and dealt out by a pixel's place in its block.
 
-    The four pixels of a block see the ring descriptor in its four quarter turns. Blurring what is predicted
-    from them thus averages over the turns, for the price of one. In the lattice, a point of the ring lies
-    at one offset from all the pixels that share a turn, so describing them is copying a run of values.
-
-    Attributes
-    ----------
-    values : (2, 2, levels, C + 2, rows, cols) ndarray of float32
+    A block is 2 × 2 pixels. In the lattice, `GROUP` blocks side by side are described by copying runs.
     """
+    base = _unsmoothed(pixels)
+    rows, cols = math.ceil(len(pixels) / 2), GROUP * math.ceil(pixels.shape[1] / (2 * GROUP))
+    lattice = np.empty((2, 2, len(SIGMAS), len(base), rows + _PADDING, cols + _PADDING), np.float32)
+    for level, sigma in enumerate(SIGMAS):
+        for index, plane in enumerate(base):
+            _deal(blur(plane, sigma), lattice, level, index)
+    return lattice
 
-    values: np.ndarray
 
-    @classmethod
-    def of(cls, pixels: np.ndarray) -> "Lattice":
-        """The lattice of (H, W, C) pixels."""
-        base = _unsmoothed(pixels)
-        rows, cols = ((side + 1) // 2 + _PADDING for side in pixels.shape[:2])
-        values = np.empty((2, 2, len(SIGMAS), len(base), rows, cols), np.float32)
-        for level, sigma in enumerate(SIGMAS):
-            for index, plane in enumerate(base):
-                _deal(blur(plane, sigma), values, level, index)
-        return cls(values)
-
-    def offsets(self, place: tuple[int, int], turn: int) -> np.ndarray:
-        """(len(POINTS), C + 2): where in the flat values the first pixel of a place finds its ring."""
-        down, right, level = (TURNED[turn] + (place[0] + _PADDING, place[1] + _PADDING, 0)).T[..., None]
-        index = down % 2, right % 2, level, np.arange(self.values.shape[3]), down // 2, right // 2
-        return np.ravel_multi_index(index, self.values.shape)
+def offsets_in(lattice: np.ndarray, place: tuple[int, int], turn: int) -> np.ndarray:
+    """(len(POINTS), C + 2): flat indices of the turned rings round a place in the first block."""
+    down, right, level = (TURNED[turn] + (place[0] + _PADDING, place[1] + _PADDING, 0)).T[..., None]
+    index = down % 2, right % 2, level, np.arange(lattice.shape[3]), down // 2, right // 2
+    return np.ravel_multi_index(index, lattice.shape)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def describe_run(values: np.ndarray, offsets: np.ndarray, inputs: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` with some `inputs` of the ring descriptors of the pixels from the start of flat `values`."""
-    channels = offsets.shape[1] - 2
+def describe_groups(
+    values: np.ndarray, offsets: np.ndarray, inputs: np.ndarray, groups: np.ndarray, out: np.ndarray
+) -> None:
+    """Write some `inputs` of the ring descriptors into the rows of `out`, with a column for each pixel.
+
+    `values` is the flat lattice, and `groups` holds each group's distance in it from the first block.
+    """
+    channels, count = offsets.shape[1] - 2, GROUP * len(groups)
+    centre, there = np.empty((channels, count), np.float32), np.empty(count, np.float32)
+    for channel in range(channels):
+        _take(values[offsets[0, channel] :], groups, centre[channel])
     for row in range(len(inputs)):
         point, cue = divmod(inputs[row], channels + 3)
-        target = out[row]
+        target = out[row, :count]
         if cue < channels + 2:
-            source = values[offsets[point, cue] :]
-            for n in range(min(len(target), len(source))):
-                target[n] = source[n]
+            _take(values[offsets[point, cue] :], groups, target)
             continue
         target[:] = 0
         for channel in range(channels):
-            _add_distance(target, values[offsets[point, channel] :], values[offsets[0, channel] :])
+            _take(values[offsets[point, channel] :], groups, there)
+            _add_distance(target, there, centre[channel])
         _saturate(target, channels)
+
+
+@numba.njit(cache=True, nogil=True)
+def _take(values: np.ndarray, groups: np.ndarray, out: np.ndarray) -> None:
+    """Spelt out with unsigned indices, a group is one load and one store."""
+    one, two, three = np.uintp(1), np.uintp(2), np.uintp(3)
+    for n in range(len(groups)):
+        i, j = np.uintp(groups[n]), np.uintp(GROUP * n)
+        four = values[i], values[i + one], values[i + two], values[i + three]
+        out[j], out[j + one], out[j + two], out[j + three] = four
 
 
 @numba.njit(cache=True, nogil=True)
@@ -173,12 +182,12 @@ def _add_squared_slope(total: np.ndarray, before: np.ndarray, after: np.ndarray,
 
 
 @numba.njit(cache=True, nogil=True)
-def _deal(plane: np.ndarray, values: np.ndarray, level: int, index: int) -> None:
+def _deal(plane: np.ndarray, lattice: np.ndarray, level: int, index: int) -> None:
     height, width = plane.shape
     rim, pairs = _PADDING // 2, width // 2
-    for row in range(2 * values.shape[4]):
+    for row in range(2 * lattice.shape[4]):
         source = plane[min(max(row - _PADDING, 0), height - 1)]
-        even, odd = values[row % 2, 0, level, index, row // 2], values[row % 2, 1, level, index, row // 2]
+        even, odd = lattice[row % 2, 0, level, index, row // 2], lattice[row % 2, 1, level, index, row // 2]
         for target in even, odd:
             target[:rim], target[rim + pairs :] = source[0], source[-1]
         even, odd = even[rim:], odd[rim:]
@@ -198,7 +207,7 @@ def _differences(out: np.ndarray) -> None:
 
 @numba.njit(inline="always")
 def _add_distance(total: np.ndarray, there: np.ndarray, centre: np.ndarray) -> None:
-    for n in range(min(len(total), len(there), len(centre))):
+    for n in range(len(total)):
         total[n] += abs(there[n] - centre[n])
 
 

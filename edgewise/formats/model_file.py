@@ -5,11 +5,12 @@
 Every method
     contrast (3, C): the least span between percentiles, the least span over noise, and where the median lay.
     judge (14,): the weights of the candidates' features, their size, and a constant.
-    choosing (3,): an object's least score, whether objects are packed, and whether rims are smoothed.
-    Version 1 lacks it.
+    choosing (5,): the fields of `CandidateScorer` from `worth` on. Version 1 lacks it.
 The default method
     layer0 (57 (C + 3) + 1, 64), layer1 (65, 32), layer2 (33, 3): the network, with biases in the last row.
+    An input whose row is all zeros is never computed.
     checkered (1,): whether it looks only at every other pixel.
+    sparing (1,): whether one pixel of a block answers for all where it is sure. Version 1 lacks it.
     gauge_sizes (4,): what the full model found in the traced images. Without it, no scale is searched for.
     Other gauge_*: in a fine-tuned model, the full model's arrays where they differ.
 With SAM, the fields of `Partner`

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Self
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from edgewise.features import ring_descriptor
 from edgewise.features.blur import blur
+from edgewise.features.ring_descriptor import GROUP, describe_groups, lattice_of, offsets_in
 from edgewise.learning.dense_layer import Layers, aligned_zeros, apply_layer, in_fours
 from edgewise.learning.detector import Maps, TrainingData
 from edgewise.learning.perceptron import HIDDEN, fit_network, inputs_of, sigmoid
@@ -21,6 +22,9 @@ from edgewise.learning.saved_arrays import stored_array
 from edgewise.runtime.progress import Progress, heartbeat, part_of
 from edgewise.runtime.threads import parallel_map
 from edgewise.settings import Settings
+
+SURE = 3.0
+"""The size of a logit that leaves no doubt about boundary or inside. One that is 1 less leaves it whole."""
 
 _QUICK = 24_000, 600  # samples, steps
 _FULL = 200_000, 2000
@@ -37,11 +41,21 @@ _DIAGONAL_TURNS = {(0, 0): 0, (1, 1): 2}
 class RingNetwork:
     """The default detector: a multilayer perceptron on each pixel's ring descriptor.
 
-    A `checkerboard` one looks only at every other pixel, which is nearly as good in half the time.
+    The four pixels of each 2 × 2 block see the ring descriptor in its four quarter turns. Blurring the
+    answers thus averages over the turns, for the price of one.
+
+    Attributes
+    ----------
+    checkerboard
+        It looks only at every other pixel, which is nearly as good in half the time.
+    sparing
+        Where it is sure of a block's first pixel, that answer stands for the other three. The network of a
+        version 1 model file is not.
     """
 
     layers: Layers
     checkerboard: bool = False
+    sparing: bool = True
     margin = ring_descriptor.MARGIN
 
     @classmethod
@@ -49,20 +63,17 @@ class RingNetwork:
         """A network trained on augmented samples, and pruned. A full one then learns on with what is left."""
         count, steps = _QUICK if data.quick else _FULL
         samples = draw_samples(data.examples, count, data.outlines, data.fills_image, data.rng)
-        jitter, rng, share = jitter_for(data.outlines), data.rng, 1 if data.quick else 0.4
-        layers = fit_network(samples, steps, jitter, rng, part_of(progress, 0, share))
-        layers = pruned(layers, samples, _INPUTS)
+        fit = partial(fit_network, samples, jitter=jitter_for(data.outlines), rng=data.rng)
+        share = 1 if data.quick else 0.4
+        layers = pruned(fit(steps, progress=part_of(progress, 0, share)), samples, _INPUTS)
         if not data.quick:
-            layers = fit_network(
-                samples, _PRUNED_STEPS, jitter, rng, part_of(progress, share, 1), start=layers
-            )
+            layers = fit(_PRUNED_STEPS, progress=part_of(progress, share, 1), start=layers)
         return cls(layers)
 
     def fine_tuned(self, samples: Sequence[Samples], outlines: int, rng: np.random.Generator) -> Self:
         """This network after a few more steps, for a user who is waiting to see what it finds."""
-        layers = fit_network(
-            samples, _FINE_TUNING_STEPS, jitter_for(outlines), rng, start=self.layers, gently=True
-        )
+        jitter = jitter_for(outlines)
+        layers = fit_network(samples, _FINE_TUNING_STEPS, jitter, rng, start=self.layers, gently=True)
         return replace(self, layers=layers, checkerboard=True)
 
     def maps(self, pixels: np.ndarray) -> Maps:
@@ -76,16 +87,27 @@ class RingNetwork:
 
     def _logits(self, pixels: np.ndarray, start: int, stop: int) -> np.ndarray:
         top = max(start - self.margin, 0)
-        lattice = ring_descriptor.Lattice.of(pixels[top : stop + self.margin])
-        stride = lattice.values.shape[-1]
-        values = lattice.values.ravel()[(start - top) // 2 * stride :]
-        logits = np.zeros((3, stop - start, pixels.shape[1]), np.float32)
-        for place, turn in (_DIAGONAL_TURNS if self.checkerboard else _TURNS).items():
+        lattice = lattice_of(pixels[top : stop + self.margin])
+
+        def answers(place: tuple[int, int], turn: int, groups: np.ndarray) -> np.ndarray:
             heartbeat()
-            own = logits[:, place[0] :: 2, place[1] :: 2]
-            answers = np.empty((3, own.shape[1], stride), np.float32)
-            _answer(values, lattice.offsets(place, turn), *self._packed, answers.reshape(3, -1))
-            own[:] = answers[..., : own.shape[2]]
+            out, offsets = np.empty((3, GROUP * groups.size), np.float32), offsets_in(lattice, place, turn)
+            _answer(lattice.ravel(), offsets, groups.ravel(), *self._packed, out)
+            return out.reshape(3, *groups.shape, GROUP)
+
+        rows = np.arange(start - top, stop - top, 2) // 2
+        groups = np.add.outer(rows * lattice.shape[-1], np.arange(0, math.ceil(pixels.shape[1] / 2), GROUP))
+        first = answers((0, 0), 0, groups)
+        doubt = np.maximum(SURE + first[0], SURE - np.abs(first[1])).clip(0 if self.sparing else 1, 1)
+        closer = doubt @ np.ones(GROUP, np.float32) > 0
+        doubt, glanced = doubt[closer], first[:, closer]
+        logits = np.zeros((3, len(groups), 2, groups.shape[1], GROUP, 2), np.float32)
+        for (down, right), turn in (_DIAGONAL_TURNS if self.checkerboard else _TURNS).items():
+            place = logits[:, :, down, :, :, right]
+            place[:] = first
+            if turn:
+                place[:, closer] = glanced + doubt * (answers((down, right), turn, groups[closer]) - glanced)
+        logits = logits.reshape(3, 2 * len(groups), -1)[:, : stop - start, : pixels.shape[1]]
         return 2 * logits if self.checkerboard else logits  # The blur spreads each answer over the gaps.
 
     @cached_property
@@ -104,7 +126,7 @@ class RingNetwork:
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The arrays that the model file stores."""
         layers = {f"layer{index}": layer for index, layer in enumerate(self.layers)}
-        return layers | {"checkered": np.array([self.checkerboard])}
+        return layers | {"checkered": np.array([self.checkerboard]), "sparing": np.array([self.sparing])}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings, channels: int) -> Self:
@@ -112,22 +134,25 @@ class RingNetwork:
         sizes = len(ring_descriptor.POINTS) * (channels + len(ring_descriptor.CUES)), *HIDDEN, 3
         shapes = ((inputs + 1, outputs) for inputs, outputs in pairwise(sizes))
         layers = [stored_array(arrays, f"layer{i}", np.float32, shape) for i, shape in enumerate(shapes)]
-        return cls(layers, stored_array(arrays, "checkered", np.bool_, (1,)).item())
+        stored = {"sparing": np.array([False]), **arrays}
+        flags = (stored_array(stored, name, np.bool_, (1,)).item() for name in ("checkered", "sparing"))
+        return cls(layers, *flags)
 
 
 @numba.njit(cache=True, nogil=True)
 def _answer(
     values: np.ndarray,
     offsets: np.ndarray,
+    groups: np.ndarray,
     inputs: np.ndarray,
     layers: tuple[np.ndarray, ...],
     logits: np.ndarray,
 ) -> None:
-    """Fill the (3, N) `logits` of the first N pixels of a lattice's flat `values`, a run at a time."""
+    """Fill the (3, N) `logits` of the pixels `at` N places of flat padded planes, a run at a time."""
     rows = max(len(layers[0]), *HIDDEN)
     here, there = aligned_zeros(rows, _RUN), aligned_zeros(rows, _RUN)
     for start in range(0, logits.shape[1], _RUN):
-        ring_descriptor.describe_run(values[start:], offsets, inputs, here)
+        describe_groups(values, offsets, inputs, groups[start // GROUP : (start + _RUN) // GROUP], here)
         for depth, layer in enumerate(layers):
             apply_layer(layer, here, there, depth < len(HIDDEN))
             here, there = there, here

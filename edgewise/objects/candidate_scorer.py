@@ -48,6 +48,7 @@ _FIRST_AREA_POWER = 0.65  # of version 1 model files
 _WORTH = 0.22  # a worse object costs the user more to remove than to add
 _HOPELESS = 0.02  # a blank area scores below this
 _LARGE = 1.5  # in squares of the typical diameter
+_SPECK = 12  # pixels, unless the traced objects are tiny themselves
 _ENOUGH_PIXELS = 120_000
 _LEAST_INSIDE = 0.4  # over the body of a packed object
 _INSIDE, _INNER_BORDER, _ABOVE_TYPICAL = map(
@@ -77,6 +78,8 @@ class CandidateScorer:
         Whether the chosen objects' rims are to be smoothed. In a version 1 model file they are not.
     area_power
         A candidate's gain grows as its area to this power.
+    least_area
+        A smaller candidate is a speck of noise, however it scores.
     """
 
     weights: np.ndarray
@@ -85,6 +88,7 @@ class CandidateScorer:
     packed: bool = False
     smooth: bool = False
     area_power: float = _FIRST_AREA_POWER
+    least_area: float = 0
 
     @classmethod
     def fit(
@@ -115,7 +119,8 @@ class CandidateScorer:
         weights[-1] -= weights @ centre
         weights[[_INNER_BORDER, _ABOVE_TYPICAL]] += _INNER_BORDER_LENIENCE, _SIZE_LENIENCE
         worth = _WORTH_IF_FILLED if fills_image else _WORTH
-        return cls(weights, size, worth, packed, smooth=not fills_image, area_power=_AREA_POWER)
+        least_area = min(_SPECK, (size / 4) ** 2)
+        return cls(weights, size, worth, packed, not fills_image, _AREA_POWER, least_area)
 
     def quality(self, candidates: Candidates) -> np.ndarray:
         """Each candidate's quality, from 0 for no object at all to 1 for a perfect one."""
@@ -132,23 +137,22 @@ class CandidateScorer:
             gain = np.where(candidates.area > _LARGE * self.size**2, np.maximum(gain, last_resort), gain)
         # Weighing by area keeps a good object from losing to the sum of its passable parts.
         gain *= candidates.area**self.area_power
-        gain[0] = 0
+        gain[0] = gain[candidates.area < self.least_area] = 0
         nodes, labels = candidates.choose(gain)
         return labels, quality[nodes]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """The arrays that the model file stores."""
-        choosing = np.array([self.worth, self.packed, self.smooth])
-        return {"judge": self.weights, "choosing": choosing, "area_power": np.array([self.area_power])}
+        choosing = self.worth, self.packed, self.smooth, self.area_power, self.least_area
+        return {"judge": self.weights, "choosing": np.array(choosing)}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], size: float) -> "CandidateScorer":
         """The scorer that `to_arrays` stored."""
         weights = stored_array(arrays, "judge", np.float64, _PRIOR_WEIGHTS.shape)
         stored = {**cls(weights, size).to_arrays(), **arrays}  # A version 1 file has only the weights.
-        worth, packed, smooth = stored_array(stored, "choosing", np.float64, (3,)).tolist()
-        area_power = stored_array(stored, "area_power", np.float64, (1,)).clip(0, 1).item()
-        return cls(weights, size, worth, bool(packed), bool(smooth), area_power)
+        worth, packed, smooth, power, least_area = stored_array(stored, "choosing", np.float64, (5,)).tolist()
+        return cls(weights, size, worth, bool(packed), bool(smooth), min(max(power, 0), 1), least_area)
 
 
 def most_telling(examples: Sequence[Example]) -> list[Example]:

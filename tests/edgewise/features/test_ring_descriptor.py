@@ -36,5 +36,5 @@ def test_a_pruned_network_answers_each_pixel_as_it_was_described_in_training(sha
     planes = ring_descriptor.planes_of(pixels)
     described = ring_descriptor.describe_points(planes, centres.astype(float), axes, *unchanged)
     logits = forward(layers, described.reshape(inputs, -1).T).T.reshape(3, *shape[:2])
-    maps = RingNetwork(layers).maps(pixels)
+    maps = RingNetwork(layers, sparing=False).maps(pixels)
     assert np.allclose([maps.boundary, maps.inside, maps.depth], sigmoid(blur(logits, 0.9)), atol=1e-3)
