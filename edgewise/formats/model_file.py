@@ -7,8 +7,8 @@ Every method
     judge (14,): the weights of the candidates' features, their size, and a constant.
     choosing (5,): the fields of `CandidateScorer` from `worth` on. Version 1 lacks it.
 The default method
-    layer0 (57 (C + 3) + 1, 64), layer1 (65, 32), layer2 (33, 3): the network, with biases in the last row.
-    An input whose row is all zeros is never computed.
+    layer0 (57 (C + 3) + 1, M), layer1 (M + 1, N), layer2 (N + 1, 3): the network, with biases in the last
+    row. M and N are at most 64. An input whose row is all zeros is never computed.
     checkered (1,): whether it looks only at every other pixel.
     sparing (1,): whether one pixel of a block answers for all where it is sure. Version 1 lacks it.
     gauge_sizes (4,): what the full model found in the traced images. Without it, no scale is searched for.

@@ -47,10 +47,10 @@ def fit_network(
     x, y, weight, guessed = x.take(order, axis=1), y[order], weight[order], guessed[order]
     noise = rng.standard_normal(_NOISE + len(x) * BATCH, np.float32) * np.float32(jitter)
 
-    sizes = [len(x), *HIDDEN, y.shape[1]]
-    initial = (
-        [whitening.narrow(start[0][np.r_[used, -1]]), *start[1:]] if start else _random_layers(sizes, rng)
-    )
+    if start:
+        initial = [whitening.narrow(start[0][np.r_[used, -1]]), *start[1:]]
+    else:
+        initial = _random_layers([len(x), *HIDDEN, y.shape[1]], rng)
     top_rate, naive_steps = _GENTLE_RATE if gently else _RATE, 0 if start else steps // 5
     descent = Descent(initial)
     for step, shift in enumerate(rng.integers(0, _NOISE, steps).tolist(), 1):

@@ -10,6 +10,7 @@ from typing import Self
 import numba
 import numpy as np
 
+from edgewise.errors import InputError
 from edgewise.features import ring_descriptor
 from edgewise.features.blur import blur
 from edgewise.features.ring_descriptor import GROUP, describe_groups, lattice_of, offsets_in
@@ -26,10 +27,9 @@ from edgewise.settings import Settings
 SURE = 3.0
 """The size of a logit that leaves no doubt about boundary or inside. One that is 1 less leaves it whole."""
 
-_QUICK = 24_000, 600  # samples, steps
-_FULL = 200_000, 2000
-_PRUNED_STEPS = 4000
-_INPUTS = 128  # that pruning leaves. On held-out images this many cost no accuracy, and 96 a little.
+_QUICK = 24_000, 600, (128, *HIDDEN)  # samples, steps, and the inputs to each layer that pruning leaves
+_FULL = 200_000, 2000, (112, 48, 16)  # On held-out images these do as well as all, after `_PRUNED_STEPS`.
+_PRUNED_STEPS = 10_000
 _FINE_TUNING_STEPS = 80
 _STRIP = 2**18  # pixels that one thread takes at a time
 _RUN = 512  # pixels that go through the network together, within the processor's cache
@@ -61,11 +61,11 @@ class RingNetwork:
     @classmethod
     def fit(cls, data: TrainingData, progress: Progress) -> Self:
         """A network trained on augmented samples, and pruned. A full one then learns on with what is left."""
-        count, steps = _QUICK if data.quick else _FULL
+        count, steps, widths = _QUICK if data.quick else _FULL
         samples = draw_samples(data.examples, count, data.outlines, data.fills_image, data.rng)
         fit = partial(fit_network, samples, jitter=jitter_for(data.outlines), rng=data.rng)
-        share = 1 if data.quick else 0.4
-        layers = pruned(fit(steps, progress=part_of(progress, 0, share)), samples, _INPUTS)
+        share = 1 if data.quick else 0.3
+        layers = pruned(fit(steps, progress=part_of(progress, 0, share)), samples, widths)
         if not data.quick:
             layers = fit(_PRUNED_STEPS, progress=part_of(progress, share, 1), start=layers)
         return cls(layers)
@@ -131,9 +131,11 @@ class RingNetwork:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], settings: Settings, channels: int) -> Self:
         """The network that `to_arrays` stored."""
-        sizes = len(ring_descriptor.POINTS) * (channels + len(ring_descriptor.CUES)), *HIDDEN, 3
-        shapes = ((inputs + 1, outputs) for inputs, outputs in pairwise(sizes))
-        layers = [stored_array(arrays, f"layer{i}", np.float32, shape) for i, shape in enumerate(shapes)]
+        layers, inputs = [], len(ring_descriptor.POINTS) * (channels + len(ring_descriptor.CUES))
+        for index, outputs in enumerate((None, None, 3)):
+            layers.append(stored_array(arrays, f"layer{index}", np.float32, (inputs + 1, outputs)))
+            if not 0 < (inputs := layers[-1].shape[1]) <= max(HIDDEN):
+                raise InputError(f"the model file is damaged: its array layer{index} does not fit")
         stored = {"sparing": np.array([False]), **arrays}
         flags = (stored_array(stored, name, np.bool_, (1,)).item() for name in ("checkered", "sparing"))
         return cls(layers, *flags)
@@ -149,7 +151,7 @@ def _answer(
     logits: np.ndarray,
 ) -> None:
     """Fill the (3, N) `logits` of the pixels `at` N places of flat padded planes, a run at a time."""
-    rows = max(len(layers[0]), *HIDDEN)
+    rows = max(len(layers[0]), *HIDDEN)  # No layer is wider.
     here, there = aligned_zeros(rows, _RUN), aligned_zeros(rows, _RUN)
     for start in range(0, logits.shape[1], _RUN):
         describe_groups(values, offsets, inputs, groups[start // GROUP : (start + _RUN) // GROUP], here)

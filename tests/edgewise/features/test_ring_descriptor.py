@@ -1,9 +1,12 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import pytest
 from scipy import ndimage
 
+import edgewise
+from edgewise import synthetic
 from edgewise.features import ring_descriptor
 from edgewise.features.blur import blur
 from edgewise.learning.perceptron import HIDDEN, forward, sigmoid
@@ -38,3 +41,13 @@ def test_a_pruned_network_answers_each_pixel_as_it_was_described_in_training(sha
     logits = forward(layers, described.reshape(inputs, -1).T).T.reshape(3, *shape[:2])
     maps = RingNetwork(layers, sparing=False).maps(pixels)
     assert np.allclose([maps.boundary, maps.inside, maps.depth], sigmoid(blur(logits, 0.9)), atol=1e-3)
+
+
+def test_a_sparing_network_does_not_depend_on_where_its_window_begins():
+    pixels, truth = synthetic.cells((96, 160))
+    network = edgewise.train([pixels], [synthetic.rough_tracings(truth, 4)], quick=True).detector
+    pixels = np.atleast_3d(pixels / np.float32(pixels.max()))
+    whole, part = network.maps(pixels), network.maps(pixels[:, 2:])
+    assert np.allclose(whole.depth[:, 50:], part.depth[:, 48:], atol=1e-4)
+    thorough = replace(network, sparing=False).maps(pixels)
+    assert 0 < np.abs(whole.boundary - thorough.boundary).mean() < 0.01
