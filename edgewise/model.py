@@ -130,8 +130,7 @@ class Model(ModelParts):
         model, gauge = self._at_magnification_of(image), self.gauge
         if gauge is None:
             return model
-        stretched = self.contrast.stretch(image)
-        scale, has_many_small, probe = gauge.read(stretched, model.downscale, beside_sam=bool(self.partner))
+        scale, has_many_small, probe = gauge.read(self.contrast.stretch(image), model.downscale)
         scaled = model.scaled(scale)
         return replace(
             scaled,

@@ -78,7 +78,7 @@ class Gauge:
         sizes = TracedSizes.fit(censuses)
         return cls(sizes, detector, tree) if sizes else None
 
-    def read(self, stretched: Stretched, downscale: float, *, beside_sam: bool = False) -> Reading:
+    def read(self, stretched: Stretched, downscale: float) -> Reading:
         """The scale of an image's middle, as a multiple of `downscale`. The image remembers each probe."""
         image, size, probes = stretched.image, self.tree.scorer.size, dict[int, Pass]()
         spot = Spot(stretched, downscale, (image.width / 2, image.field_height / 2))
@@ -99,7 +99,7 @@ class Gauge:
             ).tolist()
             return bool(many), Census(*census)
 
-        steps = best_steps(self.sizes, lambda steps: seen_at(steps)[1], beside_sam=beside_sam)
+        steps = best_steps(self.sizes, lambda steps: seen_at(steps)[1])
         if steps > 0 and seen_at(0)[0] and seen_at(steps)[0]:
             steps = 0  # The sizes are mixed, and the coarse pass will find the large ones.
         return Reading(STEP**steps, seen_at(steps)[0], probes.get(steps))

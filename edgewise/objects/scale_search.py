@@ -105,14 +105,11 @@ class TracedSizes:
         return self.steps_off(census) ** 2 + (loss / _TELLING_LOSS) ** 2 if census.count else math.inf
 
 
-def best_steps(traced: TracedSizes, census: Callable[[int], Census], *, beside_sam: bool = False) -> int:
+def best_steps(traced: TracedSizes, census: Callable[[int], Census]) -> int:
     """How many `STEP`s larger than the traced ones an image's objects are, from -4 to 4.
 
     The search goes where the sizes point, and tries the far scales only if it ends on a poor fit. It asks
     `census` for a scale more than once. An image without good objects at any scale stays at the traced one.
-
-    SAM sees large objects at any scale, but a coarser one loses the small ones. So `beside_sam`, it takes
-    more than a step, and more than a few boulders.
     """
 
     def cost(steps: int) -> float:
@@ -128,14 +125,12 @@ def best_steps(traced: TracedSizes, census: Callable[[int], Census], *, beside_s
             steps = following
         return steps
 
-    if beside_sam and traced.may_be_chance(census(0)):
-        return 0
     best = descend(0)
     if traced.misfit(census(best)) > _POOR_FIT:
         best = min(best, descend(min(_FAR_STEPS, key=cost)), key=cost)
         best = min((best, max(best - 1, -_MOST_STEPS), min(best + 1, _MOST_STEPS)), key=cost)
-    if beside_sam and best == 1:
-        return 0
+    if best > 1 and traced.may_be_chance(census(0)):  # A few boulders must not cost half of the pebbles.
+        best = 1
     is_good = census(best).quality > traced.quality - _HOPELESS_LOSS
     is_crowd = census(best).count >= _CROWD and traced.misfit(census(best)) <= _POOR_FIT
     return best if is_good and (census(0).count or is_crowd) else 0

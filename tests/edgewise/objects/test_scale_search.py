@@ -11,11 +11,10 @@ def censuses(diameters):
 
 
 @pytest.mark.parametrize(
-    ("diameters", "alone", "beside_sam"),
-    [(2 * PEBBLES, 2, 2), (PEBBLES / 2, -2, -2), (STEP * PEBBLES, 1, 0), (np.r_[PEBBLES, 250], 2, 0)],
+    ("diameters", "steps"),
+    [(2 * PEBBLES, 2), (PEBBLES / 2, -2), (STEP * PEBBLES, 1), (np.r_[PEBBLES, 300], 1)],
     ids=["coarse", "fine", "a step coarser", "a boulder"],
 )
-def test_beside_sam_only_sure_signs_make_the_scale_coarser(diameters, alone, beside_sam):
+def test_the_scale_follows_the_sizes_but_a_boulder_moves_it_one_step_at_most(diameters, steps):
     traced = TracedSizes.fit([tuple(map(censuses(PEBBLES), (0, 1)))])
-    assert best_steps(traced, censuses(diameters)) == alone
-    assert best_steps(traced, censuses(diameters), beside_sam=True) == beside_sam
+    assert best_steps(traced, censuses(diameters)) == steps
