@@ -91,6 +91,8 @@ def pair_by_plane(
             f"{source.name} fits several images: for {images[stem]}, name it {stem}{source.suffix}"
         ) from error
     if required and not paired:
+        if folder.is_file() and folder.suffix.lower() == ".zip":
+            raise InputError(f"{folder} is named after no image: if it holds a file for each, unzip it")
         raise InputError(
             f"nothing in {folder} is named after an image, as {required.format(min(images))} would be"
         )

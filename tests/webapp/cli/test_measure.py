@@ -183,6 +183,11 @@ def test_refusals_name_the_cause_and_write_nothing(options, cause):
     assert not Path("out").exists()
 
 
+def test_a_zip_of_all_images_labels_is_to_be_unzipped():
+    shutil.make_archive("export", "zip", "labels")
+    assert "unzip it" in run("measure photos --labels export.zip -o out", status=1)
+
+
 @pytest.fixture
 def stack(squares):
     """The squares on three planes, where the first has the values 10, 20 and 30."""
