@@ -91,7 +91,7 @@ def time_strokes(editor: Editor, tracings: list[Annotation]) -> None:
             overlay.append(editor.read("window.overlay"))
     report("Stroke to snapped outline", snapped[:REPEATS], 100)
     report("The same during training", snapped[REPEATS:], 100)
-    report("Stroke to new proposals and boundaries", overlay, "1500, goal 700")
+    report("Stroke to new proposals and boundaries", overlay, 500)
 
 
 def time_deletions(editor: Editor) -> None:

@@ -1,4 +1,4 @@
-"""One layer of a perceptron, on a few hundred samples at a time. It outruns BLAS on products so small."""
+"""One layer of a perceptron, on a few hundred samples at a time. Other kernels can call these."""
 
 import numba
 import numpy as np
@@ -8,7 +8,7 @@ _LINE = 64  # bytes
 Layers = list[np.ndarray]
 """Each is (inputs + 1, outputs), with the biases in the last row."""
 
-Four = tuple[float, float, float, float]
+Four = tuple[np.float32, np.float32, np.float32, np.float32]
 
 
 def in_fours(layer: np.ndarray) -> np.ndarray:
@@ -19,7 +19,7 @@ def in_fours(layer: np.ndarray) -> np.ndarray:
 
 @numba.njit(cache=True, nogil=True)
 def aligned_zeros(rows: int, cols: int) -> np.ndarray:
-    """Float32 zeros that start on a cache line, on which `apply_layer` is half as fast again."""
+    """Float32 zeros that start on a cache line, which saves `apply_layer` a third of its time."""
     room = np.zeros(rows * cols + _LINE // 4, np.float32)
     start = -np.int64(room.ctypes.data) % _LINE // 4
     return room[start : start + rows * cols].reshape(rows, cols)
@@ -70,7 +70,7 @@ def layer_gradient(x: np.ndarray, errors: np.ndarray, slopes: np.ndarray) -> Non
 
 
 @numba.njit(inline="always")
-def _plus_times(total: Four, a: Four, b: float) -> Four:
+def _plus_times(total: Four, a: Four, b: np.float32) -> Four:
     return total[0] + a[0] * b, total[1] + a[1] * b, total[2] + a[2] * b, total[3] + a[3] * b
 
 
@@ -80,5 +80,5 @@ def _four(array: np.ndarray, row: int, col: int) -> Four:
 
 
 @numba.njit(inline="always")
-def _plus_dot(total: float, a: Four, b: Four) -> float:
+def _plus_dot(total: np.float32, a: Four, b: Four) -> np.float32:
     return total + a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]

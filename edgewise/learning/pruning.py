@@ -20,7 +20,7 @@ def pruned(layers: Layers, parts: Sequence[Samples], widths: Sequence[int]) -> L
     inputs = [some_inputs(parts)]
     for layer in layers[:-1]:
         inputs.append(np.maximum(forward([layer], inputs[-1]), 0))
-    smaller, units, influence = list[np.ndarray](), np.s_[:], np.ones(1)
+    smaller, units, influence = list[np.ndarray](), list(range(layers[-1].shape[1])), np.ones(1)
     for layer, x, width in reversed(list(zip(layers, inputs, widths, strict=True))):
         kept, fitted = _regressed(layer[:, units], x, influence, width)
         smaller.insert(0, fitted)

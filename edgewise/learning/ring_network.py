@@ -25,7 +25,7 @@ from edgewise.runtime.threads import parallel_map
 from edgewise.settings import Settings
 
 SURE = 3.0
-"""The size of a logit that leaves no doubt about boundary or inside. One that is 1 less leaves it whole."""
+"""The size of a logit that leaves no doubt. Doubt fades in below it, so that the maps have no steps."""
 
 _QUICK = 24_000, 600, (128, *HIDDEN)  # samples, steps, and the inputs to each layer that pruning leaves
 _FULL = 200_000, 2000, (112, 48, 16)  # On held-out images these do as well as all, after `_PRUNED_STEPS`.
@@ -49,8 +49,8 @@ class RingNetwork:
     checkerboard
         It looks only at every other pixel, which is nearly as good in half the time.
     sparing
-        Where it is sure of a block's first pixel, that answer stands for the other three. The network of a
-        version 1 model file is not.
+        Where it is sure of a block's first pixel, that answer stands for the other three. Networks from
+        version 1 model files look at all four.
     """
 
     layers: Layers
@@ -86,6 +86,7 @@ class RingNetwork:
         return Maps(boundary, None, inside, depth)
 
     def _logits(self, pixels: np.ndarray, start: int, stop: int) -> np.ndarray:
+        """Of some rows: first for one pixel in each block, and then for the others in doubtful groups."""
         top = max(start - self.margin, 0)
         lattice = lattice_of(pixels[top : stop + self.margin])
 
@@ -150,7 +151,7 @@ def _answer(
     layers: tuple[np.ndarray, ...],
     logits: np.ndarray,
 ) -> None:
-    """Fill the (3, N) `logits` of the pixels `at` N places of flat padded planes, a run at a time."""
+    """Fill the (3, N) `logits` of the groups' pixels, a run at a time. See `describe_groups`."""
     rows = max(len(layers[0]), *HIDDEN)  # No layer is wider.
     here, there = aligned_zeros(rows, _RUN), aligned_zeros(rows, _RUN)
     for start in range(0, logits.shape[1], _RUN):
