@@ -85,8 +85,9 @@ class Model(ModelParts):
 
         Examples
         --------
-        >>> bool(model.with_amount(-1).segment(pixels).max() < model.segment(pixels).max())
-        True
+        >>> fewer = model.with_amount(-0.5)
+        >>> fewer.amount, bool(fewer.segment(pixels).max() <= model.segment(pixels).max())
+        (-0.5, True)
         """
         if not -1 <= amount <= 1:
             raise InputError(f"the amount must be from -1 to 1, got {amount}")

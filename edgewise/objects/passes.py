@@ -44,13 +44,13 @@ class Pass:
         """Whether this is the pass over that very window."""
         return self.image is image and self.prediction.window == window.on_blocks()
 
-    def has_many_small(self, size: float) -> bool:
-        """Whether so many whole objects are far under the typical `size` that yet smaller ones are likely."""
+    def smallness(self, size: float) -> float:
+        """How many whole objects are far under the typical `size`. From 1 on, yet smaller ones are likely."""
         labels = self.found.labels
         cut = np.r_[labels[0], labels[-1], labels[:, 0], labels[:, -1]]
         whole = np.delete(diameters_of(labels), cut[cut > 0] - 1)
         number, share = _MANY_SMALL
-        return bool((whole < 0.9 * _SMALL * size).sum() >= max(number, share * len(whole)))
+        return float((whole < 0.9 * _SMALL * size).sum() / max(number, share * len(whole)))
 
     def extreme(self, size: float, *, large: bool, beside_sam: bool) -> Self:
         """Only the good objects that are far above, or below, the typical `size` in image pixels.

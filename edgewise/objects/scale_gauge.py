@@ -24,6 +24,7 @@ from edgewise.settings import Settings
 _PREFIX = "gauge_"
 _WHOLE_SIDE = 768  # An image of up to this square of working pixels is probed whole,
 _PROBE_SIDE = 448  # and of a larger one this square.
+_SOME_SMALL = 0.7  # the `Pass.smallness` of an image that a coarser look would rob of objects
 _LEAST_SIZE = 2  # image pixels across a typical object
 
 
@@ -87,22 +88,22 @@ class Gauge:
 
         def probe(steps: int) -> np.ndarray:
             found = probes[steps] = Pass.over(stretched, spot.window(steps), self.detector, self.tree)
-            return np.array([found.has_many_small(size), *astuple(_census(found))])
+            return np.array([found.smallness(size), *astuple(_census(found))])
 
         @cache
-        def seen_at(steps: int) -> tuple[bool, Census]:
-            """Whether there are many small objects, and the census."""
+        def seen_at(steps: int) -> tuple[float, Census]:
+            """The probe's smallness and its census."""
             if steps and not _LEAST_SIZE <= size * downscale * STEP**steps <= most_size:
-                return False, Census(0, 0, 0)
-            many, *census = image.cache.get(
-                (self._fingerprint, downscale, steps), lambda: probe(steps)
-            ).tolist()
-            return bool(many), Census(*census)
+                return 0, Census(0, 0, 0)
+            key = self._fingerprint, downscale, steps
+            smallness, *census = image.cache.get(key, lambda: probe(steps)).tolist()
+            return smallness, Census(*census)
 
         steps = best_steps(self.sizes, lambda steps: seen_at(steps)[1])
-        if steps > 0 and seen_at(0)[0] and seen_at(steps)[0]:
+        has_many_small = seen_at(steps)[0] >= 1
+        if steps > 0 and has_many_small and seen_at(0)[0] >= _SOME_SMALL:
             steps = 0  # The sizes are mixed, and the coarse pass will find the large ones.
-        return Reading(STEP**steps, seen_at(steps)[0], probes.get(steps))
+        return Reading(STEP**steps, has_many_small, probes.get(steps))
 
     def to_arrays(
         self, detector: Detector | None = None, source: CandidateSource | None = None

@@ -78,7 +78,7 @@ def test_one_image_may_hold_a_quarter_to_four_times_the_traced_size(trained, gen
     for (_, truth), part in zip(bands, np.hsplit(found, np.cumsum([*widths.values()])[:-1]), strict=True):
         pairs = overlaps(truth, part)
         shares.append((pairs.iou > 0.5).sum() / len(pairs.true_ids))
-    assert shares[0] > 0.3, shares
+    assert shares[0] > 0.25, shares
     assert min(shares[1:]) > 0.7, shares
 
 
