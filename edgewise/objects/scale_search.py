@@ -129,8 +129,8 @@ def best_steps(traced: TracedSizes, census: Callable[[int], Census]) -> int:
     if traced.misfit(census(best)) > _POOR_FIT:
         best = min(best, descend(min(_FAR_STEPS, key=cost)), key=cost)
         best = min((best, max(best - 1, -_MOST_STEPS), min(best + 1, _MOST_STEPS)), key=cost)
-    if best > 1 and traced.may_be_chance(census(0)):  # A few boulders must not cost half of the pebbles.
-        best = 1
+    if best > 0 and traced.may_be_chance(census(0)):  # A few boulders must not cost half of the pebbles.
+        best = min(best - 1, 1)
     is_good = census(best).quality > traced.quality - _HOPELESS_LOSS
     is_crowd = census(best).count >= _CROWD and traced.misfit(census(best)) <= _POOR_FIT
     return best if is_good and (census(0).count or is_crowd) else 0

@@ -60,7 +60,7 @@ def info(file: Path, scene: int | None, reader: "Reader", as_json: bool) -> None
     "--format",
     "kind",
     metavar="NAME",
-    help="labels, geojson, imagej, coco, labelme or overlay, where the extension does not tell.",
+    help="labels, geojson, imagej, coco, labelme, cvat or overlay, where the extension does not tell.",
 )
 @options.finished_option
 @options.annotated_image_options

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     default="labels",
     metavar="NAME,...",
     callback=options.comma_list,
-    help="What to write besides the labels: geojson, imagej, coco, labelme, overlay, boundaries, ctc.",
+    help="What to write besides the labels: geojson, imagej, coco, labelme, cvat, overlay, boundaries, ctc.",
 )
 @click.option(
     "--scale",
