@@ -17,7 +17,7 @@ from edgewise.runtime.progress import Progress
 _QUICK = 15_000, 300  # samples, steps
 _FULL = 50_000, 1000  # for a few outlines, and up to four times as much for many
 _FEW = 10
-_OWN_SHARE = 0.15  # of the samples
+_OWN_SHARE = 0.5  # of the samples
 _ANYWHERE = 0.15  # the chance of a pixel that it takes for background, against 1 more in an object
 _PROBES = 4000
 
@@ -50,7 +50,8 @@ def taught(
         samples += _own_answers(network, example, int(rate * example.labels.size), data.rng)
     jitter = jitter_for(data.outlines)
     tuned = fit_network(samples, steps, jitter, data.rng, progress, start=network.layers, gently=True)
-    layers = [old + np.float32(weight) * (new - old) for old, new in zip(network.layers, tuned, strict=True)]
+    share = np.float32(weight / (2 - weight))  # Half the odds: a pruned network has little to spare.
+    layers = [old + share * (new - old) for old, new in zip(network.layers, tuned, strict=True)]
     return RingNetwork(layers, checkerboard=data.quick)
 
 
