@@ -13,8 +13,9 @@ def blur(planes: np.ndarray, sigma: float, *, out: np.ndarray | None = None) -> 
     """
     stack = np.ascontiguousarray(planes, np.float32).reshape(-1, *planes.shape[-2:])
     blurred = np.empty_like(stack) if out is None else out.reshape(stack.shape)
+    kernel = gaussian(float(sigma))
     for plane, target in zip(stack, blurred, strict=True):
-        blur_plane(plane, gaussian(float(sigma)), target)
+        blur_plane(plane, kernel, target)
     return blurred.reshape(planes.shape)
 
 

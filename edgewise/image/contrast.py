@@ -36,6 +36,11 @@ class Stretched:
     low: np.ndarray
     span: np.ndarray
 
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Equal for two stretches of an image that give the same values."""
+        return *self.channels, self.low.tobytes(), self.span.tobytes()
+
     def read(self, window: ScaledWindow) -> np.ndarray:
         """The window's (h, w, C) float32 pixels. A coarse window is resampled from the means of blocks."""
         block = max(int(window.downscale / 2), 1)
@@ -45,8 +50,7 @@ class Stretched:
         if block == 1 or math.prod(self.image.shape) > _REMEMBERED_PIXELS:
             return resample()
         # It is small beside the pixels that it is made from, and each fine-tuned model asks for it again.
-        key = window, *self.channels, self.low.tobytes(), self.span.tobytes()
-        return self.image.cache.get(key, resample).copy()
+        return self.image.cache.get((window, *self.key), resample).copy()
 
     def _blocks(self, block: int, rows: slice, cols: slice) -> np.ndarray:
         if block == 1:

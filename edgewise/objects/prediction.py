@@ -46,10 +46,10 @@ class Prediction:
         window, kept = window.on_blocks(), _kept.get()
         if kept is None:
             return cls._anew(stretched, window, detector)
-        image, exposure = stretched.image, (*stretched.channels, *stretched.low, *stretched.span)
+        image = stretched.image
         # The value holds on to what the key names by its id.
         return kept.get(
-            (id(image), id(detector), window, exposure),
+            (id(image), id(detector), window, stretched.key),
             lambda: (cls._anew(stretched, window, detector), image, detector),
         )[0]
 

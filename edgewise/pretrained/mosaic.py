@@ -56,7 +56,7 @@ class Mosaic:
     @property
     def key(self) -> tuple[object, ...]:
         """Equal for two mosaics of an image that hold the same values."""
-        return self.downscale, *self.source.channels, self.source.low.tobytes(), self.source.span.tobytes()
+        return self.downscale, *self.source.key
 
     def tiles(self, bounds: tuple[float, float, float, float]) -> list[Tile]:
         """The tiles that meet the image's (left, top, right, bottom)."""
